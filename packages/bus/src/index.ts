@@ -1,0 +1,1 @@
+export { type Bus, type Inbox, type LogEntry, type LogName, maxBodyBytes } from "./bus.ts";

@@ -1,0 +1,35 @@
+import { messageOf, ReachError, type Reason } from "./errors.ts";
+
+/** An error as it is sent and stored: `agentreach.task.v1.Failure` as a plain object. */
+export interface FailureData {
+  reason: string;
+  message: string;
+  retryable: boolean;
+  code?: string | undefined;
+  detailsJson?: string | undefined;
+  taskId?: string | undefined;
+  cause?: FailureData | undefined;
+}
+
+export function toFailure(error: unknown): FailureData {
+  if (!(error instanceof ReachError)) return { reason: "INTERNAL", message: messageOf(error), retryable: false };
+  return {
+    reason: error.reason,
+    message: error.message,
+    retryable: error.retryable,
+    code: error.code,
+    detailsJson: JSON.stringify(error.details),
+    taskId: error.taskId,
+    cause: error.cause instanceof ReachError ? toFailure(error.cause) : undefined,
+  };
+}
+
+export function fromFailure(failure: FailureData): ReachError {
+  return new ReachError(failure.reason as Reason, failure.message, {
+    retryable: failure.retryable,
+    taskId: failure.taskId || undefined,
+    code: failure.code || undefined,
+    details: failure.detailsJson ? JSON.parse(failure.detailsJson) : undefined,
+    cause: failure.cause && fromFailure(failure.cause),
+  });
+}

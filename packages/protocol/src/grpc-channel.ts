@@ -1,0 +1,122 @@
+import type { DescMethod, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { Client, type ClientDuplexStream, credentials, type StatusObject } from "@grpc/grpc-js";
+import { ReachError } from "./errors.ts";
+import { methodDefinition } from "./grpc-method.ts";
+import { fromStatus } from "./grpc-status.ts";
+import { type Principal, toMetadata } from "./principal.ts";
+
+export type RequestOf<M extends DescMethod> = MessageShape<M["input"]>;
+export type ResponseOf<M extends DescMethod> = MessageShape<M["output"]>;
+/** A message to send: fields may be left out. */
+export type RequestInit<M extends DescMethod> = MessageInitShape<M["input"]>;
+export type ResponseInit<M extends DescMethod> = MessageInitShape<M["output"]>;
+
+export interface CallOptions {
+  principal: Principal;
+  /** Aborting it fails the call with `CANCELED`. */
+  signal?: AbortSignal | undefined;
+  /** Passing it fails the call with `UNAVAILABLE`. */
+  timeoutMs?: number | undefined;
+}
+
+/** Another service, over the network or in this process. Every failure is a `ReachError`. */
+export interface Peer {
+  unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>>;
+  stream<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): AsyncIterable<ResponseOf<M>>;
+}
+
+/** A connection of its own to one address. */
+export class Channel implements Peer {
+  readonly #client: Client;
+  readonly #name: string;
+
+  /** `role` names the other side in errors, such as "the registry". */
+  constructor(role: string, address: string) {
+    this.#name = `${role} at ${address}`;
+    this.#client = new Client(address, credentials.createInsecure(), {
+      "grpc.use_local_subchannel_pool": 1,
+      "grpc.initial_reconnect_backoff_ms": 100,
+      "grpc.max_reconnect_backoff_ms": 2_000,
+      "grpc.keepalive_time_ms": 30_000,
+      "grpc.keepalive_timeout_ms": 20_000,
+      // Retries belong to the code that knows whether a repeat is safe; these two also cost time on every message.
+      "grpc.enable_retries": 0,
+      "grpc.enable_channelz": 0,
+      "grpc-node.flow_control_window": 8 * 1024 * 1024,
+    });
+  }
+
+  unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>> {
+    const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
+    return new Promise((resolve, reject) => {
+      const call = this.#client.makeUnaryRequest(
+        path,
+        requestSerialize,
+        responseDeserialize,
+        request as RequestOf<M>,
+        toMetadata(options.principal),
+        deadlineOf(options),
+        (error, response) => {
+          unlink();
+          if (error) reject(this.errorOf(error, options.signal));
+          else resolve(response as ResponseOf<M>);
+        },
+      );
+      const unlink = cancelOnAbort(call, options.signal);
+    });
+  }
+
+  async *stream<M extends DescMethod>(
+    method: M,
+    request: RequestInit<M>,
+    options: CallOptions,
+  ): AsyncIterable<ResponseOf<M>> {
+    const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
+    const call = this.#client.makeServerStreamRequest(
+      path,
+      requestSerialize,
+      responseDeserialize,
+      request as RequestOf<M>,
+      toMetadata(options.principal),
+      deadlineOf(options),
+    );
+    // Cancelling reports an error, by which time the loop below no longer listens.
+    call.on("error", () => {});
+    const unlink = cancelOnAbort(call, options.signal);
+    try {
+      yield* call;
+    } catch (error) {
+      throw this.errorOf(error as StatusObject, options.signal);
+    } finally {
+      unlink();
+      call.cancel();
+    }
+  }
+
+  /** The caller must listen for `error`, and can pass it to `errorOf`. */
+  duplex<M extends DescMethod>(method: M, principal: Principal): ClientDuplexStream<RequestInit<M>, ResponseOf<M>> {
+    const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
+    const serialize = requestSerialize as (request: RequestInit<M>) => Buffer;
+    return this.#client.makeBidiStreamRequest(path, serialize, responseDeserialize, toMetadata(principal));
+  }
+
+  errorOf(status: StatusObject, signal?: AbortSignal): ReachError {
+    if (signal?.aborted) return new ReachError("CANCELED", "the call was aborted", { cause: signal.reason });
+    return fromStatus(status, this.#name);
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+}
+
+function deadlineOf({ timeoutMs }: CallOptions): { deadline: number } {
+  return { deadline: Date.now() + (timeoutMs ?? Number.POSITIVE_INFINITY) };
+}
+
+function cancelOnAbort(call: { cancel(): void }, signal: AbortSignal | undefined): () => void {
+  const cancel = (): void => call.cancel();
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel);
+  return () => signal?.removeEventListener("abort", cancel);
+}

@@ -1,0 +1,35 @@
+export { oncePerTurn, splitBatch } from "./batching.ts";
+export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason } from "./errors.ts";
+export { type FailureData, fromFailure, toFailure } from "./failure.ts";
+export { file_google_rpc_status } from "./gen/google/rpc/status_pb.ts";
+export {
+  type CallOptions,
+  Channel,
+  type Peer,
+  type RequestInit,
+  type RequestOf,
+  type ResponseInit,
+  type ResponseOf,
+} from "./grpc-channel.ts";
+export { methodDefinition } from "./grpc-method.ts";
+export { toStatus } from "./grpc-status.ts";
+export {
+  defaultLimits,
+  defaultNamespace,
+  defaultPort,
+  frameBytes,
+  type Limits,
+  maxAttemptsLimit,
+  maxDurationMs,
+  maxErrorBytes,
+  maxJsonDepth,
+  maxLabels,
+  maxMessageBytes,
+  maxNameBytes,
+  maxTags,
+  protocolVersion,
+} from "./limits.ts";
+export { checkId, checkName, encodeName, quote } from "./names.ts";
+export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
+export { fromMetadata, type Principal } from "./principal.ts";
+export { backoffMs, pause } from "./timing.ts";

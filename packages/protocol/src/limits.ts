@@ -1,0 +1,71 @@
+/** The version of the stream protocol, stated in each stream's first frame. */
+export const protocolVersion = 1;
+
+export const defaultPort = 8478;
+export const defaultNamespace = "default";
+
+/** gRPC's default bound on a message, past which the whole stream ends. */
+export const maxMessageBytes = 4 * 1024 * 1024;
+/** A batch is split here, so that one more item of the greatest size still fits in a message. */
+export const frameBytes = 1024 * 1024;
+
+/** Any name, key, tag or label, in UTF-8. */
+export const maxNameBytes = 256;
+export const maxJsonDepth = 128;
+export const maxLabels = 32;
+export const maxTags = 32;
+/** An error's message is cut here, and its details are left out past it: both live in the task's record. */
+export const maxErrorBytes = 8 * 1024;
+/** Ten years, which keeps every sum of times exact. */
+export const maxDurationMs = 3650 * 24 * 60 * 60 * 1000;
+/** Every attempt stays in the task's record, which must fit in a message. */
+export const maxAttemptsLimit = 100;
+
+/** What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`. */
+export const defaultLimits = {
+  /** How often a router asks each client for a sign of life. */
+  heartbeatMs: 5_000,
+  /** An instance that is silent for this long is dead. */
+  leaseMs: 15_000,
+  /** An instance this close to the end of its lease gets no new work. */
+  leaseMarginMs: 5_000,
+  /** How long an instance whose stream closed keeps its attempts, so that it can move to another router. */
+  reconnectGraceMs: 3_000,
+  /** An assignment that a responsive instance has not accepted by then was dropped on the way. */
+  acceptTimeoutMs: 5_000,
+  /** For an attempt that has no timeout of its own. */
+  idleTimeoutMs: 5 * 60_000,
+  /** Errors, timeouts and lost agents count; a drain does not. */
+  maxAttempts: 4,
+  /** The wait before the second attempt. It doubles up to `maxBackoffMs`. */
+  backoffMs: 500,
+  maxBackoffMs: 30_000,
+  /** How long a call waits while no live instance matches it. */
+  noAgentMs: 15_000,
+  /** Calls in a chain below its root. */
+  maxHops: 8,
+  /** An input, an output, an event, a notice or an entry's content, as JSON text. */
+  maxInlinePayloadBytes: 512 * 1024,
+  /** Tasks in one RPC or frame. */
+  maxBatchTasks: 10_000,
+  /** Unfinished tasks of one capability. */
+  maxQueuedTasks: 1_000_000,
+  /** Non-empty queues, which is to say distinct selectors, of one capability. */
+  maxQueues: 10_000,
+  /** Final tasks that await the context hub, past which submits are refused rather than fill Redis. */
+  maxUnarchivedTasks: 1_000_000,
+  /** How long an archived task's id is still known to be taken. SDKs resend a submit for half of the default. */
+  stubMs: 2 * 60_000,
+  /** How long history keeps a final task. */
+  historyMs: 30 * 24 * 60 * 60_000,
+  /** How long notices, progress and deltas can be read again. */
+  eventRetentionMs: 60 * 60_000,
+  /** How long an instance that has gone is still listed. */
+  goneInstanceMs: 10 * 60_000,
+  /** The deadline of one call to a store or to another service. */
+  requestTimeoutMs: 10_000,
+  /** How long a stopping service waits for its clients to leave. */
+  shutdownMs: 5_000,
+};
+
+export type Limits = Readonly<typeof defaultLimits>;

@@ -1,0 +1,48 @@
+import { messageOf, ReachError } from "./errors.ts";
+import type { Payload } from "./gen/agentreach/task/v1/task_pb.ts";
+import { maxJsonDepth } from "./limits.ts";
+
+export function toPayload(json: string): { body: { case: "json"; value: string } } {
+  return { body: { case: "json", value: json } };
+}
+
+export function jsonOf(payload: Payload | undefined): string {
+  return payload?.body.value ?? "null";
+}
+
+export function checkSize(what: string, json: string, maxBytes: number): void {
+  // A UTF-16 unit is at most three bytes, so short text needs no count.
+  if (json.length * 3 <= maxBytes) return;
+  const bytes = Buffer.byteLength(json);
+  if (bytes > maxBytes) {
+    throw new ReachError(
+      "TOO_LARGE",
+      `${what} is ${bytes} bytes, and the limit is ${maxBytes}; send it in smaller parts`,
+    );
+  }
+}
+
+function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => nestsDeeperThan(member, depth - 1));
+}
+
+/** Checks the size, syntax and depth of JSON text. The value is for checks alone: the text is what travels. */
+export function parsePayload(
+  what: string,
+  json: string,
+  maxBytes: number,
+  malformed: "INVALID_INPUT" | "INVALID_OUTPUT" | "INVALID_ARGUMENT",
+): unknown {
+  checkSize(what, json, maxBytes);
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch (error) {
+    throw new ReachError(malformed, `${what} is not JSON: ${messageOf(error)}`);
+  }
+  if (json.length > 2 * maxJsonDepth && nestsDeeperThan(value, maxJsonDepth)) {
+    throw new ReachError("TOO_LARGE", `${what} nests deeper than the limit of ${maxJsonDepth} levels; flatten it`);
+  }
+  return value;
+}

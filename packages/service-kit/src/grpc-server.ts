@@ -1,0 +1,122 @@
+import { BlockList, isIPv6 } from "node:net";
+import {
+  file_google_rpc_status,
+  type Limits,
+  messageOf,
+  methodDefinition,
+  pause,
+  ReachError,
+} from "@agent-reach/protocol";
+import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
+import { type DescFile, toBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
+import { ReflectionService } from "@grpc/reflection";
+import { GrpcHandlers } from "./grpc-handlers.ts";
+import type { Log } from "./log.ts";
+import { type Route, route } from "./service.ts";
+
+export interface ListenOptions {
+  host: string;
+  /** 0 picks a free one. */
+  port: number;
+  /** Lets a service with no authentication listen beyond loopback. */
+  allowUnauthenticatedRemote?: boolean | undefined;
+}
+
+export interface GrpcServer {
+  /** `host:port`. */
+  address: string;
+  /** Ends open streams at once, and other calls by the shutdown deadline. */
+  stop(): Promise<void>;
+}
+
+const loopback = new BlockList();
+loopback.addSubnet("127.0.0.0", 8);
+loopback.addAddress("::1", "ipv6");
+
+export function checkListenOptions({ host, allowUnauthenticatedRemote }: ListenOptions): void {
+  if (allowUnauthenticatedRemote || host === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4"))
+    return;
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `the mesh has no authentication, so anyone who reaches ${host} could read and run any task; ` +
+      "listen on 127.0.0.1, or pass --allow-unauthenticated-remote on a network that you trust",
+  );
+}
+
+/** Serves the routes, with gRPC health and reflection. */
+export async function serveGrpc(
+  service: { routes: Route[]; ready(): boolean },
+  listen: ListenOptions,
+  { limits, log }: { limits: Limits; log: Log },
+): Promise<GrpcServer> {
+  checkListenOptions(listen);
+  // grpc-js would print a failure to bind, which is reported below with its next step.
+  if (process.env.GRPC_VERBOSITY === undefined) setLogVerbosity(logVerbosity.NONE);
+  const server = new Server({
+    // A frozen client's connection would otherwise stay for good.
+    "grpc.keepalive_time_ms": limits.heartbeatMs,
+    "grpc.keepalive_timeout_ms": limits.leaseMs,
+    "grpc.enable_channelz": 0,
+    "grpc-node.flow_control_window": 8 * 1024 * 1024,
+  });
+  const handlers = new GrpcHandlers(log);
+  const routes = [...service.routes, healthRoute(() => service.ready())];
+  for (const { service: descriptor, handlers: own } of routes) {
+    server.addService(
+      Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),
+      Object.fromEntries(
+        descriptor.methods.map((method) => [method.localName, handlers.adapt(method, own[method.localName])]),
+      ),
+    );
+  }
+  addReflection(server, routes);
+
+  const host = isIPv6(listen.host) ? `[${listen.host}]` : listen.host;
+  const port = await new Promise<number>((resolve, reject) => {
+    server.bindAsync(`${host}:${listen.port}`, ServerCredentials.createInsecure(), (error, bound) => {
+      if (!error) return resolve(bound);
+      const cause = error.message.includes("EADDRINUSE")
+        ? "the port is in use; stop the program that has it, or choose another with --port"
+        : messageOf(error);
+      reject(new ReachError("UNAVAILABLE", `cannot listen on ${host}:${listen.port}: ${cause}`));
+    });
+  });
+  return {
+    address: `${host}:${port}`,
+    async stop() {
+      const stopped = new AbortController();
+      server.tryShutdown(() => stopped.abort());
+      handlers.endStreams();
+      await pause(limits.shutdownMs, stopped.signal);
+      server.forceShutdown();
+    },
+  };
+}
+
+function healthRoute(ready: () => boolean): Route {
+  const current = (): ServingStatus => (ready() ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
+  return route(Health, {
+    check: async () => ({ status: current() }),
+    async *watch(_request, { signal }) {
+      for (let sent: ServingStatus | undefined; !signal.aborted; await pause(250, signal)) {
+        if (sent === current()) continue;
+        sent = current();
+        yield { status: sent };
+      }
+    },
+  });
+}
+
+function addReflection(server: Server, routes: Route[]): void {
+  const files = new Set<DescFile>([file_google_rpc_status, ...routes.map(({ service }) => service.file)]);
+  // A set's iteration reaches what is added during it.
+  for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
+  const fileDescriptorProtos = [...files].map(({ proto }) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));
+  // Reflection reads nothing of a package definition but its file descriptors.
+  const definition = { mesh: { fileDescriptorProtos } } as unknown as ConstructorParameters<
+    typeof ReflectionService
+  >[0];
+  new ReflectionService(definition, { services: routes.map(({ service }) => service.typeName) }).addToServer(server);
+}

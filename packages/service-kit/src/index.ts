@@ -1,0 +1,7 @@
+export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
+export { compileSchema, type SchemaCheck } from "./json-schema.ts";
+export { localPeer } from "./local-peer.ts";
+export { createLog, type Log } from "./log.ts";
+export { Loops } from "./loops.ts";
+export { type Call, type Duplex, type Handler, type Handlers, type Route, route, type Service } from "./service.ts";
+export { readLimits } from "./settings.ts";

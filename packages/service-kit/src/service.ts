@@ -1,0 +1,48 @@
+import type { Principal, ReachError, RequestOf, ResponseInit } from "@agent-reach/protocol";
+import type { DescMethod, DescService } from "@bufbuild/protobuf";
+
+/** A running service: what it answers, and how it stops. It does not own its drivers. */
+export interface Service {
+  routes: Route[];
+  /** Whether it can do its work just now; this is what gRPC health reports. */
+  ready(): boolean;
+  /** Resolves once its loops have ended. */
+  stop(): Promise<void>;
+}
+
+export interface Call {
+  principal: Principal;
+  /** Aborts when the client goes. For a stream, it also aborts when the server stops. */
+  signal: AbortSignal;
+}
+
+/** The server's end of a two-way stream. */
+export interface Duplex<In, Out> {
+  /** Sets who gets the frames. It must be called at once. If `receive` throws, the stream ends with that error. */
+  listen(receive: (frame: In) => void): void;
+  /** Gives false when the client is behind: send no more until `onDrain`. */
+  send(frame: Out): boolean;
+  onDrain(resume: () => void): void;
+  /** Stops or resumes reading, which in time holds the client back. */
+  setPaused(paused: boolean): void;
+  /** Aborts the call's signal, as does the client's ending its side. */
+  end(error?: ReachError): void;
+}
+
+/** A handler fails by throwing a `ReachError`; anything else is logged, and sent as `INTERNAL`. */
+export type Handler<M extends DescMethod> = M["methodKind"] extends "unary"
+  ? (request: RequestOf<M>, call: Call) => Promise<ResponseInit<M>>
+  : M["methodKind"] extends "server_streaming"
+    ? (request: RequestOf<M>, call: Call) => AsyncIterable<ResponseInit<M>>
+    : (stream: Duplex<RequestOf<M>, ResponseInit<M>>, call: Call) => void;
+
+export type Handlers<S extends DescService> = { [Name in keyof S["method"]]: Handler<S["method"][Name]> };
+
+export interface Route {
+  service: DescService;
+  handlers: Record<string, unknown>;
+}
+
+export function route<S extends DescService>(service: S, handlers: Handlers<S>): Route {
+  return { service, handlers };
+}

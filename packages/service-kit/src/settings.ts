@@ -1,0 +1,48 @@
+import { defaultLimits, type Limits, maxAttemptsLimit, maxDurationMs, quote, ReachError } from "@agent-reach/protocol";
+
+type LimitName = keyof Limits;
+
+function variableOf(name: LimitName): string {
+  return `REACH_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+}
+
+/** Timers take 32 bits of milliseconds. */
+const maxTimerMs = 2 ** 31 - 1;
+
+const ceilings: Partial<Record<LimitName, number>> = {
+  maxAttempts: maxAttemptsLimit,
+  // A payload and what goes with it must fit in one message of the bus.
+  maxInlinePayloadBytes: 640 * 1024,
+  historyMs: maxDurationMs,
+  eventRetentionMs: maxDurationMs,
+};
+
+/** The defaults, then `REACH_*` variables, then `overrides`; checked one by one and against each other. */
+export function readLimits(env: NodeJS.ProcessEnv, overrides: Partial<Limits> = {}): Limits {
+  const limits = { ...defaultLimits };
+  for (const name of Object.keys(limits) as LimitName[]) {
+    const given = overrides[name] ?? (env[variableOf(name)]?.trim() || undefined);
+    if (given === undefined) continue;
+    const value = Number(given);
+    const ceiling = ceilings[name] ?? maxTimerMs;
+    if (!Number.isInteger(value) || value < 1 || value > ceiling) {
+      throw new ReachError(
+        "INVALID_ARGUMENT",
+        `${variableOf(name)} is ${quote(String(given))}; give a whole number from 1 to ${ceiling}`,
+      );
+    }
+    limits[name] = value;
+  }
+  const shown = (name: LimitName): string => `${variableOf(name)} (${limits[name]})`;
+  if (limits.heartbeatMs + limits.leaseMarginMs >= limits.leaseMs) {
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      `${shown("leaseMs")} must be more than ${shown("heartbeatMs")} plus ${shown("leaseMarginMs")}, ` +
+        "or a healthy instance would get no work between heartbeats",
+    );
+  }
+  if (limits.backoffMs > limits.maxBackoffMs) {
+    throw new ReachError("INVALID_ARGUMENT", `${shown("backoffMs")} must not pass ${shown("maxBackoffMs")}`);
+  }
+  return limits;
+}

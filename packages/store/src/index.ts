@@ -1,0 +1,16 @@
+export {
+  type Claim,
+  type CommitResult,
+  type Guard,
+  type Listing,
+  type Member,
+  maxTransactions,
+  type Query,
+  type Range,
+  type Snapshot,
+  type Store,
+  type Take,
+  type Transaction,
+  type Versioned,
+  type Write,
+} from "./store.ts";
