@@ -1,0 +1,1 @@
+export type { Migration, Sql } from "./sql.ts";
