@@ -1,0 +1,147 @@
+// Real Redis, NATS and Postgres servers, each on a free loopback port with its data in a temporary folder.
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { chownSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { afterOurDeath, startChild, untilReady } from "./child.mjs";
+
+const HOST = "127.0.0.1";
+const DEBIAN_POSTGRES = "/usr/lib/postgresql";
+
+/** The path of a program, or an error with the line that installs it. */
+export function findProgram(name, install, { before = [], after = [] } = {}) {
+  const folders = [...before, ...(process.env.PATH ?? "").split(delimiter), ...after];
+  const path = folders.map((folder) => join(folder, name)).find((candidate) => existsSync(candidate));
+  if (!path) throw new Error(`${name} is not installed; install it with: ${install}`);
+  return path;
+}
+
+function installLine(debianPackage) {
+  return process.platform === "darwin"
+    ? `brew install ${debianPackage.replace("redis-server", "redis")}`
+    : `sudo apt-get install ${debianPackage}`;
+}
+
+export async function freePort() {
+  const listener = createServer().listen(0, HOST);
+  await once(listener, "listening");
+  const { port } = listener.address();
+  await once(listener.close(), "close");
+  return port;
+}
+
+/**
+ * Runs one server. `kill()` ends it and keeps its data; `restart()` kills it, if it still runs, and starts it
+ * on the same port and data; `stop()` ends it and removes its data.
+ */
+async function startServer({ name, program, args, url, ready, prepare, killSignal = "SIGKILL", user }) {
+  const dir = mkdtempSync(join(tmpdir(), `reach-${name}-`));
+  // The pause lets the server die first, or it could write into the folder while it is being removed.
+  const callOff = afterOurDeath('sleep 2; rm -rf "$1"', dir);
+  if (user) chownSync(dir, user.uid, user.gid);
+  let port;
+  let child;
+
+  async function launch() {
+    // `ready` is an English log line.
+    child = startChild(program, args(port, dir), { name, killSignal, cwd: dir, env: { LC_ALL: "C" }, ...user });
+    await untilReady(child, ready);
+  }
+  async function kill() {
+    await child?.stop(killSignal);
+  }
+  async function stop() {
+    await kill();
+    await rm(dir, { recursive: true, force: true, maxRetries: 5 });
+    callOff();
+  }
+
+  try {
+    await prepare?.(dir);
+    port = await freePort();
+    await launch();
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return {
+    name,
+    url: url(port),
+    port,
+    dir,
+    get pid() {
+      return child.pid;
+    },
+    get exited() {
+      return child.exited;
+    },
+    output: () => child.output(),
+    kill,
+    stop,
+    async restart() {
+      await kill();
+      await launch();
+    },
+  };
+}
+
+/** `fsync` is Redis's `appendfsync`: "always", "everysec" or "no". `args` come last, so they override ours. */
+export async function startRedis({ fsync = "everysec", args = [] } = {}) {
+  return startServer({
+    name: "redis",
+    program: findProgram("redis-server", installLine("redis-server")),
+    args: (port, dir) => [
+      ...["--bind", HOST, "--port", `${port}`, "--dir", dir, "--save", ""],
+      ...["--appendonly", "yes", "--appendfsync", fsync, "--maxmemory-policy", "noeviction"],
+      ...args,
+    ],
+    url: (port) => `redis://${HOST}:${port}`,
+    ready: /Ready to accept connections/,
+  });
+}
+
+export async function startNats({ args = [] } = {}) {
+  return startServer({
+    name: "nats",
+    program: findProgram("nats-server", installLine("nats-server"), { after: ["/usr/sbin"] }),
+    args: (port, dir) => ["--addr", HOST, "--port", `${port}`, "--jetstream", "--store_dir", dir, ...args],
+    url: (port) => `nats://${HOST}:${port}`,
+    ready: /Server is ready/,
+  });
+}
+
+export async function startPostgres({ args = [] } = {}) {
+  const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).sort((a, b) => b - a) : [];
+  const before = versions.map((version) => join(DEBIAN_POSTGRES, version, "bin"));
+  const initdb = findProgram("initdb", installLine("postgresql"), { before });
+  // Postgres refuses to run as root.
+  const nobody = (flag) => Number(execFileSync("id", [flag, "nobody"]));
+  const user = process.getuid() === 0 ? { uid: nobody("-u"), gid: nobody("-g") } : undefined;
+  return startServer({
+    name: "postgres",
+    program: join(dirname(initdb), "postgres"),
+    user,
+    async prepare(dir) {
+      const settings = ["--username=reach", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
+      const child = startChild(initdb, ["--pgdata", dir, ...settings], { cwd: dir, ...user });
+      if ((await child.exited).code !== 0) throw new Error(`initdb failed:\n${child.output()}`);
+    },
+    args: (port, dir) => ["-D", dir, "-h", HOST, "-p", `${port}`, "-k", "", "-N", "300", ...args],
+    url: (port) => `postgres://reach@${HOST}:${port}/postgres`,
+    ready: /ready to accept connections/,
+    // As abrupt as SIGKILL, but it takes the backends and the shared memory with it.
+    killSignal: "SIGQUIT",
+  });
+}
+
+/** Awaits things that are starting side by side. If one fails, the others are stopped. */
+export async function allOrNone(starting) {
+  const results = await Promise.allSettled(starting);
+  const failures = results.filter(({ status }) => status === "rejected").map(({ reason }) => reason);
+  if (failures.length === 0) return results.map(({ value }) => value);
+  await Promise.all(results.map(({ value }) => value?.stop()));
+  throw new AggregateError(failures, failures.map(({ message }) => message).join("\n"));
+}

@@ -1,0 +1,103 @@
+// A loopback TCP proxy that misbehaves as networks do.
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+
+const HOST = "127.0.0.1";
+
+interface Link {
+  readonly client: Socket;
+  readonly target: Socket;
+  /** While frozen, what either side did, in order, to be passed on at the thaw. */
+  held: (() => void)[] | undefined;
+  lastActiveAt: number;
+}
+
+/** `target` is a port on loopback, or a `host:port` or URL that holds one. */
+export async function startProxy(target: number | string) {
+  const targetPort = typeof target === "number" ? target : Number(/:(\d+)(?:[/?].*)?$/.exec(target)?.[1]);
+  const links = new Set<Link>();
+  let freezeNew = false;
+  let accepted = 0;
+  let idleTimer: NodeJS.Timeout | undefined;
+
+  // Sockets are read even while frozen: only so can we see that the target has closed its end.
+  function relay(link: Link, from: Socket, to: Socket) {
+    const pass = (action: () => void) => (link.held ? link.held.push(action) : action());
+    from.on("data", (bytes) => {
+      link.lastActiveAt = Date.now();
+      pass(() => to.write(bytes));
+    });
+    from.on("error", () => {}); // "close" follows.
+    from.on("close", () => {
+      pass(() => to.destroySoon());
+      if (to.destroyed) links.delete(link);
+    });
+  }
+
+  function cut(link: Link) {
+    link.client.destroy();
+    link.target.destroy();
+  }
+
+  const server = createServer({ noDelay: true }, (client) => {
+    const link: Link = {
+      client,
+      target: connect({ host: HOST, port: targetPort, noDelay: true }),
+      held: freezeNew ? [] : undefined,
+      lastActiveAt: Date.now(),
+    };
+    accepted += 1;
+    links.add(link);
+    relay(link, link.client, link.target);
+    relay(link, link.target, link.client);
+  }).listen(0, HOST);
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+
+  return {
+    port,
+    /** The target's address in the form in which it was given, with the proxy's port. */
+    url: typeof target === "number" ? `${HOST}:${port}` : target.replace(/:\d+(?=(?:[/?].*)?$)/, `:${port}`),
+
+    /** Lets nothing through either way, not even a close. A frozen connection that is never thawed is a black hole. */
+    freeze(which: "all" | "existing" | "new" = "all") {
+      if (which !== "existing") freezeNew = true;
+      if (which !== "new") for (const link of links) link.held ??= [];
+    },
+
+    /** Delivers what was held back, and lets traffic flow again. */
+    thaw() {
+      freezeNew = false;
+      for (const link of links) {
+        const held = link.held ?? [];
+        link.held = undefined;
+        for (const action of held) action();
+      }
+    },
+
+    /** Closes both ends of every connection, dropping what was held back. New connections are still accepted. */
+    cut() {
+      links.forEach(cut);
+    },
+
+    /** From now on closes any connection that has carried nothing for `idleMs`, as load balancers do. */
+    closeIdleAfter(idleMs: number) {
+      clearInterval(idleTimer);
+      idleTimer = setInterval(() => {
+        for (const link of links) if (Date.now() - link.lastActiveAt >= idleMs) cut(link);
+      }, idleMs / 10);
+    },
+
+    /** How many connections the target has not closed. */
+    openAtTarget: () => [...links].filter((link) => !link.target.destroyed).length,
+
+    /** How many connections clients have made in all. */
+    accepted: () => accepted,
+
+    async close() {
+      clearInterval(idleTimer);
+      links.forEach(cut);
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}

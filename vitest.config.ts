@@ -1,0 +1,53 @@
+import { fileURLToPath } from "node:url";
+import { defaultExclude, defineConfig } from "vitest/config";
+
+const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+const wholeMesh = ["test/{e2e,faults}/**/*.test.ts"];
+const needServers = "**/*.cluster.test.ts";
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^agent-reach$/, replacement: source("packages/sdk/src/index.ts") },
+      { find: /^agent-reach\/testing$/, replacement: source("packages/mesh/src/testing.ts") },
+    ],
+  },
+  test: {
+    // Deadlines only end a test that hangs; no test relies on one, so they allow for a loaded machine.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000, interval: 25 } },
+    maxWorkers: 2,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: ["{packages,services,scripts,bench,examples,test/support}/**/*.test.ts"],
+          exclude: [...defaultExclude, needServers],
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "embedded",
+          include: wholeMesh,
+          exclude: [...defaultExclude, needServers],
+          env: { REACH_TEST_DRIVERS: "embedded" },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "cluster",
+          include: [needServers, ...wholeMesh],
+          env: { REACH_TEST_DRIVERS: "cluster" },
+          globalSetup: "test/support/cluster-setup.ts",
+        },
+      },
+      { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
+      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
+      { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
+    ],
+  },
+});
