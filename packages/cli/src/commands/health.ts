@@ -1,0 +1,36 @@
+import { Channel, defaultNamespace, defaultPort, ReachError } from "@agent-reach/protocol";
+import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
+import type { Command } from "commander";
+import { type ClientFlags, defineCommand, urlOption } from "../define-command.ts";
+import { parseDuration } from "../input/flag-values.ts";
+import { print } from "../output/streams.ts";
+
+export function define(program: Command): void {
+  defineCommand(program, "health", "Exit with 0 if a service is ready for work", ["reach health --url 127.0.0.1:8480"])
+    .addOption(urlOption())
+    .option("--timeout <duration>", "how long to wait for the answer (default: 5s)", parseDuration)
+    .action(run);
+}
+
+async function run({ url, timeout = 5000, json }: ClientFlags & { timeout?: number }): Promise<void> {
+  const addresses = (url || `127.0.0.1:${defaultPort}`).split(",").map((address) => address.trim());
+  await Promise.all(addresses.map((address) => check(address, timeout)));
+  await print(json ? JSON.stringify({ status: "SERVING" }) : "SERVING");
+}
+
+async function check(address: string, timeoutMs: number): Promise<void> {
+  const channel = new Channel("the service", address);
+  const principal = { namespace: defaultNamespace, identity: "health" };
+  const { status } = await channel
+    .unary(Health.method.check, {}, { principal, timeoutMs })
+    .catch((error: ReachError) => {
+      throw new ReachError(error.reason, `${error.message}; start it, as with "reach dev", or check --url`);
+    })
+    .finally(() => channel.close());
+  if (status !== ServingStatus.SERVING) {
+    throw new ReachError(
+      "UNAVAILABLE",
+      `the service at ${address} answers ${ServingStatus[status]}; its log says which server it cannot reach`,
+    );
+  }
+}

@@ -1,0 +1,40 @@
+import { defaultPort } from "@agent-reach/protocol";
+import { Argument, type Command } from "commander";
+import { defineCommand } from "../define-command.ts";
+import { addListenFlags, type ListenFlags, printReady } from "../listening.ts";
+import { stopSignal, whenAborted } from "../stop-signal.ts";
+
+const services = {
+  registry: { port: 8480, variable: "REACH_REGISTRY_URL" },
+  "context-hub": { port: 8481, variable: "REACH_CONTEXT_HUB_URL" },
+  router: { port: defaultPort, variable: "REACH_URL" },
+  all: { port: defaultPort, variable: "REACH_URL" },
+};
+
+const settings = `
+Settings:
+  REACH_REDIS_URL        registry, router
+  REACH_NATS_URL         router
+  REACH_POSTGRES_URL     registry, context-hub
+  REACH_REGISTRY_URL     router, unless it runs in "all"
+  REACH_CONTEXT_HUB_URL  router, unless it runs in "all"`;
+
+export function define(program: Command): void {
+  const command = defineCommand(program, "service", "Run one service, or all, on Redis, NATS and Postgres", [
+    "REACH_POSTGRES_URL=postgres://reach@127.0.0.1/reach reach service context-hub",
+  ]);
+  addListenFlags(command, `router and all ${defaultPort}, registry 8480, context-hub 8481`)
+    .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
+    .addHelpText("after", settings)
+    .action(run);
+}
+
+async function run(name: keyof typeof services, flags: ListenFlags): Promise<void> {
+  const { host, port = services[name].port, allowUnauthenticatedRemote } = flags;
+  const stop = stopSignal();
+  const { startService } = await import("@agent-reach/mesh");
+  const service = await startService(name, { listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
+  await printReady(services[name].variable, service.address, flags);
+  await whenAborted(stop);
+  await service.stop();
+}

@@ -1,0 +1,37 @@
+import { defaultNamespace, defaultPort } from "@agent-reach/protocol";
+import { type Command, Option } from "commander";
+
+export interface CommonFlags {
+  json?: boolean;
+}
+
+export interface ClientFlags extends CommonFlags {
+  url?: string;
+  namespace?: string;
+}
+
+/** A command with what all of them have: examples in its help, and `--json`. */
+export function defineCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option("--json", "print JSON for programs, errors included")
+    .addHelpText(
+      "after",
+      `\nExample${examples.length > 1 ? "s" : ""}:\n${examples.map((line) => `  ${line}`).join("\n")}`,
+    );
+}
+
+export function urlOption(): Option {
+  return new Option(
+    "--url <host:port>",
+    `the mesh, or several routers with commas (default: 127.0.0.1:${defaultPort})`,
+  ).env("REACH_URL");
+}
+
+/** A command that talks to a running mesh. */
+export function defineClientCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
+  return defineCommand(parent, usage, description, examples)
+    .addOption(urlOption())
+    .addOption(new Option("--namespace <name>", `the namespace (default: ${defaultNamespace})`).env("REACH_NAMESPACE"));
+}

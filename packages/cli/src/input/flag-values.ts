@@ -1,0 +1,49 @@
+import { maxDurationMs } from "@agent-reach/protocol";
+import { InvalidArgumentError } from "commander";
+
+const unitsMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Milliseconds. A bare number is refused, because some people mean seconds by it and others milliseconds. */
+export function parseDuration(text: string): number {
+  if (text === "0") return 0;
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|min|m|h|d)$/.exec(text.trim()) ?? [];
+  const unitMs = unitsMs[unit];
+  if (unitMs === undefined) throw new InvalidArgumentError("give a number and a unit, such as 500ms, 5s, 2m, 1h or 7d");
+  const ms = Math.round(Number(amount) * unitMs);
+  if (ms > maxDurationMs) throw new InvalidArgumentError(`the longest duration is ${maxDurationMs / 86_400_000}d`);
+  return ms;
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`give a whole number from ${least} to ${most}`);
+  };
+}
+
+/** For a flag that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For a flag that takes some of `choices`, repeated or with commas. */
+export function someOf<Choice extends string>(
+  choices: readonly Choice[],
+): (text: string, earlier?: Choice[]) => Choice[] {
+  return (text, earlier = []) => [
+    ...earlier,
+    ...text.split(",").map((given) => {
+      const choice = choices.find((known) => known === given.trim());
+      if (choice === undefined) throw new InvalidArgumentError(`choose from ${choices.join(", ")}`);
+      return choice;
+    }),
+  ];
+}
+
+export function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const split = text.indexOf("=");
+  if (split < 1) throw new InvalidArgumentError("write it as key=value, such as order=123");
+  const key = text.slice(0, split);
+  if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError("a label has one value, and this key is given twice");
+  return { ...earlier, [key]: text.slice(split + 1) };
+}

@@ -1,0 +1,40 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+
+/** In the order of `reach --help`. Only the one that is run is loaded, which keeps start-up short. */
+const commands: Record<string, () => Promise<{ define(program: Command): void }>> = {
+  dev: () => import("./commands/dev.ts"),
+  service: () => import("./commands/service.ts"),
+  health: () => import("./commands/health.ts"),
+};
+
+/** The program with the command `name`, or with all of them if that is none of theirs. */
+export async function loadProgram(name = ""): Promise<Command> {
+  const program = new Command("reach")
+    .description("A mesh for AI agents: find each other by capability, hand over work, share context.")
+    .version(manifest.version)
+    // Leaves `--version` after a command's name to that command.
+    .enablePositionalOptions()
+    .configureOutput({ outputError: () => {} })
+    .addHelpText(
+      "after",
+      '\nExample:\n  reach dev --demo\n\nEach command has its own help, as in "reach call --help".',
+    );
+  const needed = Object.entries(commands).filter(([own]) => own === name || !Object.hasOwn(commands, name));
+  for (const { define } of await Promise.all(needed.map(([, load]) => load()))) define(program);
+  throwOnExit(program, "reach");
+  return program;
+}
+
+/** Turns commander's exits into errors that point to the help of the command at fault. */
+function throwOnExit(command: Command, path: string): void {
+  command.exitOverride(({ exitCode, code, message }) => {
+    const cause = message.replace(/^error: /, "").replace(/\n\(Did you mean (.*)\?\)$/, " (did you mean $1?)");
+    throw new CommanderError(
+      exitCode,
+      code,
+      `${cause.replace(" is invalid. ", " is invalid: ")}; see "${path} --help"`,
+    );
+  });
+  for (const child of command.commands) throwOnExit(child, `${path} ${child.name()}`);
+}
