@@ -1,0 +1,199 @@
+import { setMaxListeners } from "node:events";
+import {
+  backoffMs,
+  Channel,
+  defaultLimits,
+  hasReason,
+  type Principal,
+  pause,
+  ReachError,
+  type RequestInit,
+  type ResponseOf,
+} from "@agent-reach/protocol";
+import type { DescMethod } from "@bufbuild/protobuf";
+import { currentTask, outsideTask } from "./current-task.ts";
+import type { Settings } from "./settings.ts";
+
+export interface RequestOptions {
+  /** Aborting it fails the call with `CANCELED`. */
+  signal?: AbortSignal | undefined;
+  /** By default the current task, if there is one. */
+  principal?: Principal | undefined;
+  /** `UNAVAILABLE` is thrown once every router has been tried and this long has passed with no answer. */
+  patienceMs?: number | undefined;
+}
+
+/** What routers say of themselves in a `Welcome`. */
+export interface RouterLimits {
+  leaseMs: number;
+  maxInlinePayloadBytes: number;
+  maxBatchTasks: number;
+}
+
+const defaultPatienceMs = 2_000;
+/** Longer than a router's own deadline for a store, so that its explanation arrives first. */
+const unaryTimeoutMs = defaultLimits.requestTimeoutMs + 5_000;
+
+export function abortedError(signal: AbortSignal, taskId?: string): ReachError {
+  return new ReachError("CANCELED", "the call was aborted by its signal", { cause: signal.reason, taskId });
+}
+
+export function closedError(): ReachError {
+  return new ReachError("CANCELED", "this connection to the mesh was closed; call connect() for a new one");
+}
+
+/** The routers of one mesh. Calls go to one of them until it fails, and then to the next, so each must be safe to repeat. */
+export class Connection {
+  readonly addresses: readonly string[];
+  readonly namespace: string;
+  /** This program itself, outside any task. */
+  readonly self: Principal;
+  /** From the latest `Welcome` on any link. */
+  limits: RouterLimits = defaultLimits;
+  readonly #closing = new AbortController();
+  #preferred = 0;
+  #channel: Channel | undefined;
+
+  constructor({ addresses, namespace, identity }: Settings) {
+    this.addresses = addresses;
+    this.namespace = namespace;
+    this.self = { namespace, identity };
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** Aborts on `close`. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** The index in `addresses` of the router in use. */
+  get preferred(): number {
+    return this.#preferred;
+  }
+
+  /** Inside a handler, its attempt; otherwise `self`. */
+  principal(): Principal {
+    const task = currentTask(this.namespace);
+    return task ? { ...this.self, attempt: { taskId: task.taskId, fence: task.fence } } : this.self;
+  }
+
+  /** Moves later calls off this router, and on to a fresh connection. Calls under way go on where they are. */
+  avoid(router: number): void {
+    if (router !== this.#preferred) return;
+    this.#preferred = (router + 1) % this.addresses.length;
+    this.#dropChannel();
+  }
+
+  /** The wait after `failures` in a row, which grows with each round of all the routers. */
+  retryDelayMs(failures: number): number {
+    return backoffMs(Math.ceil(failures / this.addresses.length), 50, 2_000);
+  }
+
+  async unary<M extends DescMethod>(
+    method: M,
+    request: RequestInit<M>,
+    options: RequestOptions = {},
+  ): Promise<ResponseOf<M>> {
+    const principal = options.principal ?? this.principal();
+    const since = performance.now();
+    for (let failures = 1; ; failures++) {
+      const { channel, signal, end } = this.#begin(options);
+      try {
+        return await outsideTask(() =>
+          channel.unary(method, request, { principal, signal, timeoutMs: unaryTimeoutMs }),
+        );
+      } catch (error) {
+        await this.#recover(error, channel, failures, since, options, signal);
+      } finally {
+        end();
+      }
+    }
+  }
+
+  /**
+   * A server stream that is opened again after a break, or after a lease of silence. `request` is asked at each
+   * opening, so that it can say where to resume.
+   */
+  async *stream<M extends DescMethod>(
+    method: M,
+    request: () => RequestInit<M>,
+    options: RequestOptions = {},
+  ): AsyncGenerator<ResponseOf<M>, void> {
+    const principal = options.principal ?? this.principal();
+    let since = performance.now();
+    for (let failures = 1; ; failures++) {
+      const { channel, signal, end } = this.#begin(options);
+      const responses = channel.stream(method, request(), { principal, signal })[Symbol.asyncIterator]();
+      try {
+        for (;;) {
+          const next = await outsideTask(() => this.#withinLease(responses.next()));
+          if (next.done) return;
+          yield next.value;
+          failures = 1;
+          since = performance.now();
+        }
+      } catch (error) {
+        await this.#recover(error, channel, failures, since, options, signal);
+      } finally {
+        end();
+      }
+    }
+  }
+
+  /** Fails every call under way, and every later one, with `CANCELED`. */
+  close(): void {
+    this.#closing.abort();
+    this.#dropChannel();
+  }
+
+  #dropChannel(): void {
+    this.#channel?.close();
+    this.#channel = undefined;
+  }
+
+  #throwIfStopped({ signal }: RequestOptions): void {
+    if (signal?.aborted) throw abortedError(signal);
+    if (this.closed.aborted) throw closedError();
+  }
+
+  /** One try of a call. `AbortSignal.any` is avoided: on Node 20 it leaks into a signal that lives long. */
+  #begin(options: RequestOptions): { channel: Channel; signal: AbortSignal; end: () => void } {
+    this.#throwIfStopped(options);
+    this.#channel ??= outsideTask(() => new Channel("the router", this.addresses[this.#preferred] as string));
+    const over = new AbortController();
+    const end = (): void => {
+      options.signal?.removeEventListener("abort", end);
+      this.closed.removeEventListener("abort", end);
+      over.abort(null);
+    };
+    options.signal?.addEventListener("abort", end);
+    this.closed.addEventListener("abort", end);
+    return { channel: this.#channel, signal: over.signal, end };
+  }
+
+  /** Resolves when it is time to try again, and throws if the call must fail. */
+  async #recover(
+    error: unknown,
+    channel: Channel,
+    failures: number,
+    since: number,
+    options: RequestOptions,
+    signal: AbortSignal,
+  ): Promise<void> {
+    this.#throwIfStopped(options);
+    if (!hasReason(error, "UNAVAILABLE")) throw error;
+    if (channel === this.#channel) this.avoid(this.#preferred);
+    const patient = performance.now() - since < (options.patienceMs ?? defaultPatienceMs);
+    if (failures >= this.addresses.length && !patient) throw error;
+    await pause(this.retryDelayMs(failures), signal);
+  }
+
+  #withinLease<T>(next: Promise<T>): Promise<T> {
+    const { leaseMs } = this.limits;
+    return new Promise((resolve, reject) => {
+      const silent = (): void => reject(new ReachError("UNAVAILABLE", `the router sent nothing for ${leaseMs} ms`));
+      const timer = setTimeout(silent, leaseMs);
+      next.then(resolve, reject).finally(() => clearTimeout(timer));
+    });
+  }
+}

@@ -1,0 +1,38 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { ReachError } from "@agent-reach/protocol";
+
+/** The attempt whose handler is running, as the calls that it makes need it. */
+export interface CurrentTask {
+  readonly namespace: string;
+  readonly taskId: string;
+  readonly fence: string;
+  /** Empty if the task carries no entry. */
+  readonly contextId: string;
+  /** Set once the attempt is over, however it ended. */
+  readonly ending: ReachError | undefined;
+  /** How often this run has asked for `fingerprint`, counting this time. */
+  occurrence(fingerprint: string): number;
+  /**
+   * Reports the handler as suspended until the function that this gives is called, which must be done once.
+   * `interrupt` is called if the attempt is aborted before that.
+   */
+  suspend(interrupt: (reason: ReachError) => void): () => void;
+}
+
+const storage = new AsyncLocalStorage<CurrentTask>();
+
+/** The task whose handler led here, unless it belongs to another namespace. */
+export function currentTask(namespace: string): CurrentTask | undefined {
+  const task = storage.getStore();
+  return task?.namespace === namespace ? task : undefined;
+}
+
+export function runAsTask<T>(task: CurrentTask, work: () => T): T {
+  return storage.run(task, work);
+}
+
+/**
+ * Runs `work` in no handler's async context. Whatever outlives a call, such as a stream or a timer, must start here,
+ * or else it would keep that task in memory and lend its identity to all that it later runs.
+ */
+export const outsideTask: <T>(work: () => T) => T = AsyncLocalStorage.snapshot();
