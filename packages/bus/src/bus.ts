@@ -9,7 +9,7 @@ export interface Bus {
   openInbox(replica: string, receive: (body: string) => void): Promise<Inbox>;
   /** Sends a body of up to `maxBodyBytes` to one replica. */
   send(replica: string, body: string): Promise<void>;
-  /** Sends a body to every replica, the sender too. */
+  /** Sends a body to every replica, the sender too. Broadcasts keep their order, but may overtake a `send`. */
   broadcast(body: string): Promise<void>;
 
   /** Appends a body of up to `maxBodyBytes` to a log, and gives its position. Calls keep their order. */
@@ -20,7 +20,8 @@ export interface Bus {
   endOfLog(log: LogName): Promise<number>;
   /**
    * Passes on each body appended after this resolves, at best effort: `readLog` has what it misses.
-   * It costs the server no consumer. Resolves to the function that stops it.
+   * A body can be read by the time it is passed on. It costs the server no consumer.
+   * Resolves to the function that stops it.
    */
   follow(log: LogName, receive: (body: string) => void): Promise<() => void>;
 
@@ -43,7 +44,7 @@ export interface LogName {
 }
 
 export interface LogEntry {
-  /** Rises within a log, not always by one. */
+  /** A safe integer that rises within a log, not always by one, and goes on rising after its storage was lost. */
   position: number;
   body: string;
 }

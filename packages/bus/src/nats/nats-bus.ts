@@ -1,0 +1,131 @@
+import { checkId, type Limits, messageOf } from "@agent-reach/protocol";
+import type { Bus, Inbox, LogEntry, LogName } from "../bus.ts";
+import { checkBody, defaultMaxLogBytes, formatVersion, logKey } from "../format.ts";
+import { InboxStream } from "./inbox-stream.ts";
+import { Link } from "./link.ts";
+import { LogStream } from "./log-stream.ts";
+
+export interface NatsBusOptions {
+  /** `nats://[user:password@]host:port`, or several with commas between. */
+  url: string;
+  /** Begins every stream and subject. */
+  mesh: string;
+  limits: Limits;
+  warn: (message: string) => void;
+  maxLogBytes?: number;
+}
+
+/** The bus on NATS JetStream. It fails if the server is not there at first, and afterwards reconnects for ever. */
+export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
+  const link = await Link.open({ url: options.url, timeoutMs: options.limits.requestTimeoutMs, warn: options.warn });
+  const bus = new NatsBus(link, options);
+  try {
+    await bus.start();
+  } catch (error) {
+    await bus.close();
+    throw error;
+  }
+  return bus;
+}
+
+/** The server tells nobody that a stream or a consumer is gone, so each replica looks. */
+const repairEveryMs = 1_000;
+
+class NatsBus implements Bus {
+  readonly #link: Link;
+  readonly #warn: (message: string) => void;
+  readonly #inboxes: InboxStream;
+  readonly #logs: Record<LogName["kind"], LogStream>;
+  #timer: NodeJS.Timeout | undefined;
+  #state: "sound" | "broken" | "closed" = "sound";
+  #repairing = false;
+
+  constructor(link: Link, { mesh, limits, warn, maxLogBytes = defaultMaxLogBytes }: NatsBusOptions) {
+    // With the version in every name, a release never meets a stream or a message of another format.
+    const prefix = `${mesh}.v${formatVersion}`;
+    const bounds = { maxBytes: maxLogBytes, maxAgeMs: limits.eventRetentionMs };
+    this.#link = link;
+    this.#warn = warn;
+    this.#inboxes = new InboxStream(link, `${prefix}.inbox`, limits.leaseMs);
+    this.#logs = {
+      progress: new LogStream(link, `${prefix}.progress`, bounds),
+      notices: new LogStream(link, `${prefix}.notices`, bounds),
+    };
+  }
+
+  async start(): Promise<void> {
+    await this.#repairAll();
+    for (const logs of Object.values(this.#logs)) await logs.applyRetention();
+    this.#link.onReconnect = () => void this.#maintain();
+    this.#timer = setInterval(() => void this.#maintain(), repairEveryMs).unref();
+  }
+
+  async openInbox(replica: string, receive: (body: string) => void): Promise<Inbox> {
+    checkId("the replica", replica);
+    return this.#inboxes.open(replica, receive);
+  }
+
+  async send(replica: string, body: string): Promise<void> {
+    checkId("the replica", replica);
+    checkBody(body);
+    this.#inboxes.send(replica, body);
+  }
+
+  async broadcast(body: string): Promise<void> {
+    checkBody(body);
+    this.#inboxes.broadcast(body);
+  }
+
+  async append(log: LogName, body: string): Promise<number> {
+    checkBody(body);
+    return this.#logs[log.kind].append(logKey(log), body);
+  }
+
+  readLog(log: LogName, after: number, limit: number): Promise<LogEntry[]> {
+    return this.#logs[log.kind].read(logKey(log), after, limit);
+  }
+
+  endOfLog(log: LogName): Promise<number> {
+    return this.#logs[log.kind].end();
+  }
+
+  async follow(log: LogName, receive: (body: string) => void): Promise<() => void> {
+    const stop = this.#link.subscribe(this.#logs[log.kind].liveSubject(logKey(log)), (body) => receive(body));
+    try {
+      await this.#link.flush();
+    } catch (error) {
+      stop();
+      throw error;
+    }
+    return stop;
+  }
+
+  ready(): boolean {
+    return this.#link.connected && this.#state === "sound";
+  }
+
+  async close(): Promise<void> {
+    this.#state = "closed";
+    clearInterval(this.#timer);
+    await this.#link.close();
+  }
+
+  async #repairAll(): Promise<void> {
+    await Promise.all([this.#inboxes, ...Object.values(this.#logs)].map((stream) => stream.repair()));
+  }
+
+  async #maintain(): Promise<void> {
+    if (this.#repairing) return;
+    this.#repairing = true;
+    try {
+      await this.#repairAll();
+      if (this.#state === "broken") this.#state = "sound";
+    } catch (error) {
+      if (this.#state !== "sound") return;
+      this.#state = "broken";
+      if (this.#link.connected) this.#warn(`checking the streams failed, and will be retried: ${messageOf(error)}`);
+    } finally {
+      this.#repairing = false;
+    }
+  }
+}
