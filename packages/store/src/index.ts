@@ -1,3 +1,5 @@
+export { type MemoryStoreOptions, openMemoryStore } from "./memory-store.ts";
+export { openRedisStore, type RedisStoreOptions } from "./redis-store.ts";
 export {
   type Claim,
   type CommitResult,

@@ -1,0 +1,139 @@
+import { randomBytes } from "node:crypto";
+import { type Limits, messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
+import { checkTransactions } from "./checks.ts";
+import { decodeCommit, encodeCommit } from "./redis-commit.ts";
+import { RedisConnection } from "./redis-connection.ts";
+import { formatKey, namespacePrefix, receiptKey, redisFormat } from "./redis-layout.ts";
+import { decodeRead, encodeRead, type ReadReply } from "./redis-read.ts";
+import { commitScript, probeScript, readScript } from "./redis-scripts.ts";
+import type { CommitResult, Query, Snapshot, Store, Transaction } from "./store.ts";
+
+export interface RedisStoreOptions {
+  url: string;
+  /** Prefixes every key, so that meshes can share a server. */
+  mesh: string;
+  limits: Limits;
+  warn: (message: string) => void;
+}
+
+/** Half the life of a receipt, so that no commit outlives the proof that it was applied. */
+const maxCommitAgeMs = 30_000;
+/** Keeps the clock fresh, and finds a dead connection, while nothing else is asked. */
+const probeIntervalMs = 1_000;
+
+/** Fails with `UNAVAILABLE` if Redis is not there now. Later, it reconnects for ever. */
+export async function openRedisStore(options: RedisStoreOptions): Promise<Store> {
+  const connection = new RedisConnection(options.url, options.limits);
+  const store = new RedisStore(connection, options);
+  try {
+    await connection.client.connect();
+    await checkFormat(connection, options.mesh);
+    await warnOfRisks(connection, options.warn);
+    await store.start();
+    return store;
+  } catch (error) {
+    const failure = error instanceof ReachError ? error : connection.unavailable(error);
+    await store.close();
+    throw failure;
+  }
+}
+
+async function checkFormat({ client, name }: RedisConnection, mesh: string): Promise<void> {
+  // Read first, because a full Redis refuses even a SET that would change nothing.
+  const stored = await client.get(formatKey(mesh));
+  if (stored === null) await client.set(formatKey(mesh), redisFormat, "NX");
+  else if (stored !== `${redisFormat}`) {
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      `${name} holds the mesh ${quote(mesh)} in store format ${quote(stored)}, and this version reads format ` +
+        `${redisFormat}; upgrade agent-reach, or set another REACH_MESH_NAME`,
+    );
+  }
+}
+
+/** Asks INFO, since hosted servers often forbid CONFIG. */
+async function warnOfRisks({ client, name }: RedisConnection, warn: (message: string) => void): Promise<void> {
+  const info = await client.info();
+  if (/^aof_enabled:0/m.test(info)) {
+    warn(`${name} has appendonly off, so its restart loses accepted tasks; set "appendonly yes"`);
+  }
+  const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1];
+  if (policy !== undefined && policy !== "noeviction") {
+    warn(`${name} has maxmemory-policy ${policy}, so it may drop tasks when full; set "maxmemory-policy noeviction"`);
+  }
+}
+
+class RedisStore implements Store {
+  readonly #connection: RedisConnection;
+  readonly #options: RedisStoreOptions;
+  readonly #closed = new AbortController();
+  readonly #id = randomBytes(9).toString("base64url");
+  #commits = 0;
+  #probed = true;
+
+  constructor(connection: RedisConnection, options: RedisStoreOptions) {
+    this.#connection = connection;
+    this.#options = options;
+  }
+
+  async start(): Promise<void> {
+    await this.#probe();
+    void this.#keepProbing();
+  }
+
+  now(): number {
+    return this.#connection.clock.now();
+  }
+
+  async read(namespace: string, query: Query): Promise<Snapshot> {
+    const call = encodeRead(namespacePrefix(this.#options.mesh, namespace), query);
+    return decodeRead(await this.#connection.run<ReadReply>(readScript, call));
+  }
+
+  async commit(namespace: string, transactions: readonly Transaction[]): Promise<CommitResult[]> {
+    checkTransactions(transactions);
+    if (transactions.length === 0) return [];
+    const prefix = namespacePrefix(this.#options.mesh, namespace);
+    // Nor may a commit land after its caller was told that it timed out, and has looked at what became of it.
+    const lifeMs = Math.min(maxCommitAgeMs, this.#options.limits.requestTimeoutMs);
+    const receiptAt = receiptKey(prefix, `${this.#id}${this.#commits++}`);
+    const call = encodeCommit(prefix, receiptAt, this.#connection.clock.estimate() + lifeMs, transactions);
+    const [, receipt] = await this.#connection.run<[number, string?]>(commitScript, call);
+    if (receipt === undefined) {
+      throw new ReachError("UNAVAILABLE", `${this.#connection.name} got a commit over ${lifeMs} ms late; try again`);
+    }
+    return decodeCommit(receipt, transactions.length);
+  }
+
+  ready(): boolean {
+    return this.#probed && this.#connection.connected && !this.#closed.signal.aborted;
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    // QUIT is answered after the calls before it.
+    if (this.#probed && this.#connection.connected) await this.#connection.client.quit().catch(() => {});
+    this.#connection.client.disconnect();
+  }
+
+  async #probe(): Promise<void> {
+    await this.#connection.run(probeScript, { keys: [formatKey(this.#options.mesh)], args: [] });
+  }
+
+  async #keepProbing(): Promise<void> {
+    const { signal } = this.#closed;
+    for (
+      await pause(probeIntervalMs, signal);
+      !signal.aborted;
+      await pause(this.#probed ? probeIntervalMs : 100, signal)
+    ) {
+      try {
+        await this.#probe();
+        this.#probed = true;
+      } catch (error) {
+        if (this.#probed && !signal.aborted) this.#options.warn(messageOf(error));
+        this.#probed = false;
+      }
+    }
+  }
+}

@@ -1,0 +1,237 @@
+import { randomUUID } from "node:crypto";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { maxTransactions, type Store } from "./store.ts";
+
+export const put = (key, version, value = "", ttlMs = undefined) => ({ op: "put", key, version, value, ttlMs });
+export const add = (index, member, score) => ({ op: "add", index, member, score });
+export const listing = { index: "queues", member: "queue" };
+export const take = (count, holder = "agent one") => ({
+  op: "take",
+  queue: "queue",
+  count,
+  held: "held",
+  holder,
+  listing,
+});
+export const always = (...writes) => ({ guards: [], writes });
+
+/** What every driver must do. */
+export function storeSuite(open) {
+  let store: Store;
+  let namespace: string;
+  beforeAll(async () => {
+    store = await open();
+  });
+  afterAll(() => store.close());
+  beforeEach(() => {
+    namespace = randomUUID();
+  });
+
+  const commit = (...transactions) => store.commit(namespace, transactions);
+  const write = async (...writes) => (await store.commit(namespace, [{ guards: [], writes }]))[0];
+  const read = (query) => store.read(namespace, query);
+  const record = async (key) => (await read({ records: [key] })).records[0];
+  const members = async (index, range = {}) =>
+    (await read({ ranges: [{ index, limit: 100, ...range }] })).ranges[0].map(({ member }) => member);
+
+  test("reads what is absent, and nothing at all", async () => {
+    expect(await read({ records: ["a"], claims: ["a"], sizes: ["i"], ranges: [{ index: "i", limit: 5 }] })).toEqual({
+      records: [undefined],
+      claims: [undefined],
+      sizes: [0],
+      ranges: [[]],
+    });
+    expect(await read({})).toEqual({ records: [], claims: [], sizes: [], ranges: [] });
+    expect(await commit()).toEqual([]);
+    expect(store.ready()).toBe(true);
+  });
+
+  test("applies each transaction whole or not at all, and each sees those before it", async () => {
+    const version = (wanted) => ({ on: "version", key: "a", version: wanted });
+    const results = await commit(
+      { guards: [version(0)], writes: [put("a", 12, "first"), add("i", "x", 1)] },
+      { guards: [version(0)], writes: [put("b", 1)] },
+      { guards: [version(1)], writes: [put("b", 1)] },
+      { guards: [version(12), { on: "size", index: "i", atMost: 0 }], writes: [put("b", 1)] },
+      { guards: [version(12), { on: "size", index: "i", atMost: 1 }], writes: [put("a", 13, "second")] },
+    );
+    expect(results).toEqual([
+      { applied: true },
+      { applied: false, guard: 0 },
+      { applied: false, guard: 0 },
+      { applied: false, guard: 1 },
+      { applied: true },
+    ]);
+    expect((await read({ records: ["b", "a"] })).records).toEqual([undefined, { version: 13, value: "second" }]);
+  });
+
+  test("a size guard counts a member once, however often it is added", async () => {
+    const bounded = (member) => ({ guards: [{ on: "size", index: "i", atMost: 1 }], writes: [add("i", member, 1)] });
+    const results = await commit(...["a", "a", "a", "b", "c"].map(bounded));
+    expect(results.map(({ applied }) => applied)).toEqual([true, true, true, true, false]);
+  });
+
+  test("applies calls in the order in which they were made", async () => {
+    const calls = Array.from({ length: 200 }, (_, version) =>
+      commit({ guards: [{ on: "version", key: "a", version }], writes: [put("a", version + 1)] }),
+    );
+    expect((await record("a")).version).toBe(200);
+    expect((await Promise.all(calls)).flat()).toEqual(Array(200).fill({ applied: true }));
+  });
+
+  test("keeps any text as it is, and namespaces apart", async () => {
+    const texts = [
+      "",
+      ".",
+      " ",
+      "a b",
+      "{x}",
+      "}:",
+      "#claims",
+      "翻译",
+      "😀",
+      "\0\r\n",
+      '"\\/',
+      "1.0",
+      "%2E",
+      "__proto__",
+    ];
+    for (const text of texts) {
+      await store.commit(text, [always(put(text, 1, text), add("queue", text, 1), add("all", text, 1), take(1, text))]);
+    }
+    for (const text of texts) {
+      const found = await store.read(text, { records: [text], claims: [text], ranges: [{ index: "all", limit: 9 }] });
+      expect(found.records).toEqual([{ version: 1, value: text }]);
+      expect(found.claims[0].holder).toBe(text);
+      expect(found.ranges).toEqual([[{ member: text, score: 1 }]]);
+    }
+  });
+
+  test("keeps versions and scores exact to 53 bits", async () => {
+    const most = Number.MAX_SAFE_INTEGER;
+    await write(put("a", most), add("queue", "high", most), add("queue", "next", most - 1), add("queue", "low", -most));
+    const guarded = (version) => ({ guards: [{ on: "version", key: "a", version }], writes: [] });
+    expect(await commit(guarded(most - 1), guarded(most))).toEqual([{ applied: false, guard: 0 }, { applied: true }]);
+    expect((await record("a")).version).toBe(most);
+    expect(await members("queue", { min: most })).toEqual(["high"]);
+    expect(await members("queue", { max: most - 1, reverse: true })).toEqual(["next", "low"]);
+    expect((await write(take(3))).take.taken.map(({ score }) => score)).toEqual([-most, most - 1, most]);
+  });
+
+  test("ranges go by score and then by UTF-8 bytes, with inclusive bounds", async () => {
+    await write(add("i", "😀", 2), add("i", "\uff5e", 2), add("i", "", 3), add("i", "z", 9), add("i", "a", 2));
+    await write(add("i", "z", 1));
+    expect(await members("i")).toEqual(["z", "a", "\uff5e", "😀", ""]);
+    expect(await members("i", { min: 2, max: 2, reverse: true })).toEqual(["😀", "\uff5e", "a"]);
+    expect(await members("i", { min: 2, offset: 1, limit: 2 })).toEqual(["\uff5e", "😀"]);
+    expect(await members("i", { reverse: true, offset: 3, limit: Infinity })).toEqual(["a", "z"]);
+    expect(await members("i", { limit: 0 })).toEqual([]);
+  });
+
+  test("take claims the first ids, and unlists the queue once it is empty", async () => {
+    await write(add("queue", "b", 2), add("queue", "a", 1), add("queue", "c", 3), add("queues", "queue", 0));
+    const before = store.now();
+    const { taken, at, left } = (await write(take(2))).take;
+    const [a, b] = taken;
+    expect(taken).toMatchObject([
+      { id: "a", score: 1 },
+      { id: "b", score: 2 },
+    ]);
+    expect(left).toBe(1);
+    expect(at).toBeGreaterThanOrEqual(before - 1);
+    expect(at).toBeLessThanOrEqual(store.now());
+    expect(a.stamp).toBeGreaterThan(at * 1000);
+    expect(b.stamp).toBeGreaterThan(a.stamp);
+    const found = await read({ claims: ["b", "c"], ranges: [{ index: "held", limit: 9 }], sizes: ["queues"] });
+    expect(found.claims).toEqual([{ stamp: b.stamp, holder: "agent one", at }, undefined]);
+    expect(found.ranges[0]).toEqual(taken.map(({ id, stamp }) => ({ member: id, score: stamp })));
+    expect(found.sizes).toEqual([1]);
+
+    expect((await write(take(0))).take).toMatchObject({ taken: [], left: 1 });
+    const last = (await write(take(5))).take;
+    expect(last).toMatchObject({ taken: [{ id: "c" }], left: 0 });
+    expect(last.taken[0].stamp).toBeGreaterThan(b.stamp);
+    expect(await members("queues")).toEqual([]);
+  });
+
+  test("a claim guard fences on the stamp", async () => {
+    const [{ stamp }] = (await write(add("queue", "a", 1), take(1))).take.taken;
+    const finish = (wanted) => ({
+      guards: [{ on: "claim", id: "a", stamp: wanted }],
+      writes: [{ op: "unclaim", id: "a", held: "held" }],
+    });
+    const results = await commit(finish(0), finish(stamp - 1), finish(stamp), finish(stamp), finish(0));
+    expect(results.map(({ applied }) => applied)).toEqual([false, false, true, false, true]);
+    expect(await read({ claims: ["a"], sizes: ["held"] })).toMatchObject({ claims: [undefined], sizes: [0] });
+  });
+
+  test("remove unlists only an index that it leaves empty, and delete takes records and indexes", async () => {
+    await write(add("queue", "a", 1), add("queue", "b", 1), add("queues", "queue", 0), put("r", 1), add("i", "x", 1));
+    await write({ op: "remove", index: "queue", members: ["a", "absent"], listing });
+    expect(await members("queues")).toEqual(["queue"]);
+    await write(
+      { op: "remove", index: "queue", members: ["b"], listing },
+      { op: "delete", keys: ["r", "i", "absent"] },
+    );
+    expect(await read({ records: ["r"], sizes: ["queues", "i"] })).toMatchObject({
+      records: [undefined],
+      sizes: [0, 0],
+    });
+  });
+
+  test("a record expires, unless a later put has no ttl", async () => {
+    await write(
+      put("kept", 1, "", 30),
+      put("kept", 2),
+      put("brief", 1),
+      put("brief", 2, "", 30),
+      put("long", 1, "", 1e9),
+    );
+    await expect.poll(() => record("brief"), { timeout: 10_000 }).toBeUndefined();
+    expect((await read({ records: ["kept", "long"] })).records).toMatchObject([{ version: 2 }, { version: 1 }]);
+    expect(await commit({ guards: [{ on: "version", key: "brief", version: 0 }], writes: [] })).toEqual([
+      { applied: true },
+    ]);
+  });
+
+  test("one call may name 12,000 items", async () => {
+    const ids = Array.from({ length: 12_000 }, (_, i) => `id${i}`);
+    const writes = ids.flatMap((id, i) => [put(id, i + 1), add("queue", id, i)]);
+    const [, { take: all }] = await commit({ guards: [], writes }, always(take(ids.length)));
+    expect(all.taken.map(({ id }) => id)).toEqual(ids);
+    const found = await read({ records: ["absent", ...ids], claims: ids, ranges: [{ index: "held", limit: 20_000 }] });
+    expect(found.records.map((each) => each?.version)).toEqual([undefined, ...ids.map((_, i) => i + 1)]);
+    expect(found.claims.map(({ stamp }) => stamp)).toEqual(found.ranges[0].map(({ score }) => score));
+    await commit({
+      guards: all.taken.map(({ id, stamp }) => ({ on: "claim", id, stamp })),
+      writes: [
+        { op: "remove", index: "held", members: ids },
+        { op: "delete", keys: ids },
+      ],
+    });
+    expect(await read({ records: ids, sizes: ["held"] })).toMatchObject({
+      records: ids.map(() => undefined),
+      sizes: [0],
+    });
+  }, 30_000);
+
+  test.each([
+    ["257 transactions", Array(maxTransactions).fill(always())],
+    ["the score NaN", [always(add("i", "a", Number.NaN))]],
+    ["the version 0", [always(put("b", 0))]],
+    ["the ttlMs 0.5", [always(put("b", 1, "", 0.5))]],
+    ["the count -1", [always(take(-1))]],
+    ["two takes", [always(take(1), take(1))]],
+  ])("refuses a whole call that has %s", async (fault, transactions) => {
+    await expect(commit(always(put("a", 1)), ...transactions)).rejects.toThrow(fault);
+    expect(await record("a")).toBeUndefined();
+  });
+
+  test("a closed store is unavailable", async () => {
+    const closed = await open();
+    await closed.close();
+    expect(closed.ready()).toBe(false);
+    await expect(closed.read("", {})).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+    await expect(closed.commit("", [always()])).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  });
+}
