@@ -1,0 +1,84 @@
+// The built `reach` command as separate processes: one service, or a whole cluster.
+import { fileURLToPath } from "node:url";
+import { startChild, untilReady } from "./child.mjs";
+import { allOrNone, startNats, startPostgres, startRedis } from "./servers.mjs";
+
+export const cliPath = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+
+/** Waits for a child's `ready` line, and gives its `NAME=value` pairs as `settings`. `url` is the child's own address. */
+export async function withSettings(child) {
+  const [line] = await untilReady(child, /^ready\b.*\n/m);
+  const settings = Object.fromEntries([...line.matchAll(/(REACH_\w+)=(\S+)/g)].map(([, name, value]) => [name, value]));
+  const url = settings.REACH_URL ?? settings.REACH_REGISTRY_URL ?? settings.REACH_CONTEXT_HUB_URL;
+  return { ...child, settings, url };
+}
+
+/** Starts `reach ARGS`. `nodeFlags` go to Node; other options are those of `startChild`. */
+export function spawnReach(args, { nodeFlags = [], ...options } = {}) {
+  return startChild(process.execPath, [...nodeFlags, cliPath, ...args], { name: `reach ${args[0]}`, ...options });
+}
+
+/** Starts Redis, NATS and Postgres; `settings` points services at them. */
+export async function startServers({ fsync } = {}) {
+  const members = await allOrNone([startRedis({ fsync }), startNats(), startPostgres()]);
+  const [redis, nats, postgres] = members;
+  return {
+    members,
+    settings: { REACH_REDIS_URL: redis.url, REACH_NATS_URL: nats.url, REACH_POSTGRES_URL: postgres.url },
+    stop: () => Promise.all(members.map((server) => server.stop())),
+  };
+}
+
+/**
+ * Starts the registry, the hub and a router on each of `routerPorts` (0 picks one), on the servers that `env` names.
+ * `nodeFlags` is a function of the process's name.
+ */
+export async function startServices({ env, routerPorts = [0, 0], nodeFlags = () => [] }) {
+  const start = (name, service, port, peers) =>
+    withSettings(
+      spawnReach(["service", service, "--port", `${port}`], {
+        name,
+        nodeFlags: nodeFlags(name),
+        env: { ...env, ...peers },
+      }),
+    );
+  const stopAll = (children) => Promise.all(children.map((child) => child.stop()));
+
+  const [registry, hub] = await allOrNone(["registry", "context-hub"].map((name) => start(name, name, 0)));
+  const peers = { REACH_REGISTRY_URL: registry.url, REACH_CONTEXT_HUB_URL: hub.url };
+  const routers = await allOrNone(routerPorts.map((port, i) => start(`router-${i + 1}`, "router", port, peers))).catch(
+    async (error) => {
+      await stopAll([registry, hub]);
+      throw error;
+    },
+  );
+  return {
+    registry,
+    hub,
+    routers,
+    members: [registry, hub, ...routers],
+    settings: { ...peers, REACH_URL: routers.map(({ url }) => url).join(",") },
+    async stop() {
+      await stopAll(routers);
+      await stopAll([registry, hub]);
+    },
+  };
+}
+
+/** The servers and the services on them. */
+export async function startCluster({ fsync, env, ...options } = {}) {
+  const servers = await startServers({ fsync });
+  const services = await startServices({ ...options, env: { ...env, ...servers.settings } }).catch(async (error) => {
+    await servers.stop();
+    throw error;
+  });
+  return {
+    ...services,
+    members: [...servers.members, ...services.members],
+    settings: { ...servers.settings, ...services.settings },
+    async stop() {
+      await services.stop();
+      await servers.stop();
+    },
+  };
+}

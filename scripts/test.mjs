@@ -1,0 +1,20 @@
+// `npm test`: the suites that need nothing but Node.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+
+const leftOut = {
+  "test:cluster": "the drivers and the whole mesh on real servers; needs redis-server, nats-server and Postgres",
+  "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
+  "test:interop": "calls the mesh by reflection alone; needs grpcurl",
+  "test:deploy": "the cluster script, docker-compose.yml and the benchmark; needs those servers and Docker Compose",
+  "test:checks": "shows that the import and protocol checks can fail; needs git",
+};
+
+const projects = ["--project", "unit", "--project", "embedded"];
+const vitest = spawn("vitest", ["run", ...projects, ...process.argv.slice(2)], { stdio: "inherit" });
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => vitest.kill(signal));
+const [code] = await once(vitest, "exit");
+
+console.log("Suites left out:");
+for (const [script, what] of Object.entries(leftOut)) console.log(`  npm run ${script.padEnd(15)} ${what}`);
+process.exitCode = code ?? 1;
