@@ -1,0 +1,41 @@
+import type { ArchivedTask } from "@agent-reach/protocol/history";
+import { sql } from "kysely";
+import type { Db } from "../tables.ts";
+import { int8Array, stringArray } from "./binary-array.ts";
+
+const uniqueViolation = "23505";
+
+/** Every task passes through here, so a batch is one statement with one parameter for each column. */
+export async function archiveTasks(db: Db, namespace: string, batch: readonly ArchivedTask[]): Promise<void> {
+  if (batch.length === 0) return;
+  // Two routers may archive the same tasks at once, and in different orders they could deadlock.
+  const tasks = batch.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+  const texts = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("text", tasks.map(of))}::text[])`;
+  const bytes = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("bytea", tasks.map(of))}::bytea[])`;
+  const numbers = (of: (task: ArchivedTask) => bigint) => sql`unnest(${int8Array(tasks.map(of))}::int8[])`;
+  // In a select list the arrays are walked in step; in `from`, each would first be copied whole.
+  const insert = sql`
+    insert into task_history (
+      namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output
+    ) select
+      ${namespace},
+      ${texts((task) => task.id)},
+      ${texts((task) => task.capability)},
+      ${numbers((task) => BigInt(task.state))},
+      ${texts((task) => task.agent)},
+      nullif(${texts((task) => JSON.stringify(task.labels))}, '{}')::jsonb,
+      ${texts((task) => task.traceId)},
+      nullif(${texts((task) => task.rootId)}, ''),
+      ${numbers((task) => task.createdAtMs)},
+      ${numbers((task) => task.endedAtMs)},
+      ${bytes((task) => task.record)},
+      ${bytes((task) => task.inputJson)},
+      ${bytes((task) => task.outputJson)}`;
+  try {
+    await insert.execute(db);
+  } catch (error) {
+    // Repeats are rare, and allowing for one costs every row a further lookup and log record.
+    if ((error as { code?: string }).code !== uniqueViolation) throw error;
+    await sql`${insert} on conflict do nothing`.execute(db);
+  }
+}

@@ -1,0 +1,56 @@
+import { checkName, frameBytes, ReachError } from "@agent-reach/protocol";
+import type { ArchivedTask, SearchTasksRequest } from "@agent-reach/protocol/history";
+import type { TaskFilter } from "@agent-reach/protocol/task";
+import { type RawBuilder, sql } from "kysely";
+import type { Db } from "../tables.ts";
+
+interface Page {
+  tasks: Pick<ArchivedTask, "id" | "record">[];
+  more: boolean;
+}
+
+const maxLimit = 1_000;
+
+export async function searchTasks(db: Db, namespace: string, request: SearchTasksRequest): Promise<Page> {
+  const { filter, beforeId, beforeCreatedAtMs } = request;
+  const limit = request.limit || maxLimit;
+  if (limit > maxLimit) {
+    throw new ReachError("TOO_LARGE", `${limit} tasks were asked for, and the limit is ${maxLimit}; ask page by page`);
+  }
+  const conditions = [sql`namespace = ${namespace}`, ...(filter ? conditionsOf(filter) : [])];
+  if (beforeId !== "") {
+    checkName("the place to list from", beforeId);
+    conditions.push(
+      sql`created_at_ms <= ${beforeCreatedAtMs} and (created_at_ms < ${beforeCreatedAtMs} or id < ${beforeId})`,
+    );
+  }
+  // One more than the limit shows whether others follow. Records that begin past a frame's end stay in the database.
+  const order = sql`order by created_at_ms desc, id desc`;
+  const { rows } = await sql<{ id: string; record: Buffer | null }>`
+    select id, case when sum(length(record)) over (${order}) - length(record) < ${frameBytes} then record end as record
+    from (
+      select id, created_at_ms, record from task_history where ${sql.join(conditions, sql` and `)}
+      ${order} limit ${limit + 1}
+    ) page ${order}`.execute(db);
+  const tasks = rows.slice(0, limit).flatMap(({ id, record }) => (record ? [{ id, record: record.toString() }] : []));
+  return { tasks, more: rows.length > tasks.length };
+}
+
+function conditionsOf({ states, capability, agent, labels, traceId, rootId }: TaskFilter): RawBuilder<unknown>[] {
+  const named = (what: string, name: string): string => {
+    checkName(`the filter's ${what}`, name);
+    return name;
+  };
+  const conditions: RawBuilder<unknown>[] = [];
+  // Literals, so that the planner can tell when the index of tasks that did not succeed has them all.
+  if (states.length > 0) conditions.push(sql`state in (${sql.join([...new Set(states)].map(sql.lit))})`);
+  if (capability) conditions.push(sql`capability = ${named("capability", capability)}`);
+  if (agent) conditions.push(sql`agent = ${named("agent", agent)}`);
+  if (traceId) conditions.push(sql`trace_id = ${named("trace", traceId)}`);
+  if (rootId) conditions.push(sql`(id = ${named("root", rootId)} or root_id = ${rootId})`);
+  for (const [key, value] of Object.entries(labels)) {
+    const label = { [named("label", key)]: value && named("label's value", value) };
+    conditions.push(sql`labels @> ${JSON.stringify(label)}::jsonb`);
+  }
+  return conditions;
+}

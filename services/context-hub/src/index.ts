@@ -1,0 +1,1 @@
+export { type ContextHubOptions, startContextHub } from "./context-hub.ts";
