@@ -1,0 +1,55 @@
+import type { Bus } from "@agent-reach/bus";
+import { Channel } from "@agent-reach/protocol";
+import type { Sql } from "@agent-reach/sql";
+import type { Store } from "@agent-reach/store";
+import * as services from "./services.ts";
+import { meshName, peerAddress, serverUrl } from "./settings.ts";
+
+export type ServiceName = "registry" | "context-hub" | "router" | "all";
+export type ServiceOptions = services.HostOptions;
+
+/** One service, or all three behind one port, on Redis, NATS and Postgres. */
+export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
+  const { env } = options;
+  return services.serve(options, "info", async (host) => {
+    const open = drivers(host, meshName(env));
+    // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
+    switch (name) {
+      case "context-hub":
+        return services.contextHub(host, { sql: await open.sql(serverUrl(env, "REACH_POSTGRES_URL")) });
+      case "registry": {
+        const [redis, postgres] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_POSTGRES_URL")];
+        return services.registry(host, { store: await open.store(redis), sql: await open.sql(postgres) });
+      }
+      case "router": {
+        const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
+        const peers = {
+          registry: host.life.closing(new Channel("the registry", peerAddress(env, "REACH_REGISTRY_URL"))),
+          hub: host.life.closing(new Channel("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"))),
+        };
+        return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);
+      }
+      case "all": {
+        const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
+        const postgres = serverUrl(env, "REACH_POSTGRES_URL");
+        const all = { store: await open.store(redis), bus: await open.bus(nats), sql: await open.sql(postgres) };
+        return services.allServices(host, all);
+      }
+    }
+  });
+}
+
+interface Openers {
+  store(url: string): Promise<Store>;
+  bus(url: string): Promise<Bus>;
+  sql(url: string): Promise<Sql>;
+}
+
+function drivers({ life, limits, log }: services.Host, mesh: string): Openers {
+  const common = { mesh, limits, warn: (message: string) => log.warn(message) };
+  return {
+    store: async (url) => life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...common })),
+    bus: async (url) => life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common })),
+    sql: async (url) => life.closing(await (await import("@agent-reach/sql")).openPostgres({ url, ...common })),
+  };
+}

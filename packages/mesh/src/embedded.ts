@@ -1,0 +1,31 @@
+import { type Folders, openDataFolder } from "./data-folder.ts";
+import { allServices, type Drivers, type Host, type HostOptions, type Running, serve } from "./services.ts";
+
+export interface EmbeddedOptions extends HostOptions {
+  /** With none, nothing outlives the mesh. */
+  dataDir?: string | undefined;
+}
+
+/** The whole mesh in this process, behind one port, with nothing but Node. */
+export function startEmbedded(options: EmbeddedOptions): Promise<Running> {
+  const { dataDir } = options;
+  return serve(options, "warn", async (host) => {
+    const folders = dataDir === undefined ? {} : await openDataFolder(host.life, dataDir);
+    return allServices(host, await openEmbeddedDrivers(host, folders));
+  });
+}
+
+export async function openEmbeddedDrivers({ life, limits }: Host, folders: Partial<Folders>): Promise<Drivers> {
+  // The database starts in a thread of its own, during which this one loads the rest.
+  const { openPglite } = await import("@agent-reach/sql");
+  const opening = openPglite({ dir: folders.sql, limits });
+  const opened = opening.catch(() => undefined);
+  life.atEnd(async () => (await opened)?.close());
+  const { openMemoryStore } = await import("@agent-reach/store");
+  const { openMemoryBus } = await import("@agent-reach/bus");
+  return {
+    store: life.closing(await openMemoryStore({ dir: folders.store })),
+    bus: life.closing(await openMemoryBus({ dir: folders.bus, limits })),
+    sql: await opening,
+  };
+}

@@ -1,0 +1,105 @@
+// Services and drivers are imported where they are started, so that a process loads only those that it runs.
+import { once } from "node:events";
+import { createServer } from "node:net";
+import type { Bus } from "@agent-reach/bus";
+import { type Limits, messageOf, type Peer, ReachError } from "@agent-reach/protocol";
+import {
+  checkListenOptions,
+  createLog,
+  type ListenOptions,
+  type Log,
+  localPeer,
+  readLimits,
+  type Service,
+  serveGrpc,
+} from "@agent-reach/service-kit";
+import type { Sql } from "@agent-reach/sql";
+import type { Store } from "@agent-reach/store";
+import { Lifetime } from "./lifetime.ts";
+
+export interface Running {
+  /** `host:port`. */
+  address: string;
+  /** Stops the port, then the services, then their drivers. A repeat is harmless. */
+  stop(): Promise<void>;
+}
+
+/** What every part of one process is started with. */
+export interface Host {
+  life: Lifetime;
+  limits: Limits;
+  log: Log;
+}
+
+export interface Drivers {
+  store: Store;
+  bus: Bus;
+  sql: Sql;
+}
+
+export interface HostOptions {
+  listen: ListenOptions;
+  /** For `REACH_LOG_LEVEL`, the limits, and a service's addresses. */
+  env: NodeJS.ProcessEnv;
+  /** These win over `env`. */
+  limits?: Partial<Limits> | undefined;
+}
+
+type Served = Pick<Service, "routes" | "ready">;
+
+/** Serves what `start` starts. A failure leaves nothing running. */
+export async function serve(
+  { listen, env, limits: overrides }: HostOptions,
+  defaultLogLevel: string,
+  start: (host: Host) => Promise<Served>,
+): Promise<Running> {
+  const limits = readLimits(env, overrides);
+  const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
+  checkListenOptions(listen);
+  await checkPort(listen);
+  return Lifetime.of(async (life) => {
+    const { address } = life.stopping(await serveGrpc(await start({ life, limits, log }), listen, { limits, log }));
+    return { address };
+  });
+}
+
+/** The port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */
+async function checkPort({ host, port }: ListenOptions): Promise<void> {
+  const probe = createServer((socket) => socket.destroy());
+  try {
+    await once(probe.listen(port, host), "listening");
+  } catch (error) {
+    const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+    const cause = inUse ? "the port is in use by another program" : messageOf(error);
+    throw new ReachError("UNAVAILABLE", `cannot listen on ${host}:${port}: ${cause}; choose another with --port`);
+  }
+  await once(probe.close(), "close");
+}
+
+export async function registry({ life, limits, log }: Host, drivers: Pick<Drivers, "store" | "sql">): Promise<Service> {
+  const { startRegistry } = await import("@agent-reach/registry");
+  const { store, sql } = drivers;
+  return life.stopping(await startRegistry({ store, sql, limits, log: log.child({ service: "registry" }) }));
+}
+
+export async function contextHub({ life, limits, log }: Host, { sql }: Pick<Drivers, "sql">): Promise<Service> {
+  const { startContextHub } = await import("@agent-reach/context-hub");
+  return life.stopping(await startContextHub({ sql, limits, log: log.child({ service: "context-hub" }) }));
+}
+
+export async function router(
+  { life, limits, log }: Host,
+  { store, bus }: Pick<Drivers, "store" | "bus">,
+  peers: { registry: Peer; hub: Peer },
+): Promise<Service> {
+  const { startRouter } = await import("@agent-reach/router");
+  return life.stopping(await startRouter({ store, bus, ...peers, limits, log: log.child({ service: "router" }) }));
+}
+
+/** The three in one process. Only the router's routes are served: it passes on those of the others that are for users. */
+export async function allServices(host: Host, drivers: Drivers): Promise<Served> {
+  const cards = await registry(host, drivers);
+  const hub = await contextHub(host, drivers);
+  const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
+  return { routes: front.routes, ready: () => front.ready() && cards.ready() && hub.ready() };
+}

@@ -1,0 +1,53 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+
+const servers = {
+  REACH_REDIS_URL: { schemes: ["redis:", "rediss:"], example: "redis://127.0.0.1:6379", several: false },
+  REACH_NATS_URL: { schemes: ["nats:", "tls:"], example: "nats://127.0.0.1:4222", several: true },
+  REACH_POSTGRES_URL: {
+    schemes: ["postgres:", "postgresql:"],
+    example: "postgres://user:password@127.0.0.1:5432/reach",
+    several: false,
+  },
+};
+
+const peerExamples = { REACH_REGISTRY_URL: "127.0.0.1:8480", REACH_CONTEXT_HUB_URL: "127.0.0.1:8481" };
+
+function required(env: NodeJS.ProcessEnv, variable: string, example: string): string {
+  const value = env[variable]?.trim();
+  if (!value)
+    throw new ReachError("INVALID_ARGUMENT", `${variable} is not set; set it to an address such as ${example}`);
+  return value;
+}
+
+export function serverUrl(env: NodeJS.ProcessEnv, variable: keyof typeof servers): string {
+  const { schemes, example, several } = servers[variable];
+  const value = required(env, variable, example);
+  const urls = several ? value.split(",") : [value];
+  if (urls.every((url) => schemes.includes(URL.parse(url)?.protocol ?? "") && url.includes("://"))) return value;
+  // The value stays out of the message: nobody can tell which part of a malformed URL is its password.
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `${variable} is not a URL such as ${example}; check its scheme and port, and percent-encode any password`,
+  );
+}
+
+export function peerAddress(env: NodeJS.ProcessEnv, variable: keyof typeof peerExamples): string {
+  const example = peerExamples[variable];
+  const value = required(env, variable, example);
+  const url = URL.parse(`grpc://${value}`);
+  if (url?.host === value && Number(url.port) > 0) return value;
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `${variable} is ${quote(value)}; give a host and a port, such as ${example}`,
+  );
+}
+
+export function meshName(env: NodeJS.ProcessEnv): string {
+  const name = env.REACH_MESH_NAME?.trim() || "reach";
+  // Postgres keeps the schemas that begin with pg_ for itself.
+  if (/^(?!pg_)[a-z][a-z0-9_]{0,31}$/.test(name)) return name;
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `REACH_MESH_NAME is ${quote(name)}; use up to 32 of a-z, 0-9 and "_", beginning with a letter and not with "pg_"`,
+  );
+}

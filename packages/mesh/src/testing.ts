@@ -1,0 +1,42 @@
+import { type Limits, ReachError } from "@agent-reach/protocol";
+import { type ConnectOptions, connect, type Mesh } from "@agent-reach/sdk";
+
+export interface TestMeshOptions {
+  /** Shorter timings or smaller bounds than the defaults, such as `{ backoffMs: 10 }`. */
+  limits?: Partial<Limits> | undefined;
+}
+
+export interface TestMesh {
+  /** Its `host:port`, for the `REACH_URL` of another process. */
+  readonly url: string;
+  /** As `connect` of `agent-reach`, to this mesh. */
+  connect(options?: Omit<ConnectOptions, "url">): Promise<Mesh>;
+  /** Closes the connections that `connect` made, and then the mesh. Afterwards nothing keeps the process alive. */
+  close(): Promise<void>;
+}
+
+/** Starts a whole mesh in this process, on a free port. It keeps nothing, and logs only if `REACH_LOG_LEVEL` is set. */
+export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh> {
+  const { startEmbedded } = await import("./embedded.ts");
+  const { address: url, stop } = await startEmbedded({
+    listen: { host: "127.0.0.1", port: 0 },
+    // Limits that are set for some real mesh must not change a test.
+    env: { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent" },
+    limits: options.limits,
+  });
+  const connections: Promise<Mesh>[] = [];
+  let closed: Promise<void> | undefined;
+  return {
+    url,
+    async connect(connectOptions) {
+      if (closed) throw new ReachError("UNAVAILABLE", "this mesh is closed; start another", { retryable: false });
+      const connection = connect({ ...connectOptions, url });
+      connections.push(connection);
+      return connection;
+    },
+    close() {
+      closed ??= Promise.allSettled(connections.map(async (connection) => (await connection).close())).then(stop);
+      return closed;
+    },
+  };
+}

@@ -1,0 +1,142 @@
+// A whole mesh in this process, on the drivers that REACH_TEST_DRIVERS names, whose services can be stopped one by one.
+import { randomBytes } from "node:crypto";
+import { type Limits, type Peer, ReachError } from "@agent-reach/protocol";
+import { createLog, localPeer, readLimits, type Service } from "@agent-reach/service-kit";
+import { startService } from "../../packages/mesh/src/cluster.ts";
+import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
+import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
+import * as services from "../../packages/mesh/src/services.ts";
+
+/** Starts a service; again on the port that it had, if it has one. */
+type Start = (port: number) => Promise<{ address?: string; stop(): Promise<void> }>;
+
+const logging = { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent" };
+const loopback = (port: number) => ({ host: "127.0.0.1", port });
+
+export async function startTestMesh({ routers = 1, limits = {} }: { routers?: number; limits?: Partial<Limits> } = {}) {
+  const startParts = process.env.REACH_TEST_DRIVERS === "cluster" ? clusterParts : embeddedParts;
+  const { stop, ...mesh } = await Lifetime.of(async (life) => {
+    const { registry, hub, startRouter } = await startParts(life, readLimits({}, limits));
+    const replicas = [];
+    while (replicas.length < routers) replicas.push(await restartable(life, startRouter));
+    return {
+      urls: replicas.map((replica) => replica.address),
+      stopRouter: (index: number) => replicas[index].stop(),
+      startRouter: (index: number) => replicas[index].start(),
+      stopHub: hub.stop,
+      startHub: hub.start,
+      stopRegistry: registry.stop,
+      startRegistry: registry.start,
+    };
+  });
+  return { ...mesh, close: stop };
+}
+
+/** Starting what runs, or stopping what does not, does nothing. */
+async function restartable(life: Lifetime, start: Start) {
+  let running: Awaited<ReturnType<Start>> | undefined = await start(0);
+  const address = running.address ?? "";
+  let last = Promise.resolve();
+  const inTurn = (change: () => Promise<void>) => () => {
+    last = last.then(change, change);
+    return last;
+  };
+  return life.stopping({
+    address,
+    start: inTurn(async () => {
+      running ??= await start(Number(address.split(":")[1]));
+    }),
+    stop: inTurn(async () => {
+      await running?.stop();
+      running = undefined;
+    }),
+  });
+}
+
+async function clusterParts(life: Lifetime, limits: Limits) {
+  const env: Record<string, string | undefined> = {
+    ...logging,
+    REACH_MESH_NAME: `test_${randomBytes(8).toString("hex")}`,
+    REACH_REDIS_URL: process.env.REACH_TEST_REDIS_URL,
+    REACH_NATS_URL: process.env.REACH_TEST_NATS_URL,
+    REACH_POSTGRES_URL: process.env.REACH_TEST_POSTGRES_URL,
+  };
+  life.atEnd(() => removeStoredData(env));
+  const starter = (name) => (port: number) => startService(name, { listen: loopback(port), env, limits });
+  const registry = await restartable(life, starter("registry"));
+  const hub = await restartable(life, starter("context-hub"));
+  env.REACH_REGISTRY_URL = registry.address;
+  env.REACH_CONTEXT_HUB_URL = hub.address;
+  return { registry, hub, startRouter: starter("router") };
+}
+
+async function embeddedParts(life: Lifetime, limits: Limits) {
+  const log = createLog(logging.REACH_LOG_LEVEL);
+  const drivers = await openEmbeddedDrivers({ life, limits, log }, {});
+
+  async function behindLocalPeer(name: string, start: (host: services.Host, on: typeof drivers) => Promise<Service>) {
+    let current: { peer: Peer; stopped: AbortSignal };
+    const service = await restartable(life, () =>
+      Lifetime.of(async (own) => {
+        const { routes } = await start({ life: own, limits, log }, drivers);
+        const stopping = new AbortController();
+        own.atEnd(() => stopping.abort(new ReachError("UNAVAILABLE", `${name} is stopped`)));
+        current = { peer: localPeer(routes), stopped: stopping.signal };
+        return {};
+      }),
+    );
+    return { ...service, peer: stoppablePeer(() => current) };
+  }
+
+  const registry = await behindLocalPeer("the registry", services.registry);
+  const hub = await behindLocalPeer("the context hub", services.contextHub);
+  const startRouter = (port: number) =>
+    services.serve({ listen: loopback(port), env: logging, limits }, "silent", (host) =>
+      services.router(host, drivers, { registry: registry.peer, hub: hub.peer }),
+    );
+  return { registry, hub, startRouter };
+}
+
+/** Fails as a stopped server does: new calls are refused, and open streams end. */
+function stoppablePeer(current: () => { peer: Peer; stopped: AbortSignal }): Peer {
+  return {
+    async unary(method, request, options) {
+      const { peer, stopped } = current();
+      stopped.throwIfAborted();
+      return peer.unary(method, request, options);
+    },
+    async *stream(method, request, options) {
+      const { peer, stopped } = current();
+      stopped.throwIfAborted();
+      const signal = AbortSignal.any(options.signal ? [stopped, options.signal] : [stopped]);
+      try {
+        yield* peer.stream(method, request, { ...options, signal });
+      } finally {
+        stopped.throwIfAborted();
+      }
+    },
+  };
+}
+
+/** The servers may be ones that outlive the test run. */
+async function removeStoredData(env: Record<string, string | undefined>) {
+  const mesh = env.REACH_MESH_NAME;
+  const [{ Redis }, { connect }, { Client }] = await Promise.all([import("ioredis"), import("nats"), import("pg")]);
+  const { stop } = await Lifetime.of(async (life) => {
+    const redis = new Redis(env.REACH_REDIS_URL);
+    life.atEnd(() => redis.disconnect());
+    for await (const keys of redis.scanStream({ match: `${mesh}:*`, count: 5_000 })) {
+      if (keys.length > 0) await redis.unlink(keys);
+    }
+
+    const { streams } = await life.closing(await connect({ servers: env.REACH_NATS_URL })).jetstreamManager();
+    for await (const name of streams.names(`${mesh}.>`)) await streams.delete(name);
+
+    const postgres = new Client(env.REACH_POSTGRES_URL);
+    await postgres.connect();
+    life.atEnd(() => postgres.end());
+    await postgres.query(`drop schema if exists ${mesh} cascade`);
+    return {};
+  });
+  await stop();
+}
