@@ -143,7 +143,10 @@ export function busSuite(openPair: (options: SuiteOptions) => Promise<[Bus, Bus]
     test("past the bound in bytes the oldest entries go, of that kind only", async () => {
       const [a] = await open({ maxLogBytes: 100_000 });
       await a.append(log("t", { kind: "progress" }), "kept");
-      for (const number of numbers(30)) await a.append(log("t"), number.padEnd(10_000));
+      expect(await a.startOfLog(log("t"))).toBeLessThanOrEqual(await a.endOfLog(log("t")));
+      const positions: number[] = [];
+      for (const number of numbers(30)) positions.push(await a.append(log("t"), number.padEnd(10_000)));
+      expect(await a.startOfLog(log("t"))).toBe(positions[20]);
       expect((await bodiesOf(a, log("t"))).map((body) => body.trim())).toEqual(numbers(30).slice(21));
       expect(await bodiesOf(a, log("t", { kind: "progress" }))).toEqual(["kept"]);
     });

@@ -16,6 +16,8 @@ export interface Bus {
   append(log: LogName, body: string): Promise<number>;
   /** The log's first entries after a position (0 for all), up to `limit` and about `maxBodyBytes` together. */
   readLog(log: LogName, after: number, limit: number): Promise<LogEntry[]>;
+  /** A position after which the log has dropped nothing. Whoever reads from an earlier one may miss entries. */
+  startOfLog(log: LogName): Promise<number>;
   /** A position that no entry of the log has passed, and that every later one will. */
   endOfLog(log: LogName): Promise<number>;
   /**

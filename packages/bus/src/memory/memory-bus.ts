@@ -73,6 +73,11 @@ class MemoryBus implements Bus {
     return this.#logs[log.kind].read(logKey(log), after, limit);
   }
 
+  async startOfLog(log: LogName): Promise<number> {
+    this.#checkOpen();
+    return this.#logs[log.kind].start;
+  }
+
   async endOfLog(log: LogName): Promise<number> {
     this.#checkOpen();
     return this.#logs[log.kind].end;

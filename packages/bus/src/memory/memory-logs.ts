@@ -17,6 +17,7 @@ export class MemoryLogs {
   readonly #maxAgeMs: number;
   readonly #segments: Segments | undefined;
   #bytes = 0;
+  #start = 0;
   #end = 0;
 
   constructor(maxBytes: number, maxAgeMs: number, segments: Segments | undefined) {
@@ -28,7 +29,13 @@ export class MemoryLogs {
       this.#end = entry.position;
     }
     this.#end = freshPosition(this.#end);
+    // With no folder, whatever an earlier run held is lost.
+    if (!segments) this.#start = this.#end;
     this.trim();
+  }
+
+  get start(): number {
+    return this.#start;
   }
 
   get end(): number {
@@ -64,6 +71,7 @@ export class MemoryLogs {
     for (let oldest = this.#all.at(0); oldest; oldest = this.#all.at(0)) {
       if (this.#bytes <= this.#maxBytes && oldest.atMs > expiredAtMs) return;
       this.#all.shift();
+      this.#start = oldest.position;
       this.#bytes -= oldest.body.length + entryOverheadBytes;
       const log = this.#byKey.get(oldest.key);
       log?.shift();

@@ -60,6 +60,10 @@ export class LogStream {
     });
   }
 
+  start(): Promise<number> {
+    return this.#onStream(async (name) => baseOf(name) + Math.max((await this.#info(name)).state.first_seq - 1, 0));
+  }
+
   end(): Promise<number> {
     return this.#onStream(async (name) => this.#seen(name, (await this.#info(name)).state.last_seq));
   }

@@ -85,6 +85,10 @@ class NatsBus implements Bus {
     return this.#logs[log.kind].read(logKey(log), after, limit);
   }
 
+  startOfLog(log: LogName): Promise<number> {
+    return this.#logs[log.kind].start();
+  }
+
   endOfLog(log: LogName): Promise<number> {
     return this.#logs[log.kind].end();
   }

@@ -1,0 +1,85 @@
+import type { Bus } from "@agent-reach/bus";
+import { type Limits, type Principal, ReachError } from "@agent-reach/protocol";
+import { NoticeService, type SubscribeRequest } from "@agent-reach/protocol/notice";
+import type { Hello } from "@agent-reach/protocol/stream";
+import { type Log, Loops, type Route, route } from "@agent-reach/service-kit";
+import type { Store } from "@agent-reach/store";
+import { Group, groupKey } from "./group.ts";
+import { GroupMember } from "./group-member.ts";
+import { fromCursor } from "./notice-log.ts";
+import { type Interest, PlainSubscription } from "./plain-subscription.ts";
+import { Publication } from "./publish.ts";
+import { Readers } from "./reader.ts";
+import { Subscriber, type WelcomeInit } from "./subscriber.ts";
+import { compilePattern } from "./topics.ts";
+
+export interface NoticesOptions {
+  store: Store;
+  bus: Bus;
+  limits: Limits;
+  log: Log;
+  /** Throws for a newer protocol. */
+  welcome(hello: Hello | undefined): WelcomeInit;
+  /** Checks a handler's attempt, and sets its identity and trace id. */
+  verify(principal: Principal): Promise<Principal>;
+}
+
+/** Serves NoticeService. The bus holds the notices; the store holds recent ids and each group's place. */
+export function startNotices(options: NoticesOptions): { route: Route; stop(): Promise<void> } {
+  const { bus, limits, log } = options;
+  const loops = new Loops(log);
+  const readers = new Readers(bus, loops, log);
+  const subscribers = new Set<Subscriber>();
+  const groups = new Map<string, Group>();
+  const stopping = new ReachError("UNAVAILABLE", "this router is stopping; use another");
+
+  function join(name: string, interest: Interest, member: GroupMember): void {
+    const id = `${groupKey(name, interest.pattern)}:${interest.namespace}`;
+    const running = groups.get(id);
+    const group = running ?? new Group(options, name, interest);
+    group.add(member);
+    if (running) return;
+    groups.set(id, group);
+    const serving = group.run(readers, () => groups.delete(id));
+    loops.run("serving a group", serving);
+  }
+
+  function begin(subscriber: Subscriber, namespace: string, first: SubscribeRequest): void {
+    const welcome = options.welcome(first.hello);
+    if (!first.subscription) throw new ReachError("INVALID_ARGUMENT", "the first frame has no `subscription`; set it");
+    const { pattern, after, group } = first.subscription;
+    const interest = { namespace, pattern, matches: compilePattern(pattern) };
+    if (group) {
+      const member = new GroupMember(group, subscriber, welcome);
+      member.hear(first);
+      join(group.name, interest, member);
+      return;
+    }
+    const from = after === "" ? undefined : fromCursor(after);
+    const serving = new PlainSubscription(subscriber).run(readers, interest, from, welcome);
+    loops.run(
+      "serving a subscriber",
+      serving.catch((error) => subscriber.end(error)),
+    );
+  }
+
+  return {
+    route: route(NoticeService, {
+      async publish({ notices }, { principal, signal }) {
+        const publication = new Publication(options, await options.verify(principal), signal);
+        return { results: await publication.publish(notices) };
+      },
+      subscribe(stream, { principal, signal }) {
+        if (loops.signal.aborted) throw stopping;
+        const subscriber = new Subscriber(stream, signal, limits);
+        subscribers.add(subscriber);
+        signal.addEventListener("abort", () => subscribers.delete(subscriber));
+        subscriber.onFrame = (first) => begin(subscriber, principal.namespace, first);
+      },
+    }),
+    stop() {
+      for (const subscriber of subscribers) subscriber.end(stopping);
+      return loops.stop();
+    },
+  };
+}
