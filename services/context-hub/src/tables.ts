@@ -48,6 +48,14 @@ export interface HistoryTable {
 /** The database's clock, which every replica shares. */
 export const nowMs: RawBuilder<number> = sql`(extract(epoch from statement_timestamp()) * 1000)::int8`;
 
+/**
+ * For a query that has an id to go by. No index can serve this condition, on purpose: until its next analysis the
+ * planner takes a new namespace for an empty one, and would read all of it instead.
+ */
+export function inNamespaceByKey(namespace: string): RawBuilder<boolean> {
+  return sql`namespace || '' = ${namespace}`;
+}
+
 export const migrations: readonly Migration[] = [
   `create table context_entries (
      seq int8 generated always as identity,

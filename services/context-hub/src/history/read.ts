@@ -1,7 +1,7 @@
 import { checkId, frameBytes, ReachError, splitBatch } from "@agent-reach/protocol";
 import type { ArchivedTask } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
-import type { Db } from "../tables.ts";
+import { type Db, inNamespaceByKey } from "../tables.ts";
 
 type WholeTask = Pick<ArchivedTask, "id" | "record" | "inputJson" | "outputJson">;
 
@@ -14,7 +14,7 @@ export async function* readTasks(db: Db, namespace: string, ids: string[]): Asyn
   }
   for (const id of ids) checkId("the task's id", id);
   const among = (wanted: string[]) =>
-    db.selectFrom("task_history").where("namespace", "=", namespace).where("id", "=", sql<string>`any(${wanted})`);
+    db.selectFrom("task_history").where(inNamespaceByKey(namespace)).where("id", "=", sql<string>`any(${wanted})`);
   const sizes = await among(ids)
     .select(["id", sql<number>`length(record) + length(input) + length(output)`.as("bytes")])
     .execute();

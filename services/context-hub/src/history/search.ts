@@ -2,7 +2,7 @@ import { checkName, frameBytes, ReachError } from "@agent-reach/protocol";
 import type { ArchivedTask, SearchTasksRequest } from "@agent-reach/protocol/history";
 import type { TaskFilter } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
-import type { Db } from "../tables.ts";
+import { type Db, inNamespaceByKey } from "../tables.ts";
 
 interface Page {
   tasks: Pick<ArchivedTask, "id" | "record">[];
@@ -17,7 +17,8 @@ export async function searchTasks(db: Db, namespace: string, request: SearchTask
   if (limit > maxLimit) {
     throw new ReachError("TOO_LARGE", `${limit} tasks were asked for, and the limit is ${maxLimit}; ask page by page`);
   }
-  const conditions = [sql`namespace = ${namespace}`, ...(filter ? conditionsOf(filter) : [])];
+  const inNamespace = filter?.traceId || filter?.rootId ? inNamespaceByKey(namespace) : sql`namespace = ${namespace}`;
+  const conditions = [inNamespace, ...(filter ? conditionsOf(filter) : [])];
   if (beforeId !== "") {
     checkName("the place to list from", beforeId);
     conditions.push(
