@@ -1,0 +1,98 @@
+import { ReachError } from "@agent-reach/protocol";
+import { type Connection, closedError } from "../connection/connection.ts";
+import { type ReadJson, writeJson } from "../values/json.ts";
+import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
+import { Outbox } from "./outbox.ts";
+import {
+  LiveSubscription,
+  maxConcurrency,
+  type Notice,
+  type SubscribeOptions,
+  type Subscription,
+} from "./subscription.ts";
+
+export type { Notice, SubscribeOptions, Subscription };
+
+export interface PublishOptions {
+  /** Inside a handler, publishes as the program and not as the current task. */
+  detached?: boolean | undefined;
+}
+
+/** What `serve({ onBroadcast })` subscribes to. */
+export const broadcastTopic = "reach.broadcast";
+
+const publishRules: Rules<PublishOptions> = { detached: flag };
+const subscribeRules: Rules<SubscribeOptions> = {
+  group: name,
+  concurrency: integer(1, maxConcurrency),
+  onError: callback,
+};
+
+/** The notices of one connection. */
+export class Notices {
+  readonly #connection: Connection;
+  readonly #read: ReadJson;
+  readonly #outbox: Outbox;
+  readonly #subscriptions = new Set<LiveSubscription>();
+  #closed = false;
+
+  constructor(connection: Connection, read: ReadJson = JSON.parse) {
+    this.#connection = connection;
+    this.#read = read;
+    this.#outbox = new Outbox(connection);
+  }
+
+  /** Resolves once the mesh has the notice. Notices keep the order of the calls, awaited or not. */
+  async publish(topic: string, data?: unknown, options: PublishOptions = {}): Promise<{ id: string }> {
+    name("the topic", topic);
+    checkOptions("publish", options, publishRules);
+    const json = writeJson(
+      "the notice's data",
+      data,
+      this.#connection.limits.maxInlinePayloadBytes,
+      "INVALID_ARGUMENT",
+    );
+    const principal = options.detached ? this.#connection.self : this.#connection.principal();
+    return { id: await this.#outbox.send(principal, topic, json) };
+  }
+
+  broadcast(data?: unknown, options?: PublishOptions): Promise<{ id: string }> {
+    return this.publish(broadcastTopic, data, options);
+  }
+
+  /** Every matching notice that is published after this resolves reaches `handler`, or another member of its group. */
+  async subscribe<Data = unknown>(
+    pattern: string,
+    handler: (notice: Notice<Data>) => unknown,
+    options: SubscribeOptions = {},
+  ): Promise<Subscription> {
+    name("the pattern", pattern);
+    callback("the handler of subscribe", handler);
+    checkOptions("subscribe", options, subscribeRules);
+    if (options.group === undefined && (options.concurrency ?? 1) > 1) {
+      throw new ReachError(
+        "INVALID_ARGUMENT",
+        'option "concurrency" of subscribe needs a "group": outside one, notices are handled in order',
+      );
+    }
+    if (this.#closed) throw closedError();
+    const onClosed = (closed: LiveSubscription): void => void this.#subscriptions.delete(closed);
+    const parts = { connection: this.#connection, read: this.#read, onClosed };
+    const subscription = new LiveSubscription(parts, pattern, handler as (notice: Notice) => unknown, { ...options });
+    this.#subscriptions.add(subscription);
+    try {
+      await subscription.open();
+    } catch (error) {
+      onClosed(subscription);
+      throw error;
+    }
+    return { close: () => subscription.close() };
+  }
+
+  /** Closes the subscriptions, then sends what is unsent. Await it before closing the connection. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#subscriptions].map((subscription) => subscription.close()));
+    await this.#outbox.flushed();
+  }
+}
