@@ -1,6 +1,46 @@
+import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { defaultLimits } from "@agent-reach/protocol";
-import { describe } from "vitest";
+import { sql } from "kysely";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { openPglite } from "./pglite.ts";
 import { sqlSuite } from "./sql.suite.ts";
 
+async function open(dir, limits = defaultLimits) {
+  const database = await openPglite({ dir, limits });
+  onTestFinished(() => database.close());
+  const db = await database.migrate("notes", ["create table notes (n int)"]);
+  return { database, db, read: () => db.selectFrom("notes").selectAll().execute() };
+}
+
 describe("the contract", () => sqlSuite(() => openPglite({ limits: defaultLimits })));
+
+test("a folder keeps its rows, has one opener at a time, and is never started afresh over damage", async () => {
+  const dir = await mkdtemp(join(tmpdir(), "reach-数据 "));
+  onTestFinished(() => rm(dir, { recursive: true }));
+  await mkdir(join(dir, "data.new"));
+  await writeFile(join(dir, "data.new", "PG_VERSION"), "left by a first start that was killed");
+
+  const first = await open(dir);
+  await first.db.insertInto("notes").values({ n: 1 }).execute();
+  await expect(open(dir)).rejects.toThrow(`${dir} is in use`);
+  await first.database.close();
+  const second = await open(dir);
+  expect(await second.read()).toEqual([{ n: 1 }]);
+  await second.database.close();
+
+  await rm(join(dir, "data", "PG_VERSION"));
+  await expect(open(dir)).rejects.toThrow(/PG_VERSION is missing.*restore the data folder/);
+  expect(await readdir(dir)).toEqual(["data"]);
+});
+
+test("a query that passes its deadline fails, and its transaction is undone", async () => {
+  const { db, read } = await open(undefined, { ...defaultLimits, requestTimeoutMs: 1_500 });
+  const slow = db.transaction().execute(async (inside) => {
+    await inside.insertInto("notes").values({ n: 1 }).execute();
+    await sql`do $$ begin while clock_timestamp() < now() + '2.5 s' loop end loop; end $$`.execute(inside);
+  });
+  await expect(slow).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  await expect.poll(read).toEqual([]);
+});
