@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { Lifetime } from "./lifetime.ts";
+
+test("parts end once, last first, even if one of them fails to", async () => {
+  const ended = [];
+  const { stop } = await Lifetime.of(async (life) => {
+    life.closing({ close: () => void ended.push("driver") });
+    life.atEnd(() => Promise.reject(new Error("stuck")));
+    life.stopping({ stop: async () => void ended.push("server") });
+    return {};
+  });
+  expect(ended).toEqual([]);
+  await expect(stop()).rejects.toThrow("stuck");
+  await expect(stop()).rejects.toThrow("stuck");
+  expect(ended).toEqual(["server", "driver"]);
+});
+
+test("a start that fails ends what it had started, and keeps its own error", async () => {
+  const ended = [];
+  const starting = Lifetime.of(async (life) => {
+    life.closing({ close: () => void ended.push("driver") });
+    life.atEnd(() => Promise.reject(new Error("stuck")));
+    throw new Error("no server");
+  });
+  await expect(starting).rejects.toThrow("no server");
+  expect(ended).toEqual(["driver"]);
+});

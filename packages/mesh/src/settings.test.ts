@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { meshName, peerAddress, serverUrl } from "./settings.ts";
+
+test.each([
+  [serverUrl, "REACH_REDIS_URL", "rediss://:p%40ss@cache:6380/2"],
+  [serverUrl, "REACH_NATS_URL", "nats://a:4222, tls://b:4222"],
+  [serverUrl, "REACH_POSTGRES_URL", "postgresql:///reach?host=/run/postgresql"],
+  [peerAddress, "REACH_REGISTRY_URL", "Registry_1.local:80"],
+  [peerAddress, "REACH_CONTEXT_HUB_URL", "[::1]:8481"],
+  [meshName, "REACH_MESH_NAME", "staging_2"],
+])("takes $1=$2, as saved with CRLF too", (read, variable, value) => {
+  expect(read({ [variable]: `${value}\r` }, variable)).toBe(value);
+});
+
+test.each([
+  [serverUrl, "REACH_REDIS_URL", " ", "is not set"],
+  [serverUrl, "REACH_REDIS_URL", "redis:6379", "is not a URL such as redis://"],
+  [serverUrl, "REACH_NATS_URL", "nats://a:4222,redis://b", "is not a URL such as nats://"],
+  [peerAddress, "REACH_REGISTRY_URL", undefined, "is not set"],
+  [peerAddress, "REACH_REGISTRY_URL", "registry", 'is "registry"; give a host and a port'],
+  [peerAddress, "REACH_REGISTRY_URL", "http://registry:8480", 'is "http://registry:8480"; give a host and a port'],
+  [peerAddress, "REACH_CONTEXT_HUB_URL", "hub:99999", 'is "hub:99999"'],
+  [meshName, "REACH_MESH_NAME", "my-mesh", 'is "my-mesh"'],
+  [meshName, "REACH_MESH_NAME", "pg_mesh", 'is "pg_mesh"'],
+])("refuses $1=$2", (read, variable, value, complaint) => {
+  expect(() => read({ [variable]: value }, variable)).toThrow(`${variable} ${complaint}`);
+});
+
+test("a malformed URL is not repeated, since it may hold a password", () => {
+  const env = { REACH_POSTGRES_URL: "postgres://reach:hunter#2@db/reach" };
+  expect(() => serverUrl(env, "REACH_POSTGRES_URL")).toThrow(/^REACH_POSTGRES_URL is not a URL(?!.*hunter)/);
+});
