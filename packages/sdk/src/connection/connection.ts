@@ -11,6 +11,7 @@ import {
   type ResponseOf,
 } from "@agent-reach/protocol";
 import type { DescMethod } from "@bufbuild/protobuf";
+import { onAbort } from "./abort.ts";
 import { currentTask, outsideTask } from "./current-task.ts";
 import type { Settings } from "./settings.ts";
 
@@ -162,12 +163,10 @@ export class Connection {
     this.#channel ??= outsideTask(() => new Channel("the router", this.addresses[this.#preferred] as string));
     const over = new AbortController();
     const end = (): void => {
-      options.signal?.removeEventListener("abort", end);
-      this.closed.removeEventListener("abort", end);
+      for (const stop of listeners) stop?.();
       over.abort(null);
     };
-    options.signal?.addEventListener("abort", end);
-    this.closed.addEventListener("abort", end);
+    const listeners = [onAbort(this.closed, end), options.signal && onAbort(options.signal, end)];
     return { channel: this.#channel, signal: over.signal, end };
   }
 

@@ -10,11 +10,13 @@ export interface CurrentTask {
   readonly contextId: string;
   /** Set once the attempt is over, however it ended. */
   readonly ending: ReachError | undefined;
+  /** Marks an error as a child's, so that the task is not retried if its handler lets it through. */
+  blameChild(error: ReachError): void;
   /** How often this run has asked for `fingerprint`, counting this time. */
   occurrence(fingerprint: string): number;
   /**
    * Reports the handler as suspended until the function that this gives is called, which must be done once.
-   * `interrupt` is called if the attempt is aborted before that.
+   * `interrupt` is called if the attempt is aborted before that; if it already is, this throws the reason.
    */
   suspend(interrupt: (reason: ReachError) => void): () => void;
 }

@@ -1,4 +1,5 @@
 import { checkName, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
+import { checkOptions, name, oneOrMore, text } from "../values/options.ts";
 
 export interface ConnectOptions {
   /**
@@ -19,6 +20,7 @@ export interface Settings {
 }
 
 export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = process.env): Settings {
+  checkOptions("connect", options, { url: oneOrMore(text), namespace: name, identity: name });
   const url = options.url ?? (env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`);
   const source = options.url === undefined ? "REACH_URL" : "url";
   const listed = [url].flat().flatMap((part) => part.split(","));
@@ -27,10 +29,8 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
   for (const address of addresses) checkAddress(source, address);
 
   const namespace = options.namespace ?? (env.REACH_NAMESPACE?.trim() || defaultNamespace);
-  const identity = options.identity ?? "anonymous";
   checkName("the namespace", namespace);
-  checkName("the identity", identity);
-  return { addresses, namespace, identity };
+  return { addresses, namespace, identity: options.identity ?? "anonymous" };
 }
 
 function checkAddress(source: string, address: string): void {

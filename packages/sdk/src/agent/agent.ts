@@ -1,0 +1,108 @@
+import { messageOf, quote, ReachError } from "@agent-reach/protocol";
+import type { Connection } from "../connection/connection.ts";
+import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
+import { callback, checkOptions, milliseconds, name, record } from "../values/options.ts";
+import { buildCard, cardRules } from "./card.ts";
+import type { CardOptions, Schemas, ServeOptions } from "./definition.ts";
+import { Instance } from "./instance.ts";
+import type { Runner } from "./runner.ts";
+
+export interface CloseOptions {
+  /** How long handlers get to finish; 30 s by default. Then they are aborted, and their tasks go to other instances. */
+  timeoutMs?: number | undefined;
+}
+
+/** One running instance of an agent. */
+export interface Agent {
+  /** What a task's `instance` option takes. */
+  readonly id: string;
+  /** False while it has no live stream to a router. It reconnects by itself. */
+  readonly healthy: boolean;
+  /** Replaces these parts of its card, and resolves once every router has them. A refused card changes nothing. */
+  update<Inputs extends Schemas, Outputs extends Schemas>(parts: CardOptions<Inputs, Outputs>): Promise<void>;
+  /** Takes no more work, lets its handlers finish, and leaves the mesh. */
+  close(options?: CloseOptions): Promise<void>;
+}
+
+export interface AgentParts {
+  connection: Connection;
+  runner: Runner;
+  notices: Notices;
+  onClosed(agent: ServedAgent): void;
+}
+
+const defaultDrainMs = 30_000;
+/** The longest that a timer can wait. */
+const maxDrainMs = 2 ** 31 - 1;
+
+export function checkCloseOptions(options: CloseOptions): void {
+  checkOptions("close", options, { timeoutMs: milliseconds(0, maxDrainMs) });
+}
+
+export class ServedAgent implements Agent {
+  readonly id: string;
+  readonly #parts: AgentParts;
+  readonly #options: ServeOptions;
+  readonly #instance: Instance;
+  #broadcasts: Promise<Subscription> | undefined;
+  #updates: Promise<unknown> = Promise.resolve();
+
+  constructor(parts: AgentParts, options: ServeOptions) {
+    checkOptions("serve", options, { ...cardRules, name, onBroadcast: callback, onError: callback });
+    name('option "name" of serve', options.name);
+    record('option "capabilities" of serve', options.capabilities);
+    this.#parts = parts;
+    this.#options = { ...options };
+    const card = buildCard(options.name, this.#options);
+    this.#instance = new Instance(parts.connection, parts.runner, card, (error) => this.#report(error));
+    this.id = this.#instance.id;
+  }
+
+  get healthy(): boolean {
+    return this.#instance.live;
+  }
+
+  async open(): Promise<void> {
+    const { onBroadcast } = this.#options;
+    const onError = (error: unknown): void => this.#report(error);
+    this.#broadcasts = onBroadcast && this.#parts.notices.subscribe(broadcastTopic, onBroadcast, { onError });
+    try {
+      await Promise.all([this.#instance.open(), this.#broadcasts]);
+    } catch (error) {
+      await this.close({ timeoutMs: 0 });
+      throw error;
+    }
+  }
+
+  async update(parts: object): Promise<void> {
+    checkOptions<CardOptions>("update", parts, cardRules);
+    const given = Object.fromEntries(Object.entries(parts).filter(([, part]) => part !== undefined));
+    const replace = (): Promise<void> =>
+      this.#instance.replaceCard(buildCard(this.#options.name, { ...this.#instance.card.options, ...given }));
+    const updated = this.#updates.then(replace);
+    this.#updates = updated.catch(() => {});
+    await updated;
+  }
+
+  async close(options: CloseOptions = {}): Promise<void> {
+    checkCloseOptions(options);
+    // A subscription that failed to open was reported by `open`.
+    const unsubscribed = this.#broadcasts?.then((subscription) => subscription.close()).catch(() => {});
+    await Promise.all([this.#instance.drain(options.timeoutMs ?? defaultDrainMs), unsubscribed]);
+    this.#parts.onClosed(this);
+  }
+
+  #report(trouble: unknown): void {
+    const { name: agent, onError } = this.#options;
+    const warn = (error: unknown): void =>
+      process.emitWarning(`agent ${quote(agent)}: ${messageOf(error)}`, "ReachWarning");
+    const error =
+      trouble instanceof ReachError
+        ? trouble
+        : new ReachError("HANDLER_FAILED", messageOf(trouble), { cause: trouble });
+    // Later, so that nothing that it does or throws can disturb the stream.
+    Promise.resolve(error)
+      .then(onError ?? warn)
+      .catch(warn);
+  }
+}

@@ -1,0 +1,136 @@
+import { frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol";
+import type { Assignment } from "@agent-reach/protocol/agent";
+import type { Connection } from "../connection/connection.ts";
+import { outsideTask } from "../connection/current-task.ts";
+import { Attempt, type AttemptOwner, type AttemptResult } from "./attempt.ts";
+import type { BufferedEvent } from "./event-buffer.ts";
+
+type Frame = {
+  accepts: string[];
+  suspensions: { fence: string; suspended: boolean }[];
+  events: { fence: string; number: number; data: BufferedEvent["data"] }[];
+  results: { fence: string; result: AttemptResult; events: number }[];
+};
+
+export interface Outlet {
+  readonly writable: boolean;
+  send(frame: Frame): void;
+}
+
+const maxEventBytes = 32 * 1024 * 1024;
+/** An attempt's accept, suspension and result on the wire, less its output or error. */
+const attemptBytes = 256;
+
+/** The attempts that an instance has in hand, and the telling of them to the router, one frame for each turn. */
+export class Attempts implements AttemptOwner {
+  readonly connection: Connection;
+  readonly eventBudget = { freeBytes: maxEventBytes };
+  readonly #outlet: () => Outlet;
+  readonly #byFence = new Map<string, Attempt>();
+  readonly #changed = new Set<Attempt>();
+  readonly #flushSoon = oncePerTurn(() => this.flush());
+
+  constructor(connection: Connection, outlet: () => Outlet) {
+    this.connection = connection;
+    this.#outlet = outlet;
+  }
+
+  get size(): number {
+    return this.#byFence.size;
+  }
+
+  /** Undefined if it is in hand already. */
+  add(assignment: Assignment): Attempt | undefined {
+    if (this.#byFence.has(assignment.fence)) return undefined;
+    const attempt = new Attempt(assignment, this);
+    this.#byFence.set(assignment.fence, attempt);
+    this.changed(attempt);
+    return attempt;
+  }
+
+  changed(attempt: Attempt): void {
+    const first = this.#changed.size === 0;
+    this.#changed.add(attempt);
+    // Otherwise a flush is coming already: in this turn, or when the stream has room.
+    if (first) outsideTask(this.#flushSoon);
+  }
+
+  eventsKept(fence: string, number: number): void {
+    this.#byFence.get(fence)?.events?.dropUpTo(number);
+  }
+
+  /** The router needs to hear no more of it. With a `reason`, its handler is stopped. */
+  remove(fence: string, reason?: ReachError): void {
+    const attempt = this.#byFence.get(fence);
+    if (!attempt) return;
+    if (reason) attempt.abort(reason);
+    attempt.events?.dropUpTo(attempt.events.last);
+    this.#byFence.delete(fence);
+    this.#changed.delete(attempt);
+  }
+
+  releaseAll(reason: ReachError): void {
+    for (const attempt of this.#byFence.values()) attempt.abort(reason, true);
+  }
+
+  removeAll(reason: ReachError): void {
+    for (const fence of this.#byFence.keys()) this.remove(fence, reason);
+  }
+
+  /** For a new stream's first frame. All that was not acknowledged is sent again by the next flush. */
+  introduce(): { taskId: string; fence: string; suspended: boolean }[] {
+    return [...this.#byFence.values()].map((attempt) => {
+      attempt.acceptSent = false;
+      attempt.resultSent = false;
+      attempt.suspensionSent = attempt.suspended;
+      attempt.events?.rewind();
+      this.#changed.add(attempt);
+      return { taskId: attempt.taskId, fence: attempt.fence, suspended: attempt.suspended };
+    });
+  }
+
+  flush(): void {
+    while (this.#changed.size > 0 && this.#outlet().writable) {
+      const frame = this.#takeFrame();
+      if (Object.values(frame).some((list) => list.length > 0)) this.#outlet().send(frame);
+    }
+  }
+
+  #takeFrame(): Frame {
+    const frame: Frame = { accepts: [], suspensions: [], events: [], results: [] };
+    let bytes = 0;
+    for (const attempt of this.#changed) {
+      const { fence, events, result } = attempt;
+      bytes += attemptBytes;
+      while (bytes < frameBytes) {
+        const event = events?.takeUnsent();
+        if (!event) break;
+        frame.events.push({ fence, number: event.number, data: event.data });
+        bytes += event.bytes;
+      }
+      this.#changed.delete(attempt);
+      if (bytes >= frameBytes) {
+        // The rest goes behind the others, so that one talkative handler holds nobody up.
+        this.#changed.add(attempt);
+      } else if (result && !attempt.resultSent) {
+        frame.results.push({ fence, result, events: events?.last ?? 0 });
+        bytes += bytesOf(result);
+        attempt.resultSent = true;
+        attempt.acceptSent = true;
+      }
+      if (!attempt.acceptSent) frame.accepts.push(fence);
+      attempt.acceptSent = true;
+      if (!result && attempt.suspended !== attempt.suspensionSent) {
+        attempt.suspensionSent = attempt.suspended;
+        frame.suspensions.push({ fence, suspended: attempt.suspended });
+      }
+      if (bytes >= frameBytes) break;
+    }
+    return frame;
+  }
+}
+
+/** No less than its size in a frame. */
+function bytesOf(result: AttemptResult): number {
+  return 3 * (result.case === "output" ? result.value.body.value : JSON.stringify(result.value)).length;
+}

@@ -1,0 +1,83 @@
+import { inspect } from "node:util";
+import { type FailureData, maxErrorBytes, maxNameBytes, ReachError } from "@agent-reach/protocol";
+import { writeJson } from "../values/json.ts";
+import { cutText } from "../values/text.ts";
+
+export interface PermanentErrorOptions {
+  /** Reaches the caller as its error's `code`. */
+  code?: string | undefined;
+  /** Any JSON value of up to 8 KiB. It reaches the caller as its error's `details`. */
+  details?: unknown;
+  cause?: unknown;
+}
+
+/** A handler throws it to fail its task with no retry. */
+export class PermanentError extends Error {
+  override readonly name: string = "PermanentError";
+  readonly code: string | undefined;
+  readonly details: unknown;
+
+  constructor(message: string, options: PermanentErrorOptions = {}) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
+    this.code = options.code;
+    this.details = options.details;
+  }
+}
+
+/** A retried parent would only rejoin the same child, and meet the same error. */
+const childErrors = new WeakSet<ReachError>();
+
+export function markAsChilds(error: ReachError): void {
+  // This one is the mesh's, and says nothing of the child.
+  if (error.reason !== "UNAVAILABLE") childErrors.add(error);
+}
+
+/** Deeper than any chain of calls, and the end of one that loops. */
+const maxCauses = 16;
+
+/** What the router is told of anything that a handler threw. */
+export function failureOfThrown(thrown: unknown): FailureData {
+  if (thrown instanceof ReachError) {
+    const cause = failureOf(thrown);
+    if (childErrors.has(thrown)) {
+      const message = cutText(`a child task failed: ${cause.message}`, maxErrorBytes);
+      return { reason: "HANDLER_FAILED", message, retryable: false, cause };
+    }
+    if (thrown.reason === "TOO_LARGE") return cause;
+    return { reason: "HANDLER_FAILED", message: cause.message, retryable: true, cause };
+  }
+  const permanent = thrown instanceof PermanentError;
+  return {
+    reason: "HANDLER_FAILED",
+    message: textOf(thrown instanceof Error ? thrown.message || thrown.name : thrown, maxErrorBytes),
+    retryable: !permanent,
+    ...(permanent && ownParts(thrown)),
+    cause: thrown instanceof Error && thrown.cause instanceof ReachError ? failureOf(thrown.cause) : undefined,
+  };
+}
+
+export function failureOf(error: ReachError, causes: number = maxCauses): FailureData {
+  return {
+    reason: textOf(error.reason, maxNameBytes),
+    message: textOf(error.message, maxErrorBytes),
+    retryable: error.retryable === true,
+    taskId: error.taskId && textOf(error.taskId, maxNameBytes),
+    ...ownParts(error),
+    cause: causes > 1 && error.cause instanceof ReachError ? failureOf(error.cause, causes - 1) : undefined,
+  };
+}
+
+function ownParts({ code, details }: PermanentError | ReachError): Pick<FailureData, "code" | "detailsJson"> {
+  const parts = { code: code === undefined ? undefined : textOf(code, maxNameBytes) };
+  if (details === undefined) return parts;
+  try {
+    return { ...parts, detailsJson: writeJson("details", details, maxErrorBytes, "INVALID_OUTPUT") };
+  } catch {
+    // The failure itself matters more than details that cannot travel.
+    return parts;
+  }
+}
+
+function textOf(value: unknown, maxBytes: number): string {
+  return cutText(typeof value === "string" ? value : inspect(value), maxBytes);
+}

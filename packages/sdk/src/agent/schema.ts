@@ -1,0 +1,60 @@
+import { messageOf, ReachError } from "@agent-reach/protocol";
+import type { JsonSchema } from "../registry/capabilities.ts";
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+}
+
+type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+type Converter = (options: { target: "draft-2020-12"; libraryOptions?: Record<string, unknown> }) => object;
+
+/** A Zod schema, or any other that follows the Standard Schema interface. */
+export interface StandardSchema<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+    readonly jsonSchema?: { readonly input: Converter; readonly output: Converter } | undefined;
+  };
+}
+
+export type Schema = StandardSchema | JsonSchema;
+export type Side = "input" | "output";
+
+export function isStandard(schema: unknown): schema is StandardSchema {
+  return typeof (schema as StandardSchema | undefined)?.["~standard"]?.validate === "function";
+}
+
+/** What goes on the card: the values that travel, which is before an input's transforms and after an output's. */
+export function jsonSchemaOf(what: string, schema: Schema | undefined, side: Side): unknown {
+  if (!isStandard(schema)) return schema;
+  try {
+    // What JSON Schema cannot say is left open on the card, since the schema itself checks it in the agent.
+    return schema["~standard"].jsonSchema?.[side]({
+      target: "draft-2020-12",
+      libraryOptions: { unrepresentable: "any" },
+    });
+  } catch (error) {
+    throw new ReachError("INVALID_ARGUMENT", `${what} cannot be written as a JSON Schema: ${messageOf(error)}`);
+  }
+}
+
+const maxIssuesShown = 5;
+
+/** Gives the value with the schema's defaults and transforms, or the error that names its bad fields. */
+export async function applySchema(
+  schema: StandardSchema,
+  value: unknown,
+  side: Side,
+): Promise<{ value: unknown } | ReachError> {
+  const verdict = await schema["~standard"].validate(value);
+  if (!verdict.issues) return verdict;
+  const faults = verdict.issues.slice(0, maxIssuesShown).map((issue) => `${pathOf(side, issue)}: ${issue.message}`);
+  const reason = side === "input" ? "INVALID_INPUT" : "INVALID_OUTPUT";
+  return new ReachError(reason, `the ${side} does not fit its schema: ${faults.join("; ")}`);
+}
+
+function pathOf(root: string, { path = [] }: Issue): string {
+  const keys = path.map((step) => (typeof step === "object" ? step.key : step));
+  return root + keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
+}

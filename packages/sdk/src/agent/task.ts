@@ -1,0 +1,82 @@
+import type { Caller } from "../caller/caller.ts";
+import type { CapabilityName, OutputOf } from "../caller/capabilities.ts";
+import type { TaskHandle } from "../caller/handle.ts";
+import type { TaskArguments, TaskOptions } from "../caller/task-options.ts";
+import type { ContextEntry } from "../context/context.ts";
+import type { Attempt } from "./attempt.ts";
+
+/** A handler's second argument. Its functions work detached from it, as in `(input, { emit }) => ...`. */
+export interface Task {
+  readonly id: string;
+  /** From 1. */
+  readonly attempt: number;
+  /** The same through every retry: give it to an outside system that can drop a repeated request. */
+  readonly requestId: string;
+  readonly traceId: string;
+  /** The caller's `identity`; for a child, its parent's agent. */
+  readonly caller: string;
+  readonly labels: Readonly<Record<string, string>>;
+  /** Aborts, with a `ReachError`, when this attempt's result is no longer wanted. */
+  readonly signal: AbortSignal;
+  /** The entry that the task carries. */
+  readonly context: ContextEntry | undefined;
+  /** Tells watchers how far the work is, and restarts the idle timeout. */
+  progress(data: unknown): void;
+  /** Sends watchers a piece of the output, and restarts the idle timeout. */
+  emit(delta: unknown): void;
+  /** Calls a child. While it is awaited, this task is suspended and its slot is free. */
+  call<Name extends CapabilityName>(capability: Name, ...rest: TaskArguments<Name>): Promise<OutputOf<Name>>;
+  /** Submits a child, which is canceled if it is unfinished when this task ends. */
+  submit<Name extends CapabilityName>(
+    capability: Name,
+    ...rest: TaskArguments<Name>
+  ): Promise<TaskHandle<OutputOf<Name>>>;
+}
+
+/** Getters make the signal and the functions, so that a handler pays only for those that it uses. */
+export class RunningTask implements Task {
+  readonly id: string;
+  readonly attempt: number;
+  readonly requestId: string;
+  readonly traceId: string;
+  readonly caller: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly context: ContextEntry | undefined;
+  readonly #attempt: Attempt;
+  readonly #children: Caller;
+
+  constructor(attempt: Attempt, children: Caller, context: ContextEntry | undefined) {
+    const { assignment } = attempt;
+    this.id = assignment.taskId;
+    this.attempt = assignment.attempt;
+    this.requestId = assignment.taskId;
+    this.traceId = assignment.traceId;
+    this.caller = assignment.caller;
+    this.labels = assignment.labels;
+    this.context = context;
+    this.#attempt = attempt;
+    this.#children = children;
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal;
+  }
+
+  get progress(): Task["progress"] {
+    return (data) => this.#attempt.addEvent("progressJson", data);
+  }
+
+  get emit(): Task["emit"] {
+    return (delta) => this.#attempt.addEvent("deltaJson", delta);
+  }
+
+  get call(): Task["call"] {
+    return ((capability: string, input: unknown, options?: TaskOptions) =>
+      this.#children.call(capability, input, options, this.#attempt)) as Task["call"];
+  }
+
+  get submit(): Task["submit"] {
+    return ((capability: string, input: unknown, options?: TaskOptions) =>
+      this.#children.submit(capability, input, options, this.#attempt)) as Task["submit"];
+  }
+}

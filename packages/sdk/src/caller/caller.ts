@@ -1,0 +1,119 @@
+import { pause, ReachError } from "@agent-reach/protocol";
+import { onAbort } from "../connection/abort.ts";
+import type { Connection } from "../connection/connection.ts";
+import type { CurrentTask } from "../connection/current-task.ts";
+import type { ReadJson } from "../values/json.ts";
+import { Cancellations } from "./cancellations.ts";
+import { type Draft, draftTask, parentFor } from "./draft.ts";
+import { followTask, type TaskEvent } from "./events.ts";
+import { Exchange } from "./exchange.ts";
+import { Handle } from "./handle.ts";
+import { type CallerParts, Pending, quietly } from "./pending.ts";
+import type { TaskOptions } from "./task-options.ts";
+
+/** How long `close` gives cancellations to reach a router. */
+const lingerMs = 2_000;
+
+/** Starts tasks. In each method `task` is the handler that asks, if any: the new task is its child unless detached. */
+export class Caller {
+  readonly #parts: CallerParts;
+
+  constructor(connection: Connection, read: ReadJson) {
+    this.#parts = {
+      connection,
+      read,
+      exchange: new Exchange(connection),
+      cancellations: new Cancellations(connection),
+    };
+  }
+
+  open(): Promise<void> {
+    return this.#parts.exchange.open();
+  }
+
+  call(capability: string, input: unknown, options: TaskOptions | undefined, task?: CurrentTask): Promise<unknown> {
+    const output = new Promise((resolve, reject) => {
+      const draft = this.#draft(capability, input, options, task);
+      new Pending(this.#parts, draft.id, resolve, reject).call(draft);
+    });
+    return parentFor(task, options) ? quietly(output) : output;
+  }
+
+  submit(capability: string, input: unknown, options: TaskOptions | undefined, task?: CurrentTask): Promise<Handle> {
+    return new Promise((resolve, reject) => void this.start(capability, input, options, task, resolve, reject));
+  }
+
+  /** `submit` with callbacks, neither of which is called if it throws. It gives the task's size in bytes. */
+  start(
+    capability: string,
+    input: unknown,
+    options: TaskOptions | undefined,
+    task: CurrentTask | undefined,
+    stored: (handle: Handle) => void,
+    failed: (error: ReachError) => void,
+  ): number {
+    const draft = this.#draft(capability, input, options, task);
+    const handle = new Handle(this.#parts, draft.id, options?.detached === true);
+    new Pending(this.#parts, draft.id, () => stored(handle), failed).submit(draft);
+    return draft.bytes;
+  }
+
+  async *stream(
+    capability: string,
+    input: unknown,
+    options: TaskOptions | undefined,
+    task?: CurrentTask,
+  ): AsyncGenerator<TaskEvent, void> {
+    const { id } = await this.submit(capability, input, options, task);
+    const { connection, read, cancellations } = this.#parts;
+    const parent = parentFor(task, options);
+    const signal = options?.signal;
+    let final = false;
+    const cancel = (): void => {
+      // A child outlives its parent's attempt.
+      if (!final && !parent?.ending && !connection.closed.aborted) cancellations.start(id);
+      final = true;
+    };
+    // The loop's body may be busy for long, and an abort must not wait for it.
+    const stopListening = signal && onAbort(signal, cancel);
+    try {
+      for await (const event of followTask(connection, read, {
+        id,
+        after: 0,
+        needsAgent: true,
+        signal,
+        waiter: parent,
+      })) {
+        const change = event.type === "state" ? event.data : undefined;
+        final ||= change?.state === "succeeded" || change?.error !== undefined;
+        yield event;
+        if (change?.error) throw change.error;
+      }
+    } finally {
+      stopListening?.();
+      cancel();
+    }
+  }
+
+  handle(id: string): Handle {
+    return new Handle(this.#parts, id, false);
+  }
+
+  /** Whatever still waits fails with `CANCELED`; its task goes on. */
+  async close(): Promise<void> {
+    const over = new AbortController();
+    await Promise.race([this.#parts.cancellations.finished(), pause(lingerMs, over.signal)]);
+    over.abort();
+    this.#parts.exchange.close();
+  }
+
+  #draft(capability: string, input: unknown, options: TaskOptions | undefined, task: CurrentTask | undefined): Draft {
+    const parent = parentFor(task, options);
+    try {
+      return draftTask(capability, input, options, parent, this.#parts.connection.limits.maxInlinePayloadBytes);
+    } catch (error) {
+      if (error instanceof ReachError) parent?.blameChild(error);
+      throw error;
+    }
+  }
+}

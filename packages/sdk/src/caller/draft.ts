@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto";
+import { ReachError, toPayload } from "@agent-reach/protocol";
+import type { TaskSpecSchema } from "@agent-reach/protocol/task";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { stringify, v7 } from "uuid";
+import { abortedError } from "../connection/connection.ts";
+import type { CurrentTask } from "../connection/current-task.ts";
+import { writeJson } from "../values/json.ts";
+import { checkOptions, name } from "../values/options.ts";
+import { type TaskOptions, taskRules } from "./task-options.ts";
+
+type Spec = MessageInitShape<typeof TaskSpecSchema>;
+
+/** A task that is ready to send: nothing in it can fail to be encoded, or change afterwards. */
+export interface Draft {
+  id: string;
+  spec: Spec;
+  /** No less than its size in a frame. */
+  bytes: number;
+  parent: CurrentTask | undefined;
+  signal: AbortSignal | undefined;
+}
+
+/** Room for the ids, the numbers and the framing of one task. */
+const fixedBytes = 512;
+
+/** The task of which a call makes a child, if any. */
+export function parentFor(task: CurrentTask | undefined, options: TaskOptions | undefined): CurrentTask | undefined {
+  return options?.detached === true ? undefined : task;
+}
+
+export function draftTask(
+  capability: string,
+  input: unknown,
+  options: TaskOptions | undefined,
+  parent: CurrentTask | undefined,
+  maxInputBytes: number,
+): Draft {
+  name("the capability", capability);
+  if (options !== undefined) checkOptions("a task", options, taskRules);
+  const json = writeJson("the input", input, maxInputBytes, "INVALID_INPUT");
+  const spec: Spec = { id: "", capability, input: toPayload(json) };
+  const characters = json.length + capability.length + (options ? applyOptions(spec, options) : 0);
+
+  if (parent?.ending) throw parent.ending;
+  if (options?.signal?.aborted) throw abortedError(options.signal);
+  if (parent) {
+    spec.id = childId(parent.taskId, options?.key ?? defaultKey(parent, spec, json));
+    spec.parent = { taskId: parent.taskId, fence: parent.fence };
+    if (options?.context === undefined) spec.contextId = parent.contextId;
+  } else if (options?.key === undefined) {
+    spec.id = v7();
+  } else {
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      'option "key" names a child within its parent, and this task has no parent; leave it out',
+    );
+  }
+  return { id: spec.id, spec, bytes: fixedBytes + 3 * characters, parent, signal: options?.signal };
+}
+
+/** Gives the length of the text that it added. */
+function applyOptions(spec: Spec, options: TaskOptions): number {
+  const { agent, instance, agentTags, version, labels } = options;
+  if (agent || instance || agentTags?.length || version) {
+    spec.selector = { agent, instance, agentTags: [...new Set(agentTags)].sort(), version };
+  }
+  if (labels) spec.labels = { ...labels };
+  spec.contextId = options.context ?? "";
+  spec.maxAttempts = options.maxAttempts;
+  for (const field of ["delayMs", "backoffMs", "timeoutMs", "idleTimeoutMs", "totalTimeoutMs"] as const) {
+    const ms = options[field];
+    if (ms !== undefined) spec[field] = BigInt(Math.ceil(ms));
+  }
+  return spec.selector || labels ? JSON.stringify([spec.selector, labels]).length : 0;
+}
+
+function defaultKey(parent: CurrentTask, { capability, selector = {} }: Spec, json: string): string {
+  const { agent = "", instance = "", agentTags = [], version = "" } = selector;
+  const target = JSON.stringify([capability, agent, instance, agentTags, version]);
+  const fingerprint = createHash("sha256").update(target).update(json).digest("hex");
+  return `${fingerprint}#${parent.occurrence(fingerprint)}`;
+}
+
+/** A version 8 UUID. Changing how it is made would make running parents start their children twice. */
+function childId(parentId: string, key: string): string {
+  const bytes = createHash("sha256").update(`${parentId}/${key}`).digest();
+  bytes[6] = (bytes.readUInt8(6) & 0x0f) | 0x80;
+  bytes[8] = (bytes.readUInt8(8) & 0x3f) | 0x80;
+  return stringify(bytes);
+}

@@ -1,0 +1,95 @@
+import { jsonOf, type ReachError } from "@agent-reach/protocol";
+import { RouterService } from "@agent-reach/protocol/router";
+import * as wire from "@agent-reach/protocol/task";
+import { onAbort } from "../connection/abort.ts";
+import { abortedError, type Connection } from "../connection/connection.ts";
+import type { CurrentTask } from "../connection/current-task.ts";
+import type { ReadJson } from "../values/json.ts";
+import { errorOf, type FinalState, type TaskState, taskStates } from "./task-info.ts";
+
+/** The data of a `state` event. The last one has the task's `output` or its `error`. */
+export type StateChange<Output = unknown> =
+  | { state: Exclude<TaskState, FinalState>; output?: undefined; error?: undefined }
+  | { state: "succeeded"; output: Output; error?: undefined }
+  | { state: Exclude<FinalState, "succeeded">; output?: undefined; error: ReachError };
+
+export type TaskEvent<Output = unknown> = {
+  /** Rises with each event, though not always by one. `watch({ after: seq })` resumes from here. */
+  seq: number;
+  /** 0 before the first attempt. A new attempt voids the deltas of the earlier ones. */
+  attempt: number;
+} & (
+  | { type: "state"; data: StateChange<Output> }
+  | { type: "progress" | "delta"; data: unknown }
+  /** `missed` progress and delta events are no longer kept. */
+  | { type: "gap"; data: { missed: number } }
+);
+
+export interface Following {
+  id: string;
+  after: number;
+  needsAgent: boolean;
+  signal: AbortSignal | undefined;
+  /** The handler that is suspended while the next event is awaited. */
+  waiter: CurrentTask | undefined;
+}
+
+/** A task's events up to its final state, each once, through any number of breaks. */
+export async function* followTask(
+  connection: Connection,
+  read: ReadJson,
+  { id, after, needsAgent, signal, waiter }: Following,
+): AsyncGenerator<TaskEvent, void> {
+  let afterSeq = BigInt(after);
+  const stop = new AbortController();
+  const interrupt = (reason: ReachError): void => stop.abort(reason);
+  const stopListening = signal && onAbort(signal, () => interrupt(abortedError(signal, id)));
+  const responses = connection.stream(RouterService.method.watchTask, () => ({ id, afterSeq, needsAgent }), {
+    signal: stop.signal,
+    principal: connection.self,
+    patienceMs: Number.POSITIVE_INFINITY,
+  });
+  try {
+    if (signal?.aborted) throw abortedError(signal, id);
+    for (;;) {
+      const resume = waiter?.suspend(interrupt);
+      const next = await responses.next().finally(resume);
+      if (next.done) return;
+      for (const event of next.value.events) {
+        stop.signal.throwIfAborted();
+        afterSeq = event.seq;
+        const shown = toTaskEvent(event, read);
+        if (shown?.type === "state" && shown.data.error) waiter?.blameChild(shown.data.error);
+        if (shown) yield shown;
+        if (event.outcome) return;
+      }
+    }
+  } catch (error) {
+    throw stop.signal.aborted ? stop.signal.reason : error;
+  } finally {
+    stopListening?.();
+    await responses.return();
+  }
+}
+
+/** Undefined for a kind of event that only a newer SDK knows. */
+function toTaskEvent({ seq, attempt, data, outcome }: wire.TaskEvent, read: ReadJson): TaskEvent | undefined {
+  const place = { seq: Number(seq), attempt };
+  switch (data.case) {
+    case "state":
+      return { ...place, type: "state", data: toStateChange(data.value, outcome, read) };
+    case "progressJson":
+      return { ...place, type: "progress", data: read(data.value) };
+    case "deltaJson":
+      return { ...place, type: "delta", data: read(data.value) };
+    case "gap":
+      return { ...place, type: "gap", data: { missed: data.value } };
+    default:
+      return undefined;
+  }
+}
+
+function toStateChange(state: wire.TaskState, outcome: wire.Outcome | undefined, read: ReadJson): StateChange {
+  if (state === wire.TaskState.SUCCEEDED) return { state: "succeeded", output: read(jsonOf(outcome?.output)) };
+  return { state: taskStates.nameOf(state), ...(outcome && { error: errorOf(outcome) }) } as StateChange;
+}

@@ -1,0 +1,81 @@
+import { maxErrorBytes } from "@agent-reach/protocol";
+import { RouterService } from "@agent-reach/protocol/router";
+import type { Task } from "@agent-reach/protocol/task";
+import { type CurrentTask, currentTask } from "../connection/current-task.ts";
+import { abortSignal, checkOptions, id, integer, text } from "../values/options.ts";
+import { cutText } from "../values/text.ts";
+import { followTask, type TaskEvent } from "./events.ts";
+import { type CallerParts, Pending, quietly } from "./pending.ts";
+import { type FinalState, type TaskInfo, taskStates, toTaskInfo } from "./task-info.ts";
+
+export interface WaitOptions {
+  /** Aborting it only stops the waiting; the task goes on. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface WatchOptions extends WaitOptions {
+  /** The `seq` of the last event that was seen. By default it starts from the first. */
+  after?: number | undefined;
+}
+
+/** A stored task. Any program can make one from the id, with `mesh.task(id)`. */
+export interface TaskHandle<Output = unknown> {
+  readonly id: string;
+  /** Waits, through any outage, for the task to end. It gives the output, or throws the task's error. */
+  result(options?: WaitOptions): Promise<Output>;
+  /** The task as it is now. */
+  get(): Promise<TaskInfo<Output>>;
+  /** Cancels the task and its descendants. It gives the final state: "canceled", unless the task had ended first. */
+  cancel(reason?: string): Promise<FinalState>;
+  /** Yields the task's events, past ones too, and ends after the final state, whichever that is. */
+  watch(options?: WatchOptions): AsyncGenerator<TaskEvent<Output>, void>;
+}
+
+export class Handle implements TaskHandle {
+  readonly id: string;
+  readonly #parts: CallerParts;
+  readonly #detached: boolean;
+
+  /** A handler that waits for a `detached` task is not suspended. */
+  constructor(parts: CallerParts, taskId: string, detached: boolean) {
+    this.id = taskId;
+    this.#parts = parts;
+    this.#detached = detached;
+  }
+
+  result(options: WaitOptions = {}): Promise<unknown> {
+    const waiter = this.#waiter();
+    const result = new Promise((resolve, reject) => {
+      id("the task's id", this.id);
+      checkOptions("result", options, { signal: abortSignal });
+      new Pending(this.#parts, this.id, resolve, reject).wait(options.signal, waiter);
+    });
+    return waiter ? quietly(result) : result;
+  }
+
+  async get(): Promise<TaskInfo> {
+    id("the task's id", this.id);
+    const { task } = await this.#parts.connection.unary(RouterService.method.getTask, { id: this.id });
+    return toTaskInfo(task as Task, this.#parts.read);
+  }
+
+  async cancel(reason = ""): Promise<FinalState> {
+    id("the task's id", this.id);
+    text("the reason", reason);
+    const request = { id: this.id, reason: cutText(reason, maxErrorBytes) };
+    const { state } = await this.#parts.connection.unary(RouterService.method.cancelTask, request);
+    return taskStates.nameOf(state) as FinalState;
+  }
+
+  async *watch(options: WatchOptions = {}): AsyncGenerator<TaskEvent, void> {
+    id("the task's id", this.id);
+    checkOptions("watch", options, { signal: abortSignal, after: integer(0, Number.MAX_SAFE_INTEGER) });
+    const { after = 0, signal } = options;
+    const { connection, read } = this.#parts;
+    yield* followTask(connection, read, { id: this.id, after, needsAgent: false, signal, waiter: this.#waiter() });
+  }
+
+  #waiter(): CurrentTask | undefined {
+    return this.#detached ? undefined : currentTask(this.#parts.connection.namespace);
+  }
+}

@@ -1,0 +1,148 @@
+import { jsonOf, ReachError } from "@agent-reach/protocol";
+import { type Outcome, TaskState } from "@agent-reach/protocol/task";
+import { onAbort } from "../connection/abort.ts";
+import { abortedError, type Connection } from "../connection/connection.ts";
+import type { CurrentTask } from "../connection/current-task.ts";
+import type { ReadJson } from "../values/json.ts";
+import type { Cancellations } from "./cancellations.ts";
+import type { Draft } from "./draft.ts";
+import type { Exchange } from "./exchange.ts";
+import type { Submission, Submitter } from "./submissions.ts";
+import { errorOf } from "./task-info.ts";
+import type { Waiter } from "./waits.ts";
+
+export interface CallerParts {
+  connection: Connection;
+  exchange: Exchange;
+  cancellations: Cancellations;
+  read: ReadJson;
+}
+
+/**
+ * For a handler's promises. An abort rejects them all at once, and those that it had not yet come to await
+ * would end the agent's process as unhandled rejections.
+ */
+export function quietly<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+/**
+ * One `submit`, `call` or `result` that has not settled. It settles once, and afterwards only tidies up.
+ * It is a class, with no closures, because there is one for each task.
+ */
+export class Pending implements Submitter, Waiter {
+  needsAgent = false;
+  readonly #parts: CallerParts;
+  readonly #taskId: string;
+  readonly #resolve: (output: unknown) => void;
+  readonly #reject: (error: ReachError) => void;
+  #submission: Submission | undefined;
+  #handler: CurrentTask | undefined;
+  #resumeHandler: (() => void) | undefined;
+  #stopListening: (() => void) | undefined;
+  /** For a task that was given up on its way: told whether it was stored after all. */
+  #answered: ((stored: boolean) => void) | undefined;
+  #settled = false;
+
+  constructor(
+    parts: CallerParts,
+    taskId: string,
+    resolve: (output: unknown) => void,
+    reject: (error: ReachError) => void,
+  ) {
+    this.#parts = parts;
+    this.#taskId = taskId;
+    this.#resolve = resolve;
+    this.#reject = reject;
+  }
+
+  submit(draft: Draft): void {
+    this.#submission = this.#parts.exchange.submit(draft, this);
+    this.#handler = draft.parent;
+    this.#listen(draft.signal);
+  }
+
+  call(draft: Draft): void {
+    this.needsAgent = true;
+    this.#submission = this.#parts.exchange.call(draft, this);
+    this.#listen(draft.signal);
+    this.#suspend(draft.parent);
+  }
+
+  wait(signal: AbortSignal | undefined, handler: CurrentTask | undefined): void {
+    if (signal?.aborted) throw abortedError(signal, this.#taskId);
+    this.#parts.exchange.wait(this.#taskId, this);
+    this.#listen(signal);
+    this.#suspend(handler);
+  }
+
+  stored(): void {
+    this.#answered?.(true);
+    if (!this.needsAgent && this.#settle()) this.#resolve(undefined);
+    else if (this.#settled) this.#parts.exchange.unwait(this.#taskId, this);
+  }
+
+  ended(outcome: Outcome): void {
+    // Text that a router should never have let in fails this call alone, and not the stream.
+    try {
+      if (outcome.state !== TaskState.SUCCEEDED) throw errorOf(outcome);
+      const output = this.#parts.read(jsonOf(outcome.output));
+      if (this.#settle()) this.#resolve(output);
+    } catch (cause) {
+      const unreadable = `the outcome of task ${this.#taskId} is not JSON`;
+      this.failed(cause instanceof ReachError ? cause : new ReachError("INVALID_OUTPUT", unreadable, { cause }));
+    }
+  }
+
+  failed(error: ReachError): void {
+    this.#answered?.(false);
+    if (!this.#settle()) return;
+    this.#handler?.blameChild(error);
+    this.#reject(error);
+  }
+
+  #listen(signal: AbortSignal | undefined): void {
+    if (!signal) return;
+    this.#stopListening = onAbort(signal, () => {
+      this.#giveUp(abortedError(signal, this.#taskId));
+      // A child outlives its parent's attempt, also where the handler passed `task.signal` on.
+      if (this.#submission && !this.#handler?.ending) this.#cancel(this.#submission);
+    });
+  }
+
+  #suspend(handler: CurrentTask | undefined): void {
+    if (!handler) return;
+    this.#handler = handler;
+    try {
+      this.#resumeHandler = handler.suspend((reason) => this.#giveUp(reason));
+    } catch (reason) {
+      this.#giveUp(reason as ReachError);
+    }
+  }
+
+  #giveUp(error: ReachError): void {
+    this.failed(error);
+    this.#parts.exchange.unwait(this.#taskId, this);
+  }
+
+  #cancel(submission: Submission): void {
+    const { exchange, cancellations } = this.#parts;
+    if (submission.sends === 0) {
+      exchange.withdraw(submission);
+    } else if (exchange.isUnanswered(submission)) {
+      cancellations.start(this.#taskId, new Promise((resolve) => (this.#answered = resolve)));
+    } else {
+      cancellations.start(this.#taskId);
+    }
+  }
+
+  /** False if it had settled before. */
+  #settle(): boolean {
+    if (this.#settled) return false;
+    this.#settled = true;
+    this.#stopListening?.();
+    this.#resumeHandler?.();
+    return true;
+  }
+}

@@ -1,0 +1,53 @@
+import { RouterService } from "@agent-reach/protocol/router";
+import type { Connection } from "../connection/connection.ts";
+import { checkOptions, id, integer, labels, name, oneOf, oneOrMore, type Rules, text } from "../values/options.ts";
+import { type TaskInfo, type TaskState, taskStates, toTaskInfo } from "./task-info.ts";
+
+/** All that is given must match. */
+export interface TaskFilter {
+  /** Any of them. */
+  state?: TaskState | readonly TaskState[] | undefined;
+  capability?: string | undefined;
+  agent?: string | undefined;
+  labels?: Readonly<Record<string, string>> | undefined;
+  traceId?: string | undefined;
+  /** The task with this id, and all its descendants. */
+  rootId?: string | undefined;
+  /** 50 by default; at most 1,000. */
+  limit?: number | undefined;
+  /** The `next` of the page before. */
+  page?: string | undefined;
+}
+
+export interface TaskPage {
+  /** Newest first, without inputs and outputs. */
+  tasks: TaskInfo[];
+  /** Absent on the last page. */
+  next?: string | undefined;
+}
+
+const filterRules: Rules<TaskFilter> = {
+  state: oneOrMore(oneOf(taskStates.names)),
+  capability: name,
+  agent: name,
+  labels,
+  traceId: id,
+  rootId: id,
+  limit: integer(1, 1_000),
+  page: text,
+};
+
+export async function listTasks(connection: Connection, options: TaskFilter = {}): Promise<TaskPage> {
+  checkOptions("tasks", options, filterRules);
+  const { state, limit = 50, page = "", ...rest } = options;
+  const filter = { ...rest, states: taskStates.numbersOf(state) };
+  const tasks: TaskInfo[] = [];
+  let pageToken = page;
+  do {
+    const request = { filter, limit: limit - tasks.length, pageToken };
+    const response = await connection.unary(RouterService.method.listTasks, request);
+    tasks.push(...response.tasks.map((task) => toTaskInfo(task)));
+    pageToken = response.nextPageToken;
+  } while (pageToken !== "" && tasks.length < limit);
+  return { tasks, next: pageToken || undefined };
+}

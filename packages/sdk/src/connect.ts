@@ -1,0 +1,91 @@
+import { hasReason, ReachError } from "@agent-reach/protocol";
+import { checkCloseOptions, ServedAgent } from "./agent/agent.ts";
+import type { ServeOptions } from "./agent/definition.ts";
+import { Runner } from "./agent/runner.ts";
+import { Caller } from "./caller/caller.ts";
+import { submitMany } from "./caller/submit-many.ts";
+import { listTasks } from "./caller/task-list.ts";
+import type { TaskOptions } from "./caller/task-options.ts";
+import { Connection, closedError } from "./connection/connection.ts";
+import { type CurrentTask, currentTask } from "./connection/current-task.ts";
+import { type ConnectOptions, readSettings } from "./connection/settings.ts";
+import { ContextClient } from "./context/context.ts";
+import type { Mesh } from "./mesh.ts";
+import { Notices } from "./notices/notices.ts";
+import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
+import { listInstances, watchInstances } from "./registry/instances.ts";
+import type { ReadJson } from "./values/json.ts";
+
+/** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
+export function connect(options?: ConnectOptions): Promise<Mesh> {
+  return openMesh(JSON.parse, options);
+}
+
+export async function openMesh(read: ReadJson, options: ConnectOptions = {}): Promise<Mesh> {
+  const connection = new Connection(readSettings(options));
+  const caller = new Caller(connection, read);
+  try {
+    await caller.open();
+  } catch (cause) {
+    connection.close();
+    if (!hasReason(cause, "UNAVAILABLE")) throw cause;
+    const advice = 'start one with "reach dev", or set REACH_URL to the address of one that runs';
+    throw new ReachError("UNAVAILABLE", `no mesh answers at ${connection.addresses.join(", ")}; ${advice}`, { cause });
+  }
+  return assemble(connection, caller, read);
+}
+
+function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh {
+  const { namespace } = connection;
+  const context = new ContextClient(connection, read);
+  const notices = new Notices(connection, read);
+  const runner = new Runner(connection, caller, context, read);
+  const agents = new Set<ServedAgent>();
+  let closing = false;
+
+  /** The types of inputs and outputs are only what `Capabilities` declares, so here they are asserted. */
+  const starter = <Method>(
+    start: (capability: string, input: unknown, options: TaskOptions | undefined, task?: CurrentTask) => unknown,
+  ): Method =>
+    ((capability: string, input: unknown, options?: TaskOptions) =>
+      start.call(caller, capability, input, options, currentTask(namespace))) as Method;
+
+  return {
+    namespace,
+    context: {
+      write: (entry) => context.write(entry),
+      get: (id) => context.get(id),
+      chain: (id) => context.chain(id),
+    },
+    async serve(options) {
+      if (closing) throw closedError();
+      const onClosed = (closed: ServedAgent): void => void agents.delete(closed);
+      const agent = new ServedAgent({ connection, runner, notices, onClosed }, options as ServeOptions);
+      agents.add(agent);
+      await agent.open();
+      return agent;
+    },
+    call: starter(caller.call),
+    stream: starter(caller.stream),
+    submit: starter(caller.submit),
+    submitMany: ((items, options) => submitMany(caller, items, options, currentTask(namespace))) as Mesh["submitMany"],
+    task: ((id) => caller.handle(id)) as Mesh["task"],
+    tasks: (filter) => listTasks(connection, filter),
+    agents: (filter) => listInstances(connection, filter),
+    watchAgents: (filter) => watchInstances(connection, filter),
+    capabilities: (name) => listCapabilities(connection, name),
+    forgetCapability: (name, version) => forgetCapability(connection, name, version),
+    publish: (topic, data, options) => notices.publish(topic, data, options),
+    broadcast: (data, options) => notices.broadcast(data, options),
+    subscribe: (pattern, handler, options) => notices.subscribe(pattern, handler, options),
+    async close(options = {}) {
+      checkCloseOptions(options);
+      closing = true;
+      // Handlers that are finishing may still call, publish and write, so all else outlasts them.
+      await Promise.all([...agents].map((agent) => agent.close(options)));
+      await notices.close();
+      await caller.close();
+      connection.close();
+    },
+  };
+}

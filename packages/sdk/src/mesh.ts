@@ -1,0 +1,85 @@
+import type { ReachError } from "@agent-reach/protocol";
+import type { Agent, CloseOptions } from "./agent/agent.ts";
+import type { Schemas, ServeOptions } from "./agent/definition.ts";
+import type { CapabilityName, OutputOf } from "./caller/capabilities.ts";
+import type { TaskEvent } from "./caller/events.ts";
+import type { TaskHandle } from "./caller/handle.ts";
+import type { TaskFilter, TaskPage } from "./caller/task-list.ts";
+import type { TaskArguments, TaskOptions, TaskRequest } from "./caller/task-options.ts";
+import type { Context } from "./context/context.ts";
+import type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+import type { CapabilityOffering } from "./registry/capabilities.ts";
+import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
+
+/**
+ * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
+ * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
+ */
+export interface Mesh {
+  readonly namespace: string;
+  readonly context: Context;
+
+  /** Runs an agent in this process. It resolves once the agent can be called through any router. */
+  serve<Inputs extends Schemas, Outputs extends Schemas>(options: ServeOptions<Inputs, Outputs>): Promise<Agent>;
+
+  /** Runs a task and gives its output. It fails with `NO_AGENT` if no live instance matches for 15 s. */
+  call<Name extends CapabilityName>(capability: Name, ...rest: TaskArguments<Name>): Promise<OutputOf<Name>>;
+
+  /**
+   * A call that yields its events. The last is the final state, with the output; after it, a task's error is thrown.
+   * The task starts with the loop, and leaving the loop early cancels it.
+   */
+  stream<Name extends CapabilityName>(
+    capability: Name,
+    ...rest: TaskArguments<Name>
+  ): AsyncGenerator<TaskEvent<OutputOf<Name>>, void>;
+
+  /** Resolves once the task is stored. It waits for an agent for as long as it takes. */
+  submit<Name extends CapabilityName>(
+    capability: Name,
+    ...rest: TaskArguments<Name>
+  ): Promise<TaskHandle<OutputOf<Name>>>;
+
+  /** Gives a handle or an error for each item, in order. `options` are the defaults for all of them. */
+  submitMany<Name extends CapabilityName>(
+    items: Iterable<TaskRequest<Name>> | AsyncIterable<TaskRequest<Name>>,
+    options?: Omit<TaskOptions, "key">,
+  ): Promise<(TaskHandle<OutputOf<Name>> | ReachError)[]>;
+
+  /** The handle of a task that any program submitted. */
+  task<Output = unknown>(id: string): TaskHandle<Output>;
+
+  /** A page of tasks, unfinished and final alike, newest first. */
+  tasks(filter?: TaskFilter): Promise<TaskPage>;
+
+  /** The instances that are live or have recently gone, by agent name. */
+  agents(filter?: AgentFilter): Promise<InstanceInfo[]>;
+
+  /** Yields the matching instances, then each again whenever it changes. After a break it yields them all again. */
+  watchAgents(filter?: WatchAgentsOptions): AsyncGenerator<InstanceInfo, void>;
+
+  /** Every capability that was registered and not forgotten, by name and then newest version first. */
+  capabilities(name?: string): Promise<CapabilityOffering[]>;
+
+  /** Makes a capability that no live instance offers unknown again. It gives the versions that it forgot. */
+  forgetCapability(name: string, version?: string): Promise<string[]>;
+
+  /** Sends a notice to the topic's subscribers. It never makes a task. */
+  publish(topic: string, data?: unknown, options?: PublishOptions): Promise<{ id: string }>;
+
+  /** Sends a notice to the `onBroadcast` of every instance. */
+  broadcast(data?: unknown, options?: PublishOptions): Promise<{ id: string }>;
+
+  /** Every matching notice that is published after this resolves reaches `handler`, or another member of its group. */
+  subscribe<Data = unknown>(
+    pattern: string,
+    handler: (notice: Notice<Data>) => unknown,
+    options?: SubscribeOptions,
+  ): Promise<Subscription>;
+
+  /**
+   * Drains its agents and closes its subscriptions. Whatever still waits then fails with `CANCELED`, though its task
+   * goes on. Afterwards nothing keeps the process alive.
+   */
+  close(options?: CloseOptions): Promise<void>;
+}
