@@ -1,0 +1,142 @@
+import type { Store } from "@agent-reach/store";
+import { type SealedCard, seal } from "./card.ts";
+import type { Catalog, OfferingRow } from "./catalog.ts";
+import { decodeInstance, type InstanceState } from "./instance.ts";
+import { home, keys, refOf } from "./keys.ts";
+import { revisionOf } from "./revisions.ts";
+import { sharedRun } from "./shared-run.ts";
+
+export interface ListedInstance {
+  id: string;
+  state: InstanceState;
+  sealed: SealedCard;
+}
+
+/** A stored card, cut down to the capabilities that no later card took over and nobody forgot. */
+export interface KnownCard {
+  sealed: SealedCard;
+  /** The id of the whole card. */
+  origin: string;
+  lastSeenAt: number;
+}
+
+/** One namespace, no older than its roster's `revision`. */
+export interface View {
+  revision: string;
+  instances: ListedInstance[];
+  known: KnownCard[];
+}
+
+/** A namespace that nobody asks about is dropped from memory after one to two of these. */
+export const idleViewMs = 5 * 60_000;
+
+/** Gives up-to-date views, and fetches for each only what has changed since the one before. */
+export class Directory {
+  readonly #store: Store;
+  readonly #catalog: Catalog;
+  #recent = new Map<string, NamespaceCache>();
+  #idle = new Map<string, NamespaceCache>();
+
+  constructor(store: Store, catalog: Catalog) {
+    this.#store = store;
+    this.#catalog = catalog;
+  }
+
+  /** No older than the call. */
+  view(namespace: string): Promise<View> {
+    const cache =
+      this.#recent.get(namespace) ??
+      this.#idle.get(namespace) ??
+      new NamespaceCache(this.#store, this.#catalog, namespace);
+    this.#recent.set(namespace, cache);
+    return cache.view();
+  }
+
+  dropIdle(): void {
+    this.#idle = this.#recent;
+    this.#recent = new Map();
+  }
+}
+
+class NamespaceCache {
+  readonly view = sharedRun(() => this.#load());
+  readonly #store: Store;
+  readonly #catalog: Catalog;
+  readonly #namespace: string;
+  readonly #cards = new Map<string, SealedCard>();
+  #instances = new Map<string, { version: number; state: InstanceState }>();
+  #known: KnownCard[] = [];
+  #catalogRevision = "";
+
+  constructor(store: Store, catalog: Catalog, namespace: string) {
+    this.#store = store;
+    this.#catalog = catalog;
+    this.#namespace = namespace;
+  }
+
+  /** Revisions are read first: what changes during the rest has a later one, and is fetched by the next load. */
+  async #load(): Promise<View> {
+    const namespace = this.#namespace;
+    const { records, ranges } = await this.#store.read(home, {
+      records: [keys.revision(namespace, "roster"), keys.revision(namespace, "catalog")],
+      ranges: [{ index: keys.listed(namespace), limit: Infinity }],
+    });
+    await this.#loadInstances(ranges[0] ?? []);
+    const catalogRevision = revisionOf(records[1]);
+    const rows = catalogRevision === this.#catalogRevision ? undefined : await this.#catalog.offerings(namespace);
+    const needed = new Set(rows?.map((row) => row.card_id) ?? this.#known.map(({ origin }) => origin));
+    for (const { state } of this.#instances.values()) needed.add(state.cardId);
+    await this.#loadCards(needed);
+    if (rows) this.#known = this.#knownCards(rows);
+    this.#catalogRevision = catalogRevision;
+
+    const instances: ListedInstance[] = [];
+    for (const [id, { state }] of this.#instances) {
+      // A card is stored before its lease, so it is missing only from a database that was emptied.
+      const sealed = this.#cards.get(state.cardId);
+      if (sealed) instances.push({ id, state, sealed });
+    }
+    return { revision: revisionOf(records[0]), instances, known: this.#known };
+  }
+
+  async #loadInstances(listed: { member: string; score: number }[]): Promise<void> {
+    const earlier = this.#instances;
+    const instances: typeof earlier = new Map();
+    const stale: string[] = [];
+    for (const { member: id, score: version } of listed) {
+      const cached = earlier.get(id);
+      if (cached?.version === version) instances.set(id, cached);
+      else stale.push(id);
+    }
+    if (stale.length > 0) {
+      const query = { records: stale.map((id) => keys.instance(refOf(this.#namespace, id))) };
+      for (const [i, record] of (await this.#store.read(home, query)).records.entries()) {
+        if (record) instances.set(stale[i] as string, { version: record.version, state: decodeInstance(record.value) });
+      }
+    }
+    this.#instances = instances;
+  }
+
+  async #loadCards(needed: Set<string>): Promise<void> {
+    const missing = [...needed].filter((id) => !this.#cards.has(id));
+    for await (const sealed of this.#catalog.cards(this.#namespace, missing)) this.#cards.set(sealed.id, sealed);
+    for (const id of this.#cards.keys()) if (!needed.has(id)) this.#cards.delete(id);
+  }
+
+  #knownCards(rows: OfferingRow[]): KnownCard[] {
+    const byCard = new Map<string, { names: Set<string>; lastSeenAt: number }>();
+    for (const row of rows) {
+      const group = byCard.get(row.card_id) ?? { names: new Set(), lastSeenAt: 0 };
+      byCard.set(row.card_id, group);
+      group.names.add(row.capability);
+      group.lastSeenAt = Math.max(group.lastSeenAt, row.last_seen_at_ms);
+    }
+    return [...byCard].flatMap(([origin, { names, lastSeenAt }]) => {
+      const whole = this.#cards.get(origin);
+      if (!whole) return [];
+      const capabilities = whole.card.capabilities.filter(({ name }) => names.has(name));
+      const intact = capabilities.length === whole.card.capabilities.length;
+      return { origin, lastSeenAt, sealed: intact ? whole : seal({ ...whole.card, capabilities }) };
+    });
+  }
+}

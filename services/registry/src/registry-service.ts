@@ -1,0 +1,80 @@
+import { checkName, quote, ReachError } from "@agent-reach/protocol";
+import { type InstanceFilter, RegistryService } from "@agent-reach/protocol/registry";
+import { type Route, route } from "@agent-reach/service-kit";
+import { checkVersion } from "./card.ts";
+import type { ListedInstance } from "./directory.ts";
+import { InstanceNews, instancePaging, matches, toInstance } from "./instance-list.ts";
+import { newestFirst, offeringPaging, offeringsOf } from "./offering-list.ts";
+import { pageAfter, pagesOf } from "./pages.ts";
+import type { Parts } from "./parts.ts";
+
+function checkFilter(filter: InstanceFilter | undefined): void {
+  if (filter?.agent) checkName("the agent", filter.agent);
+  if (filter?.capability) checkName("the capability", filter.capability);
+  for (const tag of filter?.tags ?? []) checkName("a tag", tag);
+}
+
+export function registryRoute({ store, catalog, directory, revisions, limits }: Parts): Route {
+  async function listed(namespace: string): Promise<ListedInstance[]> {
+    const { instances } = await directory.view(namespace);
+    const cutoff = store.now() - limits.goneInstanceMs;
+    return instances.filter(({ state }) => (state.goneAt ?? Infinity) > cutoff);
+  }
+
+  return route(RegistryService, {
+    async listInstances({ filter, pageToken }, { principal: { namespace } }) {
+      checkFilter(filter);
+      const matching = (await listed(namespace)).filter((instance) => matches(instance, filter));
+      const { page, nextPageToken } = pageAfter(instancePaging, matching, pageToken);
+      return { instances: page.map(toInstance), nextPageToken };
+    },
+
+    async *watchInstances({ filter }, { principal: { namespace }, signal }) {
+      checkFilter(filter);
+      const news = new InstanceNews(filter);
+      let seen: string | undefined;
+      let sentAt = -Infinity;
+      for await (const revision of revisions.watch(namespace, "status", limits.heartbeatMs, signal)) {
+        const quiet = revision === seen;
+        seen = revision;
+        const pages = quiet ? [] : [...pagesOf(instancePaging, news.since(await listed(namespace), store.now()))];
+        // Changes that the filter hides must not hold heartbeats back.
+        if (pages.length === 0 && (quiet || performance.now() - sentAt >= limits.heartbeatMs / 2)) pages.push([]);
+        for (const page of pages) {
+          yield { instances: page.map(toInstance) };
+          sentAt = performance.now();
+        }
+      }
+    },
+
+    async listCapabilities({ name, pageToken }, { principal: { namespace } }) {
+      if (name !== "") checkName("the capability", name);
+      const { page, nextPageToken } = pageAfter(
+        offeringPaging,
+        offeringsOf(await directory.view(namespace), name),
+        pageToken,
+      );
+      return { offerings: page, nextPageToken };
+    },
+
+    async forgetCapability({ name, version: given }, { principal: { namespace } }) {
+      checkName("the capability", name);
+      const version = given && checkVersion("the version", given);
+      const what = `capability ${quote(name)}${version && ` ${version}`}`;
+      const live = offeringsOf(await directory.view(namespace), name).find(
+        ({ capability, liveInstances }) => liveInstances > 0 && (version === "" || capability.version === version),
+      );
+      if (live) {
+        throw new ReachError(
+          "INVALID_ARGUMENT",
+          `${what} is offered by a live instance of agent ${quote(live.agent)}; stop it first (see "reach agents")`,
+        );
+      }
+      const versions = await catalog.forget(namespace, name, version);
+      // Even if nothing was there: this may be the repeat of a call that failed between the two steps.
+      await revisions.catalogChanged(namespace);
+      if (versions.length === 0) throw new ReachError("NOT_FOUND", `${what} is not known; see "reach capabilities"`);
+      return { versions: versions.sort(newestFirst) };
+    },
+  });
+}

@@ -1,0 +1,35 @@
+import type { Limits } from "@agent-reach/protocol";
+import { type Log, Loops, type Service } from "@agent-reach/service-kit";
+import type { Sql } from "@agent-reach/sql";
+import type { Store } from "@agent-reach/store";
+import { Catalog } from "./catalog.ts";
+import { Directory, idleViewMs } from "./directory.ts";
+import { InstanceWriter } from "./instance-writer.ts";
+import { leaseRoute } from "./lease-service.ts";
+import { Reaper } from "./reaper.ts";
+import { registryRoute } from "./registry-service.ts";
+import { Revisions } from "./revisions.ts";
+
+export interface RegistryOptions {
+  store: Store;
+  sql: Sql;
+  limits: Limits;
+  log: Log;
+}
+
+/** One replica, of any number that share a store and a database. */
+export async function startRegistry({ store, sql, limits, log }: RegistryOptions): Promise<Service> {
+  const catalog = await Catalog.open(sql);
+  const loops = new Loops(log);
+  const revisions = new Revisions(store, loops);
+  const directory = new Directory(store, catalog);
+  const parts = { store, catalog, directory, revisions, limits, writer: new InstanceWriter(store, revisions) };
+  const reaper = new Reaper(parts);
+  reaper.start(loops);
+  loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
+  return {
+    routes: [registryRoute(parts), leaseRoute(parts, reaper)],
+    ready: () => !loops.signal.aborted && store.ready() && sql.ready(),
+    stop: () => loops.stop(),
+  };
+}
