@@ -1,6 +1,6 @@
 // A whole mesh in this process, on the drivers that REACH_TEST_DRIVERS names, whose services can be stopped one by one.
 import { randomBytes } from "node:crypto";
-import { type Limits, type Peer, ReachError } from "@agent-reach/protocol";
+import { Channel, type Limits, type Peer, ReachError } from "@agent-reach/protocol";
 import { createLog, localPeer, readLimits, type Service } from "@agent-reach/service-kit";
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
@@ -23,6 +23,8 @@ export async function startTestMesh({ routers = 1, limits = {} }: { routers?: nu
       urls: replicas.map((replica) => replica.address),
       stopRouter: (index: number) => replicas[index].stop(),
       startRouter: (index: number) => replicas[index].start(),
+      /** The hub as routers call it, to see what history holds. */
+      hub: hub.peer,
       stopHub: hub.stop,
       startHub: hub.start,
       stopRegistry: registry.stop,
@@ -67,7 +69,8 @@ async function clusterParts(life: Lifetime, limits: Limits) {
   const hub = await restartable(life, starter("context-hub"));
   env.REACH_REGISTRY_URL = registry.address;
   env.REACH_CONTEXT_HUB_URL = hub.address;
-  return { registry, hub, startRouter: starter("router") };
+  const peer = life.closing(new Channel("the context hub", hub.address));
+  return { registry, hub: { ...hub, peer }, startRouter: starter("router") };
 }
 
 async function embeddedParts(life: Lifetime, limits: Limits) {
