@@ -1,10 +1,11 @@
-import { backoffMs, type Limits, messageOf, ReachError } from "@agent-reach/protocol";
+import { backoffMs, type Limits, messageOf, pause, ReachError } from "@agent-reach/protocol";
 import { Redis } from "ioredis";
 import { RedisClock } from "./redis-clock.ts";
 import type { ScriptCall } from "./redis-layout.ts";
 
 /** What may await a reply, in UTF-16 units, before further calls are refused. */
 const maxUnansweredText = 256 * 1024 * 1024;
+const closeMs = 1_000;
 
 /** One connection, which keeps calls in order, comes back for ever, and fails calls at once while it is away. */
 export class RedisConnection {
@@ -65,6 +66,15 @@ export class RedisConnection {
     } finally {
       this.#unansweredText -= text;
     }
+  }
+
+  /** Gives unanswered calls a moment to finish. */
+  async close(): Promise<void> {
+    const quit = new AbortController();
+    const done = (): void => quit.abort();
+    this.client.quit().then(done, done);
+    await pause(closeMs, quit.signal);
+    this.client.disconnect();
   }
 
   unavailable(error?: unknown): ReachError {

@@ -111,9 +111,7 @@ class RedisStore implements Store {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    // QUIT is answered after the calls before it.
-    if (this.#probed && this.#connection.connected) await this.#connection.client.quit().catch(() => {});
-    this.#connection.client.disconnect();
+    await this.#connection.close();
   }
 
   async #probe(): Promise<void> {

@@ -7,7 +7,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import semver from "semver";
 
 /** Encoded, with its defaults filled in. A page of cards must fit in a message. */
-export const maxCardBytes = 1024 * 1024;
+const maxCardBytes = 1024 * 1024;
 const maxCapabilities = 1_000;
 const maxConcurrency = 100_000;
 const defaultVersion = "0.0.0";

@@ -1,7 +1,8 @@
 import type { Store } from "@agent-reach/store";
 import { type SealedCard, seal } from "./card.ts";
 import type { Catalog, OfferingRow } from "./catalog.ts";
-import { decodeInstance, type InstanceState } from "./instance.ts";
+import { decodeInstance, deregistered, type InstanceState, isLive } from "./instance.ts";
+import type { InstanceWriter } from "./instance-writer.ts";
 import { home, keys, refOf } from "./keys.ts";
 import { revisionOf } from "./revisions.ts";
 import { sharedRun } from "./shared-run.ts";
@@ -34,12 +35,14 @@ export const idleViewMs = 5 * 60_000;
 export class Directory {
   readonly #store: Store;
   readonly #catalog: Catalog;
+  readonly #writer: InstanceWriter;
   #recent = new Map<string, NamespaceCache>();
   #idle = new Map<string, NamespaceCache>();
 
-  constructor(store: Store, catalog: Catalog) {
+  constructor(store: Store, catalog: Catalog, writer: InstanceWriter) {
     this.#store = store;
     this.#catalog = catalog;
+    this.#writer = writer;
   }
 
   /** No older than the call. */
@@ -47,7 +50,7 @@ export class Directory {
     const cache =
       this.#recent.get(namespace) ??
       this.#idle.get(namespace) ??
-      new NamespaceCache(this.#store, this.#catalog, namespace);
+      new NamespaceCache(this.#store, this.#catalog, this.#writer, namespace);
     this.#recent.set(namespace, cache);
     return cache.view();
   }
@@ -62,15 +65,17 @@ class NamespaceCache {
   readonly view = sharedRun(() => this.#load());
   readonly #store: Store;
   readonly #catalog: Catalog;
+  readonly #writer: InstanceWriter;
   readonly #namespace: string;
   readonly #cards = new Map<string, SealedCard>();
   #instances = new Map<string, { version: number; state: InstanceState }>();
   #known: KnownCard[] = [];
   #catalogRevision = "";
 
-  constructor(store: Store, catalog: Catalog, namespace: string) {
+  constructor(store: Store, catalog: Catalog, writer: InstanceWriter, namespace: string) {
     this.#store = store;
     this.#catalog = catalog;
+    this.#writer = writer;
     this.#namespace = namespace;
   }
 
@@ -91,12 +96,21 @@ class NamespaceCache {
     this.#catalogRevision = catalogRevision;
 
     const instances: ListedInstance[] = [];
+    const orphans: Promise<unknown>[] = [];
     for (const [id, { state }] of this.#instances) {
-      // A card is stored before its lease, so it is missing only from a database that was emptied.
       const sealed = this.#cards.get(state.cardId);
       if (sealed) instances.push({ id, state, sealed });
+      else if (isLive(state)) orphans.push(this.#endLease(id, state));
     }
+    await Promise.all(orphans);
     return { revision: revisionOf(records[0]), instances, known: this.#known };
+  }
+
+  /** A card is stored before its lease, so only a database that lost data lacks one. The lapse has it sent again. */
+  #endLease(id: string, { cardId, epoch }: InstanceState): Promise<unknown> {
+    return this.#writer.update(this.#namespace, id, (state, now) =>
+      state?.cardId === cardId ? deregistered(state, epoch, now) : state,
+    );
   }
 
   async #loadInstances(listed: { member: string; score: number }[]): Promise<void> {

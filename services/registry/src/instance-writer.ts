@@ -14,7 +14,7 @@ import { home, type InstanceRef, keys, refOf } from "./keys.ts";
 import type { Revisions } from "./revisions.ts";
 
 /** Live in one namespace. A roster names them all, and must fit in a message. */
-export const maxInstances = 10_000;
+const maxInstances = 10_000;
 /** Only changes to the same instance through other replicas can make a round fail. */
 const maxRounds = 20;
 

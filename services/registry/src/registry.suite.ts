@@ -147,6 +147,19 @@ export function registrySuite({ openStore, openSql }) {
       ]);
     });
 
+    test("one that the database lost is asked for again", async () => {
+      const [a] = replicas;
+      await a.register("i1", cardOf("a", ["c"]));
+      await (await shared.sql.migrate("probe", []))
+        .deleteFrom("registry_cards")
+        .where("namespace", "=", namespace)
+        .execute();
+      expect(await a.members()).toEqual([]);
+      expect(await a.renew({ instanceId: "i1" })).toEqual(["i1"]);
+      await a.register("i1", cardOf("a", ["c"]));
+      expect(await a.members()).toEqual(["i1"]);
+    });
+
     test("outlast the store", async () => {
       await replicas[0].register("i1", cardOf("a", ["c"]));
       const afresh = await start({}, { store: await ownStore() });

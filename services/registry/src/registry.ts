@@ -22,8 +22,9 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
   const catalog = await Catalog.open(sql);
   const loops = new Loops(log);
   const revisions = new Revisions(store, loops);
-  const directory = new Directory(store, catalog);
-  const parts = { store, catalog, directory, revisions, limits, writer: new InstanceWriter(store, revisions) };
+  const writer = new InstanceWriter(store, revisions);
+  const directory = new Directory(store, catalog, writer);
+  const parts = { store, catalog, directory, revisions, limits, writer };
   const reaper = new Reaper(parts);
   reaper.start(loops);
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());

@@ -224,7 +224,9 @@ export type GetRosterResponse = Message<"agentreach.registry.v1.GetRosterRespons
   revision: string;
 
   /**
-   * The latest card of each agent version, and any other that a member has.
+   * The latest card of each agent version that offers anything, and any other that a member has. A capability
+   * stays known until it is forgotten, so an earlier card is here too if it alone has one. Those that are not
+   * a member's are cut down to the capabilities that are known through them, and have an id to match.
    *
    * @generated from field: repeated agentreach.registry.v1.RosterCard cards = 2;
    */
@@ -257,7 +259,7 @@ export type RosterCard = Message<"agentreach.registry.v1.RosterCard"> & {
   id: string;
 
   /**
-   * With its defaults filled in. Absent if the router has it.
+   * With its defaults filled in. Absent if the router has it, or if it did not fit in this response.
    *
    * @generated from field: agentreach.registry.v1.AgentCard card = 2;
    */
@@ -348,8 +350,9 @@ export const WatchRosterResponseSchema: GenMessage<WatchRosterResponse> = /*@__P
 export const LeaseService: GenService<{
   /**
    * Stores the card for good and gives the instance a lease; once it answers, GetRoster on any replica shows
-   * both. INVALID_ARGUMENT or TOO_LARGE for a bad card; VERSION_CONFLICT if the instance has a later epoch.
-   * A repeat is safe, and is how a card is replaced.
+   * both. INVALID_ARGUMENT or TOO_LARGE for a bad card; TOO_LARGE past 10,000 live instances in the namespace;
+   * VERSION_CONFLICT if the instance has a later epoch. A repeat is safe, and is how a card is replaced or a
+   * lapsed lease is had again. Calls for one instance and epoch that overlap may be applied in either order.
    *
    * @generated from rpc agentreach.registry.v1.LeaseService.Register
    */
@@ -359,7 +362,8 @@ export const LeaseService: GenService<{
     output: typeof RegisterResponseSchema;
   },
   /**
-   * Extends leases, and reports load. A repeat is safe.
+   * Extends leases, and reports load. A repeat is safe. A lease lasts until the registry ends it, and after the
+   * registry starts, or its store comes back, it ends none for the length of a whole lease.
    *
    * @generated from rpc agentreach.registry.v1.LeaseService.Renew
    */
@@ -380,6 +384,8 @@ export const LeaseService: GenService<{
   },
   /**
    * What routing needs to know, no older than the start of the call. It changes nothing.
+   * It lists every card's id, but holds about 2 MiB of card bodies at most, and at least one that the router
+   * lacks. For the rest, ask again with an empty `known_revision` and more `known_card_ids`.
    *
    * @generated from rpc agentreach.registry.v1.LeaseService.GetRoster
    */

@@ -15,6 +15,9 @@ export const file_agentreach_registry_v1_registry: GenFile = /*@__PURE__*/
   fileDesc("CiVhZ2VudHJlYWNoL3JlZ2lzdHJ5L3YxL3JlZ2lzdHJ5LnByb3RvEhZhZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxIrMBCglBZ2VudENhcmQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhMKC2Rlc2NyaXB0aW9uGAMgASgJEgwKBHRhZ3MYBCADKAkSEwoLY29uY3VycmVuY3kYBSABKA0SFQoNbWV0YWRhdGFfanNvbhgGIAEoCRI4CgxjYXBhYmlsaXRpZXMYByADKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkNhcGFiaWxpdHkiogEKCkNhcGFiaWxpdHkSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhMKC2Rlc2NyaXB0aW9uGAMgASgJEhUKDWV4YW1wbGVzX2pzb24YBCADKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YBSABKAkSGgoSb3V0cHV0X3NjaGVtYV9qc29uGAYgASgJEhIKCmlkZW1wb3RlbnQYByABKAgi7gEKCEluc3RhbmNlEgoKAmlkGAEgASgJEi8KBGNhcmQYAiABKAsyIS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkFnZW50Q2FyZBI2CgZzdGF0dXMYAyABKA4yJi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlU3RhdHVzEg4KBmFjdGl2ZRgEIAEoDRIMCgRob3N0GAUgASgJEgsKA3BpZBgGIAEoDRIRCglyb3V0ZXJfaWQYByABKAkSFgoOYXR0YWNoZWRfYXRfbXMYCCABKAMSFwoPbGFzdF9zZWVuX2F0X21zGAkgASgDInsKDkluc3RhbmNlRmlsdGVyEg0KBWFnZW50GAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSDAoEdGFncxgDIAMoCRI4CghzdGF0dXNlcxgEIAMoDjImLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2VTdGF0dXMiYgoUTGlzdEluc3RhbmNlc1JlcXVlc3QSNgoGZmlsdGVyGAEgASgLMiYuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5JbnN0YW5jZUZpbHRlchISCgpwYWdlX3Rva2VuGAIgASgJImUKFUxpc3RJbnN0YW5jZXNSZXNwb25zZRIzCglpbnN0YW5jZXMYASADKAsyIC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJPChVXYXRjaEluc3RhbmNlc1JlcXVlc3QSNgoGZmlsdGVyGAEgASgLMiYuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5JbnN0YW5jZUZpbHRlciJNChZXYXRjaEluc3RhbmNlc1Jlc3BvbnNlEjMKCWluc3RhbmNlcxgBIAMoCzIgLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2UimQEKCE9mZmVyaW5nEjYKCmNhcGFiaWxpdHkYASABKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkNhcGFiaWxpdHkSDQoFYWdlbnQYAiABKAkSFQoNYWdlbnRfdmVyc2lvbhgDIAEoCRIWCg5saXZlX2luc3RhbmNlcxgEIAEoDRIXCg9sYXN0X3NlZW5fYXRfbXMYBSABKAMiOwoXTGlzdENhcGFiaWxpdGllc1JlcXVlc3QSDAoEbmFtZRgBIAEoCRISCgpwYWdlX3Rva2VuGAIgASgJImgKGExpc3RDYXBhYmlsaXRpZXNSZXNwb25zZRIzCglvZmZlcmluZ3MYASADKAsyIC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLk9mZmVyaW5nEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI4ChdGb3JnZXRDYXBhYmlsaXR5UmVxdWVzdBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkiLAoYRm9yZ2V0Q2FwYWJpbGl0eVJlc3BvbnNlEhAKCHZlcnNpb25zGAEgAygJKp0BCg5JbnN0YW5jZVN0YXR1cxIfChtJTlNUQU5DRV9TVEFUVVNfVU5TUEVDSUZJRUQQABIYChRJTlNUQU5DRV9TVEFUVVNfSURMRRABEhgKFElOU1RBTkNFX1NUQVRVU19CVVNZEAISHAoYSU5TVEFOQ0VfU1RBVFVTX0RSQUlOSU5HEAMSGAoUSU5TVEFOQ0VfU1RBVFVTX0dPTkUQBDLgAwoPUmVnaXN0cnlTZXJ2aWNlEmwKDUxpc3RJbnN0YW5jZXMSLC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RJbnN0YW5jZXNSZXF1ZXN0Gi0uYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5MaXN0SW5zdGFuY2VzUmVzcG9uc2UScQoOV2F0Y2hJbnN0YW5jZXMSLS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLldhdGNoSW5zdGFuY2VzUmVxdWVzdBouLmFnZW50cmVhY2gucmVnaXN0cnkudjEuV2F0Y2hJbnN0YW5jZXNSZXNwb25zZTABEnUKEExpc3RDYXBhYmlsaXRpZXMSLy5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RDYXBhYmlsaXRpZXNSZXF1ZXN0GjAuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5MaXN0Q2FwYWJpbGl0aWVzUmVzcG9uc2USdQoQRm9yZ2V0Q2FwYWJpbGl0eRIvLmFnZW50cmVhY2gucmVnaXN0cnkudjEuRm9yZ2V0Q2FwYWJpbGl0eVJlcXVlc3QaMC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkZvcmdldENhcGFiaWxpdHlSZXNwb25zZWIGcHJvdG8z");
 
 /**
+ * What an agent says of itself: at most 1 MiB encoded, with its defaults filled in. Names and tags are 1 to 256
+ * bytes of printable text in any script.
+ *
  * @generated from message agentreach.registry.v1.AgentCard
  */
 export type AgentCard = Message<"agentreach.registry.v1.AgentCard"> & {
@@ -36,12 +39,14 @@ export type AgentCard = Message<"agentreach.registry.v1.AgentCard"> & {
   description: string;
 
   /**
+   * At most 32.
+   *
    * @generated from field: repeated string tags = 4;
    */
   tags: string[];
 
   /**
-   * How many tasks one instance runs at once; 10 if 0.
+   * How many tasks one instance runs at once, up to 100,000; 10 if 0.
    *
    * @generated from field: uint32 concurrency = 5;
    */
@@ -55,6 +60,8 @@ export type AgentCard = Message<"agentreach.registry.v1.AgentCard"> & {
   metadataJson: string;
 
   /**
+   * At most 1,000, each name once.
+   *
    * @generated from field: repeated agentreach.registry.v1.Capability capabilities = 7;
    */
   capabilities: Capability[];
@@ -481,7 +488,8 @@ export const RegistryService: GenService<{
   },
   /**
    * Streams the matching instances, then each one again whenever it joins, leaves, or changes its status or
-   * card. A response with no instances is a heartbeat. After a break, watch again from the start.
+   * card. One that ceases to match is sent a last time, and changes in quick succession may come as one.
+   * A response with no instances is a heartbeat. After a break, watch again from the start.
    *
    * @generated from rpc agentreach.registry.v1.RegistryService.WatchInstances
    */
