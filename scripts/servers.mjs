@@ -113,12 +113,17 @@ export async function startNats({ args = [] } = {}) {
   });
 }
 
-export async function startPostgres({ args = [] } = {}) {
+/** Debian keeps most of Postgres's programs off the PATH, in a folder for each version. */
+export function postgresProgram(name) {
   const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).sort((a, b) => b - a) : [];
   const before = versions.map((version) => join(DEBIAN_POSTGRES, version, "bin"));
-  const initdb = findProgram("initdb", installLine("postgresql"), { before });
+  return findProgram(name, installLine("postgresql"), { before });
+}
+
+export async function startPostgres({ args = [] } = {}) {
+  const initdb = postgresProgram("initdb");
   // Postgres refuses to run as root.
-  const nobody = (flag) => Number(execFileSync("id", [flag, "nobody"]));
+  const nobody = (flag) => Number(execFileSync("/usr/bin/id", [flag, "nobody"]));
   const user = process.getuid() === 0 ? { uid: nobody("-u"), gid: nobody("-g") } : undefined;
   return startServer({
     name: "postgres",

@@ -1,0 +1,23 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+
+const PATIENCE_MS = 120_000;
+
+/** Resolves once the hub's history holds exactly `expected` tasks. */
+export async function untilArchived(postgresUrl, meshName, expected) {
+  const client = new pg.Client(postgresUrl);
+  await client.connect();
+  try {
+    const deadline = Date.now() + PATIENCE_MS;
+    for (;;) {
+      const { rows } = await client.query(`select count(*)::int from ${meshName}.task_history`);
+      const [{ count }] = rows;
+      if (count === expected) return;
+      if (count > expected || Date.now() > deadline)
+        throw new Error(`history holds ${count} tasks after ${expected} calls`);
+      await sleep(50);
+    }
+  } finally {
+    await client.end();
+  }
+}

@@ -1,0 +1,84 @@
+// One contender's turn, on servers and processes of its own.
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { startChild, untilReady } from "../scripts/child.mjs";
+import { startCluster } from "../scripts/reach-processes.mjs";
+import { startRedis } from "../scripts/servers.mjs";
+import { inFlight } from "./contenders.mjs";
+import { cpuTimes } from "./cpu-time.mjs";
+import { untilArchived } from "./history.mjs";
+
+const MESH_NAME = "bench";
+
+async function setUpMesh(routers, { fsync }, nodeFlags) {
+  const env = { REACH_MESH_NAME: MESH_NAME };
+  const cluster = await startCluster({ fsync, env, nodeFlags, routerPorts: Array(routers).fill(0) });
+  return {
+    system: "mesh",
+    urls: { caller: cluster.routers[0].url, worker: cluster.routers.at(-1).url },
+    members: cluster.members,
+    untilArchived: (calls) => untilArchived(cluster.settings.REACH_POSTGRES_URL, MESH_NAME, calls),
+    stop: cluster.stop,
+  };
+}
+
+async function setUpBullmq({ fsync }) {
+  const redis = await startRedis({ fsync });
+  return { system: "bullmq", urls: { caller: redis.url, worker: redis.url }, members: [redis], stop: redis.stop };
+}
+
+export const setUps = {
+  bullmq: setUpBullmq,
+  "one-router": (...args) => setUpMesh(1, ...args),
+  "two-routers": (...args) => setUpMesh(2, ...args),
+};
+
+export async function measure(contender, options) {
+  const nodeFlags = (name) => options.nodeFlag.map((flag) => flag.replaceAll("{name}", `${contender}-${name}`));
+  const stage = await setUps[contender](options, nodeFlags);
+  const clients = ["worker", "caller"].map((role) => {
+    const script = fileURLToPath(new URL(`${role}.mjs`, import.meta.url));
+    const args = [...nodeFlags(role), script, stage.system, stage.urls[role]];
+    return startChild(process.execPath, args, { name: role, stdio: ["ignore", "pipe", "pipe", "ipc"] });
+  });
+  const members = [...clients, ...stage.members];
+  const death = Promise.race(members.map((member) => member.exited.then(() => member)));
+  const failure = death.then(({ name, output }) => Promise.reject(new Error(`${name} ended:\n${output()}`)));
+  try {
+    return await Promise.race([failure, runLoads(stage, clients, members, options)]);
+  } finally {
+    await Promise.all(clients.map((client) => client.stop()));
+    await stage.stop();
+  }
+}
+
+async function runLoads(stage, clients, members, { seconds, warmUp }) {
+  await Promise.all(clients.map((client) => untilReady(client, /^ready$/m)));
+  const caller = clients.at(-1).process;
+  let allCalls = 0;
+
+  // A load is not over until history has every task, so work that is put off is still paid for.
+  async function load(request) {
+    caller.send(request);
+    const [result] = await once(caller, "message");
+    const answered = performance.now();
+    allCalls += result.calls;
+    await stage.untilArchived?.(allCalls);
+    return { ...result, historyLagMs: performance.now() - answered };
+  }
+
+  await load({ inFlight, seconds: warmUp });
+  const before = cpuTimes(members);
+  const { calls, elapsedMs, historyLagMs } = await load({ inFlight, seconds });
+  const after = cpuTimes(members);
+  const { medianMs, p99Ms } = await load({ inFlight: 1, seconds: seconds / 2 });
+  return {
+    callsPerSecond: (calls * 1000) / (elapsedMs + historyLagMs),
+    historyLagMs,
+    medianMs,
+    p99Ms,
+    cpuMicrosecondsPerCall: Object.fromEntries(
+      Object.keys(after).map((name) => [name, (after[name] - before[name]) / calls]),
+    ),
+  };
+}

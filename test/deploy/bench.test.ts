@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { outputOf, runProcess } from "../support/processes.ts";
+
+// It shows that the benchmark works; a run this short says nothing about speed.
+test("the benchmark ends with its ratios, and accounts for every process", { timeout: 300_000 }, async () => {
+  const brief = ["--rounds", "1", "--seconds", "0.5", "--warm-up", "0.1"];
+  const output = await outputOf("node", ["bench/run.mjs", "--json", ...brief]);
+  const { throughputRatio, twoRouterRatio, latencyRatio, results } = JSON.parse(output.trim().split("\n").at(-1));
+  const { bullmq, "one-router": one, "two-routers": two } = results;
+
+  expect(throughputRatio).toBe(one.callsPerSecond / bullmq.callsPerSecond);
+  expect(twoRouterRatio).toBe(two.callsPerSecond / bullmq.callsPerSecond);
+  expect(latencyRatio).toBe(one.medianMs / bullmq.medianMs);
+  if (process.platform !== "linux") return;
+  expect(Object.keys(two.cpuMicrosecondsPerCall).sort().join(" ")).toBe(
+    "caller context-hub nats postgres redis registry router-1 router-2 worker",
+  );
+  expect(bullmq.cpuMicrosecondsPerCall.caller).toBeGreaterThan(0);
+});
+
+test("a bad option is refused by name", async () => {
+  const { code, stderr } = await runProcess("node", ["bench/run.mjs", "--rounds", "1.5"]);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/--rounds.*1\.5.*whole number above 0/);
+});

@@ -1,0 +1,54 @@
+import { chmodSync, readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { serveEcho } from "../support/echo-agent.ts";
+import { runProcess, runReach, startProcess, tempFolder } from "../support/processes.ts";
+
+async function startCluster(command: string, args: string[]) {
+  const dataFolder = tempFolder();
+  // Postgres may run as another user.
+  chmodSync(dataFolder, 0o755);
+  const cluster = await startProcess(command, args, { env: { TMPDIR: dataFolder } });
+  const pids = () => [...cluster.stderr().matchAll(/^\S+ +pid (\d+)/gm)].map(([, pid]) => pid);
+  await expect.poll(pids).toHaveLength(7);
+  return {
+    ...cluster,
+    serverFolders: () => readdirSync(dataFolder).filter((name) => name.startsWith("reach-")),
+    /** Zombies, which have ended but are not yet reaped, do not count. */
+    async running() {
+      const { stdout } = await runProcess("ps", ["-o", "stat=", "-p", pids().join(",")]);
+      return stdout.match(/^\s*[^Z\s]/gm)?.length ?? 0;
+    },
+  };
+}
+
+test("npm run cluster serves a call across its routers, and leaves nothing after SIGTERM", async () => {
+  const cluster = await startCluster("npm", ["run", "cluster"]);
+  expect(Object.keys(cluster.settings).join(" ")).toBe(
+    "REACH_REDIS_URL REACH_NATS_URL REACH_POSTGRES_URL REACH_REGISTRY_URL REACH_CONTEXT_HUB_URL REACH_URL",
+  );
+  const [first, second] = cluster.url.split(",");
+  const closeAgent = await serveEcho(first);
+  const { stdout } = await runReach(["call", "test.echo", '"hello"'], { env: { REACH_URL: second } });
+  expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
+  await closeAgent();
+
+  expect(await cluster.running()).toBe(7);
+  cluster.signal("SIGTERM");
+  expect(await cluster.exited).toEqual({ code: 0, signal: null });
+  expect(await cluster.running()).toBe(0);
+  expect(cluster.serverFolders()).toEqual([]);
+});
+
+test("even SIGKILL of the script leaves no process and no data", async () => {
+  const cluster = await startCluster("node", ["scripts/cluster.mjs"]);
+  expect(cluster.serverFolders()).toHaveLength(3);
+  cluster.signal("SIGKILL");
+  await expect.poll(cluster.running).toBe(0);
+  await expect.poll(cluster.serverFolders).toEqual([]);
+});
+
+test("a missing server is reported with the line that installs it", async () => {
+  const { code, stderr } = await runProcess(process.execPath, ["scripts/cluster.mjs"], { env: { PATH: tempFolder() } });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/redis-server is not installed; install it with: .*install redis/);
+});
