@@ -1,0 +1,123 @@
+import { fromFailure, ReachError, toFailure } from "@agent-reach/protocol";
+import type { AttachRequest } from "@agent-reach/protocol/agent";
+import type { AgentCard } from "@agent-reach/protocol/registry";
+import type { Guard } from "@agent-reach/store";
+import type { Dispatcher } from "../dispatch/dispatcher.ts";
+import type { Card } from "../fleet/card.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Reader } from "../ledger/reader.ts";
+import type { Load } from "../rules/rule.ts";
+import type { Scope } from "../scope.ts";
+import type { Attachments } from "./attachments.ts";
+import { Attempts, type Owner } from "./attempts.ts";
+import { epochGuard } from "./epochs.ts";
+import type { Leases, Registration } from "./leases.ts";
+import { type AgentLink, Outbox } from "./outbox.ts";
+
+export interface AttachmentParts {
+  ledger: Ledger;
+  reader: Reader;
+  dispatcher: Dispatcher;
+  attachments: Attachments;
+  leases: Leases;
+}
+
+/** One instance's stream, held under one epoch. Only this replica counts its slots and claims work for it. */
+export class Attachment implements Load, Owner {
+  readonly id: string;
+  readonly fence: Guard;
+  readonly link: AgentLink;
+  readonly outbox: Outbox;
+  readonly attempts: Attempts;
+  registration: Registration;
+  card: Card;
+  /** Slots that takes in flight may fill. */
+  reserved = 0;
+  lastChosen = 0;
+  readonly #scope: Scope;
+  readonly #parts: AttachmentParts;
+  #drainUnconfirmed = false;
+
+  constructor(scope: Scope, parts: AttachmentParts, link: AgentLink, registration: Registration, card: Card) {
+    this.#scope = scope;
+    this.#parts = parts;
+    this.id = registration.instanceId;
+    this.fence = epochGuard(this.id, registration.epoch);
+    this.link = link;
+    this.outbox = new Outbox(link);
+    this.registration = registration;
+    this.card = card;
+    this.attempts = new Attempts(scope, parts, this);
+  }
+
+  get active(): number {
+    return this.attempts.busy + this.reserved;
+  }
+
+  get concurrency(): number {
+    return this.card.concurrency;
+  }
+
+  get silentMs(): number {
+    return this.link.silentMs;
+  }
+
+  get takesWork(): boolean {
+    return !this.registration.draining && this.link.open && !this.link.congested;
+  }
+
+  receive(frame: AttachRequest): void {
+    const { attempts } = this;
+    if (frame.card) this.#replaceCard(frame.card);
+    for (const fence of frame.accepts) attempts.accept(fence);
+    for (const { fence, suspended } of frame.suspensions) attempts.suspend(fence, suspended);
+    for (const event of frame.events) attempts.emit(event);
+    for (const result of frame.results) attempts.finish(result);
+    if (frame.heartbeat) attempts.takeBackDropped();
+    if (frame.drain) {
+      this.registration = { ...this.registration, draining: true };
+      this.#drainUnconfirmed = true;
+    }
+    // Any frame may have freed a slot, or ended a silence that kept work away.
+    this.slotFreed();
+  }
+
+  unreserve(count: number): void {
+    this.reserved -= count;
+    this.slotFreed();
+  }
+
+  slotFreed(): void {
+    this.#parts.dispatcher.free(this);
+    if (this.#drainUnconfirmed && this.reserved === 0 && this.attempts.starting === 0) {
+      this.#drainUnconfirmed = false;
+      this.outbox.confirmDrain();
+    }
+  }
+
+  supersede(): void {
+    this.link.end(
+      new ReachError("UNAVAILABLE", `instance ${this.id} was given up, or has a newer stream; attach again`),
+    );
+  }
+
+  /** Starts to take from the queues that its card matches. */
+  enlist(): void {
+    const { attachments, dispatcher } = this.#parts;
+    attachments.add(this);
+    this.#scope.loops.run("looking for an instance's first work", dispatcher.sweep(this.card.offerings.keys()));
+  }
+
+  #replaceCard(message: AgentCard): void {
+    const replace = async (): Promise<void> => {
+      const card = await this.#parts.leases.register({ ...this.registration, card: message });
+      if (!this.link.open) return;
+      this.#parts.attachments.remove(this);
+      this.registration = { ...this.registration, card: message };
+      this.card = card;
+      this.enlist();
+      this.link.send({ cardReplaced: true });
+    };
+    this.link.holdFor(replace()).catch((error) => this.link.end(fromFailure(toFailure(error))));
+  }
+}

@@ -1,0 +1,266 @@
+import { backoffMs, type FailureData, messageOf, pause } from "@agent-reach/protocol";
+import type { AttemptEvent, Result } from "@agent-reach/protocol/agent";
+import type { Claim, Guard } from "@agent-reach/store";
+import type { Offering } from "../fleet/card.ts";
+import { keys } from "../keys.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Reader } from "../ledger/reader.ts";
+import { maxEventNumber } from "../progress/timeline.ts";
+import type { Scope } from "../scope.ts";
+import type { Ending, TaskEvent } from "../task/event.ts";
+import { failure } from "../task/failures.ts";
+import type { Task } from "../task/record.ts";
+import { EventPublisher } from "./event-publisher.ts";
+import { HeldAttempt } from "./held-attempt.ts";
+import type { AgentLink, Outbox } from "./outbox.ts";
+import { endingForEvent, endingOf } from "./reports.ts";
+
+/** The instance that the attempts run on. */
+export interface Owner {
+  id: string;
+  /** Holds for as long as this replica is the instance's holder. */
+  fence: Guard;
+  link: AgentLink;
+  outbox: Outbox;
+  slotFreed(): void;
+  supersede(): void;
+}
+
+/** A task that ends sooner than this never pays for a commit that says that it runs. */
+const writeStateAfterMs = 100;
+/** The store refuses a call that is over 30 s old, so after this long a failed one can no longer take effect. */
+const doubtMs = 35_000;
+const maxHeld = 1_000_000;
+
+export const attemptOver = failure("CANCELED", "this attempt is over: its task has ended, or moved elsewhere", false);
+
+/** The attempts of one attached instance, from their claim to the commit of their ending. */
+export class Attempts {
+  /** Slots in use. */
+  busy = 0;
+  readonly #scope: Scope;
+  readonly #ledger: Ledger;
+  readonly #reader: Reader;
+  readonly #owner: Owner;
+  readonly #events: EventPublisher;
+  readonly #held = new Map<string, HeldAttempt>();
+  /** Stamps that are claimed, and not yet assigned. */
+  readonly #starting = new Set<number>();
+  #strays = new Set<number>();
+  #doubtUntil = 0;
+
+  constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
+    this.#scope = scope;
+    this.#ledger = ledger;
+    this.#reader = reader;
+    this.#owner = owner;
+    this.#events = new EventPublisher(scope, owner);
+  }
+
+  get starting(): number {
+    return this.#starting.size;
+  }
+
+  /** Assigns a task that was just taken. `offered` spares the read. */
+  begin(id: string, claim: Claim, offering: Offering, offered: Task | undefined): void {
+    const task = offered && { ...offered, claim };
+    if (task?.input !== undefined && !this.#obstacle(task, task.input, claim.stamp, offering)) {
+      this.#assign(task, task.input, claim.stamp, offering);
+    } else {
+      this.#scope.loops.run("starting a task", this.#beginSlowly(id, claim.stamp, offering, task));
+    }
+  }
+
+  /** Takes over an attempt that was assigned through an earlier stream. */
+  adopt(task: Task, claim: Claim, offering: Offering | undefined, suspended: boolean): void {
+    const { clock = { ranMs: 0, at: claim.at }, state } = task.record;
+    const ranMs = clock.ranMs + (state === "suspended" ? 0 : this.#scope.store.now() - clock.at);
+    const attempt = new HeldAttempt(task, claim.stamp, offering, performance.now(), ranMs);
+    attempt.setSuspended(suspended, attempt.since);
+    this.#hold(attempt);
+  }
+
+  accept(fence: string): void {
+    const attempt = this.#held.get(fence);
+    if (attempt) attempt.accepted = true;
+  }
+
+  suspend(fence: string, suspended: boolean): void {
+    const attempt = this.#held.get(fence);
+    if (!attempt || attempt.over || attempt.suspended === suspended) return;
+    attempt.setSuspended(suspended, performance.now());
+    this.busy += suspended ? -1 : 1;
+  }
+
+  emit({ fence, number, data }: AttemptEvent): void {
+    const attempt = this.#held.get(fence);
+    if (!attempt || attempt.over || data.case === undefined) return;
+    const unreadable = endingForEvent(data.value, this.#scope.limits);
+    if (unreadable) {
+      this.#cutShort(attempt, unreadable);
+      return;
+    }
+    attempt.showedLife(performance.now());
+    const next = number || attempt.lastEvent + 1;
+    if (next <= attempt.lastEvent || next > maxEventNumber) return;
+    attempt.lastEvent = next;
+    this.#events.add(attempt, {
+      number: next,
+      type: data.case === "deltaJson" ? "delta" : "progress",
+      json: data.value,
+    });
+  }
+
+  finish(result: Result): void {
+    const attempt = this.#held.get(result.fence);
+    if (!attempt) this.#owner.outbox.settle(result.fence);
+    else if (!attempt.over) {
+      const ending = endingOf(result, attempt.offering, this.#scope.limits);
+      void this.#end(attempt, ending, Math.min(Math.max(result.events, attempt.lastEvent), maxEventNumber));
+    }
+  }
+
+  /** The attempt has ended in the store, by another hand. */
+  abort(fence: string, reason: FailureData): void {
+    const attempt = this.#held.get(fence);
+    if (!attempt || attempt.over) return;
+    this.#vacate(attempt);
+    this.#held.delete(fence);
+    this.#owner.outbox.abort(fence, reason);
+  }
+
+  /** The instance has answered a heartbeat, so whatever it was prodded about and has not accepted never reached it. */
+  takeBackDropped(): void {
+    for (const attempt of this.#held.values()) {
+      if (attempt.prodded && !attempt.accepted && !attempt.over) this.#cutShort(attempt, { outcome: "released" });
+    }
+  }
+
+  /** Enforces the timeouts, and writes the states that have lasted. */
+  tick(now: number): void {
+    const { limits } = this.#scope;
+    let prod = false;
+    for (const attempt of this.#held.values()) {
+      if (attempt.over) continue;
+      const error = attempt.overdue(now, limits);
+      if (error) this.#cutShort(attempt, { outcome: "timed_out", error });
+      else if (attempt.accepted) this.#writeState(attempt, now);
+      else if (!attempt.prodded && now - attempt.since >= limits.acceptTimeoutMs) prod = attempt.prodded = true;
+    }
+    if (prod) this.#owner.link.prod();
+  }
+
+  /** A call to the store had an unknown outcome, so it may hold claims that this replica has not heard of. */
+  doubt(): void {
+    this.#doubtUntil = performance.now() + doubtMs;
+  }
+
+  /** Compares the attempts with the held index, which is the truth. This is what makes a lost abort harmless. */
+  async reconcile(): Promise<void> {
+    if (this.#held.size === 0 && performance.now() > this.#doubtUntil) return;
+    const before = [...this.#held.values()];
+    const claims = await this.#reader.range({ index: keys.held(this.#owner.id), limit: maxHeld });
+    const stamps = new Set(claims.map(({ score }) => score));
+    for (const { stamp, fence } of before) if (!stamps.has(stamp)) this.abort(fence, attemptOver);
+    // A claim can be unknown because its take or its ending is under way; one that is unknown twice was never assigned.
+    const strays = claims.filter(({ score }) => !this.#held.has(String(score)) && !this.#starting.has(score));
+    const certain = strays.filter(({ score }) => this.#strays.has(score));
+    this.#strays = new Set(strays.map(({ score }) => score));
+    await Promise.all(
+      certain.map(({ member, score }) =>
+        this.#ledger.apply(member, { type: "unclaimed", stamp: score }, undefined, this.#owner.fence),
+      ),
+    );
+  }
+
+  #obstacle(task: Task, input: string, stamp: number, offering: Offering): TaskEvent | undefined {
+    if (!this.#owner.link.open) return { type: "unclaimed", stamp };
+    const claimed: TaskEvent = { type: "claimed", stamp, offering, input };
+    return this.#ledger.wouldChange(task, claimed) ? claimed : undefined;
+  }
+
+  async #beginSlowly(id: string, stamp: number, offering: Offering, offered: Task | undefined): Promise<void> {
+    this.#starting.add(stamp);
+    this.busy++;
+    try {
+      const stored = offered ?? (await this.#reader.task(id));
+      const input = stored && (stored.input ?? (await this.#reader.input(stored.record)));
+      if (stored?.claim?.stamp !== stamp || input === undefined) return;
+      const task = { ...stored, input };
+      const obstacle = this.#obstacle(task, input, stamp, offering);
+      if (obstacle) await this.#ledger.apply(id, obstacle, task);
+      else this.#assign(task, input, stamp, offering);
+    } catch (error) {
+      this.doubt();
+      throw error;
+    } finally {
+      this.#starting.delete(stamp);
+      this.busy--;
+      this.#owner.slotFreed();
+    }
+  }
+
+  #assign(task: Task, input: string, stamp: number, offering: Offering): void {
+    const attempt = new HeldAttempt(task, stamp, offering, performance.now());
+    this.#hold(attempt);
+    this.#owner.outbox.assign({ fence: attempt.fence, record: task.record, input });
+  }
+
+  #hold(attempt: HeldAttempt): void {
+    this.#held.set(attempt.fence, attempt);
+    if (attempt.occupiesSlot) this.busy++;
+  }
+
+  #vacate(attempt: HeldAttempt): void {
+    if (attempt.occupiesSlot) this.busy--;
+    attempt.over = true;
+    this.#owner.slotFreed();
+  }
+
+  #writeState(attempt: HeldAttempt, now: number): void {
+    const { task, stamp, suspended } = attempt;
+    const written = task.record.state === (suspended ? "suspended" : "running");
+    if (written || attempt.writing || now - attempt.since < writeStateAfterMs) return;
+    attempt.writing = true;
+    const event: TaskEvent = { type: "running", stamp, suspended, ranMs: Math.round(attempt.ranMs(now)) };
+    void this.#commit(attempt, event, this.#owner.fence).then((changed) => {
+      attempt.writing = false;
+      if (!changed) this.abort(attempt.fence, attemptOver);
+    });
+  }
+
+  #cutShort(attempt: HeldAttempt, ending: Ending): void {
+    void this.#end(attempt, ending, undefined);
+  }
+
+  /** `events` is known when the instance itself ended the attempt. If not, only its current holder may, and tells it. */
+  async #end(attempt: HeldAttempt, ending: Ending, events: number | undefined): Promise<void> {
+    const reported = events !== undefined;
+    // The slot is free at once, so that the next take shares a call with this commit.
+    this.#vacate(attempt);
+    // Watchers must find every event in the log by the time that they see the ending.
+    if (attempt.published) await attempt.published;
+    const event: TaskEvent = { type: "attempt-ended", stamp: attempt.stamp, ending, events };
+    await this.#commit(attempt, event, reported ? undefined : this.#owner.fence);
+    this.#held.delete(attempt.fence);
+    if (reported) this.#owner.outbox.settle(attempt.fence);
+    else this.#owner.outbox.abort(attempt.fence, "error" in ending ? ending.error : attemptOver);
+  }
+
+  /** Tries for as long as the stream is open; after that, the instance's next holder or its eviction takes over. */
+  async #commit(attempt: HeldAttempt, event: TaskEvent, fence: Guard | undefined): Promise<boolean> {
+    const { id, traceId } = attempt.task.record;
+    for (let failures = 1; ; failures++) {
+      try {
+        const { result, task } = await this.#ledger.apply(id, event, attempt.task, fence);
+        if (result === "fenced") this.#owner.supersede();
+        if (result === "changed") attempt.task = task;
+        return result === "changed";
+      } catch (error) {
+        if (failures === 1) this.#scope.log.warn({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);
+        await pause(backoffMs(failures, 50, 1000), this.#scope.loops.signal);
+        if (!this.#owner.link.open || this.#scope.loops.signal.aborted) return false;
+      }
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import type { Guard, Write } from "@agent-reach/store";
+import { checkFormat } from "../format.ts";
+import { keys } from "../keys.ts";
+import type { Committer } from "../ledger/committer.ts";
+import type { Reader } from "../ledger/reader.ts";
+import type { Scope } from "../scope.ts";
+
+export type Standing = "attached" | "detached" | "evicted";
+
+export interface Epoch {
+  /** 0 for an instance that the store does not know. */
+  epoch: number;
+  standing: Standing | undefined;
+  /** It is not evicted before then: the registry may not have heard of its attach, or its grace is not over. */
+  safeUntil: number;
+}
+
+export const graceTimer = "grace";
+const format = 1;
+
+export function epochGuard(instance: string, epoch: number): Guard {
+  return { on: "version", key: keys.instance(instance), version: epoch };
+}
+
+/** Each change of an instance's standing raises its epoch, so an earlier holder can neither take for it nor evict it. */
+export class Epochs {
+  readonly #scope: Scope;
+  readonly #reader: Reader;
+  readonly #committer: Committer;
+
+  constructor(scope: Scope, { reader, committer }: { reader: Reader; committer: Committer }) {
+    this.#scope = scope;
+    this.#reader = reader;
+    this.#committer = committer;
+  }
+
+  async read(instance: string): Promise<Epoch> {
+    const stored = await this.#reader.record(keys.instance(instance));
+    if (!stored) return { epoch: 0, standing: undefined, safeUntil: 0 };
+    const { v, standing, safeUntil } = JSON.parse(stored.value) as Omit<Epoch, "epoch"> & { v: number };
+    checkFormat(`instance ${instance}`, v, format);
+    return { epoch: stored.version, standing, safeUntil };
+  }
+
+  async attach(instance: string): Promise<number> {
+    for (;;) {
+      const { epoch } = await this.read(instance);
+      const safeUntil = this.#scope.store.now() + this.#scope.limits.leaseMs;
+      const raised = await this.#raise(instance, epoch, "attached", safeUntil, [cancelGrace(instance)]);
+      if (raised) return raised;
+    }
+  }
+
+  /** Gives when the instance's grace ends, or undefined if it has a newer stream already. */
+  async detach(instance: string, epoch: number): Promise<number | undefined> {
+    const due = this.#scope.store.now() + this.#scope.limits.reconnectGraceMs;
+    const timer: Write = { op: "add", index: keys.timers, member: `${graceTimer}:${instance}`, score: due };
+    const raised = await this.#raise(instance, epoch, "detached", due, [timer]);
+    return raised && due;
+  }
+
+  /** Gives the new epoch, or undefined if the instance has moved on from this one. */
+  evict(instance: string, epoch: number): Promise<number | undefined> {
+    return this.#raise(instance, epoch, "evicted", 0, []);
+  }
+
+  /** Removes every trace of an evicted instance that holds nothing. */
+  async forget(instance: string, epoch: number): Promise<void> {
+    await this.#committer.commit({
+      guards: [epochGuard(instance, epoch), { on: "size", index: keys.held(instance), atMost: 0 }],
+      writes: [
+        { op: "delete", keys: [keys.instance(instance)] },
+        { op: "remove", index: keys.holders, members: [instance] },
+        cancelGrace(instance),
+      ],
+    });
+  }
+
+  async #raise(
+    instance: string,
+    epoch: number,
+    standing: Standing,
+    safeUntil: number,
+    writes: Write[],
+  ): Promise<number | undefined> {
+    // From the clock, so that epochs go on rising after an instance's record was forgotten.
+    const version = Math.max(epoch + 1, this.#scope.store.now());
+    const { applied } = await this.#committer.commit({
+      guards: [epochGuard(instance, epoch)],
+      writes: [
+        { op: "put", key: keys.instance(instance), version, value: JSON.stringify({ v: format, standing, safeUntil }) },
+        { op: "add", index: keys.holders, member: instance, score: safeUntil },
+        ...writes,
+      ],
+    });
+    return applied ? version : undefined;
+  }
+}
+
+function cancelGrace(instance: string): Write {
+  return { op: "remove", index: keys.timers, members: [`${graceTimer}:${instance}`] };
+}

@@ -1,0 +1,74 @@
+import type { FailureData, Limits } from "@agent-reach/protocol";
+import type { Offering } from "../fleet/card.ts";
+import { failure } from "../task/failures.ts";
+import type { Task } from "../task/record.ts";
+
+/** An attempt as the replica that holds its instance's stream knows it. Times are `performance.now()`. */
+export class HeldAttempt {
+  task: Task;
+  readonly stamp: number;
+  readonly fence: string;
+  readonly number: number;
+  /** Undefined if the instance has since replaced its card with one that lacks the capability. */
+  readonly offering: Offering | undefined;
+  accepted = false;
+  /** Its accept is overdue, and the instance has been asked for a sign of life. */
+  prodded = false;
+  /** Its ending is being committed. */
+  over = false;
+  /** Its running or suspended state is being committed. */
+  writing = false;
+  suspended = false;
+  /** When it was assigned, or last suspended or resumed. */
+  since: number;
+  lastEvent = 0;
+  /** Settles once its events so far are in the log, or given up. */
+  published: Promise<unknown> | undefined;
+  #ranMsBefore: number;
+  #ranMsAtActivity: number;
+
+  constructor(task: Task, stamp: number, offering: Offering | undefined, now: number, ranMs = 0) {
+    this.task = task;
+    this.stamp = stamp;
+    this.fence = String(stamp);
+    this.number = task.record.attempts.length + 1;
+    this.offering = offering;
+    this.since = now;
+    this.#ranMsBefore = ranMs;
+    this.#ranMsAtActivity = ranMs;
+  }
+
+  get occupiesSlot(): boolean {
+    return !this.over && !this.suspended;
+  }
+
+  ranMs(now: number): number {
+    return this.#ranMsBefore + (this.suspended ? 0 : now - this.since);
+  }
+
+  setSuspended(suspended: boolean, now: number): void {
+    this.#ranMsBefore = this.ranMs(now);
+    this.suspended = suspended;
+    this.since = now;
+    this.showedLife(now);
+  }
+
+  showedLife(now: number): void {
+    this.accepted = true;
+    this.#ranMsAtActivity = this.ranMs(now);
+  }
+
+  /** The timeout that it has passed, if any. */
+  overdue(now: number, limits: Limits): FailureData | undefined {
+    const { timeoutMs, idleTimeoutMs = timeoutMs === undefined ? limits.idleTimeoutMs : undefined } = this.task.record;
+    const ranMs = this.ranMs(now);
+    if (timeoutMs !== undefined && ranMs >= timeoutMs) {
+      return failure("TIMED_OUT", `attempt ${this.number} ran for longer than its timeoutMs of ${timeoutMs}`, true);
+    }
+    if (idleTimeoutMs !== undefined && ranMs - this.#ranMsAtActivity >= idleTimeoutMs) {
+      const advice = "have the handler call task.progress, or raise idleTimeoutMs";
+      return failure("TIMED_OUT", `attempt ${this.number} showed no progress for ${idleTimeoutMs} ms; ${advice}`, true);
+    }
+    return undefined;
+  }
+}

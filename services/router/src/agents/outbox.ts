@@ -1,0 +1,109 @@
+import {
+  type FailureData,
+  frameBytes,
+  oncePerTurn,
+  type ResponseInit,
+  splitBatch,
+  toPayload,
+} from "@agent-reach/protocol";
+import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
+import type { Duplex } from "@agent-reach/service-kit";
+import type { Link } from "../streams/link.ts";
+import type { TaskRecord } from "../task/record.ts";
+
+type Frame = ResponseInit<typeof AgentService.method.attach>;
+export type AgentStream = Duplex<AttachRequest, Frame>;
+export type AgentLink = Link<AttachRequest, Frame>;
+
+interface Assignment {
+  fence: string;
+  record: TaskRecord;
+  input: string;
+}
+
+const maxItemsInFrame = 10_000;
+const assignmentBytes = 1024;
+const labelsBytes = 16 * 1024;
+
+/** Sends an instance what has gathered for it in one turn, in as few frames as fit. */
+export class Outbox {
+  readonly #link: AgentLink;
+  #assignments: Assignment[] = [];
+  #aborts: { fence: string; reason: FailureData }[] = [];
+  #settled: string[] = [];
+  readonly #eventsKept = new Map<string, number>();
+  #drained = false;
+  readonly #schedule = oncePerTurn(() => this.#flush());
+
+  constructor(link: AgentLink) {
+    this.#link = link;
+  }
+
+  assign(assignment: Assignment): void {
+    this.#assignments.push(assignment);
+    this.#schedule();
+  }
+
+  abort(fence: string, reason: FailureData): void {
+    this.#aborts.push({ fence, reason });
+    this.#schedule();
+  }
+
+  settle(fence: string): void {
+    this.#settled.push(fence);
+    this.#schedule();
+  }
+
+  keepEvents(fence: string, number: number): void {
+    this.#eventsKept.set(fence, number);
+    this.#schedule();
+  }
+
+  confirmDrain(): void {
+    this.#drained = true;
+    this.#schedule();
+  }
+
+  #flush(): void {
+    const frames: [Frame, number][] = [];
+    for (const batch of splitBatch(this.#assignments, bytesOf, frameBytes)) {
+      frames.push([{ assignments: batch.map(assignmentMessage) }, batch.reduce((sum, item) => sum + bytesOf(item), 0)]);
+    }
+    // After the assignments, so that no abort overtakes the one that it is for.
+    for (const aborts of splitBatch(this.#aborts, ({ reason }) => 256 + reason.message.length, frameBytes)) {
+      frames.push([{ aborts }, 0]);
+    }
+    const kept = [...this.#eventsKept].map(([fence, number]) => ({ fence, number }));
+    for (let from = 0; from < Math.max(kept.length, this.#settled.length); from += maxItemsInFrame) {
+      const to = from + maxItemsInFrame;
+      const acknowledgements = { settled: this.#settled.slice(from, to), eventsKept: kept.slice(from, to) };
+      if (from === 0 && frames[0]) Object.assign(frames[0][0], acknowledgements);
+      else frames.push([acknowledgements, 0]);
+    }
+    if (this.#drained) frames.push([{ drained: true }, 0]);
+    this.#assignments = [];
+    this.#aborts = [];
+    this.#settled = [];
+    this.#eventsKept.clear();
+    this.#drained = false;
+    for (const [frame, bytes] of frames) this.#link.send(frame, bytes);
+  }
+}
+
+function bytesOf({ input, record }: Assignment): number {
+  return input.length + assignmentBytes + (record.labels ? labelsBytes : 0);
+}
+
+function assignmentMessage({ fence, record, input }: Assignment): NonNullable<Frame["assignments"]>[number] {
+  return {
+    taskId: record.id,
+    fence,
+    capability: record.capability,
+    input: toPayload(input),
+    attempt: record.attempts.length + 1,
+    traceId: record.traceId,
+    caller: record.caller,
+    contextId: record.contextId,
+    labels: record.labels,
+  };
+}

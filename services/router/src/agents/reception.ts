@@ -1,0 +1,142 @@
+import { checkId, fromFailure, hasReason, ReachError, toFailure } from "@agent-reach/protocol";
+import type { AttachRequest, HeldAttempt } from "@agent-reach/protocol/agent";
+import type { Call } from "@agent-reach/service-kit";
+import { v7 as uuid } from "uuid";
+import type { Card } from "../fleet/card.ts";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
+import { directory, keys } from "../keys.ts";
+import type { Scope } from "../scope.ts";
+import { Link } from "../streams/link.ts";
+import { welcomeOf } from "../streams/welcome.ts";
+import type { Timers } from "../timers.ts";
+import { Attachment, type AttachmentParts } from "./attachment.ts";
+import { attemptOver } from "./attempts.ts";
+import type { Epochs } from "./epochs.ts";
+import type { Evictions } from "./evictions.ts";
+import type { Registration } from "./leases.ts";
+import type { AgentLink, AgentStream } from "./outbox.ts";
+
+interface Parts extends AttachmentParts {
+  epochs: Epochs;
+  evictions: Evictions;
+  roster: RosterFollower;
+  timers: Timers;
+}
+
+const tickMs = 50;
+const reconcileMs = 1000;
+const maxHeld = 1_000_000;
+
+/** Sees instances in and out, and keeps their clocks running in between. */
+export class Reception {
+  readonly #scope: Scope;
+  readonly #parts: Parts;
+
+  constructor(scope: Scope, parts: Parts) {
+    this.#scope = scope;
+    this.#parts = parts;
+  }
+
+  start(): void {
+    const { loops } = this.#scope;
+    const { attachments } = this.#parts;
+    loops.every("timing attempts", tickMs, () => {
+      const now = performance.now();
+      for (const { attempts } of attachments.all()) attempts.tick(now);
+    });
+    loops.every("checking claims", reconcileMs, async () => {
+      await Promise.all([...attachments.all()].map(({ attempts }) => attempts.reconcile()));
+    });
+  }
+
+  attach(stream: AgentStream, { signal }: Call): void {
+    let attachment: Attachment | undefined;
+    const link: AgentLink = new Link(stream, signal, this.#scope.limits, (frame) => {
+      if (attachment) return attachment.receive(frame);
+      const opening = this.#open(link, signal, frame).then((opened) => {
+        attachment = opened;
+        if (link.open) opened.receive(frame);
+      });
+      link.holdFor(opening.catch((error) => link.end(fromFailure(toFailure(error)))));
+    });
+  }
+
+  async #open(link: AgentLink, closed: AbortSignal, { hello, instance, drain }: AttachRequest): Promise<Attachment> {
+    const { replica, limits, store, namespace } = this.#scope;
+    const { epochs, attachments } = this.#parts;
+    const welcome = welcomeOf(hello, replica, limits);
+    if (!instance?.card)
+      throw new ReachError("INVALID_ARGUMENT", "the first frame must hold `instance`, with its card");
+    const instanceId = instance.id || uuid();
+    checkId("the instance", instanceId);
+    // No task can exist in a namespace before an agent has attached there.
+    await store.commit(directory.namespace, [
+      { guards: [], writes: [{ op: "add", index: directory.index, member: namespace, score: 0 }] },
+    ]);
+    const epoch = await epochs.attach(instanceId);
+    const { card, host, pid } = instance;
+    const registration = { instanceId, epoch, card, host, pid, draining: drain };
+    let attachment: Attachment | undefined;
+    try {
+      attachments.get(instanceId)?.supersede();
+      attachment = new Attachment(this.#scope, this.#parts, link, registration, await this.#register(registration));
+      const over = await this.#takeOver(attachment, instance.attempts);
+      link.send({ welcome });
+      link.welcomed = true;
+      for (const fence of over) attachment.outbox.abort(fence, attemptOver);
+      if (link.open) attachment.enlist();
+      return attachment;
+    } finally {
+      const leave = (): void => this.#leave(registration, attachment);
+      if (closed.aborted) leave();
+      else closed.addEventListener("abort", leave);
+    }
+  }
+
+  /** While the registry is away, an instance that it last listed can still move here from a router that died. */
+  async #register(registration: Registration): Promise<Card> {
+    try {
+      return await this.#parts.leases.register(registration);
+    } catch (error) {
+      const listed = this.#parts.roster.current.members.get(registration.instanceId);
+      if (hasReason(error, "UNAVAILABLE") && listed) return listed.card;
+      throw error;
+    }
+  }
+
+  /** Held and named, an attempt is kept; held only, it is lost. Gives the fences of those that are named only. */
+  async #takeOver(attachment: Attachment, named: HeldAttempt[]): Promise<Iterable<string>> {
+    const { reader, evictions } = this.#parts;
+    const unmatched = new Map(named.map((attempt) => [attempt.fence, attempt]));
+    const claims = await reader.range({ index: keys.held(attachment.id), limit: maxHeld });
+    await Promise.all(
+      claims.map(async ({ member: id, score: stamp }) => {
+        const attempt = unmatched.get(String(stamp));
+        if (!attempt) return evictions.lose(id, stamp, attachment.id, "it came back without it", attachment.fence);
+        const task = await reader.task(id);
+        if (task?.claim?.stamp !== stamp) return;
+        unmatched.delete(attempt.fence);
+        attachment.attempts.adopt(
+          task,
+          task.claim,
+          attachment.card.offerings.get(task.record.capability),
+          attempt.suspended,
+        );
+      }),
+    );
+    return unmatched.keys();
+  }
+
+  /** If either call fails, the lease runs out and does the same. */
+  #leave({ instanceId, epoch }: Registration, attachment: Attachment | undefined): void {
+    const { attachments, epochs, leases, timers } = this.#parts;
+    if (attachment) attachments.remove(attachment);
+    const detach = async (): Promise<void> => {
+      // The grace is stored first: a holder that the registry no longer lists is otherwise evicted at once.
+      const graceEnds = await epochs.detach(instanceId, epoch);
+      if (graceEnds !== undefined) timers.expect(graceEnds);
+      await leases.deregister(instanceId, epoch);
+    };
+    this.#scope.loops.run(`detaching instance ${instanceId}`, detach());
+  }
+}

@@ -1,0 +1,153 @@
+import {
+  type FailureData,
+  frameBytes,
+  jsonOf,
+  oncePerTurn,
+  ReachError,
+  type ResponseInit,
+  splitBatch,
+  toFailure,
+} from "@agent-reach/protocol";
+import type { ExchangeRequest, RouterService, Submission } from "@agent-reach/protocol/router";
+import type { Call, Duplex } from "@agent-reach/service-kit";
+import type { Scope } from "../scope.ts";
+import { Link } from "../streams/link.ts";
+import { welcomeOf } from "../streams/welcome.ts";
+import { type Outcome, outcomeMessage } from "../task/message.ts";
+import type { TaskRecord } from "../task/record.ts";
+import type { Submitter } from "./submitter.ts";
+import type { Waiter, Waiters } from "./waiters.ts";
+
+type Frame = ResponseInit<typeof RouterService.method.exchange>;
+
+interface Parts {
+  submitter: Submitter;
+  waiters: Waiters;
+}
+
+/** A call's acknowledgement rides with the next frame, which is usually its outcome's, or goes alone after this. */
+const lateAckMs = 200;
+/** Submissions in hand past which the stream is not read. */
+const maxUnansweredBytes = 16 * 1024 * 1024;
+const maxGatheredBytes = 16 * 1024 * 1024;
+const submissionBytes = 1024;
+
+/** One caller's stream of submits and waits. */
+export class Exchange {
+  readonly #scope: Scope;
+  readonly #parts: Parts;
+  readonly #caller: string;
+  readonly #link: Link<ExchangeRequest, Frame>;
+  readonly #waits = new Map<string, Waiter>();
+  /** All the stream's waits share these two, by whether they need an agent. */
+  readonly #patient: Waiter;
+  readonly #impatient: Waiter;
+  #stored: number[] = [];
+  #refusals: { ref: number; error: FailureData }[] = [];
+  #outcomes: Outcome[] = [];
+  #gatheredBytes = 0;
+  #unansweredBytes = 0;
+  #lateAck: NodeJS.Timeout | undefined;
+  readonly #schedule = oncePerTurn(() => this.#flush());
+
+  constructor(scope: Scope, parts: Parts, stream: Duplex<ExchangeRequest, Frame>, { principal, signal }: Call) {
+    this.#scope = scope;
+    this.#parts = parts;
+    this.#caller = principal.identity;
+    this.#link = new Link(stream, signal, scope.limits, (frame) => this.#receive(frame));
+    this.#patient = this.#waiter(false);
+    this.#impatient = this.#waiter(true);
+    signal.addEventListener("abort", () => {
+      clearTimeout(this.#lateAck);
+      for (const id of this.#waits.keys()) this.#unwait(id);
+    });
+  }
+
+  #waiter(needsAgent: boolean): Waiter {
+    const isCongested = (): boolean => this.#link.congested || this.#gatheredBytes > maxGatheredBytes;
+    return {
+      needsAgent,
+      get congested() {
+        return isCongested();
+      },
+      ended: (outcome) => {
+        this.#waits.delete(outcome.id);
+        this.#outcomes.push(outcome);
+        this.#gatheredBytes += bytesOf(outcome);
+        this.#schedule();
+      },
+    };
+  }
+
+  #receive({ hello, submissions, unwaits, waits }: ExchangeRequest): void {
+    if (!this.#link.welcomed) {
+      this.#link.send({ welcome: welcomeOf(hello, this.#scope.replica, this.#scope.limits) });
+      this.#link.welcomed = true;
+    }
+    const answers = submissions.map((submission) => this.#submit(submission, submissions.length));
+    for (const id of unwaits) this.#unwait(id);
+    for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
+    if (this.#unansweredBytes > maxUnansweredBytes) void this.#link.holdFor(Promise.all(answers));
+  }
+
+  async #submit({ ref, task, call }: Submission, batchSize: number): Promise<void> {
+    const { submitter } = this.#parts;
+    const bytes = submissionBytes + jsonOf(task?.input).length;
+    this.#unansweredBytes += bytes;
+    try {
+      submitter.checkBatchSize(batchSize);
+      if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
+      const record = await submitter.submit(task, this.#caller);
+      this.#stored.push(ref);
+      if (call) {
+        this.#wait(task.id, true, record);
+        if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
+      } else this.#schedule();
+    } catch (error) {
+      this.#refusals.push({ ref, error: toFailure(error) });
+      this.#schedule();
+    }
+    this.#unansweredBytes -= bytes;
+  }
+
+  #wait(id: string, needsAgent: boolean, known?: TaskRecord): void {
+    const current = this.#waits.get(id);
+    if (!this.#link.open || (current && (current.needsAgent || !needsAgent))) return;
+    if (current) this.#unwait(id);
+    const waiter = needsAgent ? this.#impatient : this.#patient;
+    this.#waits.set(id, waiter);
+    this.#parts.waiters.add(id, waiter, known);
+  }
+
+  #unwait(id: string): void {
+    const waiter = this.#waits.get(id);
+    if (waiter) this.#parts.waiters.remove(id, waiter);
+    this.#waits.delete(id);
+  }
+
+  #acknowledgeLate(): void {
+    this.#lateAck = undefined;
+    this.#schedule();
+  }
+
+  #flush(): void {
+    const frames: [Frame, number][] = [];
+    for (const refusals of splitBatch(this.#refusals, ({ error }) => 256 + error.message.length, frameBytes)) {
+      frames.push([{ refusals }, 0]);
+    }
+    for (const batch of splitBatch(this.#outcomes, bytesOf, frameBytes)) {
+      frames.push([{ outcomes: batch.map(outcomeMessage) }, batch.reduce((sum, outcome) => sum + bytesOf(outcome), 0)]);
+    }
+    if (this.#stored.length > 0)
+      frames[0] = [Object.assign(frames[0]?.[0] ?? {}, { stored: this.#stored }), frames[0]?.[1] ?? 0];
+    this.#stored = [];
+    this.#refusals = [];
+    this.#outcomes = [];
+    this.#gatheredBytes = 0;
+    for (const [frame, bytes] of frames) this.#link.send(frame, bytes);
+  }
+}
+
+function bytesOf({ output, error }: Outcome): number {
+  return 128 + (output?.length ?? 0) + (error ? JSON.stringify(error).length : 0);
+}

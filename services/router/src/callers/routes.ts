@@ -1,0 +1,99 @@
+import { checkId, fromFailure, maxErrorBytes, ReachError, toFailure, toPayload } from "@agent-reach/protocol";
+import { RouterService } from "@agent-reach/protocol/router";
+import type { TaskSpec } from "@agent-reach/protocol/task";
+import { type Route, route } from "@agent-reach/service-kit";
+import { v7 as uuid } from "uuid";
+import { listTasks } from "../history/listing.ts";
+import { Watch } from "../progress/watch.ts";
+import type { Space } from "../space.ts";
+import type { Spaces } from "../spaces.ts";
+import { cut, failure } from "../task/failures.ts";
+import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
+import type { Task } from "../task/record.ts";
+import { Exchange } from "./exchange.ts";
+
+export function callerRoute(spaces: Spaces): Route {
+  return route(RouterService, {
+    async call({ task: given }, { principal, signal }) {
+      if (!given) throw new ReachError("INVALID_ARGUMENT", "the request has no `task`; give it one with a capability");
+      const space = spaces.of(principal);
+      const spec = withId(given);
+      const record = await space.submitter.submit(spec, principal.identity);
+      const { output, error } = await space.waiters.outcome(spec.id, true, signal, record).catch(async (gaveUp) => {
+        if (!given.id) await cancel(space, spec.id, "its caller went away");
+        throw gaveUp;
+      });
+      if (error) throw fromFailure(error);
+      return { taskId: spec.id, output: toPayload(output ?? "null") };
+    },
+
+    async submit({ tasks }, { principal }) {
+      const { submitter } = spaces.of(principal);
+      submitter.checkBatchSize(tasks.length);
+      const results = tasks.map(withId).map((spec) =>
+        submitter.submit(spec, principal.identity).then(
+          () => ({ taskId: spec.id }),
+          (error) => ({ taskId: spec.id, error: toFailure(error) }),
+        ),
+      );
+      return { results: await Promise.all(results) };
+    },
+
+    exchange(stream, call) {
+      const space = spaces.of(call.principal);
+      new Exchange(space.scope, space, stream, call);
+    },
+
+    async getTask({ id }, { principal }) {
+      const { lookup, roster } = spaces.of(principal);
+      const { task, output } = await lookup.find(id, { input: true, output: true });
+      return { task: taskMessage(task, output, await roster.view()) };
+    },
+
+    async listTasks(request, { principal }) {
+      const { scope, reader, roster } = spaces.of(principal);
+      const { tasks, next } = await listTasks(scope, reader, request);
+      const view = await roster.view();
+      return { tasks: tasks.map((task) => taskMessage(task, undefined, view)), nextPageToken: next };
+    },
+
+    async waitTask({ id }, { principal, signal }) {
+      const { lookup, waiters } = spaces.of(principal);
+      // A wait would outlast an outage; this call says so instead.
+      await lookup.find(id);
+      const outcome = await waiters.outcome(id, false, signal);
+      if (!outcome.state && outcome.error) throw fromFailure(outcome.error);
+      return { outcome: outcomeMessage(outcome) };
+    },
+
+    watchTask(request, { principal, signal }) {
+      const space = spaces.of(principal);
+      return new Watch(space.scope, space, request).responses(signal);
+    },
+
+    async cancelTask({ id, reason }, { principal }) {
+      const why = `it was canceled by ${JSON.stringify(principal.identity)}${reason && `: ${cut(reason, maxErrorBytes)}`}`;
+      const { record } = await cancel(spaces.of(principal), id, why);
+      return { state: stateCodes[record.state] };
+    },
+  });
+}
+
+function withId(spec: TaskSpec): TaskSpec {
+  return spec.id ? spec : { ...spec, id: uuid() };
+}
+
+async function cancel({ ledger, lookup }: Space, id: string, why: string): Promise<Task> {
+  checkId("the task id", id);
+  for (;;) {
+    const { task } = await ledger.apply(id, {
+      type: "terminated",
+      state: "canceled",
+      error: failure("CANCELED", why, false),
+    });
+    if (task) return task;
+    // It is in history or unknown, unless its submit has only just been committed.
+    const found = await lookup.find(id);
+    if (found.task.record.endedAt !== undefined) return found.task;
+  }
+}

@@ -1,0 +1,175 @@
+import { ReachError, toFailure } from "@agent-reach/protocol";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
+import type { Lookup } from "../history/lookup.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Scope } from "../scope.ts";
+import { failure } from "../task/failures.ts";
+import { type Outcome, outcomeOf } from "../task/message.ts";
+import { isFinal, type TaskRecord } from "../task/record.ts";
+import type { Demand } from "../task/selector.ts";
+
+export interface Waiter {
+  /** Whether the task is to fail when no live instance has matched it for a while. */
+  readonly needsAgent: boolean;
+  /** While this is true it is given no outcome: the store has it, and it is read again later. */
+  readonly congested: boolean;
+  /** Called once, and ends the wait. */
+  ended(outcome: Outcome): void;
+  changed?(): void;
+}
+
+interface Awaited {
+  waiters: Waiter[];
+  demand: Demand | undefined;
+  pollAt: number;
+  pollMs: number;
+  unmatchedSince: number | undefined;
+}
+
+interface Parts {
+  lookup: Lookup;
+  ledger: Ledger;
+  roster: RosterFollower;
+}
+
+const tickMs = 250;
+const firstPollMs = 1000;
+const maxPollsInTick = 1000;
+
+/** The tasks whose ending this replica's clients wait for. A message normally brings it; polling makes sure. */
+export class Waiters {
+  readonly #scope: Scope;
+  readonly #parts: Parts;
+  /** Those polled longest ago come first. */
+  readonly #awaited = new Map<string, Awaited>();
+
+  constructor(scope: Scope, parts: Parts) {
+    this.#scope = scope;
+    this.#parts = parts;
+  }
+
+  start(): void {
+    const { loops } = this.#scope;
+    loops.every("polling awaited tasks", tickMs, () => this.#poll());
+    loops.every("failing calls that have no agent", tickMs, () => this.#failUnmatched());
+  }
+
+  /** With `known`, the caller answers for this replica being among the task's watchers, and nothing is read. */
+  add(id: string, waiter: Waiter, known?: TaskRecord): void {
+    let awaited = this.#awaited.get(id);
+    if (awaited) awaited.waiters.push(waiter);
+    else {
+      const pollAt = performance.now() + firstPollMs;
+      const demand = known && { capability: known.capability, selector: known.selector };
+      awaited = { waiters: [waiter], demand, pollAt, pollMs: firstPollMs, unmatchedSince: undefined };
+      this.#awaited.set(id, awaited);
+    }
+    if (!known) void this.#check(id);
+  }
+
+  remove(id: string, waiter: Waiter): void {
+    this.#keep(id, (other) => other !== waiter);
+  }
+
+  ended(outcome: Outcome): void {
+    if (!this.#awaited.has(outcome.id)) return;
+    if (outcome.state === "succeeded" && outcome.output === undefined) void this.#check(outcome.id);
+    else this.#deliver(outcome);
+  }
+
+  changed(id: string): void {
+    for (const waiter of this.#awaited.get(id)?.waiters ?? []) waiter.changed?.();
+  }
+
+  /** Waits in the manner of a unary call. */
+  outcome(id: string, needsAgent: boolean, signal: AbortSignal, known?: TaskRecord): Promise<Outcome> {
+    return new Promise((resolve, reject) => {
+      const waiter: Waiter = { needsAgent, congested: false, ended: resolve };
+      const giveUp = (): void => {
+        this.remove(id, waiter);
+        reject(new ReachError("CANCELED", "the client stopped waiting", { taskId: id }));
+      };
+      this.add(id, waiter, known);
+      if (signal.aborted) giveUp();
+      else signal.addEventListener("abort", giveUp);
+    });
+  }
+
+  #deliver(outcome: Outcome): void {
+    this.#keep(outcome.id, (waiter) => {
+      if (waiter.congested) return true;
+      waiter.ended(outcome);
+      return false;
+    });
+  }
+
+  #keep(id: string, stays: (waiter: Waiter) => boolean): void {
+    const awaited = this.#awaited.get(id);
+    if (!awaited) return;
+    awaited.waiters = awaited.waiters.filter(stays);
+    if (awaited.waiters.length === 0) this.#awaited.delete(id);
+  }
+
+  /** Never throws: what cannot be read now is polled later. */
+  async #check(id: string): Promise<void> {
+    const { lookup, ledger } = this.#parts;
+    try {
+      const { task, output } = await lookup.find(id, { output: true });
+      const { record } = task;
+      if (isFinal(record.state)) return this.#deliver(outcomeOf(record, output));
+      const awaited = this.#awaited.get(id);
+      if (!awaited) return;
+      awaited.demand = { capability: record.capability, selector: record.selector };
+      const watched = await ledger.apply(id, { type: "watched", replica: this.#scope.replica, follow: false }, task);
+      if (!watched.task || isFinal(watched.task.record.state)) await this.#check(id);
+    } catch (error) {
+      if (!(error instanceof ReachError && error.retryable)) this.#deliver({ id, error: toFailure(error) });
+    }
+  }
+
+  async #poll(): Promise<void> {
+    const now = performance.now();
+    const due: [string, Awaited][] = [];
+    for (const entry of this.#awaited) {
+      const [, { pollAt, waiters }] = entry;
+      if (pollAt <= now && !waiters.every(({ congested }) => congested) && due.push(entry) === maxPollsInTick) break;
+    }
+    await Promise.all(
+      due.map(([id, awaited]) => {
+        awaited.pollMs = Math.min(2 * awaited.pollMs, this.#scope.limits.heartbeatMs);
+        awaited.pollAt = now + awaited.pollMs;
+        this.#awaited.delete(id);
+        this.#awaited.set(id, awaited);
+        return this.#check(id);
+      }),
+    );
+  }
+
+  async #failUnmatched(): Promise<void> {
+    const { roster, ledger } = this.#parts;
+    const { noAgentMs } = this.#scope.limits;
+    const now = performance.now();
+    const isUnmatched = (demand: Demand): boolean => roster.current.match(demand).seats.length === 0;
+    const overdue: [string, Demand][] = [];
+    for (const [id, awaited] of this.#awaited) {
+      const { demand, waiters } = awaited;
+      if (!demand || !waiters.some(({ needsAgent }) => needsAgent)) continue;
+      awaited.unmatchedSince = isUnmatched(demand) ? (awaited.unmatchedSince ?? now) : undefined;
+      if (awaited.unmatchedSince === undefined || now - awaited.unmatchedSince < noAgentMs) continue;
+      overdue.push([id, demand]);
+      // One that is not queued just now, being delayed or on an instance that drains, is tried again.
+      awaited.unmatchedSince = now - noAgentMs + firstPollMs;
+    }
+    if (overdue.length === 0) return;
+    await roster.refresh().catch(() => {});
+    if (!roster.loaded) return;
+    await Promise.all(
+      overdue
+        .filter(([, demand]) => isUnmatched(demand))
+        .map(([id, demand]) => {
+          const error = failure("NO_AGENT", `after ${noAgentMs} ms, ${roster.current.explainAbsence(demand)}`, true);
+          return ledger.apply(id, { type: "terminated", state: "failed", error, onlyIfQueued: true });
+        }),
+    );
+  }
+}

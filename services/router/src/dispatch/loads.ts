@@ -1,0 +1,89 @@
+import { oncePerTurn } from "@agent-reach/protocol";
+import type { Attachments } from "../agents/attachments.ts";
+import type { Member } from "../fleet/roster.ts";
+import type { Post } from "../mail/post.ts";
+import type { Load } from "../rules/rule.ts";
+import type { Scope } from "../scope.ts";
+
+interface Estimate extends Load {
+  concurrency: number;
+  silentMs: number;
+  /** When its holder last said so. */
+  reportedAt: number;
+}
+
+const reportMs = 100;
+
+/** Every instance's load as this replica sees it: what its holder last reported, plus the offers made since. */
+export class Loads {
+  readonly #scope: Scope;
+  readonly #attachments: Attachments;
+  readonly #post: Post;
+  readonly #estimates = new Map<string, Estimate>();
+  /** Local instances whose estimate was made in this turn: by the next, its offers have become takes. */
+  readonly #copied = new Set<string>();
+  readonly #endTurn = oncePerTurn(() => this.#copied.clear());
+  /** What the other replicas were last told of each local instance; nothing, if they have guessed since. */
+  readonly #reported = new Map<string, { active: number; late: boolean; at: number }>();
+
+  constructor(scope: Scope, attachments: Attachments, post: Post) {
+    this.#scope = scope;
+    this.#attachments = attachments;
+    this.#post = post;
+  }
+
+  start(): void {
+    this.#scope.loops.every("reporting load", reportMs, () => this.#report());
+  }
+
+  of({ instance, card }: Member): Load {
+    const estimate = this.#estimateOf(instance);
+    estimate.concurrency = card.concurrency;
+    const local = this.#attachments.get(instance);
+    if (local && !this.#copied.has(instance)) {
+      this.reported(instance, local.active, local.silentMs);
+      this.#copied.add(instance);
+      this.#endTurn();
+    }
+    return estimate;
+  }
+
+  reported(instance: string, active: number, silentMs: number): void {
+    Object.assign(this.#estimateOf(instance), { active, silentMs, reportedAt: performance.now() });
+  }
+
+  /** Another replica has counted an offer against a local instance, rightly or not. */
+  guessed(instance: string): void {
+    this.#reported.delete(instance);
+  }
+
+  freed(instance: string): void {
+    const estimate = this.#estimates.get(instance);
+    if (estimate && estimate.active > 0) estimate.active--;
+  }
+
+  #estimateOf(instance: string): Estimate {
+    let estimate = this.#estimates.get(instance);
+    if (!estimate) {
+      estimate = { active: 0, concurrency: 1, silentMs: 0, lastChosen: 0, reportedAt: performance.now() };
+      this.#estimates.set(instance, estimate);
+    }
+    return estimate;
+  }
+
+  #report(): void {
+    const { heartbeatMs, leaseMs, leaseMarginMs } = this.#scope.limits;
+    const now = performance.now();
+    for (const { id, active, silentMs } of this.#attachments.all()) {
+      const late = silentMs >= leaseMs - leaseMarginMs;
+      const last = this.#reported.get(id);
+      // An instance that nobody has reported for a while counts as idle, so an idle one needs no repeat.
+      const fading = last && (active > 0 || late) && now - last.at > heartbeatMs;
+      if (last?.active === active && last.late === late && !fading) continue;
+      this.#reported.set(id, { active, late, at: now });
+      this.#post.tellOthers({ type: "load", instance: id, active, silentMs: Math.round(silentMs) });
+    }
+    for (const id of this.#reported.keys()) if (!this.#attachments.get(id)) this.#reported.delete(id);
+    for (const [id, { reportedAt }] of this.#estimates) if (now - reportedAt > leaseMs) this.#estimates.delete(id);
+  }
+}

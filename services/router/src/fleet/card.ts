@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import type { AgentCard } from "@agent-reach/protocol/registry";
+import { compileSchema, type SchemaCheck } from "@agent-reach/service-kit";
+import SemVer from "semver/classes/semver.js";
+import satisfies from "semver/functions/satisfies.js";
+import type { Selector } from "../task/selector.ts";
+
+/** An agent's card, as routing needs it. */
+export interface Card {
+  agent: string;
+  concurrency: number;
+  offerings: ReadonlyMap<string, Offering>;
+}
+
+/** One capability of one card. */
+export interface Offering {
+  capability: string;
+  agent: string;
+  tags: readonly string[];
+  version: string;
+  semver: SemVer;
+  input: Schema | undefined;
+  output: Schema | undefined;
+}
+
+export interface Schema {
+  digest: string;
+  check: SchemaCheck;
+}
+
+/** The registry has checked the card and filled in its defaults. */
+export function compileCard({ name: agent, tags, concurrency, capabilities }: AgentCard): Card {
+  const offerings = capabilities.map(
+    ({ name, version, inputSchemaJson, outputSchemaJson }): Offering => ({
+      capability: name,
+      agent,
+      tags,
+      version,
+      semver: new SemVer(version),
+      input: schemaOf(inputSchemaJson),
+      output: schemaOf(outputSchemaJson),
+    }),
+  );
+  return { agent, concurrency, offerings: new Map(offerings.map((offering) => [offering.capability, offering])) };
+}
+
+function schemaOf(json: string): Schema | undefined {
+  if (!json) return undefined;
+  // Compiled on first use: a router sees every card, and most schemas are never asked.
+  let check: SchemaCheck | undefined;
+  return {
+    digest: createHash("sha256").update(json).digest("base64url").slice(0, 12),
+    check(value, root) {
+      check ??= compileSchema("the schema", json);
+      return check(value, root);
+    },
+  };
+}
+
+/** Whether the selector lets the offering through, leaving its `instance` aside. */
+export function selects(selector: Selector | undefined, offering: Offering): boolean {
+  if (!selector) return true;
+  const { agent, tags, version, refusedBy } = selector;
+  return (
+    (agent === undefined || agent === offering.agent) &&
+    (tags === undefined || tags.every((tag) => offering.tags.includes(tag))) &&
+    (version === undefined || satisfies(offering.semver, version)) &&
+    !(offering.input && refusedBy?.includes(offering.input.digest))
+  );
+}

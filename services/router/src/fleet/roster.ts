@@ -1,0 +1,107 @@
+import { type Demand, describeDemand, queueIdOf } from "../task/selector.ts";
+import { type Card, type Offering, selects } from "./card.ts";
+
+export interface Member {
+  instance: string;
+  /** The replica that holds its stream. */
+  router: string;
+  card: Card;
+  draining: boolean;
+}
+
+/** An instance that may take from a queue, and what it would run. */
+export interface Seat {
+  member: Member;
+  offering: Offering;
+}
+
+export interface Match {
+  /** Known offerings that the selector lets through, newest first. */
+  known: readonly Known[];
+  seats: readonly Seat[];
+  /** The replica that holds every seat, if one does. */
+  soleHolder: string | undefined;
+}
+
+interface Known {
+  offering: Offering;
+  members: readonly Member[];
+  lastSeenAt: number;
+}
+
+const maxCachedMatches = 20_000;
+
+/** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
+export class Roster {
+  readonly members: ReadonlyMap<string, Member>;
+  readonly #byCapability = new Map<string, Known[]>();
+  readonly #matches = new Map<string, Match>();
+
+  constructor(cards: readonly { card: Card; lastSeenAt: number }[] = [], members: readonly Member[] = []) {
+    this.members = new Map(members.map((member) => [member.instance, member]));
+    const membersByCard = new Map<Card, Member[]>(cards.map(({ card }) => [card, []]));
+    for (const member of members) membersByCard.get(member.card)?.push(member);
+    for (const { card, lastSeenAt } of cards) {
+      for (const offering of card.offerings.values()) {
+        const known = this.#byCapability.get(offering.capability) ?? [];
+        known.push({ offering, members: membersByCard.get(card) ?? [], lastSeenAt });
+        this.#byCapability.set(offering.capability, known);
+      }
+    }
+  }
+
+  knows(capability: string): boolean {
+    return this.#byCapability.has(capability);
+  }
+
+  capabilities(): Iterable<string> {
+    return this.#byCapability.keys();
+  }
+
+  match(demand: Demand, queueId: string = queueIdOf(demand)): Match {
+    let match = this.#matches.get(queueId);
+    if (!match) {
+      if (this.#matches.size >= maxCachedMatches) this.#matches.clear();
+      match = this.#find(demand);
+      this.#matches.set(queueId, match);
+    }
+    return match;
+  }
+
+  /**
+   * The offerings whose schemas decide on an input, newest first: those that are live or were seen `since`, or else
+   * all. A version that is long gone thus cannot make a bad input wait for it, and one that is restarting still counts.
+   */
+  judgesOf(demand: Demand, since: number): Offering[] {
+    const { known } = this.match(demand);
+    const recent = known.filter(({ members, lastSeenAt }) => members.length > 0 || lastSeenAt >= since);
+    return (recent.length > 0 ? recent : known).map(({ offering }) => offering);
+  }
+
+  explainAbsence(demand: Demand): string {
+    const others = this.match({ capability: demand.capability }).seats.length;
+    const lastSeenAt = this.match(demand).known.reduce((latest, known) => Math.max(latest, known.lastSeenAt), 0);
+    const facts = [
+      others > 0 && `${others} live instance(s) offer it otherwise`,
+      lastSeenAt > 0 && `one was last seen at ${new Date(lastSeenAt).toISOString()}`,
+    ].filter(Boolean);
+    const detail = facts.length > 0 ? ` (${facts.join("; ")})` : "";
+    return `no live agent offers ${describeDemand(demand)}${detail}; see "reach agents"`;
+  }
+
+  #find({ capability, selector }: Demand): Match {
+    let known = (this.#byCapability.get(capability) ?? []).filter(({ offering }) => selects(selector, offering));
+    if (selector?.instance !== undefined) {
+      const member = this.members.get(selector.instance);
+      known = known
+        .filter(({ offering }) => offering === member?.card.offerings.get(capability))
+        .map((entry) => ({ ...entry, members: member ? [member] : [] }));
+    }
+    known.sort((a, b) => b.offering.semver.compare(a.offering.semver));
+    const seats = known.flatMap(({ offering, members }) =>
+      members.filter(({ draining }) => !draining).map((member) => ({ member, offering })),
+    );
+    const holder = seats[0]?.member.router;
+    return { known, seats, soleHolder: seats.every(({ member }) => member.router === holder) ? holder : undefined };
+  }
+}

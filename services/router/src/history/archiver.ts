@@ -1,0 +1,148 @@
+import { frameBytes, splitBatch } from "@agent-reach/protocol";
+import { HistoryService } from "@agent-reach/protocol/history";
+import type { Write } from "@agent-reach/store";
+import { keys } from "../keys.ts";
+import type { Committer } from "../ledger/committer.ts";
+import type { Reader } from "../ledger/reader.ts";
+import type { Scope } from "../scope.ts";
+import { listingsOf } from "../task/listings.ts";
+import { stateCodes } from "../task/message.ts";
+import { agentOf, stub, type Task } from "../task/record.ts";
+
+interface Final {
+  task: Task;
+  output: string | undefined;
+}
+
+const flushMs = 250;
+const sweepMs = 1000;
+/** Until then a task is left to the replica that ended it, which needs no reads to archive it. */
+const ownerMs = 5000;
+const maxBatchTasks = 1000;
+const maxGatheredBytes = 32 * 1024 * 1024;
+const recordBytes = 512;
+const attemptBytes = 2048;
+
+/** Moves final tasks to the hub's history, off their path. The `archive` index is the truth; memory only saves reads. */
+export class Archiver {
+  /** Final tasks that await the hub, as last counted. */
+  backlog = 0;
+  readonly #scope: Scope;
+  readonly #reader: Reader;
+  readonly #committer: Committer;
+  #gathered: Final[] = [];
+  #gatheredBytes = 0;
+  #sweptAt = 0;
+
+  constructor(scope: Scope, { reader, committer }: { reader: Reader; committer: Committer }) {
+    this.#scope = scope;
+    this.#reader = reader;
+    this.#committer = committer;
+  }
+
+  start(): void {
+    this.#scope.loops.every("moving final tasks to history", flushMs, async () => {
+      const gathered = this.#gathered;
+      this.#gathered = [];
+      this.#gatheredBytes = 0;
+      try {
+        await this.#archive(gathered);
+      } finally {
+        if (performance.now() - this.#sweptAt >= sweepMs) await this.#sweep();
+      }
+    });
+  }
+
+  add(final: Final): void {
+    if (this.#gatheredBytes > maxGatheredBytes) return;
+    this.#gathered.push(final);
+    this.#gatheredBytes += bytesOf(final);
+  }
+
+  /** Archives what its owner did not, for about as long as one sweep is apart from the next. */
+  async #sweep(): Promise<void> {
+    const { store, loops } = this.#scope;
+    for (const until = performance.now() + sweepMs; performance.now() < until && !loops.signal.aborted; ) {
+      const { sizes, ranges } = await this.#reader.read({
+        sizes: [keys.archive],
+        ranges: [{ index: keys.archive, max: store.now() - ownerMs, limit: maxBatchTasks }],
+      });
+      this.backlog = sizes[0] ?? 0;
+      const ids = (ranges[0] ?? []).map(({ member }) => member);
+      if (ids.length < maxBatchTasks) this.#sweptAt = performance.now();
+      const tasks = await Promise.all(ids.map((id) => this.#reader.task(id)));
+      await this.#archive(tasks.flatMap((task) => (task ? [{ task, output: undefined }] : [])));
+      if (ids.length < maxBatchTasks) return;
+    }
+  }
+
+  async #archive(finals: Final[]): Promise<void> {
+    const { hub, callOptions, loops } = this.#scope;
+    for (const batch of splitBatch(finals, bytesOf, frameBytes, maxBatchTasks)) {
+      if (loops.signal.aborted) return;
+      const whole = batch.every(isWhole)
+        ? batch
+        : (await Promise.all(batch.map((final) => this.#complete(final)))).filter(isWhole);
+      await hub.unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions);
+      await this.#committer.commit({ guards: [], writes: this.#removal(whole) });
+    }
+  }
+
+  /** It stays incomplete only if another replica has archived it meanwhile. */
+  async #complete({ task, output }: Final): Promise<Final> {
+    const [input, read] = await Promise.all([
+      task.input ?? this.#reader.input(task.record),
+      output ?? this.#reader.output(task.record),
+    ]);
+    return { task: { ...task, input }, output: read };
+  }
+
+  #removal(finals: Final[]): Write[] {
+    const writes: Write[] = [];
+    const payloads: string[] = [];
+    const members = new Map<string, string[]>([[keys.archive, finals.map(({ task }) => task.record.id)]]);
+    for (const { task } of finals) {
+      const { id } = task.record;
+      writes.push({
+        op: "put",
+        key: keys.task(id),
+        version: task.version + 1,
+        value: stub,
+        ttlMs: this.#scope.limits.stubMs,
+      });
+      payloads.push(keys.input(id), keys.output(id));
+      for (const index of listingsOf(task.record)) members.get(index)?.push(id) ?? members.set(index, [id]);
+    }
+    writes.push({ op: "delete", keys: payloads });
+    for (const [index, ids] of members) writes.push({ op: "remove", index, members: ids });
+    return writes;
+  }
+}
+
+function isWhole({ task, output }: Final): boolean {
+  return task.input !== undefined && (output !== undefined || task.record.outputLength === undefined);
+}
+
+function bytesOf({ task: { record } }: Final): number {
+  const { inputLength, outputLength = 0, attempts, labels, selector, error } = record;
+  const varying = labels || selector || error ? 2 * JSON.stringify([labels, selector, error]).length : 0;
+  return inputLength + outputLength + recordBytes + varying + attemptBytes * Math.max(0, attempts.length - 1);
+}
+
+function archivedTask({ task, output }: Final) {
+  const { record } = task;
+  return {
+    id: record.id,
+    capability: record.capability,
+    state: stateCodes[record.state],
+    agent: agentOf(task),
+    labels: record.labels,
+    traceId: record.traceId,
+    rootId: record.rootId,
+    createdAtMs: BigInt(record.createdAt),
+    endedAtMs: BigInt(record.endedAt ?? 0),
+    record: JSON.stringify(record),
+    inputJson: task.input,
+    outputJson: output,
+  };
+}

@@ -1,0 +1,2 @@
+export { startRouter } from "./router.ts";
+export type { RouterOptions } from "./scope.ts";

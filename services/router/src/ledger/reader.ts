@@ -1,0 +1,60 @@
+import type { Claim, Member, Query, Range, Snapshot, Versioned } from "@agent-reach/store";
+import { keys } from "../keys.ts";
+import type { Scope } from "../scope.ts";
+import { parseRecord, stub, type Task, type TaskRecord } from "../task/record.ts";
+import { BatchedReads } from "./batched-reads.ts";
+
+/** Reads from the store, a turn's worth at a time. */
+export class Reader {
+  readonly #scope: Scope;
+
+  readonly #tasks = new BatchedReads<string, [Versioned | undefined, Claim | undefined]>(async (asks) => {
+    const ids = asks.map(({ key }) => key);
+    const { records, claims } = await this.read({ records: ids.map(keys.task), claims: ids });
+    for (const [index, { resolve }] of asks.entries()) resolve([records[index], claims[index]]);
+  });
+
+  readonly #records = new BatchedReads<string, Versioned | undefined>(async (asks) => {
+    const { records } = await this.read({ records: asks.map(({ key }) => key) });
+    for (const [index, { resolve }] of asks.entries()) resolve(records[index]);
+  });
+
+  readonly #ranges = new BatchedReads<Range, Member[]>(async (asks) => {
+    const { ranges } = await this.read({ ranges: asks.map(({ key }) => key) });
+    for (const [index, { resolve }] of asks.entries()) resolve(ranges[index] ?? []);
+  });
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  read(query: Query): Promise<Snapshot> {
+    return this.#scope.store.read(this.#scope.namespace, query);
+  }
+
+  /** Undefined if the store does not have it, which does not tell whether history does. */
+  async task(id: string): Promise<Task | undefined> {
+    const [stored, claim] = await this.#tasks.read(id);
+    return stored && stored.value !== stub
+      ? { record: parseRecord(stored.value), version: stored.version, claim }
+      : undefined;
+  }
+
+  /** Undefined if the task has moved to history since its record was read. */
+  async input({ id, inputLength }: TaskRecord): Promise<string | undefined> {
+    return (await this.#records.read(keys.input(id), inputLength))?.value;
+  }
+
+  /** As `input`; also undefined if the task did not succeed. */
+  async output({ id, outputLength }: TaskRecord): Promise<string | undefined> {
+    return outputLength === undefined ? undefined : (await this.#records.read(keys.output(id), outputLength))?.value;
+  }
+
+  record(key: string): Promise<Versioned | undefined> {
+    return this.#records.read(key);
+  }
+
+  range(range: Range): Promise<Member[]> {
+    return this.#ranges.read(range);
+  }
+}

@@ -1,0 +1,25 @@
+import type { Limits, Peer, Principal } from "@agent-reach/protocol";
+import type { Call, Route } from "@agent-reach/service-kit";
+import type { DescMethod, DescService, Message } from "@bufbuild/protobuf";
+
+/** Answers another service's calls by making them, with the verified principal, so that users need one address. */
+export function passOn(
+  service: DescService,
+  peer: Peer,
+  verify: (principal: Principal) => Promise<Principal>,
+  limits: Limits,
+): Route {
+  const unary =
+    (method: DescMethod) =>
+    async (request: Message, { principal, signal }: Call) =>
+      peer.unary(method, request, { principal: await verify(principal), signal, timeoutMs: limits.requestTimeoutMs });
+  const stream = (method: DescMethod) =>
+    async function* (request: Message, { principal, signal }: Call) {
+      yield* peer.stream(method, request, { principal: await verify(principal), signal });
+    };
+  const handlers = service.methods.map((method) => [
+    method.localName,
+    (method.methodKind === "unary" ? unary : stream)(method),
+  ]);
+  return { service, handlers: Object.fromEntries(handlers) };
+}

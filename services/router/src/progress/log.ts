@@ -1,0 +1,50 @@
+// How a task's progress and deltas lie in the bus's log.
+import { type LogName, maxBodyBytes } from "@agent-reach/bus";
+import { splitBatch } from "@agent-reach/protocol";
+import { checkFormat } from "../format.ts";
+
+export interface LoggedEvent {
+  /** From 1 within its attempt. */
+  number: number;
+  type: "progress" | "delta";
+  json: string;
+}
+
+interface Header {
+  v: number;
+  attempt: number;
+  events: [number: number, type: LoggedEvent["type"], length: number][];
+}
+
+const format = 1;
+const headerBytesOfEvent = 32;
+
+export function logOf(namespace: string, taskId: string): LogName {
+  return { kind: "progress", namespace, topic: taskId };
+}
+
+/** Each body is a line of JSON and then the events' texts as they are, since escaping could double their size. */
+export function encodeEvents(attempt: number, events: LoggedEvent[]): string[] {
+  const batches = splitBatch(events, ({ json }) => Buffer.byteLength(json) + headerBytesOfEvent, maxBodyBytes - 1024);
+  return [...batches].map((batch) => {
+    const header: Header = {
+      v: format,
+      attempt,
+      events: batch.map(({ number, type, json }) => [number, type, json.length]),
+    };
+    return `${JSON.stringify(header)}\n${batch.map(({ json }) => json).join("")}`;
+  });
+}
+
+export function decodeEvents(body: string): { attempt: number; events: LoggedEvent[] } {
+  let end = body.indexOf("\n") + 1;
+  const { v, attempt, events } = JSON.parse(body.slice(0, end)) as Header;
+  checkFormat("a task's event", v, format);
+  return {
+    attempt,
+    events: events.map(([number, type, length]) => {
+      end += length;
+      return { number, type, json: body.slice(end - length, end) };
+    }),
+  };
+}

@@ -1,0 +1,149 @@
+import { frameBytes, type ResponseInit, splitBatch } from "@agent-reach/protocol";
+import type { RouterService, WatchTaskRequest } from "@agent-reach/protocol/router";
+import type { TaskEventSchema } from "@agent-reach/protocol/task";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { Waiter, Waiters } from "../callers/waiters.ts";
+import type { Found, Lookup } from "../history/lookup.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Scope } from "../scope.ts";
+import { outcomeMessage, outcomeOf, stateCodes } from "../task/message.ts";
+import { isFinal } from "../task/record.ts";
+import { decodeEvents, logOf } from "./log.ts";
+import { Timeline, type TimelineEvent } from "./timeline.ts";
+
+interface Parts {
+  lookup: Lookup;
+  ledger: Ledger;
+  waiters: Waiters;
+}
+
+type Response = ResponseInit<typeof RouterService.method.watchTask>;
+
+/** Live events that a slow watcher may be behind by. Past that it reads them from the log, at its own pace. */
+const maxLiveBytes = 1024 * 1024;
+const logPage = 256;
+
+/** One client's watch of one task: live events while they follow on, and the record and the log whenever in doubt. */
+export class Watch {
+  readonly #scope: Scope;
+  readonly #parts: Parts;
+  readonly #id: string;
+  readonly #timeline: Timeline;
+  readonly #waiter: Waiter;
+  #live: string[] = [];
+  #liveBytes = 0;
+  #behind = true;
+  #logPosition = 0;
+  #found: Found | undefined;
+  #wake: () => void = () => {};
+
+  constructor(scope: Scope, parts: Parts, { id, afterSeq, needsAgent }: WatchTaskRequest) {
+    this.#scope = scope;
+    this.#parts = parts;
+    this.#id = id;
+    this.#timeline = new Timeline(Number(afterSeq));
+    const fallBehind = (): void => {
+      this.#behind = true;
+      this.#wake();
+    };
+    this.#waiter = { needsAgent, congested: false, ended: fallBehind, changed: fallBehind };
+  }
+
+  async *responses(signal: AbortSignal): AsyncGenerator<Response> {
+    const { bus, namespace, limits } = this.#scope;
+    const { waiters } = this.#parts;
+    const { record } = (await this.#parts.lookup.find(this.#id)).task;
+    const unfollow = isFinal(record.state)
+      ? undefined
+      : await bus.follow(logOf(namespace, this.#id), (body) => this.#hear(body));
+    waiters.add(this.#id, this.#waiter, record);
+    let spoke = true;
+    const heartbeats = setInterval(() => {
+      // Whatever was lost on the way shows at the next event; a silent task has none, so it is read again.
+      if (!spoke) this.#waiter.changed?.();
+      spoke = false;
+    }, limits.heartbeatMs / 2);
+    signal.addEventListener("abort", () => this.#wake());
+    try {
+      while (!signal.aborted) {
+        if (!this.#behind && this.#live.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+        if (this.#addLive()) spoke = true;
+        if (this.#behind) yield* this.#catchUp();
+        yield* this.#flush(true);
+        if (this.#found && isFinal(this.#found.task.record.state)) return;
+      }
+    } finally {
+      clearInterval(heartbeats);
+      unfollow?.();
+      waiters.remove(this.#id, this.#waiter);
+    }
+  }
+
+  #hear(body: string): void {
+    if (this.#liveBytes > maxLiveBytes) this.#behind = true;
+    else {
+      this.#live.push(body);
+      this.#liveBytes += body.length;
+    }
+    this.#wake();
+  }
+
+  /** Gives whether there was anything. */
+  #addLive(): boolean {
+    const bodies = this.#live;
+    this.#live = [];
+    this.#liveBytes = 0;
+    for (const { attempt, events } of bodies.map(decodeEvents)) {
+      if (!events.every((event) => this.#timeline.addLive(attempt, event))) this.#behind = true;
+    }
+    return bodies.length > 0;
+  }
+
+  async *#catchUp(): AsyncGenerator<Response> {
+    const { bus, namespace } = this.#scope;
+    this.#behind = false;
+    let { task } = await this.#load();
+    for (let more = this.#timeline.mayLack(task); more; ) {
+      const entries = await bus.readLog(logOf(namespace, this.#id), this.#logPosition, logPage);
+      for (const { position, body } of entries) {
+        const { attempt, events } = decodeEvents(body);
+        if (attempt > task.record.attempts.length + 1) ({ task } = await this.#load());
+        for (const event of events) this.#timeline.addLogged(task.record, attempt, event);
+        this.#logPosition = position;
+      }
+      yield* this.#flush(false);
+      more = entries.length > 0;
+    }
+    this.#timeline.addRecord(task.record);
+  }
+
+  /** Reads the task, and makes sure that this replica is told of its next change. */
+  async #load(): Promise<Found> {
+    const { lookup, ledger } = this.#parts;
+    this.#found = await lookup.find(this.#id, { output: true });
+    const { task } = this.#found;
+    const watched = await ledger.apply(this.#id, { type: "watched", replica: this.#scope.replica, follow: true }, task);
+    const changedMeanwhile = watched.task?.version !== task.version + (watched.result === "changed" ? 1 : 0);
+    if (changedMeanwhile) this.#behind = true;
+    return this.#found;
+  }
+
+  *#flush(orHeartbeat: boolean): Generator<Response> {
+    const events = this.#timeline.drain();
+    if (events.length === 0 && orHeartbeat) yield {};
+    for (const batch of splitBatch(events, (event) => 64 + ("json" in event ? event.json.length : 0), frameBytes / 2)) {
+      yield { events: batch.map((event) => this.#messageOf(event)) };
+    }
+  }
+
+  #messageOf(event: TimelineEvent): MessageInitShape<typeof TaskEventSchema> {
+    const head = { seq: BigInt(event.seq), attempt: event.attempt };
+    if (event.type === "gap") return { ...head, data: { case: "gap", value: event.missed } };
+    if (event.type !== "state") {
+      return { ...head, data: { case: event.type === "delta" ? "deltaJson" : "progressJson", value: event.json } };
+    }
+    const found = isFinal(event.state) ? this.#found : undefined;
+    const outcome = found && outcomeMessage(outcomeOf(found.task.record, found.output));
+    return { ...head, data: { case: "state", value: stateCodes[event.state] }, outcome };
+  }
+}

@@ -1,0 +1,46 @@
+import { keys } from "../../keys.ts";
+import { currentAttempt } from "../../task/attempt.ts";
+import { checkLabelCount } from "../../task/draft.ts";
+import { failure } from "../../task/failures.ts";
+import type { Rule } from "../rule.ts";
+
+/** A child stays out of history while its parent lives, so that a retried parent finds it by its id. */
+const parentHold = "parent";
+
+/** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */
+export const children: Rule = {
+  admit(change, { parent }) {
+    if (!parent) return;
+    const { record: above, agent, stamp } = currentAttempt(parent, parent.task);
+    const { record } = change;
+    change.guards.push({ on: "claim", id: above.id, stamp });
+    record.parentId = above.id;
+    record.rootId = above.rootId ?? above.id;
+    record.hops = (above.hops ?? 0) + 1;
+    record.traceId = above.traceId;
+    record.caller = agent;
+    if (above.labels) {
+      record.labels = { ...above.labels, ...record.labels };
+      checkLabelCount(record.labels);
+    }
+    change.listIn(keys.children(above.id));
+    change.hold(parentHold);
+  },
+
+  aftermaths: {
+    children: {
+      index: keys.children,
+      event({ id, state, deadline = Number.POSITIVE_INFINITY, endedAt = 0 }) {
+        const late = state === "timed_out" && endedAt >= deadline;
+        return {
+          type: "terminated",
+          state: late ? "timed_out" : "canceled",
+          error: late
+            ? failure("TIMED_OUT", `the total timeout of its parent ${id} ran out`, true)
+            : failure("CANCELED", `its parent ${id} ended (${state}); only a detached task outlives its parent`, false),
+          lifts: parentHold,
+        };
+      },
+    },
+  },
+};

@@ -1,0 +1,20 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+import { distance } from "fastest-levenshtein";
+import type { Rule } from "../rule.ts";
+
+/** A capability that was never registered is far more often a typing error than an agent yet to come. */
+export const knownCapability: Rule = {
+  admit({ record: { capability } }, { roster }) {
+    if (roster.knows(capability)) return;
+    const nearest = [...roster.capabilities()]
+      .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
+      .sort((a, b) => a.edits - b.edits)
+      .slice(0, 3)
+      .map(({ name }) => quote(name));
+    const hint =
+      nearest.length > 0
+        ? `the nearest ${nearest.length > 1 ? "are" : "is"} ${nearest.join(", ")}; see "reach capabilities"`
+        : "none is registered in this namespace; start an agent first";
+    throw new ReachError("UNKNOWN_CAPABILITY", `no agent has offered the capability ${quote(capability)}: ${hint}`);
+  },
+};

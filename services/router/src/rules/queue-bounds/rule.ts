@@ -1,0 +1,31 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+import { keys } from "../../keys.ts";
+import type { Rule } from "../rule.ts";
+
+/** Refuses new work before it can fill the store, so that accepted work can still drain. */
+export const queueBounds: Rule = {
+  admit(change, { unarchived }) {
+    const { record } = change;
+    const { maxQueuedTasks, maxQueues, maxUnarchivedTasks } = change.world.limits;
+    if (unarchived >= maxUnarchivedTasks) {
+      throw new ReachError(
+        "QUEUE_FULL",
+        `${unarchived} final tasks await the context hub, and the limit is ${maxUnarchivedTasks}; check that it is running`,
+      );
+    }
+    if (change.reaches(keys.unfinished(record.capability), maxQueuedTasks)) {
+      throw new ReachError(
+        "QUEUE_FULL",
+        `${quote(record.capability)} has reached its limit of ${maxQueuedTasks} unfinished tasks; ` +
+          "submit later, or start more instances",
+      );
+    }
+    if (record.selector && change.reaches(keys.queues(record.capability), maxQueues)) {
+      throw new ReachError(
+        "QUEUE_FULL",
+        `${quote(record.capability)} has reached its limit of ${maxQueues} distinct selectors among its queued tasks; ` +
+          "submit later, or narrow by fewer values of agent, instance, agentTags and version",
+      );
+    }
+  },
+};

@@ -1,0 +1,23 @@
+import type { Bus } from "@agent-reach/bus";
+import type { CallOptions, Limits, Peer, Principal } from "@agent-reach/protocol";
+import type { Log, Loops } from "@agent-reach/service-kit";
+import type { Store } from "@agent-reach/store";
+
+export interface RouterOptions {
+  store: Store;
+  bus: Bus;
+  registry: Peer;
+  hub: Peer;
+  limits: Limits;
+  log: Log;
+}
+
+/** What each part of one replica needs in order to work within one namespace. */
+export interface Scope extends RouterOptions {
+  replica: string;
+  namespace: string;
+  loops: Loops;
+  /** For the router's own calls to the registry and the hub. */
+  principal: Principal;
+  callOptions: CallOptions;
+}

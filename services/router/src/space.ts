@@ -1,0 +1,133 @@
+import { Attachments } from "./agents/attachments.ts";
+import { Epochs, graceTimer } from "./agents/epochs.ts";
+import { Evictions } from "./agents/evictions.ts";
+import { Leases } from "./agents/leases.ts";
+import { Reception } from "./agents/reception.ts";
+import { Submitter } from "./callers/submitter.ts";
+import { Waiters } from "./callers/waiters.ts";
+import { Dispatcher } from "./dispatch/dispatcher.ts";
+import { Loads } from "./dispatch/loads.ts";
+import { Offers } from "./dispatch/offers.ts";
+import { RosterFollower } from "./fleet/roster-follower.ts";
+import { Archiver } from "./history/archiver.ts";
+import { Lookup } from "./history/lookup.ts";
+import { Committer } from "./ledger/committer.ts";
+import { Ledger } from "./ledger/ledger.ts";
+import { Reader } from "./ledger/reader.ts";
+import { fireTaskTimer } from "./ledger/task-timers.ts";
+import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
+import type { Scope } from "./scope.ts";
+import type { Effect } from "./task/event.ts";
+import { outcomeOf } from "./task/message.ts";
+import type { Task } from "./task/record.ts";
+import { Timers } from "./timers.ts";
+
+/** One namespace on one replica: its parts, and which of them hears of each effect and each letter. */
+export class Space {
+  readonly scope: Scope;
+  readonly reader: Reader;
+  readonly committer: Committer;
+  readonly ledger: Ledger;
+  readonly post: Post;
+  readonly roster: RosterFollower;
+  readonly attachments = new Attachments();
+  readonly dispatcher: Dispatcher;
+  readonly loads: Loads;
+  readonly offers: Offers;
+  readonly epochs: Epochs;
+  readonly leases: Leases;
+  readonly evictions: Evictions;
+  readonly timers: Timers;
+  readonly reception: Reception;
+  readonly archiver: Archiver;
+  readonly lookup: Lookup;
+  readonly submitter: Submitter;
+  readonly waiters: Waiters;
+
+  /** Each part names the others that it needs, and is made after them. */
+  constructor(scope: Scope) {
+    this.scope = scope;
+    this.reader = new Reader(scope);
+    this.committer = new Committer(scope);
+    this.ledger = new Ledger(scope, this.reader, this.committer, {
+      queueing: (record, queueId) => this.offers.queueing(record, queueId),
+      committed: (task, effect) => this.#announce(task, effect),
+    });
+    this.post = new Post(scope, (letter) => this.receive(letter));
+    this.roster = new RosterFollower(scope);
+    this.dispatcher = new Dispatcher(scope, this);
+    this.loads = new Loads(scope, this.attachments, this.post);
+    this.offers = new Offers(scope, this);
+    this.epochs = new Epochs(scope, this);
+    this.leases = new Leases(scope, this);
+    this.evictions = new Evictions(scope, this);
+    this.timers = new Timers(scope, this.reader, (kind, id) =>
+      kind === graceTimer ? this.evictions.graceEnded(id) : fireTaskTimer(this, kind, id),
+    );
+    this.reception = new Reception(scope, this);
+    this.archiver = new Archiver(scope, this);
+    this.lookup = new Lookup(scope, this.reader);
+    this.submitter = new Submitter(scope, this);
+    this.waiters = new Waiters(scope, this);
+    const { roster, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters } = this;
+    for (const part of [roster, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
+      part.start();
+  }
+
+  /** A kind of letter that only a newer release knows is ignored. */
+  receive(letter: Letter): void {
+    switch (letter.type) {
+      case "offer":
+        this.dispatcher.remember(letter.task);
+        this.dispatcher.wake(letter.queueId, true);
+        if (letter.instance) this.loads.guessed(letter.instance);
+        break;
+      case "wake":
+        this.dispatcher.wake(letter.queueId);
+        break;
+      case "ended":
+        if (letter.instance) this.loads.freed(letter.instance);
+        this.waiters.ended(letter.outcome);
+        break;
+      case "changed":
+        this.waiters.changed(letter.id);
+        break;
+      case "abort":
+        this.attachments.get(letter.instance)?.attempts.abort(String(letter.stamp), letter.reason);
+        break;
+      case "load":
+        this.loads.reported(letter.instance, letter.active, letter.silentMs);
+        break;
+    }
+  }
+
+  #announce(task: Task, effect: Effect): void {
+    const { record } = task;
+    switch (effect.type) {
+      case "queued":
+        this.offers.queued(task, effect.queueId);
+        break;
+      case "changed":
+        for (const replica of record.watchers) this.post.send(replica, { type: "changed", id: record.id });
+        break;
+      case "ended":
+        for (const replica of record.watchers) {
+          const carried = replica === this.scope.replica || (effect.output?.length ?? 0) <= maxCarriedLength;
+          const outcome = outcomeOf(record, carried ? effect.output : undefined);
+          this.post.send(replica, { type: "ended", outcome, instance: record.attempts.at(-1)?.instance });
+        }
+        break;
+      case "abort":
+        // The instance may have moved since the claim, so whoever holds it now must hear.
+        this.receive(effect);
+        this.post.tellOthers(effect);
+        break;
+      case "timer":
+        this.timers.expect(effect.at);
+        break;
+      case "archivable":
+        this.archiver.add({ task, output: effect.output });
+        break;
+    }
+  }
+}

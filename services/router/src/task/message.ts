@@ -1,0 +1,142 @@
+// A task as the protocol shows it.
+import { type FailureData, toPayload } from "@agent-reach/protocol";
+import {
+  AttemptOutcome,
+  type AttemptSchema,
+  type OutcomeSchema,
+  type TaskSchema,
+  TaskState,
+  type WaitingForSchema,
+} from "@agent-reach/protocol/task";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { Roster } from "../fleet/roster.ts";
+import {
+  agentOf,
+  type EndedAttempt,
+  type FinalState,
+  holderOf,
+  isFinal,
+  type State,
+  stateOf,
+  type Task,
+  type TaskRecord,
+} from "./record.ts";
+import { describeDemand } from "./selector.ts";
+
+export const stateCodes: Record<State, TaskState> = {
+  waiting: TaskState.WAITING,
+  queued: TaskState.QUEUED,
+  assigned: TaskState.ASSIGNED,
+  running: TaskState.RUNNING,
+  suspended: TaskState.SUSPENDED,
+  succeeded: TaskState.SUCCEEDED,
+  failed: TaskState.FAILED,
+  timed_out: TaskState.TIMED_OUT,
+  canceled: TaskState.CANCELED,
+};
+
+const outcomeCodes: Record<EndedAttempt["outcome"], AttemptOutcome> = {
+  succeeded: AttemptOutcome.SUCCEEDED,
+  failed: AttemptOutcome.FAILED,
+  timed_out: AttemptOutcome.TIMED_OUT,
+  canceled: AttemptOutcome.CANCELED,
+  lost: AttemptOutcome.LOST,
+  released: AttemptOutcome.RELEASED,
+};
+
+/** How a task ended or, with no state, why it could not be looked up. */
+export interface Outcome {
+  id: string;
+  state?: FinalState | undefined;
+  output?: string | undefined;
+  error?: FailureData | undefined;
+}
+
+/** For a final task. */
+export function outcomeOf({ id, state, error }: TaskRecord, output: string | undefined): Outcome {
+  return { id, state: state as FinalState, output, error };
+}
+
+export function outcomeMessage({ id, state, output, error }: Outcome): MessageInitShape<typeof OutcomeSchema> {
+  return {
+    taskId: id,
+    state: state && stateCodes[state],
+    output: output === undefined ? undefined : toPayload(output),
+    error,
+  };
+}
+
+export function taskMessage(
+  task: Task,
+  output: string | undefined,
+  roster: Roster,
+): MessageInitShape<typeof TaskSchema> {
+  const { record, claim, input } = task;
+  const { selector } = record;
+  const attempts = record.attempts.map(attemptMessage);
+  if (claim) attempts.push({ number: attempts.length + 1, ...holderOf(claim), startedAtMs: BigInt(claim.at) });
+  return {
+    id: record.id,
+    capability: record.capability,
+    state: stateCodes[stateOf(task)],
+    selector: selector && {
+      agent: selector.agent,
+      instance: selector.instance,
+      agentTags: [...(selector.tags ?? [])],
+      version: selector.version,
+    },
+    labels: record.labels,
+    traceId: record.traceId,
+    parentId: record.parentId,
+    rootId: record.rootId,
+    hops: record.hops,
+    caller: record.caller,
+    contextId: record.contextId,
+    agent: agentOf(task),
+    attempts,
+    maxAttempts: record.maxAttempts,
+    input: input === undefined ? undefined : toPayload(input),
+    output: output === undefined ? undefined : toPayload(output),
+    error: record.error,
+    waitingFor: isFinal(record.state) ? undefined : waitingFor(task, roster),
+    createdAtMs: BigInt(record.createdAt),
+    endedAtMs: BigInt(record.endedAt ?? 0),
+    delayMs: BigInt(record.delayMs ?? 0),
+  };
+}
+
+function attemptMessage(attempt: EndedAttempt, index: number): MessageInitShape<typeof AttemptSchema> {
+  const { agent, instance, version, error, events } = attempt;
+  return {
+    number: index + 1,
+    agent,
+    instance,
+    version,
+    startedAtMs: BigInt(attempt.startedAt),
+    endedAtMs: BigInt(attempt.endedAt),
+    outcome: outcomeCodes[attempt.outcome],
+    error,
+    events,
+  };
+}
+
+function waitingFor({ record, claim }: Task, roster: Roster): MessageInitShape<typeof WaitingForSchema> {
+  if (claim) {
+    const { agent, instance } = holderOf(claim);
+    const handler = `its handler on ${JSON.stringify(agent)} (instance ${instance})`;
+    return record.state === "suspended"
+      ? { reason: "children", message: `${handler} waits for a child; see "reach trace ${record.id}"` }
+      : { reason: "handler", message: `${handler} has not finished` };
+  }
+  if (record.wait) {
+    const { reason, until } = record.wait;
+    return { reason, message: `its ${reason} ends at ${new Date(until).toISOString()}`, untilAtMs: BigInt(until) };
+  }
+  const live = roster.match(record).seats.length;
+  return live === 0
+    ? { reason: "agent", message: roster.explainAbsence(record) }
+    : {
+        reason: "slot",
+        message: `it waits for a free slot among ${live} live instance(s) of ${describeDemand(record)}`,
+      };
+}
