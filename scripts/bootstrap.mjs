@@ -1,17 +1,21 @@
-// Installs and builds, if need be. It must run before anything is installed, so it imports only Node's own modules,
+// Installs and builds, if need be. It must run before anything is installed, so it starts with Node's own modules,
 // and it prints to stderr alone, because stdout belongs to the command that follows (or to `npm pack`).
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-function run(command, args, env = {}) {
-  const { status, error } = spawnSync(command, args, { stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
-  if (status === 0) return;
-  console.error(`"${command} ${args.join(" ")}" failed${error ? `: ${error.message}` : ""}`);
-  process.exit(1);
+/** Shows the program's output only if it fails. */
+async function run(command, args, env = {}) {
+  try {
+    await promisify(execFile)(command, args, { env: { ...process.env, ...env }, maxBuffer: 1 << 26 });
+  } catch (error) {
+    console.error(`${error.stdout}${error.message}`);
+    process.exit(1);
+  }
 }
 
 function isInstalled() {
@@ -22,11 +26,11 @@ function isInstalled() {
   );
 }
 
-function install() {
+async function install() {
   console.error("Installing dependencies...");
   // As `prepare`, this inherits the settings of an outer npm, which may be a global install or a dry run.
   const here = ["--prefix=.", "--global=false", "--location=project", "--install-links=false", "--dry-run=false"];
-  run("npm", ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", ...here]);
+  await run("npm", ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", ...here]);
 }
 
 /**
@@ -44,14 +48,17 @@ function replaceFiles(from, to) {
   for (const name of filesOf(to)) if (!built.includes(name)) rmSync(join(to, name));
 }
 
-function build() {
+async function build() {
+  // Commands started in two terminals at once take turns. The lock is released when this process exits.
+  const { lock } = await import("proper-lockfile");
+  await lock("node_modules/.build", { realpath: false, retries: { retries: 3000, factor: 1, minTimeout: 100 } });
   // Turbo restores a cached bundle over whatever is there, so it starts from nothing.
   rmSync(".bundle", { recursive: true, force: true });
-  run("node_modules/.bin/turbo", ["run", "bundle"], { TURBO_TELEMETRY_DISABLED: "1" });
+  await run("node_modules/.bin/turbo", ["run", "bundle"], { TURBO_TELEMETRY_DISABLED: "1" });
   replaceFiles(".bundle", "dist");
   chmodSync("dist/cli.js", 0o755);
   rmSync(".bundle", { recursive: true });
 }
 
-if (!isInstalled()) install();
-build();
+if (!isInstalled()) await install();
+await build();

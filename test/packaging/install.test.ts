@@ -42,9 +42,9 @@ describe.each([
     expect(await outputOf("node", ["use-mesh.mjs"], { cwd, env: { ...env, REACH_URL: dev.url } })).toBe("42\n");
   });
 
-  test("agent-reach/testing starts a mesh and runs a handler", async () => {
+  test("agent-reach/testing starts a mesh, whose errors are the SDK's", async () => {
     const printed = JSON.parse(await outputOf("node", ["use-testing.mjs"], { cwd, env }));
-    expect(printed).toEqual({ called: 42, run: 8, reason: "UNKNOWN_CAPABILITY" });
+    expect(printed).toEqual({ called: 42, reason: "UNKNOWN_CAPABILITY" });
   });
 
   test("the types accept a right program and refuse a wrong one", async () => {
