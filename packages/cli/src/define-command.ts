@@ -1,5 +1,5 @@
 import { defaultNamespace, defaultPort } from "@agent-reach/protocol";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 
 export interface CommonFlags {
   json?: boolean;
@@ -22,16 +22,12 @@ export function defineCommand(parent: Command, usage: string, description: strin
     );
 }
 
-export function urlOption(): Option {
-  return new Option(
-    "--url <host:port>",
-    `the mesh, or several routers with commas (default: 127.0.0.1:${defaultPort})`,
-  ).env("REACH_URL");
-}
-
 /** A command that talks to a running mesh. */
 export function defineClientCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
   return defineCommand(parent, usage, description, examples)
-    .addOption(urlOption())
-    .addOption(new Option("--namespace <name>", `the namespace (default: ${defaultNamespace})`).env("REACH_NAMESPACE"));
+    .option(
+      "--url <host:port>",
+      `the mesh; several routers with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`,
+    )
+    .option("--namespace <name>", `the namespace (default: REACH_NAMESPACE, or "${defaultNamespace}")`);
 }

@@ -6,6 +6,18 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   dev: () => import("./commands/dev.ts"),
   service: () => import("./commands/service.ts"),
   health: () => import("./commands/health.ts"),
+  call: () => import("./commands/call.ts"),
+  submit: () => import("./commands/submit.ts"),
+  agents: () => import("./commands/agents.ts"),
+  capabilities: () => import("./commands/capabilities.ts"),
+  types: () => import("./commands/types.ts"),
+  tasks: () => import("./commands/tasks.ts"),
+  task: () => import("./commands/task.ts"),
+  watch: () => import("./commands/watch.ts"),
+  cancel: () => import("./commands/cancel.ts"),
+  trace: () => import("./commands/trace.ts"),
+  context: () => import("./commands/context.ts"),
+  exec: () => import("./commands/exec.ts"),
 };
 
 /** The program with the command `name`, or with all of them if that is none of theirs. */
@@ -33,7 +45,7 @@ function throwOnExit(command: Command, path: string): void {
     throw new CommanderError(
       exitCode,
       code,
-      `${cause.replace(" is invalid. ", " is invalid: ")}; see "${path} --help"`,
+      `${cause.replace(" is invalid. ", " is invalid: ").replace(/\.$/, "")}; see "${path} --help"`,
     );
   });
   for (const child of command.commands) throwOnExit(child, `${path} ${child.name()}`);

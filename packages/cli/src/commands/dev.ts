@@ -33,8 +33,11 @@ async function run(flags: DevFlags): Promise<void> {
   const { startEmbedded } = await import("@agent-reach/mesh");
   const mesh = await startEmbedded({ dataDir, listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
   try {
+    const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(mesh.address) : undefined;
     await printReady("REACH_URL", mesh.address, flags);
+    if (demo && !flags.json) note(demo.tour);
     await whenAborted(stop);
+    await demo?.stop();
   } finally {
     await mesh.stop();
   }

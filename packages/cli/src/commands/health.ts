@@ -1,19 +1,28 @@
-import { Channel, defaultNamespace, defaultPort, ReachError } from "@agent-reach/protocol";
+import { Channel, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
 import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import type { Command } from "commander";
-import { type ClientFlags, defineCommand, urlOption } from "../define-command.ts";
-import { parseDuration } from "../input/flag-values.ts";
+import { type ClientFlags, defineCommand } from "../define-command.ts";
+import { parseTimeout } from "../input/flag-values.ts";
 import { print } from "../output/streams.ts";
 
 export function define(program: Command): void {
   defineCommand(program, "health", "Exit with 0 if a service is ready for work", ["reach health --url 127.0.0.1:8480"])
-    .addOption(urlOption())
-    .option("--timeout <duration>", "how long to wait for the answer (default: 5s)", parseDuration)
+    .option(
+      "--url <host:port>",
+      `a router, registry or hub; several with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`,
+    )
+    .option("--timeout <duration>", "how long to wait for the answer (default: 5s)", parseTimeout)
     .action(run);
 }
 
 async function run({ url, timeout = 5000, json }: ClientFlags & { timeout?: number }): Promise<void> {
-  const addresses = (url || `127.0.0.1:${defaultPort}`).split(",").map((address) => address.trim());
+  const addresses = (url || process.env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`)
+    .split(",")
+    .map((part) => part.trim());
+  const malformed = addresses.find((address) => !/^[^/\s]+:\d+$/.test(address));
+  if (malformed !== undefined) {
+    throw new ReachError("INVALID_ARGUMENT", `${quote(malformed)} is not an address; give host:port with no scheme`);
+  }
   await Promise.all(addresses.map((address) => check(address, timeout)));
   await print(json ? JSON.stringify({ status: "SERVING" }) : "SERVING");
 }

@@ -14,6 +14,12 @@ export function parseDuration(text: string): number {
   return ms;
 }
 
+export function parseTimeout(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === 0) throw new InvalidArgumentError("a timeout is at least 1ms");
+  return ms;
+}
+
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);

@@ -7,6 +7,11 @@ export function print(text: string): Promise<void> {
   return write(process.stdout, `${text}\n`);
 }
 
+/** A result whose line goes on. */
+export function printPart(text: string): Promise<void> {
+  return write(process.stdout, text);
+}
+
 /** Anything that is not a result. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);

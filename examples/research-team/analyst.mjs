@@ -1,0 +1,64 @@
+// Finds what the documents share and what sets each apart, by counting words. Its entry has every document as a parent.
+import { connect } from "agent-reach";
+import { stayOnDuty } from "./on-duty.mjs";
+
+const commonWords = new Set(
+  `about after all also and any are because been before but can could did does each for from had has have her his how
+  into its more most much not now off once one only other our out over she should some than that the their them then
+  there these they this those too two until very was were what when where which while who why will with would you your
+  一个 一些 不是 也是 他们 以后 但是 你们 可以 因为 如果 就是 已经 我们 所以 没有 这个 这些 那个 还是`.split(/\s+/),
+);
+const bySentence = new Intl.Segmenter("en", { granularity: "sentence" });
+const byWord = new Intl.Segmenter("zh", { granularity: "word" }); // splits Chinese by a dictionary, the rest at spaces
+
+const isTerm = (word) => /\p{sc=Han}{2}|\p{L}{3}/u.test(word) && word.length <= 40 && !commonWords.has(word);
+const countOf = (items) => items.reduce((counts, item) => counts.set(item, (counts.get(item) ?? 0) + 1), new Map());
+const best = (items, score, most) => [...items].sort((a, b) => score(b) - score(a)).slice(0, most);
+
+function read({ file, paragraphs }) {
+  // In pieces, because Intl.Segmenter slows with the square of a text's length.
+  const sentences = paragraphs
+    .flatMap((paragraph) => paragraph.match(/.{1,2000}(?:$| |。)|.{1,2000}/gu))
+    .flatMap((piece) => Array.from(bySentence.segment(piece), ({ segment }) => segment.trim()))
+    .map((text) => {
+      const words = [...byWord.segment(text.toLowerCase())].filter((part) => part.isWordLike);
+      return { text, words: words.map((part) => part.segment) };
+    });
+  const words = sentences.flatMap((sentence) => sentence.words);
+  return { file, sentences, words: words.length, terms: countOf(words.filter(isTerm)) };
+}
+
+async function analyse({ cleaned }) {
+  const documents = [];
+  for (const id of cleaned) documents.push(read((await mesh.context.get(id)).content));
+  const spread = countOf(documents.flatMap(({ terms }) => [...terms.keys()]));
+  const mentions = (term) => documents.reduce((sum, { terms }) => sum + (terms.get(term) ?? 0), 0);
+
+  const totals = [...spread].map(([term, files]) => ({ term, files, mentions: mentions(term) }));
+  const themes = best(totals, (total) => total.mentions * total.files, 8);
+  const findings = documents.map(({ file, sentences, words, terms }) => {
+    // TF-IDF: frequent here, and rare in the others.
+    const weight = (term) => (terms.get(term) ?? 0) * Math.log(1 + documents.length / (spread.get(term) ?? 1));
+    const density = ({ words }) =>
+      [...new Set(words)].reduce((sum, word) => sum + weight(word), 0) / (words.length + 20);
+    return {
+      file,
+      words,
+      keywords: best(terms.keys(), weight, 4),
+      quote: best(sentences, density, 1)[0]?.text.slice(0, 300),
+    };
+  });
+
+  const summary = `themes: ${themes.map(({ term }) => term).join(", ")}`;
+  const entry = await mesh.context.write({
+    type: "partial_result",
+    content: { themes, findings },
+    summary,
+    parents: cleaned,
+  });
+  return entry.id;
+}
+
+const mesh = await connect();
+await mesh.serve({ name: "analyst", capabilities: { "research.analyse": analyse } });
+stayOnDuty(mesh);

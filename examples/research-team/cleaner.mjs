@@ -1,0 +1,34 @@
+// Turns one source into plain paragraphs. The team starts this file twice, which is all that scaling out takes.
+import { connect } from "agent-reach";
+import { stayOnDuty } from "./on-duty.mjs";
+
+function paragraphsOf(text) {
+  return text
+    .normalize("NFC")
+    .replace(/\r\n?/g, "\n")
+    .replace(/<\/?[a-z][^<>]*>|[*`]/gi, "") // HTML tags and Markdown's emphasis
+    .split(/\n[^\S\n]*\n|^#+ |^- /m) // a blank line, a heading or a list item begins a paragraph
+    .map((paragraph) =>
+      paragraph
+        .replace(/(?<=[\p{sc=Han}，。、；：！？])\n(?=\p{sc=Han})/gu, "") // Chinese is wrapped with no space
+        .replace(/[\s\p{Cc}]+/gu, " ")
+        .trim(),
+    )
+    .filter(Boolean);
+}
+
+async function clean(_input, task) {
+  const { file, text } = task.context.content;
+  const paragraphs = paragraphsOf(text);
+  const entry = await mesh.context.write({
+    type: "partial_result",
+    content: { file, paragraphs },
+    summary: `${file}, cleaned`,
+    parents: [task.context.id],
+  });
+  return entry.id;
+}
+
+const mesh = await connect();
+await mesh.serve({ name: "cleaner", concurrency: 1, capabilities: { "research.clean": clean } });
+stayOnDuty(mesh);

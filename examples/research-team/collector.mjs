@@ -1,0 +1,58 @@
+// Reads a folder's text files into the context hub, and answers with the entries' ids, not with the text.
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { connect, PermanentError } from "agent-reach";
+import { stayOnDuty } from "./on-duty.mjs";
+
+const maxFiles = 200;
+/** Fits in one context entry even if JSON escapes every other character. */
+const maxFileBytes = 250_000;
+
+async function* filesIn(folder, under = "") {
+  for (const entry of await readdir(join(folder, under), { withFileTypes: true })) {
+    if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+    if (entry.isDirectory()) yield* filesIn(folder, join(under, entry.name));
+    else yield join(under, entry.name);
+  }
+}
+
+async function readText(path) {
+  const file = await stat(path);
+  if (!file.isFile()) throw new Error("not a regular file");
+  if (file.size > maxFileBytes) throw new Error(`${file.size} bytes, and the limit is ${maxFileBytes}; split it`);
+  const text = new TextDecoder().decode(await readFile(path));
+  if (/[\0\uFFFD]/.test(text)) throw new Error("not UTF-8 text; if it is UTF-16 or in a code page, save it as UTF-8");
+  if (!/[\p{L}\p{N}]/u.test(text)) throw new Error("it has no words");
+  return text;
+}
+
+async function collect({ folder }, task) {
+  const files = [];
+  try {
+    for await (const file of filesIn(folder)) if (files.push(file) > maxFiles) break;
+  } catch (error) {
+    throw new PermanentError(`cannot list ${folder}: ${error.message}`);
+  }
+  if (files.length > maxFiles)
+    throw new PermanentError(`${folder} has over ${maxFiles} files; choose a smaller folder`);
+
+  const sources = [];
+  const skipped = [];
+  for (const file of files.sort()) {
+    try {
+      const content = { file, text: await readText(join(folder, file)) };
+      const entry = await mesh.context.write({ type: "artifact", content, summary: file, parents: [task.context.id] });
+      sources.push(entry.id);
+    } catch (error) {
+      if (error.retryable) throw error;
+      skipped.push({ file, why: error.message });
+    }
+  }
+  if (sources.length > 0) return { sources, skipped };
+  const reasons = skipped.slice(0, 5).map(({ file, why }) => ` (${file}: ${why})`);
+  throw new PermanentError(`${folder} has no text files to read${reasons.join("")}; choose a folder that has some`);
+}
+
+const mesh = await connect();
+await mesh.serve({ name: "collector", capabilities: { "research.collect": collect } });
+stayOnDuty(mesh);

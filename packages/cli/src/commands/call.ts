@@ -1,0 +1,31 @@
+import { hasReason } from "@agent-reach/protocol";
+import type { Command } from "commander";
+import { defineClientCommand } from "../define-command.ts";
+import { addTaskFlags, readTask, type TaskFlags } from "../input/task-flags.ts";
+import { printEvents } from "../output/events.ts";
+import { Interrupted } from "../output/failure.ts";
+import { printJson } from "../output/json.ts";
+import { stopSignal } from "../stop-signal.ts";
+import { withMesh } from "../with-mesh.ts";
+
+export function define(program: Command): void {
+  const command = defineClientCommand(program, "call", "Run a task and print its output as JSON; Ctrl-C cancels it", [
+    `reach call text.clean '{"text":" hi "}'`,
+    "reach call text.clean @input.json --timeout 5s --label order=123",
+  ]).option("--stream", 'print its events as they come, as "reach watch" does');
+  addTaskFlags(command).action(run);
+}
+
+async function run(capability: string, argument: string, flags: TaskFlags & { stream?: boolean }): Promise<void> {
+  const { input, options } = await readTask(argument, flags);
+  await withMesh(flags, async (mesh) => {
+    const signal = stopSignal();
+    try {
+      if (flags.stream) await printEvents(mesh.stream(capability, input, { ...options, signal }), flags.json);
+      else await printJson(await mesh.call(capability, input, { ...options, signal }));
+    } catch (error) {
+      if (!signal.aborted || !hasReason(error, "CANCELED")) throw error;
+      throw new Interrupted("interrupted; the mesh is asked to cancel the task", error.taskId);
+    }
+  });
+}

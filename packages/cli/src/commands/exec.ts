@@ -1,0 +1,110 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+import type { JsonSchema, Task } from "@agent-reach/sdk";
+import { JsonText } from "@agent-reach/sdk/verbatim";
+import type { Command } from "commander";
+import which from "which";
+import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { runScript } from "../exec/run-script.ts";
+import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
+import { readJson } from "../input/read-json.ts";
+import { describeFailure } from "../output/failure.ts";
+import { printJson } from "../output/json.ts";
+import { printable, printableLines } from "../output/printable.ts";
+import { note, print } from "../output/streams.ts";
+import { stopSignal, whenAborted } from "../stop-signal.ts";
+import { withMesh } from "../with-mesh.ts";
+
+interface ExecFlags extends ClientFlags {
+  capability: string;
+  name?: string;
+  version?: string;
+  tag?: string[];
+  concurrency?: number;
+  description?: string;
+  inputSchema?: string;
+  outputSchema?: string;
+  drainTimeout?: number;
+}
+
+const contract = `
+The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
+JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_ATTEMPT, REACH_TRACE_ID,
+REACH_CAPABILITY, REACH_CALLER, REACH_LABELS and REACH_CONTEXT_ID in its environment.`;
+
+export function define(program: Command): void {
+  defineClientCommand(program, "exec", "Serve a script as an agent, until SIGINT or SIGTERM", [
+    `reach exec --capability text.upper -- jq '{text: (.text | ascii_upcase)}'`,
+  ])
+    .usage("--capability <name> [options] -- <command...>")
+    .argument("<command...>", "the program and its arguments")
+    .requiredOption("--capability <name>", "what it offers")
+    .option("--name <name>", "the agent's name (default: the capability's)")
+    .option("--version <semver>", "the agent's version (default: 0.0.0)")
+    .option("--tag <tag>", "a tag of the agent (repeatable)", collect)
+    .option("--concurrency <number>", "how many run at once (default: 10)", wholeNumber(1, 10_000))
+    .option("--description <text>", "what the capability does")
+    .option("--input-schema <schema>", "a JSON Schema, as JSON or @file")
+    .option("--output-schema <schema>", "a JSON Schema, as JSON or @file")
+    .option("--drain-timeout <duration>", "how long tasks get to finish after a signal (default: 30s)", parseDuration)
+    // What follows the program's name is the program's, even with no `--`.
+    .passThroughOptions()
+    .addHelpText("after", contract)
+    .action(run);
+}
+
+async function run([command = "", ...args]: string[], flags: ExecFlags): Promise<void> {
+  await checkCommand(command);
+  const { capability, name = capability, version, concurrency, description } = flags;
+  const input = await readSchema("the input schema", flags.inputSchema);
+  const output = await readSchema("the output schema", flags.outputSchema);
+  const onStderr = (text: string): void => void process.stderr.write(printableLines(text, ""));
+  const handler = async ({ text }: JsonText, task: Task): Promise<JsonText> =>
+    new JsonText(
+      await runScript({ command, args, input: text, env: environmentOf(task, flags), signal: task.signal, onStderr }),
+    );
+
+  await withMesh(flags, async (mesh) => {
+    const stop = stopSignal();
+    const agent = await mesh.serve({
+      name,
+      version,
+      tags: flags.tag,
+      concurrency,
+      capabilities: { [capability]: { description, input, output, handler } },
+      onError: (error) => note(`reach: ${describeFailure(error)}`),
+    });
+    if (flags.json) await printJson({ ready: true, agent: name, capability, instance: agent.id });
+    else await print(printable(`ready to serve ${capability} as ${name}, instance ${agent.id}`));
+    await whenAborted(stop);
+    if (!flags.json) note("Finishing the tasks in hand; a second Ctrl-C stops at once.");
+    await agent.close({ timeoutMs: flags.drainTimeout });
+  });
+}
+
+async function checkCommand(command: string): Promise<void> {
+  if (command !== "" && (await which(command, { nothrow: true }))) return;
+  const nextStep = /\s/.test(command)
+    ? "there is no shell, so give each word as an argument of its own, or use sh -c '...'"
+    : "check its name and the PATH; a script needs its folder, as in ./run.sh, and chmod +x";
+  throw new ReachError("INVALID_ARGUMENT", `there is no executable program ${quote(command)}; ${nextStep}`);
+}
+
+async function readSchema(what: string, argument: string | undefined): Promise<JsonSchema | undefined> {
+  return argument === undefined ? undefined : JSON.parse(await readJson(what, argument));
+}
+
+/** With the mesh's address, so that the script can run `reach` itself. */
+function environmentOf(task: Task, { capability, url, namespace }: ExecFlags): NodeJS.ProcessEnv {
+  return {
+    ...process.env,
+    REACH_URL: url ?? process.env.REACH_URL,
+    REACH_NAMESPACE: namespace ?? process.env.REACH_NAMESPACE,
+    REACH_TASK_ID: task.id,
+    REACH_ATTEMPT: String(task.attempt),
+    REACH_TRACE_ID: task.traceId,
+    REACH_CAPABILITY: capability,
+    REACH_CALLER: task.caller,
+    REACH_LABELS: JSON.stringify(task.labels),
+    REACH_CONTEXT_ID: task.context?.id ?? "",
+  };
+}

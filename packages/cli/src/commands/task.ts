@@ -1,0 +1,64 @@
+import type { TaskInfo } from "@agent-reach/sdk";
+import type { Command } from "commander";
+import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { describeFailure } from "../output/failure.ts";
+import { printJson, toJsonLine } from "../output/json.ts";
+import { print } from "../output/streams.ts";
+import { excerpt, facts, table } from "../output/table.ts";
+import { formatMoment, formatSpan } from "../output/times.ts";
+import { withMesh } from "../with-mesh.ts";
+
+export function define(program: Command): void {
+  defineClientCommand(program, "task", "Show a task: its state, attempts, and output, error or what it waits for", [
+    'reach task "$TASK_ID"',
+  ])
+    .argument("<id>", "the task")
+    .action((id: string, flags: ClientFlags) =>
+      withMesh(flags, async (mesh) => {
+        const task = await mesh.task(id).get();
+        await (flags.json ? printJson(task) : print(describe(task)));
+      }),
+    );
+}
+
+function pairs(values: object): string {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return given.map(([key, value]) => `${key}=${value}`).join(" ");
+}
+
+function describe(task: TaskInfo): string {
+  const summary = facts({
+    id: task.id,
+    capability: task.capability,
+    state: task.state,
+    "waiting for": task.waitingFor?.message,
+    until: task.waitingFor?.until?.toISOString(),
+    selector: pairs(task.selector),
+    labels: pairs(task.labels),
+    caller: task.caller,
+    created: formatMoment(task.createdAt),
+    took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
+    trace: task.traceId,
+    parent: task.parentId,
+    context: task.contextId,
+    input: toJsonLine(task.input),
+    output: task.output === undefined ? undefined : toJsonLine(task.output),
+  });
+  const attempts = task.attempts.map(({ number, agent, version, instance, outcome, startedAt, endedAt, error }) => [
+    number,
+    outcome ?? "running",
+    agent,
+    version,
+    instance,
+    formatSpan(startedAt, endedAt),
+    excerpt(error?.message),
+  ]);
+  return [
+    summary,
+    attempts.length > 0 &&
+      table([["ATTEMPT", "OUTCOME", "AGENT", "VERSION", "INSTANCE", "TOOK", "ERROR"], ...attempts]),
+    task.error && describeFailure(task.error),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

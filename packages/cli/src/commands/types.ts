@@ -1,0 +1,38 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { messageOf, ReachError } from "@agent-reach/protocol";
+import type { Command } from "commander";
+import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { printJson } from "../output/json.ts";
+import { printable } from "../output/printable.ts";
+import { note, printPart } from "../output/streams.ts";
+import { declareCapabilities, newestOfEach } from "../typescript/declaration.ts";
+import { withMesh } from "../with-mesh.ts";
+
+export function define(program: Command): void {
+  defineClientCommand(program, "types", "Write TypeScript that types calls, from each capability's newest schemas", [
+    "reach types --out src/capabilities.d.ts",
+  ])
+    .option("--out <file>", "write to this file, not to stdout")
+    .action(run);
+}
+
+function run(flags: ClientFlags & { out?: string }): Promise<void> {
+  return withMesh(flags, async (mesh) => {
+    const capabilities = newestOfEach(await mesh.capabilities());
+    const source = declareCapabilities(capabilities);
+    if (flags.out !== undefined) await save(flags.out, source);
+    if (flags.json) await printJson({ capabilities: capabilities.map(({ name }) => name), source });
+    else if (flags.out === undefined) await printPart(source);
+    else note(`Wrote ${printable(flags.out)}. Capabilities declared: ${capabilities.length}.`);
+  });
+}
+
+async function save(path: string, source: string): Promise<void> {
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, source);
+  } catch (error) {
+    throw new ReachError("INVALID_ARGUMENT", `cannot write the types (${messageOf(error)}); give --out another file`);
+  }
+}

@@ -1,0 +1,40 @@
+import { defaultPort } from "@agent-reach/protocol";
+import { connect } from "@agent-reach/sdk";
+import { shellWord } from "../input/shell-word.ts";
+import { printable } from "../output/printable.ts";
+import { type Digest, serveDemoAgents } from "./agents.ts";
+import { invocationOf } from "./invocation.ts";
+
+const sample = { text: "Agents find each other by capability. Work is never lost." };
+
+/** Serves the demo agents and runs one task through them, so that `tour` has a real trace and context to point to. */
+export async function startDemo(url: string): Promise<{ tour: string; stop(): Promise<void> }> {
+  const mesh = await connect({ url, identity: "demo" });
+  await serveDemoAgents(mesh);
+  const task = await mesh.submit("demo.digest", sample);
+  const { entry } = (await task.result()) as Digest;
+  return { tour: tourOf(url, task.id, entry), stop: () => mesh.close() };
+}
+
+function tourOf(url: string, taskId: string, entryId: string): string {
+  const { env } = process;
+  const { setUp, reach } = invocationOf(process.argv[1] as string, process.cwd(), env);
+  const input = shellWord(JSON.stringify(sample));
+  // No comments among them: zsh takes a pasted "#" for an argument.
+  const commands = [
+    ...setUp,
+    ...(url !== `127.0.0.1:${defaultPort}` || env.REACH_URL ? [`export REACH_URL=${shellWord(url)}`] : []),
+    ...(env.REACH_NAMESPACE ? [`export REACH_NAMESPACE=${shellWord(env.REACH_NAMESPACE)}`] : []),
+    `${reach} agents`,
+    `${reach} call demo.count '{"text":"hello, mesh"}'`,
+    `${reach} call demo.read ${input} --stream`,
+    `${reach} call demo.digest ${input}`,
+    `${reach} trace ${taskId}`,
+    `${reach} context chain ${entryId}`,
+  ];
+  return [
+    "\nThree demo agents are serving, and have done one task together. Try these in another terminal:\n",
+    ...commands.map((command) => `  ${printable(command)}`),
+    "\nCtrl-C stops the mesh.",
+  ].join("\n");
+}

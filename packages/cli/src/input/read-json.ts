@@ -1,0 +1,80 @@
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import { frameBytes, messageOf, quote, ReachError } from "@agent-reach/protocol";
+
+/** More than any mesh takes in one payload. The mesh applies its own, lower, limit. */
+export const maxJsonBytes = frameBytes;
+
+const fileProblems: Record<string, string> = {
+  ENOENT: "there is no such file; check the path",
+  EISDIR: "it is a folder; name a file",
+  EACCES: "you have no permission to read it",
+};
+
+/** The JSON text that an argument gives: itself, `@file`, or `-` for stdin. `what` names it in errors. */
+export async function readJson(what: string, argument: string): Promise<string> {
+  if (argument === "-") return readJsonStream(`${what} on stdin`, process.stdin);
+  if (argument.startsWith("@")) {
+    const path = argument.slice(1);
+    return readJsonStream(`${what} in ${JSON.stringify(path)}`, createReadStream(path));
+  }
+  return checkJson(
+    `${what} ${quote(argument)}`,
+    argument,
+    `put it in single quotes, as in '{"text":"hi"}' or '"hi"', or name a file as @input.json`,
+  );
+}
+
+async function readJsonStream(what: string, stream: Readable): Promise<string> {
+  const bytes = await readBounded(what, stream).catch((error) => {
+    if (error instanceof ReachError) throw error;
+    throw new ReachError("INVALID_ARGUMENT", `cannot read ${what}: ${fileProblems[error.code] ?? messageOf(error)}`);
+  });
+  return checkJson(
+    what,
+    decode(what, bytes),
+    "give one JSON value, with double quotes, no comments and no trailing comma",
+  );
+}
+
+export async function readBounded(what: string, stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > maxJsonBytes) {
+      throw new ReachError(
+        "TOO_LARGE",
+        `${what} is over ${maxJsonBytes} bytes, more than a mesh takes; send it in smaller parts`,
+      );
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function decode(what: string, bytes: Buffer): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      `${what} is not UTF-8 text; save it as UTF-8, not as UTF-16 or a code page`,
+    );
+  }
+}
+
+/** Gives the text without the white space round it. Within, every byte stays, so that no number is rounded. */
+function checkJson(what: string, text: string, nextStep: string): string {
+  if (text.trim() === "") throw new ReachError("INVALID_ARGUMENT", `${what} is empty; give a JSON value, such as {}`);
+  try {
+    JSON.parse(text.trim());
+    return text.trim();
+  } catch (error) {
+    const cause = messageOf(error).replace(/\s+/g, " ");
+    const position = /at position (\d+)$/.exec(cause)?.[1];
+    const line = text.slice(0, text.search(/\S/) + Number(position)).split("\n").length;
+    const where = position && text.includes("\n") ? `, on line ${line}` : "";
+    throw new ReachError("INVALID_ARGUMENT", `${what} is not JSON (${cause}${where}); ${nextStep}`);
+  }
+}

@@ -1,0 +1,34 @@
+import { ReachError } from "@agent-reach/protocol";
+import { JsonText } from "@agent-reach/sdk/verbatim";
+import { failureData } from "./failure.ts";
+import { printableJson } from "./printable.ts";
+import { print } from "./streams.ts";
+
+/** As `JSON.stringify`, but a payload is written as it came: parsed, 2^64+1 would lose digits and 1.0 its type. */
+export function toJson(value: unknown): string {
+  if (value instanceof JsonText) return value.text;
+  if (value instanceof ReachError) return JSON.stringify(failureData(value));
+  if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
+  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value ?? null);
+  const members = Object.entries(value).filter(([, member]) => member !== undefined);
+  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${toJson(member)}`).join(",")}}`;
+}
+
+/** JSON has line ends only between its tokens, so they can go. */
+export function toJsonLine(value: unknown): string {
+  return toJson(value).replace(/[\r\n]\s*/g, "");
+}
+
+/** A program gets every byte as it is. A terminal gets the same value, with what it would act on escaped. */
+function printJsonText(json: string): Promise<void> {
+  return print(process.stdout.isTTY ? printableJson(json) : json);
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return printJsonText(toJson(value));
+}
+
+/** One item of a stream, as JSON Lines. */
+export function printJsonLine(value: unknown): Promise<void> {
+  return printJsonText(toJsonLine(value));
+}

@@ -1,0 +1,113 @@
+import { ReachError } from "@agent-reach/protocol";
+import { JsonText } from "@agent-reach/sdk/verbatim";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { EventLines } from "./events.ts";
+import { describeFailure } from "./failure.ts";
+import { toJson, toJsonLine } from "./json.ts";
+import { printableJson } from "./printable.ts";
+import { excerpt, table } from "./table.ts";
+import { drawTaskTree } from "./task-tree.ts";
+import { formatDuration } from "./times.ts";
+
+test("columns line up when characters take two cells, or none", () => {
+  const rows = [
+    ["NAME", "N"],
+    ["翻译员", 0],
+    ["e\u0301👍", undefined],
+  ];
+  expect(table(rows).split("\n")).toEqual(["NAME    N", "翻译员  0", "e\u0301👍     -"]);
+});
+
+test("a cell can neither start a line nor steer the terminal", () => {
+  expect(table([["a\nb\r\u001b[2J\u009b\u202e\u2028"]])).toBe("a\\nb\\r\\u001b[2J\\u009b\\u202e\\u2028");
+});
+
+test("an excerpt cuts between characters", () => {
+  expect(excerpt("👍👍👍👍", 3)).toBe("👍👍…");
+  expect(excerpt("a\n  b", 3)).toBe("a b");
+});
+
+test("an error shows its code, details and causes, and its lines cannot pass for ours", () => {
+  const cause = new ReachError("HANDLER_FAILED", "one\nreach: \u001b[0mtwo", { code: "E1", details: { n: 1 } });
+  expect(describeFailure(new ReachError("TIMED_OUT", "late", { cause })).split("\n")).toEqual([
+    "TIMED_OUT: late",
+    "  caused by HANDLER_FAILED: one",
+    "  | reach: \\u001b[0mtwo",
+    "  code: E1",
+    '  details: {"n":1}',
+  ]);
+});
+
+test("payloads are set into JSON as they are", () => {
+  const value = { output: new JsonText("[\r\n  18446744073709551617, 1.0]"), absent: undefined, at: new Date(0) };
+  expect(toJson(value)).toBe('{"output":[\r\n  18446744073709551617, 1.0],"at":"1970-01-01T00:00:00.000Z"}');
+  expect(toJsonLine(value)).toBe('{"output":[18446744073709551617, 1.0],"at":"1970-01-01T00:00:00.000Z"}');
+});
+
+test("JSON keeps its value on one line and on a terminal", () => {
+  const text = fc.string({ unit: fc.constantFrom("a", " ", "\n", "\\", '"', "\u007f", "\u009b", "\u2028", "\u202e") });
+  const property = fc.property(fc.dictionary(text, fc.array(text)), (value) => {
+    const spread = JSON.stringify(value, null, "\t").replaceAll("\n", "\r\n");
+    const line = toJsonLine(new JsonText(spread));
+    expect([line, printableJson(spread), toJson(value)].map((json) => JSON.parse(json))).toEqual([value, value, value]);
+    expect(line).not.toMatch(/[\r\n]/);
+    expect(printableJson(spread)).not.toMatch(/[\r\u007f\u009b\u2028\u202e]/);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test("durations read as people say them", () => {
+  const shown = [-5, 12, 1500, 59_999, 250_000, 11_100_000, 176_400_000].map(formatDuration);
+  expect(shown).toEqual(["0ms", "12ms", "1.5s", "1m0s", "4m10s", "3h5m", "2d1h"]);
+});
+
+test("string deltas run together, and any other event starts a line", () => {
+  const lines = new EventLines();
+  const delta = (json) => ({ attempt: 1, type: "delta", data: new JsonText(json) });
+  const events = [
+    { attempt: 1, type: "state", data: { state: "running" } },
+    delta('"one "'),
+    delta('"two\\nsucceeded"'),
+    delta("1.0"),
+    { attempt: 1, type: "gap", data: { missed: 3 } },
+    { attempt: 1, type: "state", data: { state: "succeeded", output: new JsonText("null") } },
+  ];
+  expect(
+    events
+      .map((event) => lines.next(event))
+      .join("")
+      .split("\n"),
+  ).toEqual([
+    "running    attempt 1",
+    "delta      one two",
+    "           succeeded",
+    "delta      1.0",
+    "gap        3 events are no longer kept",
+    "succeeded  null",
+    "",
+  ]);
+});
+
+test("a trace is drawn as a tree, with what went wrong", () => {
+  const task = (id, parentId, atMs, more = {}) => ({
+    ...{ id, parentId, capability: `do.${id}`, state: "succeeded", agent: "x", attempts: [{}] },
+    ...{ createdAt: new Date(atMs), endedAt: new Date(100), ...more },
+  });
+  const failed = { state: "failed", attempts: [{}, {}], error: new ReachError("AGENT_LOST", "gone") };
+  const tasks = [
+    task("a", undefined, 0),
+    task("b", "a", 5),
+    task("c", "a", 6),
+    task("d", "b", 9, failed),
+    task("e", "?", 20),
+  ];
+  expect(drawTaskTree(tasks).split("\n")).toEqual([
+    "TASK        STATE      AGENT  ATTEMPTS  START  TOOK   ID  NOTE",
+    "do.a        succeeded  x      1         +0ms   100ms  a   -",
+    "├─ do.b     succeeded  x      1         +5ms   95ms   b   -",
+    "│  └─ do.d  failed     x      2         +9ms   91ms   d   AGENT_LOST: gone",
+    "└─ do.c     succeeded  x      1         +6ms   94ms   c   -",
+    "do.e        succeeded  x      1         +20ms  80ms   e   -",
+  ]);
+});

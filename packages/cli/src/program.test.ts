@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { loadProgram } from "./program.ts";
+
+const descendants = (command) => command.commands.flatMap((child) => [child, ...descendants(child)]);
+const commands = descendants(await loadProgram());
+const reference = readFileSync(new URL("../../../docs/cli.md", import.meta.url), "utf8");
+
+test.each(commands.map((command) => [command.name(), command]))(
+  "%s has --json, an example and docs",
+  (name, command) => {
+    let help = "";
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help).toContain("--json");
+    expect(help).toMatch(new RegExp(`Examples?:\\n.*reach .*${name}`));
+    for (const { long } of command.options) expect(reference).toMatch(new RegExp(`${long}(?![\\w-])`));
+  },
+);
+
+test("only the command that is run is loaded", async () => {
+  expect((await loadProgram("call")).commands.map((command) => command.name())).toEqual(["call"]);
+});
+
+test.each([
+  [["cal"], `unknown command 'cal' (did you mean call?); see "reach --help"`],
+  [["call"], `missing required argument 'capability'; see "reach call --help"`],
+  [["context", "get", "a", "--nope"], `unknown option '--nope'; see "reach context get --help"`],
+  [["dev", "--ephemeral", "--data", "d"], "cannot be used with"],
+  [["dev", "--port", "70000"], "'70000' is invalid: give a whole number from 0 to 65535"],
+])("%j is a usage error", async (args, message) => {
+  await expect((await loadProgram(args[0])).parseAsync(args, { from: "user" })).rejects.toThrow(message);
+});

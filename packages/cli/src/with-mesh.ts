@@ -1,0 +1,13 @@
+import type { Mesh } from "@agent-reach/sdk";
+import { connectVerbatim } from "@agent-reach/sdk/verbatim";
+import type { ClientFlags } from "./define-command.ts";
+
+/** Every payload on this connection is `JsonText`, so that no command changes a byte of one. */
+export async function withMesh(flags: ClientFlags, work: (mesh: Mesh) => Promise<void>): Promise<void> {
+  const mesh = await connectVerbatim({ url: flags.url, namespace: flags.namespace, identity: "cli" });
+  try {
+    await work(mesh);
+  } finally {
+    await mesh.close();
+  }
+}
