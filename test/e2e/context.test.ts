@@ -1,0 +1,193 @@
+import { randomUUID } from "node:crypto";
+import { HistoryService } from "@agent-reach/protocol/history";
+import { connect, type Mesh, PermanentError } from "agent-reach";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+
+let running: Awaited<ReturnType<typeof startTestMesh>>;
+/** Both in the test's own namespace, on different routers. */
+let caller: Mesh;
+let worker: Mesh;
+
+beforeAll(async () => {
+  running = await startTestMesh({ routers: 2 });
+});
+afterAll(() => running?.close());
+beforeEach(async () => {
+  const namespace = randomUUID();
+  [caller, worker] = await Promise.all(running.urls.map((url) => connect({ url, namespace, identity: "小李" })));
+  return () => Promise.all([caller.close(), worker.close()]);
+});
+
+const reasonOf = (call: Promise<unknown>) =>
+  call.then(
+    () => "none",
+    (error) => error.reason,
+  );
+
+describe("entries", () => {
+  test("one that is written through a router reads the same through another", async () => {
+    const given = {
+      type: "目标",
+      content: { 问题: "比较报价 😀\u0000", n: [1.5, null] },
+      summary: "摘要",
+      tags: ["采购"],
+    };
+    const entry = await caller.context.write(given);
+    expect(entry).toEqual({ ...given, id: entry.id, parents: [], author: "小李", createdAt: expect.any(Date) });
+    expect(await worker.context.get(entry.id)).toEqual(entry);
+  });
+
+  test("a chain has each ancestor once, oldest first, and nothing else", async () => {
+    const write = (content, ...parents) => caller.context.write({ content, parents: parents.map(({ id }) => id) });
+    const goal = await write("goal");
+    const left = await write("left", goal);
+    await write("aside", goal);
+    const right = await write("right", goal);
+    const report = await write("report", right, left);
+    await write("feedback", report);
+    expect(report.parents).toEqual([right.id, left.id]);
+    expect(await worker.context.chain(report.id)).toEqual([goal, left, right, report]);
+  });
+
+  test("a chain far larger than a message comes whole", async () => {
+    const ids = [];
+    for (let n = 0; n < 12; n++) {
+      ids.push((await caller.context.write({ content: "字".repeat(170_000), parents: ids.slice(-1) })).id);
+    }
+    const chain = await worker.context.chain(ids.at(-1));
+    expect(chain.map(({ id, content }) => [id, content.length])).toEqual(ids.map((id) => [id, 170_000]));
+  });
+
+  test("an id that the namespace lacks is named as not found", async () => {
+    const stranger = await connect({ url: running.urls, namespace: randomUUID() });
+    onTestFinished(() => stranger.close());
+    for (const id of ["no-such-entry", (await stranger.context.write({})).id]) {
+      const notFound = { reason: "NOT_FOUND", message: expect.stringContaining(id) };
+      await expect(caller.context.get(id)).rejects.toMatchObject(notFound);
+      await expect(caller.context.chain(id)).rejects.toMatchObject(notFound);
+      await expect(caller.context.write({ parents: [id] })).rejects.toMatchObject(notFound);
+    }
+  });
+});
+
+describe("in a handler", () => {
+  test("task.context is the task's entry, and what it writes is signed with its agent, task and trace", async () => {
+    await worker.serve({
+      name: "分析员",
+      capabilities: {
+        analyse: async (_, task) => {
+          const entry = await worker.context.write({ content: task.context.content, parents: [task.context.id] });
+          return entry.id;
+        },
+      },
+    });
+    const goal = await caller.context.write({ type: "task_goal", content: { 目标: 1 } });
+    const handle = await caller.submit("analyse", null, { context: goal.id });
+    const chain = await caller.context.chain(await handle.result());
+    const { traceId, contextId } = await handle.get();
+    expect(contextId).toBe(goal.id);
+    expect(traceId).toMatch(/^[0-9a-f]{32}$/);
+    expect(chain).toMatchObject([goal, { content: { 目标: 1 }, author: "分析员", taskId: handle.id, traceId }]);
+  });
+
+  test("a child has its parent's entry, unless it is given another or none", async () => {
+    const [goal, other] = await Promise.all(["goal", "other"].map((content) => caller.context.write({ content })));
+    await worker.serve({
+      name: "reader",
+      capabilities: {
+        read: async (_, task) => task.context?.content ?? "nothing",
+        ask: (_, task) =>
+          Promise.all([undefined, other.id, null].map((context, n) => task.call("read", n, { context }))),
+      },
+    });
+    expect(await caller.call("ask", null, { context: goal.id })).toEqual(["goal", "other", "nothing"]);
+  });
+
+  test("a task whose entry does not exist fails by name, and its handler never runs", async () => {
+    let runs = 0;
+    await worker.serve({ name: "reader", capabilities: { read: async () => ++runs } });
+    const failure = { reason: "NOT_FOUND", message: expect.stringContaining("no-such-entry") };
+    await expect(caller.call("read", null, { context: "no-such-entry" })).rejects.toMatchObject(failure);
+    expect(runs).toBe(0);
+  });
+
+  test("an attempt that was canceled can write no more", async () => {
+    let late: Promise<string> | undefined;
+    const overstay = async (_, { id, signal }) => {
+      await caller.task(id).cancel();
+      if (!signal.aborted) await new Promise((aborted) => signal.addEventListener("abort", aborted));
+      late = reasonOf(worker.context.write({ content: "too late" }));
+    };
+    await worker.serve({ name: "slow", capabilities: { overstay } });
+    await caller.submit("overstay", null);
+    await expect.poll(() => late).toBe("CANCELED");
+  });
+});
+
+describe("while the hub is down", () => {
+  async function stopHub() {
+    await running.stopHub();
+    onTestFinished(startHub);
+  }
+  async function startHub() {
+    await running.startHub();
+    for (const url of running.urls) {
+      const probe = await connect({ url });
+      await expect.poll(() => reasonOf(probe.context.get("no-such-entry"))).toBe("NOT_FOUND");
+      await probe.close();
+    }
+  }
+
+  test("context is unavailable and work goes on; a task that carries an entry waits for it", async () => {
+    await worker.serve({
+      name: "reader",
+      capabilities: { read: async (input, task) => task.context?.content ?? input },
+    });
+    const { id } = await caller.context.write({ content: "kept" });
+    await stopHub();
+    const waiting = await caller.submit("read", null, { context: id });
+    const { context } = caller;
+    const calls = [context.get(id), context.chain(id), context.write({}), caller.task("no-such-task").get()];
+    expect(await Promise.all(calls.map(reasonOf))).toEqual(Array(4).fill("UNAVAILABLE"));
+    expect(await caller.call("read", "plain")).toBe("plain");
+    await startHub();
+    expect(await waiting.result()).toBe("kept");
+  });
+
+  test("final tasks stay with the routers, and read the same once they have moved to history", async () => {
+    await worker.serve({
+      name: "翻译",
+      capabilities: {
+        translate: async (input) => {
+          if (input === "bad") throw new PermanentError("不行", { code: "E_BAD", details: { at: 1 } });
+          return { 译文: input };
+        },
+      },
+    });
+    await stopHub();
+    const labels = { 订单: "123" };
+    const handles = await Promise.all(["你好", "bad"].map((input) => caller.submit("translate", input, { labels })));
+    const reads = () =>
+      Promise.all(handles.map(async (handle) => [await handle.result().catch((error) => error), await handle.get()]));
+    const before = await reads();
+    expect(before).toMatchObject([
+      [{ 译文: "你好" }, { state: "succeeded", input: "你好", agent: "翻译", labels }],
+      [{ code: "E_BAD" }, { state: "failed", error: { details: { at: 1 } } }],
+    ]);
+
+    await startHub();
+    const principal = { namespace: caller.namespace, identity: "test" };
+    const archived = async () => (await running.hub.unary(HistoryService.method.searchTasks, {}, { principal })).tasks;
+    await expect.poll(archived).toHaveLength(2);
+    // That reading them now needs the hub shows that the routers have let them go.
+    await running.stopHub();
+    const reasons = () => Promise.all(handles.map((handle) => reasonOf(handle.get())));
+    await expect.poll(reasons).toEqual(["UNAVAILABLE", "UNAVAILABLE"]);
+    await startHub();
+
+    expect(await reads()).toEqual(before);
+    const listed = before.map(([, task]) => ({ ...task, input: undefined, output: undefined }));
+    expect((await worker.tasks({ labels })).tasks).toEqual(listed.toReversed());
+  });
+});
