@@ -76,6 +76,7 @@ export class Attempts {
     const { clock = { ranMs: 0, at: claim.at }, state } = task.record;
     const ranMs = clock.ranMs + (state === "suspended" ? 0 : this.#scope.store.now() - clock.at);
     const attempt = new HeldAttempt(task, claim.stamp, offering, performance.now(), ranMs);
+    attempt.adopted = true;
     attempt.setSuspended(suspended, attempt.since);
     this.#hold(attempt);
   }
@@ -116,7 +117,7 @@ export class Attempts {
     if (!attempt) this.#owner.outbox.settle(result.fence);
     else if (!attempt.over) {
       const ending = endingOf(result, attempt.offering, this.#scope.limits);
-      void this.#end(attempt, ending, Math.min(Math.max(result.events, attempt.lastEvent), maxEventNumber));
+      void this.#end(attempt, ending, "instance", attempt.eventCount(result.events));
     }
   }
 
@@ -230,12 +231,12 @@ export class Attempts {
   }
 
   #cutShort(attempt: HeldAttempt, ending: Ending): void {
-    void this.#end(attempt, ending, undefined);
+    void this.#end(attempt, ending, "router");
   }
 
-  /** `events` is known when the instance itself ended the attempt. If not, only its current holder may, and tells it. */
-  async #end(attempt: HeldAttempt, ending: Ending, events: number | undefined): Promise<void> {
-    const reported = events !== undefined;
+  /** An instance's result counts through any replica; the router's own verdict, only from the instance's current holder. */
+  async #end(attempt: HeldAttempt, ending: Ending, by: "instance" | "router", events?: number): Promise<void> {
+    const reported = by === "instance";
     // The slot is free at once, so that the next take shares a call with this commit.
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.

@@ -1,5 +1,6 @@
 import type { FailureData, Limits } from "@agent-reach/protocol";
 import type { Offering } from "../fleet/card.ts";
+import { maxEventNumber } from "../progress/timeline.ts";
 import { failure } from "../task/failures.ts";
 import type { Task } from "../task/record.ts";
 
@@ -12,6 +13,8 @@ export class HeldAttempt {
   /** Undefined if the instance has since replaced its card with one that lacks the capability. */
   readonly offering: Offering | undefined;
   accepted = false;
+  /** It began on an earlier stream. */
+  adopted = false;
   /** Its accept is overdue, and the instance has been asked for a sign of life. */
   prodded = false;
   /** Its ending is being committed. */
@@ -56,6 +59,11 @@ export class HeldAttempt {
   showedLife(now: number): void {
     this.accepted = true;
     this.#ranMsAtActivity = this.ranMs(now);
+  }
+
+  /** How many events it sent in all, if that can be known: an earlier stream may have carried some uncounted. */
+  eventCount(reported: number): number | undefined {
+    return this.adopted && reported === 0 ? undefined : Math.min(Math.max(reported, this.lastEvent), maxEventNumber);
   }
 
   /** The timeout that it has passed, if any. */

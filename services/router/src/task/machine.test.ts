@@ -1,0 +1,232 @@
+import { defaultLimits } from "@agent-reach/protocol";
+import { AgentCardSchema } from "@agent-reach/protocol/registry";
+import { TaskSpecSchema } from "@agent-reach/protocol/task";
+import { openMemoryStore } from "@agent-reach/store";
+import { create } from "@bufbuild/protobuf";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { compileCard } from "../fleet/card.ts";
+import { Roster } from "../fleet/roster.ts";
+import { keys } from "../keys.ts";
+import { rules } from "../rules/all.ts";
+import { draftOf } from "./draft.ts";
+import { failure } from "./failures.ts";
+import { admit, decide, listingOf } from "./machine.ts";
+import { formatHolder, isFinal, parseRecord } from "./record.ts";
+import { queueIdOf } from "./selector.ts";
+
+const card = (version, inputSchema?) =>
+  compileCard(
+    create(AgentCardSchema, {
+      name: "worker",
+      concurrency: 1,
+      capabilities: [{ name: "work", version, inputSchemaJson: inputSchema && JSON.stringify(inputSchema) }],
+    }),
+  );
+const rosterOf = (...cards) =>
+  new Roster(
+    cards.map((card) => ({ card, lastSeenAt: 0 })),
+    cards.map((card, index) => ({ instance: `i${index}`, router: "r", card, draining: false })),
+  );
+const world = (now, reached = []) => ({ now, random: () => 0, limits: defaultLimits, rules, reached });
+const start = 1_000_000;
+const holder = formatHolder({ instance: "i0", agent: "worker", version: "1.0.0" });
+const thrown = { outcome: "failed", error: failure("HANDLER_FAILED", "boom", true) };
+const success = { outcome: "succeeded", output: "1", value: 1, offering: undefined };
+const cancel = { type: "terminated", state: "canceled", error: failure("CANCELED", "stop", false) };
+
+function submit(spec = {}, { roster = rosterOf(card("1.0.0")), value = null, parent = undefined } = {}) {
+  const origin = { caller: "me", replica: "r", now: start, place: 1, limits: defaultLimits };
+  const input = JSON.stringify(value);
+  const draft = draftOf(create(TaskSpecSchema, { id: "t", capability: "work", ...spec }), input.length, origin);
+  return admit(draft, { input, value, roster, parent, unarchived: 0 }, world(start));
+}
+
+const claimed = ({ record }, stamp = 7) => ({ record, version: 1, claim: { stamp, holder, at: start } });
+const endAttempt = (change, ending, now = start, reached = []) =>
+  decide(claimed(change), { type: "attempt-ended", stamp: 7, ending }, world(now, reached));
+
+describe("a task", () => {
+  test("that uses no option sets no timer and carries no rule's field", () => {
+    const done = endAttempt(submit(), success);
+    expect([...submit().writes, ...done.writes].filter(({ index }) => index === keys.timers)).toEqual([]);
+    expect(JSON.parse(JSON.stringify(done.record))).not.toHaveProperty("selector");
+    expect(done.effects.map(({ type }) => type)).toEqual(["ended", "archivable"]);
+  });
+
+  test("ignores what a superseded attempt reports", () => {
+    const stale = { type: "attempt-ended", stamp: 6, ending: success };
+    expect(decide(claimed(submit()), stale, world(start))).toBeUndefined();
+  });
+
+  test("backs off twice as long each time, up to the ceiling, and fails when its attempts are spent", () => {
+    const waits = [];
+    let change = submit({ maxAttempts: 9 });
+    while (!isFinal(change.record.state)) {
+      change = endAttempt(change, thrown);
+      if (change.record.state === "waiting") waits.push(change.record.wait.until - start);
+    }
+    expect(waits).toEqual([500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000]);
+    expect(change.record).toMatchObject({ state: "failed", error: { reason: "HANDLER_FAILED", taskId: "t" } });
+  });
+
+  test("spends no attempt on a release, but is not handed round for ever", () => {
+    let change = submit({ maxAttempts: 1 });
+    while (!isFinal(change.record.state)) change = endAttempt(change, { outcome: "released" });
+    expect(change.record.attempts).toHaveLength(101);
+    expect(change.record.error.reason).toBe("AGENT_LOST");
+  });
+
+  test("with children stays out of history, and leaves a timer to settle them", () => {
+    const done = endAttempt(submit(), success, start, [keys.children("t")]);
+    expect(done.record.holds).toEqual(["children"]);
+    expect(done.effects.map(({ type }) => type)).toEqual(["timer", "ended"]);
+  });
+});
+
+describe("a child", () => {
+  const under = (parent, spec = {}, fence = "7") =>
+    submit({ id: "child", ...spec }, { parent: { taskId: "t", fence, task: claimed(parent) } });
+
+  test("takes its trace, labels, caller and deadline from its parent's record, and guards on the attempt", () => {
+    const parent = submit({ labels: { order: "1" }, totalTimeoutMs: 1000n });
+    const child = under(parent, { labels: { part: "a" }, totalTimeoutMs: 5000n });
+    expect(child.record).toMatchObject({
+      traceId: parent.record.traceId,
+      labels: { order: "1", part: "a" },
+      caller: "worker",
+      deadline: start + 1000,
+      hops: 1,
+    });
+    expect(child.guards).toContainEqual({ on: "claim", id: "t", stamp: 7 });
+  });
+
+  test("is refused from a superseded attempt, and past the hop limit", () => {
+    expect(() => under(submit(), {}, "6")).toThrow(expect.objectContaining({ reason: "CANCELED" }));
+    expect(under({ record: { ...submit().record, hops: 7 } }).record.hops).toBe(8);
+    expect(() => under({ record: { ...submit().record, hops: 8 } })).toThrow(
+      expect.objectContaining({ reason: "HOP_LIMIT" }),
+    );
+  });
+});
+
+describe("schemas", () => {
+  const [wantsText, wantsNumber] = [card("1.0.0", { type: "string" }), card("2.0.0", { type: "number" })];
+
+  test("drop the versions that refuse an input out of its queue", () => {
+    const roster = rosterOf(wantsText, wantsNumber);
+    const versionsFor = (value) =>
+      roster.match(submit({}, { roster, value }).record).seats.map(({ offering }) => offering.version);
+    expect([versionsFor("a"), versionsFor(1)]).toEqual([["1.0.0"], ["2.0.0"]]);
+    expect(() => versionsFor([])).toThrow('"work" 2.0.0 refuses the input: input must be number');
+  });
+
+  test("of a version that came after the submit are asked at the claim", () => {
+    const task = claimed(submit({}, { roster: rosterOf(wantsText), value: "a" }));
+    const event = { type: "claimed", stamp: 7, offering: wantsNumber.offerings.get("work"), input: '"a"' };
+    const { record } = decide(task, event, world(start));
+    expect(record).toMatchObject({ state: "queued", attempts: [] });
+    expect(
+      rosterOf(wantsText, wantsNumber)
+        .match(record)
+        .seats.map(({ member }) => member.card),
+    ).toEqual([wantsText]);
+  });
+});
+
+test("under any order of events, stale ones too, the store and the record agree and a final state stays", async () => {
+  const endings = [
+    success,
+    thrown,
+    { outcome: "released" },
+    { outcome: "lost", error: failure("AGENT_LOST", "gone", true) },
+  ];
+  const step = fc.record({
+    act: fc.constantFrom(
+      "take",
+      "take",
+      "run",
+      "suspend",
+      "end",
+      "end",
+      "unclaim",
+      "cancel",
+      "timers",
+      "timers",
+      "watch",
+    ),
+    ending: fc.constantFrom(...endings),
+    /** Decides on an older copy of the task, as a replica with a stale cache does. */
+    age: fc.constantFrom(0, 0, 0, 1, 2),
+    passMs: fc.constantFrom(0, 400, 5000),
+  });
+  const options = fc.record({
+    delayMs: fc.constantFrom(0n, 300n),
+    totalTimeoutMs: fc.constantFrom(undefined, 20_000n),
+  });
+
+  const property = fc.asyncProperty(options, fc.array(step, { maxLength: 40, size: "max" }), async (spec, steps) => {
+    let now = start;
+    const store = await openMemoryStore({ now: () => now });
+    const queueId = queueIdOf({ capability: "work" });
+    const indexes = [keys.queue(queueId), keys.queues("work"), keys.held("i0"), keys.unfinished("work"), keys.archive];
+    const look = async () => {
+      const { records, claims, sizes, ranges } = await store.read("n", {
+        records: [keys.task("t"), keys.output("t")],
+        claims: ["t"],
+        sizes: indexes,
+        ranges: [{ index: keys.timers, limit: 9 }],
+      });
+      const task = { record: parseRecord(records[0].value), version: records[0].version, claim: claims[0] };
+      return { task, sizes, timers: ranges[0], output: records[1]?.value };
+    };
+    await store.commit("n", [submit(spec)]);
+    const seen = [await look()];
+    for (const { act, ending, age, passMs } of steps) {
+      now += passMs;
+      const { task, timers } = seen.at(-1 - Math.min(age, seen.length - 1));
+      const stamp = task.claim?.stamp ?? 0;
+      const due = timers.find(({ score }) => score <= now);
+      const event = {
+        run: { type: "running", stamp, suspended: false, ranMs: 1 },
+        suspend: { type: "running", stamp, suspended: true, ranMs: 1 },
+        end: { type: "attempt-ended", stamp, ending },
+        unclaim: { type: "unclaimed", stamp },
+        cancel: ending === success && cancel,
+        timers: due && { type: "timer", kind: due.member.split(":")[0] },
+        watch: { type: "watched", replica: `r${age}`, follow: true },
+      }[act];
+      const take = {
+        op: "take",
+        queue: indexes[0],
+        count: 1,
+        held: indexes[2],
+        holder,
+        listing: listingOf(task.record, queueId),
+      };
+      const transaction = act === "take" ? { guards: [], writes: [take] } : event && decide(task, event, world(now));
+      if (transaction) await store.commit("n", [transaction]);
+
+      const [before, after] = [seen.at(-1), await look()];
+      const { record, claim } = after.task;
+      const final = isFinal(record.state);
+      const queued = record.state === "queued" && !claim;
+      expect(after.sizes).toEqual([queued, queued, !!claim, !final, final].map(Number));
+      if (["running", "suspended"].includes(record.state)) expect(claim).toBeDefined();
+      if (final || record.state === "waiting") expect(claim).toBeUndefined();
+      const kinds = [
+        ...(!final && spec.totalTimeoutMs ? ["deadline:t"] : []),
+        ...(record.state === "waiting" ? ["wake:t"] : []),
+      ];
+      expect(after.timers.map(({ member }) => member).sort()).toEqual(kinds);
+      expect(after.output).toBe(record.state === "succeeded" ? "1" : undefined);
+      expect(record.attempts.filter(({ outcome }) => outcome !== "released").length).toBeLessThanOrEqual(
+        record.maxAttempts,
+      );
+      if (isFinal(before.task.record.state)) expect(after.task).toEqual(before.task);
+      seen.push(after);
+    }
+    await store.close();
+  });
+  await fc.assert(property, { seed: 20_261_225, numRuns: 300 });
+});
