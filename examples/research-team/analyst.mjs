@@ -13,7 +13,11 @@ const byWord = new Intl.Segmenter("zh", { granularity: "word" }); // splits Chin
 
 const isTerm = (word) => /\p{sc=Han}{2}|\p{L}{3}/u.test(word) && word.length <= 40 && !commonWords.has(word);
 const countOf = (items) => items.reduce((counts, item) => counts.set(item, (counts.get(item) ?? 0) + 1), new Map());
-const best = (items, score, most) => [...items].sort((a, b) => score(b) - score(a)).slice(0, most);
+const best = (items, score, most) =>
+  Array.from(items, (item) => ({ item, score: score(item) }))
+    .sort((a, b) => b.score - a.score)
+    .slice(0, most)
+    .map(({ item }) => item);
 
 function read({ file, paragraphs }) {
   // In pieces, because Intl.Segmenter slows with the square of a text's length.

@@ -1,10 +1,11 @@
 // Reads a folder's text files into the context hub, and answers with the entries' ids, not with the text.
+import { isUtf8 } from "node:buffer";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { connect, PermanentError } from "agent-reach";
 import { stayOnDuty } from "./on-duty.mjs";
 
-const maxFiles = 200;
+const maxFiles = 100;
 /** Fits in one context entry even if JSON escapes every other character. */
 const maxFileBytes = 250_000;
 
@@ -20,8 +21,10 @@ async function readText(path) {
   const file = await stat(path);
   if (!file.isFile()) throw new Error("not a regular file");
   if (file.size > maxFileBytes) throw new Error(`${file.size} bytes, and the limit is ${maxFileBytes}; split it`);
-  const text = new TextDecoder().decode(await readFile(path));
-  if (/[\0\uFFFD]/.test(text)) throw new Error("not UTF-8 text; if it is UTF-16 or in a code page, save it as UTF-8");
+  const bytes = await readFile(path);
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new Error("not UTF-8 text; if it is UTF-16 or in a code page, save it as UTF-8");
+  const text = new TextDecoder().decode(bytes);
   if (!/[\p{L}\p{N}]/u.test(text)) throw new Error("it has no words");
   return text;
 }

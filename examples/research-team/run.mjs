@@ -38,7 +38,7 @@ async function research(folder) {
     started.push(() => throwaway.close());
     env.REACH_URL = throwaway.url;
   }
-  const mesh = await connect({ url: env.REACH_URL });
+  const mesh = await connect({ url: env.REACH_URL, identity: "user" });
   started.push(() => mesh.close());
 
   console.error(`Starting a collector, two cleaners, an analyst and a writer, to read ${folder}\n`);
@@ -77,4 +77,4 @@ try {
   process.exitCode = 1;
 }
 for (const stop of started.reverse()) await stop().catch(() => {});
-process.exit();
+process.stdout.write("", () => process.exit());

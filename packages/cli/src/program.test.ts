@@ -23,6 +23,7 @@ test("only the command that is run is loaded", async () => {
 
 test.each([
   [["cal"], `unknown command 'cal' (did you mean call?); see "reach --help"`],
+  [["--json", "agents"], "flags go after the command's name"],
   [["call"], `missing required argument 'capability'; see "reach call --help"`],
   [["context", "get", "a", "--nope"], `unknown option '--nope'; see "reach context get --help"`],
   [["dev", "--ephemeral", "--data", "d"], "cannot be used with"],

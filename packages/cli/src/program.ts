@@ -41,12 +41,13 @@ export async function loadProgram(name = ""): Promise<Command> {
 /** Turns commander's exits into errors that point to the help of the command at fault. */
 function throwOnExit(command: Command, path: string): void {
   command.exitOverride(({ exitCode, code, message }) => {
-    const cause = message.replace(/^error: /, "").replace(/\n\(Did you mean (.*)\?\)$/, " (did you mean $1?)");
-    throw new CommanderError(
-      exitCode,
-      code,
-      `${cause.replace(" is invalid. ", " is invalid: ").replace(/\.$/, "")}; see "${path} --help"`,
-    );
+    const cause = message
+      .replace(/^error: |\.$/g, "")
+      .replace("\n(Did you", " (did you")
+      .replace(" is invalid. ", " is invalid: ");
+    const misplaced = command.parent === null && code === "commander.unknownOption";
+    const nextStep = `${misplaced ? "flags go after the command's name; " : ""}see "${path} --help"`;
+    throw new CommanderError(exitCode, code, `${cause}; ${nextStep}`);
   });
   for (const child of command.commands) throwOnExit(child, `${path} ${child.name()}`);
 }

@@ -9,8 +9,8 @@ import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
 import { readJson } from "../input/read-json.ts";
 import { describeFailure } from "../output/failure.ts";
 import { printJson } from "../output/json.ts";
-import { printable, printableLines } from "../output/printable.ts";
-import { note, print } from "../output/streams.ts";
+import { printable } from "../output/printable.ts";
+import { note, print, relay } from "../output/streams.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
 import { withMesh } from "../with-mesh.ts";
 
@@ -57,10 +57,16 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
   const { capability, name = capability, version, concurrency, description } = flags;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
-  const onStderr = (text: string): void => void process.stderr.write(printableLines(text, ""));
   const handler = async ({ text }: JsonText, task: Task): Promise<JsonText> =>
     new JsonText(
-      await runScript({ command, args, input: text, env: environmentOf(task, flags), signal: task.signal, onStderr }),
+      await runScript({
+        command,
+        args,
+        input: text,
+        env: environmentOf(task, flags),
+        signal: task.signal,
+        onStderr: relay,
+      }),
     );
 
   await withMesh(flags, async (mesh) => {

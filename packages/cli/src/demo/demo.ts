@@ -13,7 +13,7 @@ export async function startDemo(url: string): Promise<{ tour: string; stop(): Pr
   await serveDemoAgents(mesh);
   const task = await mesh.submit("demo.digest", sample);
   const { entry } = (await task.result()) as Digest;
-  return { tour: tourOf(url, task.id, entry), stop: () => mesh.close() };
+  return { tour: tourOf(url, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
 }
 
 function tourOf(url: string, taskId: string, entryId: string): string {

@@ -1,3 +1,7 @@
+import { printableLines } from "./printable.ts";
+
+const maxUnreadBytes = 1024 * 1024;
+
 function write(stream: NodeJS.WriteStream, text: string): Promise<void> {
   return new Promise((resolve) => stream.write(text, () => resolve()));
 }
@@ -15,6 +19,11 @@ export function printPart(text: string): Promise<void> {
 /** Anything that is not a result. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);
+}
+
+/** Passes on what a script wrote to its stderr. It is dropped while ours goes unread, so that no task waits on a log. */
+export function relay(text: string): void {
+  if (process.stderr.writableLength < maxUnreadBytes) process.stderr.write(printableLines(text, ""));
 }
 
 /** `process.exit` drops what a pipe has not yet taken. */

@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { connect } from "agent-reach";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+import { outputOf, runProcess, spawnProcess, tempFolder } from "../support/processes.ts";
+
+const example = (path) => fileURLToPath(new URL(`../../examples/${path}`, import.meta.url));
+const runDemo = (args, env) => runProcess(process.execPath, [example("research-team/run.mjs"), ...args], { env });
+
+let cluster: Awaited<ReturnType<typeof startTestMesh>>;
+beforeAll(async () => {
+  cluster = await startTestMesh();
+});
+afterAll(() => cluster.close());
+
+async function setUp() {
+  const env = { REACH_URL: cluster.urls[0], REACH_NAMESPACE: randomUUID() };
+  const mesh = await connect({ url: env.REACH_URL, namespace: env.REACH_NAMESPACE });
+  onTestFinished(() => mesh.close());
+  return { env, mesh };
+}
+
+function folderOf(files) {
+  const folder = tempFolder();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+// It brings its own mesh, so the drivers of the test make no difference.
+test.runIf(process.env.REACH_TEST_DRIVERS === "embedded")(
+  "with no arguments the team reports on the samples",
+  async () => {
+    const { code, stdout, stderr } = await runDemo([], { REACH_URL: "" });
+    expect(code, stderr).toBe(0);
+    expect(stdout).toMatch(/^# Report on 5 documents/);
+    expect(stdout).toContain("- panels: 7 mentions in 4 documents");
+    expect(stdout).toMatch(/### 04-funding\.txt .*\n\nKeywords: grant,/);
+    expect(stdout.match(/^[├└]─ research\.clean +succeeded +cleaner /gm)).toHaveLength(5);
+  },
+);
+
+test("the report is computed from the user's files, and says which it left out and why", async () => {
+  const { env, mesh } = await setUp();
+  const folder = folderOf({
+    "bees.txt": "\uFEFFBees make honey.\r\nBees visit\r\nflowers.\r\n",
+    "deep/er/shop.md": "# Shop\n\nWe sell **honey** and more honey.",
+    "茶.txt": "绿茶不经发酵，绿茶\n需要低温冲泡。",
+    "wide.txt": Buffer.from("\uFEFFwide text", "utf16le"),
+    "photo.png": Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0]),
+    "huge.log": "word ".repeat(100_000),
+    "blank.txt": "\n",
+    ".git/config": "hidden words",
+  });
+  const { code, stdout, stderr } = await runDemo([folder], env);
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/^# Report on 3 documents/);
+  expect(stdout).toContain("## Themes\n\n- honey: 3 mentions in 2 documents\n- bees: 2 mentions in 1 document\n");
+  expect(stdout).toContain("### bees.txt (6 words)\n\nKeywords: bees, make, visit, flowers\n\n> Bees visit flowers.");
+  expect(stdout).toContain("### deep/er/shop.md (7 words)");
+  expect(stdout).toMatch(/Keywords: 绿茶, .*\n\n> 绿茶不经发酵，绿茶需要低温冲泡。/);
+  expect(stdout).toMatch(
+    /## Left out\n\n- blank.txt: .*no words\n- huge.log: 500000 bytes.*\n- photo.png: not UTF-8.*\n- wide.txt: .*UTF-16.*\n\n/,
+  );
+
+  expect(stdout).toMatch(/^research\.report +succeeded +writer .*\n├─ research\.collect /m);
+  expect(stdout).toMatch(/^8 +partial_result +analyst +[5-7],[5-7],[5-7] .*\n9 +final_result +writer +1,8 /m);
+  const team = await mesh.agents();
+  expect(team.map(({ name }) => name)).toEqual(["analyst", "cleaner", "cleaner", "collector", "writer"]);
+  expect(new Set(team.map(({ pid }) => pid)).size).toBe(5);
+  for (const { pid } of team) expect(() => process.kill(pid, 0)).toThrow("ESRCH");
+});
+
+test("a folder that is missing or has no text gets one clear message", async () => {
+  const { env } = await setUp();
+  const folder = folderOf({});
+  const [missing, empty] = await Promise.all([runDemo([join(folder, "absent")], env), runDemo([folder], env)]);
+  expect(missing).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/^demo: there is no folder .*absent.*\n$/),
+  });
+  expect(empty).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/\ndemo: .* has no text files.*\n$/),
+  });
+});
+
+test("bare stubs serve and call, beside the SDK, and outlive their router", async () => {
+  const { env, mesh } = await setUp();
+  const agent = spawnProcess(process.execPath, [example("bare-agent/agent.mjs")], { env });
+  await agent.waitFor(/^ready/);
+  expect(await outputOf(process.execPath, [example("bare-agent/caller.mjs"), "上海 abc"], { env })).toBe(
+    '"cba 海上"\n',
+  );
+  await expect(mesh.call("text.reverse", 1)).rejects.toMatchObject({ reason: "INVALID_INPUT" });
+
+  await cluster.stopRouter(0);
+  await cluster.startRouter(0);
+  expect(await mesh.call("text.reverse", "again")).toBe("niaga");
+});
