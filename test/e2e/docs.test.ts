@@ -1,0 +1,61 @@
+// The manual's programs and terminal sessions, run as they are printed.
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { defaultLimits } from "@agent-reach/protocol";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+import { cliPath, outputOf, spawnProcess, tempFolder } from "../support/processes.ts";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const read = (page) => readFileSync(join(root, page), "utf8");
+const blocksOf = (page, language) =>
+  [...read(page).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, block]) => block);
+
+let mesh: Awaited<ReturnType<typeof startTestMesh>>;
+beforeAll(async () => {
+  mesh = await startTestMesh();
+});
+afterAll(() => mesh.close());
+
+/** Saves the page's programs in a project that has the package, starts its agents, and gives its sessions' outputs. */
+async function follow(page, programs) {
+  const cwd = tempFolder();
+  const options = { cwd, env: { REACH_URL: mesh.urls[0], REACH_NAMESPACE: page } };
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(root, join(cwd, "node_modules/agent-reach"));
+  for (const [name, source] of Object.entries(programs)) {
+    writeFileSync(join(cwd, name), source);
+    if (source.includes("mesh.serve(")) await spawnProcess(process.execPath, [name], options).waitFor(/^ready/m);
+  }
+  const sessions = [];
+  for (const block of blocksOf(page, "console")) {
+    const [typed, ...printed] = block.split("\n");
+    const command = typed.slice("$ ".length).replace("npx reach", `node "${cliPath}"`);
+    sessions.push({ printed: printed.join("\n"), got: await outputOf("sh", ["-c", command], options) });
+  }
+  return sessions;
+}
+
+test("the README's agent is under 15 lines, and answers as shown", async () => {
+  const [agent] = blocksOf("README.md", "js");
+  expect(agent.trimEnd().split("\n").length).toBeLessThan(15);
+  const [{ got, printed }] = await follow("README.md", { "cleaner.mjs": agent });
+  expect(got).toBe(printed);
+});
+
+test("the getting-started page works from top to bottom", async () => {
+  const page = "docs/getting-started.md";
+  const programs = blocksOf(page, "js").map((source) => [/^\/\/ (\S+)/.exec(source)[1], source]);
+  const sessions = await follow(page, Object.fromEntries(programs));
+  expect(sessions).toHaveLength(2);
+  for (const { got, printed } of sessions) expect(got).toBe(printed);
+});
+
+test("the settings page gives every limit with its default", () => {
+  const listed = [...read("docs/settings.md").matchAll(/^\| `REACH_(\w+)` \| (\d+) \|/gm)].map(([, name, value]) => [
+    name.toLowerCase().replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
+    Number(value),
+  ]);
+  expect(Object.fromEntries(listed)).toEqual(defaultLimits);
+});
