@@ -4,6 +4,7 @@ import { defaultLimits } from "@agent-reach/protocol";
 import { connect, type JetStreamManager } from "nats";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { freePort, startNats } from "../../../../scripts/servers.mjs";
+import { startProxy } from "../../../../test/support/proxy.ts";
 import { bodiesOf, inboxOf, log } from "../bus.suite.ts";
 import { openNatsBus } from "./nats-bus.ts";
 
@@ -71,12 +72,14 @@ test("calls fail during an outage; after it, logs, followers and inboxes go on",
   await expect.poll(() => bus.ready()).toBe(true);
 });
 
-test("a frozen server fails calls by their deadline", async () => {
-  const bus = await open({ requestTimeoutMs: 1500 });
-  process.kill(server.pid, "SIGSTOP");
+test("a silent server fails calls by their deadline", async () => {
+  const proxy = await startProxy(server.url);
+  onTestFinished(() => proxy.close());
+  const bus = await open({ requestTimeoutMs: 2000 }, proxy.url);
+  proxy.freeze();
   await expect(bus.append(log("t"), "x")).rejects.toMatchObject({ reason: "UNAVAILABLE" });
   await expect.poll(() => bus.ready()).toBe(false);
-  process.kill(server.pid, "SIGCONT");
+  proxy.thaw();
   await expect.poll(() => bus.ready()).toBe(true);
 });
 

@@ -1,5 +1,6 @@
 import type { LogEntry, LogName } from "@agent-reach/bus";
 import { quote, ReachError } from "@agent-reach/protocol";
+import { checkFormat } from "../format.ts";
 
 /** One log holds all the topics of a namespace, which gives wildcard subscribers one order and one cursor. */
 export function logOf(namespace: string): LogName {
@@ -49,11 +50,8 @@ export const formatVersion = 1;
 
 export function parseVersioned<T>(what: string, text: string): T {
   const value = JSON.parse(text);
-  if (value.v <= formatVersion) return value;
-  throw new ReachError(
-    "INTERNAL",
-    `${what} has format version ${value.v}, and this router reads ${formatVersion}; upgrade the router`,
-  );
+  checkFormat(what, value.v, formatVersion);
+  return value;
 }
 
 /** No less than a notice takes in an entry or a frame: escaping can double a name, and the rest is ids. */

@@ -212,5 +212,5 @@ test("a group's record of a newer format is refused by name", async () => {
   const put = { op: "put", key: groupKey("g", "t"), version: 1, value: '{"v":2}' } as const;
   await store.commit("default", [{ guards: [], writes: [put] }]);
   const { error } = await startReplica().subscribe({ group: { name: "g" } });
-  expect(error.message).toContain('the group "g" has format version 2');
+  expect(error.message).toContain('the group "g" is in format 2');
 });
