@@ -1,10 +1,11 @@
-// The data folder of "reach dev", which is on the embedded drivers whichever project runs this.
+// What a mesh in one process keeps through a kill. A cluster has no folder, so there "reach service all" stands in.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "agent-reach";
 import { expect, onTestFinished, test } from "vitest";
-import { runReach, spawnReach, startReach, tempFolder } from "../support/processes.ts";
+import { clusterEnv, runReach, spawnReach, startReach, tempFolder } from "../support/processes.ts";
 
+const embedded = process.env.REACH_TEST_DRIVERS === "embedded";
 const dev = (folder: string) => ["dev", "--port", "0", "--data", folder];
 
 async function connectTo({ url }) {
@@ -15,31 +16,33 @@ async function connectTo({ url }) {
 
 const doubler = { name: "doubler", capabilities: { double: async (n) => 2 * n } };
 
-test("a first start that is killed leaves a folder that opens, for one mesh at a time", async () => {
-  const folder = join(tempFolder(), "我的 data");
-  const killed = spawnReach(dev(folder));
-  const databaseBegun = () => ["data.new", "data"].some((name) => existsSync(join(folder, "sql", name, "global")));
-  await expect.poll(databaseBegun, { interval: 5, timeout: 90_000 }).toBe(true);
-  await killed.stop("SIGKILL");
+if (embedded) {
+  test("a first start that is killed leaves a folder that opens, for one mesh at a time", async () => {
+    const folder = join(tempFolder(), "我的 data");
+    const killed = spawnReach(dev(folder));
+    const databaseBegun = () => ["data.new", "data"].some((name) => existsSync(join(folder, "sql", name, "global")));
+    await expect.poll(databaseBegun, { interval: 5, timeout: 90_000 }).toBe(true);
+    await killed.stop("SIGKILL");
 
-  const holder = await startReach(dev(folder));
-  const mesh = await connectTo(holder);
-  const entry = await mesh.context.write({ content: "mine" });
-  // A holder that is stopped shows no sign of life, and must keep its folder all the same.
-  for (const signal of ["SIGSTOP", "SIGCONT"]) {
-    holder.signal(signal);
-    const { code, stderr } = await runReach(dev(folder));
-    expect(stderr).toContain(`${folder} is in use by process ${holder.pid}`);
-    expect(code).not.toBe(0);
-  }
-  expect(await mesh.context.get(entry.id)).toEqual(entry);
-  await mesh.close();
-  expect(await holder.stop()).toEqual({ code: 0, signal: null });
-});
+    const holder = await startReach(dev(folder));
+    const mesh = await connectTo(holder);
+    const entry = await mesh.context.write({ content: "mine" });
+    // A holder that is stopped shows no sign of life, and must keep its folder all the same.
+    for (const signal of ["SIGSTOP", "SIGCONT"]) {
+      holder.signal(signal);
+      const { code, stderr } = await runReach(dev(folder));
+      expect(stderr).toContain(`${folder} is in use by process ${holder.pid}`);
+      expect(code).not.toBe(0);
+    }
+    expect(await mesh.context.get(entry.id)).toEqual(entry);
+    await mesh.close();
+    expect(await holder.stop()).toEqual({ code: 0, signal: null });
+  });
+}
 
 test("a kill in the middle of writes keeps every queued task, result and entry that was acknowledged", async () => {
-  const folder = tempFolder();
-  const first = await startReach(dev(folder));
+  const [args, env] = embedded ? [dev(tempFolder())] : [["service", "all", "--port", "0"], clusterEnv()];
+  const first = await startReach(args, { env });
   const before = await connectTo(first);
   const agent = await before.serve(doubler);
   const done = await before.submit("double", 21);
@@ -65,7 +68,7 @@ test("a kill in the middle of writes keeps every queued task, result and entry t
   await before.close();
   await writers;
 
-  const after = await connectTo(await startReach(dev(folder)));
+  const after = await connectTo(await startReach(args, { env }));
   expect(await after.task(done.id).get()).toEqual(doneInfo);
   expect(await after.context.chain(entries.at(-1).id)).toEqual(entries);
   expect(await after.capabilities("double")).toHaveLength(1);

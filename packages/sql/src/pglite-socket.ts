@@ -21,7 +21,7 @@ export class PgliteSocket extends Duplex {
   connect(): void {
     if (this.#refusal) return void this.destroy(this.#refusal);
     const { port1, port2 } = this.#channel;
-    port1.on("message", (bytes: Uint8Array) => this.push(bytes));
+    port1.on("message", (reply: Uint8Array[]) => this.push(Buffer.concat(reply)));
     port1.once("close", () => this.destroy());
     this.#worker.postMessage(port2, [port2]);
     process.nextTick(() => this.emit("connect"));

@@ -3,7 +3,6 @@ import { openDatabase } from "./pglite-files.ts";
 import { keepUp } from "./pglite-upkeep.ts";
 
 const upkeepIntervalMs = 5_000;
-const rollback = Buffer.from("Q\0\0\0\x0drollback\0");
 
 const db = await openDatabase(workerData);
 let session: MessagePort | undefined;
@@ -14,15 +13,22 @@ function inTurn(work: () => unknown): void {
   turn = turn.then(work);
 }
 
+/** The streaming form, because the others also parse every reply and keep it. */
+async function answer(request: Uint8Array): Promise<Uint8Array[]> {
+  const reply: Uint8Array[] = [];
+  // The bytes are a view of the database's own memory.
+  await db.execProtocolRawStream(request, { syncToFs: false, onRawData: (bytes) => reply.push(bytes.slice()) });
+  return reply;
+}
+
 /** A new connection replaces one that passed its deadline, perhaps in the middle of a transaction. */
-function accept(port: MessagePort): void {
+async function accept(port: MessagePort): Promise<void> {
   session?.close();
   session = port;
-  if (db.isInTransaction()) db.execProtocolRawSync(rollback);
+  if (db.isInTransaction()) await db.exec("rollback");
   port.on("message", (request: Uint8Array) =>
-    inTurn(() => {
-      // The reply can be a view of a far larger buffer, all of which would be copied.
-      if (session === port) port.postMessage(db.execProtocolRawSync(request).slice());
+    inTurn(async () => {
+      if (session === port) port.postMessage(await answer(request));
     }),
   );
 }
@@ -33,7 +39,8 @@ async function close(): Promise<void> {
   process.exit(0);
 }
 
-setInterval(() => inTurn(() => db.isInTransaction() || keepUp(db)), upkeepIntervalMs);
+// Upkeep that fails is due again next time, and its cause, such as a full disk, fails the client's writes by name.
+setInterval(() => inTurn(() => db.isInTransaction() || keepUp(db).catch(() => {})), upkeepIntervalMs);
 parentPort?.on("message", (message: MessagePort | "close") =>
   inTurn(() => (message === "close" ? close() : accept(message))),
 );

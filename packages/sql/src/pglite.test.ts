@@ -3,14 +3,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { defaultLimits } from "@agent-reach/protocol";
 import { sql } from "kysely";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openPglite } from "./pglite.ts";
 import { sqlSuite } from "./sql.suite.ts";
 
 async function open(dir, limits = defaultLimits) {
   const database = await openPglite({ dir, limits });
   onTestFinished(() => database.close());
-  const db = await database.migrate("notes", ["create table notes (n int)"]);
+  // On a loaded machine, a shortened deadline can be too short for the first connection.
+  const db = await vi.waitFor(() => database.migrate("notes", ["create table notes (n int)"]), 60_000);
   return { database, db, read: () => db.selectFrom("notes").selectAll().execute() };
 }
 
