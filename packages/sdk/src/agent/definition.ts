@@ -10,7 +10,16 @@ type Untyped = any;
 export type Handler<Input = Untyped, Output = unknown> = (input: Input, task: Task) => Output | Promise<Output>;
 
 type HandlerInput<S> = S extends StandardSchema<unknown, infer Parsed> ? Parsed : Untyped;
-type HandlerOutput<S> = S extends StandardSchema<infer Unparsed, unknown> ? Unparsed : unknown;
+type HandlerOutput<S> = (S extends StandardSchema<infer Unparsed, unknown> ? Unparsed : unknown) & AnyReturn;
+
+/**
+ * Every value fits these two. TypeScript reads a handler's body before it knows the output's schema, and without
+ * this hint it would widen `{ mood: "good" }` to strings, which no enum accepts.
+ */
+type Literal =
+  "" | 0 | boolean | null | undefined | [Literal] | Literal[] | { [key: string]: Literal } | NonNullable<unknown>;
+// biome-ignore lint/suspicious/noConfusingVoidType: a handler may return nothing
+type AnyReturn = Literal | void;
 
 export interface CapabilityDefinition<InputSchema = Schema, OutputSchema = Schema> {
   description?: string | undefined;

@@ -28,8 +28,7 @@ export class PermanentError extends Error {
 const childErrors = new WeakSet<ReachError>();
 
 export function markAsChilds(error: ReachError): void {
-  // This one is the mesh's, and says nothing of the child.
-  if (error.reason !== "UNAVAILABLE") childErrors.add(error);
+  childErrors.add(error);
 }
 
 /** Deeper than any chain of calls, and the end of one that loops. */

@@ -1,4 +1,4 @@
-import { pause, ReachError } from "@agent-reach/protocol";
+import { pause, type ReachError } from "@agent-reach/protocol";
 import { onAbort } from "../connection/abort.ts";
 import type { Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
@@ -8,7 +8,7 @@ import { type Draft, draftTask, parentFor } from "./draft.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { Exchange } from "./exchange.ts";
 import { Handle } from "./handle.ts";
-import { type CallerParts, Pending, quietly } from "./pending.ts";
+import { type CallerParts, isRefusal, Pending, quietly } from "./pending.ts";
 import type { TaskOptions } from "./task-options.ts";
 
 /** How long `close` gives cancellations to reach a router. */
@@ -112,7 +112,7 @@ export class Caller {
     try {
       return draftTask(capability, input, options, parent, this.#parts.connection.limits.maxInlinePayloadBytes);
     } catch (error) {
-      if (error instanceof ReachError) parent?.blameChild(error);
+      if (isRefusal(error)) parent?.blameChild(error);
       throw error;
     }
   }

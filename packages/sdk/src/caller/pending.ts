@@ -27,6 +27,11 @@ export function quietly<T>(promise: Promise<T>): Promise<T> {
   return promise;
 }
 
+/** An outage, an abort or a closed connection says nothing against the task, so a parent that meets one is retried. */
+export function isRefusal(error: unknown): error is ReachError {
+  return error instanceof ReachError && error.reason !== "UNAVAILABLE" && error.reason !== "CANCELED";
+}
+
 /**
  * One `submit`, `call` or `result` that has not settled. It settles once, and afterwards only tidies up.
  * It is a class, with no closures, because there is one for each task.
@@ -91,14 +96,16 @@ export class Pending implements Submitter, Waiter {
       if (this.#settle()) this.#resolve(output);
     } catch (cause) {
       const unreadable = `the outcome of task ${this.#taskId} is not JSON`;
-      this.failed(cause instanceof ReachError ? cause : new ReachError("INVALID_OUTPUT", unreadable, { cause }));
+      const error = cause instanceof ReachError ? cause : new ReachError("INVALID_OUTPUT", unreadable, { cause });
+      this.#handler?.blameChild(error);
+      this.failed(error);
     }
   }
 
   failed(error: ReachError): void {
     this.#answered?.(false);
     if (!this.#settle()) return;
-    this.#handler?.blameChild(error);
+    if (isRefusal(error)) this.#handler?.blameChild(error);
     this.#reject(error);
   }
 

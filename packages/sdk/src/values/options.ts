@@ -19,12 +19,15 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 /** An option that is `undefined` counts as absent. `owner` says whose options they are, such as "serve". */
 export function checkOptions<Options>(owner: string, options: Options, rules: Rules<Options>): void {
   if (!isRecord(options)) throw mistyped(`the options of ${owner}`, options, "an object");
-  for (const [option, value] of Object.entries(options)) {
-    if (!Object.hasOwn(rules, option)) {
-      const nearest = closest(option.slice(0, 64), Object.keys(rules));
-      throw new ReachError("INVALID_ARGUMENT", `${owner} has no option ${quote(option)}; the nearest is "${nearest}"`);
-    }
-    if (value !== undefined) rules[option as keyof Options](`option "${option}" of ${owner}`, value);
+  for (const option of Object.keys(options)) {
+    if (Object.hasOwn(rules, option)) continue;
+    const nearest = closest(option.slice(0, 64), Object.keys(rules));
+    throw new ReachError("INVALID_ARGUMENT", `${owner} has no option ${quote(option)}; the nearest is "${nearest}"`);
+  }
+  // By the rules' names, so that an inherited option is checked as surely as it is read.
+  for (const option in rules) {
+    const value = options[option];
+    if (value !== undefined) rules[option](`option "${option}" of ${owner}`, value);
   }
 }
 
