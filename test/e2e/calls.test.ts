@@ -269,7 +269,7 @@ describe("when a router is away", () => {
   test("calls under way, and those made while none is up, all end with their outputs", async () => {
     const { mesh, caller, serve } = await scene();
     const [started, finish] = [gate(), gate()];
-    await serve({ echo, slow: () => started.open() ?? finish.opened });
+    await serve({ echo, slow: () => started.open() ?? finish.opened }, { onError: () => {} });
     const underWay = caller.call("slow");
     await started.opened;
     await Promise.all([mesh.stopRouter(0), mesh.stopRouter(1)]);

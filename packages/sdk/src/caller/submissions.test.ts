@@ -1,0 +1,51 @@
+import { frameBytes } from "@agent-reach/protocol";
+import { expect, test } from "vitest";
+import { resendMs, Submissions } from "./submissions.ts";
+
+function holding(ids, bytes = 1) {
+  const submissions = new Submissions();
+  const errors = [];
+  const added = ids.map((id) => submissions.add({ id, bytes }, false, { failed: (error) => errors.push(error) }, 0));
+  const take = (now, maxTasks = 100) => submissions.takeDue(maxTasks, now).map(({ draft }) => draft.id);
+  return { submissions, errors, added, take };
+}
+
+test("frames are bounded in tasks and in bytes", () => {
+  expect(holding(["a", "b", "c"]).take(0, 2)).toEqual(["a", "b"]);
+  const { take } = holding(["a", "b", "c"], frameBytes / 2);
+  expect([take(0), take(0), take(0)]).toEqual([["a", "b"], ["c"], []]);
+});
+
+test("after a break the unanswered are due again, in their order", () => {
+  const { submissions, added, take } = holding(["a", "b", "c", "d"]);
+  take(0, 3);
+  submissions.remove(added[1]);
+  submissions.rest(added[2], "away", 0);
+  submissions.reset();
+  expect(take(1)).toEqual(["a", "c", "d"]);
+});
+
+test("one that is refused rests, and is not sent again past its minute", () => {
+  const { submissions, added, errors, take } = holding(["a"]);
+  const sends = [];
+  for (let now = 0; now < 2 * resendMs; now += 50) {
+    submissions.tick(now, undefined);
+    if (take(now).length === 0) continue;
+    sends.push(now);
+    submissions.rest(added[0], "the store is away", now);
+  }
+  expect(sends.length).toBeLessThan(50);
+  expect(resendMs - sends.at(-1)).toSatisfy((left) => left > 0 && left <= 2_050);
+  expect(errors).toMatchObject([
+    { reason: "UNAVAILABLE", taskId: "a", message: expect.stringContaining("store is away") },
+  ]);
+});
+
+test("the minute ends a wait for a router, and not a wait for room on a live stream", () => {
+  const { submissions, errors } = holding(["a"]);
+  submissions.tick(resendMs - 1, "refused");
+  submissions.tick(resendMs, undefined);
+  expect(errors).toEqual([]);
+  submissions.tick(resendMs, "refused");
+  expect(errors).toMatchObject([{ message: expect.stringMatching(/refused.*never sent/) }]);
+});
