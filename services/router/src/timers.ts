@@ -1,4 +1,3 @@
-import { pause } from "@agent-reach/protocol";
 import { keys } from "./keys.ts";
 import type { Reader } from "./ledger/reader.ts";
 import type { Scope } from "./scope.ts";
@@ -14,10 +13,10 @@ export class Timers {
   readonly #scope: Scope;
   readonly #reader: Reader;
   readonly #fire: (kind: string, id: string) => Promise<void>;
-  #soonestExpected = Number.POSITIVE_INFINITY;
-  #wakesAt = 0;
-  #wake: (() => void) | undefined;
   #alarm: NodeJS.Timeout | undefined;
+  #alarmAt = Number.POSITIVE_INFINITY;
+  #firing: Promise<void> | undefined;
+  #lookAgain = false;
 
   constructor(scope: Scope, reader: Reader, fire: (kind: string, id: string) => Promise<void>) {
     this.#scope = scope;
@@ -27,52 +26,48 @@ export class Timers {
 
   start(): void {
     const { loops } = this.#scope;
-    loops.signal.addEventListener("abort", () => this.#wake?.());
-    loops.every("firing timers", 0, async () => {
-      try {
-        await this.#sleepUntil(await this.#fireDue());
-      } catch (error) {
-        await pause(pollMs, loops.signal);
-        throw error;
-      }
-    });
+    loops.signal.addEventListener("abort", () => clearTimeout(this.#alarm));
+    loops.every("firing timers", pollMs, () => this.#look());
   }
 
-  /** This replica has just set a timer. */
+  /** A timer is due at this time. One that is further off than the next poll is left to it. */
   expect(at: number): void {
-    if (!this.#wake) this.#soonestExpected = Math.min(this.#soonestExpected, at);
-    else if (at < this.#wakesAt) this.#setAlarm(at);
-  }
-
-  /** Gives when to look again. */
-  async #fireDue(): Promise<number> {
-    const timers = await this.#reader.range({ index: keys.timers, limit: page });
-    const now = this.#scope.store.now();
-    const due = timers.filter(({ score }) => score <= now);
-    await Promise.all(
-      due.map(({ member }) => {
-        const colon = member.indexOf(":");
-        return this.#fire(member.slice(0, colon), member.slice(colon + 1));
-      }),
-    );
-    if (due.length > 0) return now;
-    return Math.min(now + pollMs, (timers[0]?.score ?? Number.POSITIVE_INFINITY) + Math.random() * maxYieldMs);
-  }
-
-  async #sleepUntil(at: number): Promise<void> {
-    if (this.#scope.loops.signal.aborted) return;
-    await new Promise<void>((resolve) => {
-      this.#wake = resolve;
-      this.#setAlarm(Math.min(at, this.#soonestExpected));
-    });
+    const { loops, store } = this.#scope;
+    const inMs = at - store.now();
+    if (at >= this.#alarmAt || inMs > pollMs + maxYieldMs || loops.signal.aborted) return;
     clearTimeout(this.#alarm);
-    this.#wake = undefined;
-    this.#soonestExpected = Number.POSITIVE_INFINITY;
+    this.#alarmAt = at;
+    this.#alarm = setTimeout(() => {
+      this.#alarmAt = Number.POSITIVE_INFINITY;
+      loops.run("firing timers", this.#look());
+    }, Math.max(0, inMs) + 1);
   }
 
-  #setAlarm(at: number): void {
-    clearTimeout(this.#alarm);
-    this.#wakesAt = at;
-    this.#alarm = setTimeout(() => this.#wake?.(), Math.max(0, at + 1 - this.#scope.store.now()));
+  #look(): Promise<void> {
+    this.#lookAgain = true;
+    this.#firing ??= this.#fireDue();
+    return this.#firing;
+  }
+
+  async #fireDue(): Promise<void> {
+    const { loops, store } = this.#scope;
+    try {
+      do {
+        this.#lookAgain = false;
+        const timers = await this.#reader.range({ index: keys.timers, limit: page });
+        const now = store.now();
+        const due = timers.filter(({ score }) => score <= now);
+        await Promise.all(
+          due.map(({ member }) => {
+            const colon = member.indexOf(":");
+            return this.#fire(member.slice(0, colon), member.slice(colon + 1));
+          }),
+        );
+        if (due.length > 0) this.#lookAgain = true;
+        else if (timers[0]) this.expect(timers[0].score + Math.random() * maxYieldMs);
+      } while (this.#lookAgain && !loops.signal.aborted);
+    } finally {
+      this.#firing = undefined;
+    }
   }
 }
