@@ -1,4 +1,5 @@
 // Finds what the documents share and what sets each apart, by counting words. Its entry has every document as a parent.
+import { setImmediate } from "node:timers/promises";
 import { connect } from "agent-reach";
 import { stayOnDuty } from "./on-duty.mjs";
 
@@ -32,6 +33,14 @@ function read({ file, paragraphs }) {
   return { file, sentences, words: words.length, terms: countOf(words.filter(isTerm)) };
 }
 
+/** By TF-IDF: a word weighs most when it is frequent here and rare in the other documents. */
+function describe({ file, sentences, words, terms }, rarity) {
+  const weight = (word) => (terms.has(word) ? terms.get(word) * rarity(word) : 0);
+  const density = ({ words }) => [...new Set(words)].reduce((sum, word) => sum + weight(word), 0) / (words.length + 20);
+  const quote = best(sentences, density, 1)[0]?.text.slice(0, 300);
+  return { file, words, keywords: best(terms.keys(), weight, 4), quote };
+}
+
 async function analyse({ cleaned }) {
   const documents = [];
   for (const id of cleaned) documents.push(read((await mesh.context.get(id)).content));
@@ -40,18 +49,11 @@ async function analyse({ cleaned }) {
 
   const totals = [...spread].map(([term, files]) => ({ term, files, mentions: mentions(term) }));
   const themes = best(totals, (total) => total.mentions * total.files, 8);
-  const findings = documents.map(({ file, sentences, words, terms }) => {
-    // TF-IDF: frequent here, and rare in the others.
-    const weight = (term) => (terms.get(term) ?? 0) * Math.log(1 + documents.length / (spread.get(term) ?? 1));
-    const density = ({ words }) =>
-      [...new Set(words)].reduce((sum, word) => sum + weight(word), 0) / (words.length + 20);
-    return {
-      file,
-      words,
-      keywords: best(terms.keys(), weight, 4),
-      quote: best(sentences, density, 1)[0]?.text.slice(0, 300),
-    };
-  });
+  const findings = [];
+  for (const document of documents) {
+    findings.push(describe(document, (term) => Math.log(1 + documents.length / spread.get(term))));
+    await setImmediate(); // a handler that blocks for long misses its heartbeats, and its task is given to another
+  }
 
   const summary = `themes: ${themes.map(({ term }) => term).join(", ")}`;
   const entry = await mesh.context.write({

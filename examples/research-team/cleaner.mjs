@@ -1,9 +1,10 @@
 // Turns one source into plain paragraphs. The team starts this file twice, which is all that scaling out takes.
+import { stripVTControlCharacters } from "node:util";
 import { connect } from "agent-reach";
 import { stayOnDuty } from "./on-duty.mjs";
 
 function paragraphsOf(text) {
-  return text
+  return stripVTControlCharacters(text)
     .normalize("NFC")
     .replace(/\r\n?/g, "\n")
     .replace(/<\/?[a-z][^<>]*>|[*`]/gi, "") // HTML tags and Markdown's emphasis

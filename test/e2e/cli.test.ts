@@ -90,7 +90,9 @@ describe("tasks", () => {
     expect(shown).toMatch(/^waiting for +\S/m);
 
     expect(await ok(["cancel", id, "--reason", "too late"])).toBe("canceled\n");
-    expect(await run(["watch", id])).toMatchObject({
+    const [whole, resumed] = await Promise.all([run(["watch", id]), run(["watch", id, "--after", "999"])]);
+    expect(resumed).toMatchObject({ code: 1, stdout: "" });
+    expect(whole).toMatchObject({
       code: 1,
       stdout: "waiting\ncanceled\n",
       stderr: expect.stringMatching(/CANCELED: .*too late/),

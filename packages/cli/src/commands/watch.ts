@@ -10,7 +10,14 @@ export function define(program: Command): void {
   ])
     .argument("<id>", "the task")
     .option("--after <seq>", "resume after this event, as numbered by --json", wholeNumber(0, Number.MAX_SAFE_INTEGER))
-    .action((id: string, flags: ClientFlags & { after?: number }) =>
-      withMesh(flags, (mesh) => printEvents(mesh.task(id).watch({ after: flags.after }), flags.json)),
-    );
+    .action(run);
+}
+
+function run(id: string, flags: ClientFlags & { after?: number }): Promise<void> {
+  return withMesh(flags, async (mesh) => {
+    const task = mesh.task(id);
+    await printEvents(task.watch({ after: flags.after }), flags.json);
+    // The final event may be among those skipped, and the exit code must still tell of a failure.
+    if (flags.after !== undefined) await task.result();
+  });
 }
