@@ -1,9 +1,9 @@
 // Compiled, never run.
-import { type CapabilityDefinition, connect, type Handler, ReachError, type Task } from "agent-reach";
+import { type CapabilityDefinition, connect, type Handler, ReachError, type Task } from "@agent-reach/sdk";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
-declare module "agent-reach" {
+declare module "@agent-reach/sdk" {
   interface Capabilities {
     "text.count": { input: { text: string }; output: { words: number } };
   }
