@@ -1,0 +1,77 @@
+import { expect, test, vi } from "vitest";
+import { untilArchived, upTo } from "../support/fault-scenes.ts";
+import { useTwoRouters } from "../support/two-routers.ts";
+
+/** While `items` is set, it gathers each record and index member that is read, written or taken. */
+const meter = vi.hoisted(() => ({ items: undefined as string[] | undefined }));
+
+// The drivers are the real ones, with the meter on the way in.
+vi.mock("@agent-reach/store", async (original) => {
+  const drivers = await original();
+  const note = (items) => {
+    for (const item of items) meter.items?.push(JSON.stringify(item));
+  };
+  const metered = (open) => async (options) => {
+    const store = await open(options);
+    const [read, commit] = [store.read.bind(store), store.commit.bind(store)];
+    store.read = async (namespace, query) => {
+      const snapshot = await read(namespace, query);
+      if (meter.items) note([...(query.records ?? []), ...(query.claims ?? []), ...snapshot.ranges.flat()]);
+      return snapshot;
+    };
+    store.commit = async (namespace, transactions) => {
+      const results = await commit(namespace, transactions);
+      if (meter.items) note(transactions.flatMap(({ writes }, i) => [...writes, ...(results[i].take?.taken ?? [])]));
+      return results;
+    };
+    return store;
+  };
+  return {
+    ...drivers,
+    openMemoryStore: metered(drivers.openMemoryStore),
+    openRedisStore: metered(drivers.openRedisStore),
+  };
+});
+
+// Storing the backlog can keep this process, which is also the routers, busy for long.
+const setUp = useTwoRouters({ leaseMs: 600_000, requestTimeoutMs: 60_000 });
+
+test("100,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
+  const { mesh, namespace, caller, serve } = await setUp();
+  const idOf = (_input, task) => task.id;
+  await (await serve({ work: idOf, orphaned: idOf })).close();
+
+  /** An agent comes, serves 1,000 calls and goes. The delay gives each of the routers' periodic sweeps a turn. */
+  async function storeWorkOfCalls() {
+    const items = [];
+    meter.items = items;
+    const agent = await serve({ work: idOf }, { concurrency: 100 });
+    const ids = await Promise.all(upTo(1000).map((n) => caller.call("work", n, n === 0 ? { delayMs: 1100 } : {})));
+    await untilArchived(mesh, namespace, ids);
+    await agent.close();
+    meter.items = undefined;
+    return { items, ids };
+  }
+  const without = await storeWorkOfCalls();
+
+  const unmatched = [
+    { capability: "orphaned" },
+    { capability: "work", agent: "absent" },
+    { capability: "work", agentTags: ["gpu"] },
+    { capability: "work", version: "^9" },
+    { capability: "work", instance: "gone" },
+  ];
+  const handles = await caller.submitMany(upTo(100_000).map((n) => unmatched[n % unmatched.length]));
+  const backlog = new Set(handles.map(({ id }) => id));
+  expect([backlog.size, backlog.has(undefined)]).toEqual([100_000, false]);
+  const behind = await storeWorkOfCalls();
+
+  const mentioned = new Set(behind.items.join().match(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g));
+  expect(behind.ids.filter((id) => !mentioned.has(id))).toEqual([]);
+  expect([...mentioned].filter((id) => backlog.has(id))).toEqual([]);
+  // Polling makes the count vary with the machine's load; one pass over the backlog would multiply it.
+  expect(behind.items.length).toBeLessThan(2 * without.items.length);
+  for (const handle of [handles[0], handles.at(-1)]) {
+    expect(await handle.get()).toMatchObject({ state: "queued", waitingFor: { reason: "agent" } });
+  }
+});
