@@ -8,6 +8,33 @@ const naming = (reason, field) => ({ reason, retryable: false, message: expect.s
 const objectWith = (field, type) => ({ type: "object", required: [field], properties: { [field]: { type } } });
 
 describe("a Zod schema", () => {
+  test("gets every input that it accepts, though the router asks the card first", async () => {
+    const { caller, serve } = await scene();
+    const input = z.object({
+      count: z.coerce.number(),
+      code: z.string().regex(/^ab$/i),
+      slug: z.string().regex(/^[\w-.]+$/),
+      mail: z.string().trim().email(),
+      page: z.url(),
+      size: z.number().catch(1),
+      list: z.preprocess((text) => String(text).split(","), z.array(z.string())),
+    });
+    await serve({ lenient: { input, handler: echo } });
+    const sent = {
+      count: "3",
+      code: "AB",
+      slug: "a-b",
+      mail: " a@example.com ",
+      page: "http://a.example/页",
+      size: "?",
+      list: "a,b",
+    };
+    expect(await caller.call("lenient", sent)).toEqual(input.parse(sent));
+    expect(await failureOf(caller.call("lenient", { ...sent, code: "x" }))).toMatchObject(
+      naming("INVALID_INPUT", "input.code"),
+    );
+  });
+
   test("applies its defaults and transforms, in and out", async () => {
     const { caller, serve } = await scene();
     await serve({

@@ -65,5 +65,6 @@ export function fromStatus({ code, details, metadata }: StatusObject, peer: stri
       `${peer} does not know this call (${details}); check its address and version`,
     );
   }
-  return new ReachError("UNAVAILABLE", `${peer} did not answer (${details})`);
+  const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note: $/g, "");
+  return new ReachError("UNAVAILABLE", `${peer} did not answer (${cause})`);
 }

@@ -1,5 +1,6 @@
 import { messageOf, ReachError } from "@agent-reach/protocol";
 import type { JsonSchema } from "../registry/capabilities.ts";
+import { loosen } from "./zod-card.ts";
 
 interface Issue {
   readonly message: string;
@@ -32,7 +33,7 @@ export function jsonSchemaOf(what: string, schema: Schema | undefined, side: Sid
     // What JSON Schema cannot say is left open on the card, since the schema itself checks it in the agent.
     return schema["~standard"].jsonSchema?.[side]({
       target: "draft-2020-12",
-      libraryOptions: { unrepresentable: "any" },
+      libraryOptions: { unrepresentable: "any", override: loosen },
     });
   } catch (error) {
     throw new ReachError("INVALID_ARGUMENT", `${what} cannot be written as a JSON Schema: ${messageOf(error)}`);

@@ -41,6 +41,7 @@ export class Ledger {
     for (let reached = nothingReached; ; ) {
       const change = admit(draft, submission, this.#world(reached));
       const result = await this.#commit(change);
+      if (result.applied && change.refusal) throw change.refusal;
       if (result.applied) return this.#announce(change, 0, submission.input);
       if (result.guard === 0) return undefined;
       const broken = change.guards[result.guard];

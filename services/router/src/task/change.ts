@@ -21,6 +21,8 @@ export class Change {
   readonly record: TaskRecord;
   claim: Claim | undefined;
   output: string | undefined;
+  /** Set by an admit rule whose refusal rests on what `reaches` presumed: it stands only if the guards hold. */
+  refusal: Error | undefined;
   /** The first is always the record's version. */
   readonly guards: Guard[];
   readonly writes: Write[] = [];

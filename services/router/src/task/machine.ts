@@ -19,6 +19,11 @@ const maxWatchers = 8;
 export function admit(draft: TaskRecord, submission: Submission, world: World): Change {
   const change = new Change({ record: draft, version: 0 }, world);
   for (const rule of world.rules.admit) rule(change, submission);
+  if (change.refusal) {
+    change.writes.length = 0;
+    change.effects.length = 0;
+    return change;
+  }
   change.writes.push({ op: "put", key: keys.input(draft.id), version: 1, value: submission.input });
   for (const index of listingsOf(change.record)) change.listIn(index);
   change.listIn(keys.unfinished(draft.capability));

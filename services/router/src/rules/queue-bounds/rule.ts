@@ -1,5 +1,6 @@
 import { quote, ReachError } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
+import { queueIdOf } from "../../task/selector.ts";
 import type { Rule } from "../rule.ts";
 
 /** Refuses new work before it can fill the store, so that accepted work can still drain. */
@@ -20,8 +21,9 @@ export const queueBounds: Rule = {
           "submit later, or start more instances",
       );
     }
-    if (record.selector && change.reaches(keys.queues(record.capability), maxQueues)) {
-      throw new ReachError(
+    const crowded = record.selector && change.reaches(keys.queues(record.capability), maxQueues);
+    if (crowded && !change.reaches(keys.queue(queueIdOf(record)), 1)) {
+      change.refusal = new ReachError(
         "QUEUE_FULL",
         `${quote(record.capability)} has reached its limit of ${maxQueues} distinct selectors among its queued tasks; ` +
           "submit later, or narrow by fewer values of agent, instance, agentTags and version",

@@ -193,7 +193,8 @@ export type AttemptEvent = Message<"agentreach.router.v1.AttemptEvent"> & {
   fence: string;
 
   /**
-   * Counts the attempt's events from 1, so that a resent one is known. 0 means the next.
+   * Counts the attempt's events from 1, so that a resent one is known. 0 means the next on
+   * this stream, which is enough for an agent that never attaches again.
    *
    * @generated from field: uint32 number = 2;
    */

@@ -241,6 +241,8 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
   contextId: string;
 
   /**
+   * At most 32. The name "__proto__" is ignored.
+   *
    * @generated from field: map<string, string> labels = 12;
    */
   labels: { [key: string]: string };
