@@ -1,4 +1,4 @@
-// The import rules of docs/architecture.md. Tests may import what they like.
+// Which workspace may import which. Tests may import what they like.
 
 /** The workspaces that each package may import. */
 const layers = {
