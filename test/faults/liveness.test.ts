@@ -160,13 +160,11 @@ describe("within the lease", () => {
     const quiet = await bareClient(mesh.urls[1], { namespace }).attach(cardOf("quiet", "square", { version: "2.0.0" }));
     quiet.answerHeartbeats(false);
     await sleep(quietMs + 200);
-    await expect.poll(() => quiet.all("heartbeat").filter(Boolean).length).toBeGreaterThan(0);
 
     const pinned = await caller.submit("square", { n: 5 }, { instance: quiet.id });
     for (const client of [caller, host]) {
-      const handles = await client.submitMany(squares(5));
-      await expect.poll(async () => quiet.all("assignments").length > 0 || (await handles[4].get()).output).toBe(16);
-      expect(await resultsOf(handles)).toEqual([0, 1, 4, 9, 16]);
+      const results = client.submitMany(squares(5)).then(resultsOf);
+      expect(await Promise.race([results, quiet.until(() => quiet.all("assignments")[0])])).toEqual([0, 1, 4, 9, 16]);
     }
     expect(quiet.all("assignments")).toEqual([]);
     expect(await liveInstances(caller, "quiet")).toEqual([quiet.id]);

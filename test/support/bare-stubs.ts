@@ -100,7 +100,7 @@ async function openStream(channel: Channel, method, principal, firstFrame) {
       vi.waitUntil(() => find() ?? (failure && Promise.reject(failure)), { timeout: 30_000, interval: 5 }),
     answerHeartbeats(yes: boolean) {
       answering = yes;
-      call.write({ heartbeat: true });
+      if (yes) call.write({ heartbeat: true });
     },
   };
   await stream.until(() => stream.all("welcome")[0]);
