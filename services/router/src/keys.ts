@@ -1,5 +1,3 @@
-import { encodeName } from "@agent-reach/protocol";
-
 /** The router's keys within a namespace. Ids are safe as they are, and every name is encoded. */
 export const keys = {
   task: (id: string): string => `task:${id}`,
@@ -11,7 +9,7 @@ export const keys = {
   /** Task ids by their place. A queue's id is JSON, and so encoded already. */
   queue: (queueId: string): string => `queue:${queueId}`,
   /** The ids of a capability's non-empty queues. */
-  queues: (capability: string): string => `queues:${encodeName(capability)}`,
+  queues: (capability: string): string => `queues:${encodeURIComponent(capability)}`,
   /** The ids that an instance has claimed, by stamp. */
   held: (instanceId: string): string => `held:${instanceId}`,
   /** Instances that may hold claims, by the time from which the registry's word on them counts. */
@@ -24,8 +22,8 @@ export const keys = {
   // Task ids by time of creation.
   /** Every task that is not yet in history. */
   tasks: "tasks",
-  unfinished: (capability: string): string => `unfinished:${encodeName(capability)}`,
-  labelled: (name: string, value: string): string => `label:${encodeName(name)}=${encodeName(value)}`,
+  unfinished: (capability: string): string => `unfinished:${encodeURIComponent(capability)}`,
+  labelled: (name: string, value: string): string => `label:${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
   descendants: (rootId: string): string => `tree:${rootId}`,
   children: (parentId: string): string => `children:${parentId}`,
 } as const;

@@ -126,7 +126,7 @@ export class Space {
         this.timers.expect(effect.at);
         break;
       case "archivable":
-        this.archiver.add({ task, output: effect.output });
+        this.archiver.add({ task, text: effect.text, output: effect.output });
         break;
     }
   }

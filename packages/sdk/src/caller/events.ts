@@ -73,17 +73,17 @@ export async function* followTask(
 }
 
 /** Undefined for a kind of event that only a newer SDK knows. */
-function toTaskEvent({ seq, attempt, data, outcome }: wire.TaskEvent, read: ReadJson): TaskEvent | undefined {
-  const place = { seq: Number(seq), attempt };
+function toTaskEvent({ seq: place, attempt, data, outcome }: wire.TaskEvent, read: ReadJson): TaskEvent | undefined {
+  const seq = Number(place);
   switch (data.case) {
     case "state":
-      return { ...place, type: "state", data: toStateChange(data.value, outcome, read) };
+      return { seq, attempt, type: "state", data: toStateChange(data.value, outcome, read) };
     case "progressJson":
-      return { ...place, type: "progress", data: read(data.value) };
+      return { seq, attempt, type: "progress", data: read(data.value) };
     case "deltaJson":
-      return { ...place, type: "delta", data: read(data.value) };
+      return { seq, attempt, type: "delta", data: read(data.value) };
     case "gap":
-      return { ...place, type: "gap", data: { missed: data.value } };
+      return { seq, attempt, type: "gap", data: { missed: data.value } };
     default:
       return undefined;
   }

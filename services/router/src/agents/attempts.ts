@@ -63,7 +63,7 @@ export class Attempts {
 
   /** Assigns a task that was just taken. `offered` spares the read. */
   begin(id: string, claim: Claim, offering: Offering, offered: Task | undefined): void {
-    const task = offered && { ...offered, claim };
+    const task = offered && { record: offered.record, version: offered.version, claim, input: offered.input };
     if (task?.input !== undefined && !this.#obstacle(task, task.input, claim.stamp, offering)) {
       this.#assign(task, task.input, claim.stamp, offering);
     } else {

@@ -15,6 +15,7 @@ import { Link } from "../streams/link.ts";
 import { welcomeOf } from "../streams/welcome.ts";
 import { type Outcome, outcomeMessage } from "../task/message.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { Pacer } from "./pacer.ts";
 import type { Submitter } from "./submitter.ts";
 import type { Waiter, Waiters } from "./waiters.ts";
 
@@ -38,6 +39,7 @@ export class Exchange {
   readonly #parts: Parts;
   readonly #caller: string;
   readonly #link: Link<ExchangeRequest, Frame>;
+  readonly #pacer = new Pacer();
   readonly #waits = new Map<string, Waiter>();
   /** All the stream's waits share these two, by whether they need an agent. */
   readonly #patient: Waiter;
@@ -84,16 +86,24 @@ export class Exchange {
       this.#link.send({ welcome: welcomeOf(hello, this.#scope.replica, this.#scope.limits) });
       this.#link.welcomed = true;
     }
-    const answers = submissions.map((submission) => this.#submit(submission, submissions.length));
+    if (submissions.length > 0) this.#accept(submissions);
     for (const id of unwaits) this.#unwait(id);
     for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
-    if (this.#unansweredBytes > maxUnansweredBytes) void this.#link.holdFor(Promise.all(answers));
+  }
+
+  #accept(submissions: Submission[]): void {
+    const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + jsonOf(task?.input).length, 0);
+    this.#unansweredBytes += bytes;
+    const answered = this.#pacer
+      .each(submissions, (submission) => this.#submit(submission, submissions.length))
+      .then(() => {
+        this.#unansweredBytes -= bytes;
+      });
+    if (this.#unansweredBytes > maxUnansweredBytes) void this.#link.holdFor(answered);
   }
 
   async #submit({ ref, task, call }: Submission, batchSize: number): Promise<void> {
     const { submitter } = this.#parts;
-    const bytes = submissionBytes + jsonOf(task?.input).length;
-    this.#unansweredBytes += bytes;
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
@@ -107,7 +117,6 @@ export class Exchange {
       this.#refusals.push({ ref, error: toFailure(error) });
       this.#schedule();
     }
-    this.#unansweredBytes -= bytes;
   }
 
   #wait(id: string, needsAgent: boolean, known?: TaskRecord): void {

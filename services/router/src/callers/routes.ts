@@ -11,6 +11,7 @@ import { cut, failure } from "../task/failures.ts";
 import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
 import type { Task } from "../task/record.ts";
 import { Exchange } from "./exchange.ts";
+import { Pacer } from "./pacer.ts";
 
 export function callerRoute(spaces: Spaces): Route {
   return route(RouterService, {
@@ -30,13 +31,13 @@ export function callerRoute(spaces: Spaces): Route {
     async submit({ tasks }, { principal }) {
       const { submitter } = spaces.of(principal);
       submitter.checkBatchSize(tasks.length);
-      const results = tasks.map(withId).map((spec) =>
+      const results = await new Pacer().each(tasks.map(withId), (spec) =>
         submitter.submit(spec, principal.identity).then(
           () => ({ taskId: spec.id }),
           (error) => ({ taskId: spec.id, error: toFailure(error) }),
         ),
       );
-      return { results: await Promise.all(results) };
+      return { results };
     },
 
     exchange(stream, call) {

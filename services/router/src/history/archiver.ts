@@ -1,6 +1,7 @@
 import { frameBytes, splitBatch } from "@agent-reach/protocol";
-import { HistoryService } from "@agent-reach/protocol/history";
+import { type ArchivedTaskSchema, HistoryService } from "@agent-reach/protocol/history";
 import type { Write } from "@agent-reach/store";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
@@ -11,6 +12,8 @@ import { agentOf, stub, type Task } from "../task/record.ts";
 
 interface Final {
   task: Task;
+  /** The record as JSON. */
+  text: string;
   output: string | undefined;
 }
 
@@ -20,8 +23,7 @@ const sweepMs = 1000;
 const ownerMs = 5000;
 const maxBatchTasks = 1000;
 const maxGatheredBytes = 32 * 1024 * 1024;
-const recordBytes = 512;
-const attemptBytes = 2048;
+const fieldBytes = 256;
 
 /** Moves final tasks to the hub's history, off their path. The `archive` index is the truth; memory only saves reads. */
 export class Archiver {
@@ -71,7 +73,9 @@ export class Archiver {
       const ids = (ranges[0] ?? []).map(({ member }) => member);
       if (ids.length < maxBatchTasks) this.#sweptAt = performance.now();
       const tasks = await Promise.all(ids.map((id) => this.#reader.task(id)));
-      await this.#archive(tasks.flatMap((task) => (task ? [{ task, output: undefined }] : [])));
+      await this.#archive(
+        tasks.flatMap((task) => (task ? [{ task, text: JSON.stringify(task.record), output: undefined }] : [])),
+      );
       if (ids.length < maxBatchTasks) return;
     }
   }
@@ -89,12 +93,12 @@ export class Archiver {
   }
 
   /** It stays incomplete only if another replica has archived it meanwhile. */
-  async #complete({ task, output }: Final): Promise<Final> {
+  async #complete({ task, text, output }: Final): Promise<Final> {
     const [input, read] = await Promise.all([
       task.input ?? this.#reader.input(task.record),
       output ?? this.#reader.output(task.record),
     ]);
-    return { task: { ...task, input }, output: read };
+    return { task: { ...task, input }, text, output: read };
   }
 
   #removal(finals: Final[]): Write[] {
@@ -123,13 +127,12 @@ function isWhole({ task, output }: Final): boolean {
   return task.input !== undefined && (output !== undefined || task.record.outputLength === undefined);
 }
 
-function bytesOf({ task: { record } }: Final): number {
-  const { inputLength, outputLength = 0, attempts, labels, selector, error } = record;
-  const varying = labels || selector || error ? 2 * JSON.stringify([labels, selector, error]).length : 0;
-  return inputLength + outputLength + recordBytes + varying + attemptBytes * Math.max(0, attempts.length - 1);
+/** The labels go twice: in the record, and beside it. */
+function bytesOf({ task: { record }, text }: Final): number {
+  return record.inputLength + (record.outputLength ?? 0) + (record.labels ? 2 : 1) * text.length + fieldBytes;
 }
 
-function archivedTask({ task, output }: Final) {
+function archivedTask({ task, text, output }: Final): MessageInitShape<typeof ArchivedTaskSchema> {
   const { record } = task;
   return {
     id: record.id,
@@ -141,7 +144,7 @@ function archivedTask({ task, output }: Final) {
     rootId: record.rootId,
     createdAtMs: BigInt(record.createdAt),
     endedAtMs: BigInt(record.endedAt ?? 0),
-    record: JSON.stringify(record),
+    record: text,
     inputJson: task.input,
     outputJson: output,
   };

@@ -137,13 +137,14 @@ export class Watch {
   }
 
   #messageOf(event: TimelineEvent): MessageInitShape<typeof TaskEventSchema> {
-    const head = { seq: BigInt(event.seq), attempt: event.attempt };
-    if (event.type === "gap") return { ...head, data: { case: "gap", value: event.missed } };
+    const seq = BigInt(event.seq);
+    const { attempt } = event;
+    if (event.type === "gap") return { seq, attempt, data: { case: "gap", value: event.missed } };
     if (event.type !== "state") {
-      return { ...head, data: { case: event.type === "delta" ? "deltaJson" : "progressJson", value: event.json } };
+      return { seq, attempt, data: { case: event.type === "delta" ? "deltaJson" : "progressJson", value: event.json } };
     }
     const found = isFinal(event.state) ? this.#found : undefined;
     const outcome = found && outcomeMessage(outcomeOf(found.task.record, found.output));
-    return { ...head, data: { case: "state", value: stateCodes[event.state] }, outcome };
+    return { seq, attempt, data: { case: "state", value: stateCodes[event.state] }, outcome };
   }
 }

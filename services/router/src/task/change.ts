@@ -3,7 +3,7 @@ import type { Claim, Guard, Write } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Rules } from "../rules/rule.ts";
 import type { Effect } from "./event.ts";
-import type { Task, TaskRecord } from "./record.ts";
+import { copyOf, type Task, type TaskRecord } from "./record.ts";
 
 /** All that a decision may depend on besides the task and the event. */
 export interface World {
@@ -30,7 +30,7 @@ export class Change {
   readonly world: World;
 
   constructor(task: Task, world: World) {
-    this.record = { ...task.record };
+    this.record = copyOf(task.record);
     this.claim = task.claim;
     this.world = world;
     this.guards = [{ on: "version", key: keys.task(task.record.id), version: task.version }];

@@ -38,4 +38,5 @@ export type Effect =
   | { type: "ended"; output: string | undefined }
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
   | { type: "timer"; at: number }
-  | { type: "archivable"; output: string | undefined };
+  /** `text` is the record as it was stored. */
+  | { type: "archivable"; text: string; output: string | undefined };

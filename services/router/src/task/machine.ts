@@ -78,12 +78,13 @@ function apply(change: Change, event: TaskEvent): boolean {
 
 function seal(change: Change, version: number): Change {
   const { record } = change;
+  const text = JSON.stringify(record);
   // Nothing changes a final task that has no holds, so this is reached once.
   if (isFinal(record.state) && !record.holds) {
     change.writes.push({ op: "add", index: keys.archive, member: record.id, score: change.world.now });
-    change.effects.push({ type: "archivable", output: change.output });
+    change.effects.push({ type: "archivable", text, output: change.output });
   }
-  change.writes.push({ op: "put", key: keys.task(record.id), version: version + 1, value: JSON.stringify(record) });
+  change.writes.push({ op: "put", key: keys.task(record.id), version: version + 1, value: text });
   return change;
 }
 

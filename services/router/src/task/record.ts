@@ -85,6 +85,48 @@ export interface TaskRecord extends Demand {
   holds?: readonly string[] | undefined;
 }
 
+/**
+ * Field by field, so that all copies have one shape. With a spread, V8 gives each copy a hidden class of its own as
+ * soon as it gains a field, which slows everything that reads it.
+ */
+export function copyOf(record: TaskRecord): TaskRecord {
+  return {
+    v: record.v,
+    id: record.id,
+    capability: record.capability,
+    selector: record.selector,
+    state: record.state,
+    caller: record.caller,
+    traceId: record.traceId,
+    createdAt: record.createdAt,
+    endedAt: record.endedAt,
+    place: record.place,
+    inputLength: record.inputLength,
+    outputLength: record.outputLength,
+    labels: record.labels,
+    contextId: record.contextId,
+    parentId: record.parentId,
+    rootId: record.rootId,
+    hops: record.hops,
+    maxAttempts: record.maxAttempts,
+    delayMs: record.delayMs,
+    backoffMs: record.backoffMs,
+    timeoutMs: record.timeoutMs,
+    idleTimeoutMs: record.idleTimeoutMs,
+    totalTimeoutMs: record.totalTimeoutMs,
+    deadline: record.deadline,
+    retryAt: record.retryAt,
+    acceptedBy: record.acceptedBy,
+    wait: record.wait,
+    clock: record.clock,
+    attempts: record.attempts,
+    error: record.error,
+    watchers: record.watchers,
+    followed: record.followed,
+    holds: record.holds,
+  } satisfies Record<keyof TaskRecord, unknown>;
+}
+
 /** A record as it was read or written, with what a commit must guard on. */
 export interface Task {
   record: TaskRecord;
