@@ -11,7 +11,7 @@ import type {
   UntypedHandleCall,
 } from "@grpc/grpc-js";
 import type { Log } from "./log.ts";
-import type { Call, Duplex } from "./service.ts";
+import { type Call, type Duplex, serverStopping } from "./service.ts";
 
 type Stream = ServerWritableStream<unknown, unknown> | ServerDuplexStream<unknown, unknown>;
 
@@ -37,7 +37,7 @@ export class GrpcHandlers {
 
   /** GOAWAY leaves open streams alone, so a stopping server must tell their clients to move. */
   endStreams(): void {
-    for (const end of this.#openStreams) end(new ReachError("UNAVAILABLE", "this replica is stopping; use another"));
+    for (const end of this.#openStreams) end(serverStopping);
   }
 
   #unary(method: DescMethod, handler: (request: unknown, call: Call) => Promise<unknown>): UntypedHandleCall {
@@ -97,18 +97,18 @@ export class GrpcHandlers {
 
   #open(method: DescMethod, stream: Stream): { signal: AbortSignal; end: (error?: unknown) => void } {
     const over = new AbortController();
-    const close = (): void => {
+    const close = (reason?: unknown): void => {
       this.#openStreams.delete(end);
-      over.abort();
+      over.abort(reason);
     };
     const end = (error?: unknown): void => {
       if (over.signal.aborted) return;
       if (error === undefined) stream.end();
       else stream.emit("error", this.#statusOf(method, stream.metadata, error, over.signal));
-      close();
+      close(error);
     };
     this.#openStreams.add(end);
-    stream.once("cancelled", close);
+    stream.once("cancelled", () => close());
     return { signal: over.signal, end };
   }
 

@@ -3,5 +3,14 @@ export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";
-export { type Call, type Duplex, type Handler, type Handlers, type Route, route, type Service } from "./service.ts";
+export {
+  type Call,
+  type Duplex,
+  type Handler,
+  type Handlers,
+  type Route,
+  route,
+  type Service,
+  serverStopping,
+} from "./service.ts";
 export { readLimits } from "./settings.ts";

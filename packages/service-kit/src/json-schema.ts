@@ -6,6 +6,8 @@ import formats from "ajv-formats";
 /** Gives what is wrong with a value, naming the field from `root` down, or undefined if nothing is. */
 export type SchemaCheck = (value: unknown, root: string) => string | undefined;
 
+const maxProblemLength = 1000;
+
 // Users' schemas carry keywords and formats of their own, and may share an `$id`.
 const options: Options = { strict: false, logger: false, addUsedSchema: false, ownProperties: true };
 const dialects = new Map<typeof Ajv | typeof Ajv2020, Ajv | Ajv2020>();
@@ -26,7 +28,14 @@ export function compileSchema(what: string, json: string): SchemaCheck {
     const validate = compiler.compile(schema);
     // The compiler would otherwise keep every schema that it ever saw.
     if (typeof schema === "object") compiler.removeSchema(schema);
-    return (value, root) => (validate(value) ? undefined : describe(validate.errors?.at(-1), root));
+    return (value, root) => {
+      try {
+        return validate(value) ? undefined : describe(validate.errors?.at(-1), root).slice(0, maxProblemLength);
+      } catch (error) {
+        // A schema that refers to itself without descending compiles, and then overflows the stack.
+        return `${root} cannot be checked, since the schema fails on it: ${messageOf(error)}`;
+      }
+    };
   } catch (error) {
     throw new ReachError("INVALID_ARGUMENT", `${what} is not a usable JSON Schema: ${messageOf(error)}`);
   }

@@ -2,16 +2,23 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "@agent-reach/protocol";
 import type { Log } from "./log.ts";
 
+interface Ticker {
+  ticks: Set<() => void>;
+  timer: NodeJS.Timeout;
+}
+
 /** A service's background work, which stops together. */
 export class Loops {
   readonly #stop = new AbortController();
   readonly #running = new Set<Promise<void>>();
-  readonly #ticks = new Map<number, (() => void)[]>();
+  readonly #tickers: Map<number, Ticker>;
   readonly #log: Log;
   readonly signal: AbortSignal = this.#stop.signal;
 
-  constructor(log: Log) {
+  /** It shares the timers of `sibling`, and stops by itself. */
+  constructor(log: Log, sibling?: Loops) {
     this.#log = log;
+    this.#tickers = sibling ? sibling.#tickers : new Map();
     setMaxListeners(0, this.signal);
   }
 
@@ -36,7 +43,7 @@ export class Loops {
     const tick = (): void => {
       if (!running) this.run(what, attempt());
     };
-    this.#ticksAt(intervalMs).push(tick);
+    this.#addTick(intervalMs, tick);
     tick();
   }
 
@@ -56,15 +63,22 @@ export class Loops {
   }
 
   /** Steps with one interval share a timer, so an idle router wakes no more often for having many namespaces. */
-  #ticksAt(intervalMs: number): (() => void)[] {
-    const known = this.#ticks.get(intervalMs);
-    if (known) return known;
-    const ticks: (() => void)[] = [];
-    const timer = setInterval(() => {
-      for (const tick of ticks) tick();
-    }, intervalMs);
-    this.signal.addEventListener("abort", () => clearInterval(timer));
-    this.#ticks.set(intervalMs, ticks);
-    return ticks;
+  #addTick(intervalMs: number, tick: () => void): void {
+    const { ticks, timer } = this.#tickers.get(intervalMs) ?? startTicker(intervalMs);
+    this.#tickers.set(intervalMs, { ticks: ticks.add(tick), timer });
+    this.signal.addEventListener("abort", () => {
+      ticks.delete(tick);
+      if (ticks.size > 0) return;
+      clearInterval(timer);
+      this.#tickers.delete(intervalMs);
+    });
   }
+}
+
+function startTicker(intervalMs: number): Ticker {
+  const ticks = new Set<() => void>();
+  const timer = setInterval(() => {
+    for (const tick of ticks) tick();
+  }, intervalMs);
+  return { ticks, timer };
 }

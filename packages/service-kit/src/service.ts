@@ -1,4 +1,4 @@
-import type { Principal, ReachError, RequestOf, ResponseInit } from "@agent-reach/protocol";
+import { type Principal, ReachError, type RequestOf, type ResponseInit } from "@agent-reach/protocol";
 import type { DescMethod, DescService } from "@bufbuild/protobuf";
 
 /** A running service: what it answers, and how it stops. It does not own its drivers. */
@@ -9,6 +9,9 @@ export interface Service {
   /** Resolves once its loops have ended. */
   stop(): Promise<void>;
 }
+
+/** What a stopping server ends its streams with, and the reason of their signals. */
+export const serverStopping = new ReachError("UNAVAILABLE", "this replica is stopping; use another");
 
 export interface Call {
   principal: Principal;

@@ -41,7 +41,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   return {
     routes: [
       callerRoute(started),
-      route(AgentService, { attach: (stream, call) => started.of(call.principal).reception.attach(stream, call) }),
+      route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       notices.route,
       passOn(RegistryService, registry, verify, limits),
       passOn(ContextService, hub, verify, limits),

@@ -14,7 +14,7 @@ type Frame = {
 
 export interface Outlet {
   readonly writable: boolean;
-  send(frame: Frame): void;
+  send(frame: Frame | { heartbeat: true }): void;
 }
 
 const maxEventBytes = 32 * 1024 * 1024;
@@ -28,6 +28,7 @@ export class Attempts implements AttemptOwner {
   readonly #outlet: () => Outlet;
   readonly #byFence = new Map<string, Attempt>();
   readonly #changed = new Set<Attempt>();
+  #heartbeatsOwed = 0;
   readonly #flushSoon = oncePerTurn(() => this.flush());
 
   constructor(connection: Connection, outlet: () => Outlet) {
@@ -55,6 +56,12 @@ export class Attempts implements AttemptOwner {
     if (first) outsideTask(this.#flushSoon);
   }
 
+  /** The answer follows every accept that is owed: the router takes back what is not accepted by then. */
+  answerHeartbeat(): void {
+    this.#heartbeatsOwed++;
+    this.#flushSoon();
+  }
+
   eventsKept(fence: string, number: number): void {
     this.#byFence.get(fence)?.events?.dropUpTo(number);
   }
@@ -79,6 +86,7 @@ export class Attempts implements AttemptOwner {
 
   /** For a new stream's first frame. All that was not acknowledged is sent again by the next flush. */
   introduce(): { taskId: string; fence: string; suspended: boolean }[] {
+    this.#heartbeatsOwed = 0;
     return [...this.#byFence.values()].map((attempt) => {
       attempt.acceptSent = false;
       attempt.resultSent = false;
@@ -94,6 +102,8 @@ export class Attempts implements AttemptOwner {
       const frame = this.#takeFrame();
       if (Object.values(frame).some((list) => list.length > 0)) this.#outlet().send(frame);
     }
+    if (this.#changed.size > 0) return;
+    for (; this.#heartbeatsOwed > 0; this.#heartbeatsOwed--) this.#outlet().send({ heartbeat: true });
   }
 
   #takeFrame(): Frame {

@@ -87,6 +87,7 @@ export class Instance {
         this.#attempts.flush();
       },
       receive: (frame) => this.#receive(frame),
+      heartbeat: () => this.#attempts.answerHeartbeat(),
       drained: () => this.#attempts.flush(),
       broken: (error) => {
         if (this.#drain) this.#drain.confirmed = false;

@@ -18,8 +18,10 @@ export interface LinkListener<M extends DescMethod> {
   greeting?(): RequestInit<M>;
   /** A stream is live: send again whatever the last one left unanswered. */
   welcomed(): void;
-  /** Every frame, the one with `welcome` too. Heartbeats are already answered. */
+  /** Every frame, the one with `welcome` too. */
   receive(frame: ResponseOf<M>): void;
+  /** Takes on the answer to a heartbeat, which is otherwise sent at once. */
+  heartbeat?(): void;
   /** `writable` is true again. */
   drained?(): void;
   /** A stream failed, and another will be tried. */
@@ -148,7 +150,8 @@ export class Link<M extends DescMethod> {
       this.#opening = undefined;
       this.#listener.welcomed();
     }
-    if (heartbeat) this.send({ heartbeat } as unknown as RequestInit<M>);
+    if (heartbeat && this.#listener.heartbeat) this.#listener.heartbeat();
+    else if (heartbeat) this.send({ heartbeat } as unknown as RequestInit<M>);
     this.#listener.receive(frame);
   }
 

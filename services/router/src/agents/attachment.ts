@@ -73,7 +73,7 @@ export class Attachment implements Load, Owner {
     for (const { fence, suspended } of frame.suspensions) attempts.suspend(fence, suspended);
     for (const event of frame.events) attempts.emit(event);
     for (const result of frame.results) attempts.finish(result);
-    if (frame.heartbeat) attempts.takeBackDropped();
+    if (frame.heartbeat) attempts.heartbeatAnswered();
     if (frame.drain) {
       this.registration = { ...this.registration, draining: true };
       this.#drainUnconfirmed = true;
@@ -108,14 +108,18 @@ export class Attachment implements Load, Owner {
     this.#scope.loops.run("looking for an instance's first work", dispatcher.sweep(this.card.offerings.keys()));
   }
 
+  useCard(card: Card): void {
+    if (!this.link.open) return;
+    this.#parts.attachments.remove(this);
+    this.card = card;
+    this.enlist();
+  }
+
   #replaceCard(message: AgentCard): void {
     const replace = async (): Promise<void> => {
       const card = await this.#parts.leases.register({ ...this.registration, card: message });
-      if (!this.link.open) return;
-      this.#parts.attachments.remove(this);
       this.registration = { ...this.registration, card: message };
-      this.card = card;
-      this.enlist();
+      this.useCard(card);
       this.link.send({ cardReplaced: true });
     };
     this.link.holdFor(replace()).catch((error) => this.link.end(fromFailure(toFailure(error))));

@@ -48,6 +48,7 @@ export class Attempts {
   readonly #starting = new Set<number>();
   #strays = new Set<number>();
   #doubtUntil = 0;
+  #heartbeatsAnswered = 0;
 
   constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
     this.#scope = scope;
@@ -130,25 +131,29 @@ export class Attempts {
     this.#owner.outbox.abort(fence, reason);
   }
 
-  /** The instance has answered a heartbeat, so whatever it was prodded about and has not accepted never reached it. */
-  takeBackDropped(): void {
+  /** Frames keep their order, so an assignment sent before this heartbeat and still not accepted never arrived. */
+  heartbeatAnswered(): void {
+    this.#heartbeatsAnswered++;
     for (const attempt of this.#held.values()) {
-      if (attempt.prodded && !attempt.accepted && !attempt.over) this.#cutShort(attempt, { outcome: "released" });
+      const { proddedBy = Number.POSITIVE_INFINITY, accepted, over } = attempt;
+      if (proddedBy <= this.#heartbeatsAnswered && !accepted && !over) this.#cutShort(attempt, { outcome: "released" });
     }
   }
 
   /** Enforces the timeouts, and writes the states that have lasted. */
   tick(now: number): void {
     const { limits } = this.#scope;
-    let prod = false;
+    let prod: number | undefined;
     for (const attempt of this.#held.values()) {
       if (attempt.over) continue;
       const error = attempt.overdue(now, limits);
       if (error) this.#cutShort(attempt, { outcome: "timed_out", error });
       else if (attempt.accepted) this.#writeState(attempt, now);
-      else if (!attempt.prodded && now - attempt.since >= limits.acceptTimeoutMs) prod = attempt.prodded = true;
+      else if (!attempt.proddedBy && now - attempt.since >= limits.acceptTimeoutMs) {
+        prod ??= this.#owner.link.prod();
+        attempt.proddedBy = prod;
+      }
     }
-    if (prod) this.#owner.link.prod();
   }
 
   /** A call to the store had an unknown outcome, so it may hold claims that this replica has not heard of. */

@@ -24,6 +24,8 @@ const maxHolders = 1_000_000;
 export class Evictions {
   readonly #scope: Scope;
   readonly #parts: Parts;
+  /** Since when this replica has been running and in touch with the store, and so able to take instances back. */
+  #reachableSince: number | undefined;
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -39,7 +41,8 @@ export class Evictions {
     const found = await this.#parts.epochs.read(instance);
     // Since the timer was read, the instance may have come back, and even left again.
     if (found.safeUntil > this.#scope.store.now() || found.standing === "attached") return;
-    await this.#evict(instance, found);
+    if (this.#gaveAChance()) await this.#evict(instance, found);
+    else await this.#parts.epochs.detach(instance, found.epoch);
   }
 
   /** Ends an attempt as lost. Gives false if `fence` no longer holds. */
@@ -51,9 +54,23 @@ export class Evictions {
     return result !== "fenced";
   }
 
+  /** After an outage of the routers or the store, every instance is late through no fault of its own. */
+  #gaveAChance(): boolean {
+    const since = this.#reachableSince;
+    return since !== undefined && performance.now() - since >= this.#scope.limits.reconnectGraceMs;
+  }
+
   async #evictLapsed(): Promise<void> {
     const { reader, roster, epochs, attachments } = this.#parts;
-    const holders = await reader.range({ index: keys.holders, max: this.#scope.store.now(), limit: maxHolders });
+    const since = this.#reachableSince;
+    const holders = await reader
+      .range({ index: keys.holders, max: this.#scope.store.now(), limit: maxHolders })
+      .catch((error) => {
+        this.#reachableSince = undefined;
+        throw error;
+      });
+    this.#reachableSince = since ?? performance.now();
+    if (!this.#gaveAChance()) return;
     const suspects = holders
       .map(({ member }) => member)
       .filter((id) => !roster.current.members.has(id) && !attachments.get(id));

@@ -15,8 +15,8 @@ export class HeldAttempt {
   accepted = false;
   /** It began on an earlier stream. */
   adopted = false;
-  /** Its accept is overdue, and the instance has been asked for a sign of life. */
-  prodded = false;
+  /** Once its accept is overdue: the number of the heartbeat that was then sent. */
+  proddedBy: number | undefined;
   /** Its ending is being committed. */
   over = false;
   /** Its running or suspended state is being committed. */

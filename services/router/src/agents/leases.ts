@@ -106,6 +106,6 @@ export class Leases {
   async #recover(attachment: Attachment): Promise<void> {
     const { epoch } = await this.#parts.epochs.read(attachment.id);
     if (epoch !== attachment.registration.epoch) attachment.supersede();
-    else if (attachment.link.open) await this.register(attachment.registration);
+    else if (attachment.link.open) attachment.useCard(await this.register(attachment.registration));
   }
 }

@@ -1,10 +1,10 @@
 import { checkId, fromFailure, hasReason, ReachError, toFailure } from "@agent-reach/protocol";
 import type { AttachRequest, HeldAttempt } from "@agent-reach/protocol/agent";
-import type { Call } from "@agent-reach/service-kit";
+import { type Call, serverStopping } from "@agent-reach/service-kit";
 import { v7 as uuid } from "uuid";
 import type { Card } from "../fleet/card.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
-import { directory, keys } from "../keys.ts";
+import { keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
 import { welcomeOf } from "../streams/welcome.ts";
@@ -62,17 +62,13 @@ export class Reception {
   }
 
   async #open(link: AgentLink, closed: AbortSignal, { hello, instance, drain }: AttachRequest): Promise<Attachment> {
-    const { replica, limits, store, namespace } = this.#scope;
+    const { replica, limits } = this.#scope;
     const { epochs, attachments } = this.#parts;
     const welcome = welcomeOf(hello, replica, limits);
     if (!instance?.card)
       throw new ReachError("INVALID_ARGUMENT", "the first frame must hold `instance`, with its card");
     const instanceId = instance.id || uuid();
     checkId("the instance", instanceId);
-    // No task can exist in a namespace before an agent has attached there.
-    await store.commit(directory.namespace, [
-      { guards: [], writes: [{ op: "add", index: directory.index, member: namespace, score: 0 }] },
-    ]);
     const epoch = await epochs.attach(instanceId);
     const { card, host, pid } = instance;
     const registration = { instanceId, epoch, card, host, pid, draining: drain };
@@ -87,7 +83,11 @@ export class Reception {
       if (link.open) attachment.enlist();
       return attachment;
     } finally {
-      const leave = (): void => this.#leave(registration, attachment);
+      const leave = (): void => {
+        if (attachment) attachments.remove(attachment);
+        // This replica's stopping says nothing about the instance, so its lease protects it, as after a crash.
+        if (closed.reason !== serverStopping) this.#detach(registration);
+      };
       if (closed.aborted) leave();
       else closed.addEventListener("abort", leave);
     }
@@ -99,7 +99,8 @@ export class Reception {
       return await this.#parts.leases.register(registration);
     } catch (error) {
       const listed = this.#parts.roster.current.members.get(registration.instanceId);
-      if (hasReason(error, "UNAVAILABLE") && listed) return listed.card;
+      const known = registration.card?.capabilities.every(({ name }) => listed?.card.offerings.has(name));
+      if (hasReason(error, "UNAVAILABLE") && listed && known) return listed.card;
       throw error;
     }
   }
@@ -128,9 +129,8 @@ export class Reception {
   }
 
   /** If either call fails, the lease runs out and does the same. */
-  #leave({ instanceId, epoch }: Registration, attachment: Attachment | undefined): void {
-    const { attachments, epochs, leases, timers } = this.#parts;
-    if (attachment) attachments.remove(attachment);
+  #detach({ instanceId, epoch }: Registration): void {
+    const { epochs, leases, timers } = this.#parts;
     const detach = async (): Promise<void> => {
       // The grace is stored first: a holder that the registry no longer lists is otherwise evicted at once.
       const graceEnds = await epochs.detach(instanceId, epoch);

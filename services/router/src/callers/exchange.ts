@@ -87,8 +87,11 @@ export class Exchange {
       this.#link.welcomed = true;
     }
     if (submissions.length > 0) this.#accept(submissions);
-    for (const id of unwaits) this.#unwait(id);
-    for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
+    if (unwaits.length + waits.length === 0) return;
+    this.#pacer.next(() => {
+      for (const id of unwaits) this.#unwait(id);
+      for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
+    });
   }
 
   #accept(submissions: Submission[]): void {

@@ -10,6 +10,11 @@ const slice = 64;
 export class Pacer {
   #started: Promise<unknown> = Promise.resolve();
 
+  /** Runs `work` once everything before it has been started. */
+  next(work: () => void): void {
+    this.#started = this.#started.then(work);
+  }
+
   /** Resolves once all have settled. `start` must not reject. */
   async each<Item, Result>(items: readonly Item[], start: (item: Item) => Promise<Result>): Promise<Result[]> {
     const results: Promise<Result>[] = [];

@@ -1,4 +1,13 @@
-import { checkId, fromFailure, maxErrorBytes, ReachError, toFailure, toPayload } from "@agent-reach/protocol";
+import {
+  checkId,
+  type FailureData,
+  frameBytes,
+  fromFailure,
+  maxErrorBytes,
+  ReachError,
+  toFailure,
+  toPayload,
+} from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import { type Route, route } from "@agent-reach/service-kit";
@@ -31,17 +40,20 @@ export function callerRoute(spaces: Spaces): Route {
     async submit({ tasks }, { principal }) {
       const { submitter } = spaces.of(principal);
       submitter.checkBatchSize(tasks.length);
+      // However many are refused, the response must fit in a message.
+      const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
+      const brief = (error: FailureData): FailureData => ({ ...error, message: cut(error.message, messageBytes) });
       const results = await new Pacer().each(tasks.map(withId), (spec) =>
         submitter.submit(spec, principal.identity).then(
           () => ({ taskId: spec.id }),
-          (error) => ({ taskId: spec.id, error: toFailure(error) }),
+          (error) => ({ taskId: spec.id, error: brief(toFailure(error)) }),
         ),
       );
       return { results };
     },
 
     exchange(stream, call) {
-      const space = spaces.of(call.principal);
+      const space = spaces.keptFor(call);
       new Exchange(space.scope, space, stream, call);
     },
 

@@ -3,6 +3,7 @@ import { ContextService } from "@agent-reach/protocol/context";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Archiver } from "../history/archiver.ts";
+import { keys } from "../keys.ts";
 import { BatchedReads } from "../ledger/batched-reads.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
@@ -71,16 +72,7 @@ export class Submitter {
     if (!roster.loaded) await roster.refresh();
 
     const submission: Submission = { input, value, parent, roster: roster.current, unarchived: archiver.backlog };
-    let task: Task | undefined;
-    try {
-      task = await ledger.create(draft, submission);
-    } catch (error) {
-      if (!hasReason(error, "UNKNOWN_CAPABILITY") && !hasReason(error, "INVALID_INPUT")) throw error;
-      // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
-      const fresh = await roster.refresh().catch(() => roster.current);
-      if (fresh === submission.roster) throw error;
-      task = await ledger.create(draft, { ...submission, roster: fresh });
-    }
+    const task = await ledger.create(draft, submission).catch((refusal) => this.#appeal(draft, submission, refusal));
     if (!task) await this.#checkRepeat(spec, input);
     return task?.record;
   }
@@ -90,6 +82,19 @@ export class Submitter {
     if (count > maxBatchTasks) {
       throw new ReachError("TOO_LARGE", `the batch has ${count} tasks, and the limit is ${maxBatchTasks}; split it`);
     }
+  }
+
+  /** Looks for the two reasons why a refusal may be wrong. Gives what `Ledger.create` would, or throws it again. */
+  async #appeal(draft: TaskRecord, submission: Submission, refusal: unknown): Promise<Task | undefined> {
+    const { ledger, reader, roster } = this.#parts;
+    if (hasReason(refusal, "UNAVAILABLE") || hasReason(refusal, "CANCELED")) throw refusal;
+    // A task that was admitted once is not judged again, whatever has changed since.
+    if (await reader.record(keys.task(draft.id))) return undefined;
+    if (!hasReason(refusal, "UNKNOWN_CAPABILITY") && !hasReason(refusal, "INVALID_INPUT")) throw refusal;
+    // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
+    const fresh = await roster.refresh().catch(() => roster.current);
+    if (fresh === submission.roster) throw refusal;
+    return ledger.create(draft, { ...submission, roster: fresh });
   }
 
   async #readParent({ taskId, fence }: { taskId: string; fence: string }): Promise<Submission["parent"]> {

@@ -48,6 +48,10 @@ export class Waiters {
     this.#parts = parts;
   }
 
+  get size(): number {
+    return this.#awaited.size;
+  }
+
   start(): void {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());

@@ -6,14 +6,18 @@ export class Backlog {
   wanted = 0;
   #announced = 0;
   #asked = 0;
+  /** Whether what a take leaves is anybody's. If not, it is on offer to a better instance on another replica. */
+  #open = false;
 
   get idle(): boolean {
     return this.wanted === 0 && this.#asked === 0;
   }
 
-  announce(): void {
+  /** One more task: one that was offered to this replica, or else a sign that any replica may take what there is. */
+  announce(offered: boolean): void {
     this.wanted++;
     this.#announced++;
+    this.#open ||= !offered;
   }
 
   /** Notes a take of `count`, and gives the function to call with how many it left. */
@@ -22,7 +26,9 @@ export class Backlog {
     this.#asked += count;
     return (left) => {
       this.#asked -= count;
-      this.wanted = Math.max(0, left + (this.#announced - announcedBefore) - this.#asked);
+      const unasked = Math.max(0, left + (this.#announced - announcedBefore) - this.#asked);
+      this.wanted = this.#open ? unasked : Math.min(this.wanted, unasked);
+      if (this.idle) this.#open = false;
     };
   }
 }

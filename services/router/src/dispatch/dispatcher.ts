@@ -65,7 +65,9 @@ export class Dispatcher {
     const { loops } = this.#scope;
     loops.every("looking for queued work", sweepMs, async () => {
       const seen = await this.sweep(this.#parts.attachments.capabilities(), offerFlightMs);
-      for (const [id, { backlog }] of this.#queues) if (backlog.idle && !seen.has(id)) this.#queues.delete(id);
+      for (const [id, queue] of this.#queues) {
+        if (!seen.has(id) && (queue.backlog.idle || this.#takersOf(queue).length === 0)) this.#queues.delete(id);
+      }
     });
     loops.every("forgetting offers", cacheAgeMs, () => this.#cache.age());
   }
@@ -77,7 +79,7 @@ export class Dispatcher {
   /** The queue has, or is about to have, one more task. */
   wake(queueId: string, offered = false): void {
     const queue = this.#queueOf(queueId);
-    queue.backlog.announce();
+    queue.backlog.announce(offered);
     queue.offered ||= offered;
     this.#revisit(queue);
   }
@@ -95,14 +97,14 @@ export class Dispatcher {
     const { limits, store } = this.#scope;
     const listed = await Promise.all(
       [...capabilities].map((capability) =>
-        reader.range({ index: keys.queues(capability), limit: 2 * limits.maxQueues }),
+        reader.range({ index: keys.queues(capability), limit: limits.maxQueuedTasks }),
       ),
     );
     const ids = new Set(listed.flat().map(({ member }) => member));
     const queues = [...ids].map((id) => this.#queueOf(id)).filter((queue) => this.#takersOf(queue).length > 0);
     await Promise.all(
       queues.map(async (queue) => {
-        if (queue.backlog.wanted > 0) return this.#revisit(queue);
+        if (queue.backlog.wanted > 0) this.#revisit(queue);
         const [first] = await reader.range({ index: keys.queue(queue.id), limit: 1 });
         if (first && (minAgeMs === 0 || first.score <= (store.now() - minAgeMs) * 1000)) this.wake(queue.id);
       }),

@@ -1,11 +1,14 @@
 import { keys } from "../keys.ts";
 import { rules } from "../rules/all.ts";
 import type { Aftermath } from "../rules/rule.ts";
+import type { Scope } from "../scope.ts";
+import { wakeTimer } from "../task/machine.ts";
 import type { Committer } from "./committer.ts";
 import type { Applied, Ledger } from "./ledger.ts";
 import type { Reader } from "./reader.ts";
 
 interface Parts {
+  scope: Scope;
   ledger: Ledger;
   reader: Reader;
   committer: Committer;
@@ -13,9 +16,19 @@ interface Parts {
 
 /** Ending thousands of tasks in one call would block the store for every other. */
 const page = 256;
+const unknownTimerMs = 2000;
 
 export async function fireTaskTimer(parts: Parts, kind: string, id: string): Promise<void> {
   const aftermath = rules.aftermaths.get(kind);
+  if (!aftermath && kind !== wakeTimer && !rules.timers.has(kind)) {
+    // During an upgrade, it is for a newer replica to fire.
+    const score = parts.scope.store.now() + Math.round(Math.random() * unknownTimerMs);
+    await parts.committer.commit({
+      guards: [],
+      writes: [{ op: "add", index: keys.timers, member: `${kind}:${id}`, score }],
+    });
+    return;
+  }
   const applied = aftermath
     ? await settlePage(parts, kind, aftermath, id)
     : await parts.ledger.apply(id, { type: "timer", kind });

@@ -12,6 +12,7 @@ export class Link<In, Out extends { heartbeat?: boolean | undefined }> {
   readonly #limits: Limits;
   #heardAt = performance.now();
   #holds = 0;
+  #heartbeatsSent = 0;
   /** Bytes written since the stream last kept up. */
   #backlogBytes = 0;
   #leaseTimer: NodeJS.Timeout;
@@ -58,9 +59,11 @@ export class Link<In, Out extends { heartbeat?: boolean | undefined }> {
     if (this.congested) this.#regulate();
   }
 
-  /** Asks for a sign of life now. */
-  prod(): void {
-    if (this.welcomed) this.send({ heartbeat: true } as Out);
+  /** Asks for a sign of life now, and gives that heartbeat's number, from 1. */
+  prod(): number {
+    if (!this.welcomed) return 0;
+    this.send({ heartbeat: true } as Out);
+    return ++this.#heartbeatsSent;
   }
 
   /** Reads no frame until `work` has settled. */

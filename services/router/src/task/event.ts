@@ -18,6 +18,8 @@ export type TaskEvent =
   | { type: "attempt-ended"; stamp: number; ending: Ending; events?: number }
   | Termination
   | { type: "timer"; kind: string }
+  /** What it waits for may have come: the gates are asked again. */
+  | { type: "woken" }
   | { type: "watched"; replica: string; follow: boolean }
   | { type: "hold-lifted"; hold: string };
 

@@ -11,7 +11,8 @@ import { listingsOf } from "./listings.ts";
 import { type EndedAttempt, type FinalState, holderOf, isFinal, type Task, type TaskRecord } from "./record.ts";
 import { queueIdOf } from "./selector.ts";
 
-const wakeTimer = "wake";
+export const wakeTimer = "wake";
+const woken: TaskEvent = { type: "woken" };
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
 const maxWatchers = 8;
 
@@ -54,6 +55,7 @@ function apply(change: Change, event: TaskEvent): boolean {
   }
   if (isFinal(change.record.state)) return false;
   if (event.type === "timer") return fireTimer(change, event.kind);
+  if (event.type === "woken") return wake(change);
   if (event.type === "watched") return addWatcher(change.record, event.replica, event.follow);
 
   const { claim, record, world } = change;
@@ -96,7 +98,7 @@ function passGates(change: Change): "waiting" | "queued" {
     if (!wait) continue;
     record.wait = wait;
     record.state = "waiting";
-    change.setTimer(wakeTimer, wait.until);
+    if (wait.until !== undefined) change.setTimer(wakeTimer, wait.until);
     return record.state;
   }
   if (record.wait) record.wait = undefined;
@@ -113,12 +115,15 @@ function passGates(change: Change): "waiting" | "queued" {
 
 function fireTimer(change: Change, kind: string): boolean {
   change.clearTimer(kind);
-  if (kind === wakeTimer) {
-    if (change.record.state === "waiting") passGates(change);
-  } else {
-    const event = change.world.rules.timers.get(kind)?.(change.record);
-    if (event) apply(change, event);
-  }
+  const event = kind === wakeTimer ? woken : change.world.rules.timers.get(kind)?.(change.record);
+  if (event) apply(change, event);
+  return true;
+}
+
+function wake(change: Change): boolean {
+  if (change.record.state !== "waiting") return false;
+  change.clearTimer(wakeTimer);
+  passGates(change);
   return true;
 }
 

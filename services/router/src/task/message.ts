@@ -129,8 +129,8 @@ function waitingFor({ record, claim }: Task, roster: Roster): MessageInitShape<t
       : { reason: "handler", message: `${handler} has not finished` };
   }
   if (record.wait) {
-    const { reason, until } = record.wait;
-    return { reason, message: `its ${reason} ends at ${new Date(until).toISOString()}`, untilAtMs: BigInt(until) };
+    const { reason, message, until } = record.wait;
+    return { reason, message, untilAtMs: BigInt(until ?? 0) };
   }
   const live = roster.match(record).seats.length;
   return live === 0

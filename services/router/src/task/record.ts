@@ -32,8 +32,10 @@ export interface EndedAttempt extends Holder {
 
 export interface Wait {
   reason: string;
-  /** When to ask the gates again. */
-  until: number;
+  /** For people. */
+  message: string;
+  /** When to ask the gates again. Without it, the rule that holds the task must have it `woken`. */
+  until?: number;
 }
 
 /**

@@ -2,6 +2,7 @@ import type { Rule } from "../rule.ts";
 
 export const delay: Rule = {
   gate({ record: { createdAt, delayMs }, world }) {
-    return delayMs && world.now < createdAt + delayMs ? { reason: "delay", until: createdAt + delayMs } : undefined;
+    if (!delayMs || world.now >= createdAt + delayMs) return undefined;
+    return { reason: "delay", message: `it is delayed by ${delayMs} ms`, until: createdAt + delayMs };
   },
 };

@@ -23,7 +23,8 @@ export const retry: Rule = {
     return { ending, again: true };
   },
 
-  gate({ record: { retryAt }, world }) {
-    return retryAt !== undefined && world.now < retryAt ? { reason: "backoff", until: retryAt } : undefined;
+  gate({ record: { retryAt, attempts }, world }) {
+    if (retryAt === undefined || world.now >= retryAt) return undefined;
+    return { reason: "backoff", message: `it backs off after attempt ${attempts.length}`, until: retryAt };
   },
 };

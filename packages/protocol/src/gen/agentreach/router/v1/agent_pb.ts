@@ -46,7 +46,7 @@ export type AttachRequest = Message<"agentreach.router.v1.AttachRequest"> & {
   card?: AgentCard | undefined;
 
   /**
-   * The answer to the router's heartbeat.
+   * The answer to one of the router's heartbeats. It must not overtake the accept of an earlier assignment.
    *
    * @generated from field: bool heartbeat = 4;
    */

@@ -136,7 +136,7 @@ export type ExchangeRequest = Message<"agentreach.router.v1.ExchangeRequest"> & 
   heartbeat: boolean;
 
   /**
-   * The router reads the three lists in this order.
+   * The router starts on the three lists in this order. Wait for a task only once it is stored, or use `call`.
    *
    * @generated from field: repeated agentreach.router.v1.Submission submissions = 3;
    */
