@@ -11,7 +11,7 @@ const definition = protoLoader.loadSync(["agentreach/router/v1/router.proto", "a
 /** A client of "RouterService" or "AgentService". */
 export function dial(service) {
   const Client = grpc.loadPackageDefinition(definition).agentreach.router.v1[service];
-  return new Client(process.env.REACH_URL ?? "127.0.0.1:8478", grpc.credentials.createInsecure());
+  return new Client(process.env.REACH_URL?.split(",")[0] ?? "127.0.0.1:8478", grpc.credentials.createInsecure());
 }
 
 export const metadata = new grpc.Metadata();

@@ -197,3 +197,10 @@ describe("when its router stops", () => {
     expect([await caller.call("echo", 1), troubles]).toEqual([1, ["UNAVAILABLE"]]);
   });
 });
+
+test.each(["agent", "mesh"])("a handler may close its own %s, and its result still counts", async (what) => {
+  const { caller, host, serve } = await scene();
+  const agent = await serve({ stop: () => (what === "agent" ? agent : host).close().then(() => "stopping") });
+  expect(await caller.call("stop", null, { maxAttempts: 1, timeoutMs: 20_000 })).toBe("stopping");
+  await expect.poll(async () => (await caller.agents())[0].status).toBe("gone");
+});

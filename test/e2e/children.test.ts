@@ -213,3 +213,54 @@ describe("a parent", () => {
     expect((await failureOf(caller.task(await caller.call("parent")).result())).reason).toBe("CANCELED");
   });
 });
+
+test("children that differ only in their entry keep their own results when a retry asks in another order", async () => {
+  const { caller, serve } = await scene();
+  const entries = await Promise.all(["A", "B"].map((content) => caller.context.write({ content })));
+  await serve({
+    read: (_, task) => task.context.content,
+    async parent(_, task) {
+      const ordered = task.attempt === 1 ? entries : entries.toReversed();
+      const contents = await Promise.all(ordered.map(({ id }) => task.call("read", null, { context: id })));
+      if (task.attempt === 1) throw new Error("again");
+      return contents;
+    },
+  });
+  expect(await caller.call("parent")).toEqual(["B", "A"]);
+});
+
+test("a retried parent rejoins a child that would no longer be admitted", async () => {
+  const { caller, serve } = await scene();
+  const first = await serve({ child: () => "done" }, { name: "retired" });
+  await serve({
+    async parent(_, task) {
+      const output = await task.call("child");
+      if (task.attempt > 1) return output;
+      await first.close();
+      await caller.forgetCapability("child");
+      await expect
+        .poll(() => caller.submit("child", null, { detached: true }).catch(({ reason }) => reason))
+        .toBe("UNKNOWN_CAPABILITY");
+      throw new Error("again");
+    },
+  });
+  expect(await caller.call("parent")).toBe("done");
+});
+
+test("code that outlives its handler can read, and can write once it is detached", async () => {
+  const { caller, host, serve } = await scene();
+  const ended = gate();
+  let later: Promise<unknown>;
+  await serve({
+    start() {
+      later = ended.opened.then(async () => {
+        const { reason } = await failureOf(host.context.write({ content: 1 }));
+        const { id } = await host.context.write({ content: 2 }, { detached: true });
+        return [reason, (await host.context.get(id)).taskId, (await host.agents()).length];
+      });
+    },
+  });
+  await caller.call("start");
+  ended.open();
+  expect(await later).toEqual(["CANCELED", undefined, 1]);
+});

@@ -161,3 +161,27 @@ test("a lost agent's work moves to another, and its handler is aborted when it c
   expect((await handle.get()).attempts).toMatchObject([{ outcome: "lost", error: { reason: "AGENT_LOST" } }, {}]);
   expect(await stopped.opened).toBeInstanceOf(Error);
 });
+
+test("a caller learns where the handler threw, and why", async () => {
+  const { caller, serve } = await scene();
+  function fetchOrder() {
+    throw new Error("fetch failed", { cause: new Error("connection refused") });
+  }
+  await serve({ fetchOrder });
+  const { handlerStack } = await failureOf(caller.call("fetchOrder", null, { maxAttempts: 1 }));
+  expect(handlerStack).toMatch(/^Error: fetch failed\n +at fetchOrder .*caused by Error: connection refused/s);
+});
+
+test("an output that JSON would silently empty fails its task", async () => {
+  const { caller, serve } = await scene();
+  await serve({
+    map: () => new Map([["a", 1]]),
+    async *pieces() {
+      yield 1;
+    },
+  });
+  for (const [capability, advice] of Object.entries({ map: "plain data", pieces: "task.emit" })) {
+    const error = await failureOf(caller.call(capability));
+    expect(error).toMatchObject({ reason: "INVALID_OUTPUT", message: expect.stringContaining(advice) });
+  }
+});

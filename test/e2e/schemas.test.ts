@@ -104,3 +104,10 @@ test("two versions with different schemas run side by side, each taking the inpu
   const pinned = caller.call("greet", { name: "a" }, { version: "2" });
   expect(await failureOf(pinned)).toMatchObject(naming("INVALID_INPUT", "input.names"));
 });
+
+test("a list of fields is not taken for a schema", async () => {
+  const { serve } = await scene();
+  const refusalOf = (input) => failureOf(serve({ work: { input, handler: echo } }));
+  expect(await refusalOf({ type: z.string() })).toMatchObject(naming("INVALID_ARGUMENT", "z.object"));
+  expect(await refusalOf({ text: "string" })).toMatchObject(naming("INVALID_ARGUMENT", '"type"'));
+});

@@ -136,9 +136,10 @@ describe("within the lease", () => {
     const agent = await bareClient(mesh.urls[1], { namespace }).attach(cardOf("bare", "square"));
     const handle = await caller.submit("square", { n: 3 }, { maxAttempts: 1 });
     const dropped = await agent.assignmentOf(handle.id);
+    const firstSeen = (await handle.get()).state;
     const again = agent.accept(handle.id, 2);
 
-    const states = new Set();
+    const states = new Set([firstSeen]);
     while (agent.all("assignments").length === 1) {
       const { state, attempts } = await handle.get();
       if (attempts.length === 1) states.add(state);

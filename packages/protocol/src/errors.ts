@@ -32,6 +32,7 @@ export interface ReachErrorOptions {
   taskId?: string | undefined;
   code?: string | undefined;
   details?: unknown;
+  handlerStack?: string | undefined;
   cause?: unknown;
 }
 
@@ -46,6 +47,8 @@ export class ReachError extends Error {
   /** The handler's own code, from a `PermanentError`. */
   declare readonly code?: string;
   declare readonly details?: unknown;
+  /** Where the handler threw, with the causes of what it threw. */
+  declare readonly handlerStack?: string;
 
   constructor(reason: Reason, message: string, options: ReachErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
@@ -54,6 +57,7 @@ export class ReachError extends Error {
     if (options.taskId !== undefined) this.taskId = options.taskId;
     if (options.code !== undefined) this.code = options.code;
     if (options.details !== undefined) this.details = options.details;
+    if (options.handlerStack !== undefined) this.handlerStack = options.handlerStack;
   }
 }
 

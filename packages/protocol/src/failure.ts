@@ -7,6 +7,7 @@ export interface FailureData {
   retryable: boolean;
   code?: string | undefined;
   detailsJson?: string | undefined;
+  handlerStack?: string | undefined;
   taskId?: string | undefined;
   cause?: FailureData | undefined;
 }
@@ -19,6 +20,7 @@ export function toFailure(error: unknown): FailureData {
     retryable: error.retryable,
     code: error.code,
     detailsJson: JSON.stringify(error.details),
+    handlerStack: error.handlerStack,
     taskId: error.taskId,
     cause: error.cause instanceof ReachError ? toFailure(error.cause) : undefined,
   };
@@ -29,6 +31,7 @@ export function fromFailure(failure: FailureData): ReachError {
     retryable: failure.retryable,
     taskId: failure.taskId || undefined,
     code: failure.code || undefined,
+    handlerStack: failure.handlerStack || undefined,
     details: failure.detailsJson ? JSON.parse(failure.detailsJson) : undefined,
     cause: failure.cause && fromFailure(failure.cause),
   });

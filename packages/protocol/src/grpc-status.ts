@@ -47,6 +47,9 @@ export function toStatus(error: ReachError): StatusObject {
   return { code, details, metadata };
 }
 
+/** The other side could not be reached, as opposed to its answering that something behind it could not. */
+export class NoAnswer extends ReachError {}
+
 /** `peer` names the other side, such as `the router at 127.0.0.1:8478`, for a failure that gRPC itself reports. */
 export function fromStatus({ code, details, metadata }: StatusObject, peer: string): ReachError {
   const rich = metadata?.get(detailsKey)[0];
@@ -66,5 +69,5 @@ export function fromStatus({ code, details, metadata }: StatusObject, peer: stri
     );
   }
   const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note: $/g, "");
-  return new ReachError("UNAVAILABLE", `${peer} did not answer (${cause})`);
+  return new NoAnswer("UNAVAILABLE", `${peer} did not answer (${cause})`);
 }

@@ -12,7 +12,7 @@ export {
   type ResponseOf,
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
-export { toStatus } from "./grpc-status.ts";
+export { NoAnswer, toStatus } from "./grpc-status.ts";
 export {
   defaultLimits,
   defaultNamespace,

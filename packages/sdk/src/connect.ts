@@ -1,5 +1,5 @@
 import { hasReason, ReachError } from "@agent-reach/protocol";
-import { checkCloseOptions, ServedAgent } from "./agent/agent.ts";
+import { type CloseOptions, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
 import type { ServeOptions } from "./agent/definition.ts";
 import { Runner } from "./agent/runner.ts";
 import { Caller } from "./caller/caller.ts";
@@ -7,7 +7,7 @@ import { submitMany } from "./caller/submit-many.ts";
 import { listTasks } from "./caller/task-list.ts";
 import type { TaskOptions } from "./caller/task-options.ts";
 import { Connection, closedError } from "./connection/connection.ts";
-import { type CurrentTask, currentTask } from "./connection/current-task.ts";
+import { type CurrentTask, currentTask, outsideTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
 import { ContextClient } from "./context/context.ts";
 import type { Mesh } from "./mesh.ts";
@@ -50,10 +50,18 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ((capability: string, input: unknown, options?: TaskOptions) =>
       start.call(caller, capability, input, options, currentTask(namespace))) as Method;
 
+  async function closeAll(options: CloseOptions): Promise<void> {
+    // Handlers that are finishing may still call, publish and write, so all else outlasts them.
+    await Promise.all([...agents].map((agent) => agent.close(options)));
+    await notices.close();
+    await caller.close();
+    connection.close();
+  }
+
   return {
     namespace,
     context: {
-      write: (entry) => context.write(entry),
+      write: (entry, options) => context.write(entry, options),
       get: (id) => context.get(id),
       chain: (id) => context.chain(id),
     },
@@ -81,11 +89,9 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     async close(options = {}) {
       checkCloseOptions(options);
       closing = true;
-      // Handlers that are finishing may still call, publish and write, so all else outlasts them.
-      await Promise.all([...agents].map((agent) => agent.close(options)));
-      await notices.close();
-      await caller.close();
-      connection.close();
+      const closed = outsideTask(() => closeAll(options));
+      // A handler that waited would wait for itself.
+      if (!notices.isHandling && ![...agents].some((agent) => agent.isHandling)) await closed;
     },
   };
 }

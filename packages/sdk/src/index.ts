@@ -12,7 +12,7 @@ export type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 export type { TaskOptions, TaskRequest } from "./caller/task-options.ts";
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
-export type { Context, ContextEntry, EntryType, NewEntry } from "./context/context.ts";
+export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from "./context/context.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";

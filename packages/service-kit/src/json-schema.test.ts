@@ -27,3 +27,28 @@ test("what is not a schema is refused", () => {
     expect(() => compileSchema("the schema", json)).toThrow("the schema is not a usable JSON Schema");
   }
 });
+
+test("a schema cannot harm another, whatever its $id", () => {
+  expect(problem({ $id: "https://json-schema.org/draft/2020-12/schema", type: "object" }, {})).toBeUndefined();
+  expect(problem({ type: "string" }, 1)).toBe("input must be string");
+});
+
+test("each dialect is known by any spelling, and another is refused by name", () => {
+  for (const $schema of ["https://json-schema.org/draft-07/schema", "https://json-schema.org/draft/2019-09/schema"]) {
+    expect(problem({ $schema, items: [{ type: "string" }] }, [1])).toBe("input[0] must be string");
+  }
+  expect(() => problem({ $schema: "http://json-schema.org/draft-04/schema#" }, 1)).toThrow("use draft 2020-12");
+});
+
+test("patterns count characters, take other languages' escapes, and do not backtrack for ever", () => {
+  expect(problem({ pattern: "^.{2}$" }, "😀译")).toBeUndefined();
+  expect(problem({ pattern: "^\\p{Script=Han}+$" }, "翻译")).toBeUndefined();
+  expect(problem({ pattern: "^[a-z\\-\\_]+$" }, "a-_")).toBeUndefined();
+  // By backtracking, this would outlast the universe.
+  expect(problem({ pattern: "^(\\w+\\s?)*$" }, `${"a".repeat(200)}😀`)).toContain("must match pattern");
+});
+
+test("a schema that refers to itself without end gives a problem, and does not throw", () => {
+  const loop = { $defs: { a: { anyOf: [{ type: "string" }, { $ref: "#/$defs/a" }] } }, $ref: "#/$defs/a" };
+  expect(problem(loop, 5)).toContain("cannot be checked");
+});

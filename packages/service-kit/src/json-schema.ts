@@ -1,33 +1,49 @@
-import { messageOf, ReachError } from "@agent-reach/protocol";
-import { Ajv, type ErrorObject, type Options } from "ajv";
+import { messageOf, quote, ReachError } from "@agent-reach/protocol";
+import { Ajv, type AnySchemaObject, type ErrorObject, type Options, type ValidateFunction } from "ajv";
+import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
+import { compilePattern } from "./schema-pattern.ts";
 
 /** Gives what is wrong with a value, naming the field from `root` down, or undefined if nothing is. */
 export type SchemaCheck = (value: unknown, root: string) => string | undefined;
 
 const maxProblemLength = 1000;
 
-// Users' schemas carry keywords and formats of their own, and may share an `$id`.
-const options: Options = { strict: false, logger: false, addUsedSchema: false, ownProperties: true };
-const dialects = new Map<typeof Ajv | typeof Ajv2020, Ajv | Ajv2020>();
+// Users' schemas carry keywords and formats of their own.
+const options: Options = {
+  strict: false,
+  logger: false,
+  ownProperties: true,
+  code: { regExp: Object.assign((source: string) => compilePattern(source), { code: "compilePattern" }) },
+};
 
-function compilerFor(schema: { $schema?: unknown } | null): Ajv | Ajv2020 {
-  const Dialect = String(schema?.$schema).includes("draft-07") ? Ajv : Ajv2020;
-  const compiler = dialects.get(Dialect) ?? formats.default(new Dialect(options));
-  dialects.set(Dialect, compiler);
-  return compiler;
+type Dialect = typeof Ajv | typeof Ajv2019 | typeof Ajv2020;
+const dialects: [RegExp, Dialect][] = [
+  [/2020-12/, Ajv2020],
+  [/2019-09/, Ajv2019],
+  [/draft-0[67]/, Ajv],
+];
+const metaCheckers = new Map<Dialect, InstanceType<Dialect>>();
+
+function compile(given: AnySchemaObject | boolean): ValidateFunction {
+  // The dialect's address has many spellings, so it only chooses the compiler.
+  const { $schema = "2020-12", ...keywords } = typeof given === "object" ? given : {};
+  const schema = typeof given === "object" && !Array.isArray(given) ? keywords : given;
+  const Dialect = dialects.find(([name]) => name.test($schema))?.[1];
+  if (!Dialect) throw new Error(`its $schema is ${quote(String($schema))}; use draft 2020-12, 2019-09, 07 or 06`);
+  if (keywords.$async) throw new Error("$async is not supported");
+  const metaChecker = metaCheckers.get(Dialect) ?? new Dialect({ strict: false, logger: false });
+  metaCheckers.set(Dialect, metaChecker);
+  metaChecker.validateSchema(schema, true);
+  // A compiler of its own, so that no schema's `$id` can touch another's.
+  return formats.default(new Dialect({ ...options, meta: false, validateSchema: false })).compile(schema);
 }
 
 /** Throws `INVALID_ARGUMENT` if the text is not a JSON Schema. `what` names it in that message. */
 export function compileSchema(what: string, json: string): SchemaCheck {
   try {
-    const schema = JSON.parse(json);
-    if (schema?.$async) throw new Error("$async is not supported");
-    const compiler = compilerFor(schema);
-    const validate = compiler.compile(schema);
-    // The compiler would otherwise keep every schema that it ever saw.
-    if (typeof schema === "object") compiler.removeSchema(schema);
+    const validate = compile(JSON.parse(json));
     return (value, root) => {
       try {
         return validate(value) ? undefined : describe(validate.errors?.at(-1), root).slice(0, maxProblemLength);

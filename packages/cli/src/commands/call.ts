@@ -16,7 +16,11 @@ export function define(program: Command): void {
   addTaskFlags(command).action(run);
 }
 
-async function run(capability: string, argument: string, flags: TaskFlags & { stream?: boolean }): Promise<void> {
+async function run(
+  capability: string,
+  argument: string | undefined,
+  flags: TaskFlags & { stream?: boolean },
+): Promise<void> {
   const { input, options } = await readTask(argument, flags);
   await withMesh(flags, async (mesh) => {
     const signal = stopSignal();

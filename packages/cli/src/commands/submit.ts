@@ -12,7 +12,7 @@ export function define(program: Command): void {
   addTaskFlags(command).action(run);
 }
 
-async function run(capability: string, argument: string, flags: TaskFlags): Promise<void> {
+async function run(capability: string, argument: string | undefined, flags: TaskFlags): Promise<void> {
   const { input, options } = await readTask(argument, flags);
   await withMesh(flags, async (mesh) => {
     const { id } = await mesh.submit(capability, input, options);

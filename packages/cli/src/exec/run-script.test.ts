@@ -70,3 +70,11 @@ test("an abort kills the whole group, even if it ignores SIGTERM", async () => {
   await expect(ended).rejects.toThrow();
   await expect.poll(() => isRunning(pid)).toBe(false);
 });
+
+test("a daemon that keeps the pipes does not hold up the result", async () => {
+  const script = `const { pid } = child_process.spawn("sleep", ["600"], { detached: true, stdio: "inherit" });
+    fs.writeSync(1, String(pid)); process.exit()`;
+  const pid = await run("", { command: process.execPath, args: ["-e", script] });
+  expect(isRunning(pid)).toBe(true);
+  process.kill(Number(pid));
+});

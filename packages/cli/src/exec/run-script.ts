@@ -60,7 +60,16 @@ export async function runScript({ command, args, input, env, signal, onStderr }:
   if (signal.aborted) abort();
   signal.addEventListener("abort", abort);
   // What the script left in the background would hold its pipes open.
-  child.on("exit", () => signal.aborted || signalGroup(group, "SIGKILL"));
+  let pipesTimer: NodeJS.Timeout | undefined;
+  child.on("exit", () => {
+    if (signal.aborted) return;
+    signalGroup(group, "SIGKILL");
+    // A daemon has left the group, and keeps them for good. The script's own output has been read by then.
+    const endPipes = (): void => {
+      for (const pipe of [child.stdout, child.stderr]) if (pipe.readable) pipe.push(null);
+    };
+    pipesTimer = setTimeout(() => setImmediate(endPipes), killGraceMs);
+  });
 
   let tail = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -84,6 +93,7 @@ export async function runScript({ command, args, input, env, signal, onStderr }:
   } finally {
     signal.removeEventListener("abort", abort);
     clearTimeout(killTimer);
+    clearTimeout(pipesTimer);
     signalGroup(group, "SIGKILL");
     liveGroups.delete(group);
   }

@@ -1,8 +1,10 @@
+import { fstatSync } from "node:fs";
 import { maxAttemptsLimit } from "@agent-reach/protocol";
 import type { TaskOptions } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import type { ClientFlags } from "../define-command.ts";
+import { note } from "../output/streams.ts";
 import { collect, collectLabel, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
 import { readJson } from "./read-json.ts";
 
@@ -25,7 +27,7 @@ export interface TaskFlags extends ClientFlags {
 export function addTaskFlags(command: Command): Command {
   return command
     .argument("<capability>", "what to ask for")
-    .argument("[input]", "JSON, @file, or - for stdin", "null")
+    .argument("[input]", "JSON, @file, or - for stdin; null if left out")
     .optionsGroup("Task options:")
     .option("--agent <name>", "only this agent may take it")
     .option("--instance <id>", "only this instance may take it")
@@ -41,10 +43,14 @@ export function addTaskFlags(command: Command): Command {
     .option("--label <key=value>", "a label to find it by (repeatable)", collectLabel);
 }
 
-export async function readTask(input: string, flags: TaskFlags): Promise<{ input: JsonText; options: TaskOptions }> {
+export async function readTask(
+  input: string | undefined,
+  flags: TaskFlags,
+): Promise<{ input: JsonText; options: TaskOptions }> {
   const { agent, instance, version, maxAttempts, context } = flags;
+  if (input === undefined && fstatSync(0).isFIFO()) note('reach: the input is null; to read it from stdin, give "-"');
   return {
-    input: new JsonText(await readJson("the input", input)),
+    input: new JsonText(await readJson("the input", input ?? "null")),
     options: {
       agent,
       instance,

@@ -12,7 +12,7 @@ export class Interrupted extends ReachError {
 
 /** An error as `--json` shows it. */
 export function failureData(error: ReachError): object {
-  const { reason, message, retryable, taskId, code, details, cause } = error;
+  const { reason, message, retryable, taskId, code, details, handlerStack, cause } = error;
   return {
     reason,
     message,
@@ -20,6 +20,7 @@ export function failureData(error: ReachError): object {
     taskId,
     code,
     details,
+    handlerStack,
     cause: cause instanceof ReachError ? failureData(cause) : undefined,
   };
 }
@@ -29,6 +30,7 @@ export function describeFailure(error: ReachError): string {
   const lines = [`${printable(error.reason)}: ${printableLines(error.message, "  | ")}`];
   if (error.code !== undefined) lines.push(`  code: ${printable(error.code)}`);
   if (error.details !== undefined) lines.push(`  details: ${printable(JSON.stringify(error.details))}`);
+  if (error.handlerStack !== undefined) lines.push(`  thrown as: ${printableLines(error.handlerStack, "  | ")}`);
   if (error.cause instanceof ReachError) lines.push(`  caused by ${describeFailure(error.cause)}`);
   return lines.join("\n");
 }

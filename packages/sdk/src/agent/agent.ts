@@ -1,5 +1,6 @@
 import { messageOf, quote, ReachError } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
+import { currentTask, outsideTask } from "../connection/current-task.ts";
 import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
 import { callback, checkOptions, milliseconds, name, record } from "../values/options.ts";
 import { buildCard, cardRules } from "./card.ts";
@@ -20,7 +21,7 @@ export interface Agent {
   readonly healthy: boolean;
   /** Replaces these parts of its card, and resolves once every router has them. A refused card changes nothing. */
   update<Inputs extends Schemas, Outputs extends Schemas>(parts: CardOptions<Inputs, Outputs>): Promise<void>;
-  /** Takes no more work, lets its handlers finish, and leaves the mesh. */
+  /** Takes no more work, lets its handlers finish, and leaves the mesh. In one of its own handlers, it only begins to. */
   close(options?: CloseOptions): Promise<void>;
 }
 
@@ -86,6 +87,18 @@ export class ServedAgent implements Agent {
 
   async close(options: CloseOptions = {}): Promise<void> {
     checkCloseOptions(options);
+    const closed = outsideTask(() => this.#leave(options));
+    // A handler that waited would wait for itself.
+    if (!this.isHandling) await closed;
+  }
+
+  /** Whether this is called from one of its handlers that is still at work. */
+  get isHandling(): boolean {
+    const task = currentTask(this.#parts.connection.namespace);
+    return task !== undefined && !task.ending && this.#instance.holds(task.fence);
+  }
+
+  async #leave(options: CloseOptions): Promise<void> {
     // A subscription that failed to open was reported by `open`.
     const unsubscribed = this.#broadcasts?.then((subscription) => subscription.close()).catch(() => {});
     await Promise.all([this.#instance.drain(options.timeoutMs ?? defaultDrainMs), unsubscribed]);

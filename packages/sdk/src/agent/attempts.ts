@@ -40,6 +40,10 @@ export class Attempts implements AttemptOwner {
     return this.#byFence.size;
   }
 
+  has(fence: string): boolean {
+    return this.#byFence.has(fence);
+  }
+
   /** Undefined if it is in hand already. */
   add(assignment: Assignment): Attempt | undefined {
     if (this.#byFence.has(assignment.fence)) return undefined;

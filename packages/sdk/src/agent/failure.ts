@@ -39,7 +39,11 @@ export function failureOfThrown(thrown: unknown): FailureData {
   if (thrown instanceof ReachError) {
     const cause = failureOf(thrown);
     if (childErrors.has(thrown)) {
-      const message = cutText(`a child task failed: ${cause.message}`, maxErrorBytes);
+      // Said once, however deep the chain; the causes give the path.
+      const message = cutText(
+        cause.message.replace(/^(a child task failed: )?/, "a child task failed: "),
+        maxErrorBytes,
+      );
       return { reason: "HANDLER_FAILED", message, retryable: false, cause };
     }
     if (thrown.reason === "TOO_LARGE") return cause;
@@ -50,7 +54,7 @@ export function failureOfThrown(thrown: unknown): FailureData {
     reason: "HANDLER_FAILED",
     message: textOf(thrown instanceof Error ? thrown.message || thrown.name : thrown, maxErrorBytes),
     retryable: !permanent,
-    ...(permanent && ownParts(thrown)),
+    ...(permanent ? ownParts(thrown) : { handlerStack: stackOf(thrown) }),
     cause: thrown instanceof Error && thrown.cause instanceof ReachError ? failureOf(thrown.cause) : undefined,
   };
 }
@@ -62,8 +66,18 @@ export function failureOf(error: ReachError, causes: number = maxCauses): Failur
     retryable: error.retryable === true,
     taskId: error.taskId && textOf(error.taskId, maxNameBytes),
     ...ownParts(error),
+    handlerStack: error.handlerStack && textOf(error.handlerStack, maxErrorBytes),
     cause: causes > 1 && error.cause instanceof ReachError ? failureOf(error.cause, causes - 1) : undefined,
   };
+}
+
+/** The stacks alone: an error's other fields may hold secrets, such as a request's headers. */
+function stackOf(thrown: unknown): string | undefined {
+  const stacks: string[] = [];
+  for (let error = thrown; error instanceof Error && stacks.length < maxCauses; error = error.cause) {
+    stacks.push(error.stack ?? error.message);
+  }
+  return stacks.length > 0 ? textOf(stacks.join("\ncaused by "), maxErrorBytes) : undefined;
 }
 
 function ownParts({ code, details }: PermanentError | ReachError): Pick<FailureData, "code" | "detailsJson"> {

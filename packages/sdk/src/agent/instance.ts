@@ -49,6 +49,10 @@ export class Instance {
     return this.#card;
   }
 
+  holds(fence: string): boolean {
+    return this.#attempts.has(fence);
+  }
+
   open(): Promise<void> {
     return this.#link.open(attachPatienceMs);
   }

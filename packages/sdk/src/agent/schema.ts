@@ -28,7 +28,10 @@ export function isStandard(schema: unknown): schema is StandardSchema {
 
 /** What goes on the card: the values that travel, which is before an input's transforms and after an output's. */
 export function jsonSchemaOf(what: string, schema: Schema | undefined, side: Side): unknown {
-  if (!isStandard(schema)) return schema;
+  if (!isStandard(schema)) {
+    checkIsSchema(what, schema);
+    return schema;
+  }
   try {
     // What JSON Schema cannot say is left open on the card, since the schema itself checks it in the agent.
     return schema["~standard"].jsonSchema?.[side]({
@@ -37,6 +40,21 @@ export function jsonSchemaOf(what: string, schema: Schema | undefined, side: Sid
     });
   } catch (error) {
     throw new ReachError("INVALID_ARGUMENT", `${what} cannot be written as a JSON Schema: ${messageOf(error)}`);
+  }
+}
+
+/** One of these stands at the top of any JSON Schema that is written in earnest. */
+const leadingKeyword = /^(\$.*|type|properties|required|items|enum|const|(any|one|all)Of|not|if|pattern|description)$/;
+
+/** JSON Schema ignores what it does not know, so a mere list of fields would register and then check nothing. */
+function checkIsSchema(what: string, schema: JsonSchema | undefined): void {
+  const entries = Object.entries(schema ?? {});
+  const isShape = entries.some(([, value]) => isStandard(value));
+  if (isShape || (entries.length > 0 && !entries.some(([keyword]) => leadingKeyword.test(keyword)))) {
+    const advice = isShape
+      ? "wrap it in z.object(...)"
+      : 'give it a "type", as in { type: "object", properties: { ... } }';
+    throw new ReachError("INVALID_ARGUMENT", `${what} looks like a list of fields, not a schema; ${advice}`);
   }
 }
 

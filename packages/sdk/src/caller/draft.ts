@@ -75,9 +75,10 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   return spec.selector || labels ? JSON.stringify([spec.selector, labels]).length : 0;
 }
 
-function defaultKey(parent: CurrentTask, { capability, selector = {} }: Spec, json: string): string {
+function defaultKey(parent: CurrentTask, { capability, selector = {}, contextId = "" }: Spec, json: string): string {
   const { agent = "", instance = "", agentTags = [], version = "" } = selector;
-  const target = JSON.stringify([capability, agent, instance, agentTags, version]);
+  // Work that is passed by reference differs in its entry alone. One that is inherited is not yet set, and does not count.
+  const target = JSON.stringify([capability, agent, instance, agentTags, version, contextId]);
   const fingerprint = createHash("sha256").update(target).update(json).digest("hex");
   return `${fingerprint}#${parent.occurrence(fingerprint)}`;
 }

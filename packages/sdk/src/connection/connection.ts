@@ -4,6 +4,7 @@ import {
   Channel,
   defaultLimits,
   hasReason,
+  NoAnswer,
   type Principal,
   pause,
   ReachError,
@@ -12,13 +13,13 @@ import {
 } from "@agent-reach/protocol";
 import type { DescMethod } from "@bufbuild/protobuf";
 import { onAbort } from "./abort.ts";
-import { currentTask, outsideTask } from "./current-task.ts";
+import { type ActOptions, currentTask, outsideTask } from "./current-task.ts";
 import type { Settings } from "./settings.ts";
 
 export interface RequestOptions {
   /** Aborting it fails the call with `CANCELED`. */
   signal?: AbortSignal | undefined;
-  /** By default the current task, if there is one. */
+  /** By default `self`. */
   principal?: Principal | undefined;
   /** `UNAVAILABLE` is thrown once every router has been tried and this long has passed with no answer. */
   patienceMs?: number | undefined;
@@ -30,6 +31,16 @@ export interface RouterLimits {
   maxInlinePayloadBytes: number;
   maxBatchTasks: number;
 }
+
+/** One call's failures in a row. */
+interface Outage {
+  since: number;
+  failures: number;
+  /** The latest word of a router that was reached, which says more than another's silence. */
+  answer?: ReachError;
+}
+
+const newOutage = (): Outage => ({ since: performance.now(), failures: 0 });
 
 const defaultPatienceMs = 2_000;
 /** Longer than a router's own deadline for a store, so that its explanation arrives first. */
@@ -72,9 +83,9 @@ export class Connection {
     return this.#preferred;
   }
 
-  /** Inside a handler, its attempt; otherwise `self`. */
-  principal(): Principal {
-    const task = currentTask(this.namespace);
+  /** Who writes: inside a handler, its attempt, unless `detached`. Reads need no attempt, and outlive it. */
+  author({ detached }: ActOptions): Principal {
+    const task = detached ? undefined : currentTask(this.namespace);
     return task ? { ...this.self, attempt: { taskId: task.taskId, fence: task.fence } } : this.self;
   }
 
@@ -95,16 +106,16 @@ export class Connection {
     request: RequestInit<M>,
     options: RequestOptions = {},
   ): Promise<ResponseOf<M>> {
-    const principal = options.principal ?? this.principal();
-    const since = performance.now();
-    for (let failures = 1; ; failures++) {
+    const principal = options.principal ?? this.self;
+    const outage = newOutage();
+    for (;;) {
       const { channel, signal, end } = this.#begin(options);
       try {
         return await outsideTask(() =>
           channel.unary(method, request, { principal, signal, timeoutMs: unaryTimeoutMs }),
         );
       } catch (error) {
-        await this.#recover(error, channel, failures, since, options, signal);
+        await this.#recover(error, channel, outage, options, signal);
       } finally {
         end();
       }
@@ -120,9 +131,9 @@ export class Connection {
     request: () => RequestInit<M>,
     options: RequestOptions = {},
   ): AsyncGenerator<ResponseOf<M>, void> {
-    const principal = options.principal ?? this.principal();
-    let since = performance.now();
-    for (let failures = 1; ; failures++) {
+    const principal = options.principal ?? this.self;
+    let outage = newOutage();
+    for (;;) {
       const { channel, signal, end } = this.#begin(options);
       const responses = channel.stream(method, request(), { principal, signal })[Symbol.asyncIterator]();
       try {
@@ -130,11 +141,10 @@ export class Connection {
           const next = await outsideTask(() => this.#withinLease(responses.next()));
           if (next.done) return;
           yield next.value;
-          failures = 1;
-          since = performance.now();
+          outage = newOutage();
         }
       } catch (error) {
-        await this.#recover(error, channel, failures, since, options, signal);
+        await this.#recover(error, channel, outage, options, signal);
       } finally {
         end();
       }
@@ -174,17 +184,17 @@ export class Connection {
   async #recover(
     error: unknown,
     channel: Channel,
-    failures: number,
-    since: number,
+    outage: Outage,
     options: RequestOptions,
     signal: AbortSignal,
   ): Promise<void> {
     this.#throwIfStopped(options);
     if (!hasReason(error, "UNAVAILABLE")) throw error;
     if (channel === this.#channel) this.avoid(this.#preferred);
-    const patient = performance.now() - since < (options.patienceMs ?? defaultPatienceMs);
-    if (failures >= this.addresses.length && !patient) throw error;
-    await pause(this.retryDelayMs(failures), signal);
+    const patient = performance.now() - outage.since < (options.patienceMs ?? defaultPatienceMs);
+    if (!(error instanceof NoAnswer)) outage.answer = error;
+    if (++outage.failures >= this.addresses.length && !patient) throw outage.answer ?? error;
+    await pause(this.retryDelayMs(outage.failures), signal);
   }
 
   #withinLease<T>(next: Promise<T>): Promise<T> {

@@ -21,6 +21,11 @@ export interface CurrentTask {
   suspend(interrupt: (reason: ReachError) => void): () => void;
 }
 
+export interface ActOptions {
+  /** Inside a handler, acts as the program and not as the current task. */
+  detached?: boolean | undefined;
+}
+
 const storage = new AsyncLocalStorage<CurrentTask>();
 
 /** The task whose handler led here, unless it belongs to another namespace. */

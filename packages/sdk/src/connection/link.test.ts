@@ -101,10 +101,12 @@ describe("a connection", () => {
     getTask: ({ metadata }, respond) => respond(null, { task: { id: metadata.get("reach-task")[0] } }),
   };
 
-  test("moves a call on after UNAVAILABLE alone, and makes it as the current task", async () => {
+  test("moves a call on after UNAVAILABLE alone, and makes a write as the current task", async () => {
     const connection = await connectionTo(failing("UNAVAILABLE"), tellingTask);
     const task = { namespace: "n", taskId: "t", fence: "f" };
-    expect((await runAsTask(task, () => connection.unary(getTask, {}))).task.id).toBe("t");
+    expect(
+      (await runAsTask(task, () => connection.unary(getTask, {}, { principal: connection.author({}) }))).task.id,
+    ).toBe("t");
     const refusing = await connectionTo(failing("NOT_FOUND"), tellingTask);
     await expect(refusing.unary(getTask, {})).rejects.toMatchObject({ reason: "NOT_FOUND" });
   });

@@ -2,8 +2,9 @@ import { jsonOf, toPayload } from "@agent-reach/protocol";
 import { ContextService, type Entry } from "@agent-reach/protocol/context";
 import { v7 } from "uuid";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
+import type { ActOptions } from "../connection/current-task.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
-import { anything, checkOptions, id, listOf, name, type Rules, tags, text } from "../values/options.ts";
+import { anything, checkOptions, flag, id, listOf, name, type Rules, tags, text } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 
 export type EntryType =
@@ -35,9 +36,11 @@ export interface ContextEntry {
   createdAt: Date;
 }
 
+export type WriteOptions = ActOptions;
+
 /** The notebook that agents share. An entry never changes. */
 export interface Context {
-  write(entry: NewEntry): Promise<ContextEntry>;
+  write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry>;
   get(id: string): Promise<ContextEntry>;
   /** The entry and all its ancestors, each once, oldest first. */
   chain(id: string): Promise<ContextEntry[]>;
@@ -54,17 +57,20 @@ export class ContextClient implements Context {
     this.#read = read;
   }
 
-  async write(entry: NewEntry): Promise<ContextEntry> {
+  async write(entry: NewEntry, options: WriteOptions = {}): Promise<ContextEntry> {
     checkOptions("context.write", entry, entryRules);
+    checkOptions("context.write", options, { detached: flag });
     const { maxInlinePayloadBytes } = this.#connection.limits;
-    const response = await this.#connection.unary(ContextService.method.writeEntry, {
+    const request = {
       id: v7(),
       type: entry.type,
       content: toPayload(writeJson("the entry's content", entry.content, maxInlinePayloadBytes, "INVALID_ARGUMENT")),
       summary: entry.summary,
       tags: entry.tags?.slice(),
       parentIds: entry.parents?.slice(),
-    });
+    };
+    const principal = this.#connection.author(options);
+    const response = await this.#connection.unary(ContextService.method.writeEntry, request, { principal });
     return this.#show(response.entry as Entry);
   }
 

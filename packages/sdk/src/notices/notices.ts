@@ -1,5 +1,6 @@
 import { ReachError } from "@agent-reach/protocol";
 import { type Connection, closedError } from "../connection/connection.ts";
+import type { ActOptions } from "../connection/current-task.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
 import { Outbox } from "./outbox.ts";
@@ -13,10 +14,7 @@ import {
 
 export type { Notice, SubscribeOptions, Subscription };
 
-export interface PublishOptions {
-  /** Inside a handler, publishes as the program and not as the current task. */
-  detached?: boolean | undefined;
-}
+export type PublishOptions = ActOptions;
 
 /** What `serve({ onBroadcast })` subscribes to. */
 export const broadcastTopic = "reach.broadcast";
@@ -52,7 +50,7 @@ export class Notices {
       this.#connection.limits.maxInlinePayloadBytes,
       "INVALID_ARGUMENT",
     );
-    const principal = options.detached ? this.#connection.self : this.#connection.principal();
+    const principal = this.#connection.author(options);
     return { id: await this.#outbox.send(principal, topic, json) };
   }
 
@@ -87,6 +85,11 @@ export class Notices {
       throw error;
     }
     return { close: () => subscription.close() };
+  }
+
+  /** Whether this is called from one of its handlers. */
+  get isHandling(): boolean {
+    return [...this.#subscriptions].some((subscription) => subscription.isHandling);
   }
 
   /** Closes the subscriptions, then sends what is unsent. Await it before closing the connection. */

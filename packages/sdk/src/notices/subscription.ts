@@ -110,10 +110,14 @@ export class LiveSubscription implements Subscription {
     return this.#link.open(openingMs);
   }
 
+  get isHandling(): boolean {
+    return handling.getStore() === this;
+  }
+
   close(): Promise<void> {
     this.#closing ??= outsideTask(() => this.#drain());
     // A handler that waited for the drain would wait for itself.
-    return handling.getStore() === this ? Promise.resolve() : this.#closing;
+    return this.isHandling ? Promise.resolve() : this.#closing;
   }
 
   async #drain(): Promise<void> {

@@ -29,6 +29,14 @@ export function writeJson(
     throw new ReachError(malformed, `${what} is not JSON (${messageOf(error)}); send plain data`);
   }
   if (json === undefined) throw new ReachError(malformed, `${what} is a ${typeof value}, not JSON; send plain data`);
+  // A Map, a Set, a generator or a promise is written as an empty object, and would be lost without a word.
+  const kind = json === "{}" ? (value as { [Symbol.toStringTag]?: string })[Symbol.toStringTag] : undefined;
+  if (kind) throw new ReachError(malformed, `${what} is of type ${kind}, not JSON; ${adviceFor(kind)}`);
   checkSize(what, json, maxBytes);
   return json;
+}
+
+function adviceFor(kind: string): string {
+  if (kind === "Promise") return "await it";
+  return kind.endsWith("Generator") ? "send pieces with task.emit, and return plain data" : "send plain data";
 }

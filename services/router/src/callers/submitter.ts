@@ -71,7 +71,14 @@ export class Submitter {
     }
     if (!roster.loaded) await roster.refresh();
 
-    const submission: Submission = { input, value, parent, roster: roster.current, unarchived: archiver.backlog };
+    const submission: Submission = {
+      namespace: this.#scope.namespace,
+      input,
+      value,
+      parent,
+      roster: roster.current,
+      unarchived: archiver.backlog,
+    };
     const task = await ledger.create(draft, submission).catch((refusal) => this.#appeal(draft, submission, refusal));
     if (!task) await this.#checkRepeat(spec, input);
     return task?.record;

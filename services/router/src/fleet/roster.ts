@@ -1,3 +1,4 @@
+import { quote } from "@agent-reach/protocol";
 import { type Demand, describeDemand, queueIdOf } from "../task/selector.ts";
 import { type Card, type Offering, selects } from "./card.ts";
 
@@ -30,6 +31,11 @@ interface Known {
 }
 
 const maxCachedMatches = 20_000;
+const maxNamed = 3;
+
+function describeOffering({ agent, version, tags }: Offering): string {
+  return `${quote(agent)} ${version}${tags.length > 0 ? ` tagged ${quote(tags.join(", "))}` : ""}`;
+}
 
 /** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
 export class Roster {
@@ -79,10 +85,12 @@ export class Roster {
   }
 
   explainAbsence(demand: Demand): string {
-    const others = this.match({ capability: demand.capability }).seats.length;
+    const { seats } = this.match({ capability: demand.capability });
+    const others = [...new Set(seats.map(({ offering }) => describeOffering(offering)))];
     const lastSeenAt = this.match(demand).known.reduce((latest, known) => Math.max(latest, known.lastSeenAt), 0);
     const facts = [
-      others > 0 && `${others} live instance(s) offer it otherwise`,
+      others.length > 0 &&
+        `it is live as ${others.slice(0, maxNamed).join(", ")}${others.length > maxNamed ? " and more" : ""}`,
       lastSeenAt > 0 && `one was last seen at ${new Date(lastSeenAt).toISOString()}`,
     ].filter(Boolean);
     const detail = facts.length > 0 ? ` (${facts.join("; ")})` : "";

@@ -35,6 +35,8 @@ export class Archiver {
   #gathered: Final[] = [];
   #gatheredBytes = 0;
   #sweptAt = 0;
+  /** Until a batch goes through, or none is left: a turn with nothing to move is no recovery. */
+  #hubFailure: unknown;
 
   constructor(scope: Scope, { reader, committer }: { reader: Reader; committer: Committer }) {
     this.#scope = scope;
@@ -52,6 +54,7 @@ export class Archiver {
       } finally {
         if (performance.now() - this.#sweptAt >= sweepMs) await this.#sweep();
       }
+      if (this.#hubFailure) throw this.#hubFailure;
     });
   }
 
@@ -70,6 +73,7 @@ export class Archiver {
         ranges: [{ index: keys.archive, max: store.now() - ownerMs, limit: maxBatchTasks }],
       });
       this.backlog = sizes[0] ?? 0;
+      if (this.backlog === 0) this.#hubFailure = undefined;
       const ids = (ranges[0] ?? []).map(({ member }) => member);
       if (ids.length < maxBatchTasks) this.#sweptAt = performance.now();
       const tasks = await Promise.all(ids.map((id) => this.#reader.task(id)));
@@ -87,7 +91,13 @@ export class Archiver {
       const whole = batch.every(isWhole)
         ? batch
         : (await Promise.all(batch.map((final) => this.#complete(final)))).filter(isWhole);
-      await hub.unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions);
+      await hub
+        .unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions)
+        .catch((error) => {
+          this.#hubFailure = error;
+          throw error;
+        });
+      this.#hubFailure = undefined;
       await this.#committer.commit({ guards: [], writes: this.#removal(whole) });
     }
   }

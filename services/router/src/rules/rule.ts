@@ -34,6 +34,7 @@ export interface Rule {
 }
 
 export interface Submission {
+  namespace: string;
   input: string;
   /** The input, parsed. */
   value: unknown;

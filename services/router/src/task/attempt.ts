@@ -9,8 +9,8 @@ export function currentAttempt(
   if (task?.claim === undefined || String(task.claim.stamp) !== fence) {
     throw new ReachError(
       "CANCELED",
-      `this attempt at task ${taskId} is over, so its handler can no longer act for it; ` +
-        'stop when task.signal aborts, or pass "detached" for work that outlives the task',
+      `this attempt at task ${taskId} is over${task ? "" : ", or is another mesh's"}, so its handler cannot act for it here; ` +
+        'stop when task.signal aborts, or pass "detached" for work that is not part of the task',
     );
   }
   return { record: task.record, agent: holderOf(task.claim).agent, stamp: task.claim.stamp };

@@ -34,13 +34,14 @@ export function agentsFailure(reported: FailureData): FailureData {
 }
 
 function bounded(reported: FailureData, causes: number): FailureData {
-  const { reason, message, retryable, code, detailsJson, taskId, cause } = reported;
+  const { reason, message, retryable, code, detailsJson, handlerStack, taskId, cause } = reported;
   return {
     reason: cut(reason, maxNameBytes),
     message: cut(message, maxErrorBytes),
     retryable,
     code: code ? cut(code, maxNameBytes) : undefined,
     detailsJson: detailsJson && isSmallJson(detailsJson) ? detailsJson : undefined,
+    handlerStack: handlerStack ? cut(handlerStack, maxErrorBytes) : undefined,
     taskId: taskId ? cut(taskId, maxNameBytes) : undefined,
     cause: cause && causes > 0 ? bounded(cause, causes - 1) : undefined,
   };

@@ -4,17 +4,18 @@ import type { Rule } from "../rule.ts";
 
 /** A capability that was never registered is far more often a typing error than an agent yet to come. */
 export const knownCapability: Rule = {
-  admit({ record: { capability } }, { roster }) {
+  admit({ record: { capability } }, { roster, namespace }) {
     if (roster.knows(capability)) return;
     const nearest = [...roster.capabilities()]
       .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
       .sort((a, b) => a.edits - b.edits)
-      .slice(0, 3)
+      // After the nearest, only those that are nearly as near.
+      .filter(({ edits }, index, [first]) => index < 3 && edits <= 2 * (first?.edits ?? 0))
       .map(({ name }) => quote(name));
     const hint =
       nearest.length > 0
         ? `the nearest ${nearest.length > 1 ? "are" : "is"} ${nearest.join(", ")}; see "reach capabilities"`
-        : "none is registered in this namespace; start an agent first";
+        : `none is registered in the namespace ${quote(namespace)}; start an agent first`;
     throw new ReachError("UNKNOWN_CAPABILITY", `no agent has offered the capability ${quote(capability)}: ${hint}`);
   },
 };

@@ -103,7 +103,7 @@ export type Capability = Message<"agentreach.registry.v1.Capability"> & {
   examplesJson: string[];
 
   /**
-   * JSON Schemas (2020-12, or draft-07 if `$schema` says so). Empty allows anything.
+   * JSON Schemas (2020-12, unless `$schema` says 2019-09, draft-07 or draft-06). Empty allows anything.
    *
    * @generated from field: string input_schema_json = 5;
    */

@@ -1,3 +1,4 @@
+// What tasks cost the store, counted and never timed.
 import { expect, test, vi } from "vitest";
 import { untilArchived, upTo } from "../support/fault-scenes.ts";
 import { useTwoRouters } from "../support/two-routers.ts";
@@ -35,6 +36,23 @@ vi.mock("@agent-reach/store", async (original) => {
 
 // Storing the backlog can keep this process, which is also the routers, busy for long.
 const setUp = useTwoRouters({ leaseMs: 600_000, requestTimeoutMs: 60_000 });
+
+test.each(["one router", "two routers"])("a plain task costs three commits and no read, through %s", async (route) => {
+  const { caller, host, serve } = await setUp();
+  await serve({ work: (_input, task) => task.id });
+  const costs = [];
+  for (const _ of upTo(51)) {
+    const items = [];
+    meter.items = items;
+    const id = await (route === "one router" ? host : caller).call("work");
+    meter.items = undefined;
+    const count = (start) => items.filter((item) => item.startsWith(start) && !item.includes("archived")).length;
+    const reads = count(`"task:${id}"`) + count(`"input:${id}"`) + count(`"output:${id}"`);
+    costs.push(`${count(`{"op":"put","key":"task:${id}"`)} writes, ${count(`{"id":"${id}"`)} take, ${reads} reads`);
+  }
+  // One that a stall of the machine makes long pays for saying that it runs, or is polled.
+  expect(costs.filter((cost) => cost === "2 writes, 1 take, 0 reads").length).toBeGreaterThan(costs.length / 2);
+});
 
 test("100,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
   const { mesh, namespace, caller, serve } = await setUp();
