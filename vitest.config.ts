@@ -17,7 +17,10 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
-    maxWorkers: 2,
+    // Whole-mesh tests spend much of their time waiting, so one worker more than the smallest machine's cores.
+    maxWorkers: 3,
+    // No test's PGlite lives long enough to repay the optimising of its WebAssembly.
+    execArgv: ["--liftoff-only"],
     projects: [
       {
         extends: true,

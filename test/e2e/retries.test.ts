@@ -1,5 +1,6 @@
 import { PermanentError } from "agent-reach";
 import { describe, expect, test } from "vitest";
+import { proxyTo } from "../support/fault-scenes.ts";
 import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const scene = useTwoRouters({ reconnectGraceMs: 1_000 });
@@ -149,15 +150,17 @@ describe("timeouts", () => {
 test("a lost agent's work moves to another, and its handler is aborted when it comes back", async () => {
   const { mesh, caller, join } = await scene();
   const stopped = gate();
-  const stranded = await join({ url: mesh.urls[1] });
+  const proxy = await proxyTo(mesh.urls[1]);
+  const stranded = await join({ url: proxy.url });
   const capabilities = { work: (_, task) => aborted(task.signal).then(stopped.open) };
   await stranded.serve({ name: "worker", capabilities, onError: () => {} });
   const handle = await caller.submit("work");
   await untilState(handle, "running");
   await caller.serve({ name: "worker", capabilities: { work: () => "moved" } });
 
-  await mesh.stopRouter(1);
-  expect(await handle.result().finally(() => mesh.startRouter(1))).toBe("moved");
+  proxy.freeze("new");
+  proxy.cut();
+  expect(await handle.result().finally(() => proxy.thaw())).toBe("moved");
   expect((await handle.get()).attempts).toMatchObject([{ outcome: "lost", error: { reason: "AGENT_LOST" } }, {}]);
   expect(await stopped.opened).toBeInstanceOf(Error);
 });
