@@ -17,7 +17,9 @@ interface Final {
   output: string | undefined;
 }
 
-const flushMs = 250;
+const flushMs = 100;
+/** Batches in flight. One alone waits its turn at the hub, Postgres and Redis, and falls behind a busy router. */
+const lanes = 3;
 const sweepMs = 1000;
 /** Until then a task is left to the replica that ended it, which needs no reads to archive it. */
 const ownerMs = 5000;
@@ -85,21 +87,29 @@ export class Archiver {
   }
 
   async #archive(finals: Final[]): Promise<void> {
-    const { hub, callOptions, loops } = this.#scope;
-    for (const batch of splitBatch(finals, bytesOf, frameBytes, maxBatchTasks)) {
-      if (loops.signal.aborted) return;
-      const whole = batch.every(isWhole)
-        ? batch
-        : (await Promise.all(batch.map((final) => this.#complete(final)))).filter(isWhole);
-      await hub
-        .unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions)
-        .catch((error) => {
-          this.#hubFailure = error;
-          throw error;
-        });
+    const batches = splitBatch(finals, bytesOf, frameBytes, maxBatchTasks);
+    // The lanes share the generator, so one that fails ends it for all.
+    const lane = async (): Promise<void> => {
+      for (const batch of batches) if (!this.#scope.loops.signal.aborted) await this.#move(batch);
+    };
+    const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
+    const failed = ends.find((end) => end.status === "rejected");
+    if (failed) throw failed.reason;
+  }
+
+  async #move(batch: Final[]): Promise<void> {
+    const { hub, callOptions } = this.#scope;
+    const whole = batch.every(isWhole)
+      ? batch
+      : (await Promise.all(batch.map((final) => this.#complete(final)))).filter(isWhole);
+    try {
+      await hub.unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions);
       this.#hubFailure = undefined;
-      await this.#committer.commit({ guards: [], writes: this.#removal(whole) });
+    } catch (error) {
+      this.#hubFailure = error;
+      throw error;
     }
+    await this.#committer.commit({ guards: [], writes: this.#removal(whole) });
   }
 
   /** It stays incomplete only if another replica has archived it meanwhile. */
