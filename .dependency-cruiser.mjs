@@ -5,6 +5,7 @@ const layers = {
   protocol: [],
   sdk: ["protocol"],
   "service-kit": ["protocol"],
+  config: ["protocol"],
   store: ["protocol"],
   bus: ["protocol"],
   sql: ["protocol"],

@@ -48,6 +48,16 @@ export default defineConfig({
           globalSetup: "test/support/cluster-setup.ts",
         },
       },
+      { extends: true, test: { name: "simulation", include: ["test/simulation/*.test.ts"] } },
+      {
+        extends: true,
+        test: {
+          name: "faults",
+          include: ["test/slow-faults/*.test.ts", "test/chaos/*.test.ts"],
+          env: { REACH_TEST_DRIVERS: "cluster" },
+          testTimeout: 300_000,
+        },
+      },
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
       { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },

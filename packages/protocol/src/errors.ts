@@ -11,9 +11,14 @@ export type Reason =
   | "AGENT_LOST"
   | "TIMED_OUT"
   | "CANCELED"
+  | "DEPENDENCY_FAILED"
   | "IDEMPOTENCY_CONFLICT"
   | "VERSION_CONFLICT"
+  | "CIRCUIT_OPEN"
   | "HOP_LIMIT"
+  | "DEADLOCK"
+  | "REJECTED"
+  | "OUTCOME_UNKNOWN"
   | "NOT_FOUND"
   | "UNAVAILABLE"
   | "INTERNAL";
@@ -23,6 +28,7 @@ const passingReasons: ReadonlySet<Reason> = new Set([
   "QUEUE_FULL",
   "AGENT_LOST",
   "TIMED_OUT",
+  "CIRCUIT_OPEN",
   "UNAVAILABLE",
 ]);
 

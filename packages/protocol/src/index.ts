@@ -20,6 +20,7 @@ export {
   frameBytes,
   type Limits,
   maxAttemptsLimit,
+  maxDependencies,
   maxDurationMs,
   maxErrorBytes,
   maxJsonDepth,
@@ -32,4 +33,5 @@ export {
 export { checkId, checkName, encodeName, quote } from "./names.ts";
 export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
+export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";

@@ -20,6 +20,8 @@ export const maxErrorBytes = 8 * 1024;
 export const maxDurationMs = 3650 * 24 * 60 * 60 * 1000;
 /** Every attempt stays in the task's record, which must fit in a message. */
 export const maxAttemptsLimit = 100;
+/** The tasks that one task can wait for: their ids live in its record. */
+export const maxDependencies = 1000;
 
 /** What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`. */
 export const defaultLimits = {
@@ -42,6 +44,18 @@ export const defaultLimits = {
   maxBackoffMs: 30_000,
   /** How long a call waits while no live instance matches it. */
   noAgentMs: 15_000,
+  /** How long an instance that declined a task is not offered it again. */
+  declineMs: 30_000,
+  /** How long an idempotency key is remembered after its task has ended. */
+  idempotencyMs: 24 * 60 * 60_000,
+  /** How long a named batch is kept after its last task has ended. */
+  batchMs: 7 * 24 * 60 * 60_000,
+  /** How long work stays queued, with no limit holding it, before an alert says so. */
+  untakenAlertMs: 15 * 60_000,
+  /** The least time between two alerts of one kind for one capability. */
+  alertQuietMs: 15 * 60_000,
+  /** How often the store's indexes are checked against the tasks' records. */
+  reconcileMs: 60_000,
   /** Calls in a chain below its root. */
   maxHops: 8,
   /** An input, an output, an event, a notice or an entry's content, as JSON text. */

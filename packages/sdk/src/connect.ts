@@ -2,16 +2,20 @@ import { hasReason, ReachError } from "@agent-reach/protocol";
 import { type CloseOptions, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
 import type { ServeOptions } from "./agent/definition.ts";
 import { Runner } from "./agent/runner.ts";
+import { batches } from "./batches/batches.ts";
 import { Caller } from "./caller/caller.ts";
 import { submitMany } from "./caller/submit-many.ts";
 import { listTasks } from "./caller/task-list.ts";
 import type { TaskOptions } from "./caller/task-options.ts";
+import { configuration } from "./config/config.ts";
 import { Connection, closedError } from "./connection/connection.ts";
 import { type CurrentTask, currentTask, outsideTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
 import { ContextClient } from "./context/context.ts";
+import { diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Mesh } from "./mesh.ts";
 import { Notices } from "./notices/notices.ts";
+import { operations } from "./operations/operations.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
 import type { ReadJson } from "./values/json.ts";
@@ -59,6 +63,10 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   }
 
   return {
+    ...batches(connection, caller, read),
+    ...configuration(connection),
+    ...diagnosis(connection, caller, read),
+    ...operations(connection, caller, read),
     namespace,
     context: {
       write: (entry, options) => context.write(entry, options),

@@ -1,13 +1,17 @@
 import type { ReachError } from "@agent-reach/protocol";
 import type { Agent, CloseOptions } from "./agent/agent.ts";
 import type { Schemas, ServeOptions } from "./agent/definition.ts";
+import type { Batches } from "./batches/batches.ts";
 import type { CapabilityName, OutputOf } from "./caller/capabilities.ts";
 import type { TaskEvent } from "./caller/events.ts";
 import type { TaskHandle } from "./caller/handle.ts";
 import type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 import type { TaskArguments, TaskOptions, TaskRequest } from "./caller/task-options.ts";
+import type { Configuration } from "./config/config.ts";
 import type { Context } from "./context/context.ts";
+import type { Diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+import type { Operations } from "./operations/operations.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
 
@@ -15,7 +19,7 @@ import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/i
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
-export interface Mesh {
+export interface Mesh extends Batches, Configuration, Diagnosis, Operations {
   readonly namespace: string;
   readonly context: Context;
 

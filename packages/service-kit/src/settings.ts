@@ -14,6 +14,8 @@ const ceilings: Partial<Record<LimitName, number>> = {
   // A payload and what goes with it must fit in one message of the bus.
   maxInlinePayloadBytes: 640 * 1024,
   historyMs: maxDurationMs,
+  idempotencyMs: maxDurationMs,
+  batchMs: maxDurationMs,
   eventRetentionMs: maxDurationMs,
 };
 

@@ -5,6 +5,7 @@ import { ContextService } from "@agent-reach/protocol/context";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { route, type Service } from "@agent-reach/service-kit";
 import { callerRoute } from "./callers/routes.ts";
+import { configRoutes } from "./config-route.ts";
 import { startNotices } from "./notices/service.ts";
 import { passOn } from "./pass-on.ts";
 import type { RouterOptions } from "./scope.ts";
@@ -44,6 +45,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       notices.route,
       passOn(RegistryService, registry, verify, limits),
+      ...configRoutes(options, started, verify),
       passOn(ContextService, hub, verify, limits),
     ],
     ready: () => store.ready() && bus.ready(),

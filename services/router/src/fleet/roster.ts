@@ -1,3 +1,4 @@
+import { noPolicies, type Policies } from "@agent-reach/config/policies";
 import { quote } from "@agent-reach/protocol";
 import { type Demand, describeDemand, queueIdOf } from "../task/selector.ts";
 import { type Card, type Offering, selects } from "./card.ts";
@@ -40,10 +41,16 @@ function describeOffering({ agent, version, tags }: Offering): string {
 /** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
 export class Roster {
   readonly members: ReadonlyMap<string, Member>;
+  readonly policies: Policies;
   readonly #byCapability = new Map<string, Known[]>();
   readonly #matches = new Map<string, Match>();
 
-  constructor(cards: readonly { card: Card; lastSeenAt: number }[] = [], members: readonly Member[] = []) {
+  constructor(
+    cards: readonly { card: Card; lastSeenAt: number }[] = [],
+    members: readonly Member[] = [],
+    policies = noPolicies,
+  ) {
+    this.policies = policies;
     this.members = new Map(members.map((member) => [member.instance, member]));
     const membersByCard = new Map<Card, Member[]>(cards.map(({ card }) => [card, []]));
     for (const member of members) membersByCard.get(member.card)?.push(member);

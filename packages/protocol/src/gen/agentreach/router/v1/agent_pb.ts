@@ -10,7 +10,7 @@ import type { AgentCard } from "../../registry/v1/registry_pb.ts";
 import { file_agentreach_registry_v1_registry } from "../../registry/v1/registry_pb.ts";
 import type { Hello, Welcome } from "./stream_pb.ts";
 import { file_agentreach_router_v1_stream } from "./stream_pb.ts";
-import type { Failure, Payload } from "../../task/v1/task_pb.ts";
+import type { Failure, Payload, Usage } from "../../task/v1/task_pb.ts";
 import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/agent.proto.
  */
 export const file_agentreach_router_v1_agent: GenFile = /*@__PURE__*/
-  fileDesc("CiBhZ2VudHJlYWNoL3JvdXRlci92MS9hZ2VudC5wcm90bxIUYWdlbnRyZWFjaC5yb3V0ZXIudjEi7wIKDUF0dGFjaFJlcXVlc3QSKgoFaGVsbG8YASABKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxsbxI0CghpbnN0YW5jZRgCIAEoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLkludHJvZHVjdGlvbhIvCgRjYXJkGAMgASgLMiEuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5BZ2VudENhcmQSEQoJaGVhcnRiZWF0GAQgASgIEg8KB2FjY2VwdHMYBSADKAkSNQoLc3VzcGVuc2lvbnMYBiADKAsyIC5hZ2VudHJlYWNoLnJvdXRlci52MS5TdXNwZW5zaW9uEjIKBmV2ZW50cxgHIAMoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLkF0dGVtcHRFdmVudBItCgdyZXN1bHRzGAggAygLMhwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuUmVzdWx0Eg0KBWRyYWluGAkgASgIIpsBCgxJbnRyb2R1Y3Rpb24SCgoCaWQYASABKAkSLwoEY2FyZBgCIAEoCzIhLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQWdlbnRDYXJkEgwKBGhvc3QYAyABKAkSCwoDcGlkGAQgASgNEjMKCGF0dGVtcHRzGAUgAygLMiEuYWdlbnRyZWFjaC5yb3V0ZXIudjEuSGVsZEF0dGVtcHQiQAoLSGVsZEF0dGVtcHQSDwoHdGFza19pZBgBIAEoCRINCgVmZW5jZRgCIAEoCRIRCglzdXNwZW5kZWQYAyABKAgiLgoKU3VzcGVuc2lvbhINCgVmZW5jZRgBIAEoCRIRCglzdXNwZW5kZWQYAiABKAgiZAoMQXR0ZW1wdEV2ZW50Eg0KBWZlbmNlGAEgASgJEg4KBm51bWJlchgCIAEoDRIXCg1wcm9ncmVzc19qc29uGAMgASgJSAASFAoKZGVsdGFfanNvbhgEIAEoCUgAQgYKBGRhdGEiogEKBlJlc3VsdBINCgVmZW5jZRgBIAEoCRItCgZvdXRwdXQYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZEgAEiwKBWVycm9yGAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmVIABISCghyZWxlYXNlZBgEIAEoCEgAEg4KBmV2ZW50cxgFIAEoDUIICgZyZXN1bHQipwIKDkF0dGFjaFJlc3BvbnNlEi4KB3dlbGNvbWUYASABKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5XZWxjb21lEhEKCWhlYXJ0YmVhdBgCIAEoCBI1Cgthc3NpZ25tZW50cxgDIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLkFzc2lnbm1lbnQSKwoGYWJvcnRzGAQgAygLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQWJvcnQSDwoHc2V0dGxlZBgFIAMoCRI1CgtldmVudHNfa2VwdBgGIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLkV2ZW50c0tlcHQSDwoHZHJhaW5lZBgHIAEoCBIVCg1jYXJkX3JlcGxhY2VkGAggASgIIqACCgpBc3NpZ25tZW50Eg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkSEgoKY2FwYWJpbGl0eRgDIAEoCRIqCgVpbnB1dBgEIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEg8KB2F0dGVtcHQYBSABKA0SEAoIdHJhY2VfaWQYBiABKAkSDgoGY2FsbGVyGAcgASgJEhIKCmNvbnRleHRfaWQYCCABKAkSPAoGbGFiZWxzGAkgAygLMiwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQXNzaWdubWVudC5MYWJlbHNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIkMKBUFib3J0Eg0KBWZlbmNlGAEgASgJEisKBnJlYXNvbhgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlIisKCkV2ZW50c0tlcHQSDQoFZmVuY2UYASABKAkSDgoGbnVtYmVyGAIgASgNMmcKDEFnZW50U2VydmljZRJXCgZBdHRhY2gSIy5hZ2VudHJlYWNoLnJvdXRlci52MS5BdHRhY2hSZXF1ZXN0GiQuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQXR0YWNoUmVzcG9uc2UoATABYgZwcm90bzM", [file_agentreach_registry_v1_registry, file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
+  fileDesc("CiBhZ2VudHJlYWNoL3JvdXRlci92MS9hZ2VudC5wcm90bxIUYWdlbnRyZWFjaC5yb3V0ZXIudjEiyAMKDUF0dGFjaFJlcXVlc3QSKgoFaGVsbG8YASABKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxsbxI0CghpbnN0YW5jZRgCIAEoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLkludHJvZHVjdGlvbhIvCgRjYXJkGAMgASgLMiEuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5BZ2VudENhcmQSEQoJaGVhcnRiZWF0GAQgASgIEg8KB2FjY2VwdHMYBSADKAkSNQoLc3VzcGVuc2lvbnMYBiADKAsyIC5hZ2VudHJlYWNoLnJvdXRlci52MS5TdXNwZW5zaW9uEjIKBmV2ZW50cxgHIAMoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLkF0dGVtcHRFdmVudBItCgdyZXN1bHRzGAggAygLMhwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuUmVzdWx0Eg0KBWRyYWluGAkgASgIEjEKBnVzYWdlcxgKIAMoCzIhLmFnZW50cmVhY2gucm91dGVyLnYxLlVzYWdlUmVwb3J0EhYKCWxpbmdlcmluZxgLIAEoDUgAiAEBQgwKCl9saW5nZXJpbmcimwEKDEludHJvZHVjdGlvbhIKCgJpZBgBIAEoCRIvCgRjYXJkGAIgASgLMiEuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5BZ2VudENhcmQSDAoEaG9zdBgDIAEoCRILCgNwaWQYBCABKA0SMwoIYXR0ZW1wdHMYBSADKAsyIS5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxkQXR0ZW1wdCJACgtIZWxkQXR0ZW1wdBIPCgd0YXNrX2lkGAEgASgJEg0KBWZlbmNlGAIgASgJEhEKCXN1c3BlbmRlZBgDIAEoCCIuCgpTdXNwZW5zaW9uEg0KBWZlbmNlGAEgASgJEhEKCXN1c3BlbmRlZBgCIAEoCCJkCgxBdHRlbXB0RXZlbnQSDQoFZmVuY2UYASABKAkSDgoGbnVtYmVyGAIgASgNEhcKDXByb2dyZXNzX2pzb24YAyABKAlIABIUCgpkZWx0YV9qc29uGAQgASgJSABCBgoEZGF0YSJGCgtVc2FnZVJlcG9ydBINCgVmZW5jZRgBIAEoCRIoCgV0b3RhbBgCIAEoCzIZLmFnZW50cmVhY2gudGFzay52MS5Vc2FnZSKwAgoGUmVzdWx0Eg0KBWZlbmNlGAEgASgJEi0KBm91dHB1dBgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkSAASLAoFZXJyb3IYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZUgAEhIKCHJlbGVhc2VkGAQgASgISAASEwoJdW5zdGFydGVkGAYgASgISAASEgoIZGVjbGluZWQYByABKAlIABIyCghkZWZlcnJlZBgIIAEoCzIeLmFnZW50cmVhY2gucm91dGVyLnYxLkRlZmVycmFsSAASLwoGcGFya2VkGAkgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuUGFya2luZ0gAEg4KBmV2ZW50cxgFIAEoDUIICgZyZXN1bHQiLQoIRGVmZXJyYWwSEAoIYWZ0ZXJfbXMYASABKAMSDwoHbWVzc2FnZRgCIAEoCSIjCgdQYXJraW5nEhgKEGF3YWl0ZWRfdGFza19pZHMYASADKAkixgIKDkF0dGFjaFJlc3BvbnNlEi4KB3dlbGNvbWUYASABKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5XZWxjb21lEhEKCWhlYXJ0YmVhdBgCIAEoCBI1Cgthc3NpZ25tZW50cxgDIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLkFzc2lnbm1lbnQSKwoGYWJvcnRzGAQgAygLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQWJvcnQSDwoHc2V0dGxlZBgFIAMoCRI1CgtldmVudHNfa2VwdBgGIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLkV2ZW50c0tlcHQSDwoHZHJhaW5lZBgHIAEoCBIVCg1jYXJkX3JlcGxhY2VkGAggASgIEg4KBnN0YXJ0cxgJIAMoCRINCgVsZWF2ZRgKIAEoCCLcAgoKQXNzaWdubWVudBIPCgd0YXNrX2lkGAEgASgJEg0KBWZlbmNlGAIgASgJEhIKCmNhcGFiaWxpdHkYAyABKAkSKgoFaW5wdXQYBCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdhdHRlbXB0GAUgASgNEhAKCHRyYWNlX2lkGAYgASgJEg4KBmNhbGxlchgHIAEoCRISCgpjb250ZXh0X2lkGAggASgJEjwKBmxhYmVscxgJIAMoCzIsLmFnZW50cmVhY2gucm91dGVyLnYxLkFzc2lnbm1lbnQuTGFiZWxzRW50cnkSEgoKcmVxdWVzdF9pZBgKIAEoCRITCgthd2FpdF9zdGFydBgLIAEoCBIRCglydW5zX29uY2UYDCABKAgaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJDCgVBYm9ydBINCgVmZW5jZRgBIAEoCRIrCgZyZWFzb24YAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZSIrCgpFdmVudHNLZXB0Eg0KBWZlbmNlGAEgASgJEg4KBm51bWJlchgCIAEoDTJnCgxBZ2VudFNlcnZpY2USVwoGQXR0YWNoEiMuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQXR0YWNoUmVxdWVzdBokLmFnZW50cmVhY2gucm91dGVyLnYxLkF0dGFjaFJlc3BvbnNlKAEwAWIGcHJvdG8z", [file_agentreach_registry_v1_registry, file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
 
 /**
  * The router reads the fields in the order of their numbers.
@@ -81,6 +81,21 @@ export type AttachRequest = Message<"agentreach.router.v1.AttachRequest"> & {
    * @generated from field: bool drain = 9;
    */
   drain: boolean;
+
+  /**
+   * Read before `results`.
+   *
+   * @generated from field: repeated agentreach.router.v1.UsageReport usages = 10;
+   */
+  usages: UsageReport[];
+
+  /**
+   * How many slots are taken by handlers whose attempts are over, but which have not stopped.
+   * It holds until it is next sent on this stream.
+   *
+   * @generated from field: optional uint32 lingering = 11;
+   */
+  lingering?: number | undefined;
 };
 
 /**
@@ -226,6 +241,32 @@ export const AttemptEventSchema: GenMessage<AttemptEvent> = /*@__PURE__*/
   messageDesc(file_agentreach_router_v1_agent, 4);
 
 /**
+ * @generated from message agentreach.router.v1.UsageReport
+ */
+export type UsageReport = Message<"agentreach.router.v1.UsageReport"> & {
+  /**
+   * @generated from field: string fence = 1;
+   */
+  fence: string;
+
+  /**
+   * All that the attempt has used so far, so that a repeat is safe.
+   *
+   * @generated from field: agentreach.task.v1.Usage total = 2;
+   */
+  total?: Usage | undefined;
+};
+
+/**
+ * Describes the message agentreach.router.v1.UsageReport.
+ * Use `create(UsageReportSchema)` to create a new message.
+ */
+export const UsageReportSchema: GenMessage<UsageReport> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_agent, 5);
+
+/**
+ * A result that hands its task back spends no attempt. Under at most once it ends the task, unless it is `unstarted`.
+ *
  * @generated from message agentreach.router.v1.Result
  */
 export type Result = Message<"agentreach.router.v1.Result"> & {
@@ -254,12 +295,40 @@ export type Result = Message<"agentreach.router.v1.Result"> & {
     case: "error";
   } | {
     /**
-     * Hands the task back unfinished, spending no attempt.
+     * Hands the task back unfinished.
      *
      * @generated from field: bool released = 4;
      */
     value: boolean;
     case: "released";
+  } | {
+    /**
+     * Hands it back with its handler never started, so that it may run again whatever its delivery.
+     *
+     * @generated from field: bool unstarted = 6;
+     */
+    value: boolean;
+    case: "unstarted";
+  } | {
+    /**
+     * Hands it back, for this reason, to be run by another instance.
+     *
+     * @generated from field: string declined = 7;
+     */
+    value: string;
+    case: "declined";
+  } | {
+    /**
+     * @generated from field: agentreach.router.v1.Deferral deferred = 8;
+     */
+    value: Deferral;
+    case: "deferred";
+  } | {
+    /**
+     * @generated from field: agentreach.router.v1.Parking parked = 9;
+     */
+    value: Parking;
+    case: "parked";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -275,7 +344,52 @@ export type Result = Message<"agentreach.router.v1.Result"> & {
  * Use `create(ResultSchema)` to create a new message.
  */
 export const ResultSchema: GenMessage<Result> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_agent, 5);
+  messageDesc(file_agentreach_router_v1_agent, 6);
+
+/**
+ * Hands a task back to be tried after a time, as on a 429. The rate limits of its capability hold for as long.
+ *
+ * @generated from message agentreach.router.v1.Deferral
+ */
+export type Deferral = Message<"agentreach.router.v1.Deferral"> & {
+  /**
+   * @generated from field: int64 after_ms = 1;
+   */
+  afterMs: bigint;
+
+  /**
+   * @generated from field: string message = 2;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Deferral.
+ * Use `create(DeferralSchema)` to create a new message.
+ */
+export const DeferralSchema: GenMessage<Deferral> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_agent, 7);
+
+/**
+ * Hands back a task whose handler was suspended. It is queued again when any of these tasks has ended.
+ *
+ * @generated from message agentreach.router.v1.Parking
+ */
+export type Parking = Message<"agentreach.router.v1.Parking"> & {
+  /**
+   * At most 1,000. With none, it is queued at once.
+   *
+   * @generated from field: repeated string awaited_task_ids = 1;
+   */
+  awaitedTaskIds: string[];
+};
+
+/**
+ * Describes the message agentreach.router.v1.Parking.
+ * Use `create(ParkingSchema)` to create a new message.
+ */
+export const ParkingSchema: GenMessage<Parking> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_agent, 8);
 
 /**
  * @generated from message agentreach.router.v1.AttachResponse
@@ -328,6 +442,21 @@ export type AttachResponse = Message<"agentreach.router.v1.AttachResponse"> & {
    * @generated from field: bool card_replaced = 8;
    */
   cardReplaced: boolean;
+
+  /**
+   * The fences of assignments with `await_start` whose accept is committed. An accept that is sent again, as it
+   * must be on a new stream, is answered again.
+   *
+   * @generated from field: repeated string starts = 9;
+   */
+  starts: string[];
+
+  /**
+   * An operator has drained this instance: it gets no more work, and should finish what it has and leave.
+   *
+   * @generated from field: bool leave = 10;
+   */
+  leave: boolean;
 };
 
 /**
@@ -335,7 +464,7 @@ export type AttachResponse = Message<"agentreach.router.v1.AttachResponse"> & {
  * Use `create(AttachResponseSchema)` to create a new message.
  */
 export const AttachResponseSchema: GenMessage<AttachResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_agent, 6);
+  messageDesc(file_agentreach_router_v1_agent, 9);
 
 /**
  * @generated from message agentreach.router.v1.Assignment
@@ -389,6 +518,29 @@ export type Assignment = Message<"agentreach.router.v1.Assignment"> & {
    * @generated from field: map<string, string> labels = 9;
    */
   labels: { [key: string]: string };
+
+  /**
+   * For an outside system to drop a repeat by: the same in every attempt, and when the task is run again.
+   * If empty, it is the task's id.
+   *
+   * @generated from field: string request_id = 10;
+   */
+  requestId: string;
+
+  /**
+   * Accept it, and start its handler only once its fence comes in `starts`. It is set only for an instance with the
+   * feature "await-start"; for any other, the router commits the accept before it sends the assignment.
+   *
+   * @generated from field: bool await_start = 11;
+   */
+  awaitStart: boolean;
+
+  /**
+   * Its handler must not start twice, so releasing or parking it would end the task.
+   *
+   * @generated from field: bool runs_once = 12;
+   */
+  runsOnce: boolean;
 };
 
 /**
@@ -396,7 +548,7 @@ export type Assignment = Message<"agentreach.router.v1.Assignment"> & {
  * Use `create(AssignmentSchema)` to create a new message.
  */
 export const AssignmentSchema: GenMessage<Assignment> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_agent, 7);
+  messageDesc(file_agentreach_router_v1_agent, 10);
 
 /**
  * @generated from message agentreach.router.v1.Abort
@@ -418,7 +570,7 @@ export type Abort = Message<"agentreach.router.v1.Abort"> & {
  * Use `create(AbortSchema)` to create a new message.
  */
 export const AbortSchema: GenMessage<Abort> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_agent, 8);
+  messageDesc(file_agentreach_router_v1_agent, 11);
 
 /**
  * The attempt's events up to this number need not be sent again.
@@ -442,7 +594,7 @@ export type EventsKept = Message<"agentreach.router.v1.EventsKept"> & {
  * Use `create(EventsKeptSchema)` to create a new message.
  */
 export const EventsKeptSchema: GenMessage<EventsKept> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_agent, 9);
+  messageDesc(file_agentreach_router_v1_agent, 12);
 
 /**
  * Gives work to agents.

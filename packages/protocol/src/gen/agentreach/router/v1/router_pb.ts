@@ -20,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/router.proto.
  */
 export const file_agentreach_router_v1_router: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9yb3V0ZXIucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjkKC0NhbGxSZXF1ZXN0EioKBHRhc2sYASABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiTAoMQ2FsbFJlc3BvbnNlEg8KB3Rhc2tfaWQYASABKAkSKwoGb3V0cHV0GAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQiPAoNU3VibWl0UmVxdWVzdBIrCgV0YXNrcxgBIAMoCzIcLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYyJFCg5TdWJtaXRSZXNwb25zZRIzCgdyZXN1bHRzGAEgAygLMiIuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWl0UmVzdWx0IksKDFN1Ym1pdFJlc3VsdBIPCgd0YXNrX2lkGAEgASgJEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUiwwEKD0V4Y2hhbmdlUmVxdWVzdBIqCgVoZWxsbxgBIAEoCzIbLmFnZW50cmVhY2gucm91dGVyLnYxLkhlbGxvEhEKCWhlYXJ0YmVhdBgCIAEoCBI1CgtzdWJtaXNzaW9ucxgDIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pc3Npb24SDwoHdW53YWl0cxgEIAMoCRIpCgV3YWl0cxgFIAMoCzIaLmFnZW50cmVhY2gucm91dGVyLnYxLldhaXQiUwoKU3VibWlzc2lvbhILCgNyZWYYASABKA0SKgoEdGFzaxgCIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYxIMCgRjYWxsGAMgASgIIiwKBFdhaXQSDwoHdGFza19pZBgBIAEoCRITCgtuZWVkc19hZ2VudBgCIAEoCCLFAQoQRXhjaGFuZ2VSZXNwb25zZRIuCgd3ZWxjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2VsY29tZRIRCgloZWFydGJlYXQYAiABKAgSDgoGc3RvcmVkGAMgAygNEi8KCHJlZnVzYWxzGAQgAygLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuUmVmdXNhbBItCghvdXRjb21lcxgFIAMoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lIkIKB1JlZnVzYWwSCwoDcmVmGAEgASgNEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUiHAoOR2V0VGFza1JlcXVlc3QSCgoCaWQYASABKAkiOQoPR2V0VGFza1Jlc3BvbnNlEiYKBHRhc2sYASABKAsyGC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzayJlChBMaXN0VGFza3NSZXF1ZXN0Ei4KBmZpbHRlchgBIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5UYXNrRmlsdGVyEg0KBWxpbWl0GAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkiVQoRTGlzdFRhc2tzUmVzcG9uc2USJwoFdGFza3MYASADKAsyGC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzaxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiHQoPV2FpdFRhc2tSZXF1ZXN0EgoKAmlkGAEgASgJIkAKEFdhaXRUYXNrUmVzcG9uc2USLAoHb3V0Y29tZRgBIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lIkYKEFdhdGNoVGFza1JlcXVlc3QSCgoCaWQYASABKAkSEQoJYWZ0ZXJfc2VxGAIgASgDEhMKC25lZWRzX2FnZW50GAMgASgIIkIKEVdhdGNoVGFza1Jlc3BvbnNlEi0KBmV2ZW50cxgBIAMoCzIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrRXZlbnQiLwoRQ2FuY2VsVGFza1JlcXVlc3QSCgoCaWQYASABKAkSDgoGcmVhc29uGAIgASgJIkIKEkNhbmNlbFRhc2tSZXNwb25zZRIsCgVzdGF0ZRgBIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUy5AUKDVJvdXRlclNlcnZpY2USTQoEQ2FsbBIhLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbGxSZXF1ZXN0GiIuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbFJlc3BvbnNlElMKBlN1Ym1pdBIjLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlcXVlc3QaJC5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJtaXRSZXNwb25zZRJdCghFeGNoYW5nZRIlLmFnZW50cmVhY2gucm91dGVyLnYxLkV4Y2hhbmdlUmVxdWVzdBomLmFnZW50cmVhY2gucm91dGVyLnYxLkV4Y2hhbmdlUmVzcG9uc2UoATABElYKB0dldFRhc2sSJC5hZ2VudHJlYWNoLnJvdXRlci52MS5HZXRUYXNrUmVxdWVzdBolLmFnZW50cmVhY2gucm91dGVyLnYxLkdldFRhc2tSZXNwb25zZRJcCglMaXN0VGFza3MSJi5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0VGFza3NSZXF1ZXN0GicuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdFRhc2tzUmVzcG9uc2USWQoIV2FpdFRhc2sSJS5hZ2VudHJlYWNoLnJvdXRlci52MS5XYWl0VGFza1JlcXVlc3QaJi5hZ2VudHJlYWNoLnJvdXRlci52MS5XYWl0VGFza1Jlc3BvbnNlEl4KCVdhdGNoVGFzaxImLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoVGFza1JlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5XYXRjaFRhc2tSZXNwb25zZTABEl8KCkNhbmNlbFRhc2sSJy5hZ2VudHJlYWNoLnJvdXRlci52MS5DYW5jZWxUYXNrUmVxdWVzdBooLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbFRhc2tSZXNwb25zZWIGcHJvdG8z", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9yb3V0ZXIucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjkKC0NhbGxSZXF1ZXN0EioKBHRhc2sYASABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiXwoMQ2FsbFJlc3BvbnNlEg8KB3Rhc2tfaWQYASABKAkSKwoGb3V0cHV0GAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSEQoJZHVwbGljYXRlGAMgASgIIjwKDVN1Ym1pdFJlcXVlc3QSKwoFdGFza3MYASADKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiRQoOU3VibWl0UmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlc3VsdCJeCgxTdWJtaXRSZXN1bHQSDwoHdGFza19pZBgBIAEoCRIqCgVlcnJvchgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhEKCWR1cGxpY2F0ZRgDIAEoCCLDAQoPRXhjaGFuZ2VSZXF1ZXN0EioKBWhlbGxvGAEgASgLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuSGVsbG8SEQoJaGVhcnRiZWF0GAIgASgIEjUKC3N1Ym1pc3Npb25zGAMgAygLMiAuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWlzc2lvbhIPCgd1bndhaXRzGAQgAygJEikKBXdhaXRzGAUgAygLMhouYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2FpdCJTCgpTdWJtaXNzaW9uEgsKA3JlZhgBIAEoDRIqCgR0YXNrGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjEgwKBGNhbGwYAyABKAgiLAoEV2FpdBIPCgd0YXNrX2lkGAEgASgJEhMKC25lZWRzX2FnZW50GAIgASgIIvoBChBFeGNoYW5nZVJlc3BvbnNlEi4KB3dlbGNvbWUYASABKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5XZWxjb21lEhEKCWhlYXJ0YmVhdBgCIAEoCBIOCgZzdG9yZWQYAyADKA0SLwoIcmVmdXNhbHMYBCADKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5SZWZ1c2FsEi0KCG91dGNvbWVzGAUgAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWUSMwoKZHVwbGljYXRlcxgGIAMoCzIfLmFnZW50cmVhY2gucm91dGVyLnYxLkR1cGxpY2F0ZSIpCglEdXBsaWNhdGUSCwoDcmVmGAEgASgNEg8KB3Rhc2tfaWQYAiABKAkiQgoHUmVmdXNhbBILCgNyZWYYASABKA0SKgoFZXJyb3IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZSIcCg5HZXRUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCSI5Cg9HZXRUYXNrUmVzcG9uc2USJgoEdGFzaxgBIAEoCzIYLmFnZW50cmVhY2gudGFzay52MS5UYXNrImUKEExpc3RUYXNrc1JlcXVlc3QSLgoGZmlsdGVyGAEgASgLMh4uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tGaWx0ZXISDQoFbGltaXQYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJVChFMaXN0VGFza3NSZXNwb25zZRInCgV0YXNrcxgBIAMoCzIYLmFnZW50cmVhY2gudGFzay52MS5UYXNrEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIdCg9XYWl0VGFza1JlcXVlc3QSCgoCaWQYASABKAkiQAoQV2FpdFRhc2tSZXNwb25zZRIsCgdvdXRjb21lGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWUiRgoQV2F0Y2hUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCRIRCglhZnRlcl9zZXEYAiABKAMSEwoLbmVlZHNfYWdlbnQYAyABKAgiQgoRV2F0Y2hUYXNrUmVzcG9uc2USLQoGZXZlbnRzGAEgAygLMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tFdmVudCIvChFDYW5jZWxUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZyZWFzb24YAiABKAkiQgoSQ2FuY2VsVGFza1Jlc3BvbnNlEiwKBXN0YXRlGAEgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZTLkBQoNUm91dGVyU2VydmljZRJNCgRDYWxsEiEuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbFJlcXVlc3QaIi5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsUmVzcG9uc2USUwoGU3VibWl0EiMuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWl0UmVxdWVzdBokLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlc3BvbnNlEl0KCEV4Y2hhbmdlEiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhjaGFuZ2VSZXF1ZXN0GiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhjaGFuZ2VSZXNwb25zZSgBMAESVgoHR2V0VGFzaxIkLmFnZW50cmVhY2gucm91dGVyLnYxLkdldFRhc2tSZXF1ZXN0GiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuR2V0VGFza1Jlc3BvbnNlElwKCUxpc3RUYXNrcxImLmFnZW50cmVhY2gucm91dGVyLnYxLkxpc3RUYXNrc1JlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0VGFza3NSZXNwb25zZRJZCghXYWl0VGFzaxIlLmFnZW50cmVhY2gucm91dGVyLnYxLldhaXRUYXNrUmVxdWVzdBomLmFnZW50cmVhY2gucm91dGVyLnYxLldhaXRUYXNrUmVzcG9uc2USXgoJV2F0Y2hUYXNrEiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2F0Y2hUYXNrUmVxdWVzdBonLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoVGFza1Jlc3BvbnNlMAESXwoKQ2FuY2VsVGFzaxInLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbFRhc2tSZXF1ZXN0GiguYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FuY2VsVGFza1Jlc3BvbnNlYgZwcm90bzM", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
 
 /**
  * @generated from message agentreach.router.v1.CallRequest
@@ -52,6 +52,13 @@ export type CallResponse = Message<"agentreach.router.v1.CallResponse"> & {
    * @generated from field: agentreach.task.v1.Payload output = 2;
    */
   output?: Payload | undefined;
+
+  /**
+   * As SubmitResult's.
+   *
+   * @generated from field: bool duplicate = 3;
+   */
+  duplicate: boolean;
 };
 
 /**
@@ -112,6 +119,13 @@ export type SubmitResult = Message<"agentreach.router.v1.SubmitResult"> & {
    * @generated from field: agentreach.task.v1.Failure error = 2;
    */
   error?: Failure | undefined;
+
+  /**
+   * Its idempotency key, or its key in its batch, was an earlier task's, and `task_id` is that task's.
+   *
+   * @generated from field: bool duplicate = 3;
+   */
+  duplicate: boolean;
 };
 
 /**
@@ -182,7 +196,7 @@ export type Submission = Message<"agentreach.router.v1.Submission"> & {
 
   /**
    * Makes it a call: once stored, it is waited for with `needs_agent`. Its ref may then come late,
-   * but never after its outcome.
+   * unless it has an ordering key, but never after its outcome.
    *
    * @generated from field: bool call = 3;
    */
@@ -208,7 +222,8 @@ export type Wait = Message<"agentreach.router.v1.Wait"> & {
   taskId: string;
 
   /**
-   * Fails the task with NO_AGENT when it is queued and no live instance has matched it for 15 s.
+   * Fails the task with NO_AGENT when it is queued and no live instance has matched it for 15 s,
+   * and with CIRCUIT_OPEN when an open breaker holds it.
    *
    * @generated from field: bool needs_agent = 2;
    */
@@ -254,6 +269,13 @@ export type ExchangeResponse = Message<"agentreach.router.v1.ExchangeResponse"> 
    * @generated from field: repeated agentreach.task.v1.Outcome outcomes = 5;
    */
   outcomes: Outcome[];
+
+  /**
+   * Submissions that are answered here and not in `stored`. Read these too before the outcomes.
+   *
+   * @generated from field: repeated agentreach.router.v1.Duplicate duplicates = 6;
+   */
+  duplicates: Duplicate[];
 };
 
 /**
@@ -262,6 +284,30 @@ export type ExchangeResponse = Message<"agentreach.router.v1.ExchangeResponse"> 
  */
 export const ExchangeResponseSchema: GenMessage<ExchangeResponse> = /*@__PURE__*/
   messageDesc(file_agentreach_router_v1_router, 8);
+
+/**
+ * As SubmitResult's `duplicate`. For a call, it is the earlier task that is waited for.
+ *
+ * @generated from message agentreach.router.v1.Duplicate
+ */
+export type Duplicate = Message<"agentreach.router.v1.Duplicate"> & {
+  /**
+   * @generated from field: uint32 ref = 1;
+   */
+  ref: number;
+
+  /**
+   * @generated from field: string task_id = 2;
+   */
+  taskId: string;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Duplicate.
+ * Use `create(DuplicateSchema)` to create a new message.
+ */
+export const DuplicateSchema: GenMessage<Duplicate> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_router, 9);
 
 /**
  * @generated from message agentreach.router.v1.Refusal
@@ -285,7 +331,7 @@ export type Refusal = Message<"agentreach.router.v1.Refusal"> & {
  * Use `create(RefusalSchema)` to create a new message.
  */
 export const RefusalSchema: GenMessage<Refusal> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 9);
+  messageDesc(file_agentreach_router_v1_router, 10);
 
 /**
  * @generated from message agentreach.router.v1.GetTaskRequest
@@ -302,7 +348,7 @@ export type GetTaskRequest = Message<"agentreach.router.v1.GetTaskRequest"> & {
  * Use `create(GetTaskRequestSchema)` to create a new message.
  */
 export const GetTaskRequestSchema: GenMessage<GetTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 10);
+  messageDesc(file_agentreach_router_v1_router, 11);
 
 /**
  * @generated from message agentreach.router.v1.GetTaskResponse
@@ -319,7 +365,7 @@ export type GetTaskResponse = Message<"agentreach.router.v1.GetTaskResponse"> & 
  * Use `create(GetTaskResponseSchema)` to create a new message.
  */
 export const GetTaskResponseSchema: GenMessage<GetTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 11);
+  messageDesc(file_agentreach_router_v1_router, 12);
 
 /**
  * @generated from message agentreach.router.v1.ListTasksRequest
@@ -348,7 +394,7 @@ export type ListTasksRequest = Message<"agentreach.router.v1.ListTasksRequest"> 
  * Use `create(ListTasksRequestSchema)` to create a new message.
  */
 export const ListTasksRequestSchema: GenMessage<ListTasksRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 12);
+  messageDesc(file_agentreach_router_v1_router, 13);
 
 /**
  * @generated from message agentreach.router.v1.ListTasksResponse
@@ -372,7 +418,7 @@ export type ListTasksResponse = Message<"agentreach.router.v1.ListTasksResponse"
  * Use `create(ListTasksResponseSchema)` to create a new message.
  */
 export const ListTasksResponseSchema: GenMessage<ListTasksResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 13);
+  messageDesc(file_agentreach_router_v1_router, 14);
 
 /**
  * @generated from message agentreach.router.v1.WaitTaskRequest
@@ -389,7 +435,7 @@ export type WaitTaskRequest = Message<"agentreach.router.v1.WaitTaskRequest"> & 
  * Use `create(WaitTaskRequestSchema)` to create a new message.
  */
 export const WaitTaskRequestSchema: GenMessage<WaitTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 14);
+  messageDesc(file_agentreach_router_v1_router, 15);
 
 /**
  * @generated from message agentreach.router.v1.WaitTaskResponse
@@ -406,7 +452,7 @@ export type WaitTaskResponse = Message<"agentreach.router.v1.WaitTaskResponse"> 
  * Use `create(WaitTaskResponseSchema)` to create a new message.
  */
 export const WaitTaskResponseSchema: GenMessage<WaitTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 15);
+  messageDesc(file_agentreach_router_v1_router, 16);
 
 /**
  * @generated from message agentreach.router.v1.WatchTaskRequest
@@ -435,7 +481,7 @@ export type WatchTaskRequest = Message<"agentreach.router.v1.WatchTaskRequest"> 
  * Use `create(WatchTaskRequestSchema)` to create a new message.
  */
 export const WatchTaskRequestSchema: GenMessage<WatchTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 16);
+  messageDesc(file_agentreach_router_v1_router, 17);
 
 /**
  * @generated from message agentreach.router.v1.WatchTaskResponse
@@ -452,7 +498,7 @@ export type WatchTaskResponse = Message<"agentreach.router.v1.WatchTaskResponse"
  * Use `create(WatchTaskResponseSchema)` to create a new message.
  */
 export const WatchTaskResponseSchema: GenMessage<WatchTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 17);
+  messageDesc(file_agentreach_router_v1_router, 18);
 
 /**
  * @generated from message agentreach.router.v1.CancelTaskRequest
@@ -476,7 +522,7 @@ export type CancelTaskRequest = Message<"agentreach.router.v1.CancelTaskRequest"
  * Use `create(CancelTaskRequestSchema)` to create a new message.
  */
 export const CancelTaskRequestSchema: GenMessage<CancelTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 18);
+  messageDesc(file_agentreach_router_v1_router, 19);
 
 /**
  * @generated from message agentreach.router.v1.CancelTaskResponse
@@ -495,7 +541,7 @@ export type CancelTaskResponse = Message<"agentreach.router.v1.CancelTaskRespons
  * Use `create(CancelTaskResponseSchema)` to create a new message.
  */
 export const CancelTaskResponseSchema: GenMessage<CancelTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 19);
+  messageDesc(file_agentreach_router_v1_router, 20);
 
 /**
  * Submits, follows and cancels tasks.
@@ -505,7 +551,7 @@ export const CancelTaskResponseSchema: GenMessage<CancelTaskResponse> = /*@__PUR
 export const RouterService: GenService<{
   /**
    * Submits one task and answers with its output: all that a bare caller needs. It fails as Submit's items
-   * do, with NO_AGENT when no live instance has matched for 15 s, or with the task's own failure.
+   * do, with NO_AGENT when no live instance has matched for 15 s, with CIRCUIT_OPEN, or with the task's own failure.
    * A repeat with the same id rejoins the task. With no id, giving the call up cancels the task.
    *
    * @generated from rpc agentreach.router.v1.RouterService.Call
@@ -517,9 +563,10 @@ export const RouterService: GenService<{
   },
   /**
    * Stores tasks, and answers once they are committed. An item fails alone, with UNKNOWN_CAPABILITY,
-   * INVALID_INPUT, INVALID_ARGUMENT, TOO_LARGE, QUEUE_FULL, HOP_LIMIT, IDEMPOTENCY_CONFLICT (the id is another
-   * task's), CANCELED (the parent's attempt is over) or UNAVAILABLE. Too many items fail the whole with
-   * TOO_LARGE. A repeat with the same ids is safe.
+   * INVALID_INPUT, INVALID_ARGUMENT, TOO_LARGE, QUEUE_FULL, HOP_LIMIT, IDEMPOTENCY_CONFLICT (the id or the key is
+   * another task's), NOT_FOUND (a dependency or the context), DEADLOCK (it would wait for itself), CANCELED (the
+   * parent's attempt is over) or UNAVAILABLE. Too many items fail the whole with TOO_LARGE. A repeat with the
+   * same ids is safe.
    *
    * @generated from rpc agentreach.router.v1.RouterService.Submit
    */

@@ -28,6 +28,8 @@ export type Hello = Message<"agentreach.router.v1.Hello"> & {
   protocolVersion: number;
 
   /**
+   * "await-start": this instance obeys `Assignment.await_start`.
+   *
    * @generated from field: repeated string features = 2;
    */
   features: string[];

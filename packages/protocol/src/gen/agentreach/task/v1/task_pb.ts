@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/task/v1/task.proto.
  */
 export const file_agentreach_task_v1_task: GenFile = /*@__PURE__*/
-  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIiEKB1BheWxvYWQSDgoEanNvbhgBIAEoCUgAQgYKBGJvZHkitQEKB0ZhaWx1cmUSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSEQoJcmV0cnlhYmxlGAMgASgIEgwKBGNvZGUYBCABKAkSFAoMZGV0YWlsc19qc29uGAUgASgJEg8KB3Rhc2tfaWQYBiABKAkSKgoFY2F1c2UYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIVCg1oYW5kbGVyX3N0YWNrGAggASgJIlAKCFNlbGVjdG9yEg0KBWFnZW50GAEgASgJEhAKCGluc3RhbmNlGAIgASgJEhIKCmFnZW50X3RhZ3MYAyADKAkSDwoHdmVyc2lvbhgEIAEoCSIsCgpBdHRlbXB0UmVmEg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkiuQQKCFRhc2tTcGVjEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSKgoFaW5wdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchIVCghkZWxheV9tcxgFIAEoA0gAiAEBEhkKDG1heF9hdHRlbXB0cxgGIAEoBUgBiAEBEhcKCmJhY2tvZmZfbXMYByABKANIAogBARIXCgp0aW1lb3V0X21zGAggASgDSAOIAQESHAoPaWRsZV90aW1lb3V0X21zGAkgASgDSASIAQESHQoQdG90YWxfdGltZW91dF9tcxgKIAEoA0gFiAEBEhIKCmNvbnRleHRfaWQYCyABKAkSOAoGbGFiZWxzGAwgAygLMiguYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjLkxhYmVsc0VudHJ5Ei4KBnBhcmVudBgNIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0UmVmGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCwoJX2RlbGF5X21zQg8KDV9tYXhfYXR0ZW1wdHNCDQoLX2JhY2tvZmZfbXNCDQoLX3RpbWVvdXRfbXNCEgoQX2lkbGVfdGltZW91dF9tc0ITChFfdG90YWxfdGltZW91dF9tcyL4AQoHQXR0ZW1wdBIOCgZudW1iZXIYASABKA0SDQoFYWdlbnQYAiABKAkSEAoIaW5zdGFuY2UYAyABKAkSDwoHdmVyc2lvbhgEIAEoCRIVCg1zdGFydGVkX2F0X21zGAUgASgDEhMKC2VuZGVkX2F0X21zGAYgASgDEjMKB291dGNvbWUYByABKA4yIi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdE91dGNvbWUSKgoFZXJyb3IYCCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRITCgZldmVudHMYCSABKA1IAIgBAUIJCgdfZXZlbnRzIkIKCldhaXRpbmdGb3ISDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSEwoLdW50aWxfYXRfbXMYAyABKAMinQUKBFRhc2sSCgoCaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISNAoGbGFiZWxzGAUgAygLMiQuYWdlbnRyZWFjaC50YXNrLnYxLlRhc2suTGFiZWxzRW50cnkSEAoIdHJhY2VfaWQYBiABKAkSEQoJcGFyZW50X2lkGAcgASgJEg8KB3Jvb3RfaWQYCCABKAkSDAoEaG9wcxgJIAEoDRIOCgZjYWxsZXIYCiABKAkSEgoKY29udGV4dF9pZBgLIAEoCRINCgVhZ2VudBgMIAEoCRItCghhdHRlbXB0cxgNIAMoCzIbLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0EhQKDG1heF9hdHRlbXB0cxgOIAEoDRIqCgVpbnB1dBgPIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEisKBm91dHB1dBgQIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGBEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSMwoLd2FpdGluZ19mb3IYEiABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuV2FpdGluZ0ZvchIVCg1jcmVhdGVkX2F0X21zGBMgASgDEhMKC2VuZGVkX2F0X21zGBQgASgDEhAKCGRlbGF5X21zGBUgASgDGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEioQEKB091dGNvbWUSDwoHdGFza19pZBgBIAEoCRIsCgVzdGF0ZRgCIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSKwoGb3V0cHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYBCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZSLsAQoKVGFza0ZpbHRlchItCgZzdGF0ZXMYASADKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEhIKCmNhcGFiaWxpdHkYAiABKAkSDQoFYWdlbnQYAyABKAkSOgoGbGFiZWxzGAQgAygLMiouYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tGaWx0ZXIuTGFiZWxzRW50cnkSEAoIdHJhY2VfaWQYBSABKAkSDwoHcm9vdF9pZBgGIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIs0BCglUYXNrRXZlbnQSCwoDc2VxGAEgASgDEg8KB2F0dGVtcHQYAiABKA0SLgoFc3RhdGUYAyABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlSAASFwoNcHJvZ3Jlc3NfanNvbhgEIAEoCUgAEhQKCmRlbHRhX2pzb24YBSABKAlIABINCgNnYXAYBiABKA1IABIsCgdvdXRjb21lGAcgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWVCBgoEZGF0YSqFAgoJVGFza1N0YXRlEhoKFlRBU0tfU1RBVEVfVU5TUEVDSUZJRUQQABIWChJUQVNLX1NUQVRFX1dBSVRJTkcQARIVChFUQVNLX1NUQVRFX1FVRVVFRBACEhcKE1RBU0tfU1RBVEVfQVNTSUdORUQQAxIWChJUQVNLX1NUQVRFX1JVTk5JTkcQBBIYChRUQVNLX1NUQVRFX1NVU1BFTkRFRBAFEhgKFFRBU0tfU1RBVEVfU1VDQ0VFREVEEAYSFQoRVEFTS19TVEFURV9GQUlMRUQQBxIYChRUQVNLX1NUQVRFX1RJTUVEX09VVBAIEhcKE1RBU0tfU1RBVEVfQ0FOQ0VMRUQQCSrhAQoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIdChlBVFRFTVBUX09VVENPTUVfVElNRURfT1VUEAMSGAoUQVRURU1QVF9PVVRDT01FX0xPU1QQBBIcChhBVFRFTVBUX09VVENPTUVfQ0FOQ0VMRUQQBRIcChhBVFRFTVBUX09VVENPTUVfUkVMRUFTRUQQBmIGcHJvdG8z");
+  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIiEKB1BheWxvYWQSDgoEanNvbhgBIAEoCUgAQgYKBGJvZHkitQEKB0ZhaWx1cmUSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSEQoJcmV0cnlhYmxlGAMgASgIEgwKBGNvZGUYBCABKAkSFAoMZGV0YWlsc19qc29uGAUgASgJEg8KB3Rhc2tfaWQYBiABKAkSKgoFY2F1c2UYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIVCg1oYW5kbGVyX3N0YWNrGAggASgJIlAKCFNlbGVjdG9yEg0KBWFnZW50GAEgASgJEhAKCGluc3RhbmNlGAIgASgJEhIKCmFnZW50X3RhZ3MYAyADKAkSDwoHdmVyc2lvbhgEIAEoCSJCCgVVc2FnZRIUCgxpbnB1dF90b2tlbnMYASABKAQSFQoNb3V0cHV0X3Rva2VucxgCIAEoBBIMCgRjb3N0GAMgASgBIicKCUJhdGNoSXRlbRINCgViYXRjaBgBIAEoCRILCgNrZXkYAiABKAkiLAoKQXR0ZW1wdFJlZhIPCgd0YXNrX2lkGAEgASgJEg0KBWZlbmNlGAIgASgJIqMGCghUYXNrU3BlYxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEioKBWlucHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISFQoIZGVsYXlfbXMYBSABKANIAIgBARIZCgxtYXhfYXR0ZW1wdHMYBiABKAVIAYgBARIXCgpiYWNrb2ZmX21zGAcgASgDSAKIAQESFwoKdGltZW91dF9tcxgIIAEoA0gDiAEBEhwKD2lkbGVfdGltZW91dF9tcxgJIAEoA0gEiAEBEh0KEHRvdGFsX3RpbWVvdXRfbXMYCiABKANIBYgBARISCgpjb250ZXh0X2lkGAsgASgJEjgKBmxhYmVscxgMIAMoCzIoLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYy5MYWJlbHNFbnRyeRIuCgZwYXJlbnQYDSABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdFJlZhIuCghwcmlvcml0eRgOIAEoDjIcLmFnZW50cmVhY2gudGFzay52MS5Qcmlvcml0eRIyCghkZWxpdmVyeRgPIAEoDjIgLmFnZW50cmVhY2gudGFzay52MS5EZWxpdmVyeU1vZGUSFwoPaWRlbXBvdGVuY3lfa2V5GBAgASgJEhIKCmRlcGVuZHNfb24YESADKAkSFAoMb3JkZXJpbmdfa2V5GBIgASgJEhMKC29uX2NvbXBsZXRlGBMgASgJEiwKBWJhdGNoGBQgASgLMh0uYWdlbnRyZWFjaC50YXNrLnYxLkJhdGNoSXRlbRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9kZWxheV9tc0IPCg1fbWF4X2F0dGVtcHRzQg0KC19iYWNrb2ZmX21zQg0KC190aW1lb3V0X21zQhIKEF9pZGxlX3RpbWVvdXRfbXNCEwoRX3RvdGFsX3RpbWVvdXRfbXMiogIKB0F0dGVtcHQSDgoGbnVtYmVyGAEgASgNEg0KBWFnZW50GAIgASgJEhAKCGluc3RhbmNlGAMgASgJEg8KB3ZlcnNpb24YBCABKAkSFQoNc3RhcnRlZF9hdF9tcxgFIAEoAxITCgtlbmRlZF9hdF9tcxgGIAEoAxIzCgdvdXRjb21lGAcgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHRPdXRjb21lEioKBWVycm9yGAggASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEwoGZXZlbnRzGAkgASgNSACIAQESKAoFdXNhZ2UYCiABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2VCCQoHX2V2ZW50cyJ2CgpXYWl0aW5nRm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhMKC3VudGlsX2F0X21zGAMgASgDEhEKCW5leHRfc3RlcBgEIAEoCRIQCgh0YXNrX2lkcxgFIAMoCRINCgVwbGFjZRgGIAEoDSLkBwoEVGFzaxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEiwKBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchI0CgZsYWJlbHMYBSADKAsyJC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIRCglwYXJlbnRfaWQYByABKAkSDwoHcm9vdF9pZBgIIAEoCRIMCgRob3BzGAkgASgNEg4KBmNhbGxlchgKIAEoCRISCgpjb250ZXh0X2lkGAsgASgJEg0KBWFnZW50GAwgASgJEi0KCGF0dGVtcHRzGA0gAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHQSFAoMbWF4X2F0dGVtcHRzGA4gASgNEioKBWlucHV0GA8gASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKwoGb3V0cHV0GBAgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYESABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIzCgt3YWl0aW5nX2ZvchgSIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5XYWl0aW5nRm9yEhUKDWNyZWF0ZWRfYXRfbXMYEyABKAMSEwoLZW5kZWRfYXRfbXMYFCABKAMSEAoIZGVsYXlfbXMYFSABKAMSLgoIcHJpb3JpdHkYFiABKA4yHC5hZ2VudHJlYWNoLnRhc2sudjEuUHJpb3JpdHkSMgoIZGVsaXZlcnkYFyABKA4yIC5hZ2VudHJlYWNoLnRhc2sudjEuRGVsaXZlcnlNb2RlEhcKD2lkZW1wb3RlbmN5X2tleRgYIAEoCRISCgpkZXBlbmRzX29uGBkgAygJEhQKDG9yZGVyaW5nX2tleRgaIAEoCRITCgtvbl9jb21wbGV0ZRgbIAEoCRINCgViYXRjaBgcIAEoCRIQCghyZXRyeV9vZhgdIAEoCRISCgpyZXF1ZXN0X2lkGB4gASgJEhMKC2NhY2hlZF9mcm9tGB8gASgJEhUKDWZhbGxiYWNrX2Zyb20YICABKAkSKAoFdXNhZ2UYISABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2UaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKhAQoHT3V0Y29tZRIPCgd0YXNrX2lkGAEgASgJEiwKBXN0YXRlGAIgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIrCgZvdXRwdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIqCgVlcnJvchgEIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlIuwBCgpUYXNrRmlsdGVyEi0KBnN0YXRlcxgBIAMoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSEgoKY2FwYWJpbGl0eRgCIAEoCRINCgVhZ2VudBgDIAEoCRI6CgZsYWJlbHMYBCADKAsyKi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlci5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgFIAEoCRIPCgdyb290X2lkGAYgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEizQEKCVRhc2tFdmVudBILCgNzZXEYASABKAMSDwoHYXR0ZW1wdBgCIAEoDRIuCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGVIABIXCg1wcm9ncmVzc19qc29uGAQgASgJSAASFAoKZGVsdGFfanNvbhgFIAEoCUgAEg0KA2dhcBgGIAEoDUgAEiwKB291dGNvbWUYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuT3V0Y29tZUIGCgRkYXRhKoUCCglUYXNrU3RhdGUSGgoWVEFTS19TVEFURV9VTlNQRUNJRklFRBAAEhYKElRBU0tfU1RBVEVfV0FJVElORxABEhUKEVRBU0tfU1RBVEVfUVVFVUVEEAISFwoTVEFTS19TVEFURV9BU1NJR05FRBADEhYKElRBU0tfU1RBVEVfUlVOTklORxAEEhgKFFRBU0tfU1RBVEVfU1VTUEVOREVEEAUSGAoUVEFTS19TVEFURV9TVUNDRUVERUQQBhIVChFUQVNLX1NUQVRFX0ZBSUxFRBAHEhgKFFRBU0tfU1RBVEVfVElNRURfT1VUEAgSFwoTVEFTS19TVEFURV9DQU5DRUxFRBAJKl4KCFByaW9yaXR5EhgKFFBSSU9SSVRZX1VOU1BFQ0lGSUVEEAASEQoNUFJJT1JJVFlfSElHSBABEhMKD1BSSU9SSVRZX05PUk1BTBACEhAKDFBSSU9SSVRZX0xPVxADKo4BCgxEZWxpdmVyeU1vZGUSHQoZREVMSVZFUllfTU9ERV9VTlNQRUNJRklFRBAAEh4KGkRFTElWRVJZX01PREVfQVRfTU9TVF9PTkNFEAESHwobREVMSVZFUllfTU9ERV9BVF9MRUFTVF9PTkNFEAISHgoaREVMSVZFUllfTU9ERV9FWEFDVExZX09OQ0UQAyq5AgoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIdChlBVFRFTVBUX09VVENPTUVfVElNRURfT1VUEAMSGAoUQVRURU1QVF9PVVRDT01FX0xPU1QQBBIcChhBVFRFTVBUX09VVENPTUVfQ0FOQ0VMRUQQBRIcChhBVFRFTVBUX09VVENPTUVfUkVMRUFTRUQQBhIcChhBVFRFTVBUX09VVENPTUVfREVDTElORUQQBxIcChhBVFRFTVBUX09VVENPTUVfREVGRVJSRUQQCBIaChZBVFRFTVBUX09VVENPTUVfUEFSS0VEEAliBnByb3RvMw");
 
 /**
  * An input, an output or an entry's content. The mesh hands it on byte for byte. An absent payload is `null`.
@@ -147,6 +147,64 @@ export const SelectorSchema: GenMessage<Selector> = /*@__PURE__*/
   messageDesc(file_agentreach_task_v1_task, 2);
 
 /**
+ * What a handler says that it has used.
+ *
+ * @generated from message agentreach.task.v1.Usage
+ */
+export type Usage = Message<"agentreach.task.v1.Usage"> & {
+  /**
+   * @generated from field: uint64 input_tokens = 1;
+   */
+  inputTokens: bigint;
+
+  /**
+   * @generated from field: uint64 output_tokens = 2;
+   */
+  outputTokens: bigint;
+
+  /**
+   * In the one currency of the mesh.
+   *
+   * @generated from field: double cost = 3;
+   */
+  cost: number;
+};
+
+/**
+ * Describes the message agentreach.task.v1.Usage.
+ * Use `create(UsageSchema)` to create a new message.
+ */
+export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 3);
+
+/**
+ * A task's place in a named batch.
+ *
+ * @generated from message agentreach.task.v1.BatchItem
+ */
+export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
+  /**
+   * @generated from field: string batch = 1;
+   */
+  batch: string;
+
+  /**
+   * Tells it from the batch's other items: for as long as the batch is kept, one with the same key is a duplicate.
+   * Left empty, it is the task's id.
+   *
+   * @generated from field: string key = 2;
+   */
+  key: string;
+};
+
+/**
+ * Describes the message agentreach.task.v1.BatchItem.
+ * Use `create(BatchItemSchema)` to create a new message.
+ */
+export const BatchItemSchema: GenMessage<BatchItem> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 4);
+
+/**
  * One attempt at one task. Whatever names a superseded attempt is refused.
  *
  * @generated from message agentreach.task.v1.AttemptRef
@@ -170,7 +228,7 @@ export type AttemptRef = Message<"agentreach.task.v1.AttemptRef"> & {
  * Use `create(AttemptRefSchema)` to create a new message.
  */
 export const AttemptRefSchema: GenMessage<AttemptRef> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 3);
+  messageDesc(file_agentreach_task_v1_task, 5);
 
 /**
  * A task as its caller asks for it.
@@ -261,6 +319,52 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
    * @generated from field: agentreach.task.v1.AttemptRef parent = 13;
    */
   parent?: AttemptRef | undefined;
+
+  /**
+   * @generated from field: agentreach.task.v1.Priority priority = 14;
+   */
+  priority: Priority;
+
+  /**
+   * @generated from field: agentreach.task.v1.DeliveryMode delivery = 15;
+   */
+  delivery: DeliveryMode;
+
+  /**
+   * Until 24 h after its task has ended, the same key for the same capability stores nothing, and gives that
+   * task as a duplicate; with other input, byte for byte, it gives IDEMPOTENCY_CONFLICT.
+   *
+   * @generated from field: string idempotency_key = 16;
+   */
+  idempotencyKey: string;
+
+  /**
+   * Up to 1,000 tasks that must succeed first: ones that exist, or others of the same Submit.
+   * If one ends otherwise, this task fails with DEPENDENCY_FAILED.
+   *
+   * @generated from field: repeated string depends_on = 17;
+   */
+  dependsOn: string[];
+
+  /**
+   * Tasks with the same key, whatever their capability, run one at a time, each to its end, in the order in which
+   * they were stored. Within one request or frame that is their order there; otherwise, await each answer.
+   *
+   * @generated from field: string ordering_key = 18;
+   */
+  orderingKey: string;
+
+  /**
+   * A capability that is called once, when this task has ended, with its outcome.
+   *
+   * @generated from field: string on_complete = 19;
+   */
+  onComplete: string;
+
+  /**
+   * @generated from field: agentreach.task.v1.BatchItem batch = 20;
+   */
+  batch?: BatchItem | undefined;
 };
 
 /**
@@ -268,7 +372,7 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
  * Use `create(TaskSpecSchema)` to create a new message.
  */
 export const TaskSpecSchema: GenMessage<TaskSpec> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 4);
+  messageDesc(file_agentreach_task_v1_task, 6);
 
 /**
  * @generated from message agentreach.task.v1.Attempt
@@ -326,6 +430,11 @@ export type Attempt = Message<"agentreach.task.v1.Attempt"> & {
    * @generated from field: optional uint32 events = 9;
    */
   events?: number | undefined;
+
+  /**
+   * @generated from field: agentreach.task.v1.Usage usage = 10;
+   */
+  usage?: Usage | undefined;
 };
 
 /**
@@ -333,7 +442,7 @@ export type Attempt = Message<"agentreach.task.v1.Attempt"> & {
  * Use `create(AttemptSchema)` to create a new message.
  */
 export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 5);
+  messageDesc(file_agentreach_task_v1_task, 7);
 
 /**
  * Why a task that is not final has not ended.
@@ -342,7 +451,8 @@ export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
  */
 export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
   /**
-   * Stable: "delay", "backoff", "agent", "slot", "handler" or "children". More will come.
+   * Stable: "delay", "backoff", "dependency", "order", "shared_run", "paused", "breaker", "rate_limit",
+   * "concurrency_limit", "agent", "slot", "handler" or "children". More will come.
    *
    * @generated from field: string reason = 1;
    */
@@ -359,6 +469,27 @@ export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
    * @generated from field: int64 until_at_ms = 3;
    */
   untilAtMs: bigint;
+
+  /**
+   * What a person can do about it.
+   *
+   * @generated from field: string next_step = 4;
+   */
+  nextStep: string;
+
+  /**
+   * The first few of the tasks that it waits for.
+   *
+   * @generated from field: repeated string task_ids = 5;
+   */
+  taskIds: string[];
+
+  /**
+   * Its place in its queue, from 1; 0 if it is in none.
+   *
+   * @generated from field: uint32 place = 6;
+   */
+  place: number;
 };
 
 /**
@@ -366,7 +497,7 @@ export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
  * Use `create(WaitingForSchema)` to create a new message.
  */
 export const WaitingForSchema: GenMessage<WaitingFor> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 6);
+  messageDesc(file_agentreach_task_v1_task, 8);
 
 /**
  * @generated from message agentreach.task.v1.Task
@@ -490,6 +621,76 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
    * @generated from field: int64 delay_ms = 21;
    */
   delayMs: bigint;
+
+  /**
+   * @generated from field: agentreach.task.v1.Priority priority = 22;
+   */
+  priority: Priority;
+
+  /**
+   * @generated from field: agentreach.task.v1.DeliveryMode delivery = 23;
+   */
+  delivery: DeliveryMode;
+
+  /**
+   * @generated from field: string idempotency_key = 24;
+   */
+  idempotencyKey: string;
+
+  /**
+   * @generated from field: repeated string depends_on = 25;
+   */
+  dependsOn: string[];
+
+  /**
+   * @generated from field: string ordering_key = 26;
+   */
+  orderingKey: string;
+
+  /**
+   * @generated from field: string on_complete = 27;
+   */
+  onComplete: string;
+
+  /**
+   * @generated from field: string batch = 28;
+   */
+  batch: string;
+
+  /**
+   * The final task that this one runs again.
+   *
+   * @generated from field: string retry_of = 29;
+   */
+  retryOf: string;
+
+  /**
+   * As Assignment's.
+   *
+   * @generated from field: string request_id = 30;
+   */
+  requestId: string;
+
+  /**
+   * The task whose run gave this one's result, through the result cache.
+   *
+   * @generated from field: string cached_from = 31;
+   */
+  cachedFrom: string;
+
+  /**
+   * The capability that was asked for, if its breaker was open and its fallback was used.
+   *
+   * @generated from field: string fallback_from = 32;
+   */
+  fallbackFrom: string;
+
+  /**
+   * Of all its attempts.
+   *
+   * @generated from field: agentreach.task.v1.Usage usage = 33;
+   */
+  usage?: Usage | undefined;
 };
 
 /**
@@ -497,7 +698,7 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
  * Use `create(TaskSchema)` to create a new message.
  */
 export const TaskSchema: GenMessage<Task> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 7);
+  messageDesc(file_agentreach_task_v1_task, 9);
 
 /**
  * How a task ended.
@@ -533,7 +734,7 @@ export type Outcome = Message<"agentreach.task.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 8);
+  messageDesc(file_agentreach_task_v1_task, 10);
 
 /**
  * All the fields that are set must match.
@@ -581,7 +782,7 @@ export type TaskFilter = Message<"agentreach.task.v1.TaskFilter"> & {
  * Use `create(TaskFilterSchema)` to create a new message.
  */
 export const TaskFilterSchema: GenMessage<TaskFilter> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 9);
+  messageDesc(file_agentreach_task_v1_task, 11);
 
 /**
  * @generated from message agentreach.task.v1.TaskEvent
@@ -648,7 +849,7 @@ export type TaskEvent = Message<"agentreach.task.v1.TaskEvent"> & {
  * Use `create(TaskEventSchema)` to create a new message.
  */
 export const TaskEventSchema: GenMessage<TaskEvent> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 10);
+  messageDesc(file_agentreach_task_v1_task, 12);
 
 /**
  * @generated from enum agentreach.task.v1.TaskState
@@ -660,7 +861,7 @@ export enum TaskState {
   UNSPECIFIED = 0,
 
   /**
-   * Held before its queue, by a delay or a backoff.
+   * Held before its queue, as by a delay, a backoff, a dependency or the task ahead on its ordering key.
    *
    * @generated from enum value: TASK_STATE_WAITING = 1;
    */
@@ -720,6 +921,79 @@ export const TaskStateSchema: GenEnum<TaskState> = /*@__PURE__*/
   enumDesc(file_agentreach_task_v1_task, 0);
 
 /**
+ * @generated from enum agentreach.task.v1.Priority
+ */
+export enum Priority {
+  /**
+   * The policy's, or else normal.
+   *
+   * @generated from enum value: PRIORITY_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: PRIORITY_HIGH = 1;
+   */
+  HIGH = 1,
+
+  /**
+   * @generated from enum value: PRIORITY_NORMAL = 2;
+   */
+  NORMAL = 2,
+
+  /**
+   * @generated from enum value: PRIORITY_LOW = 3;
+   */
+  LOW = 3,
+}
+
+/**
+ * Describes the enum agentreach.task.v1.Priority.
+ */
+export const PrioritySchema: GenEnum<Priority> = /*@__PURE__*/
+  enumDesc(file_agentreach_task_v1_task, 1);
+
+/**
+ * How often a task's handler may start. Under each, only one result counts.
+ *
+ * @generated from enum agentreach.task.v1.DeliveryMode
+ */
+export enum DeliveryMode {
+  /**
+   * The policy's, or else at least once.
+   *
+   * @generated from enum value: DELIVERY_MODE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It starts only after its accept is committed, and never again.
+   *
+   * @generated from enum value: DELIVERY_MODE_AT_MOST_ONCE = 1;
+   */
+  AT_MOST_ONCE = 1,
+
+  /**
+   * @generated from enum value: DELIVERY_MODE_AT_LEAST_ONCE = 2;
+   */
+  AT_LEAST_ONCE = 2,
+
+  /**
+   * It starts only after its accept is committed. An error is retried. An attempt that is lost, cut short or
+   * timed out is retried only if the capability is `idempotent`; otherwise the task fails with OUTCOME_UNKNOWN.
+   *
+   * @generated from enum value: DELIVERY_MODE_EXACTLY_ONCE = 3;
+   */
+  EXACTLY_ONCE = 3,
+}
+
+/**
+ * Describes the enum agentreach.task.v1.DeliveryMode.
+ */
+export const DeliveryModeSchema: GenEnum<DeliveryMode> = /*@__PURE__*/
+  enumDesc(file_agentreach_task_v1_task, 2);
+
+/**
  * @generated from enum agentreach.task.v1.AttemptOutcome
  */
 export enum AttemptOutcome {
@@ -756,16 +1030,37 @@ export enum AttemptOutcome {
   CANCELED = 5,
 
   /**
-   * Handed back unfinished, as on a drain. It does not count against `max_attempts`.
+   * The rest do not count against `max_attempts`. This one was handed back unfinished, as on a drain.
    *
    * @generated from enum value: ATTEMPT_OUTCOME_RELEASED = 6;
    */
   RELEASED = 6,
+
+  /**
+   * Its handler sent it to another instance.
+   *
+   * @generated from enum value: ATTEMPT_OUTCOME_DECLINED = 7;
+   */
+  DECLINED = 7,
+
+  /**
+   * Its handler asked for it to be tried again after a time.
+   *
+   * @generated from enum value: ATTEMPT_OUTCOME_DEFERRED = 8;
+   */
+  DEFERRED = 8,
+
+  /**
+   * Its handler was stopped while it waited, to run again from the top when the wait is over.
+   *
+   * @generated from enum value: ATTEMPT_OUTCOME_PARKED = 9;
+   */
+  PARKED = 9,
 }
 
 /**
  * Describes the enum agentreach.task.v1.AttemptOutcome.
  */
 export const AttemptOutcomeSchema: GenEnum<AttemptOutcome> = /*@__PURE__*/
-  enumDesc(file_agentreach_task_v1_task, 1);
+  enumDesc(file_agentreach_task_v1_task, 3);
 

@@ -1,0 +1,1 @@
+export type { Policy } from "./policies.ts";

@@ -1,0 +1,9 @@
+/** Highest first, as in the protocol's enum, whose numbers are these places plus one. */
+export const priorities = ["high", "normal", "low"] as const;
+export type Priority = (typeof priorities)[number];
+
+/** In the order of the protocol's enum, whose numbers are these places plus one. */
+export const deliveries = ["at_most_once", "at_least_once", "exactly_once"] as const;
+export type Delivery = (typeof deliveries)[number];
+
+export const awaitStartFeature = "await-start";
