@@ -1,5 +1,5 @@
 // Child processes that say when they are ready and never outlive this process.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -19,6 +19,14 @@ export function afterOurDeath(script, ...args) {
   watcher.unref();
   watcher.stdin.unref();
   return () => watcher.kill("SIGKILL");
+}
+
+function signalUnlessGone(pid, signal) {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
 }
 
 /**
@@ -55,10 +63,18 @@ export function startChild(command, args, { name = basename(command), killSignal
 
   /** Signals the program and whatever it started, unless they have ended. */
   function signalGroup(signal) {
-    try {
-      if (!ending && child.pid) process.kill(-child.pid, signal);
-    } catch (error) {
-      if (error.code !== "ESRCH") throw error;
+    if (!ending && child.pid) signalUnlessGone(-child.pid, signal);
+  }
+
+  let paused = false;
+  /** Postgres's backends leave its group, so they are found by their parent, which is paused first and forks no more. */
+  function signalFamily(signal) {
+    if (ending) return;
+    paused = signal === "SIGSTOP";
+    signalGroup(signal);
+    const listed = spawnSync("ps", ["-A", "-o", "pid=", "-o", "ppid="], { encoding: "utf8" }).stdout;
+    for (const [, pid, parent] of listed.matchAll(/(\d+) +(\d+)/g)) {
+      if (Number(parent) === child.pid) signalUnlessGone(Number(pid), signal);
     }
   }
 
@@ -72,6 +88,9 @@ export function startChild(command, args, { name = basename(command), killSignal
     stderr: () => kept.stderr,
     output,
     signal: (signal) => child.kill(signal),
+    /** SIGSTOP, for the program and its children. */
+    pause: () => signalFamily("SIGSTOP"),
+    resume: () => signalFamily("SIGCONT"),
 
     /** The match of `pattern` in the output, past or to come. Fails with that output if the program ends first. */
     async waitFor(pattern, timeoutMs = WAIT_MS) {
@@ -91,13 +110,33 @@ export function startChild(command, args, { name = basename(command), killSignal
     async stop(signal = "SIGTERM") {
       if (signal === "SIGKILL") signalGroup(signal);
       else child.kill(signal);
-      signalGroup("SIGCONT");
+      if (paused) signalFamily("SIGCONT");
+      else signalGroup("SIGCONT");
       const lingering = setTimeout(signalGroup, STOP_GRACE_MS, "SIGKILL");
       await exited;
       clearTimeout(lingering);
       return ending;
     },
   };
+}
+
+/**
+ * A program that can be ended and started again. `launch` gives a child that is ready, and the result stands for the
+ * latest one. `kill()` ends it at once with `killSignal`; `restart()` does so, if it still runs, and launches it again.
+ */
+export async function restartable(launch, killSignal = "SIGKILL") {
+  let child = await launch();
+  const kill = () => child.stop(killSignal);
+  const controls = {
+    kill,
+    async restart() {
+      await kill();
+      child = await launch();
+    },
+  };
+  for (const key of Object.keys(child))
+    Object.defineProperty(controls, key, { enumerable: true, get: () => child[key] });
+  return controls;
 }
 
 /** Waits for `pattern`, and leaves nothing running if it never comes. */

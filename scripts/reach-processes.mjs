@@ -1,7 +1,7 @@
 // The built `reach` command as separate processes: one service, or a whole cluster.
 import { fileURLToPath } from "node:url";
-import { startChild, untilReady } from "./child.mjs";
-import { allOrNone, startNats, startPostgres, startRedis } from "./servers.mjs";
+import { restartable, startChild, untilReady } from "./child.mjs";
+import { allOrNone, freePort, startNats, startPostgres, startRedis } from "./servers.mjs";
 
 export const cliPath = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
@@ -29,19 +29,19 @@ export async function startServers({ fsync } = {}) {
   };
 }
 
+/** Starts `reach service SERVICE`, which `restart()` brings back on the same port. Options are those of `spawnReach`. */
+export async function startService(service, { port, ...options }) {
+  const args = ["service", service, "--port", `${Number(port ?? 0) === 0 ? await freePort() : port}`];
+  return restartable(() => withSettings(spawnReach(args, options)));
+}
+
 /**
  * Starts the registry, the hub and a router on each of `routerPorts` (0 picks one), on the servers that `env` names.
  * `nodeFlags` is a function of the process's name.
  */
 export async function startServices({ env, routerPorts = [0, 0], nodeFlags = () => [] }) {
   const start = (name, service, port, peers) =>
-    withSettings(
-      spawnReach(["service", service, "--port", `${port}`], {
-        name,
-        nodeFlags: nodeFlags(name),
-        env: { ...env, ...peers },
-      }),
-    );
+    startService(service, { name, port, nodeFlags: nodeFlags(name), env: { ...env, ...peers } });
   const stopAll = (children) => Promise.all(children.map((child) => child.stop()));
 
   const [registry, hub] = await allOrNone(["registry", "context-hub"].map((name) => start(name, name, 0)));

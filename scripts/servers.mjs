@@ -1,5 +1,6 @@
 // Real Redis, NATS and Postgres servers, each on a free loopback port with its data in a temporary folder.
 import { execFileSync } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
@@ -25,17 +26,24 @@ function installLine(debianPackage) {
     : `sudo apt-get install ${debianPackage}`;
 }
 
+/** One below those that the system hands out, so that it is still free when a killed program starts on it again. */
 export async function freePort() {
-  const listener = createServer().listen(0, HOST);
-  await once(listener, "listening");
-  const { port } = listener.address();
-  await once(listener.close(), "close");
-  return port;
+  for (;;) {
+    const port = randomInt(10_000, 32_768);
+    const listener = createServer().listen(port, HOST);
+    try {
+      await once(listener, "listening");
+      await once(listener.close(), "close");
+      return port;
+    } catch (error) {
+      if (error.code !== "EADDRINUSE") throw error;
+    }
+  }
 }
 
 /**
  * Runs one server. `kill()` ends it and keeps its data; `restart()` kills it, if it still runs, and starts it
- * on the same port and data; `stop()` ends it and removes its data.
+ * on the same port and data; `pause()` and `resume()` freeze and thaw it; `stop()` ends it and removes its data.
  */
 async function startServer({ name, program, args, url, ready, prepare, killSignal = "SIGKILL", user }) {
   const dir = mkdtempSync(join(tmpdir(), `reach-${name}-`));
@@ -79,6 +87,8 @@ async function startServer({ name, program, args, url, ready, prepare, killSigna
       return child.exited;
     },
     output: () => child.output(),
+    pause: () => child.pause(),
+    resume: () => child.resume(),
     kill,
     stop,
     async restart() {
