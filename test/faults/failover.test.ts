@@ -8,7 +8,7 @@ const setUp = useTwoRouters({ heartbeatMs: 250, leaseMs, leaseMarginMs: 500, rec
 /** Long enough for a wrong eviction to have happened, whether by the lease or by the grace. */
 const pastTheLease = { delayMs: leaseMs + 500 };
 
-test("a handler that ends while its agent is between routers ran once, and its result counts", async () => {
+test("Reconnect: a handler that ends while its agent is between routers ran once, and its result counts", async () => {
   const { mesh, host: caller, join } = await setUp();
   onTestFinished(() => mesh.startRouter(0));
   const [first, second] = await Promise.all(mesh.urls.map(proxyTo));
@@ -36,7 +36,7 @@ test("a handler that ends while its agent is between routers ran once, and its r
   expect(await liveInstances(caller, "mover")).toEqual([agent.id]);
 });
 
-test("an agent that came back through another router is not disturbed by the end of its old link", async () => {
+test("Reconnect: an agent that came back through another router is not disturbed by the end of its old link", async () => {
   const { mesh, namespace, caller, host } = await setUp();
   const card = cardOf("mover", "work");
   const proxy = await proxyTo(mesh.urls[0]);

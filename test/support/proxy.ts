@@ -10,27 +10,44 @@ interface Link {
   /** While frozen, what either side did, in order, to be passed on at the thaw. */
   held: (() => void)[] | undefined;
   lastActiveAt: number;
+  /** The client hears nothing more. */
+  deaf?: boolean;
 }
+
+const portOf = (target: number | string) =>
+  typeof target === "number" ? target : Number(/:(\d+)(?:[/?].*)?$/.exec(target)?.[1]);
 
 /** `target` is a port on loopback, or a `host:port` or URL that holds one. */
 export async function startProxy(target: number | string) {
-  const targetPort = typeof target === "number" ? target : Number(/:(\d+)(?:[/?].*)?$/.exec(target)?.[1]);
+  let targetPort = portOf(target);
   const links = new Set<Link>();
   let freezeNew = false;
   let accepted = 0;
   let idleTimer: NodeJS.Timeout | undefined;
+  let trap: { pattern: RegExp; sprung(link: Link): void } | undefined;
 
   // Sockets are read even while frozen: only so can we see that the target has closed its end.
   function relay(link: Link, from: Socket, to: Socket) {
     const pass = (action: () => void) => (link.held ? link.held.push(action) : action());
     from.on("data", (bytes) => {
       link.lastActiveAt = Date.now();
+      if (from === link.target && link.deaf) return;
       pass(() => to.write(bytes));
+      if (from === link.client && trap?.pattern.test(bytes.toString("latin1"))) {
+        trap.sprung(link);
+        trap = undefined;
+      }
     });
     from.on("error", () => {}); // "close" follows.
     from.on("close", () => {
       pass(() => to.destroySoon());
       if (to.destroyed) links.delete(link);
+    });
+  }
+
+  function whenSent(pattern: RegExp, harm: Partial<Link>) {
+    return new Promise<void>((resolve) => {
+      trap = { pattern, sprung: (link) => resolve(void Object.assign(link, harm)) };
     });
   }
 
@@ -78,6 +95,17 @@ export async function startProxy(target: number | string) {
     /** Closes both ends of every connection, dropping what was held back. New connections are still accepted. */
     cut() {
       links.forEach(cut);
+    },
+
+    /** Resolves when a client has sent what `pattern` matches. That arrives, and no more replies on its connection do. */
+    loseRepliesFrom: (pattern: RegExp) => whenSent(pattern, { deaf: true }),
+
+    /** Resolves when a client has sent what `pattern` matches. That arrives, and then its connection is frozen. */
+    freezeAt: (pattern: RegExp) => whenSent(pattern, { held: [] }),
+
+    /** New connections go to another target, and those that are open stay where they are. */
+    repoint(other: number | string) {
+      targetPort = portOf(other);
     },
 
     /** From now on closes any connection that has carried nothing for `idleMs`, as load balancers do. */

@@ -1,0 +1,117 @@
+// Servers and services, all of them processes, for one test to do harm to (run "npm run build" first).
+// Clean-up goes through the test's context, so tests that use this can run concurrently.
+import { Channel } from "@agent-reach/protocol";
+import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
+import { connect } from "agent-reach";
+import type { TestContext } from "vitest";
+import { startChild } from "../../scripts/child.mjs";
+import { startService, startServices } from "../../scripts/reach-processes.mjs";
+import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
+import { startProxy } from "./proxy.ts";
+
+/** Short enough to pass many times in a test, and long enough for a process on a loaded machine. */
+export const leaseMs = 5000;
+export const requestTimeoutMs = 4000;
+
+const timings = {
+  REACH_HEARTBEAT_MS: "500",
+  REACH_LEASE_MS: `${leaseMs}`,
+  REACH_LEASE_MARGIN_MS: "500",
+  REACH_REQUEST_TIMEOUT_MS: `${requestTimeoutMs}`,
+  REACH_BACKOFF_MS: "10",
+};
+
+interface Options {
+  routers?: number;
+  /** For every service. */
+  env?: Record<string, string>;
+  /** The servers that the services reach through `proxies`. */
+  proxied?: ("redis" | "nats" | "postgres")[];
+  /** Their options in servers.mjs. */
+  redis?: object;
+  nats?: object;
+  /** Runs before the services start. */
+  prepare?(servers): Promise<void>;
+  /** By the name of the process: `registry`, `context-hub`, `router-1`... */
+  nodeFlags?(name: string): string[];
+}
+
+export async function startOwnCluster({ onTestFinished, onTestFailed }: TestContext, options: Options = {}) {
+  const { routers = 2, proxied = [], nodeFlags } = options;
+  const processes = [];
+  function own(child) {
+    processes.push(child);
+    onTestFinished(async () => void (await child.stop("SIGKILL")));
+    return child;
+  }
+  async function proxyTo(url: string) {
+    const proxy = await startProxy(url);
+    onTestFinished(() => proxy.close());
+    return proxy;
+  }
+  onTestFailed(() => {
+    for (const child of processes) console.error(`${child.name}:\n${child.output().slice(-3000)}`);
+  });
+
+  const [redis, nats, postgres] = await allOrNone([
+    startRedis(options.redis),
+    startNats(options.nats),
+    startPostgres(),
+  ]);
+  onTestFinished(async () => void (await Promise.all([redis.stop(), nats.stop(), postgres.stop()])));
+  const servers = { redis, nats, postgres };
+  await options.prepare?.(servers);
+  const proxies = {};
+  const env = { ...timings, ...options.env };
+  for (const [name, { url }] of Object.entries(servers)) {
+    if (proxied.includes(name)) proxies[name] = await proxyTo(url);
+    env[`REACH_${name.toUpperCase()}_URL`] = proxies[name]?.url ?? url;
+  }
+  const services = await startServices({ env, nodeFlags, routerPorts: Array(routers).fill(0) });
+  services.members.forEach(own);
+  const urls = services.routers.map(({ url }) => url);
+
+  async function join(url = urls) {
+    const mesh = await connect({ url });
+    onTestFinished(() => mesh.close({ timeoutMs: 0 }));
+    return mesh;
+  }
+
+  return {
+    ...servers,
+    proxies,
+    registry: services.registry,
+    hub: services.hub,
+    routers: services.routers,
+    urls,
+    proxyTo,
+    join,
+
+    /** A `caller` on the first router and a `host` on the last, so that everything crosses between replicas. */
+    async joinBoth() {
+      const [caller, host] = await Promise.all([join(), join(urls.toReversed())]);
+      const serve = (capabilities, card = {}) => host.serve({ name: "worker", capabilities, onError() {}, ...card });
+      return { caller, host, serve };
+    },
+
+    startService: async (service: string, more = {}) =>
+      own(await startService(service, { env: { ...env, ...services.settings, ...more } })),
+
+    /** Runs Node with `REACH_URL` set. */
+    spawnNode: (args: string[], more = {}) =>
+      own(startChild(process.execPath, args, { env: { REACH_URL: urls.join(","), ...more } })),
+
+    /** The names of the services that gRPC health calls not ready. It throws if one has died. */
+    async notReady() {
+      const serving = await Promise.all(services.members.map(isServing));
+      return services.members.filter((_, i) => !serving[i]).map(({ name }) => name);
+    },
+  };
+}
+
+async function isServing({ name, url }) {
+  const channel = new Channel(name, url);
+  const options = { principal: { namespace: "default", identity: "tester" }, timeoutMs: 30_000 };
+  const { status } = await channel.unary(Health.method.check, {}, options).finally(() => channel.close());
+  return status === ServingStatus.SERVING;
+}
