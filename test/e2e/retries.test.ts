@@ -105,15 +105,6 @@ describe("timeouts", () => {
     expect(await outcomesOf(handle)).toEqual(["timed_out", "succeeded"]);
   });
 
-  test("a handler that ignores its abort loses its slot all the same", async () => {
-    const { caller, serve } = await scene();
-    await serve({ stuck: () => new Promise(() => {}), noop: () => "free" }, { concurrency: 1 });
-    const error = await failureOf(caller.call("stuck", null, { timeoutMs: 50, maxAttempts: 2 }));
-    expect(error.reason).toBe("TIMED_OUT");
-    expect(await caller.task(error.taskId).get()).toMatchObject({ state: "timed_out", attempts: [{}, {}] });
-    expect(await caller.call("noop")).toBe("free");
-  });
-
   test("idleTimeoutMs ends a silent attempt, and not one that reports progress", async () => {
     const { caller, serve } = await scene();
     const finish = gate();

@@ -1,5 +1,5 @@
 import { hasReason, ReachError } from "@agent-reach/protocol";
-import { type CloseOptions, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
+import { type CloseOptions, type CloseReason, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
 import type { ServeOptions } from "./agent/definition.ts";
 import { Runner } from "./agent/runner.ts";
 import { batches } from "./batches/batches.ts";
@@ -54,6 +54,12 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ((capability: string, input: unknown, options?: TaskOptions) =>
       start.call(caller, capability, input, options, currentTask(namespace))) as Method;
 
+  function onClosed(agent: ServedAgent, reason: CloseReason): void {
+    agents.delete(agent);
+    // The program did not ask for this, so it will not close the connection, which must not keep it from ending.
+    if (reason !== "closed" && agents.size === 0) caller.keepAlive(false);
+  }
+
   async function closeAll(options: CloseOptions): Promise<void> {
     // Handlers that are finishing may still call, publish and write, so all else outlasts them.
     await Promise.all([...agents].map((agent) => agent.close(options)));
@@ -75,9 +81,9 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     },
     async serve(options) {
       if (closing) throw closedError();
-      const onClosed = (closed: ServedAgent): void => void agents.delete(closed);
       const agent = new ServedAgent({ connection, runner, notices, onClosed }, options as ServeOptions);
       agents.add(agent);
+      caller.keepAlive(true);
       await agent.open();
       return agent;
     },

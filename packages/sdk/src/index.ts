@@ -1,7 +1,12 @@
-export { ReachError, type ReachErrorOptions, type Reason } from "@agent-reach/protocol";
-export type { Agent, CloseOptions } from "./agent/agent.ts";
+export { type Delivery, type Priority, ReachError, type ReachErrorOptions, type Reason } from "@agent-reach/protocol";
+export type { Agent, CloseOptions, CloseReason } from "./agent/agent.ts";
 export type { CapabilityDefinition, CardOptions, Handler, ServeOptions } from "./agent/definition.ts";
-export { PermanentError, type PermanentErrorOptions } from "./agent/failure.ts";
+export {
+  PermanentError,
+  type PermanentErrorOptions,
+  RetryAfterError,
+  type RetryAfterErrorOptions,
+} from "./agent/failure.ts";
 export type { Schema } from "./agent/schema.ts";
 export type { Task } from "./agent/task.ts";
 export type { Batch, BatchResult, BatchStatus } from "./batches/batches.ts";
@@ -10,7 +15,7 @@ export type { StateChange, TaskEvent } from "./caller/events.ts";
 export type { TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
 export type { AttemptInfo, FinalState, TaskInfo, TaskState, WaitingFor } from "./caller/task-info.ts";
 export type { TaskFilter, TaskPage } from "./caller/task-list.ts";
-export type { TaskOptions, TaskRequest } from "./caller/task-options.ts";
+export type { SubmitManyOptions, TaskOptions, TaskRequest } from "./caller/task-options.ts";
 export type { Config, ConfigChange, ConfigFile, ConfigVersion } from "./config/config.ts";
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
@@ -21,3 +26,4 @@ export type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./n
 export type { DeadLetterFilter, DeadLetters, Pause, PauseTarget } from "./operations/operations.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
+export type { Usage } from "./values/usage.ts";

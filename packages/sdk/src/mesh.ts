@@ -6,7 +6,7 @@ import type { CapabilityName, OutputOf } from "./caller/capabilities.ts";
 import type { TaskEvent } from "./caller/events.ts";
 import type { TaskHandle } from "./caller/handle.ts";
 import type { TaskFilter, TaskPage } from "./caller/task-list.ts";
-import type { TaskArguments, TaskOptions, TaskRequest } from "./caller/task-options.ts";
+import type { SubmitManyOptions, TaskArguments, TaskRequest } from "./caller/task-options.ts";
 import type { Configuration } from "./config/config.ts";
 import type { Context } from "./context/context.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
@@ -44,10 +44,10 @@ export interface Mesh extends Batches, Configuration, Diagnosis, Operations {
     ...rest: TaskArguments<Name>
   ): Promise<TaskHandle<OutputOf<Name>>>;
 
-  /** Gives a handle or an error for each item, in order. `options` are the defaults for all of them. */
+  /** Gives a handle or an error for each item, in order. */
   submitMany<Name extends CapabilityName>(
     items: Iterable<TaskRequest<Name>> | AsyncIterable<TaskRequest<Name>>,
-    options?: Omit<TaskOptions, "key">,
+    options?: SubmitManyOptions,
   ): Promise<(TaskHandle<OutputOf<Name>> | ReachError)[]>;
 
   /** The handle of a task that any program submitted. */

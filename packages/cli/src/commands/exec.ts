@@ -28,11 +28,11 @@ interface ExecFlags extends ClientFlags {
 
 const contract = `
 The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
-JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_ATTEMPT, REACH_TRACE_ID,
-REACH_CAPABILITY, REACH_CALLER, REACH_LABELS and REACH_CONTEXT_ID in its environment.`;
+JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
+REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS and REACH_CONTEXT_ID in its environment.`;
 
 export function define(program: Command): void {
-  defineClientCommand(program, "exec", "Serve a script as an agent, until SIGINT or SIGTERM", [
+  defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
     `reach exec --capability text.upper -- jq '{text: (.text | ascii_upcase)}'`,
   ])
     .usage("--capability <name> [options] -- <command...>")
@@ -45,7 +45,7 @@ export function define(program: Command): void {
     .option("--description <text>", "what the capability does")
     .option("--input-schema <schema>", "a JSON Schema, as JSON or @file")
     .option("--output-schema <schema>", "a JSON Schema, as JSON or @file")
-    .option("--drain-timeout <duration>", "how long tasks get to finish after a signal (default: 30s)", parseDuration)
+    .option("--drain-timeout <duration>", "how long tasks get to finish on a drain (default: 30s)", parseDuration)
     // What follows the program's name is the program's, even with no `--`.
     .passThroughOptions()
     .addHelpText("after", contract)
@@ -77,13 +77,17 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
       tags: flags.tag,
       concurrency,
       capabilities: { [capability]: { description, input, output, handler } },
+      drainTimeoutMs: flags.drainTimeout,
+      drainOnSigterm: false,
       onError: (error) => note(`reach: ${describeFailure(error)}`),
     });
     if (flags.json) await printJson({ ready: true, agent: name, capability, instance: agent.id });
     else await print(printable(`ready to serve ${capability} as ${name}, instance ${agent.id}`));
-    await whenAborted(stop);
-    if (!flags.json) note("Finishing the tasks in hand; a second Ctrl-C stops at once.");
-    await agent.close({ timeoutMs: flags.drainTimeout });
+    const dismissal = await Promise.race([agent.closed, whenAborted(stop)]);
+    if (dismissal === "refused") process.exitCode = 1;
+    if (dismissal === "drained" && !flags.json) note('This instance was drained with "reach drain", and has left.');
+    if (!dismissal && !flags.json) note("Finishing the tasks in hand; a second Ctrl-C stops at once.");
+    await agent.close();
   });
 }
 
@@ -106,6 +110,7 @@ function environmentOf(task: Task, { capability, url, namespace }: ExecFlags): N
     REACH_URL: url ?? process.env.REACH_URL,
     REACH_NAMESPACE: namespace ?? process.env.REACH_NAMESPACE,
     REACH_TASK_ID: task.id,
+    REACH_REQUEST_ID: task.requestId,
     REACH_ATTEMPT: String(task.attempt),
     REACH_TRACE_ID: task.traceId,
     REACH_CAPABILITY: capability,

@@ -66,7 +66,7 @@ async function digest(mesh: Mesh, passage: Passage, task: Task): Promise<Digest>
 /** Their names begin with "demo", so that they never take the work of a user's first agent. */
 export async function serveDemoAgents(mesh: Mesh): Promise<void> {
   const serve = (name: string, capabilities: Parameters<Mesh["serve"]>[0]["capabilities"]): Promise<unknown> =>
-    mesh.serve({ name, version: "1.0.0", tags: ["demo"], capabilities });
+    mesh.serve({ name, version: "1.0.0", tags: ["demo"], drainOnSigterm: false, capabilities });
   await Promise.all([
     serve("demo-counter", {
       "demo.count": {

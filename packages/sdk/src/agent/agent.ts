@@ -2,16 +2,20 @@ import { messageOf, quote, ReachError } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask, outsideTask } from "../connection/current-task.ts";
 import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
-import { callback, checkOptions, milliseconds, name, record } from "../values/options.ts";
+import { callback, checkOptions, flag, milliseconds, name, record } from "../values/options.ts";
 import { buildCard, cardRules } from "./card.ts";
 import type { CardOptions, Schemas, ServeOptions } from "./definition.ts";
 import { Instance } from "./instance.ts";
 import type { Runner } from "./runner.ts";
+import { onSigterm } from "./sigterm.ts";
 
 export interface CloseOptions {
-  /** How long handlers get to finish; 30 s by default. Then they are aborted, and their tasks go to other instances. */
+  /** How long handlers get to finish, by default the agent's `drainTimeoutMs`. Then their tasks are handed back. */
   timeoutMs?: number | undefined;
 }
+
+/** By `close`, by SIGTERM, by an operator's `reach drain`, or because the mesh would no longer have it. */
+export type CloseReason = "closed" | "sigterm" | "drained" | "refused";
 
 /** One running instance of an agent. */
 export interface Agent {
@@ -19,9 +23,14 @@ export interface Agent {
   readonly id: string;
   /** False while it has no live stream to a router. It reconnects by itself. */
   readonly healthy: boolean;
+  /** Resolves once it has left the mesh, however that came about. It never rejects. */
+  readonly closed: Promise<CloseReason>;
   /** Replaces these parts of its card, and resolves once every router has them. A refused card changes nothing. */
   update<Inputs extends Schemas, Outputs extends Schemas>(parts: CardOptions<Inputs, Outputs>): Promise<void>;
-  /** Takes no more work, lets its handlers finish, and leaves the mesh. In one of its own handlers, it only begins to. */
+  /**
+   * Takes no more work, parks its suspended handlers, lets the others finish, and leaves the mesh. In one of its own
+   * handlers, it only begins to.
+   */
   close(options?: CloseOptions): Promise<void>;
 }
 
@@ -29,34 +38,52 @@ export interface AgentParts {
   connection: Connection;
   runner: Runner;
   notices: Notices;
-  onClosed(agent: ServedAgent): void;
+  onClosed(agent: ServedAgent, reason: CloseReason): void;
 }
 
 const defaultDrainMs = 30_000;
-/** The longest that a timer can wait. */
-const maxDrainMs = 2 ** 31 - 1;
+/** Up to the longest that a timer can wait. */
+const drainTimeout = milliseconds(0, 2 ** 31 - 1);
 
 export function checkCloseOptions(options: CloseOptions): void {
-  checkOptions("close", options, { timeoutMs: milliseconds(0, maxDrainMs) });
+  checkOptions("close", options, { timeoutMs: drainTimeout });
 }
+
+const serveRules = {
+  ...cardRules,
+  name,
+  drainTimeoutMs: drainTimeout,
+  drainOnSigterm: flag,
+  onBroadcast: callback,
+  onError: callback,
+};
 
 export class ServedAgent implements Agent {
   readonly id: string;
+  readonly closed: Promise<CloseReason>;
   readonly #parts: AgentParts;
   readonly #options: ServeOptions;
   readonly #instance: Instance;
   #broadcasts: Promise<Subscription> | undefined;
   #updates: Promise<unknown> = Promise.resolve();
+  /** Set once it has begun to leave. */
+  #reason: CloseReason | undefined;
+  #resolveClosed: ((reason: CloseReason) => void) | undefined;
+  #ignoreSigterm: (() => void) | undefined;
 
   constructor(parts: AgentParts, options: ServeOptions) {
-    checkOptions("serve", options, { ...cardRules, name, onBroadcast: callback, onError: callback });
+    checkOptions("serve", options, serveRules);
     name('option "name" of serve', options.name);
     record('option "capabilities" of serve', options.capabilities);
     this.#parts = parts;
     this.#options = { ...options };
     const card = buildCard(options.name, this.#options);
-    this.#instance = new Instance(parts.connection, parts.runner, card, (error) => this.#report(error));
+    this.#instance = new Instance(parts.connection, parts.runner, card, {
+      report: (error) => this.#report(error),
+      dismissed: (reason) => void this.#dismiss(reason),
+    });
     this.id = this.#instance.id;
+    this.closed = new Promise((resolve) => (this.#resolveClosed = resolve));
   }
 
   get healthy(): boolean {
@@ -64,7 +91,8 @@ export class ServedAgent implements Agent {
   }
 
   async open(): Promise<void> {
-    const { onBroadcast } = this.#options;
+    const { onBroadcast, drainOnSigterm = true } = this.#options;
+    if (drainOnSigterm) this.#ignoreSigterm = onSigterm(() => this.#dismiss("sigterm"));
     const onError = (error: unknown): void => this.#report(error);
     this.#broadcasts = onBroadcast && this.#parts.notices.subscribe(broadcastTopic, onBroadcast, { onError });
     try {
@@ -87,7 +115,7 @@ export class ServedAgent implements Agent {
 
   async close(options: CloseOptions = {}): Promise<void> {
     checkCloseOptions(options);
-    const closed = outsideTask(() => this.#leave(options));
+    const closed = outsideTask(() => this.#leave("closed", options.timeoutMs));
     // A handler that waited would wait for itself.
     if (!this.isHandling) await closed;
   }
@@ -98,11 +126,20 @@ export class ServedAgent implements Agent {
     return task !== undefined && !task.ending && this.#instance.holds(task.fence);
   }
 
-  async #leave(options: CloseOptions): Promise<void> {
+  /** A drain that has begun keeps its deadline. */
+  #dismiss(reason: CloseReason): Promise<unknown> {
+    return this.#reason ? this.closed : this.#leave(reason);
+  }
+
+  async #leave(reason: CloseReason, timeoutMs = this.#options.drainTimeoutMs ?? defaultDrainMs): Promise<void> {
+    this.#reason ??= reason;
     // A subscription that failed to open was reported by `open`.
     const unsubscribed = this.#broadcasts?.then((subscription) => subscription.close()).catch(() => {});
-    await Promise.all([this.#instance.drain(options.timeoutMs ?? defaultDrainMs), unsubscribed]);
-    this.#parts.onClosed(this);
+    await Promise.all([this.#instance.drain(timeoutMs), unsubscribed]);
+    this.#ignoreSigterm?.();
+    this.#ignoreSigterm = undefined;
+    this.#parts.onClosed(this, this.#reason);
+    this.#resolveClosed?.(this.#reason);
   }
 
   #report(trouble: unknown): void {

@@ -1,19 +1,27 @@
-import { type FailureData, parsePayload, ReachError } from "@agent-reach/protocol";
+import { maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent-reach/protocol";
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { writeJson } from "../values/json.ts";
+import { text } from "../values/options.ts";
+import { cutText } from "../values/text.ts";
+import { addUsage, type Usage, type UsageReport } from "../values/usage.ts";
 import { type BufferedEvent, type EventBudget, EventBuffer } from "./event-buffer.ts";
 import { markAsChilds } from "./failure.ts";
+import type { AttemptResult } from "./result.ts";
 
-export type AttemptResult =
-  | { case: "output"; value: { body: { case: "json"; value: string } } }
-  | { case: "error"; value: FailureData }
-  | { case: "released"; value: true };
+/** How many of an instance's slots are taken by live attempts, and by handlers that have outlasted theirs. */
+export interface Slots {
+  active: number;
+  lingering: number;
+}
 
 export interface AttemptOwner {
   readonly connection: Connection;
   readonly eventBudget: EventBudget;
+  readonly slots: Slots;
+  /** A handler that had outlasted its attempt has stopped. */
+  slotFreed(): void;
   /** The attempt has something new to tell the router. */
   changed(attempt: Attempt): void;
 }
@@ -23,14 +31,23 @@ export class Attempt implements CurrentTask {
   readonly assignment: Assignment;
   result: AttemptResult | undefined;
   events: EventBuffer | undefined;
+  usage: Usage | undefined;
+  /** Whether its handler must wait for the router to say that its accept is committed. */
+  awaitsStart = false;
+  /** Whether its handler was called. */
+  started = false;
   /** What the router on the current stream was told. */
   acceptSent = false;
   suspensionSent = false;
+  usageSent: Usage | undefined;
   resultSent = false;
   readonly #owner: AttemptOwner;
   #abortReason: ReachError | undefined;
   #controller: AbortController | undefined;
-  #interrupts: Set<(reason: ReachError) => void> | undefined;
+  #working = false;
+  #slot: keyof Slots | undefined;
+  /** For each wait, the task that it waits for, once that is stored. */
+  #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
   #occurrences: Map<string, number> | undefined;
 
   constructor(assignment: Assignment, owner: AttemptOwner) {
@@ -68,7 +85,15 @@ export class Attempt implements CurrentTask {
   }
 
   get suspended(): boolean {
-    return !this.over && Boolean(this.#interrupts?.size);
+    return !this.over && Boolean(this.#waits?.size);
+  }
+
+  /** True from when the runner takes it up until its handler has stopped. */
+  set working(working: boolean) {
+    const lingered = this.#slot === "lingering";
+    this.#working = working;
+    this.#countSlot();
+    if (lingered) this.#owner.slotFreed();
   }
 
   get signal(): AbortSignal {
@@ -88,15 +113,22 @@ export class Attempt implements CurrentTask {
     return count;
   }
 
-  suspend(interrupt: (reason: ReachError) => void): () => void {
+  suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void {
     if (this.#abortReason) throw this.#abortReason;
-    this.#interrupts ??= new Set();
-    this.#interrupts.add(interrupt);
-    if (!this.over) this.#owner.changed(this);
+    this.#waits ??= new Map();
+    this.#waits.set(interrupt, taskId);
+    this.#waitsChanged();
     return () => {
-      this.#interrupts?.delete(interrupt);
-      if (!this.over) this.#owner.changed(this);
+      this.#waits?.delete(interrupt);
+      this.#waitsChanged();
     };
+  }
+
+  addUsage(used: UsageReport): void {
+    const total = addUsage(this.usage, used);
+    if (this.over) return;
+    this.usage = total;
+    this.#owner.changed(this);
   }
 
   addEvent(kind: BufferedEvent["data"]["case"], data: unknown): void {
@@ -117,12 +149,50 @@ export class Attempt implements CurrentTask {
     this.#owner.changed(this);
   }
 
-  /** Stops a handler that still runs. With `release`, its task is handed back. */
-  abort(reason: ReachError, release = false): void {
+  decline(reason: string): never {
+    text("the reason of task.decline", reason);
+    const value = cutText(reason, maxErrorBytes);
+    const declined = new ReachError("REJECTED", `the handler declined task ${this.taskId}: ${value}`);
+    this.abort(declined, { case: "declined", value });
+    throw declined;
+  }
+
+  /** Stops its handler, and hands its task back. */
+  release(reason: ReachError): void {
+    this.abort(reason, { case: this.started ? "released" : "unstarted", value: true });
+  }
+
+  /** Hands the task back until a wait is over, if its handler may run again and waits only for stored tasks. */
+  parkIfSuspended(): void {
+    if (!this.suspended || this.assignment.runsOnce) return;
+    const awaited = new Set(this.#waits?.values());
+    if (awaited.has(undefined)) return;
+    const awaitedTaskIds = [...awaited].slice(0, maxDependencies) as string[];
+    const reason = new ReachError("CANCELED", "the agent is closing, so the task is parked until its wait is over");
+    this.abort(reason, { case: "parked", value: { awaitedTaskIds } });
+  }
+
+  /** Stops a handler that still runs. With a `result`, it is the agent that ends the attempt. */
+  abort(reason: ReachError, result?: AttemptResult): void {
     if (this.over) return;
-    if (release) this.finish({ case: "released", value: true });
+    if (result) this.finish(result);
     this.#abortReason = reason;
-    for (const interrupt of this.#interrupts ?? []) interrupt(reason);
+    this.#countSlot();
+    for (const interrupt of this.#waits?.keys() ?? []) interrupt(reason);
     this.#controller?.abort(reason);
+  }
+
+  #waitsChanged(): void {
+    if (this.over) return;
+    this.#countSlot();
+    this.#owner.changed(this);
+  }
+
+  #countSlot(): void {
+    const { slots } = this.#owner;
+    if (this.#slot) slots[this.#slot]--;
+    if (!this.#working || this.suspended) this.#slot = undefined;
+    else this.#slot = this.#abortReason ? "lingering" : "active";
+    if (this.#slot) slots[this.#slot]++;
   }
 }

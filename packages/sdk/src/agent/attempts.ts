@@ -2,33 +2,38 @@ import { frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol"
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
-import { Attempt, type AttemptOwner, type AttemptResult } from "./attempt.ts";
+import { Attempt, type AttemptOwner, type Slots } from "./attempt.ts";
 import type { BufferedEvent } from "./event-buffer.ts";
+import { type AttemptResult, bytesOf } from "./result.ts";
 
 type Frame = {
   accepts: string[];
   suspensions: { fence: string; suspended: boolean }[];
   events: { fence: string; number: number; data: BufferedEvent["data"] }[];
+  usages: { fence: string; total: { inputTokens: bigint; outputTokens: bigint; cost: number } }[];
   results: { fence: string; result: AttemptResult; events: number }[];
 };
 
 export interface Outlet {
   readonly writable: boolean;
-  send(frame: Frame | { heartbeat: true }): void;
+  send(frame: Frame | { heartbeat: true } | { lingering: number }): void;
 }
 
 const maxEventBytes = 32 * 1024 * 1024;
-/** An attempt's accept, suspension and result on the wire, less its output or error. */
+/** An attempt's accept, suspension, usage and result on the wire, less its output or error. */
 const attemptBytes = 256;
 
 /** The attempts that an instance has in hand, and the telling of them to the router, one frame for each turn. */
 export class Attempts implements AttemptOwner {
   readonly connection: Connection;
   readonly eventBudget = { freeBytes: maxEventBytes };
+  readonly slots: Slots = { active: 0, lingering: 0 };
   readonly #outlet: () => Outlet;
   readonly #byFence = new Map<string, Attempt>();
   readonly #changed = new Set<Attempt>();
   #heartbeatsOwed = 0;
+  #lingeringSent = 0;
+  #parking = false;
   readonly #flushSoon = oncePerTurn(() => this.flush());
 
   constructor(connection: Connection, outlet: () => Outlet) {
@@ -42,6 +47,10 @@ export class Attempts implements AttemptOwner {
 
   has(fence: string): boolean {
     return this.#byFence.has(fence);
+  }
+
+  get(fence: string): Attempt | undefined {
+    return this.#byFence.get(fence);
   }
 
   /** Undefined if it is in hand already. */
@@ -60,6 +69,10 @@ export class Attempts implements AttemptOwner {
     if (first) outsideTask(this.#flushSoon);
   }
 
+  slotFreed(): void {
+    outsideTask(this.#flushSoon);
+  }
+
   /** The answer follows every accept that is owed: the router takes back what is not accepted by then. */
   answerHeartbeat(): void {
     this.#heartbeatsOwed++;
@@ -74,14 +87,23 @@ export class Attempts implements AttemptOwner {
   remove(fence: string, reason?: ReachError): void {
     const attempt = this.#byFence.get(fence);
     if (!attempt) return;
-    if (reason) attempt.abort(reason);
+    if (reason) {
+      attempt.abort(reason);
+      outsideTask(this.#flushSoon);
+    }
     attempt.events?.dropUpTo(attempt.events.last);
     this.#byFence.delete(fence);
     this.#changed.delete(attempt);
   }
 
+  /** From now on, a handler that is suspended is parked. */
+  beginParking(): void {
+    this.#parking = true;
+    for (const attempt of this.#byFence.values()) if (attempt.suspended) this.changed(attempt);
+  }
+
   releaseAll(reason: ReachError): void {
-    for (const attempt of this.#byFence.values()) attempt.abort(reason, true);
+    for (const attempt of this.#byFence.values()) attempt.release(reason);
   }
 
   removeAll(reason: ReachError): void {
@@ -91,8 +113,10 @@ export class Attempts implements AttemptOwner {
   /** For a new stream's first frame. All that was not acknowledged is sent again by the next flush. */
   introduce(): { taskId: string; fence: string; suspended: boolean }[] {
     this.#heartbeatsOwed = 0;
+    this.#lingeringSent = 0;
     return [...this.#byFence.values()].map((attempt) => {
       attempt.acceptSent = false;
+      attempt.usageSent = undefined;
       attempt.resultSent = false;
       attempt.suspensionSent = attempt.suspended;
       attempt.events?.rewind();
@@ -102,6 +126,8 @@ export class Attempts implements AttemptOwner {
   }
 
   flush(): void {
+    // Ahead of the results, so that the router does not fill a slot that they only seem to free.
+    this.#tellLingering();
     while (this.#changed.size > 0 && this.#outlet().writable) {
       const frame = this.#takeFrame();
       if (Object.values(frame).some((list) => list.length > 0)) this.#outlet().send(frame);
@@ -110,12 +136,28 @@ export class Attempts implements AttemptOwner {
     for (; this.#heartbeatsOwed > 0; this.#heartbeatsOwed--) this.#outlet().send({ heartbeat: true });
   }
 
+  #tellLingering(): void {
+    const { lingering } = this.slots;
+    if (lingering === this.#lingeringSent || !this.#outlet().writable) return;
+    this.#lingeringSent = lingering;
+    this.#outlet().send({ lingering });
+  }
+
   #takeFrame(): Frame {
-    const frame: Frame = { accepts: [], suspensions: [], events: [], results: [] };
+    const frame: Frame = { accepts: [], suspensions: [], events: [], usages: [], results: [] };
     let bytes = 0;
     for (const attempt of this.#changed) {
-      const { fence, events, result } = attempt;
+      if (this.#parking) attempt.parkIfSuspended();
+      const { fence, events, usage, result } = attempt;
       bytes += attemptBytes;
+      if (usage && usage !== attempt.usageSent) {
+        const { inputTokens, outputTokens, cost } = usage;
+        frame.usages.push({
+          fence,
+          total: { inputTokens: BigInt(inputTokens), outputTokens: BigInt(outputTokens), cost },
+        });
+        attempt.usageSent = usage;
+      }
       while (bytes < frameBytes) {
         const event = events?.takeUnsent();
         if (!event) break;
@@ -142,9 +184,4 @@ export class Attempts implements AttemptOwner {
     }
     return frame;
   }
-}
-
-/** No less than its size in a frame. */
-function bytesOf(result: AttemptResult): number {
-  return 3 * (result.case === "output" ? result.value.body.value : JSON.stringify(result.value)).length;
 }

@@ -27,7 +27,7 @@ export interface CapabilityDefinition<InputSchema = Schema, OutputSchema = Schem
   examples?: readonly unknown[] | undefined;
   /** Semver; by default the agent's. */
   version?: string | undefined;
-  /** Says that running it twice does no more than running it once. */
+  /** Says that running it twice does no more than running it once, so that `exactly_once` may retry a lost attempt. */
   idempotent?: boolean | undefined;
   /** A Zod schema, which also types the handler, or a JSON Schema. */
   input?: InputSchema | undefined;
@@ -65,6 +65,13 @@ export interface ServeOptions<Inputs extends Schemas = Schemas, Outputs extends 
   /** Instances with the same name are one agent. */
   name: string;
   capabilities: CapabilityDefinitions<Inputs, Outputs>;
+  /** How long handlers get to finish on SIGTERM, on `reach drain`, and by default on `close`; 30 s by default. */
+  drainTimeoutMs?: number | undefined;
+  /**
+   * By default SIGTERM drains it, and then ends the process unless the program listens for SIGTERM too.
+   * `false` leaves the signal alone.
+   */
+  drainOnSigterm?: boolean | undefined;
   /** Gets each `mesh.broadcast`. */
   onBroadcast?: ((notice: Notice) => unknown) | undefined;
   /** Gets trouble that has no caller, such as losing the mesh. By default that is a process warning. */

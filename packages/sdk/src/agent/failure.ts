@@ -1,7 +1,9 @@
 import { inspect } from "node:util";
-import { type FailureData, maxErrorBytes, maxNameBytes, ReachError } from "@agent-reach/protocol";
+import { type FailureData, maxDurationMs, maxErrorBytes, maxNameBytes, ReachError } from "@agent-reach/protocol";
 import { writeJson } from "../values/json.ts";
+import { anything, checkOptions, milliseconds, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
+import type { AttemptResult } from "./result.ts";
 
 export interface PermanentErrorOptions {
   /** Reaches the caller as its error's `code`. */
@@ -24,6 +26,30 @@ export class PermanentError extends Error {
   }
 }
 
+export interface RetryAfterErrorOptions {
+  /** How long to wait, as a 429's Retry-After header says. */
+  afterMs: number;
+  message?: string | undefined;
+  cause?: unknown;
+}
+
+/** A handler throws it to have its task tried again after a time. That spends no attempt and trips no breaker. */
+export class RetryAfterError extends Error {
+  override readonly name: string = "RetryAfterError";
+  readonly afterMs: number;
+
+  constructor(options: RetryAfterErrorOptions) {
+    checkOptions("RetryAfterError", options, { afterMs: anything, message: text, cause: anything });
+    const { afterMs, message, cause } = options;
+    milliseconds(0, maxDurationMs)('option "afterMs" of RetryAfterError', afterMs);
+    super(
+      message ?? `the handler asked to be tried again in ${afterMs} ms`,
+      cause === undefined ? undefined : { cause },
+    );
+    this.afterMs = afterMs;
+  }
+}
+
 /** A retried parent would only rejoin the same child, and meet the same error. */
 const childErrors = new WeakSet<ReachError>();
 
@@ -35,6 +61,12 @@ export function markAsChilds(error: ReachError): void {
 const maxCauses = 16;
 
 /** What the router is told of anything that a handler threw. */
+export function resultOfThrown(thrown: unknown): AttemptResult {
+  if (!(thrown instanceof RetryAfterError)) return { case: "error", value: failureOfThrown(thrown) };
+  const afterMs = BigInt(Math.ceil(thrown.afterMs));
+  return { case: "deferred", value: { afterMs, message: textOf(thrown.message, maxErrorBytes) } };
+}
+
 export function failureOfThrown(thrown: unknown): FailureData {
   if (thrown instanceof ReachError) {
     const cause = failureOf(thrown);

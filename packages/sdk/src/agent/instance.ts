@@ -1,27 +1,37 @@
 import { hostname } from "node:os";
-import { defaultLimits, fromFailure, ReachError } from "@agent-reach/protocol";
+import { awaitStartFeature, defaultLimits, fromFailure, ReachError } from "@agent-reach/protocol";
 import { AgentService, type AttachResponse } from "@agent-reach/protocol/agent";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
 import { Link } from "../connection/link.ts";
+import type { Attempt } from "./attempt.ts";
 import { Attempts } from "./attempts.ts";
 import type { Card } from "./card.ts";
 import type { Runner } from "./runner.ts";
 
 type AttachLink = Link<typeof AgentService.method.attach>;
 
+export interface InstanceListener {
+  /** Trouble that has no caller. */
+  report(error: ReachError): void;
+  /** An operator has drained it, or the mesh will not have it. It must now be drained. */
+  dismissed(reason: "drained" | "refused"): void;
+}
+
 /** How long `serve` waits for a mesh that is away. */
 const attachPatienceMs = defaultLimits.leaseMs;
 /** How long a router gets to read the last frames. */
 const farewellMs = 2_000;
+/** The registry's, for a card that gives none. */
+const defaultConcurrency = 10;
 
 /** An instance's side of the Attach stream. */
 export class Instance {
   readonly id: string = v7();
   readonly #connection: Connection;
   readonly #runner: Runner;
-  readonly #report: (error: ReachError) => void;
+  readonly #listener: InstanceListener;
   readonly #attempts: Attempts;
   #link: AttachLink;
   #card: Card;
@@ -32,11 +42,11 @@ export class Instance {
   /** Once a drain has begun. `confirmed` is for the current stream; `finish` ends the wait for handlers. */
   #drain: { confirmed: boolean; overdue: boolean; finish: () => void; done: Promise<void> } | undefined;
 
-  constructor(connection: Connection, runner: Runner, card: Card, report: (error: ReachError) => void) {
+  constructor(connection: Connection, runner: Runner, card: Card, listener: InstanceListener) {
     this.#connection = connection;
     this.#runner = runner;
     this.#card = card;
-    this.#report = report;
+    this.#listener = listener;
     this.#link = this.#newLink();
     this.#attempts = new Attempts(connection, () => this.#link);
   }
@@ -77,6 +87,7 @@ export class Instance {
 
   #newLink(): AttachLink {
     return new Link(this.#connection, AgentService.method.attach, {
+      features: [awaitStartFeature],
       greeting: () => {
         this.#greetedWith = this.#offer?.card ?? this.#card;
         const attempts = this.#attempts.introduce();
@@ -97,7 +108,9 @@ export class Instance {
         if (this.#drain) this.#drain.confirmed = false;
         // A move to another router is routine; a whole round of them that fails is worth a word.
         if (++this.#failures === this.#connection.addresses.length + 1) {
-          this.#report(new ReachError("UNAVAILABLE", `it reaches no router, and keeps trying: ${error.message}`));
+          this.#listener.report(
+            new ReachError("UNAVAILABLE", `it reaches no router, and keeps trying: ${error.message}`),
+          );
         }
         this.#checkDrained();
       },
@@ -106,22 +119,45 @@ export class Instance {
   }
 
   #receive(frame: AttachResponse): void {
-    for (const assignment of frame.assignments) {
-      const attempt = this.#attempts.add(assignment);
-      if (!attempt) continue;
-      const { capability } = assignment;
-      const routine = this.#offer?.card.routines.get(capability) ?? this.#card.routines.get(capability);
-      if (routine && !this.#drain?.overdue) this.#runner.start(attempt, routine);
-      else attempt.finish({ case: "released", value: true });
-    }
+    // First, so that the handlers that they stop are counted before any other starts.
     for (const { fence, reason } of frame.aborts) {
       this.#attempts.remove(fence, reason ? fromFailure(reason) : new ReachError("CANCELED", "the attempt is over"));
+    }
+    const aborted = frame.aborts.length > 0 ? new Set(frame.aborts.map(({ fence }) => fence)) : undefined;
+    for (const assignment of frame.assignments) {
+      if (aborted?.has(assignment.fence)) continue;
+      const attempt = this.#attempts.add(assignment);
+      if (!attempt) continue;
+      if (assignment.awaitStart && !this.#drain?.overdue) attempt.awaitsStart = true;
+      else this.#start(attempt);
+    }
+    for (const fence of frame.starts) {
+      const attempt = this.#attempts.get(fence);
+      if (!attempt?.awaitsStart) continue;
+      attempt.awaitsStart = false;
+      this.#start(attempt);
     }
     for (const fence of frame.settled) this.#attempts.remove(fence);
     for (const { fence, number } of frame.eventsKept) this.#attempts.eventsKept(fence, number);
     if (frame.cardReplaced) this.#adoptOffer();
     if (frame.drained && this.#drain) this.#drain.confirmed = true;
+    if (frame.leave) this.#listener.dismissed("drained");
     this.#checkDrained();
+  }
+
+  /**
+   * A router may fill an aborted handler's slot before it hears that the handler goes on. One that obeys its signal
+   * has stopped a turn later; otherwise the new attempt goes back, so that retries never pile up on a slow agent.
+   */
+  #start(attempt: Attempt, lastChance = false): void {
+    if (attempt.over) return;
+    const { capability } = attempt.assignment;
+    const routine = this.#offer?.card.routines.get(capability) ?? this.#card.routines.get(capability);
+    const { active, lingering } = this.#attempts.slots;
+    const crowded = lingering > 0 && active + lingering >= (this.#card.options.concurrency ?? defaultConcurrency);
+    if (crowded && !lastChance) setImmediate(() => this.#start(attempt, true));
+    else if (routine && !crowded && !this.#drain?.overdue) this.#runner.start(attempt, routine);
+    else attempt.finish({ case: "unstarted", value: true });
   }
 
   #adoptOffer(): void {
@@ -142,9 +178,9 @@ export class Instance {
         .catch((again) => this.#drain || this.#refused(again))
         .finally(() => offer.reject(error));
     } else {
-      this.#report(new ReachError(error.reason, `it has stopped: ${error.message}`, { cause: error }));
+      this.#listener.report(new ReachError(error.reason, `it has stopped: ${error.message}`, { cause: error }));
       this.#attempts.removeAll(error);
-      void this.drain(0);
+      this.#listener.dismissed("refused");
     }
   }
 
@@ -157,6 +193,7 @@ export class Instance {
     });
     this.#drain = { confirmed: false, overdue: false, finish, done };
     this.#link.send({ drain: true });
+    this.#attempts.beginParking();
     return done;
   }
 

@@ -6,7 +6,7 @@ import type { ContextClient, ContextEntry } from "../context/context.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Routine } from "./card.ts";
-import { failureOf, failureOfThrown } from "./failure.ts";
+import { failureOf, resultOfThrown } from "./failure.ts";
 import { applySchema } from "./schema.ts";
 import { RunningTask } from "./task.ts";
 
@@ -25,6 +25,7 @@ export class Runner {
   }
 
   start(attempt: Attempt, routine: Routine): void {
+    attempt.working = true;
     runAsTask(attempt, () => this.#run(attempt, routine));
   }
 
@@ -40,6 +41,7 @@ export class Runner {
       const context = attempt.contextId === "" ? undefined : await this.#fetchContext(attempt);
       if (attempt.over) return;
 
+      attempt.started = true;
       let output = await handler(input, new RunningTask(attempt, this.#caller, context));
       if (outputSchema) {
         const checked = await applySchema(outputSchema, output, "output");
@@ -48,7 +50,9 @@ export class Runner {
       }
       this.#succeed(attempt, output);
     } catch (thrown) {
-      attempt.finish({ case: "error", value: failureOfThrown(thrown) });
+      attempt.finish(resultOfThrown(thrown));
+    } finally {
+      attempt.working = false;
     }
   }
 

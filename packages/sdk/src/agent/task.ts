@@ -3,6 +3,7 @@ import type { CapabilityName, OutputOf } from "../caller/capabilities.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { TaskArguments, TaskOptions } from "../caller/task-options.ts";
 import type { ContextEntry } from "../context/context.ts";
+import type { UsageReport } from "../values/usage.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** A handler's second argument. Its functions work detached from it, as in `(input, { emit }) => ...`. */
@@ -10,7 +11,7 @@ export interface Task {
   readonly id: string;
   /** From 1. */
   readonly attempt: number;
-  /** The same through every retry: give it to an outside system that can drop a repeated request. */
+  /** The same through every retry and replay: give it to an outside system that can drop a repeated request. */
   readonly requestId: string;
   readonly traceId: string;
   /** The caller's `identity`; for a child, its parent's agent. */
@@ -24,6 +25,10 @@ export interface Task {
   progress(data: unknown): void;
   /** Sends watchers a piece of the output, and restarts the idle timeout. */
   emit(delta: unknown): void;
+  /** Adds to what this attempt has used. Shared limits on tokens and cost are charged with it. */
+  usage(used: UsageReport): void;
+  /** Sends the task to another instance, spending no attempt. It throws, so that the handler goes no further. */
+  decline(reason?: string): never;
   /** Calls a child. While it is awaited, this task is suspended and its slot is free. */
   call<Name extends CapabilityName>(capability: Name, ...rest: TaskArguments<Name>): Promise<OutputOf<Name>>;
   /** Submits a child, which is canceled if it is unfinished when this task ends. */
@@ -49,7 +54,7 @@ export class RunningTask implements Task {
     const { assignment } = attempt;
     this.id = assignment.taskId;
     this.attempt = assignment.attempt;
-    this.requestId = assignment.taskId;
+    this.requestId = assignment.requestId || assignment.taskId;
     this.traceId = assignment.traceId;
     this.caller = assignment.caller;
     this.labels = assignment.labels;
@@ -68,6 +73,14 @@ export class RunningTask implements Task {
 
   get emit(): Task["emit"] {
     return (delta) => this.#attempt.addEvent("deltaJson", delta);
+  }
+
+  get usage(): Task["usage"] {
+    return (used) => this.#attempt.addUsage(used);
+  }
+
+  get decline(): Task["decline"] {
+    return (reason = "no reason was given") => this.#attempt.decline(reason);
   }
 
   get call(): Task["call"] {

@@ -43,7 +43,10 @@ export class Caller {
     return new Promise((resolve, reject) => void this.start(capability, input, options, task, resolve, reject));
   }
 
-  /** `submit` with callbacks, neither of which is called if it throws. It gives the task's size in bytes. */
+  /**
+   * `submit` with callbacks, neither of which is called if it throws. It gives the task's size in bytes.
+   * `batch` is as `draftTask`'s.
+   */
   start(
     capability: string,
     input: unknown,
@@ -51,10 +54,13 @@ export class Caller {
     task: CurrentTask | undefined,
     stored: (handle: Handle) => void,
     failed: (error: ReachError) => void,
+    batch?: string,
   ): number {
-    const draft = this.#draft(capability, input, options, task);
-    const handle = new Handle(this.#parts, draft.id, options?.detached === true);
-    new Pending(this.#parts, draft.id, () => stored(handle), failed).submit(draft);
+    const draft = this.#draft(capability, input, options, task, batch);
+    const detached = options?.detached === true;
+    const resolve = (taskId: unknown): void =>
+      stored(new Handle(this.#parts, taskId as string, detached, taskId !== draft.id));
+    new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
     return draft.bytes;
   }
 
@@ -64,14 +70,14 @@ export class Caller {
     options: TaskOptions | undefined,
     task?: CurrentTask,
   ): AsyncGenerator<TaskEvent, void> {
-    const { id } = await this.submit(capability, input, options, task);
+    const { id, duplicate } = await this.submit(capability, input, options, task);
     const { connection, read, cancellations } = this.#parts;
     const parent = parentFor(task, options);
     const signal = options?.signal;
     let final = false;
     const cancel = (): void => {
-      // A child outlives its parent's attempt.
-      if (!final && !parent?.ending && !connection.closed.aborted) cancellations.start(id);
+      // A child outlives its parent's attempt, and a duplicate follows a task that somebody else started.
+      if (!final && !duplicate && !parent?.ending && !connection.closed.aborted) cancellations.start(id);
       final = true;
     };
     // The loop's body may be busy for long, and an abort must not wait for it.
@@ -99,6 +105,11 @@ export class Caller {
     return new Handle(this.#parts, id, false);
   }
 
+  /** While it is off, the stream is closed whenever nothing waits on it, so that the process can end. */
+  keepAlive(on: boolean): void {
+    this.#parts.exchange.keepAlive(on);
+  }
+
   /** Whatever still waits fails with `CANCELED`; its task goes on. */
   async close(): Promise<void> {
     const over = new AbortController();
@@ -107,10 +118,16 @@ export class Caller {
     this.#parts.exchange.close();
   }
 
-  #draft(capability: string, input: unknown, options: TaskOptions | undefined, task: CurrentTask | undefined): Draft {
+  #draft(
+    capability: string,
+    input: unknown,
+    options: TaskOptions | undefined,
+    task: CurrentTask | undefined,
+    batch?: string,
+  ): Draft {
     const parent = parentFor(task, options);
     try {
-      return draftTask(capability, input, options, parent, this.#parts.connection.limits.maxInlinePayloadBytes);
+      return draftTask(capability, input, options, parent, this.#parts.connection.limits.maxInlinePayloadBytes, batch);
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);
       throw error;

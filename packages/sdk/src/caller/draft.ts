@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { ReachError, toPayload } from "@agent-reach/protocol";
+import { deliveries, priorities, ReachError, toPayload } from "@agent-reach/protocol";
 import type { TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { stringify, v7 } from "uuid";
@@ -19,6 +19,8 @@ export interface Draft {
   bytes: number;
   parent: CurrentTask | undefined;
   signal: AbortSignal | undefined;
+  orderingKey: string | undefined;
+  onDuplicate: TaskOptions["onDuplicate"];
 }
 
 /** Room for the ids, the numbers and the framing of one task. */
@@ -29,18 +31,20 @@ export function parentFor(task: CurrentTask | undefined, options: TaskOptions | 
   return options?.detached === true ? undefined : task;
 }
 
+/** `batch` is given for an item of `submitMany`, and is empty if that has none. */
 export function draftTask(
   capability: string,
   input: unknown,
   options: TaskOptions | undefined,
   parent: CurrentTask | undefined,
   maxInputBytes: number,
+  batch?: string,
 ): Draft {
   name("the capability", capability);
   if (options !== undefined) checkOptions("a task", options, taskRules);
   const json = writeJson("the input", input, maxInputBytes, "INVALID_INPUT");
   const spec: Spec = { id: "", capability, input: toPayload(json) };
-  const characters = json.length + capability.length + (options ? applyOptions(spec, options) : 0);
+  let characters = json.length + capability.length + (options ? applyOptions(spec, options) : 0);
 
   if (parent?.ending) throw parent.ending;
   if (options?.signal?.aborted) throw abortedError(options.signal);
@@ -48,20 +52,36 @@ export function draftTask(
     spec.id = childId(parent.taskId, options?.key ?? defaultKey(parent, spec, json));
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
     if (options?.context === undefined) spec.contextId = parent.contextId;
-  } else if (options?.key === undefined) {
+  } else if (options?.key === undefined || batch !== undefined) {
     spec.id = v7();
   } else {
     throw new ReachError(
       "INVALID_ARGUMENT",
-      'option "key" names a child within its parent, and this task has no parent; leave it out',
+      'option "key" names a child within its parent, and this task has no parent; leave it out, or use "idempotencyKey"',
     );
   }
-  return { id: spec.id, spec, bytes: fixedBytes + 3 * characters, parent, signal: options?.signal };
+  if (batch) {
+    // A child's key is its parent's own business, and its id, which follows from that, tells it from the others.
+    const key = (!parent && options?.key) || "";
+    spec.batch = { batch, key };
+    characters += batch.length + key.length;
+  }
+  return {
+    id: spec.id,
+    spec,
+    bytes: fixedBytes + 3 * characters,
+    parent,
+    signal: options?.signal,
+    orderingKey: options?.orderingKey,
+    onDuplicate: options?.onDuplicate,
+  };
 }
+
+const nameFields = ["idempotencyKey", "orderingKey", "onComplete"] as const;
 
 /** Gives the length of the text that it added. */
 function applyOptions(spec: Spec, options: TaskOptions): number {
-  const { agent, instance, agentTags, version, labels } = options;
+  const { agent, instance, agentTags, version, labels, dependsOn } = options;
   if (agent || instance || agentTags?.length || version) {
     spec.selector = { agent, instance, agentTags: [...new Set(agentTags)].sort(), version };
   }
@@ -72,7 +92,19 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
     const ms = options[field];
     if (ms !== undefined) spec[field] = BigInt(Math.ceil(ms));
   }
-  return spec.selector || labels ? JSON.stringify([spec.selector, labels]).length : 0;
+  if (options.priority) spec.priority = priorities.indexOf(options.priority) + 1;
+  if (options.delivery) spec.delivery = deliveries.indexOf(options.delivery) + 1;
+  if (dependsOn) spec.dependsOn = [...new Set(dependsOn.map((task) => (typeof task === "string" ? task : task.id)))];
+  let characters = 0;
+  for (const field of nameFields) {
+    const text = options[field];
+    if (text === undefined) continue;
+    spec[field] = text;
+    characters += text.length;
+  }
+  if (spec.selector || labels || dependsOn)
+    characters += JSON.stringify([spec.selector, labels, spec.dependsOn]).length;
+  return characters;
 }
 
 function defaultKey(parent: CurrentTask, { capability, selector = {}, contextId = "" }: Spec, json: string): string {

@@ -52,7 +52,7 @@ export async function* followTask(
   try {
     if (signal?.aborted) throw abortedError(signal, id);
     for (;;) {
-      const resume = waiter?.suspend(interrupt);
+      const resume = waiter?.suspend(interrupt, id);
       const next = await responses.next().finally(resume);
       if (next.done) return;
       for (const event of next.value.events) {

@@ -7,47 +7,43 @@ import type { Draft } from "./draft.ts";
 import { type Submission, Submissions, type Submitter } from "./submissions.ts";
 import { type Waiter, Waits } from "./waits.ts";
 
+type ExchangeLink = Link<typeof RouterService.method.exchange>;
+
 const tickMs = 100;
+/** How long a stream that is not kept alive stays open for the next task. */
+const idleMs = 500;
 /** With their ids at the longest, this many waits and unwaits stay well inside a frame. */
 const maxWaitsInFrame = 5_000;
 
 /** The one stream that carries all of a program's submits and waits. */
 export class Exchange {
   readonly #connection: Connection;
-  readonly #link: Link<typeof RouterService.method.exchange>;
+  /** Undefined while it is closed for being idle. */
+  #link: ExchangeLink | undefined;
   readonly #submissions = new Submissions();
   readonly #waits = new Waits();
   readonly #flushSoon = oncePerTurn(() => this.#flush());
   /** Runs only while submissions are held up. */
   #ticker: NodeJS.Timeout | undefined;
+  #keepAlive = true;
+  #idleTimer: NodeJS.Timeout | undefined;
   #outage: string | undefined;
   #unwaitFrames = 0;
   #stopped: ReachError | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
-    this.#link = new Link(connection, RouterService.method.exchange, {
-      welcomed: () => {
-        this.#outage = undefined;
-        this.#flush();
-      },
-      receive: (frame) => this.#receive(frame),
-      drained: () => this.#flush(),
-      broken: (error) => {
-        if (this.#outage === undefined) {
-          this.#submissions.reset();
-          this.#waits.reset();
-        }
-        this.#outage = error.message;
-        this.#flush();
-      },
-      refused: (error) => this.#stop(error),
-    });
   }
 
   /** Tries each router once. */
   open(): Promise<void> {
+    this.#link = this.#newLink();
     return this.#link.open(0);
+  }
+
+  keepAlive(on: boolean): void {
+    this.#keepAlive = on;
+    outsideTask(this.#flushSoon);
   }
 
   submit(draft: Draft, submitter: Submitter): Submission {
@@ -80,8 +76,28 @@ export class Exchange {
   }
 
   close(): void {
-    this.#link.close();
+    this.#link?.close();
     this.#stop(closedError());
+  }
+
+  #newLink(): ExchangeLink {
+    return new Link(this.#connection, RouterService.method.exchange, {
+      welcomed: () => {
+        this.#outage = undefined;
+        this.#flush();
+      },
+      receive: (frame) => this.#receive(frame),
+      drained: () => this.#flush(),
+      broken: (error) => {
+        if (this.#outage === undefined) {
+          this.#submissions.reset();
+          this.#waits.reset();
+        }
+        this.#outage = error.message;
+        this.#flush();
+      },
+      refused: (error) => this.#stop(error),
+    });
   }
 
   #add(draft: Draft, call: boolean, submitter: Submitter): Submission {
@@ -91,8 +107,10 @@ export class Exchange {
   }
 
   #flush(): void {
+    if (this.#stopped) return;
+    if (!this.#link || !this.#keepAlive) this.#openOnlyWhenNeeded();
     const { maxBatchTasks } = this.#connection.limits;
-    while (this.#link.writable && (this.#submissions.hasDue || this.#waits.hasChanges)) {
+    while (this.#link?.writable && (this.#submissions.hasDue || this.#waits.hasChanges)) {
       const submissions = this.#submissions.takeDue(maxBatchTasks, performance.now()).map((submission) => {
         submission.unwaitsBefore = this.#unwaitFrames;
         return { ref: submission.ref, task: submission.draft.spec, call: submission.call };
@@ -110,40 +128,61 @@ export class Exchange {
     }
   }
 
-  #receive({ stored, refusals, outcomes }: ExchangeResponse): void {
+  #openOnlyWhenNeeded(): void {
+    const needed = (): boolean => this.#keepAlive || this.#submissions.size + this.#waits.size > 0;
+    if (!this.#link && needed()) {
+      this.#link = this.#newLink();
+      this.#link.open(Number.POSITIVE_INFINITY).catch((error) => this.#stop(error));
+    } else if (this.#link && !needed()) {
+      this.#idleTimer ??= setTimeout(() => {
+        this.#idleTimer = undefined;
+        if (needed()) return;
+        this.#link?.close();
+        this.#link = undefined;
+      }, idleMs);
+    }
+  }
+
+  #receive({ stored, duplicates, refusals, outcomes }: ExchangeResponse): void {
     for (const ref of stored) {
       const submission = this.#submissions.get(ref);
-      if (submission) this.#stored(submission);
+      if (submission) this.#stored(submission, submission.draft.id);
+    }
+    for (const { ref, taskId } of duplicates) {
+      const submission = this.#submissions.get(ref);
+      if (submission) this.#stored(submission, taskId);
     }
     for (const { ref, error } of refusals) {
       const submission = this.#submissions.get(ref);
       if (!submission || !error) continue;
       if (error.reason === "UNAVAILABLE") {
         this.#submissions.rest(submission, error.message, performance.now());
-        this.#flushSoon();
       } else {
         this.#submissions.remove(submission);
         submission.submitter.failed(fromFailure(error));
       }
     }
     for (const outcome of outcomes) this.#waits.settle(outcome);
+    if (this.#submissions.hasHeld || !this.#keepAlive) this.#flushSoon();
   }
 
-  #stored(submission: Submission): void {
+  #stored(submission: Submission, taskId: string): void {
     const { draft, submitter } = submission;
     this.#submissions.remove(submission);
     if (submission.call) {
-      // Two calls can name the same child, and then the unwait of one may have undone the wait of the other.
-      const held = !draft.parent || submission.unwaitsBefore === this.#unwaitFrames;
-      this.#waits.add(draft.id, submitter as Submitter & Waiter, held);
+      // Two calls can name the same task, and then the unwait of one may have undone the wait of the other.
+      const shared = draft.parent || draft.spec.idempotencyKey;
+      const held = !shared || submission.unwaitsBefore === this.#unwaitFrames;
+      this.#waits.add(taskId, submitter as Submitter & Waiter, held);
       if (!held) this.#flushSoon();
     }
-    submitter.stored();
+    submitter.stored(taskId === draft.id ? undefined : taskId);
   }
 
   #stop(error: ReachError): void {
     this.#stopped ??= error;
     clearTimeout(this.#ticker);
+    clearTimeout(this.#idleTimer);
     this.#submissions.failAll(error);
     this.#waits.failAll(error);
   }

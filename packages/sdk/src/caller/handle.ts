@@ -21,6 +21,8 @@ export interface WatchOptions extends WaitOptions {
 /** A stored task. Any program can make one from the id, with `mesh.task(id)`. */
 export interface TaskHandle<Output = unknown> {
   readonly id: string;
+  /** True if the submit stored nothing, because its key was this earlier task's. */
+  readonly duplicate: boolean;
   /** Waits, through any outage, for the task to end. It gives the output, or throws the task's error. */
   result(options?: WaitOptions): Promise<Output>;
   /** The task as it is now. */
@@ -33,12 +35,14 @@ export interface TaskHandle<Output = unknown> {
 
 export class Handle implements TaskHandle {
   readonly id: string;
+  readonly duplicate: boolean;
   readonly #parts: CallerParts;
   readonly #detached: boolean;
 
   /** A handler that waits for a `detached` task is not suspended. */
-  constructor(parts: CallerParts, taskId: string, detached: boolean) {
+  constructor(parts: CallerParts, taskId: string, detached: boolean, duplicate = false) {
     this.id = taskId;
+    this.duplicate = duplicate;
     this.#parts = parts;
     this.#detached = detached;
   }

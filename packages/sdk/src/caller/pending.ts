@@ -39,7 +39,9 @@ export function isRefusal(error: unknown): error is ReachError {
 export class Pending implements Submitter, Waiter {
   needsAgent = false;
   readonly #parts: CallerParts;
-  readonly #taskId: string;
+  /** Once a submit is found to be a duplicate, the earlier task's. */
+  #taskId: string;
+  /** A submit resolves with its task's id. */
   readonly #resolve: (output: unknown) => void;
   readonly #reject: (error: ReachError) => void;
   #submission: Submission | undefined;
@@ -72,20 +74,29 @@ export class Pending implements Submitter, Waiter {
     this.needsAgent = true;
     this.#submission = this.#parts.exchange.call(draft, this);
     this.#listen(draft.signal);
-    this.#suspend(draft.parent);
+    this.#suspend(draft.parent, undefined);
   }
 
   wait(signal: AbortSignal | undefined, handler: CurrentTask | undefined): void {
     if (signal?.aborted) throw abortedError(signal, this.#taskId);
     this.#parts.exchange.wait(this.#taskId, this);
     this.#listen(signal);
-    this.#suspend(handler);
+    this.#suspend(handler, this.#taskId);
   }
 
-  stored(): void {
-    this.#answered?.(true);
-    if (!this.needsAgent && this.#settle()) this.#resolve(undefined);
-    else if (this.#settled) this.#parts.exchange.unwait(this.#taskId, this);
+  stored(earlierId?: string): void {
+    this.#answered?.(earlierId === undefined);
+    if (earlierId !== undefined) this.#follow(earlierId);
+    if (this.#settled) {
+      this.#parts.exchange.unwait(this.#taskId, this);
+    } else if (!this.needsAgent) {
+      this.#settle();
+      this.#resolve(this.#taskId);
+    } else if (this.#handler) {
+      // Only now is there a task to wake it, should it be parked.
+      this.#resumeHandler?.();
+      this.#suspend(this.#handler, this.#taskId);
+    }
   }
 
   ended(outcome: Outcome): void {
@@ -109,6 +120,15 @@ export class Pending implements Submitter, Waiter {
     this.#reject(error);
   }
 
+  /** Somebody else started that task, so with no submission of its own this never cancels it. */
+  #follow(earlierId: string): void {
+    const onDuplicate = this.#submission?.draft.onDuplicate;
+    this.#taskId = earlierId;
+    this.#submission = undefined;
+    // Later, so that nothing that it does or throws can disturb the stream.
+    if (onDuplicate && !this.#settled) queueMicrotask(() => onDuplicate(earlierId));
+  }
+
   #listen(signal: AbortSignal | undefined): void {
     if (!signal) return;
     this.#stopListening = onAbort(signal, () => {
@@ -118,11 +138,11 @@ export class Pending implements Submitter, Waiter {
     });
   }
 
-  #suspend(handler: CurrentTask | undefined): void {
+  #suspend(handler: CurrentTask | undefined, storedId: string | undefined): void {
     if (!handler) return;
     this.#handler = handler;
     try {
-      this.#resumeHandler = handler.suspend((reason) => this.#giveUp(reason));
+      this.#resumeHandler = handler.suspend((reason) => this.#giveUp(reason), storedId);
     } catch (reason) {
       this.#giveUp(reason as ReachError);
     }

@@ -1,8 +1,17 @@
-import { fromFailure, jsonOf, ReachError } from "@agent-reach/protocol";
+import {
+  type Delivery,
+  deliveries,
+  fromFailure,
+  jsonOf,
+  type Priority,
+  priorities,
+  ReachError,
+} from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/task";
 import { EnumNames } from "../values/enums.ts";
 import type { ReadJson } from "../values/json.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
+import type { Usage } from "../values/usage.ts";
 
 /** These never change. */
 export type FinalState = "succeeded" | "failed" | "timed_out" | "canceled";
@@ -17,18 +26,29 @@ export interface AttemptInfo {
   version: string;
   startedAt: Date;
   endedAt?: Date | undefined;
-  /** Absent while it runs. A `released` attempt was handed back, as on a drain, and does not count. */
-  outcome?: FinalState | "lost" | "released" | undefined;
+  /** Absent while it runs. The last four handed the task back, and do not count against `maxAttempts`. */
+  outcome?: FinalState | "lost" | "released" | "declined" | "deferred" | "parked" | undefined;
   error?: ReachError | undefined;
+  /** Absent if its handler reported none. */
+  usage?: Usage | undefined;
 }
 
 /** Why a task has not ended. */
 export interface WaitingFor {
-  /** "delay", "backoff", "agent", "slot", "handler" or "children". A newer mesh may give others. */
+  /**
+   * "delay", "backoff", "dependency", "order", "shared_run", "paused", "breaker", "rate_limit", "concurrency_limit",
+   * "agent", "slot", "handler" or "children". A newer mesh may give others.
+   */
   reason: string;
   message: string;
   /** When the wait ends by itself. */
   until?: Date | undefined;
+  /** What a person can do about it. */
+  nextStep?: string | undefined;
+  /** The first few of the tasks that it waits for. */
+  taskIds?: string[] | undefined;
+  /** Its place in its queue, from 1. */
+  place?: number | undefined;
 }
 
 export interface TaskInfo<Output = unknown> {
@@ -58,6 +78,23 @@ export interface TaskInfo<Output = unknown> {
   attempts: AttemptInfo[];
   maxAttempts: number;
   delayMs: number;
+  priority: Priority;
+  delivery: Delivery;
+  idempotencyKey?: string | undefined;
+  dependsOn: string[];
+  orderingKey?: string | undefined;
+  onComplete?: string | undefined;
+  batch?: string | undefined;
+  /** What its handler gets as `task.requestId`. */
+  requestId: string;
+  /** The final task that this one runs again. */
+  retryOf?: string | undefined;
+  /** The task whose run gave this one's result, through the result cache. */
+  cachedFrom?: string | undefined;
+  /** The capability that was asked for, if its breaker was open and its fallback was used. */
+  fallbackFrom?: string | undefined;
+  /** Of all its attempts; absent if none reported any. */
+  usage?: Usage | undefined;
   /** Lists leave out both `input` and `output`. */
   input?: unknown;
   output?: Output | undefined;
@@ -94,17 +131,40 @@ export function toTaskInfo(task: wire.Task, read?: ReadJson): TaskInfo {
     attempts: task.attempts.map(toAttemptInfo),
     maxAttempts: task.maxAttempts,
     delayMs: Number(task.delayMs),
+    priority: priorities[task.priority - 1] ?? "normal",
+    delivery: deliveries[task.delivery - 1] ?? "at_least_once",
+    idempotencyKey: task.idempotencyKey || undefined,
+    dependsOn: task.dependsOn,
+    orderingKey: task.orderingKey || undefined,
+    onComplete: task.onComplete || undefined,
+    batch: task.batch || undefined,
+    requestId: task.requestId || task.id,
+    retryOf: task.retryOf || undefined,
+    cachedFrom: task.cachedFrom || undefined,
+    fallbackFrom: task.fallbackFrom || undefined,
+    usage: task.usage && toUsage(task.usage),
     input: read?.(jsonOf(task.input)),
     output: task.state === wire.TaskState.SUCCEEDED ? read?.(jsonOf(task.output)) : undefined,
     error: task.error && errorOf({ taskId: task.id, error: task.error }),
-    waitingFor: waitingFor && {
-      reason: waitingFor.reason,
-      message: waitingFor.message,
-      until: dateIfSet(waitingFor.untilAtMs),
-    },
+    waitingFor: waitingFor && toWaitingFor(waitingFor),
     createdAt: dateOf(task.createdAtMs),
     endedAt: dateIfSet(task.endedAtMs),
   };
+}
+
+export function toWaitingFor({ reason, message, untilAtMs, nextStep, taskIds, place }: wire.WaitingFor): WaitingFor {
+  return {
+    reason,
+    message,
+    until: dateIfSet(untilAtMs),
+    nextStep: nextStep || undefined,
+    taskIds: taskIds.length > 0 ? taskIds : undefined,
+    place: place || undefined,
+  };
+}
+
+function toUsage({ inputTokens, outputTokens, cost }: wire.Usage): Usage {
+  return { inputTokens: Number(inputTokens), outputTokens: Number(outputTokens), cost };
 }
 
 function toAttemptInfo(attempt: wire.Attempt): AttemptInfo {
@@ -117,6 +177,7 @@ function toAttemptInfo(attempt: wire.Attempt): AttemptInfo {
     endedAt: dateIfSet(attempt.endedAtMs),
     outcome: attempt.outcome === wire.AttemptOutcome.UNSPECIFIED ? undefined : attemptOutcomes.nameOf(attempt.outcome),
     error: attempt.error && fromFailure(attempt.error),
+    usage: attempt.usage && toUsage(attempt.usage),
   };
 }
 

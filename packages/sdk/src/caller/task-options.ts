@@ -1,6 +1,31 @@
-import { maxAttemptsLimit, maxDurationMs } from "@agent-reach/protocol";
-import { abortSignal, flag, id, integer, labels, milliseconds, name, type Rules, tags } from "../values/options.ts";
+import {
+  type Delivery,
+  deliveries,
+  maxAttemptsLimit,
+  maxDependencies,
+  maxDurationMs,
+  type Priority,
+  priorities,
+} from "@agent-reach/protocol";
+import {
+  abortSignal,
+  callback,
+  flag,
+  id,
+  integer,
+  isRecord,
+  labels,
+  listOf,
+  milliseconds,
+  mistyped,
+  name,
+  oneOf,
+  type Rule,
+  type Rules,
+  tags,
+} from "../values/options.ts";
 import type { CapabilityName, InputOf } from "./capabilities.ts";
+import type { TaskHandle } from "./handle.ts";
 
 export interface TaskOptions {
   /** Only this agent may take it. */
@@ -11,8 +36,20 @@ export interface TaskOptions {
   agentTags?: readonly string[] | undefined;
   /** A semver range on the capability's version. */
   version?: string | undefined;
+  /** Higher ones start first. "normal" unless a policy says otherwise. */
+  priority?: Priority | undefined;
   /** How long it waits before it is queued. */
   delayMs?: number | undefined;
+  /** Up to 1,000 tasks, as ids or handles, that must succeed first. In `submitMany`, other items' keys too. */
+  dependsOn?: readonly (string | TaskHandle)[] | undefined;
+  /** Tasks with the same key run one at a time, in the order in which this connection was asked for them. */
+  orderingKey?: string | undefined;
+  /** How often its handler may start. "at_least_once" unless a policy says otherwise. */
+  delivery?: Delivery | undefined;
+  /** The same key for the same capability gives the earlier task, until 24 h after that has ended. */
+  idempotencyKey?: string | undefined;
+  /** Is told the earlier task's id if this is a duplicate: what `call` and `stream` have for a handle's `duplicate`. */
+  onDuplicate?: ((taskId: string) => void) | undefined;
   /** Errors, timeouts and lost agents count. 4 unless the mesh is set otherwise. */
   maxAttempts?: number | undefined;
   /** The wait before the second attempt. It doubles for each later one. */
@@ -29,6 +66,8 @@ export interface TaskOptions {
   context?: string | null | undefined;
   /** To find it by, such as `{ order: "123" }`. */
   labels?: Readonly<Record<string, string>> | undefined;
+  /** A capability that is called once, when this task has ended, with its outcome. */
+  onComplete?: string | undefined;
   /** Inside a handler, makes a task of its own and not a child. */
   detached?: boolean | undefined;
   /** Names a child within its parent, so that a retried parent rejoins it. By default it follows from the call. */
@@ -45,7 +84,21 @@ export type TaskArguments<Name> =
 export interface TaskRequest<Name extends CapabilityName = CapabilityName> extends TaskOptions {
   capability: Name;
   input?: InputOf<Name>;
+  /** Names it for other items' `dependsOn`, and within its batch or, in a handler, its parent. */
+  key?: string | undefined;
 }
+
+/** All but `batch` are the defaults of each item. */
+export interface SubmitManyOptions extends Omit<TaskOptions, "key" | "idempotencyKey"> {
+  /** Adds the items to the batch of this name, in which one whose `key` is already there is a duplicate. */
+  batch?: string | undefined;
+}
+
+export const dependency: Rule = (what, value) => {
+  const taskId = isRecord(value) ? value.id : value;
+  if (typeof taskId !== "string") throw mistyped(what, value, "a task's id or handle");
+  id(what, taskId);
+};
 
 const wait = milliseconds(0, maxDurationMs);
 const timeout = milliseconds(1, maxDurationMs);
@@ -55,7 +108,13 @@ export const taskRules: Rules<TaskOptions> = {
   instance: id,
   agentTags: tags,
   version: name,
+  priority: oneOf(priorities),
   delayMs: wait,
+  dependsOn: listOf(dependency, maxDependencies),
+  orderingKey: name,
+  delivery: oneOf(deliveries),
+  idempotencyKey: name,
+  onDuplicate: callback,
   maxAttempts: integer(1, maxAttemptsLimit),
   backoffMs: wait,
   timeoutMs: timeout,
@@ -64,6 +123,7 @@ export const taskRules: Rules<TaskOptions> = {
   signal: abortSignal,
   context: (what, value) => value === null || id(what, value),
   labels,
+  onComplete: name,
   detached: flag,
   key: name,
 };

@@ -24,6 +24,10 @@ export class Waits {
   readonly #byTask = new Map<string, Wait>();
   readonly #changed = new Set<string>();
 
+  get size(): number {
+    return this.#byTask.size;
+  }
+
   get hasChanges(): boolean {
     return this.#changed.size > 0;
   }

@@ -17,8 +17,9 @@ export interface CurrentTask {
   /**
    * Reports the handler as suspended until the function that this gives is called, which must be done once.
    * `interrupt` is called if the attempt is aborted before that; if it already is, this throws the reason.
+   * `taskId` is the task that it waits for, if that is known to be stored.
    */
-  suspend(interrupt: (reason: ReachError) => void): () => void;
+  suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void;
 }
 
 export interface ActOptions {

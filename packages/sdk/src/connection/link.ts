@@ -14,6 +14,8 @@ import { outsideTask } from "./current-task.ts";
 
 /** Its methods run in no handler's async context, and must not throw. */
 export interface LinkListener<M extends DescMethod> {
+  /** What `hello` announces. */
+  readonly features?: string[];
   /** What goes with `hello` in the first frame of each new stream. */
   greeting?(): RequestInit<M>;
   /** A stream is live: send again whatever the last one left unanswered. */
@@ -130,7 +132,8 @@ export class Link<M extends DescMethod> {
     call.on("error", (status: StatusObject) => this.#fail(stream, channel.errorOf(status)));
     // A failed call ends too, and its error must come first.
     call.on("end", () => setImmediate(() => this.#fail(stream, this.#unavailable(stream, "ended the stream"))));
-    call.write({ ...this.#listener.greeting?.(), hello: { protocolVersion } } as unknown as RequestInit<M>);
+    const hello = { protocolVersion, features: this.#listener.features };
+    call.write({ ...this.#listener.greeting?.(), hello } as unknown as RequestInit<M>);
   }
 
   #receive(stream: Stream<M>, frame: ResponseOf<M>): void {

@@ -7,7 +7,7 @@ import { agentsFailure } from "../task/failures.ts";
 
 export function endingOf({ result }: Result, offering: Offering | undefined, limits: Limits): Ending {
   if (result.case === "error") return { outcome: "failed", error: agentsFailure(result.value) };
-  if (result.case === "released") return { outcome: "released" };
+  if (result.case === "released" || result.case === "unstarted") return { outcome: "released" };
   const output = jsonOf(result.case === "output" ? result.value : undefined);
   try {
     const value = parsePayload("the output", output, limits.maxInlinePayloadBytes, "INVALID_OUTPUT");
