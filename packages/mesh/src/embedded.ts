@@ -15,10 +15,10 @@ export function startEmbedded(options: EmbeddedOptions): Promise<Running> {
   });
 }
 
-export async function openEmbeddedDrivers({ life, limits }: Host, folders: Partial<Folders>): Promise<Drivers> {
+export async function openEmbeddedDrivers({ life, limits, log }: Host, folders: Partial<Folders>): Promise<Drivers> {
   // The database starts in a thread of its own, during which this one loads the rest.
   const { openPglite } = await import("@agent-reach/sql");
-  const opening = openPglite({ dir: folders.sql, limits });
+  const opening = openPglite({ dir: folders.sql, limits, warn: (message) => log.warn(message) });
   const opened = opening.catch(() => undefined);
   life.atEnd(async () => (await opened)?.close());
   const { openMemoryStore } = await import("@agent-reach/store");

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,11 +9,12 @@ import { openPglite } from "./pglite.ts";
 import { sqlSuite } from "./sql.suite.ts";
 
 async function open(dir, limits = defaultLimits) {
-  const database = await openPglite({ dir, limits });
+  const warnings = [];
+  const database = await openPglite({ dir, limits, warn: (message) => warnings.push(message) });
   onTestFinished(() => database.close());
   // On a loaded machine, a shortened deadline can be too short for the first connection.
   const db = await vi.waitFor(() => database.migrate("notes", ["create table notes (n int)"]), 60_000);
-  return { database, db, read: () => db.selectFrom("notes").selectAll().execute() };
+  return { database, db, warnings, read: () => db.selectFrom("notes").selectAll().execute() };
 }
 
 describe("the contract", () => sqlSuite(() => openPglite({ limits: defaultLimits })));
@@ -44,4 +46,31 @@ test("a query that passes its deadline fails, and its transaction is undone", as
   });
   await expect(slow).rejects.toMatchObject({ reason: "UNAVAILABLE" });
   await expect.poll(read).toEqual([]);
+});
+
+test.each([
+  ["a folder, with its rows", true],
+  ["memory, with its tables", false],
+])("a thread that crashes is replaced, in %s", async (_where, lasting) => {
+  const dir = lasting ? await mkdtemp(join(tmpdir(), "reach-")) : undefined;
+  if (dir) onTestFinished(() => rm(dir, { recursive: true }));
+  const [[worker], { database, db, warnings, read }] = await Promise.all([once(process, "worker"), open(dir)]);
+  await db.insertInto("notes").values({ n: 1 }).execute();
+
+  const cutShort = db.transaction().execute(async (inside) => {
+    await inside.insertInto("notes").values({ n: 2 }).execute();
+    await worker.terminate();
+  });
+  await expect(cutShort).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  expect([database.ready(), warnings]).toEqual([false, [expect.stringContaining("crashed")]]);
+  await expect(read()).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+
+  await expect.poll(database.ready, { timeout: 90_000 }).toBe(true);
+  expect(await read()).toEqual(lasting ? [{ n: 1 }] : []);
+});
+
+test("closing does not wait for a query that never ends", async () => {
+  const { database, db } = await open(undefined, { ...defaultLimits, requestTimeoutMs: 1_500, shutdownMs: 100 });
+  await expect(sql`do $$ begin loop end loop; end $$`.execute(db)).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  await database.close();
 });
