@@ -97,6 +97,9 @@ export async function startProxy(target: number | string) {
       links.forEach(cut);
     },
 
+    /** Resolves when a client has sent what `pattern` matches. */
+    whenSent: (pattern: RegExp) => whenSent(pattern, {}),
+
     /** Resolves when a client has sent what `pattern` matches. That arrives, and no more replies on its connection do. */
     loseRepliesFrom: (pattern: RegExp) => whenSent(pattern, { deaf: true }),
 

@@ -1,3 +1,4 @@
+import { hasReason } from "@agent-reach/protocol";
 import { AgentCardSchema } from "@agent-reach/protocol/registry";
 import type { Migration, Sql } from "@agent-reach/sql";
 import { fromBinary, toBinary } from "@bufbuild/protobuf";
@@ -43,14 +44,26 @@ const cardsPerQuery = 64;
 /** What lasts: every card, by its digest, and the capabilities that are known. */
 export class Catalog {
   readonly #db: Kysely<Tables>;
+  readonly #database: Sql;
   readonly #storing = new Map<string, Promise<void>>();
 
-  private constructor(db: Kysely<Tables>) {
+  private constructor(database: Sql, db: Kysely<Tables>) {
+    this.#database = database;
     this.#db = db;
   }
 
   static async open(database: Sql): Promise<Catalog> {
-    return new Catalog(await database.migrate<Tables>("registry", migrations));
+    return new Catalog(database, await database.migrate<Tables>("registry", migrations));
+  }
+
+  /** For work that can be done without: undefined if the database is away, and at once if that is known. */
+  async unlessAway<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return this.#database.ready() ? await work() : undefined;
+    } catch (error) {
+      if (hasReason(error, "UNAVAILABLE")) return undefined;
+      throw error;
+    }
   }
 
   /** Instances that bring the same card at the same time share one write. */

@@ -47,17 +47,33 @@ export class Directory {
 
   /** No older than the call. */
   view(namespace: string): Promise<View> {
-    const cache =
-      this.#recent.get(namespace) ??
-      this.#idle.get(namespace) ??
-      new NamespaceCache(this.#store, this.#catalog, this.#writer, namespace);
-    this.#recent.set(namespace, cache);
-    return cache.view();
+    return this.#cacheOf(namespace).view();
+  }
+
+  /** However seldom a namespace changes, its cards must be at hand when the database goes away. */
+  keepLoaded(namespace: string): void {
+    const cache = this.#cacheOf(namespace);
+    // The next call makes up for a failure.
+    if (!cache.loaded) cache.view().catch(() => {});
+  }
+
+  /** Whether this replica has read the card from the catalog, which never removes one. */
+  hasCard(namespace: string, id: string): boolean {
+    return this.#cacheOf(namespace).hasCard(id);
   }
 
   dropIdle(): void {
     this.#idle = this.#recent;
     this.#recent = new Map();
+  }
+
+  #cacheOf(namespace: string): NamespaceCache {
+    const cache =
+      this.#recent.get(namespace) ??
+      this.#idle.get(namespace) ??
+      new NamespaceCache(this.#store, this.#catalog, this.#writer, namespace);
+    this.#recent.set(namespace, cache);
+    return cache;
   }
 }
 
@@ -79,6 +95,14 @@ class NamespaceCache {
     this.#namespace = namespace;
   }
 
+  get loaded(): boolean {
+    return this.#catalogRevision !== "";
+  }
+
+  hasCard(id: string): boolean {
+    return this.#cards.has(id);
+  }
+
   /** Revisions are read first: what changes during the rest has a later one, and is fetched by the next load. */
   async #load(): Promise<View> {
     const namespace = this.#namespace;
@@ -88,12 +112,14 @@ class NamespaceCache {
     });
     await this.#loadInstances(ranges[0] ?? []);
     const catalogRevision = revisionOf(records[1]);
-    const rows = catalogRevision === this.#catalogRevision ? undefined : await this.#catalog.offerings(namespace);
+    const rows = catalogRevision === this.#catalogRevision ? undefined : await this.#offerings();
     const needed = new Set(rows?.map((row) => row.card_id) ?? this.#known.map(({ origin }) => origin));
     for (const { state } of this.#instances.values()) needed.add(state.cardId);
     await this.#loadCards(needed);
-    if (rows) this.#known = this.#knownCards(rows);
-    this.#catalogRevision = catalogRevision;
+    if (rows) {
+      this.#known = this.#knownCards(rows);
+      this.#catalogRevision = catalogRevision;
+    }
 
     const instances: ListedInstance[] = [];
     const orphans: Promise<unknown>[] = [];
@@ -103,7 +129,15 @@ class NamespaceCache {
       else if (isLive(state)) orphans.push(this.#endLease(id, state));
     }
     await Promise.all(orphans);
-    return { revision: revisionOf(records[0]), instances, known: this.#known };
+    // A view that lags the catalog has a revision that is never the current one, so routers go on asking.
+    const lag = catalogRevision === this.#catalogRevision ? "" : " lagging";
+    return { revision: revisionOf(records[0]) + lag, instances, known: this.#known };
+  }
+
+  /** While the database is away the last ones stand, so that instances can still come and go. */
+  #offerings(): Promise<OfferingRow[] | undefined> {
+    const read = (): Promise<OfferingRow[]> => this.#catalog.offerings(this.#namespace);
+    return this.loaded ? this.#catalog.unlessAway(read) : read();
   }
 
   /** A card is stored before its lease, so only a database that lost data lacks one. The lapse has it sent again. */

@@ -27,7 +27,9 @@ export function leaseRoute({ store, catalog, directory, writer, revisions, limit
         return isLive(state) && state.cardId === sealed.id ? next : state;
       });
       if (isLive(kept) && kept.cardId === sealed.id) return {};
-      await catalog.remember(namespace, sealed, store.now());
+      const remember = (): Promise<void> => catalog.remember(namespace, sealed, store.now());
+      // Nor does a card that was stored earlier wait for the database, whichever instance brings it.
+      await (directory.hasCard(namespace, sealed.id) ? catalog.unlessAway(remember) : remember());
       await writer.update(namespace, instanceId, (state, now) => registered(instanceId, state, attachment, now));
       return {};
     },
@@ -60,7 +62,10 @@ export function leaseRoute({ store, catalog, directory, writer, revisions, limit
     },
 
     async *watchRoster(_request, { principal: { namespace }, signal }) {
-      for await (const revision of revisions.watch(namespace, "roster", limits.heartbeatMs, signal)) yield { revision };
+      for await (const revision of revisions.watch(namespace, "roster", limits.heartbeatMs, signal)) {
+        directory.keepLoaded(namespace);
+        yield { revision };
+      }
     },
   });
 }

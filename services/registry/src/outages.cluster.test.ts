@@ -12,13 +12,16 @@ async function startBehindProxies(limits = {}) {
   const postgres = await startProxy(process.env.REACH_TEST_POSTGRES_URL);
   const store = await openRedisStore({ ...shared, url: redis.url });
   const sql = await openPostgres({ ...shared, url: postgres.url });
-  const replica = await startReplica({ store, sql }, () => "default", limits);
+  async function startAnother() {
+    const replica = await startReplica({ store, sql }, () => "default", limits);
+    onTestFinished(() => replica.service.stop());
+    return replica;
+  }
   onTestFinished(async () => {
-    await replica.service.stop();
     await Promise.all([store.close(), sql.close()]);
     await Promise.all([redis.close(), postgres.close()]);
   });
-  return { redis, postgres, store, replica };
+  return { redis, postgres, store, replica: await startAnother(), startAnother };
 }
 
 test("time during which the store was away does not count against a lease", async () => {
@@ -48,6 +51,23 @@ test("while the database is away, instances renew, move and leave, and the roste
   expect((await replica.call("getRoster")).members).toMatchObject([{ instanceId: "i1", routerId: "r2" }]);
   await expect(replica.register("i3", cardOf("b"))).rejects.toMatchObject({ reason: "UNAVAILABLE" });
   expect(await replica.members()).toEqual(["i1"]);
+});
+
+test("while the database is away, a card that was stored before can come again, with any instance", async () => {
+  const { postgres, replica, startAnother } = await startBehindProxies({ leaseMs: 3_600_000 });
+  const card = cardOf("a", ["c"]);
+  await replica.register("i1", card);
+  // As after a restart, this one has only been watched.
+  const fresh = await startAnother();
+  await Promise.all([postgres.whenSent(/registry_cards/), fresh.watch("watchRoster")()]);
+  await fresh.members();
+  await postgres.close();
+
+  await fresh.deregister("i1");
+  expect(await fresh.members()).toEqual([]);
+  await fresh.register("i1", card, { epoch: 2n });
+  await fresh.register("i2", card);
+  expect(await fresh.members()).toEqual(["i1", "i2"]);
 });
 
 test("a namespace holds 10,000 live instances, and no more", async () => {
