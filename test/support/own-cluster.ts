@@ -10,11 +10,12 @@ import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/s
 import { startProxy } from "./proxy.ts";
 
 /** Short enough to pass many times in a test, and long enough for a process on a loaded machine. */
+export const heartbeatMs = 500;
 export const leaseMs = 5000;
 export const requestTimeoutMs = 4000;
 
 const timings = {
-  REACH_HEARTBEAT_MS: "500",
+  REACH_HEARTBEAT_MS: `${heartbeatMs}`,
   REACH_LEASE_MS: `${leaseMs}`,
   REACH_LEASE_MARGIN_MS: "500",
   REACH_REQUEST_TIMEOUT_MS: `${requestTimeoutMs}`,

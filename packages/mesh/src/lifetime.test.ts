@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Lifetime } from "./lifetime.ts";
 
@@ -13,6 +14,19 @@ test("parts end once, last first, even if one of them fails to", async () => {
   await expect(stop()).rejects.toThrow("stuck");
   await expect(stop()).rejects.toThrow("stuck");
   expect(ended).toEqual(["server", "driver"]);
+});
+
+test("parts that never stop are left behind, and the drivers are still closed to the end", async () => {
+  const ended = [];
+  const stuck = (name) => ({ stop: () => new Promise(() => ended.push(name)) });
+  const { stop } = await Lifetime.of(async (life) => {
+    life.closing({ close: () => sleep(50).then(() => void ended.push("driver")) });
+    life.stopping(stuck("service"));
+    life.stopping(stuck("server"));
+    return {};
+  }, 10);
+  await stop();
+  expect(ended).toEqual(["server", "service", "driver"]);
 });
 
 test("a start that fails ends what it had started, and keeps its own error", async () => {

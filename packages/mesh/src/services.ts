@@ -20,7 +20,7 @@ import { Lifetime } from "./lifetime.ts";
 export interface Running {
   /** `host:port`. */
   address: string;
-  /** Stops the port, then the services, then their drivers. A repeat is harmless. */
+  /** Stops the port, then the services, then their drivers, in bounded time. A repeat is harmless. */
   stop(): Promise<void>;
 }
 
@@ -47,6 +47,9 @@ export interface HostOptions {
 
 type Served = Pick<Service, "routes" | "ready">;
 
+/** What the services' loops have left to finish in, if the clients used up their time. */
+const windDownMs = 1_000;
+
 /** Serves what `start` starts. A failure leaves nothing running. */
 export async function serve(
   { listen, env, limits: overrides }: HostOptions,
@@ -60,7 +63,7 @@ export async function serve(
   return Lifetime.of(async (life) => {
     const { address } = life.stopping(await serveGrpc(await start({ life, limits, log }), listen, { limits, log }));
     return { address };
-  });
+  }, limits.shutdownMs + windDownMs);
 }
 
 /** The port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */

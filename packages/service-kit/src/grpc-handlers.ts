@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { fromMetadata, messageOf, ReachError, toStatus } from "@agent-reach/protocol";
+import { Health } from "@agent-reach/protocol/health";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type {
   Metadata,
@@ -19,6 +20,9 @@ type Stream = ServerWritableStream<unknown, unknown> | ServerDuplexStream<unknow
 export class GrpcHandlers {
   readonly #log: Log;
   readonly #openStreams = new Set<(error: ReachError) => void>();
+  #unanswered = 0;
+  /** Set once the server is stopping. */
+  #drained: (() => void) | undefined;
 
   constructor(log: Log) {
     this.#log = log;
@@ -35,22 +39,34 @@ export class GrpcHandlers {
     }
   }
 
-  /** GOAWAY leaves open streams alone, so a stopping server must tell their clients to move. */
-  endStreams(): void {
+  get draining(): boolean {
+    return this.#drained !== undefined;
+  }
+
+  /**
+   * Refuses new calls but those of gRPC health, and calls `drained` when the others have been answered.
+   * GOAWAY leaves open streams alone, so their clients are told to move.
+   */
+  drain(drained: () => void): void {
+    this.#drained = drained;
     for (const end of this.#openStreams) end(serverStopping);
+    if (this.#unanswered === 0) drained();
   }
 
   #unary(method: DescMethod, handler: (request: unknown, call: Call) => Promise<unknown>): UntypedHandleCall {
     return async (call: ServerUnaryCall<unknown, unknown>, respond: sendUnaryData<unknown>) => {
+      if (this.draining && method !== Health.method.check) return respond(toStatus(serverStopping));
       const gone = new AbortController();
       const abort = (): void => gone.abort();
       call.once("cancelled", abort);
+      this.#unanswered++;
       try {
         respond(null, await handler(call.request, { principal: fromMetadata(call.metadata), signal: gone.signal }));
       } catch (error) {
         respond(this.#statusOf(method, call.metadata, error, gone.signal));
       } finally {
         call.off("cancelled", abort);
+        if (--this.#unanswered === 0) this.#drained?.();
       }
     };
   }
@@ -61,6 +77,7 @@ export class GrpcHandlers {
   ): UntypedHandleCall {
     return async (stream: ServerWritableStream<unknown, unknown>) => {
       const { signal, end } = this.#open(method, stream);
+      if (signal.aborted) return;
       try {
         for await (const response of handler(stream.request, { principal: fromMetadata(stream.metadata), signal })) {
           if (signal.aborted) return;
@@ -109,6 +126,7 @@ export class GrpcHandlers {
     };
     this.#openStreams.add(end);
     stream.once("cancelled", () => close());
+    if (this.draining) end(serverStopping);
     return { signal: over.signal, end };
   }
 

@@ -27,7 +27,7 @@ export interface ListenOptions {
 export interface GrpcServer {
   /** `host:port`. */
   address: string;
-  /** Ends open streams at once, and other calls by the shutdown deadline. */
+  /** Stops being ready, and ends open streams at once, and other calls by the shutdown deadline. */
   stop(): Promise<void>;
 }
 
@@ -62,7 +62,7 @@ export async function serveGrpc(
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
   const handlers = new GrpcHandlers(log);
-  const routes = [...service.routes, healthRoute(() => service.ready())];
+  const routes = [...service.routes, healthRoute(() => !handlers.draining && service.ready())];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(
       Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),
@@ -86,10 +86,13 @@ export async function serveGrpc(
   return {
     address: `${host}:${port}`,
     async stop() {
-      const stopped = new AbortController();
-      server.tryShutdown(() => stopped.abort());
-      handlers.endStreams();
-      await pause(limits.shutdownMs, stopped.signal);
+      const until = performance.now() + limits.shutdownMs;
+      const [drained, closed] = [new AbortController(), new AbortController()];
+      // Calls are answered before any connection is told to close: the next keepalive would cut that one short.
+      handlers.drain(() => drained.abort());
+      await pause(limits.shutdownMs, drained.signal);
+      server.tryShutdown(() => closed.abort());
+      await pause(Math.max(0, until - performance.now()), closed.signal);
       server.forceShutdown();
     },
   };

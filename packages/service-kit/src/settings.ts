@@ -13,6 +13,7 @@ const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,
   // A payload and what goes with it must fit in one message of the bus.
   maxInlinePayloadBytes: 640 * 1024,
+  shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,
   idempotencyMs: maxDurationMs,
   batchMs: maxDurationMs,

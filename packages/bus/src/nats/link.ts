@@ -27,6 +27,7 @@ export async function unless<T>(expected: number[], request: Promise<T>): Promis
 const confirmEveryBytes = 1024 * 1024;
 /** ...and past this many unconfirmed, nothing more is sent. */
 const maxUnconfirmedBytes = 64 * 1024 * 1024;
+const goodbyeMs = 1_000;
 
 export interface LinkOptions {
   url: string;
@@ -119,10 +120,10 @@ export class Link {
   }
 
   /** Resolves once the server has read all that was sent. */
-  flush(): Promise<void> {
+  flush(timeoutMs: number = this.#options.timeoutMs): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#checkConnected();
-      const deadline = setTimeout(() => reject(this.#unavailable("no answer")), this.#options.timeoutMs);
+      const deadline = setTimeout(() => reject(this.#unavailable("no answer")), timeoutMs);
       this.#nats
         .flush()
         .then(resolve, (error) => reject(this.#unavailable(messageOf(error))))
@@ -132,7 +133,7 @@ export class Link {
   }
 
   async close(): Promise<void> {
-    await this.flush().catch(() => {});
+    await this.flush(goodbyeMs).catch(() => {});
     this.#connected = false;
     await this.#nats.close();
   }
