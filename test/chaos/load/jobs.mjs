@@ -1,0 +1,82 @@
+// A job is one piece of work as its caller means it. Its name travels in its input, so the logs of callers and handlers
+// can be matched with no help from the mesh's ids.
+
+/** What a handler throws. The message comes back in the task's error, and so names the run that it came from. */
+export const failureOfRun = (run) => `run ${run} failed`;
+
+/** An outcome as the logs hold it: the `run` that it came from, if any, and the `reason` unless it is a success. */
+export function summaryOf({ output, error }) {
+  if (!error) return { run: output?.run ?? "none" };
+  return { reason: error.reason, run: /run (\S+) failed/.exec(error.message)?.[1] };
+}
+
+export const settled = (promise) =>
+  promise.then(
+    (output) => ({ output }),
+    (error) => ({ error }),
+  );
+
+/**
+ * Sends jobs and logs all that becomes of them. A job is `{ job, capability, input, options, after }`, where `after`
+ * holds the `submit` results of its dependencies. `sender` is a mesh, or the task of the `parent` job's run.
+ */
+export class Jobs {
+  #sender;
+  #log;
+  #parent;
+
+  constructor(sender, log, parent) {
+    this.#sender = sender;
+    this.#log = log;
+    this.#parent = parent;
+  }
+
+  /** Gives `{ job, handle, ended }`, or undefined if it was not acknowledged. */
+  async submit(work) {
+    const { job } = work;
+    const { output: handle, error } = await settled(this.#send("submit", work));
+    if (error) return this.#refused(job, error);
+    this.#log("stored", { job, id: handle.id, duplicate: handle.duplicate || undefined });
+    return { job, handle, ended: settled(handle.result()).then((outcome) => this.#ended(job, handle.id, outcome)) };
+  }
+
+  /** Submits, and waits for the outcome. */
+  async complete(work) {
+    await (await this.submit(work))?.ended;
+  }
+
+  async call(work) {
+    const outcome = await settled(this.#send("call", work));
+    if (outcome.error?.reason === "UNAVAILABLE") this.#refused(work.job, outcome.error);
+    else this.#ended(work.job, outcome.output?.id ?? outcome.error?.taskId, outcome);
+  }
+
+  async cancel({ job, handle }) {
+    this.#log("cancel", { job });
+    const { output: state } = await settled(handle.cancel());
+    if (state) this.#log("state", { job, state });
+  }
+
+  /** Sends a stored job's idempotency key with other input. */
+  async contradict({ job, capability, input, options }) {
+    const other = { ...input, job: `${job}/contradicted` };
+    const { error } = await settled(this.#sender.submit(capability, other, options));
+    this.#log("contradicted", { job, reason: error?.reason });
+  }
+
+  #send(method, { job, capability, input, options, after }) {
+    this.#log("sent", { job, capability, ...options, parent: this.#parent?.job, after: after?.map(({ job }) => job) });
+    const dependencies = after && { dependsOn: after.map(({ handle }) => handle.id) };
+    const labels = options.onComplete && { labels: { job } };
+    return this.#sender[method](capability, { job, ...input }, { ...options, ...dependencies, ...labels });
+  }
+
+  #refused(job, { reason, message }) {
+    this.#log("refused", { job, reason, message, run: this.#parent?.run });
+  }
+
+  #ended(job, id, outcome) {
+    // An aborted handler's waits end with the abort's reason, which says nothing of its children.
+    if (!this.#sender.signal?.aborted) this.#log("outcome", { job, id, ...summaryOf(outcome) });
+  }
+}

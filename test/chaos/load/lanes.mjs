@@ -1,0 +1,162 @@
+// The kinds of work. Each has a lane of its own, so that one that is held up does not stop the others.
+import { setTimeout as sleep } from "node:timers/promises";
+import { capabilities, ratePeriodMs, sharedLimits } from "../layout.mjs";
+import { now } from "../log.mjs";
+import { seeded } from "../random.mjs";
+
+const unlimited = ["chaos.plain", "chaos.idempotent"];
+const deliveries = ["at_least_once", "at_most_once", "exactly_once"];
+const plans = [
+  ["throw"],
+  ["throw", "throw"],
+  ["throw", "throw", "throw"],
+  ["refuse"],
+  ["defer"],
+  ["decline"],
+  ["hang"],
+];
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+/** Any delivery and any priority. One in ten goes wrong, and one in a hundred is slow enough to meet a fault. */
+function mixed(random, job, among = unlimited, options = {}) {
+  const plan = random.chance(0.1) ? random.pick(plans) : undefined;
+  const ms = random.chance(0.01) ? random.between(150, 1_500) : random.pick([0, 0, 1, 5, 20]);
+  return {
+    job,
+    capability: random.pick(among),
+    input: { ms, plan },
+    options: {
+      delivery: random.pick(deliveries),
+      priority: random.pick(["high", "normal", "low"]),
+      maxAttempts: 3,
+      timeoutMs: plan?.includes("hang") ? 200 : undefined,
+      ...options,
+    },
+  };
+}
+
+function withChildren(random, work, count) {
+  const children = times(count, (index) => mixed(random, `${work.job}/${index}`));
+  return { ...work, input: { ...work.input, children } };
+}
+
+/**
+ * A start is logged some time after it is granted, but no task is granted before it is sent. So a burst onto an empty
+ * queue is what lets the checker see a rate exceeded.
+ */
+const bursts = (among, rate) => ({
+  tasks: 2 * rate,
+  share: 0.02,
+  width: 1,
+  async run({ jobs, random, name }) {
+    await Promise.all(times(2 * rate, (index) => jobs.complete(mixed(random, `${name}.${index}`, among))));
+    await sleep(random.between(0, 2 * ratePeriodMs));
+  },
+});
+
+/**
+ * `run` does one turn of about `tasks` tasks, which it names after `name`. The lane gets `share` of the load, as far as
+ * `width` turns at a time allow.
+ */
+export const lanes = {
+  plain: {
+    tasks: 1,
+    share: 0.2,
+    width: 200,
+    run: ({ jobs, name }) => jobs.call({ job: name, capability: "chaos.plain", options: {} }),
+  },
+
+  delivery: {
+    tasks: 1,
+    share: 0.25,
+    width: 300,
+    run: ({ jobs, random, name }) =>
+      jobs.complete(mixed(random, name, unlimited, { delayMs: random.chance(0.05) ? 300 : undefined })),
+  },
+
+  /** A key's job follows from the time, so the callers race to send it. Some come again, long after their task ended. */
+  idempotency: {
+    tasks: 1,
+    share: 0.1,
+    width: 100,
+    async run({ jobs, random, seed }) {
+      const agoMs = random.chance(0.1) ? random.between(0, 200_000) : 0;
+      const key = `idempotency.${Math.floor((now() - agoMs) / 25)}`;
+      const work = mixed(seeded(seed, key), key, unlimited, { idempotencyKey: key });
+      const stored = await jobs.submit(work);
+      if (stored && random.chance(0.1)) await jobs.contradict(work);
+      await stored?.ended;
+    },
+  },
+
+  /** The callers share the keys, and send each turn without waiting for the answers. */
+  order: {
+    tasks: 5,
+    share: 0.15,
+    width: 30,
+    run({ jobs, random, name }) {
+      const options = { orderingKey: `key-${random.between(1, 24)}` };
+      return Promise.all(times(5, (index) => jobs.complete(mixed(random, `${name}.${index}`, unlimited, options))));
+    },
+  },
+
+  /** A diamond. */
+  dependencies: {
+    tasks: 4,
+    share: 0.1,
+    width: 30,
+    async run({ jobs, random, name }) {
+      const node = (part, after) =>
+        after?.includes(undefined) ? undefined : jobs.submit({ ...mixed(random, `${name}.${part}`), after });
+      const top = await node("top");
+      const sides = await Promise.all([node("left", [top]), node("right", [top])]);
+      const bottom = await node("bottom", sides);
+      await Promise.all([top, ...sides, bottom].map((stored) => stored?.ended));
+    },
+  },
+
+  completion: {
+    tasks: 2,
+    share: 0.04,
+    width: 30,
+    run: ({ jobs, random, name }) => jobs.complete(mixed(random, name, unlimited, { onComplete: "chaos.report" })),
+  },
+
+  children: {
+    tasks: 3,
+    share: 0.06,
+    width: 30,
+    run: ({ jobs, random, name }) => jobs.complete(withChildren(random, mixed(random, name), 2)),
+  },
+
+  /** A cancel at any moment must free the key and the place under the limit. */
+  cancel: {
+    tasks: 1,
+    share: 0.02,
+    width: 20,
+    async run({ jobs, random, name }) {
+      const options = { orderingKey: random.chance(0.5) ? `key-${random.between(1, 24)}` : undefined };
+      const stored = await jobs.submit(mixed(random, name, [...unlimited, "chaos.narrow"], options));
+      if (!stored) return;
+      await sleep(random.between(0, 30));
+      await Promise.all([jobs.cancel(stored), stored.ended]);
+    },
+  },
+
+  /** Some are suspended for a time, which keeps their place under the limit. */
+  concurrency: {
+    tasks: 8,
+    share: 0.04,
+    width: 2,
+    run: ({ jobs, random, name }) =>
+      Promise.all(
+        times(8, (index) => {
+          const work = mixed(random, `${name}.${index}`, ["chaos.narrow"]);
+          return jobs.complete(random.chance(0.1) ? withChildren(random, work, 1) : work);
+        }),
+      ),
+  },
+
+  rate: bursts(["chaos.paced"], capabilities["chaos.paced"].rateLimit),
+  quota: bursts(["chaos.chat", "chaos.embed"], sharedLimits.provider.requests),
+};

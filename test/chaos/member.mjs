@@ -1,0 +1,70 @@
+import { spawnSync } from "node:child_process";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { now } from "./log.mjs";
+
+/** A service exits if one of its servers is away when it starts, so it is tried again, as a supervisor would. */
+const revivePatienceMs = 90_000;
+
+/**
+ * Watches over a server or a `restartable` program. What it prints is kept in `folder`, and an ending that nobody
+ * asked for is logged as a crash.
+ */
+export function supervise(name, program, { folder, log }) {
+  let expected = false;
+  let ended;
+  let reviving;
+  let stopped = false;
+
+  function watch() {
+    expected = false;
+    ended = program.exited.then(({ code, signal }) => {
+      const how = signal ?? `code ${code}`;
+      appendFileSync(join(folder, `${name}.txt`), `${program.output()}--- ended (${how}) at ${now()}\n`);
+      if (!expected) log("crash", { member: name, how });
+    });
+  }
+  watch();
+
+  async function end(how) {
+    expected = true;
+    await how();
+    await ended;
+  }
+
+  async function revive() {
+    const deadline = now() + revivePatienceMs;
+    while (!stopped) {
+      try {
+        await program.restart();
+        return watch();
+      } catch (error) {
+        if (now() > deadline) throw error;
+        await sleep(250);
+      }
+    }
+  }
+
+  return {
+    url: program.url,
+    signal: (signal) => program.signal(signal),
+    pause: () => program.pause(),
+    resume: () => program.resume(),
+    kill: () => end(() => (name === "postgres" ? killPostgres(program) : program.kill())),
+    drain: () => end(() => program.stop("SIGTERM")),
+    revive: () => (reviving = revive()),
+    async stop() {
+      stopped = true;
+      await reviving?.catch(() => {});
+      await end(() => program.stop("SIGKILL"));
+    },
+  };
+}
+
+/** Its own `kill` sends SIGQUIT, which it can act on. Paused, it forks no backend while they are listed. */
+async function killPostgres(postgres) {
+  postgres.pause();
+  const backends = spawnSync("pgrep", ["-P", `${postgres.pid}`], { encoding: "utf8" }).stdout.match(/\d+/g) ?? [];
+  for (const pid of [postgres.pid, ...backends]) process.kill(Number(pid), "SIGKILL");
+}

@@ -1,0 +1,49 @@
+const shownForEachRule = 5;
+
+function countBy(items, keyOf) {
+  const counts = {};
+  for (const key of items.map(keyOf)) counts[key] = (counts[key] ?? 0) + 1;
+  return Object.fromEntries(Object.entries(counts).sort());
+}
+
+/** The figures of a run. Those after the first five show whether the load and the faults reached what is checked. */
+export function summarize(evidence, findings) {
+  const jobs = [...evidence.jobs.values()];
+  const tasks = jobs.filter(({ acknowledged }) => acknowledged);
+  const { lost = 0, stuck = 0, ...violationsByRule } = countBy(findings, ({ rule }) => rule);
+  const total = (count) => jobs.reduce((sum, job) => sum + count(job), 0);
+  return {
+    tasks: tasks.length,
+    faults: evidence.faults.length,
+    lost,
+    stuck,
+    violations: findings.length - lost - stuck,
+    violationsByRule,
+    faultsByKind: countBy(evidence.faults, ({ kind }) => kind),
+    successesByLane: countBy(
+      tasks.filter(({ succeeded }) => succeeded),
+      ({ name }) => name.split(".")[0],
+    ),
+    outcomes: countBy(tasks, ({ outcome }) => (outcome ? (outcome.reason ?? "succeeded") : "none")),
+    runs: total(({ runs }) => runs.length),
+    supersededRuns: total(({ runs, currentRuns }) => runs.length - currentRuns.length),
+    duplicates: total(({ acknowledgements }) => acknowledgements.filter(({ duplicate }) => duplicate).length),
+    unacknowledged: total(({ sent, acknowledged }) => Number(sent !== undefined && !acknowledged)),
+  };
+}
+
+export function describeRun(summary, findings) {
+  const examples = Object.keys(countBy(findings, ({ rule }) => rule))
+    .flatMap((broken) => findings.filter(({ rule }) => rule === broken).slice(0, shownForEachRule))
+    .map(({ rule, subject, message }) => `${rule}: ${subject}: ${message}`);
+  const text = (value) =>
+    typeof value === "object"
+      ? Object.entries(value)
+          .map((pair) => pair.join(" "))
+          .join(", ")
+      : `${value}`;
+  const figures = Object.entries(summary)
+    .filter(([, value]) => value !== undefined && text(value) !== "")
+    .map(([name, value]) => `${name.padEnd(18)}${text(value)}`);
+  return [...examples, ...figures].join("\n");
+}

@@ -1,0 +1,33 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "agent-reach";
+import { audit, drain } from "./audit.mjs";
+import { fillAllSlots } from "./capacity.mjs";
+import { injectFaults } from "./faults/inject.mjs";
+import { scheduleFaults } from "./faults/schedule.mjs";
+import { agents, callers, policyFile, routers } from "./layout.mjs";
+
+/** One run, from an empty cluster to complete logs. It throws if it cannot get that far. */
+export async function playScenario({ seed, seconds, rate, only, patience }, run) {
+  const { cluster, say } = run;
+  const connectDirectly = (router) => connect({ url: cluster.members[router].url, identity: "harness" });
+
+  await cluster.startMesh();
+  const admin = await connectDirectly(routers[0]);
+  await admin.config.apply([{ name: "chaos.yaml", text: policyFile() }]);
+  await admin.close();
+  await Promise.all(agents.map((name) => cluster.startClient(name, "agent.mjs")));
+  const load = { seed, only, rate: rate / callers.length };
+  const senders = await Promise.all(callers.map((name) => cluster.startClient(name, "caller.mjs", load)));
+
+  say("the load has begun");
+  await Promise.all([sleep(seconds * 1000), injectFaults(scheduleFaults(seed, seconds), run)]);
+  for (const sender of senders) sender.signal("SIGUSR2");
+
+  say("the faults are over; draining");
+  const meshes = await Promise.all(routers.map(connectDirectly));
+  const looking = { ...run, meshes, mesh: meshes[0], patienceMs: patience * 1000 };
+  if (await drain(looking)) await fillAllSlots(looking);
+  say("asking for every outcome again");
+  await audit(looking);
+  await Promise.all(meshes.map((mesh) => mesh.close()));
+}
