@@ -10,11 +10,16 @@ export function checkTransactions(transactions: readonly Transaction[]): void {
     let takes = 0;
     for (const write of writes) {
       if (write.op === "add") checkInteger("score", write.score, Number.MIN_SAFE_INTEGER);
+      else if (write.op === "extend") checkInteger("micros", write.micros, 0);
       else if (write.op === "put") {
         checkInteger("version", write.version, 1);
         if (write.ttlMs !== undefined) checkInteger("ttlMs", write.ttlMs, 1);
       } else if (write.op === "take") {
         checkInteger("count", write.count, 0);
+        for (const meter of write.meters ?? []) {
+          if (meter.kind !== "bar") checkInteger("atMost", meter.atMost, 1);
+          else if (meter.trials) checkInteger("count", meter.trials.count, 1);
+        }
         if (++takes > 1) refuse("has two takes in one transaction");
       }
     }

@@ -19,15 +19,34 @@ const guard = fc.oneof(
   tagged("on", "version", { key, version: fc.oneof(fc.constant(0), version) }),
   tagged("on", "claim", { id, stamp: fc.constantFrom(0, 7, "as last read") }),
   tagged("on", "size", { index, atMost: fc.nat(3) }),
+  tagged("on", "size", { index, atLeast: fc.nat(3) }),
+  tagged("on", "member", { index, member: id, present: fc.boolean() }),
 );
 const plainWrite = fc.oneof(
   tagged("op", "put", { key, version, value: fc.string({ unit: "binary" }), ttlMs: maybe(fc.constant(600_000)) }),
   { weight: 4, arbitrary: tagged("op", "add", { index, member: id, score }) },
+  tagged("op", "add", { index: fc.constant("bars"), member: id, score }),
+  tagged("op", "append", { index: fc.constant("appended"), member: id }),
+  tagged("op", "remove", { index: fc.constant("places"), members: fc.array(id, { maxLength: 3 }) }),
   tagged("op", "delete", { keys: fc.array(fc.oneof(key, index), { maxLength: 2 }) }),
   tagged("op", "remove", { index, members: fc.array(id, { maxLength: 3 }), listing: maybe(listing) }),
   tagged("op", "unclaim", { id, held: fc.oneof(index, fc.constant("held")) }),
 );
-const take = tagged("op", "take", { queue: index, count: fc.nat(3), held: fc.constant("held"), holder: id, listing });
+const atMost = fc.integer({ min: 1, max: 3 });
+// Bars are long past or far ahead, so that the two clocks agree on them.
+const meter = fc.oneof(
+  tagged("kind", "places", { index: fc.constant("places"), atMost }),
+  tagged("kind", "bar", { index: fc.constant("bars"), member: id, slackMs: fc.constant(0) }),
+);
+const meters = maybe(fc.array(meter, { maxLength: 2 }));
+const take = tagged("op", "take", {
+  meters,
+  queue: index,
+  count: fc.nat(3),
+  held: fc.constant("held"),
+  holder: id,
+  listing,
+});
 const transaction = fc
   .tuple(fc.array(guard, { maxLength: 2 }), fc.array(plainWrite, { maxLength: 5 }), maybe(take), fc.nat(5))
   .map(([guards, writes, taking, at]) => ({ guards, writes: taking ? writes.toSpliced(at, 0, taking) : writes }));
@@ -55,12 +74,14 @@ async function run(store, steps) {
       transactions.map(({ guards, writes }) => ({ guards: guards.map(resolve), writes })),
     );
     stamps.push(...results.flatMap((result) => result.take?.taken ?? []).map(({ stamp }) => stamp));
-    const whole = [...indexes, "held"].map((name) => ({ index: name, limit: 99 }));
+    const whole = [...indexes, "held", "places"].map((name) => ({ index: name, limit: 99 }));
     const snapshot = await store.read(namespace, {
       records,
       claims: ids,
       sizes: indexes,
       ranges: [...whole, ...ranges],
+      scores: ids.map((member) => ({ index: "i", member })),
+      ranks: ids.flatMap((member) => ["j", "appended"].map((name) => ({ index: name, member }))),
     });
     claims = snapshot.claims;
     seen.push(results, snapshot);

@@ -6,6 +6,7 @@ export {
   type Guard,
   type Listing,
   type Member,
+  type Meter,
   maxTransactions,
   type Query,
   type Range,

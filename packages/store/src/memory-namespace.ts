@@ -1,5 +1,5 @@
 import { SortedIndex } from "./sorted-index.ts";
-import type { Claim, CommitResult, Guard, Listing, Query, Snapshot, Take, Transaction, Write } from "./store.ts";
+import type { Claim, CommitResult, Guard, Listing, Meter, Query, Snapshot, Take, Transaction, Write } from "./store.ts";
 
 interface StoredRecord {
   version: number;
@@ -16,6 +16,7 @@ export type Item =
 
 /** About what an item adds to a snapshot besides its text. */
 const itemWeight = 40;
+const maxScore = Number.MAX_SAFE_INTEGER;
 
 /** The twin of the Lua scripts. The same calls at the same times give the same state, which the journal relies on. */
 export class MemoryNamespace {
@@ -31,7 +32,7 @@ export class MemoryNamespace {
     return this.#weight;
   }
 
-  read({ records = [], claims = [], sizes = [], ranges = [] }: Query, now: number): Snapshot {
+  read({ records = [], claims = [], sizes = [], ranges = [], scores = [], ranks = [] }: Query, now: number): Snapshot {
     return {
       records: records.map((key) => {
         const record = this.#record(key, now);
@@ -43,6 +44,8 @@ export class MemoryNamespace {
       }),
       sizes: sizes.map((index) => this.#size(index)),
       ranges: ranges.map((range) => this.#indexes.get(range.index)?.range(range) ?? []),
+      scores: scores.map((listing) => this.#score(listing)),
+      ranks: ranks.map(({ index, member }) => this.#indexes.get(index)?.rank(member)),
     };
   }
 
@@ -80,7 +83,9 @@ export class MemoryNamespace {
   #holds(guard: Guard, now: number): boolean {
     if (guard.on === "version") return (this.#record(guard.key, now)?.version ?? 0) === guard.version;
     if (guard.on === "claim") return (this.#claims.get(guard.id)?.stamp ?? 0) === guard.stamp;
-    return this.#size(guard.index) <= guard.atMost;
+    if (guard.on === "member") return (this.#score(guard) !== undefined) === guard.present;
+    const size = this.#size(guard.index);
+    return "atMost" in guard ? size <= guard.atMost : size >= guard.atLeast;
   }
 
   #write(write: Exclude<Write, { op: "take" }>, now: number): void {
@@ -99,6 +104,16 @@ export class MemoryNamespace {
       case "add":
         this.#add(write.index, write.member, write.score);
         break;
+      case "append":
+        this.#add(write.index, write.member, this.#nextStamp(now));
+        break;
+      case "extend":
+        this.#add(
+          write.index,
+          write.member,
+          Math.min(maxScore, Math.max(this.#score(write) ?? 0, now * 1000) + write.micros),
+        );
+        break;
       case "remove":
         for (const member of write.members) this.#remove(write.index, member);
         if (write.listing) this.#unlistIfEmpty(write.index, write.listing);
@@ -109,19 +124,61 @@ export class MemoryNamespace {
     }
   }
 
-  #take({ queue, count, held, holder, listing }: Extract<Write, { op: "take" }>, now: number): Take {
-    const first = this.#indexes.get(queue)?.range({ limit: count }) ?? [];
+  #take({ queue, count, held, holder, listing, meters = [] }: Extract<Write, { op: "take" }>, now: number): Take {
+    const rooms = meters.map((meter) => this.#room(meter, now));
+    const allowed = Math.min(count, ...rooms);
+    const first = this.#indexes.get(queue)?.range({ limit: allowed }) ?? [];
     const taken = first.map(({ member: id, score }) => {
-      const stamp = Math.max(this.#stamp, now * 1000) + 1;
-      this.#stamp = stamp;
+      const stamp = this.#nextStamp(now);
       this.#remove(queue, id);
       this.#add(held, id, stamp);
       this.#setClaim(id, { stamp, holder, at: now });
+      for (const meter of meters) this.#charge(meter, id, stamp, now);
       return { id, score, stamp };
     });
-    const left = this.#size(queue);
+    const take: Take = { taken, at: now, left: this.#size(queue) };
     this.#unlistIfEmpty(queue, listing);
-    return { taken, at: now, left };
+    if (allowed < count && take.left > 0) {
+      const meter = rooms.indexOf(allowed);
+      take.stopped = { meter, until: this.#opening(meters[meter] as Meter) };
+    }
+    return take;
+  }
+
+  #room(meter: Meter, now: number): number {
+    if (meter.kind === "bar") {
+      const score = this.#score(meter);
+      if (score === undefined) return Infinity;
+      return score > (now + meter.slackMs) * 1000 ? 0 : (meter.trials?.count ?? Infinity);
+    }
+    if (meter.kind === "window") {
+      const past = this.#indexes.get(meter.index)?.range({ max: (now - meter.windowMs) * 1000, limit: Infinity });
+      for (const { member } of past ?? []) this.#remove(meter.index, member);
+    }
+    return Math.max(0, meter.atMost - this.#size(meter.index));
+  }
+
+  #charge(meter: Meter, id: string, stamp: number, now: number): void {
+    if (meter.kind !== "bar") this.#add(meter.index, meter.kind === "places" ? id : `${stamp}`, stamp);
+    else if (meter.trials && this.#score(meter) !== undefined) {
+      this.#add(meter.index, meter.member, (now + meter.trials.everyMs) * 1000);
+    }
+  }
+
+  #opening(meter: Meter): number {
+    if (meter.kind === "places") return 0;
+    if (meter.kind === "bar") return Math.ceil((this.#score(meter) ?? 0) / 1000) - meter.slackMs;
+    const [oldest] = this.#indexes.get(meter.index)?.range({ limit: 1 }) ?? [];
+    return Math.ceil((oldest?.score ?? 0) / 1000) + meter.windowMs;
+  }
+
+  #nextStamp(now: number): number {
+    this.#stamp = Math.max(this.#stamp, now * 1000) + 1;
+    return this.#stamp;
+  }
+
+  #score({ index, member }: Listing): number | undefined {
+    return this.#indexes.get(index)?.score(member);
   }
 
   #record(key: string, now: number): StoredRecord | undefined {

@@ -1,17 +1,17 @@
 import { claimsKey, headerOf, type ScriptCall, stampKey, userKey } from "./redis-layout.ts";
 import { opcodes } from "./redis-scripts.ts";
-import type { CommitResult, Guard, Listing, Transaction, Write } from "./store.ts";
+import type { CommitResult, Guard, Listing, Take, Transaction, Write } from "./store.ts";
 
 /** The arguments that come before the values. */
 const fixedArguments = 4;
 
 /** Writes a call in the form that the commit script reads. */
 class Program {
-  readonly steps: (number | string | [number, string])[] = [];
+  readonly steps: (number | string | boolean | [number, string, object[]])[] = [];
   readonly values: string[] = [];
   readonly guardedClaims: string[] = [];
   readonly keys: string[];
-  frees = false;
+  hasOptional = false;
   readonly #positions = new Map<string, number>();
   readonly #prefix: string;
 
@@ -20,9 +20,13 @@ class Program {
     this.keys = [receiptKey, claimsKey(prefix), stampKey(prefix)];
   }
 
-  append({ guards, writes }: Transaction): void {
+  append({ guards, writes, optional }: Transaction): void {
     const start = this.steps.push(0) - 1;
     for (const guard of guards) this.#guard(guard);
+    if (optional) {
+      this.steps.push(opcodes.optional, 0, 0, 0);
+      this.hasOptional = true;
+    }
     for (const write of writes) this.#write(write);
     this.steps[start] = this.steps.length + 1;
   }
@@ -34,8 +38,16 @@ class Program {
     } else if (guard.on === "claim") {
       this.guardedClaims.push(guard.id);
       this.steps.push(opcodes.claim, 0, guard.id, `${guard.stamp}`);
+    } else if (guard.on === "member") {
+      this.steps.push(opcodes.member, this.#key(guard.index), guard.member, guard.present);
     } else {
-      this.steps.push(opcodes.size, this.#key(guard.index), Math.min(guard.atMost, Number.MAX_SAFE_INTEGER), 0);
+      const bound = "atMost" in guard ? guard.atMost : guard.atLeast - 1;
+      this.steps.push(
+        opcodes.size,
+        this.#key(guard.index),
+        Math.min(bound, Number.MAX_SAFE_INTEGER),
+        "atMost" in guard,
+      );
     }
   }
 
@@ -46,11 +58,17 @@ class Program {
         const value = fixedArguments + this.values.push(headerOf(write.version) + write.value);
         if (write.ttlMs === undefined) steps.push(opcodes.put, this.#key(write.key), value, 0);
         else steps.push(opcodes.putExpiring, this.#key(write.key), value, `${write.ttlMs}`);
-        return;
+        break;
       }
       case "add":
         steps.push(opcodes.add, this.#key(write.index), `${write.score}`, write.member);
-        return;
+        break;
+      case "append":
+        steps.push(opcodes.append, this.#key(write.index), write.member, 0);
+        break;
+      case "extend":
+        steps.push(opcodes.extend, this.#key(write.index), write.member, write.micros);
+        break;
       case "delete":
         for (const key of write.keys) steps.push(opcodes.delete, this.#key(key), 0, 0);
         break;
@@ -62,14 +80,14 @@ class Program {
       }
       case "take": {
         const queue = this.#key(write.queue);
-        steps.push(opcodes.take, queue, `${write.count}`, [this.#key(write.held), write.holder]);
+        const meters = (write.meters ?? []).map((meter) => ({ ...meter, index: this.#key(meter.index) }));
+        steps.push(opcodes.take, queue, write.count, [this.#key(write.held), write.holder, meters]);
         this.#unlistIfEmpty(queue, write.listing);
         break;
       }
       case "unclaim":
         steps.push(opcodes.unclaim, this.#key(write.held), write.id, 0);
     }
-    this.frees = true;
   }
 
   #unlistIfEmpty(index: number, listing: Listing): void {
@@ -94,13 +112,15 @@ export function encodeCommit(
 ): ScriptCall {
   const program = new Program(prefix, receiptKey);
   for (const transaction of transactions) program.append(transaction);
-  const { keys, frees, guardedClaims, steps, values } = program;
-  const fixed = [`${voidAfter}`, frees ? "1" : "0", JSON.stringify(guardedClaims), JSON.stringify(steps)];
+  const { keys, hasOptional, guardedClaims, steps, values } = program;
+  const fixed = [`${voidAfter}`, hasOptional ? "1" : "0", JSON.stringify(guardedClaims), JSON.stringify(steps)];
   return { keys, args: fixed.concat(values) };
 }
 
-/** The guard that failed, or a take: what is left, the first of its consecutive stamps, and ids with their scores. */
-type Outcome = [transaction: number, outcome: number | [left: number, firstStamp: string, popped?: string[]]];
+/** The stamps are consecutive, and `popped` has ids and their scores in turn. */
+type Taking = [left: number, stopped: false | [meter: number, until: string], firstStamp?: string, popped?: string[]];
+/** A number is the guard that failed, or -1 for want of memory. */
+type Outcome = [transaction: number, outcome: number | Taking];
 
 export function decodeCommit(receipt: string, transactions: number): CommitResult[] {
   const [at, ...outcomes] = JSON.parse(receipt) as [string, ...Outcome[]];
@@ -108,16 +128,19 @@ export function decodeCommit(receipt: string, transactions: number): CommitResul
   for (let i = 0; i < transactions; i++) results.push({ applied: true });
   for (const [transaction, outcome] of outcomes) {
     if (typeof outcome === "number") {
-      results[transaction] = { applied: false, guard: outcome };
+      results[transaction] =
+        outcome < 0 ? { applied: false, guard: -1, full: true } : { applied: false, guard: outcome };
       continue;
     }
-    const [left, firstStamp, popped = []] = outcome;
+    const [left, stopped, firstStamp, popped = []] = outcome;
     const first = Number(firstStamp);
     const taken = [];
     for (let i = 0; i < popped.length; i += 2) {
       taken.push({ id: popped[i] as string, score: Number(popped[i + 1]), stamp: first + i / 2 });
     }
-    results[transaction] = { applied: true, take: { taken, at: Number(at), left } };
+    const take: Take = { taken, at: Number(at), left };
+    if (stopped) take.stopped = { meter: stopped[0], until: Number(stopped[1]) };
+    results[transaction] = { applied: true, take };
   }
   return results;
 }

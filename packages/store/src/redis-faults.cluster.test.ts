@@ -121,10 +121,10 @@ test("a full Redis refuses new work whole, and lets accepted work drain", async 
   const store = await open();
   await store.commit("n", [always(add("queue", "t1", 1))]);
   await admin.config("SET", "maxmemory", "1");
-  const refused = store.commit("n", [next(0), always(add("queue", "t2", 2))]);
-  await expect(refused).rejects.toMatchObject(unavailable("out of memory"));
-  expect(await store.read("n", { records: ["a"], sizes: ["queue"] })).toMatchObject({
-    records: [undefined],
+  const results = await store.commit("n", [{ ...always(put("b", 1), add("queue", "t2", 2)), optional: true }, next(0)]);
+  expect(results).toEqual([{ applied: false, guard: -1, full: true }, { applied: true }]);
+  expect(await store.read("n", { records: ["a", "b"], sizes: ["queue"] })).toMatchObject({
+    records: [{ version: 1 }, undefined],
     sizes: [1],
   });
   const drained = await (await open()).commit("n", [always(put("a", 1, "", 60_000), take(1))]);

@@ -19,6 +19,10 @@ export const opcodes = {
   unlistIfEmpty: 9,
   take: 10,
   unclaim: 11,
+  member: 12,
+  append: 13,
+  extend: 14,
+  optional: 15,
 } as const;
 
 /** The arguments of one command, well under the 8,000 that `unpack` can give. */
@@ -37,7 +41,7 @@ end`;
 
 /**
  * KEYS: the call's receipt, the claims, the last stamp, then every key that the program names by its position.
- * ARGV: the time after which the call is void, "1" if it frees anything, the ids whose claims it guards on, the
+ * ARGV: the time after which the call is void, "1" if any transaction is optional, the ids whose claims it guards on, the
  * program, then the values. The program is a flat list: for each transaction where the next one starts, then its
  * guards and writes, each an opcode and three operands. The reply is the time and, unless the call is void, the
  * outcomes of those transactions that were refused or that took.
@@ -52,9 +56,9 @@ local receipt = call('GET', KEYS[RECEIPT])
 if receipt then return {now, receipt} end
 if now > tonumber(ARGV[1]) then return {now} end
 
--- A full Redis refuses a script at its first write or not at all, and never refuses a DEL. So a call that frees
--- something is let through, for accepted work to drain, and any other is refused whole.
-if ARGV[2] == '1' then call('DEL', KEYS[RECEIPT]) end
+-- A full Redis refuses a script's writes until one has gone through, and never refuses a DEL.
+local full = ARGV[2] == '1' and redis.pcall('SET', KEYS[RECEIPT], '').err ~= nil
+call('DEL', KEYS[RECEIPT])
 ${fetchAll}
 
 local claims, guarded = {}, cjson.decode(ARGV[3])
@@ -98,24 +102,67 @@ local function add(index, score, member)
   if ceilings[index] then ceilings[index] = ceilings[index] + 1 end
 end
 
+local function scoreOf(index, member)
+  flush(index)
+  return tonumber(call('ZSCORE', KEYS[index], member))
+end
+local function text(number) return string.format('%.0f', number) end
+
 local stamp
-local function take(queue, wanted, held, holder)
-  flush(queue)
-  local popped = call('ZPOPMIN', KEYS[queue], wanted)
-  if #popped == 0 then return {count(queue), '0'} end
-  stamp = stamp or math.max(tonumber(call('GET', KEYS[STAMP]) or 0), micros)
-  local first, rest = string.format('%.0f', stamp + 1), string.format(' %.0f ', now) .. holder
-  for i = 1, #popped, 2 do
-    stamp = stamp + 1
-    local id, text = popped[i], string.format('%.0f', stamp)
-    claims[id] = text
-    defer('HSET', CLAIMS, id, text .. rest)
-    add(held, text, id)
-  end
-  return {count(queue), first, popped}
+local function nextStamp()
+  stamp = (stamp or math.max(tonumber(call('GET', KEYS[STAMP]) or 0), micros)) + 1
+  return text(stamp)
 end
 
-local program, outcomes = cjson.decode(ARGV[4]), {string.format('%.0f', now)}
+local function room(meter)
+  local index = meter.index
+  if meter.kind == 'bar' then
+    local score = scoreOf(index, meter.member)
+    if not score then return math.huge end
+    if score > (now + meter.slackMs) * 1000 then return 0 end
+    return meter.trials and meter.trials.count or math.huge
+  end
+  if meter.kind == 'window' then
+    flush(index)
+    call('ZREMRANGEBYSCORE', KEYS[index], '-inf', text((now - meter.windowMs) * 1000))
+  end
+  return math.max(0, meter.atMost - count(index))
+end
+local function charge(meter, id, given)
+  if meter.kind ~= 'bar' then add(meter.index, given, meter.kind == 'places' and id or given)
+  elseif meter.trials and scoreOf(meter.index, meter.member) then
+    add(meter.index, text((now + meter.trials.everyMs) * 1000), meter.member)
+  end
+end
+local function opening(meter)
+  if meter.kind == 'places' then return 0 end
+  if meter.kind == 'bar' then return math.ceil(scoreOf(meter.index, meter.member) / 1000) - meter.slackMs end
+  flush(meter.index)
+  return math.ceil(call('ZRANGE', KEYS[meter.index], 0, 0, 'WITHSCORES')[2] / 1000) + meter.windowMs
+end
+
+local function take(queue, allowed, held, holder, meters)
+  local tightest
+  for position, meter in ipairs(meters) do
+    local free = room(meter)
+    if free < allowed then allowed, tightest = free, position end
+  end
+  flush(queue)
+  local popped = call('ZPOPMIN', KEYS[queue], allowed)
+  local first, rest = nil, ' ' .. text(now) .. ' ' .. holder
+  for i = 1, #popped, 2 do
+    local id, given = popped[i], nextStamp()
+    first, claims[id] = first or given, given
+    defer('HSET', CLAIMS, id, given .. rest)
+    add(held, given, id)
+    for m = 1, #meters do charge(meters[m], id, given) end
+  end
+  local left = count(queue)
+  local stopped = tightest and left > 0 and {tightest - 1, text(opening(meters[tightest]))}
+  return {left, stopped or false, first, first and popped}
+end
+
+local program, outcomes = cjson.decode(ARGV[4]), {text(now)}
 local start, transaction = 1, 0
 while program[start] do
   for at = start + 1, program[start] - 1, 4 do
@@ -130,7 +177,9 @@ while program[start] do
       -- Only the header is read: a is what it must be, and b is where it ends.
       if unwritten[key] then flushPuts() end
       holds = call('GETRANGE', KEYS[key], '0', b) == a
-    elseif op == ${opcodes.size} then holds = (ceilings[key] and ceilings[key] <= a) or count(key) <= a
+    elseif op == ${opcodes.size} then holds = ((ceilings[key] and ceilings[key] <= a) or count(key) <= a) == b
+    elseif op == ${opcodes.optional} then
+      if full then outcomes[#outcomes + 1] = {transaction, -1}; break end
     elseif op == ${opcodes.remove} then defer('ZREM', key, a)
     elseif op == ${opcodes.claim} then holds = (claims[a] or '0') == b
     elseif op == ${opcodes.unclaim} then
@@ -146,7 +195,11 @@ while program[start] do
       call('UNLINK', KEYS[key])
     elseif op == ${opcodes.unlistIfEmpty} then
       if count(key) == 0 then defer('ZREM', a, b) end
-    elseif op == ${opcodes.take} then outcomes[#outcomes + 1] = {transaction, take(key, a, b[1], b[2])}
+    elseif op == ${opcodes.take} then outcomes[#outcomes + 1] = {transaction, take(key, a, b[1], b[2], b[3])}
+    elseif op == ${opcodes.member} then holds = (scoreOf(key, a) ~= nil) == b
+    elseif op == ${opcodes.append} then add(key, nextStamp(), a)
+    elseif op == ${opcodes.extend} then
+      add(key, text(math.min(${Number.MAX_SAFE_INTEGER}, math.max(scoreOf(key, a) or 0, now * 1000) + b)), a)
     end
     if not holds then
       outcomes[#outcomes + 1] = {transaction, (at - start - 1) / 4}
@@ -158,26 +211,28 @@ end
 
 flushPuts()
 for key in pairs(deferred) do flush(key) end
-if stamp then call('SET', KEYS[STAMP], string.format('%.0f', stamp)) end
+if stamp then call('SET', KEYS[STAMP], text(stamp)) end
 receipt = cjson.encode(outcomes)
 call('SET', KEYS[RECEIPT], receipt, 'PX', '60000')
 return {now, receipt}
 `);
 
 /**
- * KEYS: the claims, the records, the indexes to count, then one index for each range.
- * ARGV: how many records and counts there are, and as JSON the claimed ids and each range's arguments to ZRANGE.
+ * KEYS: the claims, the records, the indexes to count, then one index for each command.
+ * ARGV: how many records and counts there are, and as JSON the claimed ids and each command, less its key.
  */
 export const readScript = compact(`
 ${fetchAll}
 local lastRecord = 1 + ARGV[1]
 local lastSize = lastRecord + ARGV[2]
-local ids, sizes, ranges = cjson.decode(ARGV[3]), {}, {}
+local ids, sizes, replies = cjson.decode(ARGV[3]), {}, {}
 for key = lastRecord + 1, lastSize do sizes[key - lastRecord] = redis.call('ZCARD', KEYS[key]) end
-for i, range in ipairs(cjson.decode(ARGV[4])) do ranges[i] = redis.call('ZRANGE', KEYS[lastSize + i], unpack(range)) end
+for i, command in ipairs(cjson.decode(ARGV[4])) do
+  replies[i] = redis.call(command[1], KEYS[lastSize + i], unpack(command, 2))
+end
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-return {now, fetchAll(KEYS, 2, lastRecord, 'MGET'), fetchAll(ids, 1, #ids, 'HMGET', KEYS[1]), sizes, ranges}
+return {now, fetchAll(KEYS, 2, lastRecord, 'MGET'), fetchAll(ids, 1, #ids, 'HMGET', KEYS[1]), sizes, replies}
 `);
 
 /** Gives the time. PERSIST changes nothing here, but counts as a write, which finds out a demoted primary. */

@@ -87,7 +87,7 @@ class RedisStore implements Store {
 
   async read(namespace: string, query: Query): Promise<Snapshot> {
     const call = encodeRead(namespacePrefix(this.#options.mesh, namespace), query);
-    return decodeRead(await this.#connection.run<ReadReply>(readScript, call));
+    return decodeRead(await this.#connection.run<ReadReply>(readScript, call), query);
   }
 
   async commit(namespace: string, transactions: readonly Transaction[]): Promise<CommitResult[]> {

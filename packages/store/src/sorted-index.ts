@@ -40,6 +40,15 @@ export class SortedIndex {
     return entry !== undefined && this.#members.delete(member) && this.#order.delete(entry);
   }
 
+  score(member: string): number | undefined {
+    return this.#members.get(member)?.score;
+  }
+
+  rank(member: string): number | undefined {
+    const entry = this.#members.get(member);
+    return entry && this.#order.forRange(this.#order.minKey() as Member, entry, false);
+  }
+
   range({ min = -Infinity, max = Infinity, reverse, offset = 0, limit }: Omit<Range, "index">): Member[] {
     // Scores are whole, and no member sorts before the empty one.
     const entries = reverse

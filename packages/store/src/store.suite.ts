@@ -40,8 +40,10 @@ export function storeSuite(open) {
       claims: [undefined],
       sizes: [0],
       ranges: [[]],
+      scores: [],
+      ranks: [],
     });
-    expect(await read({})).toEqual({ records: [], claims: [], sizes: [], ranges: [] });
+    expect(await read({})).toEqual({ records: [], claims: [], sizes: [], ranges: [], scores: [], ranks: [] });
     expect(await commit()).toEqual([]);
     expect(store.ready()).toBe(true);
   });
@@ -233,5 +235,68 @@ export function storeSuite(open) {
     expect(closed.ready()).toBe(false);
     await expect(closed.read("", {})).rejects.toMatchObject({ reason: "UNAVAILABLE" });
     await expect(closed.commit("", [always()])).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  });
+
+  const fill = (count) => write(...Array.from({ length: count }, (_, n) => add("queue", `t${n}`, n)));
+  const metered = async (count, ...meters) => (await write({ ...take(count), meters })).take;
+  const bar = (more = {}) => ({ kind: "bar", index: "bars", member: "b", slackMs: 0, ...more });
+  const hourMs = 3_600_000;
+
+  test("appends behind whatever was appended before, and tells scores and ranks", async () => {
+    for (const member of ["z", "y"]) await write({ op: "append", index: "i", member });
+    await write({ op: "append", index: "i", member: "b" }, { op: "append", index: "i", member: "a" }, add("i", "0", 5));
+    expect(await members("i")).toEqual(["0", "z", "y", "b", "a"]);
+    const asked = ["0", "b", "absent"].map((member) => ({ index: "i", member }));
+    expect(await read({ scores: asked, ranks: asked })).toMatchObject({
+      scores: [5, expect.any(Number), undefined],
+      ranks: [0, 3, undefined],
+    });
+  });
+
+  test("takes as many as the tightest meter allows, and charges every meter for those alone", async () => {
+    await fill(9);
+    const places = { kind: "places", index: "places", atMost: 2 };
+    const window = { kind: "window", index: "window", atMost: 3, windowMs: hourMs };
+    const first = await metered(5, window, places);
+    expect(first).toMatchObject({ taken: [{ id: "t0" }, { id: "t1" }], left: 7, stopped: { meter: 1, until: 0 } });
+    expect(await members("places")).toEqual(["t0", "t1"]);
+    expect(await members("window")).toEqual(first.taken.map(({ stamp }) => `${stamp}`));
+
+    await write({ op: "delete", keys: ["places"] });
+    const until = Math.ceil(first.taken[0].stamp / 1000) + hourMs;
+    expect(await metered(5, window, places)).toMatchObject({ taken: [{ id: "t2" }], stopped: { meter: 0, until } });
+    expect(await metered(5, window, places)).toMatchObject({ taken: [], left: 6, stopped: { meter: 0, until } });
+    expect(await metered(1, places)).not.toHaveProperty("stopped");
+  });
+
+  test("a window forgets what is older than it", async () => {
+    await fill(3);
+    await write(add("window", "old", (store.now() - 2 * hourMs) * 1000), add("window", "new", store.now() * 1000));
+    const { taken } = await metered(3, { kind: "window", index: "window", atMost: 2, windowMs: hourMs });
+    expect(await members("window")).toEqual(["new", `${taken[0].stamp}`]);
+  });
+
+  test("a bar stops takes once it is extended past its slack", async () => {
+    await fill(3);
+    const extend = { op: "extend", index: "bars", member: "b", micros: 0.75 * hourMs * 1000 };
+    await write(add("bars", "b", 1), extend);
+    expect((await metered(1, bar({ slackMs: hourMs }))).taken).toHaveLength(1);
+    await write(extend);
+    const { taken, at, stopped } = await metered(1, bar({ slackMs: hourMs }));
+    expect([taken, Math.round((stopped.until - at) / 60_000)]).toEqual([[], 30]);
+  });
+
+  test("a bar that is past lets its trials through, and is then ahead again", async () => {
+    const trying = bar({ trials: { count: 2, everyMs: hourMs } });
+    await write(add("bars", "b", 1));
+    // With nothing to take, the trials are not spent.
+    expect(await metered(5, trying)).not.toHaveProperty("stopped");
+    await fill(9);
+    const { taken, at, stopped } = await metered(5, trying);
+    expect([taken.length, stopped]).toEqual([2, { meter: 0, until: at + hourMs }]);
+    expect((await metered(5, trying)).taken).toEqual([]);
+    await write({ op: "remove", index: "bars", members: ["b"] });
+    expect((await metered(5, trying)).taken).toHaveLength(5);
+    expect(await members("bars")).toEqual([]);
   });
 }

@@ -26,6 +26,9 @@ export interface Query {
   claims?: readonly string[];
   sizes?: readonly string[];
   ranges?: readonly Range[];
+  scores?: readonly Listing[];
+  /** From 0. In memory, a rank takes time in proportion to it. */
+  ranks?: readonly Listing[];
 }
 
 export interface Snapshot {
@@ -33,6 +36,8 @@ export interface Snapshot {
   claims: (Claim | undefined)[];
   sizes: number[];
   ranges: Member[][];
+  scores: (number | undefined)[];
+  ranks: (number | undefined)[];
 }
 
 export interface Versioned {
@@ -70,15 +75,19 @@ export interface Transaction {
   guards: readonly Guard[];
   /** Applied in order, if every guard holds. At most one is a `take`. */
   writes: readonly Write[];
+  /** New work, which a store that is out of memory refuses. It applies all else, so that accepted work can drain. */
+  optional?: boolean | undefined;
 }
 
 export type Guard =
   | { on: "version"; key: string; version: number }
   /** A stamp of 0 asks that the id has no claim. */
   | { on: "claim"; id: string; stamp: number }
-  | { on: "size"; index: string; atMost: number };
+  | { on: "size"; index: string; atMost: number }
+  | { on: "size"; index: string; atLeast: number }
+  | { on: "member"; index: string; member: string; present: boolean };
 
-/** Where a queue is listed while it is not empty. */
+/** One member of one index, such as where a queue is listed while it is not empty. */
 export interface Listing {
   index: string;
   member: string;
@@ -90,20 +99,51 @@ export type Write =
   | { op: "delete"; keys: readonly string[] }
   /** Sets the score of a member that is there already. */
   | { op: "add"; index: string; member: string; score: number }
+  /** Adds it with a new stamp as its score, and so behind all that was appended before. */
+  | { op: "append"; index: string; member: string }
+  /** Moves a bar `micros` on, from its score or from the present, whichever is later. */
+  | { op: "extend"; index: string; member: string; micros: number }
   /** If that leaves the index empty, `listing` is removed too. */
   | { op: "remove"; index: string; members: readonly string[]; listing?: Listing }
   /**
-   * Claims the first `count` ids of `queue`: each moves to `held`, scored by its new stamp.
+   * Claims the first `count` ids of `queue`, or as many as all its meters allow, and charges them for those alone.
+   * Each id moves to `held`, scored by its new stamp.
    * If the queue is then empty, `listing` is removed.
    */
-  | { op: "take"; queue: string; count: number; held: string; holder: string; listing: Listing }
+  | {
+      op: "take";
+      queue: string;
+      count: number;
+      held: string;
+      holder: string;
+      listing: Listing;
+      meters?: readonly Meter[] | undefined;
+    }
   /** Removes the id's claim, and the id from `held`. */
   | { op: "unclaim"; id: string; held: string };
 
+/** Bounds a take. The scores that it writes and reads are times on the store's clock, in microseconds. */
+export type Meter =
+  /** Each id that is taken joins the index, scored by its stamp, and has its place until it is removed. */
+  | { kind: "places"; index: string; atMost: number }
+  /** Each stamp joins the index, and has its place for `windowMs`. */
+  | { kind: "window"; index: string; atMost: number; windowMs: number }
+  /**
+   * Allows nothing while the member's score is over `slackMs` ahead. With `trials`, a member that is there but past
+   * allows only `count`, and a take moves it `everyMs` ahead again.
+   */
+  | {
+      kind: "bar";
+      index: string;
+      member: string;
+      slackMs: number;
+      trials?: { count: number; everyMs: number } | undefined;
+    };
+
 export type CommitResult =
   | { applied: true; take?: Take }
-  /** `guard` is the position of the first one that did not hold. */
-  | { applied: false; guard: number };
+  /** `guard` is the position of the first one that did not hold, or -1 if they all did and the store is `full`. */
+  | { applied: false; guard: number; full?: true };
 
 export interface Take {
   /** In the queue's order, each with the score that it had there. */
@@ -112,4 +152,9 @@ export interface Take {
   at: number;
   /** How many ids the queue still holds. */
   left: number;
+  /**
+   * Set if a meter kept ids in the queue that were asked for: the position of the first that allowed the fewest, and
+   * when it will allow more, or 0 if time alone will not do that.
+   */
+  stopped?: { meter: number; until: number };
 }
