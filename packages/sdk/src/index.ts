@@ -16,7 +16,15 @@ export type { TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
 export type { AttemptInfo, FinalState, TaskInfo, TaskState, WaitingFor } from "./caller/task-info.ts";
 export type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 export type { SubmitManyOptions, TaskOptions, TaskRequest } from "./caller/task-options.ts";
-export type { Config, ConfigChange, ConfigFile, ConfigVersion } from "./config/config.ts";
+export type {
+  Config,
+  ConfigChange,
+  ConfigDocument,
+  ConfigFile,
+  ConfigOutcome,
+  ConfigProblem,
+  ConfigVersion,
+} from "./config/config.ts";
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
 export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from "./context/context.ts";

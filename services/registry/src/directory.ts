@@ -1,6 +1,7 @@
 import type { Store } from "@agent-reach/store";
 import { type SealedCard, seal } from "./card.ts";
 import type { Catalog, OfferingRow } from "./catalog.ts";
+import type { SealedConfig, Versions } from "./config/versions.ts";
 import { decodeInstance, deregistered, type InstanceState, isLive } from "./instance.ts";
 import type { InstanceWriter } from "./instance-writer.ts";
 import { home, keys, refOf } from "./keys.ts";
@@ -26,6 +27,13 @@ export interface View {
   revision: string;
   instances: ListedInstance[];
   known: KnownCard[];
+  config: SealedConfig | undefined;
+}
+
+/** What the database holds of a namespace. The "catalog" revision covers both. */
+interface Lasting {
+  rows: OfferingRow[];
+  config: SealedConfig | undefined;
 }
 
 /** A namespace that nobody asks about is dropped from memory after one to two of these. */
@@ -35,13 +43,15 @@ export const idleViewMs = 5 * 60_000;
 export class Directory {
   readonly #store: Store;
   readonly #catalog: Catalog;
+  readonly #versions: Versions;
   readonly #writer: InstanceWriter;
   #recent = new Map<string, NamespaceCache>();
   #idle = new Map<string, NamespaceCache>();
 
-  constructor(store: Store, catalog: Catalog, writer: InstanceWriter) {
+  constructor(store: Store, catalog: Catalog, versions: Versions, writer: InstanceWriter) {
     this.#store = store;
     this.#catalog = catalog;
+    this.#versions = versions;
     this.#writer = writer;
   }
 
@@ -71,7 +81,7 @@ export class Directory {
     const cache =
       this.#recent.get(namespace) ??
       this.#idle.get(namespace) ??
-      new NamespaceCache(this.#store, this.#catalog, this.#writer, namespace);
+      new NamespaceCache(this.#store, this.#catalog, this.#versions, this.#writer, namespace);
     this.#recent.set(namespace, cache);
     return cache;
   }
@@ -81,16 +91,19 @@ class NamespaceCache {
   readonly view = sharedRun(() => this.#load());
   readonly #store: Store;
   readonly #catalog: Catalog;
+  readonly #versions: Versions;
   readonly #writer: InstanceWriter;
   readonly #namespace: string;
   readonly #cards = new Map<string, SealedCard>();
   #instances = new Map<string, { version: number; state: InstanceState }>();
   #known: KnownCard[] = [];
+  #config: SealedConfig | undefined;
   #catalogRevision = "";
 
-  constructor(store: Store, catalog: Catalog, writer: InstanceWriter, namespace: string) {
+  constructor(store: Store, catalog: Catalog, versions: Versions, writer: InstanceWriter, namespace: string) {
     this.#store = store;
     this.#catalog = catalog;
+    this.#versions = versions;
     this.#writer = writer;
     this.#namespace = namespace;
   }
@@ -112,7 +125,8 @@ class NamespaceCache {
     });
     await this.#loadInstances(ranges[0] ?? []);
     const catalogRevision = revisionOf(records[1]);
-    const rows = catalogRevision === this.#catalogRevision ? undefined : await this.#offerings();
+    const { rows, config } = (catalogRevision !== this.#catalogRevision && (await this.#readDatabase())) || {};
+    if (rows) this.#config = config;
     const needed = new Set(rows?.map((row) => row.card_id) ?? this.#known.map(({ origin }) => origin));
     for (const { state } of this.#instances.values()) needed.add(state.cardId);
     await this.#loadCards(needed);
@@ -131,12 +145,15 @@ class NamespaceCache {
     await Promise.all(orphans);
     // A view that lags the catalog has a revision that is never the current one, so routers go on asking.
     const lag = catalogRevision === this.#catalogRevision ? "" : " lagging";
-    return { revision: revisionOf(records[0]) + lag, instances, known: this.#known };
+    return { revision: revisionOf(records[0]) + lag, instances, known: this.#known, config: this.#config };
   }
 
   /** While the database is away the last ones stand, so that instances can still come and go. */
-  #offerings(): Promise<OfferingRow[] | undefined> {
-    const read = (): Promise<OfferingRow[]> => this.#catalog.offerings(this.#namespace);
+  #readDatabase(): Promise<Lasting | undefined> {
+    const read = async (): Promise<Lasting> => ({
+      rows: await this.#catalog.offerings(this.#namespace),
+      config: await this.#versions.sealed(this.#namespace, this.#config),
+    });
     return this.loaded ? this.#catalog.unlessAway(read) : read();
   }
 

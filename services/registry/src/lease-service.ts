@@ -56,9 +56,10 @@ export function leaseRoute({ store, catalog, directory, writer, revisions, limit
       return {};
     },
 
-    async getRoster({ knownRevision, knownCardIds }, { principal: { namespace } }) {
+    async getRoster(request, { principal: { namespace } }) {
+      const { knownRevision } = request;
       const unchanged = knownRevision !== "" && knownRevision === (await revisions.current(namespace, "roster"));
-      return unchanged ? { revision: knownRevision } : rosterOf(await directory.view(namespace), knownCardIds);
+      return unchanged ? { revision: knownRevision } : rosterOf(await directory.view(namespace), request);
     },
 
     async *watchRoster(_request, { principal: { namespace }, signal }) {

@@ -3,6 +3,9 @@ import { type Log, Loops, type Service } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { Catalog } from "./catalog.ts";
+import { Announcer } from "./config/announcer.ts";
+import { configRoute } from "./config/config-service.ts";
+import { Versions } from "./config/versions.ts";
 import { Directory, idleViewMs } from "./directory.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
@@ -20,16 +23,18 @@ export interface RegistryOptions {
 /** One replica, of any number that share a store and a database. */
 export async function startRegistry({ store, sql, limits, log }: RegistryOptions): Promise<Service> {
   const catalog = await Catalog.open(sql);
+  const versions = await Versions.open(sql);
   const loops = new Loops(log);
   const revisions = new Revisions(store, loops);
   const writer = new InstanceWriter(store, revisions);
-  const directory = new Directory(store, catalog, writer);
+  const directory = new Directory(store, catalog, versions, writer);
   const parts = { store, catalog, directory, revisions, limits, writer };
   const reaper = new Reaper(parts);
   reaper.start(loops);
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
+  const announcer = new Announcer(versions, revisions, loops);
   return {
-    routes: [registryRoute(parts), leaseRoute(parts, reaper)],
+    routes: [registryRoute(parts), leaseRoute(parts, reaper), configRoute(parts, versions, announcer)],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),
     stop: () => loops.stop(),
   };

@@ -1,5 +1,5 @@
 import { maxMessageBytes, type ResponseInit } from "@agent-reach/protocol";
-import type { LeaseService } from "@agent-reach/protocol/lease";
+import type { GetRosterRequest, LeaseService } from "@agent-reach/protocol/lease";
 import type { SealedCard } from "./card.ts";
 import type { View } from "./directory.ts";
 import { isLive } from "./instance.ts";
@@ -35,9 +35,13 @@ export function cardsInUse({ instances, known }: View): CardInUse[] {
   return [...cards.values()];
 }
 
-export function rosterOf(view: View, knownCardIds: string[]): ResponseInit<typeof LeaseService.method.getRoster> {
+export function rosterOf(
+  view: View,
+  { knownCardIds, knownConfigId }: GetRosterRequest,
+): ResponseInit<typeof LeaseService.method.getRoster> {
   const inUse = cardsInUse(view);
-  let room = maxMessageBytes - entryBytes * (inUse.length + 1);
+  const config = view.config && { ...view.config, json: view.config.id === knownConfigId ? "" : view.config.json };
+  let room = maxMessageBytes - entryBytes * (inUse.length + 2) - Buffer.byteLength(config?.json ?? "");
   const members = [];
   for (const { id, state } of view.instances) {
     if (!isLive(state)) continue;
@@ -56,5 +60,5 @@ export function rosterOf(view: View, knownCardIds: string[]): ResponseInit<typeo
     bodies++;
     return { id, card, lastSeenAtMs };
   });
-  return { revision: view.revision, cards, members };
+  return { revision: view.revision, cards, members, config };
 }

@@ -1,17 +1,28 @@
-import { LeaseService } from "@agent-reach/protocol/lease";
+import { policiesOf } from "@agent-reach/config/in-force";
+import { noPolicies, type Policies } from "@agent-reach/config/policies";
+import { LeaseService, type RosterConfig } from "@agent-reach/protocol/lease";
 import type { Scope } from "../scope.ts";
 import { type Card, compileCard } from "./card.ts";
 import { Roster } from "./roster.ts";
 
 const reconnectMs = 500;
+const unconfigured = { id: "", policies: noPolicies };
 
-/** Keeps the latest view of the registry, and the last one while the registry is away. */
+/**
+ * Keeps the latest view of the registry, and the last one while the registry is away. Policies come in the same
+ * answer as the cards, so no view has a capability without its policy.
+ */
 export class RosterFollower {
   current = new Roster();
   /** Whether `current` came from the registry, and is not just empty for want of an answer. */
   loaded = false;
+  /** The version of the configuration that `current` has. */
+  configVersion = 0;
+  /** Called once `current` has other policies than before. */
+  onPoliciesChanged: () => void = () => {};
   readonly #scope: Scope;
   readonly #cards = new Map<string, Card>();
+  #config: { id: string; policies: Policies } = unconfigured;
   #revision = "";
   #reading: Promise<unknown> = Promise.resolve();
   #next: Promise<Roster> | undefined;
@@ -49,29 +60,39 @@ export class RosterFollower {
 
   async #read(): Promise<Roster> {
     for (let knownRevision = this.#revision; ; knownRevision = "") {
-      const request = { knownRevision, knownCardIds: [...this.#cards.keys()] };
-      const { revision, cards, members } = await this.#scope.registry.unary(
+      const request = { knownRevision, knownCardIds: [...this.#cards.keys()], knownConfigId: this.#config.id };
+      const { revision, cards, members, config } = await this.#scope.registry.unary(
         LeaseService.method.getRoster,
         request,
         this.#scope.callOptions,
       );
       if (this.loaded && revision === knownRevision) return this.current;
+      this.#learn(config);
       for (const { id, card } of cards) if (card && !this.#cards.has(id)) this.#cards.set(id, compileCard(card));
       // More cards than fit in one response come over several.
       if (cards.some(({ id }) => !this.#cards.has(id))) continue;
 
       const listed = new Set(cards.map(({ id }) => id));
       for (const id of this.#cards.keys()) if (!listed.has(id)) this.#cards.delete(id);
+      const earlier = this.current;
       this.current = new Roster(
         cards.map(({ id, lastSeenAtMs }) => ({ card: this.#cards.get(id) as Card, lastSeenAt: Number(lastSeenAtMs) })),
         members.flatMap(({ instanceId, routerId, cardId, draining }) => {
           const card = this.#cards.get(cardId);
           return card ? [{ instance: instanceId, router: routerId, card, draining }] : [];
         }),
+        this.#config.policies,
       );
       this.#revision = revision;
+      this.configVersion = config?.version ?? 0;
       this.loaded = true;
+      if (this.current.policies !== earlier.policies) this.onPoliciesChanged();
       return this.current;
     }
+  }
+
+  #learn(config: RosterConfig | undefined): void {
+    if (!config) this.#config = unconfigured;
+    else if (config.id !== this.#config.id) this.#config = { id: config.id, policies: policiesOf(config.json) };
   }
 }

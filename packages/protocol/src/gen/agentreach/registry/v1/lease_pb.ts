@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/registry/v1/lease.proto.
  */
 export const file_agentreach_registry_v1_lease: GenFile = /*@__PURE__*/
-  fileDesc("CiJhZ2VudHJlYWNoL3JlZ2lzdHJ5L3YxL2xlYXNlLnByb3RvEhZhZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxIqYBCg9SZWdpc3RlclJlcXVlc3QSEwoLaW5zdGFuY2VfaWQYASABKAkSDQoFZXBvY2gYAiABKAMSEQoJcm91dGVyX2lkGAMgASgJEi8KBGNhcmQYBCABKAsyIS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkFnZW50Q2FyZBIMCgRob3N0GAUgASgJEgsKA3BpZBgGIAEoDRIQCghkcmFpbmluZxgHIAEoCCISChBSZWdpc3RlclJlc3BvbnNlIkEKDFJlbmV3UmVxdWVzdBIxCghyZW5ld2FscxgBIAMoCzIfLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUmVuZXdhbCJiCgdSZW5ld2FsEhMKC2luc3RhbmNlX2lkGAEgASgJEg0KBWVwb2NoGAIgASgDEhEKCXNpbGVudF9tcxgDIAEoDRIOCgZhY3RpdmUYBCABKA0SEAoIZHJhaW5pbmcYBSABKAgiLAoNUmVuZXdSZXNwb25zZRIbChNsYXBzZWRfaW5zdGFuY2VfaWRzGAEgAygJIjcKEURlcmVnaXN0ZXJSZXF1ZXN0EhMKC2luc3RhbmNlX2lkGAEgASgJEg0KBWVwb2NoGAIgASgDIhQKEkRlcmVnaXN0ZXJSZXNwb25zZSJCChBHZXRSb3N0ZXJSZXF1ZXN0EhYKDmtub3duX3JldmlzaW9uGAEgASgJEhYKDmtub3duX2NhcmRfaWRzGAIgAygJIo8BChFHZXRSb3N0ZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoCRIxCgVjYXJkcxgCIAMoCzIiLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUm9zdGVyQ2FyZBI1CgdtZW1iZXJzGAMgAygLMiQuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5Sb3N0ZXJNZW1iZXIiYgoKUm9zdGVyQ2FyZBIKCgJpZBgBIAEoCRIvCgRjYXJkGAIgASgLMiEuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5BZ2VudENhcmQSFwoPbGFzdF9zZWVuX2F0X21zGAMgASgDIlkKDFJvc3Rlck1lbWJlchITCgtpbnN0YW5jZV9pZBgBIAEoCRIPCgdjYXJkX2lkGAIgASgJEhEKCXJvdXRlcl9pZBgDIAEoCRIQCghkcmFpbmluZxgEIAEoCCIUChJXYXRjaFJvc3RlclJlcXVlc3QiJwoTV2F0Y2hSb3N0ZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoCTL0AwoMTGVhc2VTZXJ2aWNlEl0KCFJlZ2lzdGVyEicuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5SZWdpc3RlclJlcXVlc3QaKC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLlJlZ2lzdGVyUmVzcG9uc2USVAoFUmVuZXcSJC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLlJlbmV3UmVxdWVzdBolLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUmVuZXdSZXNwb25zZRJjCgpEZXJlZ2lzdGVyEikuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5EZXJlZ2lzdGVyUmVxdWVzdBoqLmFnZW50cmVhY2gucmVnaXN0cnkudjEuRGVyZWdpc3RlclJlc3BvbnNlEmAKCUdldFJvc3RlchIoLmFnZW50cmVhY2gucmVnaXN0cnkudjEuR2V0Um9zdGVyUmVxdWVzdBopLmFnZW50cmVhY2gucmVnaXN0cnkudjEuR2V0Um9zdGVyUmVzcG9uc2USaAoLV2F0Y2hSb3N0ZXISKi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLldhdGNoUm9zdGVyUmVxdWVzdBorLmFnZW50cmVhY2gucmVnaXN0cnkudjEuV2F0Y2hSb3N0ZXJSZXNwb25zZTABYgZwcm90bzM", [file_agentreach_registry_v1_registry]);
+  fileDesc("CiJhZ2VudHJlYWNoL3JlZ2lzdHJ5L3YxL2xlYXNlLnByb3RvEhZhZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxIqYBCg9SZWdpc3RlclJlcXVlc3QSEwoLaW5zdGFuY2VfaWQYASABKAkSDQoFZXBvY2gYAiABKAMSEQoJcm91dGVyX2lkGAMgASgJEi8KBGNhcmQYBCABKAsyIS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkFnZW50Q2FyZBIMCgRob3N0GAUgASgJEgsKA3BpZBgGIAEoDRIQCghkcmFpbmluZxgHIAEoCCISChBSZWdpc3RlclJlc3BvbnNlIkEKDFJlbmV3UmVxdWVzdBIxCghyZW5ld2FscxgBIAMoCzIfLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUmVuZXdhbCJiCgdSZW5ld2FsEhMKC2luc3RhbmNlX2lkGAEgASgJEg0KBWVwb2NoGAIgASgDEhEKCXNpbGVudF9tcxgDIAEoDRIOCgZhY3RpdmUYBCABKA0SEAoIZHJhaW5pbmcYBSABKAgiLAoNUmVuZXdSZXNwb25zZRIbChNsYXBzZWRfaW5zdGFuY2VfaWRzGAEgAygJIjcKEURlcmVnaXN0ZXJSZXF1ZXN0EhMKC2luc3RhbmNlX2lkGAEgASgJEg0KBWVwb2NoGAIgASgDIhQKEkRlcmVnaXN0ZXJSZXNwb25zZSJbChBHZXRSb3N0ZXJSZXF1ZXN0EhYKDmtub3duX3JldmlzaW9uGAEgASgJEhYKDmtub3duX2NhcmRfaWRzGAIgAygJEhcKD2tub3duX2NvbmZpZ19pZBgDIAEoCSLFAQoRR2V0Um9zdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAkSMQoFY2FyZHMYAiADKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLlJvc3RlckNhcmQSNQoHbWVtYmVycxgDIAMoCzIkLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUm9zdGVyTWVtYmVyEjQKBmNvbmZpZxgEIAEoCzIkLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUm9zdGVyQ29uZmlnIjkKDFJvc3RlckNvbmZpZxIKCgJpZBgBIAEoCRIMCgRqc29uGAIgASgJEg8KB3ZlcnNpb24YAyABKA0iYgoKUm9zdGVyQ2FyZBIKCgJpZBgBIAEoCRIvCgRjYXJkGAIgASgLMiEuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5BZ2VudENhcmQSFwoPbGFzdF9zZWVuX2F0X21zGAMgASgDIlkKDFJvc3Rlck1lbWJlchITCgtpbnN0YW5jZV9pZBgBIAEoCRIPCgdjYXJkX2lkGAIgASgJEhEKCXJvdXRlcl9pZBgDIAEoCRIQCghkcmFpbmluZxgEIAEoCCIUChJXYXRjaFJvc3RlclJlcXVlc3QiJwoTV2F0Y2hSb3N0ZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoCTL0AwoMTGVhc2VTZXJ2aWNlEl0KCFJlZ2lzdGVyEicuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5SZWdpc3RlclJlcXVlc3QaKC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLlJlZ2lzdGVyUmVzcG9uc2USVAoFUmVuZXcSJC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLlJlbmV3UmVxdWVzdBolLmFnZW50cmVhY2gucmVnaXN0cnkudjEuUmVuZXdSZXNwb25zZRJjCgpEZXJlZ2lzdGVyEikuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5EZXJlZ2lzdGVyUmVxdWVzdBoqLmFnZW50cmVhY2gucmVnaXN0cnkudjEuRGVyZWdpc3RlclJlc3BvbnNlEmAKCUdldFJvc3RlchIoLmFnZW50cmVhY2gucmVnaXN0cnkudjEuR2V0Um9zdGVyUmVxdWVzdBopLmFnZW50cmVhY2gucmVnaXN0cnkudjEuR2V0Um9zdGVyUmVzcG9uc2USaAoLV2F0Y2hSb3N0ZXISKi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLldhdGNoUm9zdGVyUmVxdWVzdBorLmFnZW50cmVhY2gucmVnaXN0cnkudjEuV2F0Y2hSb3N0ZXJSZXNwb25zZTABYgZwcm90bzM", [file_agentreach_registry_v1_registry]);
 
 /**
  * @generated from message agentreach.registry.v1.RegisterRequest
@@ -203,6 +203,13 @@ export type GetRosterRequest = Message<"agentreach.registry.v1.GetRosterRequest"
    * @generated from field: repeated string known_card_ids = 2;
    */
   knownCardIds: string[];
+
+  /**
+   * The configuration that the router has, if any.
+   *
+   * @generated from field: string known_config_id = 3;
+   */
+  knownConfigId: string;
 };
 
 /**
@@ -217,7 +224,8 @@ export const GetRosterRequestSchema: GenMessage<GetRosterRequest> = /*@__PURE__*
  */
 export type GetRosterResponse = Message<"agentreach.registry.v1.GetRosterResponse"> & {
   /**
-   * Opaque. It changes with the cards and members, not with load. If it is the known one, nothing else is set.
+   * Opaque. It changes with the cards, members and configuration, not with load. If it is the known one, nothing
+   * else is set.
    *
    * @generated from field: string revision = 1;
    */
@@ -238,6 +246,13 @@ export type GetRosterResponse = Message<"agentreach.registry.v1.GetRosterRespons
    * @generated from field: repeated agentreach.registry.v1.RosterMember members = 3;
    */
   members: RosterMember[];
+
+  /**
+   * The latest version. Absent if none was ever applied.
+   *
+   * @generated from field: agentreach.registry.v1.RosterConfig config = 4;
+   */
+  config?: RosterConfig | undefined;
 };
 
 /**
@@ -246,6 +261,37 @@ export type GetRosterResponse = Message<"agentreach.registry.v1.GetRosterRespons
  */
 export const GetRosterResponseSchema: GenMessage<GetRosterResponse> = /*@__PURE__*/
   messageDesc(file_agentreach_registry_v1_lease, 8);
+
+/**
+ * @generated from message agentreach.registry.v1.RosterConfig
+ */
+export type RosterConfig = Message<"agentreach.registry.v1.RosterConfig"> & {
+  /**
+   * A digest: the same id always means the same documents.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * The documents as the registry stores them, in JSON that states its format. Empty if the router has them.
+   *
+   * @generated from field: string json = 2;
+   */
+  json: string;
+
+  /**
+   * @generated from field: uint32 version = 3;
+   */
+  version: number;
+};
+
+/**
+ * Describes the message agentreach.registry.v1.RosterConfig.
+ * Use `create(RosterConfigSchema)` to create a new message.
+ */
+export const RosterConfigSchema: GenMessage<RosterConfig> = /*@__PURE__*/
+  messageDesc(file_agentreach_registry_v1_lease, 9);
 
 /**
  * @generated from message agentreach.registry.v1.RosterCard
@@ -278,7 +324,7 @@ export type RosterCard = Message<"agentreach.registry.v1.RosterCard"> & {
  * Use `create(RosterCardSchema)` to create a new message.
  */
 export const RosterCardSchema: GenMessage<RosterCard> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_lease, 9);
+  messageDesc(file_agentreach_registry_v1_lease, 10);
 
 /**
  * @generated from message agentreach.registry.v1.RosterMember
@@ -310,7 +356,7 @@ export type RosterMember = Message<"agentreach.registry.v1.RosterMember"> & {
  * Use `create(RosterMemberSchema)` to create a new message.
  */
 export const RosterMemberSchema: GenMessage<RosterMember> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_lease, 10);
+  messageDesc(file_agentreach_registry_v1_lease, 11);
 
 /**
  * @generated from message agentreach.registry.v1.WatchRosterRequest
@@ -323,7 +369,7 @@ export type WatchRosterRequest = Message<"agentreach.registry.v1.WatchRosterRequ
  * Use `create(WatchRosterRequestSchema)` to create a new message.
  */
 export const WatchRosterRequestSchema: GenMessage<WatchRosterRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_lease, 11);
+  messageDesc(file_agentreach_registry_v1_lease, 12);
 
 /**
  * @generated from message agentreach.registry.v1.WatchRosterResponse
@@ -340,7 +386,7 @@ export type WatchRosterResponse = Message<"agentreach.registry.v1.WatchRosterRes
  * Use `create(WatchRosterResponseSchema)` to create a new message.
  */
 export const WatchRosterResponseSchema: GenMessage<WatchRosterResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_lease, 12);
+  messageDesc(file_agentreach_registry_v1_lease, 13);
 
 /**
  * For routers.

@@ -1,0 +1,133 @@
+import { quote } from "@agent-reach/protocol";
+import { folded, listed, nearest, type Report } from "../source/problems.ts";
+import type { Mapping } from "../source/tree.ts";
+import { type Field, refuse, type ValueOf } from "./field.ts";
+
+type Shape = Record<string, Field<unknown>>;
+
+export type Members<S extends Shape, Present extends keyof S = never> = { [Key in Present]: ValueOf<S[Key]> } & {
+  [Key in Exclude<keyof S, Present>]?: ValueOf<S[Key]>;
+};
+
+export interface MappingRules<S extends Shape, Required extends keyof S, Defaulted extends keyof S> {
+  required?: readonly Required[];
+  defaults?: { [Key in Defaulted]: ValueOf<S[Key]> };
+  /** How many of these fields must be there. */
+  some?: { of: readonly (keyof S & string)[]; count: "exactly one" | "at least one" };
+  /** Fields that people may expect here, each with why it is refused. */
+  refused?: Readonly<Record<string, string>>;
+}
+
+export interface MappingField<T> extends Field<T> {
+  write(value: T): string[];
+}
+
+/** Named fields. What it reads has them in the order of `shape`, so that equal values are equal as JSON. */
+export function mapping<S extends Shape, Required extends keyof S = never, Defaulted extends keyof S = never>(
+  shape: S,
+  { required = [], defaults, some, refused = {} }: MappingRules<S, Required, Defaulted> = {},
+): MappingField<Members<S, Required | Defaulted>> {
+  const fields = Object.entries(shape);
+  const names = Object.keys(shape);
+  const defaultOf = (name: string): unknown => defaults?.[name as Defaulted];
+  return {
+    read(value, what, report) {
+      if (value.type !== "mapping") {
+        const advice = `give fields, indented below it or in { }: ${listed(names, "or")}`;
+        return refuse(value, what, defaults ? `${advice}; {} takes the defaults` : advice, report);
+      }
+      const { given, allKnown } = sortOut(value, what, names, refused, report);
+      const members = fields.flatMap(([name, field]) => {
+        const entry = given.get(name);
+        const member = entry ? field.read(entry.value, name, report) : defaultOf(name);
+        return member === undefined ? [] : [[name, member] as const];
+      });
+      // A field that seems to be missing is most likely the one that was misspelt.
+      if (allKnown) {
+        for (const name of required as readonly string[]) {
+          if (!given.has(name)) report(value.at, `${what} has no "${name}"; add it`);
+        }
+        const present = some?.of.filter((name) => given.has(name)) ?? [];
+        if (some && (present.length === 0 || (some.count === "exactly one" && present.length > 1))) {
+          report(value.at, `${what} needs ${some.count} of ${listed(some.of, "and")}`);
+        }
+      }
+      if (members.length === 0) return undefined;
+      return Object.fromEntries(members) as Members<S, Required | Defaulted>;
+    },
+
+    write: (value) =>
+      fields.flatMap(([name, field]) => {
+        const member = (value as Record<string, unknown>)[name];
+        if (member === undefined) return [];
+        const written = field.write(member);
+        return Array.isArray(written) ? [`${name}:`, ...written.map((line) => `  ${line}`)] : `${name}: ${written}`;
+      }),
+
+    schema: {
+      type: "object",
+      properties: Object.fromEntries(
+        fields.map(([name, field]) => {
+          const byDefault = defaultOf(name);
+          if (byDefault === undefined) return [name, field.schema];
+          return [
+            name,
+            { ...field.schema, default: field.schema.type === "string" ? field.write(byDefault) : byDefault },
+          ];
+        }),
+      ),
+      additionalProperties: false,
+      ...(required.length > 0 && { required }),
+      ...(some && {
+        [some.count === "exactly one" ? "oneOf" : "anyOf"]: some.of.map((name) => ({ required: [name] })),
+      }),
+    },
+  };
+}
+
+/** Gives the entries under their proper names, and reports those that have none. */
+function sortOut(
+  { entries }: Mapping,
+  what: string,
+  names: readonly string[],
+  refused: Readonly<Record<string, string>>,
+  report: Report,
+): { given: Mapping["entries"]; allKnown: boolean } {
+  const given: Mapping["entries"] = new Map();
+  let allKnown = true;
+  for (const [key, entry] of entries) {
+    const name = sameWord(key, names);
+    const earlier = name && given.get(name);
+    if (earlier) report(entry.at, `${quote(key)} is "${name}", which is also on line ${earlier.at.line}; keep one`);
+    else if (name) given.set(name, entry);
+    else report(entry.at, explainUnknown(key, what, names, refused));
+    allKnown &&= name !== undefined;
+  }
+  return { given, allKnown };
+}
+
+function sameWord(key: string, names: readonly string[]): string | undefined {
+  const word = folded(key);
+  return names.find((name) => folded(name) === word);
+}
+
+function explainUnknown(
+  key: string,
+  what: string,
+  names: readonly string[],
+  refused: Readonly<Record<string, string>>,
+): string {
+  const expected = sameWord(key, Object.keys(refused));
+  if (expected) return `"${expected}" ${refused[expected]}`;
+  const invisible = /[^\S ]|\p{Cf}/u.exec(key)?.[0].codePointAt(0);
+  if (invisible) {
+    const code = invisible.toString(16).toUpperCase().padStart(4, "0");
+    return `${quote(key)} holds the invisible character U+${code}; type the line again, with plain spaces`;
+  }
+  const unknown = `${what} has no field ${quote(key)}`;
+  if (/^\w+:\S/.test(key)) return `${unknown}; a space is missing after ":"`;
+  const timed = sameWord(key.replace(/(ms|millis|seconds|secs?)$/i, ""), names);
+  if (timed) return `${unknown}; did you mean "${timed}"? A duration carries its unit, as in 500ms or 5s`;
+  const near = nearest(key, names);
+  return `${unknown}; ${near ? `did you mean "${near}"?` : `its fields are ${listed(names, "and")}`}`;
+}

@@ -1,0 +1,50 @@
+// What routers load. It imports none of the code that reads files.
+import type { LimitSpec } from "./kinds/limit.ts";
+import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
+import type { Breaker, Policies, Policy, PolicyOptions, SharedLimit } from "./policies.ts";
+import { decodeConfig } from "./stored.ts";
+
+/** The meaning of a stored configuration. */
+export function policiesOf(json: string): Policies {
+  const documents = decodeConfig(json);
+  const specsOf = <Spec>(wanted: string): Spec[] =>
+    documents.filter(({ kind }) => kind === wanted).map(({ spec }) => spec as Spec);
+  const limits = new Map<string, SharedLimit>(specsOf<LimitSpec>("Limit").map((limit) => [limit.name, limit]));
+  const policies = new Map(specsOf<PolicySpec>("Policy").map((spec) => [spec.capability, policyOf(spec, limits)]));
+  return { of: (capability) => policies.get(capability) };
+}
+
+function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {
+  return {
+    defaults: optionsOf(spec),
+    enforced: optionsOf(spec.enforce ?? {}),
+    rateLimit: spec.rateLimit,
+    concurrency: spec.concurrency,
+    queueLimit: spec.queueLimit,
+    // No version is stored in which a named Limit is missing.
+    limits: (spec.limits ?? []).map((name) => limits.get(name) as SharedLimit),
+    breaker: spec.breaker && breakerOf(spec.breaker),
+    cacheMs: spec.cache,
+  };
+}
+
+/** An option that is not set has no key, so that one set of options can be spread over another. */
+function optionsOf(spec: OptionsSpec): PolicyOptions {
+  const options: PolicyOptions = {
+    priority: spec.priority,
+    delivery: spec.delivery,
+    maxAttempts: spec.maxAttempts,
+    backoffMs: spec.backoff,
+    timeoutMs: spec.timeout,
+    idleTimeoutMs: spec.idleTimeout,
+    totalTimeoutMs: spec.totalTimeout,
+  };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+function breakerOf({ failures, openFor, trials, fallback }: NonNullable<PolicySpec["breaker"]>): Breaker {
+  const breaker: Breaker = { failures, openMs: openFor, trials };
+  if (fallback?.capability !== undefined) breaker.fallback = { capability: fallback.capability };
+  if (fallback?.output !== undefined) breaker.fallback = { outputJson: fallback.output };
+  return breaker;
+}

@@ -1,0 +1,18 @@
+import type { Document } from "../stored.ts";
+import type { Kind, Reference } from "./kind.ts";
+import { limit } from "./limit.ts";
+import { policy } from "./policy.ts";
+
+export const kinds: ReadonlyMap<string, Kind> = new Map([policy, limit].map((kind) => [kind.kind, kind]));
+
+/** The stored format's version vouches that every stored kind is known. */
+const kindOf = ({ kind }: Document): Kind => kinds.get(kind) as Kind;
+
+/** The document in its usual spelling. It reads back as the same one. */
+export function yamlOf(document: Document): string {
+  return [`kind: ${document.kind}`, ...kindOf(document).fields.write(document.spec), ""].join("\n");
+}
+
+export function referencesOf(document: Document): Reference[] {
+  return kindOf(document).references?.(document.spec as object) ?? [];
+}

@@ -1,0 +1,50 @@
+import { LineCounter, parseAllDocuments, type YAMLError } from "yaml";
+import type { Position, Report } from "./problems.ts";
+import { type AliasAllowance, TreeBuilder, tooDeep, type Value } from "./tree.ts";
+
+export interface SourceFile {
+  name: string;
+  text: string;
+}
+
+/** YAML 1.2 whatever a file says, so that `no` and `1:30` are text. The tree finds repeated keys in linear time. */
+const dialect = { schema: "core", merge: false, resolveKnownTags: false, uniqueKeys: false, prettyErrors: false };
+
+/** A file's documents, less the empty ones. JSON is read as the YAML that it is, and a list holds several. */
+export function parseFile({ name: file, text: saved }: SourceFile, allowance: AliasAllowance, report: Report): Value[] {
+  if (saved.includes("\0")) {
+    report({ file, line: 1, column: 1 }, "the file holds NUL characters, as UTF-16 does; save it as UTF-8");
+    return [];
+  }
+  // Files that were joined with `cat` have a byte-order mark at the start of each.
+  const text = saved.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+  const lineCounter = new LineCounter();
+  const locate = (offset: number): Position => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col };
+  };
+  return parseAllDocuments(text, { ...dialect, lineCounter }).flatMap(({ contents, errors, warnings }) => {
+    // After its first mistake in a document, a parser's complaints are guesses.
+    const [mistake] = [...errors, ...warnings].sort((a, b) => a.pos[0] - b.pos[0]);
+    if (mistake) report(locate(mistake.pos[0]), explain(mistake, text));
+    const root = mistake || !contents ? undefined : new TreeBuilder(locate, allowance, report).build(contents);
+    if (!root || root.type === "null") return [];
+    return root.type === "list" ? root.items : [root];
+  });
+}
+
+function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
+  const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] as string;
+  if (code === "TAB_AS_INDENT") return "this line is indented with a tab, which YAML forbids; indent with spaces";
+  if (code === "RESOURCE_EXHAUSTION") return tooDeep;
+  if (code === "TAG_RESOLVE_FAILED") return 'YAML tags are not supported; put text that begins with "!" in quotes';
+  if (code === "UNEXPECTED_TOKEN" && text[offset] === "{") {
+    return 'a second document begins here; put several in a list, or a line of "---" between them';
+  }
+  if (/^\s*\/[/*]/.test(line)) return 'a comment begins with "#" in YAML, and JSON has none';
+  if (/^\s*\w+:[^\s:]/.test(line)) return 'a space is missing after ":"';
+  if (code === "BLOCK_AS_IMPLICIT_KEY") {
+    return 'this value runs on into a field; check the next line\'s indentation, or put text that holds ": " in quotes';
+  }
+  return `this is not valid YAML or JSON: ${message.slice(0, 200)}`;
+}

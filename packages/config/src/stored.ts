@@ -1,0 +1,36 @@
+import { ReachError } from "@agent-reach/protocol";
+
+/** A checked document. Two that mean the same have the same `spec`, down to the order of its keys. */
+export interface Document<Spec = unknown> {
+  kind: string;
+  name: string;
+  /** The file that last changed it. */
+  file: string;
+  /** Its fields under their names in files, as plain JSON. Durations are milliseconds. */
+  spec: Spec;
+}
+
+/** It rises with any field that an older router would pass over, since a rule must never be ignored. */
+const configFormat = 1;
+
+/** Unique within a configuration, since no kind has a space in its name. */
+export const keyOf = ({ kind, name }: Pick<Document, "kind" | "name">): string => `${kind} ${name}`;
+
+export const byKey = (a: Pick<Document, "kind" | "name">, b: Pick<Document, "kind" | "name">): number =>
+  Number(keyOf(a) > keyOf(b)) - Number(keyOf(a) < keyOf(b));
+
+/** One version's documents, as the registry stores them and sends them to routers. */
+export function encodeConfig(documents: readonly Document[]): string {
+  return JSON.stringify({ v: configFormat, documents });
+}
+
+export function decodeConfig(json: string): Document[] {
+  const { v, documents } = JSON.parse(json) as { v: number; documents: Document[] };
+  if (v > configFormat) {
+    throw new ReachError(
+      "VERSION_CONFLICT",
+      `the configuration has format ${v}, and this release knows up to ${configFormat}; upgrade agent-reach`,
+    );
+  }
+  return documents;
+}
