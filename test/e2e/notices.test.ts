@@ -168,6 +168,18 @@ describe("subscribers", () => {
   });
 });
 
+test("one idempotency key, sent 50 times across routers, is one notice; with other data it is a conflict", async () => {
+  const meshes = [await join(0), await join(1)];
+  const { notices, data } = await collect(meshes[0], "order.*");
+  const publish = (index, order) => meshes[index % 2].publish("order.paid", order, { idempotencyKey: "订单 *" });
+  const replies = await Promise.all(range(50).map((index) => publish(index, 1)));
+  await expect(publish(1, 2)).rejects.toMatchObject({ reason: "IDEMPOTENCY_CONFLICT" });
+  await meshes[1].publish("order.paid", "last");
+  await expect.poll(data).toEqual([1, "last"]);
+  expect(new Set(replies.map(({ id }) => id))).toEqual(new Set([notices[0].id]));
+  expect(replies.filter(({ duplicate }) => !duplicate)).toHaveLength(1);
+});
+
 describe("a group", () => {
   const group = { group: "workers" };
 

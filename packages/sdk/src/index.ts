@@ -30,7 +30,7 @@ export type { ConnectOptions } from "./connection/settings.ts";
 export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from "./context/context.ts";
 export type { Explanation, ExplanationStep, Finding } from "./diagnosis/diagnosis.ts";
 export type { Mesh } from "./mesh.ts";
-export type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type { DeadLetterFilter, DeadLetters, Pause, PauseTarget } from "./operations/operations.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";

@@ -10,7 +10,7 @@ import type { SubmitManyOptions, TaskArguments, TaskRequest } from "./caller/tas
 import type { Configuration } from "./config/config.ts";
 import type { Context } from "./context/context.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
-import type { Notice, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
@@ -69,10 +69,10 @@ export interface Mesh extends Batches, Configuration, Diagnosis, Operations {
   forgetCapability(name: string, version?: string): Promise<string[]>;
 
   /** Sends a notice to the topic's subscribers. It never makes a task. */
-  publish(topic: string, data?: unknown, options?: PublishOptions): Promise<{ id: string }>;
+  publish(topic: string, data?: unknown, options?: PublishOptions): Promise<Published>;
 
   /** Sends a notice to the `onBroadcast` of every instance. */
-  broadcast(data?: unknown, options?: PublishOptions): Promise<{ id: string }>;
+  broadcast(data?: unknown, options?: PublishOptions): Promise<Published>;
 
   /** Every matching notice that is published after this resolves reaches `handler`, or another member of its group. */
   subscribe<Data = unknown>(

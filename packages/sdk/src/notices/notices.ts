@@ -3,7 +3,7 @@ import { type Connection, closedError } from "../connection/connection.ts";
 import type { ActOptions } from "../connection/current-task.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
-import { Outbox } from "./outbox.ts";
+import { Outbox, type Published } from "./outbox.ts";
 import {
   LiveSubscription,
   maxConcurrency,
@@ -12,14 +12,17 @@ import {
   type Subscription,
 } from "./subscription.ts";
 
-export type { Notice, SubscribeOptions, Subscription };
+export type { Notice, Published, SubscribeOptions, Subscription };
 
-export type PublishOptions = ActOptions;
+export interface PublishOptions extends ActOptions {
+  /** For 24 h, the same key on the same topic publishes nothing, and gives the earlier notice's id. */
+  idempotencyKey?: string | undefined;
+}
 
 /** What `serve({ onBroadcast })` subscribes to. */
 export const broadcastTopic = "reach.broadcast";
 
-const publishRules: Rules<PublishOptions> = { detached: flag };
+const publishRules: Rules<PublishOptions> = { detached: flag, idempotencyKey: name };
 const subscribeRules: Rules<SubscribeOptions> = {
   group: name,
   concurrency: integer(1, maxConcurrency),
@@ -41,7 +44,7 @@ export class Notices {
   }
 
   /** Resolves once the mesh has the notice. Notices keep the order of the calls, awaited or not. */
-  async publish(topic: string, data?: unknown, options: PublishOptions = {}): Promise<{ id: string }> {
+  async publish(topic: string, data?: unknown, options: PublishOptions = {}): Promise<Published> {
     name("the topic", topic);
     checkOptions("publish", options, publishRules);
     const json = writeJson(
@@ -51,10 +54,10 @@ export class Notices {
       "INVALID_ARGUMENT",
     );
     const principal = this.#connection.author(options);
-    return { id: await this.#outbox.send(principal, topic, json) };
+    return this.#outbox.send(principal, topic, json, options.idempotencyKey);
   }
 
-  broadcast(data?: unknown, options?: PublishOptions): Promise<{ id: string }> {
+  broadcast(data?: unknown, options?: PublishOptions): Promise<Published> {
     return this.publish(broadcastTopic, data, options);
   }
 

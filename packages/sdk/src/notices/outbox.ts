@@ -11,17 +11,24 @@ import {
 import { NoticeService } from "@agent-reach/protocol/notice";
 import type { Connection } from "../connection/connection.ts";
 
+export interface Published {
+  id: string;
+  /** True if nothing was published, because the idempotency key was that earlier notice's. */
+  duplicate: boolean;
+}
+
 interface Outgoing {
   id: string;
   topic: string;
   json: string;
+  idempotencyKey: string | undefined;
   bytes: number;
-  resolve: (id: string) => void;
+  resolve: (published: Published) => void;
   reject: (error: unknown) => void;
 }
 
 const maxUnsentBytes = 64 * 1024 * 1024;
-/** Counted for each notice: its id, its topic and its promise. */
+/** Counted for each notice: its id, its topic, its key and its promise. */
 const overheadBytes = 512;
 /** Well within the two minutes for which the mesh knows a notice's id. */
 const resendMs = defaultLimits.requestTimeoutMs;
@@ -36,8 +43,8 @@ export class Outbox {
     this.#connection = connection;
   }
 
-  /** Resolves to the notice's id once the mesh has it. */
-  send(principal: Principal, topic: string, json: string): Promise<string> {
+  /** Resolves once the mesh has the notice. */
+  send(principal: Principal, topic: string, json: string, idempotencyKey: string | undefined): Promise<Published> {
     if (this.#unsentBytes >= maxUnsentBytes) {
       const message = `${maxUnsentBytes} bytes of notices are not yet sent; await some before publishing more`;
       throw new ReachError("QUEUE_FULL", message);
@@ -47,7 +54,7 @@ export class Outbox {
     const bytes = Buffer.byteLength(json) + overheadBytes;
     this.#unsentBytes += bytes;
     return new Promise((resolve, reject) =>
-      lane.waiting.push({ id: randomUUID(), topic, json, bytes, resolve, reject }),
+      lane.waiting.push({ id: randomUUID(), topic, json, idempotencyKey, bytes, resolve, reject }),
     );
   }
 
@@ -75,13 +82,18 @@ export class Outbox {
   async #publish(principal: Principal, all: Outgoing[]): Promise<void> {
     try {
       for (const batch of splitBatch(all, ({ bytes }) => bytes, frameBytes, this.#connection.limits.maxBatchTasks)) {
-        const notices = batch.map(({ id, topic, json }) => ({ id, topic, data: toPayload(json) }));
+        const notices = batch.map(({ id, topic, json, idempotencyKey }) => ({
+          id,
+          topic,
+          data: toPayload(json),
+          idempotencyKey,
+        }));
         const options = { principal, patienceMs: resendMs };
         const { results } = await this.#connection.unary(NoticeService.method.publish, { notices }, options);
         for (const [index, { id, resolve, reject }] of batch.entries()) {
-          const error = results[index]?.error;
+          const { noticeId = id, duplicate = false, error } = results[index] ?? {};
           if (error) reject(fromFailure(error));
-          else resolve(id);
+          else resolve({ id: noticeId, duplicate });
         }
       }
     } catch (error) {

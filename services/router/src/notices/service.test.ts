@@ -2,10 +2,11 @@
 import { type Bus, openMemoryBus } from "@agent-reach/bus";
 import { defaultLimits, ReachError, toPayload } from "@agent-reach/protocol";
 import { NoticeService, SubscribeRequestSchema } from "@agent-reach/protocol/notice";
-import { createLog, localPeer } from "@agent-reach/service-kit";
+import { createLog, Loops, localPeer } from "@agent-reach/service-kit";
 import { openMemoryStore } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import { expect, onTestFinished, test } from "vitest";
+import { publishAlert } from "./alert.ts";
 import { groupKey } from "./group.ts";
 import { logOf } from "./notice-log.ts";
 import { startNotices } from "./service.ts";
@@ -25,11 +26,17 @@ async function setUp(overrides = {}, maxLogBytes?: number) {
     const { route, stop } = startNotices({ store, bus, limits, log, welcome: () => ({}), verify: async (who) => who });
     onTestFinished(stop);
     return {
-      async publish(...notices: { id?: string; topic?: string; json?: string }[]) {
-        const specs = notices.map(({ id, topic = "t", json = "null" }) => ({ id, topic, data: toPayload(json) }));
+      async publish(...notices: { id?: string; topic?: string; json?: string; key?: string }[]) {
+        const specs = notices.map(({ id, topic = "t", json = "null", key }) => ({
+          id,
+          topic,
+          data: toPayload(json),
+          idempotencyKey: key,
+        }));
         return (await localPeer([route]).unary(NoticeService.method.publish, { notices: specs }, { principal }))
           .results;
       },
+      alert: (alert) => publishAlert({ store, bus, limits, namespace: "default", loops: new Loops(log) }, alert),
       subscribe: (subscription) => openStream(route.handlers.subscribe, { pattern: "t", ...subscription }),
     };
   }
@@ -101,6 +108,76 @@ test("a resend waits for a first send that is still appending", async () => {
   await slow.publish({ id: "once" });
   await resends[0];
   expect(await bus.readLog(logOf("default"), 0, 10)).toHaveLength(1);
+});
+
+test("a key outlives a router that dies before or after its append, and its notice is delivered once", async () => {
+  const { bus, clock, startReplica } = await setUp();
+  const sound = startReplica();
+  const subscriber = await sound.subscribe({});
+  const die = (key, first) =>
+    new Promise<void>((died) => {
+      const append = (log, body) => new Promise(() => first(log, body).then(died));
+      void startReplica({ append }).publish({ id: key, key });
+    });
+  await die("before", async () => {});
+  await die("after", (log, body) => bus.append(log, body));
+
+  // Long after the mesh has forgotten the ids.
+  clock.aheadMs = 10 * defaultLimits.stubMs;
+  const repeat = () => sound.publish({ key: "before" }, { key: "after" });
+  expect(await repeat()).toMatchObject([
+    { noticeId: "before", duplicate: false },
+    { noticeId: "after", duplicate: true },
+  ]);
+  expect(await repeat()).toMatchObject([{ duplicate: true }, { duplicate: true }]);
+  await sound.publish({ id: "last" });
+  await expect.poll(subscriber.ids).toEqual(["after", "before", "last"]);
+});
+
+test("a key is remembered when the log has dropped its notice, until idempotencyMs has passed", async () => {
+  const { clock, startReplica } = await setUp();
+  await startReplica().publish({ id: "first", key: "k" });
+  const forgetful = startReplica({ readLog: async () => [] });
+  clock.aheadMs = defaultLimits.idempotencyMs - 60_000;
+  expect(await forgetful.publish({ key: "k" })).toMatchObject([{ noticeId: "first", duplicate: true }]);
+  clock.aheadMs = defaultLimits.idempotencyMs + 1;
+  expect(await forgetful.publish({ id: "second", key: "k", json: "2" })).toMatchObject([
+    { noticeId: "second", duplicate: false },
+  ]);
+});
+
+test("each item of a call is judged by the notice that has its key, and a resend is no duplicate", async () => {
+  const replica = (await setUp()).startReplica();
+  await replica.publish({ id: "old", key: "k", json: "1" });
+  const results = await replica.publish(
+    { key: "k", json: "2" },
+    { key: "k", json: "1" },
+    { id: "old", key: "k", json: "1" },
+    { id: "elsewhere", key: "k", topic: "other" },
+    { key: "k", topic: "other" },
+    { key: "\n" },
+  );
+  expect(results.map(({ noticeId, duplicate, error }) => error?.reason ?? [noticeId, duplicate])).toEqual([
+    "IDEMPOTENCY_CONFLICT",
+    ["old", true],
+    ["old", false],
+    ["elsewhere", false],
+    ["elsewhere", true],
+    "INVALID_ARGUMENT",
+  ]);
+});
+
+test("an alert reaches subscribers once, whichever replicas raise it and whatever their figures", async () => {
+  const { startReplica } = await setUp();
+  const subscriber = await startReplica().subscribe({ pattern: "reach.alert.*" });
+  const alert = (key, count) => ({ kind: "untaken", key, data: { count } });
+  await expect(startReplica({ append: () => Promise.reject(unavailable) }).alert(alert("a", 0))).rejects.toThrow();
+  const raised = await Promise.all([1, 2, 3].map((count) => startReplica().alert(alert("a", count))));
+  expect(raised.toSorted()).toEqual([false, false, true]);
+  await startReplica().alert(alert("b", 9));
+  await expect
+    .poll(() => subscriber.deliveries().map(({ notice }) => [notice.topic, notice.publisher, notice.data.body.value]))
+    .toEqual([raised.indexOf(true) + 1, 9].map((count) => ["reach.alert.untaken", "reach", `{"count":${count}}`]));
 });
 
 test("a bad item fails alone, and an id cannot be another notice's", async () => {

@@ -8,7 +8,7 @@ import { Group, groupKey } from "./group.ts";
 import { GroupMember } from "./group-member.ts";
 import { fromCursor } from "./notice-log.ts";
 import { type Interest, PlainSubscription } from "./plain-subscription.ts";
-import { Publication } from "./publish.ts";
+import { publish } from "./publish.ts";
 import { Readers } from "./reader.ts";
 import { Subscriber, type WelcomeInit } from "./subscriber.ts";
 import { compilePattern } from "./topics.ts";
@@ -24,7 +24,7 @@ export interface NoticesOptions {
   verify(principal: Principal): Promise<Principal>;
 }
 
-/** Serves NoticeService. The bus holds the notices; the store holds recent ids and each group's place. */
+/** Serves NoticeService. The bus holds the notices; the store holds recent ids, idempotency keys and each group's place. */
 export function startNotices(options: NoticesOptions): { route: Route; stop(): Promise<void> } {
   const { bus, limits, log } = options;
   const loops = new Loops(log);
@@ -66,8 +66,7 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
   return {
     route: route(NoticeService, {
       async publish({ notices }, { principal, signal }) {
-        const publication = new Publication(options, await options.verify(principal), signal);
-        return { results: await publication.publish(notices) };
+        return { results: await publish(options, await options.verify(principal), notices, signal) };
       },
       subscribe(stream, { principal, signal }) {
         if (loops.signal.aborted) throw stopping;

@@ -19,7 +19,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/notice.proto.
  */
 export const file_agentreach_router_v1_notice: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9ub3RpY2UucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIlIKCk5vdGljZVNwZWMSCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSKQoEZGF0YRgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkIp0BCgZOb3RpY2USCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSKQoEZGF0YRgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEhEKCXB1Ymxpc2hlchgEIAEoCRIXCg9wdWJsaXNoZWRfYXRfbXMYBSABKAMSDwoHdGFza19pZBgGIAEoCRIQCgh0cmFjZV9pZBgHIAEoCSJDCg5QdWJsaXNoUmVxdWVzdBIxCgdub3RpY2VzGAEgAygLMiAuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTm90aWNlU3BlYyJHCg9QdWJsaXNoUmVzcG9uc2USNAoHcmVzdWx0cxgBIAMoCzIjLmFnZW50cmVhY2gucm91dGVyLnYxLlB1Ymxpc2hSZXN1bHQiTgoNUHVibGlzaFJlc3VsdBIRCglub3RpY2VfaWQYASABKAkSKgoFZXJyb3IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZSJoChBTdWJzY3JpcHRpb25TcGVjEg8KB3BhdHRlcm4YASABKAkSDQoFYWZ0ZXIYAiABKAkSNAoFZ3JvdXAYAyABKAsyJS5hZ2VudHJlYWNoLnJvdXRlci52MS5Hcm91cE1lbWJlcnNoaXAiRwoPR3JvdXBNZW1iZXJzaGlwEgwKBG5hbWUYASABKAkSEQoJbWVtYmVyX2lkGAIgASgJEhMKC2NvbmN1cnJlbmN5GAMgASgNIr4BChBTdWJzY3JpYmVSZXF1ZXN0EioKBWhlbGxvGAEgASgLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuSGVsbG8SEQoJaGVhcnRiZWF0GAIgASgIEjwKDHN1YnNjcmlwdGlvbhgDIAEoCzImLmFnZW50cmVhY2gucm91dGVyLnYxLlN1YnNjcmlwdGlvblNwZWMSDAoEZG9uZRgEIAMoCRIOCgZmYWlsZWQYBSADKAkSDwoHbGVhdmluZxgGIAEoCCKnAQoRU3Vic2NyaWJlUmVzcG9uc2USLgoHd2VsY29tZRgBIAEoCzIdLmFnZW50cmVhY2gucm91dGVyLnYxLldlbGNvbWUSEQoJaGVhcnRiZWF0GAIgASgIEjIKCmRlbGl2ZXJpZXMYAyADKAsyHi5hZ2VudHJlYWNoLnJvdXRlci52MS5EZWxpdmVyeRIOCgZjdXJzb3IYBCABKAkSCwoDZ2FwGAUgASgIIkkKCERlbGl2ZXJ5EiwKBm5vdGljZRgBIAEoCzIcLmFnZW50cmVhY2gucm91dGVyLnYxLk5vdGljZRIPCgdyZWNlaXB0GAIgASgJMskBCg1Ob3RpY2VTZXJ2aWNlElYKB1B1Ymxpc2gSJC5hZ2VudHJlYWNoLnJvdXRlci52MS5QdWJsaXNoUmVxdWVzdBolLmFnZW50cmVhY2gucm91dGVyLnYxLlB1Ymxpc2hSZXNwb25zZRJgCglTdWJzY3JpYmUSJi5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJzY3JpYmVSZXF1ZXN0GicuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3Vic2NyaWJlUmVzcG9uc2UoATABYgZwcm90bzM", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9ub3RpY2UucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxImsKCk5vdGljZVNwZWMSCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSKQoEZGF0YRgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEhcKD2lkZW1wb3RlbmN5X2tleRgEIAEoCSKdAQoGTm90aWNlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEikKBGRhdGEYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIRCglwdWJsaXNoZXIYBCABKAkSFwoPcHVibGlzaGVkX2F0X21zGAUgASgDEg8KB3Rhc2tfaWQYBiABKAkSEAoIdHJhY2VfaWQYByABKAkiQwoOUHVibGlzaFJlcXVlc3QSMQoHbm90aWNlcxgBIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLk5vdGljZVNwZWMiRwoPUHVibGlzaFJlc3BvbnNlEjQKB3Jlc3VsdHMYASADKAsyIy5hZ2VudHJlYWNoLnJvdXRlci52MS5QdWJsaXNoUmVzdWx0ImEKDVB1Ymxpc2hSZXN1bHQSEQoJbm90aWNlX2lkGAEgASgJEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEQoJZHVwbGljYXRlGAMgASgIImgKEFN1YnNjcmlwdGlvblNwZWMSDwoHcGF0dGVybhgBIAEoCRINCgVhZnRlchgCIAEoCRI0CgVncm91cBgDIAEoCzIlLmFnZW50cmVhY2gucm91dGVyLnYxLkdyb3VwTWVtYmVyc2hpcCJHCg9Hcm91cE1lbWJlcnNoaXASDAoEbmFtZRgBIAEoCRIRCgltZW1iZXJfaWQYAiABKAkSEwoLY29uY3VycmVuY3kYAyABKA0ivgEKEFN1YnNjcmliZVJlcXVlc3QSKgoFaGVsbG8YASABKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxsbxIRCgloZWFydGJlYXQYAiABKAgSPAoMc3Vic2NyaXB0aW9uGAMgASgLMiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3Vic2NyaXB0aW9uU3BlYxIMCgRkb25lGAQgAygJEg4KBmZhaWxlZBgFIAMoCRIPCgdsZWF2aW5nGAYgASgIIqcBChFTdWJzY3JpYmVSZXNwb25zZRIuCgd3ZWxjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2VsY29tZRIRCgloZWFydGJlYXQYAiABKAgSMgoKZGVsaXZlcmllcxgDIAMoCzIeLmFnZW50cmVhY2gucm91dGVyLnYxLkRlbGl2ZXJ5Eg4KBmN1cnNvchgEIAEoCRILCgNnYXAYBSABKAgiSQoIRGVsaXZlcnkSLAoGbm90aWNlGAEgASgLMhwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTm90aWNlEg8KB3JlY2VpcHQYAiABKAkyyQEKDU5vdGljZVNlcnZpY2USVgoHUHVibGlzaBIkLmFnZW50cmVhY2gucm91dGVyLnYxLlB1Ymxpc2hSZXF1ZXN0GiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuUHVibGlzaFJlc3BvbnNlEmAKCVN1YnNjcmliZRImLmFnZW50cmVhY2gucm91dGVyLnYxLlN1YnNjcmliZVJlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJzY3JpYmVSZXNwb25zZSgBMAFiBnByb3RvMw", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
 
 /**
  * A notice as its publisher gives it.
@@ -45,6 +45,15 @@ export type NoticeSpec = Message<"agentreach.router.v1.NoticeSpec"> & {
    * @generated from field: agentreach.task.v1.Payload data = 3;
    */
   data?: Payload | undefined;
+
+  /**
+   * For 24 h, the same key on the same topic publishes nothing, and gives this notice as a duplicate; with other
+   * data, byte for byte, it gives IDEMPOTENCY_CONFLICT. If the first call failed before the notice was in the log,
+   * the repeat puts it there.
+   *
+   * @generated from field: string idempotency_key = 4;
+   */
+  idempotencyKey: string;
 };
 
 /**
@@ -160,6 +169,13 @@ export type PublishResult = Message<"agentreach.router.v1.PublishResult"> & {
    * @generated from field: agentreach.task.v1.Failure error = 2;
    */
   error?: Failure | undefined;
+
+  /**
+   * Its idempotency key was an earlier notice's, and `notice_id` is that notice's.
+   *
+   * @generated from field: bool duplicate = 3;
+   */
+  duplicate: boolean;
 };
 
 /**
@@ -362,7 +378,7 @@ export const DeliverySchema: GenMessage<Delivery> = /*@__PURE__*/
 export const NoticeService: GenService<{
   /**
    * Adds notices to the namespace's log in order, and answers once they are there. An item fails alone, with
-   * INVALID_ARGUMENT, TOO_LARGE or IDEMPOTENCY_CONFLICT (the id is another notice's). The whole fails with
+   * INVALID_ARGUMENT, TOO_LARGE or IDEMPOTENCY_CONFLICT (the id or key is another notice's). The whole fails with
    * TOO_LARGE for too many items, CANCELED when the publishing handler's attempt is over, or UNAVAILABLE, after
    * which some may have been published. A repeat with the same ids is safe for two minutes.
    *
