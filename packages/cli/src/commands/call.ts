@@ -1,7 +1,7 @@
 import { hasReason } from "@agent-reach/protocol";
 import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
-import { addTaskFlags, readTask, type TaskFlags } from "../input/task-flags.ts";
+import { addTaskFlags, noteDuplicate, readTask, type TaskFlags } from "../input/task-flags.ts";
 import { printEvents } from "../output/events.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printJson } from "../output/json.ts";
@@ -24,12 +24,21 @@ async function run(
   const { input, options } = await readTask(argument, flags);
   await withMesh(flags, async (mesh) => {
     const signal = stopSignal();
+    let duplicate = false;
+    const onDuplicate = (id: string): void => {
+      duplicate = true;
+      noteDuplicate(id, flags);
+    };
+    const given = { ...options, signal, onDuplicate };
     try {
-      if (flags.stream) await printEvents(mesh.stream(capability, input, { ...options, signal }), flags.json);
-      else await printJson(await mesh.call(capability, input, { ...options, signal }));
+      if (flags.stream) await printEvents(mesh.stream(capability, input, given), flags.json);
+      else await printJson(await mesh.call(capability, input, given));
     } catch (error) {
       if (!signal.aborted || !hasReason(error, "CANCELED")) throw error;
-      throw new Interrupted("interrupted; the mesh is asked to cancel the task", error.taskId);
+      const fate = duplicate
+        ? "the task, which an earlier call started, goes on"
+        : "the mesh is asked to cancel the task";
+      throw new Interrupted(`interrupted; ${fate}`, error.taskId);
     }
   });
 }

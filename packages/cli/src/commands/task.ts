@@ -1,4 +1,4 @@
-import type { TaskInfo } from "@agent-reach/sdk";
+import type { TaskInfo, Usage } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { describeFailure } from "../output/failure.ts";
@@ -26,6 +26,12 @@ function pairs(values: object): string {
   return given.map(([key, value]) => `${key}=${value}`).join(" ");
 }
 
+function describeUsage(usage: Usage | undefined): string | undefined {
+  if (!usage) return undefined;
+  // Sums of prices end in the noise of binary fractions.
+  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${Number(usage.cost.toPrecision(12))}`;
+}
+
 function describe(task: TaskInfo): string {
   const summary = facts({
     id: task.id,
@@ -33,11 +39,26 @@ function describe(task: TaskInfo): string {
     state: task.state,
     "waiting for": task.waitingFor?.message,
     until: task.waitingFor?.until?.toISOString(),
+    "place in queue": task.waitingFor?.place,
+    "held by": task.waitingFor?.taskIds?.join(" "),
+    "next step": task.waitingFor?.nextStep,
+    priority: task.priority,
+    delivery: task.delivery,
+    "idempotency key": task.idempotencyKey,
+    "ordering key": task.orderingKey,
+    "depends on": task.dependsOn.join(" "),
+    "on complete": task.onComplete,
+    batch: task.batch,
+    "retry of": task.retryOf,
+    "request id": task.requestId === task.id ? undefined : task.requestId,
+    "cached from": task.cachedFrom,
+    "fallback from": task.fallbackFrom,
     selector: pairs(task.selector),
     labels: pairs(task.labels),
     caller: task.caller,
     created: formatMoment(task.createdAt),
     took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
+    usage: describeUsage(task.usage),
     trace: task.traceId,
     parent: task.parentId,
     context: task.contextId,

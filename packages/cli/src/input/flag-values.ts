@@ -32,18 +32,20 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a flag that takes one of `choices`. Flags are spelled with "-", so that may stand for "_". */
+export function oneOf<Choice extends string>(choices: readonly Choice[]): (text: string) => Choice {
+  return (text) => {
+    const choice = choices.find((known) => known.replaceAll("_", "-") === text.trim().replaceAll("_", "-"));
+    if (choice === undefined) throw new InvalidArgumentError(`choose from ${choices.join(", ")}`);
+    return choice;
+  };
+}
+
 /** For a flag that takes some of `choices`, repeated or with commas. */
 export function someOf<Choice extends string>(
   choices: readonly Choice[],
 ): (text: string, earlier?: Choice[]) => Choice[] {
-  return (text, earlier = []) => [
-    ...earlier,
-    ...text.split(",").map((given) => {
-      const choice = choices.find((known) => known === given.trim());
-      if (choice === undefined) throw new InvalidArgumentError(`choose from ${choices.join(", ")}`);
-      return choice;
-    }),
-  ];
+  return (text, earlier = []) => [...earlier, ...text.split(",").map(oneOf(choices))];
 }
 
 export function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {

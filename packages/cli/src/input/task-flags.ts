@@ -1,11 +1,12 @@
 import { fstatSync } from "node:fs";
-import { maxAttemptsLimit } from "@agent-reach/protocol";
+import { type Delivery, deliveries, maxAttemptsLimit, type Priority, priorities } from "@agent-reach/protocol";
 import type { TaskOptions } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import type { ClientFlags } from "../define-command.ts";
+import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
-import { collect, collectLabel, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
+import { collect, collectLabel, oneOf, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
 import { readJson } from "./read-json.ts";
 
 export interface TaskFlags extends ClientFlags {
@@ -13,7 +14,12 @@ export interface TaskFlags extends ClientFlags {
   instance?: string;
   agentTag?: string[];
   version?: string;
+  priority?: Priority;
   delay?: number;
+  dependsOn?: string[];
+  orderingKey?: string;
+  delivery?: Delivery;
+  idempotencyKey?: string;
   maxAttempts?: number;
   backoff?: number;
   timeout?: number;
@@ -21,6 +27,7 @@ export interface TaskFlags extends ClientFlags {
   totalTimeout?: number;
   context?: string;
   label?: Record<string, string>;
+  onComplete?: string;
 }
 
 /** The arguments and flags that describe a task, which `call` and `submit` share. */
@@ -33,21 +40,28 @@ export function addTaskFlags(command: Command): Command {
     .option("--instance <id>", "only this instance may take it")
     .option("--agent-tag <tag>", "only an agent with this tag may take it (repeatable)", collect)
     .option("--version <range>", "a semver range on the capability's version")
+    .option("--priority <level>", priorities.join(", "), oneOf(priorities))
     .option("--delay <duration>", "wait this long before it is queued, such as 5s", parseDuration)
+    .option("--depends-on <task-id>", "a task that must succeed first (repeatable)", collect)
+    .option("--ordering-key <key>", "tasks with the same key run one at a time, in order")
+    .option("--delivery <mode>", deliveries.join(", "), oneOf(deliveries))
+    .option("--idempotency-key <key>", "the same key gives the earlier task, and starts no other")
     .option("--max-attempts <number>", "give up after this many attempts", wholeNumber(1, maxAttemptsLimit))
     .option("--backoff <duration>", "the wait before the second attempt, which then doubles", parseDuration)
     .option("--timeout <duration>", "bound an attempt's running time", parseTimeout)
     .option("--idle-timeout <duration>", "bound an attempt's time with no progress or delta", parseTimeout)
     .option("--total-timeout <duration>", "bound the whole task", parseTimeout)
     .option("--context <entry-id>", "the context entry that it carries")
-    .option("--label <key=value>", "a label to find it by (repeatable)", collectLabel);
+    .option("--label <key=value>", "a label to find it by (repeatable)", collectLabel)
+    .option("--on-complete <capability>", "call this with the outcome when it has ended");
 }
 
 export async function readTask(
   input: string | undefined,
   flags: TaskFlags,
 ): Promise<{ input: JsonText; options: TaskOptions }> {
-  const { agent, instance, version, maxAttempts, context } = flags;
+  const { agent, instance, version, priority, dependsOn, orderingKey, delivery, idempotencyKey, maxAttempts, context } =
+    flags;
   if (input === undefined && fstatSync(0).isFIFO()) note('reach: the input is null; to read it from stdin, give "-"');
   return {
     input: new JsonText(await readJson("the input", input ?? "null")),
@@ -56,7 +70,12 @@ export async function readTask(
       instance,
       agentTags: flags.agentTag,
       version,
+      priority,
       delayMs: flags.delay,
+      dependsOn,
+      orderingKey,
+      delivery,
+      idempotencyKey,
       maxAttempts,
       backoffMs: flags.backoff,
       timeoutMs: flags.timeout,
@@ -64,6 +83,13 @@ export async function readTask(
       totalTimeoutMs: flags.totalTimeout,
       context,
       labels: flags.label,
+      onComplete: flags.onComplete,
     },
   };
+}
+
+/** On stderr, so that stdout is the same as it was the first time. */
+export function noteDuplicate(id: string, { json }: ClientFlags): void {
+  if (json) note(printableJson(JSON.stringify({ id, duplicate: true })));
+  else note(`reach: a duplicate; the idempotency key belongs to task ${printable(id)}, so no other was started`);
 }

@@ -43,6 +43,7 @@ const refusals = new Set([
   "TOO_LARGE",
   "QUEUE_FULL",
   "NOT_FOUND",
+  "DEADLOCK",
 ]);
 
 /** Prints the error on stderr and gives the exit code. */
