@@ -42,8 +42,9 @@ export async function freePort() {
 }
 
 /**
- * Runs one server. `kill()` ends it and keeps its data; `restart()` kills it, if it still runs, and starts it
- * on the same port and data; `pause()` and `resume()` freeze and thaw it; `stop()` ends it and removes its data.
+ * Runs one server. `kill()` ends it at once and `shutDown()` in good order, and both keep its data; `restart()` kills it,
+ * if it still runs, and starts it on the same port and data; `pause()` and `resume()` freeze and thaw it; `stop()` ends
+ * it and removes its data.
  */
 async function startServer({ name, program, args, url, ready, prepare, killSignal = "SIGKILL", user }) {
   const dir = mkdtempSync(join(tmpdir(), `reach-${name}-`));
@@ -90,6 +91,7 @@ async function startServer({ name, program, args, url, ready, prepare, killSigna
     pause: () => child.pause(),
     resume: () => child.resume(),
     kill,
+    shutDown: () => child.stop(),
     stop,
     async restart() {
       await kill();

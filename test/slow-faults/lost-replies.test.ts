@@ -1,7 +1,7 @@
 import { Redis } from "ioredis";
 import { describe, test } from "vitest";
 import { attemptOutcomes } from "../support/fault-scenes.ts";
-import { startOwnCluster } from "../support/own-cluster.ts";
+import { startOwnCluster } from "../support/own-mesh.ts";
 import { gate } from "../support/two-routers.ts";
 
 /** A commit that names such a key. In Redis's protocol, a `*` begins the next command. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { attemptOutcomes, liveInstances } from "../support/fault-scenes.ts";
-import { startOwnCluster } from "../support/own-cluster.ts";
+import { startOwnCluster } from "../support/own-mesh.ts";
 import { doubler, keepSubmitting, untilMoreAccepted } from "../support/steady-load.ts";
 import { gate } from "../support/two-routers.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { attemptOutcomes, resultsOf, upTo } from "../support/fault-scenes.ts";
-import { heartbeatMs, startOwnCluster } from "../support/own-cluster.ts";
+import { heartbeatMs, startOwnCluster } from "../support/own-mesh.ts";
 import { doubler, keepSubmitting, untilMoreAccepted } from "../support/steady-load.ts";
 import { gate } from "../support/two-routers.ts";
 
@@ -30,7 +30,7 @@ describe.concurrent("Shutdown", () => {
     await open.serve({ name: "worker", capabilities: { double, hold }, onError() {} });
     const blackHole = await cluster.proxyTo(doomed);
     const [frozen, crashed, vanished] = [doomed, doomed, blackHole.url].map((url, n) =>
-      cluster.spawnNode(["--input-type=module", "-e", program], { REACH_URL: url, N: `${n}` }),
+      cluster.run(program, { REACH_URL: url, N: `${n}` }),
     );
     const ready = await Promise.all([frozen, crashed, vanished].map((child) => child.waitFor(/^ready (\S+)/m)));
     const load = keepSubmitting(open, { everyMs: 10 });

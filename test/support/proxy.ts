@@ -82,9 +82,10 @@ export async function startProxy(target: number | string) {
       if (which !== "new") for (const link of links) link.held ??= [];
     },
 
-    /** Delivers what was held back, and lets traffic flow again. */
-    thaw() {
+    /** Delivers what was held back, and lets traffic flow again; or only lets new connections through. */
+    thaw(which: "all" | "new" = "all") {
       freezeNew = false;
+      if (which === "new") return;
       for (const link of links) {
         const held = link.held ?? [];
         link.held = undefined;
