@@ -30,7 +30,7 @@ export {
   maxTags,
   protocolVersion,
 } from "./limits.ts";
-export { checkId, checkName, encodeName, quote } from "./names.ts";
+export { checkId, checkName, encodeName, isId, quote } from "./names.ts";
 export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
 export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";

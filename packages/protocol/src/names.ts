@@ -25,9 +25,13 @@ export function checkName(what: string, name: string): void {
 
 const idPattern = /^[A-Za-z0-9_-]{1,64}$/;
 
+export function isId(id: string): boolean {
+  return idPattern.test(id);
+}
+
 /** Ids of tasks, entries and instances are safe in any key or subject as they are. */
 export function checkId(what: string, id: string): void {
-  if (!idPattern.test(id)) {
+  if (!isId(id)) {
     throw new ReachError("INVALID_ARGUMENT", `${what} ${quote(id)} is not an id: 1 to 64 letters, digits, "_" or "-"`);
   }
 }

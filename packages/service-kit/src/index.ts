@@ -14,3 +14,4 @@ export {
   serverStopping,
 } from "./service.ts";
 export { readLimits } from "./settings.ts";
+export { sharedRun } from "./shared-run.ts";

@@ -1,3 +1,4 @@
+import { sharedRun } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
 import { type SealedCard, seal } from "./card.ts";
 import type { Catalog, OfferingRow } from "./catalog.ts";
@@ -6,7 +7,6 @@ import { decodeInstance, deregistered, type InstanceState, isLive } from "./inst
 import type { InstanceWriter } from "./instance-writer.ts";
 import { home, keys, refOf } from "./keys.ts";
 import { revisionOf } from "./revisions.ts";
-import { sharedRun } from "./shared-run.ts";
 
 export interface ListedInstance {
   id: string;

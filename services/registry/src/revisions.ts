@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { pause, ReachError } from "@agent-reach/protocol";
 import type { Loops } from "@agent-reach/service-kit";
+import { sharedRun } from "@agent-reach/service-kit";
 import type { Store, Versioned, Write } from "@agent-reach/store";
 import { home, keys } from "./keys.ts";
-import { sharedRun } from "./shared-run.ts";
 
 /** `roster`: what routers need. `status`: what `WatchInstances` shows. `catalog`: the rows in SQL. */
 export type Topic = "roster" | "status" | "catalog";

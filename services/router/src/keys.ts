@@ -25,7 +25,33 @@ export const keys = {
   unfinished: (capability: string): string => `unfinished:${encodeURIComponent(capability)}`,
   labelled: (name: string, value: string): string => `label:${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
   descendants: (rootId: string): string => `tree:${rootId}`,
-  children: (parentId: string): string => `children:${parentId}`,
+  /** Those of one priority, where a policy bounds them. */
+  bounded: (capability: string, priority: string): string => `bounded:${priority}:${encodeURIComponent(capability)}`,
+  pausedIn: (traceId: string): string => `paused:${traceId}`,
+  /** `relation:id` of the tasks that its ending affects. */
+  followers: (id: string): string => `followers:${id}`,
+  /** Final tasks whose `onComplete` has yet to be submitted. */
+  uncalled: "uncalled",
+
+  /** The unfinished tasks of an ordering key, in their order. */
+  order: (key: string): string => `order:${encodeURIComponent(key)}`,
+  idempotency: (capability: string, key: string): string =>
+    `idempotency:${encodeURIComponent(capability)}:${encodeURIComponent(key)}`,
+  cache: (digest: string): string => `cache:${digest}`,
+
+  /** Every pause, in one record whose version guards each take. */
+  pauses: "pauses",
+  /** The ids of a capability's current attempts, where a policy limits them. */
+  places: (capability: string): string => `places:${encodeURIComponent(capability)}`,
+  /** The stamps of recent starts. */
+  window: (quota: string): string => `window:${encodeURIComponent(quota)}`,
+  /** Quotas by the time, in microseconds, up to which they are spent. */
+  bars: "bars",
+  /** Breakers that are not closed, by the time of their next trial in microseconds. */
+  breakers: "breakers",
+  /** The stamps of the attempts that have failed in a row, and the instances that made them. */
+  streak: (breaker: string): string => `streak:${breaker}`,
+  failing: (breaker: string): string => `failing:${breaker}`,
 } as const;
 
 /** Where routers list the namespaces whose timers and holders need looking after. No user can name the empty one. */

@@ -1,10 +1,12 @@
 import { Attachments } from "./agents/attachments.ts";
-import { Epochs, graceTimer } from "./agents/epochs.ts";
+import { Epochs } from "./agents/epochs.ts";
 import { Evictions } from "./agents/evictions.ts";
 import { Leases } from "./agents/leases.ts";
 import { Reception } from "./agents/reception.ts";
 import { Submitter } from "./callers/submitter.ts";
 import { Waiters } from "./callers/waiters.ts";
+import { chores } from "./chores.ts";
+import { Controls } from "./controls/controls.ts";
 import { Dispatcher } from "./dispatch/dispatcher.ts";
 import { Loads } from "./dispatch/loads.ts";
 import { Offers } from "./dispatch/offers.ts";
@@ -14,13 +16,15 @@ import { Lookup } from "./history/lookup.ts";
 import { Committer } from "./ledger/committer.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
-import { fireTaskTimer } from "./ledger/task-timers.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
+import { divertQueued } from "./rules/breaker/chore.ts";
 import type { Scope } from "./scope.ts";
 import type { Effect } from "./task/event.ts";
 import { outcomeOf } from "./task/message.ts";
 import type { Task } from "./task/record.ts";
 import { Timers } from "./timers.ts";
+
+const divertMs = 250;
 
 /** One namespace on one replica: its parts, and which of them hears of each effect and each letter. */
 export class Space {
@@ -30,6 +34,7 @@ export class Space {
   readonly ledger: Ledger;
   readonly post: Post;
   readonly roster: RosterFollower;
+  readonly controls: Controls;
   readonly attachments = new Attachments();
   readonly dispatcher: Dispatcher;
   readonly loads: Loads;
@@ -49,29 +54,30 @@ export class Space {
     this.scope = scope;
     this.reader = new Reader(scope);
     this.committer = new Committer(scope);
-    this.ledger = new Ledger(scope, this.reader, this.committer, {
+    this.post = new Post(scope, (letter) => this.receive(letter));
+    this.roster = new RosterFollower(scope);
+    this.roster.onPoliciesChanged = () => this.dispatcher.reconsider();
+    this.controls = new Controls(scope, this, () => this.dispatcher.reconsider());
+    this.ledger = new Ledger(scope, this, {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
       committed: (task, effect) => this.#announce(task, effect),
     });
-    this.post = new Post(scope, (letter) => this.receive(letter));
-    this.roster = new RosterFollower(scope);
     this.dispatcher = new Dispatcher(scope, this);
     this.loads = new Loads(scope, this.attachments, this.post);
     this.offers = new Offers(scope, this);
     this.epochs = new Epochs(scope, this);
     this.leases = new Leases(scope, this);
     this.evictions = new Evictions(scope, this);
-    this.timers = new Timers(scope, this.reader, (kind, id) =>
-      kind === graceTimer ? this.evictions.graceEnded(id) : fireTaskTimer(this, kind, id),
-    );
+    this.timers = new Timers(scope, this, (kind, subject) => chores.get(kind)?.(this, subject));
     this.reception = new Reception(scope, this);
     this.archiver = new Archiver(scope, this);
     this.lookup = new Lookup(scope, this.reader);
     this.submitter = new Submitter(scope, this);
     this.waiters = new Waiters(scope, this);
-    const { roster, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters } = this;
-    for (const part of [roster, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
+    const { roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters } = this;
+    for (const part of [roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
       part.start();
+    scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
   }
 
   /** A kind of letter that only a newer release knows is ignored. */
@@ -83,7 +89,16 @@ export class Space {
         if (letter.instance) this.loads.guessed(letter.instance);
         break;
       case "wake":
-        this.dispatcher.wake(letter.queueId);
+        this.dispatcher.wake(letter.queueId, false, letter.count);
+        break;
+      case "room":
+        this.dispatcher.room(letter.index);
+        break;
+      case "controls":
+        this.scope.loops.run("reading pauses and breakers", this.controls.refresh());
+        break;
+      case "drain":
+        this.attachments.get(letter.instance)?.dismiss();
         break;
       case "ended":
         if (letter.instance) this.loads.freed(letter.instance);
@@ -117,13 +132,15 @@ export class Space {
           this.post.send(replica, { type: "ended", outcome, instance: record.attempts.at(-1)?.instance });
         }
         break;
+      // Any replica may wait for the room, and the instance may have moved since the claim.
+      case "room":
+      case "controls":
       case "abort":
-        // The instance may have moved since the claim, so whoever holds it now must hear.
         this.receive(effect);
         this.post.tellOthers(effect);
         break;
       case "timer":
-        this.timers.expect(effect.at);
+        this.timers.expect(effect.at, effect.timer);
         break;
       case "archivable":
         this.archiver.add({ task, text: effect.text, output: effect.output });

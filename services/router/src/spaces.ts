@@ -101,7 +101,7 @@ export class Spaces {
   async #review(tenancy: Tenancy): Promise<void> {
     const { store, limits } = this.#options;
     const { reader, waiters, scope } = tenancy.space;
-    const { sizes } = await reader.read({ sizes: [keys.holders, keys.timers, keys.archive] });
+    const { sizes } = await reader.read({ sizes: [keys.holders, keys.timers, keys.tasks] });
     const hasWork = sizes.some((size) => size > 0);
     const listing: Write = hasWork
       ? { op: "add", index: directory.index, member: scope.namespace, score: 0 }

@@ -34,6 +34,7 @@ export class Attachment implements Load, Owner {
   /** Slots that takes in flight may fill. */
   reserved = 0;
   lastChosen = 0;
+  awaitsStart = false;
   readonly #scope: Scope;
   readonly #parts: AttachmentParts;
   #drainUnconfirmed = false;
@@ -51,7 +52,7 @@ export class Attachment implements Load, Owner {
   }
 
   get active(): number {
-    return this.attempts.busy + this.reserved;
+    return this.attempts.busy + this.attempts.lingering.slots + this.reserved;
   }
 
   get concurrency(): number {
@@ -72,6 +73,8 @@ export class Attachment implements Load, Owner {
     for (const fence of frame.accepts) attempts.accept(fence);
     for (const { fence, suspended } of frame.suspensions) attempts.suspend(fence, suspended);
     for (const event of frame.events) attempts.emit(event);
+    for (const report of frame.usages) attempts.noteUsage(report);
+    if (frame.lingering !== undefined) attempts.lingering.reported = frame.lingering;
     for (const result of frame.results) attempts.finish(result);
     if (frame.heartbeat) attempts.heartbeatAnswered();
     if (frame.drain) {
@@ -93,6 +96,12 @@ export class Attachment implements Load, Owner {
       this.#drainUnconfirmed = false;
       this.outbox.confirmDrain();
     }
+  }
+
+  /** An operator's drain: it gets no more work, whether or not it obeys. */
+  dismiss(): void {
+    this.registration = { ...this.registration, draining: true };
+    this.link.send({ leave: true });
   }
 
   supersede(): void {

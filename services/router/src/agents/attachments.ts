@@ -44,7 +44,9 @@ export class Attachments {
     const named = selector?.instance === undefined ? undefined : [this.#byId.get(selector.instance)];
     return (named ?? [...(offerings?.keys() ?? [])]).flatMap((load) => {
       const offering = load && offerings?.get(load);
-      return load && offering && selects(selector, offering) ? [{ offering, load }] : [];
+      return load && offering && selects(selector, offering) && !selector?.declinedBy?.includes(load.id)
+        ? [{ offering, load }]
+        : [];
     });
   }
 }

@@ -1,8 +1,7 @@
 import { backoffMs, type FailureData, messageOf, pause } from "@agent-reach/protocol";
-import type { AttemptEvent, Result } from "@agent-reach/protocol/agent";
+import type { AttemptEvent, Result, UsageReport } from "@agent-reach/protocol/agent";
 import type { Claim, Guard } from "@agent-reach/store";
 import type { Offering } from "../fleet/card.ts";
-import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
@@ -10,16 +9,20 @@ import type { Scope } from "../scope.ts";
 import type { Ending, TaskEvent } from "../task/event.ts";
 import { failure } from "../task/failures.ts";
 import type { Task } from "../task/record.ts";
+import { ClaimAudit } from "./claim-audit.ts";
 import { EventPublisher } from "./event-publisher.ts";
 import { HeldAttempt } from "./held-attempt.ts";
+import { Lingering } from "./lingering.ts";
 import type { AgentLink, Outbox } from "./outbox.ts";
-import { endingForEvent, endingOf } from "./reports.ts";
+import { endingForEvent, endingOf, usageOf } from "./reports.ts";
 
 /** The instance that the attempts run on. */
 export interface Owner {
   id: string;
   /** Holds for as long as this replica is the instance's holder. */
   fence: Guard;
+  /** Whether it holds a handler back until it is told that the accept is committed. */
+  awaitsStart: boolean;
   link: AgentLink;
   outbox: Outbox;
   slotFreed(): void;
@@ -28,9 +31,6 @@ export interface Owner {
 
 /** A task that ends sooner than this never pays for a commit that says that it runs. */
 const writeStateAfterMs = 100;
-/** The store refuses a call that is over 30 s old, so after this long a failed one can no longer take effect. */
-const doubtMs = 35_000;
-const maxHeld = 1_000_000;
 
 export const attemptOver = failure("CANCELED", "this attempt is over: its task has ended, or moved elsewhere", false);
 
@@ -38,6 +38,8 @@ export const attemptOver = failure("CANCELED", "this attempt is over: its task h
 export class Attempts {
   /** Slots in use. */
   busy = 0;
+  readonly lingering = new Lingering();
+  readonly audit: ClaimAudit;
   readonly #scope: Scope;
   readonly #ledger: Ledger;
   readonly #reader: Reader;
@@ -46,8 +48,6 @@ export class Attempts {
   readonly #held = new Map<string, HeldAttempt>();
   /** Stamps that are claimed, and not yet assigned. */
   readonly #starting = new Set<number>();
-  #strays = new Set<number>();
-  #doubtUntil = 0;
   #heartbeatsAnswered = 0;
 
   constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
@@ -56,6 +56,11 @@ export class Attempts {
     this.#reader = reader;
     this.#owner = owner;
     this.#events = new EventPublisher(scope, owner);
+    this.audit = new ClaimAudit({ ledger, reader }, owner, {
+      stamps: () => [...this.#held.values()].map(({ stamp }) => stamp),
+      knows: (stamp) => this.#held.has(String(stamp)) || this.#starting.has(stamp),
+      isOver: (stamp) => this.abort(String(stamp), attemptOver),
+    });
   }
 
   get starting(): number {
@@ -65,7 +70,11 @@ export class Attempts {
   /** Assigns a task that was just taken. `offered` spares the read. */
   begin(id: string, claim: Claim, offering: Offering, offered: Task | undefined): void {
     const task = offered && { record: offered.record, version: offered.version, claim, input: offered.input };
-    if (task?.input !== undefined && !this.#obstacle(task, task.input, claim.stamp, offering)) {
+    if (
+      task?.input !== undefined &&
+      !this.#startsUnasked(task) &&
+      !this.#obstacle(task, task.input, claim.stamp, offering)
+    ) {
       this.#assign(task, task.input, claim.stamp, offering);
     } else {
       this.#scope.loops.run("starting a task", this.#beginSlowly(id, claim.stamp, offering, task));
@@ -84,7 +93,14 @@ export class Attempts {
 
   accept(fence: string): void {
     const attempt = this.#held.get(fence);
-    if (attempt) attempt.accepted = true;
+    if (!attempt) return;
+    attempt.accepted = true;
+    if (attempt.task.record.delivery && this.#owner.awaitsStart && !attempt.over) void this.#confirmStart(attempt);
+  }
+
+  noteUsage({ fence, total }: UsageReport): void {
+    const attempt = this.#held.get(fence);
+    if (attempt && total) attempt.uncharged = usageOf(total);
   }
 
   suspend(fence: string, suspended: boolean): void {
@@ -133,7 +149,7 @@ export class Attempts {
 
   /** Frames keep their order, so an assignment sent before this heartbeat and still not accepted never arrived. */
   heartbeatAnswered(): void {
-    this.#heartbeatsAnswered++;
+    this.lingering.answered(++this.#heartbeatsAnswered);
     for (const attempt of this.#held.values()) {
       const { proddedBy = Number.POSITIVE_INFINITY, accepted, over } = attempt;
       if (proddedBy <= this.#heartbeatsAnswered && !accepted && !over) this.#cutShort(attempt, { outcome: "released" });
@@ -143,6 +159,7 @@ export class Attempts {
   /** Enforces the timeouts, and writes the states that have lasted. */
   tick(now: number): void {
     const { limits } = this.#scope;
+    this.lingering.ask(this.#owner.link);
     let prod: number | undefined;
     for (const attempt of this.#held.values()) {
       if (attempt.over) continue;
@@ -156,27 +173,9 @@ export class Attempts {
     }
   }
 
-  /** A call to the store had an unknown outcome, so it may hold claims that this replica has not heard of. */
-  doubt(): void {
-    this.#doubtUntil = performance.now() + doubtMs;
-  }
-
-  /** Compares the attempts with the held index, which is the truth. This is what makes a lost abort harmless. */
-  async reconcile(): Promise<void> {
-    if (this.#held.size === 0 && performance.now() > this.#doubtUntil) return;
-    const before = [...this.#held.values()];
-    const claims = await this.#reader.range({ index: keys.held(this.#owner.id), limit: maxHeld });
-    const stamps = new Set(claims.map(({ score }) => score));
-    for (const { stamp, fence } of before) if (!stamps.has(stamp)) this.abort(fence, attemptOver);
-    // A claim can be unknown because its take or its ending is under way; one that is unknown twice was never assigned.
-    const strays = claims.filter(({ score }) => !this.#held.has(String(score)) && !this.#starting.has(score));
-    const certain = strays.filter(({ score }) => this.#strays.has(score));
-    this.#strays = new Set(strays.map(({ score }) => score));
-    await Promise.all(
-      certain.map(({ member, score }) =>
-        this.#ledger.apply(member, { type: "unclaimed", stamp: score }, undefined, this.#owner.fence),
-      ),
-    );
+  /** Such an instance starts a handler on sight, so the accept is committed for it, before the assignment is sent. */
+  #startsUnasked({ record }: Task): boolean {
+    return record.delivery !== undefined && !this.#owner.awaitsStart;
   }
 
   #obstacle(task: Task, input: string, stamp: number, offering: Offering): TaskEvent | undefined {
@@ -195,9 +194,16 @@ export class Attempts {
       const task = { ...stored, input };
       const obstacle = this.#obstacle(task, input, stamp, offering);
       if (obstacle) await this.#ledger.apply(id, obstacle, task);
-      else this.#assign(task, input, stamp, offering);
+      else if (!this.#startsUnasked(task)) this.#assign(task, input, stamp, offering);
+      else {
+        const running: TaskEvent = { type: "running", stamp, suspended: false, ranMs: 0 };
+        const accepted = await this.#ledger.apply(id, running, task, this.#owner.fence);
+        if (accepted.result !== "changed") return;
+        if (this.#owner.link.open) this.#assign(accepted.task, input, stamp, offering);
+        else await this.#ledger.apply(id, { type: "unclaimed", stamp }, accepted.task);
+      }
     } catch (error) {
-      this.doubt();
+      this.audit.doubt();
       throw error;
     } finally {
       this.#starting.delete(stamp);
@@ -209,7 +215,13 @@ export class Attempts {
   #assign(task: Task, input: string, stamp: number, offering: Offering): void {
     const attempt = new HeldAttempt(task, stamp, offering, performance.now());
     this.#hold(attempt);
-    this.#owner.outbox.assign({ fence: attempt.fence, record: task.record, input });
+    const { outbox, awaitsStart } = this.#owner;
+    outbox.assign({ fence: attempt.fence, record: task.record, input, awaitsStart, idempotent: offering.idempotent });
+  }
+
+  async #confirmStart(attempt: HeldAttempt): Promise<void> {
+    const committed = attempt.task.record.state !== "queued" || (await this.#commitState(attempt, performance.now()));
+    if (committed && !attempt.over) this.#owner.outbox.start(attempt.fence);
   }
 
   #hold(attempt: HeldAttempt): void {
@@ -224,15 +236,20 @@ export class Attempts {
   }
 
   #writeState(attempt: HeldAttempt, now: number): void {
-    const { task, stamp, suspended } = attempt;
-    const written = task.record.state === (suspended ? "suspended" : "running");
-    if (written || attempt.writing || now - attempt.since < writeStateAfterMs) return;
+    const written = attempt.task.record.state === (attempt.suspended ? "suspended" : "running");
+    const due = attempt.uncharged || (!written && now - attempt.since >= writeStateAfterMs);
+    if (due && !attempt.writing) void this.#commitState(attempt, now);
+  }
+
+  async #commitState(attempt: HeldAttempt, now: number): Promise<boolean> {
+    const { stamp, suspended, uncharged: usage } = attempt;
     attempt.writing = true;
-    const event: TaskEvent = { type: "running", stamp, suspended, ranMs: Math.round(attempt.ranMs(now)) };
-    void this.#commit(attempt, event, this.#owner.fence).then((changed) => {
-      attempt.writing = false;
-      if (!changed) this.abort(attempt.fence, attemptOver);
-    });
+    const event: TaskEvent = { type: "running", stamp, suspended, ranMs: Math.round(attempt.ranMs(now)), usage };
+    const changed = await this.#commit(attempt, event, this.#owner.fence);
+    attempt.writing = false;
+    if (attempt.uncharged === usage) attempt.uncharged = undefined;
+    if (!changed) this.abort(attempt.fence, attemptOver);
+    return changed;
   }
 
   #cutShort(attempt: HeldAttempt, ending: Ending): void {
@@ -242,15 +259,17 @@ export class Attempts {
   /** An instance's result counts through any replica; the router's own verdict, only from the instance's current holder. */
   async #end(attempt: HeldAttempt, ending: Ending, by: "instance" | "router", events?: number): Promise<void> {
     const reported = by === "instance";
+    const aborted = ending.outcome === "timed_out" ? this.lingering.presume() : undefined;
     // The slot is free at once, so that the next take shares a call with this commit.
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.
     if (attempt.published) await attempt.published;
-    const event: TaskEvent = { type: "attempt-ended", stamp: attempt.stamp, ending, events };
+    const event: TaskEvent = { type: "attempt-ended", stamp: attempt.stamp, ending, events, usage: attempt.uncharged };
     await this.#commit(attempt, event, reported ? undefined : this.#owner.fence);
     this.#held.delete(attempt.fence);
     if (reported) this.#owner.outbox.settle(attempt.fence);
     else this.#owner.outbox.abort(attempt.fence, "error" in ending ? ending.error : attemptOver);
+    aborted?.();
   }
 
   /** Tries for as long as the stream is open; after that, the instance's next holder or its eviction takes over. */

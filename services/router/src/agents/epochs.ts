@@ -54,9 +54,14 @@ export class Epochs {
   /** Gives when the instance's grace ends, or undefined if it has a newer stream already. */
   async detach(instance: string, epoch: number): Promise<number | undefined> {
     const due = this.#scope.store.now() + this.#scope.limits.reconnectGraceMs;
-    const timer: Write = { op: "add", index: keys.timers, member: `${graceTimer}:${instance}`, score: due };
-    const raised = await this.#raise(instance, epoch, "detached", due, [timer]);
+    const raised = await this.#raise(instance, epoch, "detached", due, [graceUntil(instance, due)]);
     return raised && due;
+  }
+
+  /** Puts its grace timer where its standing says, should the timer have been postponed from an earlier time. */
+  async resetGrace(instance: string, { epoch, standing, safeUntil }: Epoch): Promise<void> {
+    const timer = standing === "attached" ? cancelGrace(instance) : graceUntil(instance, safeUntil);
+    await this.#committer.commit({ guards: [epochGuard(instance, epoch)], writes: [timer] });
   }
 
   /** Gives the new epoch, or undefined if the instance has moved on from this one. */
@@ -95,6 +100,10 @@ export class Epochs {
     });
     return applied ? version : undefined;
   }
+}
+
+function graceUntil(instance: string, due: number): Write {
+  return { op: "add", index: keys.timers, member: `${graceTimer}:${instance}`, score: due };
 }
 
 function cancelGrace(instance: string): Write {

@@ -40,7 +40,9 @@ export class Evictions {
   async graceEnded(instance: string): Promise<void> {
     const found = await this.#parts.epochs.read(instance);
     // Since the timer was read, the instance may have come back, and even left again.
-    if (found.safeUntil > this.#scope.store.now() || found.standing === "attached") return;
+    if (found.safeUntil > this.#scope.store.now() || found.standing === "attached") {
+      return this.#parts.epochs.resetGrace(instance, found);
+    }
     if (this.#gaveAChance()) await this.#evict(instance, found);
     else await this.#parts.epochs.detach(instance, found.epoch);
   }

@@ -2,7 +2,7 @@ import type { FailureData, Limits } from "@agent-reach/protocol";
 import type { Offering } from "../fleet/card.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
 import { failure } from "../task/failures.ts";
-import type { Task } from "../task/record.ts";
+import type { Task, Usage } from "../task/record.ts";
 
 /** An attempt as the replica that holds its instance's stream knows it. Times are `performance.now()`. */
 export class HeldAttempt {
@@ -25,6 +25,8 @@ export class HeldAttempt {
   /** When it was assigned, or last suspended or resumed. */
   since: number;
   lastEvent = 0;
+  /** Its total usage, while the record has an older one. */
+  uncharged: Usage | undefined;
   /** Settles once its events so far are in the log, or given up. */
   published: Promise<unknown> | undefined;
   #ranMsBefore: number;

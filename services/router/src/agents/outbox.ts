@@ -8,6 +8,7 @@ import {
 } from "@agent-reach/protocol";
 import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
 import type { Duplex } from "@agent-reach/service-kit";
+import { runsOnce } from "../rules/delivery/rule.ts";
 import type { Link } from "../streams/link.ts";
 import type { TaskRecord } from "../task/record.ts";
 
@@ -19,6 +20,9 @@ interface Assignment {
   fence: string;
   record: TaskRecord;
   input: string;
+  /** Of the instance, and of its capability. */
+  awaitsStart: boolean;
+  idempotent: boolean;
 }
 
 const maxItemsInFrame = 10_000;
@@ -31,6 +35,7 @@ export class Outbox {
   #assignments: Assignment[] = [];
   #aborts: { fence: string; reason: FailureData }[] = [];
   #settled: string[] = [];
+  #starts: string[] = [];
   readonly #eventsKept = new Map<string, number>();
   #drained = false;
   readonly #schedule = oncePerTurn(() => this.#flush());
@@ -41,6 +46,11 @@ export class Outbox {
 
   assign(assignment: Assignment): void {
     this.#assignments.push(assignment);
+    this.#schedule();
+  }
+
+  start(fence: string): void {
+    this.#starts.push(fence);
     this.#schedule();
   }
 
@@ -74,9 +84,17 @@ export class Outbox {
       frames.push([{ aborts }, 0]);
     }
     const kept = [...this.#eventsKept].map(([fence, number]) => ({ fence, number }));
-    for (let from = 0; from < Math.max(kept.length, this.#settled.length); from += maxItemsInFrame) {
+    for (
+      let from = 0;
+      from < Math.max(kept.length, this.#settled.length, this.#starts.length);
+      from += maxItemsInFrame
+    ) {
       const to = from + maxItemsInFrame;
-      const acknowledgements = { settled: this.#settled.slice(from, to), eventsKept: kept.slice(from, to) };
+      const acknowledgements = {
+        settled: this.#settled.slice(from, to),
+        eventsKept: kept.slice(from, to),
+        starts: this.#starts.slice(from, to),
+      };
       if (from === 0 && frames[0]) Object.assign(frames[0][0], acknowledgements);
       else frames.push([acknowledgements, 0]);
     }
@@ -84,6 +102,7 @@ export class Outbox {
     this.#assignments = [];
     this.#aborts = [];
     this.#settled = [];
+    this.#starts = [];
     this.#eventsKept.clear();
     this.#drained = false;
     for (const [frame, bytes] of frames) this.#link.send(frame, bytes);
@@ -94,7 +113,13 @@ function bytesOf({ input, record }: Assignment): number {
   return input.length + assignmentBytes + (record.labels ? labelsBytes : 0);
 }
 
-function assignmentMessage({ fence, record, input }: Assignment): NonNullable<Frame["assignments"]>[number] {
+function assignmentMessage({
+  fence,
+  record,
+  input,
+  awaitsStart,
+  idempotent,
+}: Assignment): NonNullable<Frame["assignments"]>[number] {
   return {
     taskId: record.id,
     fence,
@@ -105,5 +130,8 @@ function assignmentMessage({ fence, record, input }: Assignment): NonNullable<Fr
     caller: record.caller,
     contextId: record.contextId,
     labels: record.labels,
+    requestId: record.requestId,
+    awaitStart: awaitsStart && record.delivery !== undefined,
+    runsOnce: runsOnce(record, idempotent),
   };
 }

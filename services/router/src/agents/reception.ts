@@ -1,4 +1,4 @@
-import { checkId, fromFailure, hasReason, ReachError, toFailure } from "@agent-reach/protocol";
+import { awaitStartFeature, checkId, fromFailure, hasReason, ReachError, toFailure } from "@agent-reach/protocol";
 import type { AttachRequest, HeldAttempt } from "@agent-reach/protocol/agent";
 import { type Call, serverStopping } from "@agent-reach/service-kit";
 import { v7 as uuid } from "uuid";
@@ -45,7 +45,7 @@ export class Reception {
       for (const { attempts } of attachments.all()) attempts.tick(now);
     });
     loops.every("checking claims", reconcileMs, async () => {
-      await Promise.all([...attachments.all()].map(({ attempts }) => attempts.reconcile()));
+      await Promise.all([...attachments.all()].map(({ attempts }) => attempts.audit.run()));
     });
   }
 
@@ -76,6 +76,7 @@ export class Reception {
     try {
       attachments.get(instanceId)?.supersede();
       attachment = new Attachment(this.#scope, this.#parts, link, registration, await this.#register(registration));
+      attachment.awaitsStart = hello?.features.includes(awaitStartFeature) === true;
       const over = await this.#takeOver(attachment, instance.attempts);
       link.send({ welcome });
       link.welcomed = true;

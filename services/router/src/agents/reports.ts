@@ -1,13 +1,43 @@
 // What an instance reports, checked and put in the router's terms.
-import { jsonOf, type Limits, parsePayload, toFailure } from "@agent-reach/protocol";
+import {
+  isId,
+  jsonOf,
+  type Limits,
+  maxDependencies,
+  maxDurationMs,
+  maxErrorBytes,
+  parsePayload,
+  toFailure,
+} from "@agent-reach/protocol";
 import type { Result } from "@agent-reach/protocol/agent";
+import type { Usage as UsageMessage } from "@agent-reach/protocol/task";
 import type { Offering } from "../fleet/card.ts";
 import type { Ending } from "../task/event.ts";
-import { agentsFailure } from "../task/failures.ts";
+import { agentsFailure, cut, failure } from "../task/failures.ts";
+import type { Usage } from "../task/record.ts";
+
+/** Keeps the sum over a task's attempts exact. */
+const maxUsage = 1e13;
 
 export function endingOf({ result }: Result, offering: Offering | undefined, limits: Limits): Ending {
   if (result.case === "error") return { outcome: "failed", error: agentsFailure(result.value) };
-  if (result.case === "released" || result.case === "unstarted") return { outcome: "released" };
+  if (result.case === "released") return { outcome: "released" };
+  if (result.case === "unstarted") return { outcome: "released", unstarted: true };
+  if (result.case === "declined") {
+    const message = `its handler declined it${result.value && `: ${cut(result.value, maxErrorBytes)}`}`;
+    return { outcome: "declined", error: failure("REJECTED", message, false) };
+  }
+  if (result.case === "deferred") {
+    const afterMs = within(Number(result.value.afterMs), maxDurationMs);
+    const message =
+      cut(result.value.message, maxErrorBytes) || `its handler asked for it to be retried in ${afterMs} ms`;
+    return { outcome: "deferred", afterMs, error: failure("HANDLER_FAILED", message, true) };
+  }
+  if (result.case === "parked") {
+    const awaited = [...new Set(result.value.awaitedTaskIds)];
+    // Waking it at once is never wrong.
+    return { outcome: "parked", awaited: awaited.length <= maxDependencies && awaited.every(isId) ? awaited : [] };
+  }
   const output = jsonOf(result.case === "output" ? result.value : undefined);
   try {
     const value = parsePayload("the output", output, limits.maxInlinePayloadBytes, "INVALID_OUTPUT");
@@ -25,4 +55,16 @@ export function endingForEvent(json: string, limits: Limits): Ending | undefined
   } catch (error) {
     return { outcome: "failed", error: toFailure(error) };
   }
+}
+
+export function usageOf({ inputTokens, outputTokens, cost }: UsageMessage): Usage {
+  return {
+    inputTokens: within(Number(inputTokens), maxUsage),
+    outputTokens: within(Number(outputTokens), maxUsage),
+    cost: within(cost, maxUsage),
+  };
+}
+
+function within(value: number, max: number): number {
+  return value > 0 ? Math.min(value, max) : 0;
 }

@@ -45,6 +45,7 @@ export class Exchange {
   readonly #patient: Waiter;
   readonly #impatient: Waiter;
   #stored: number[] = [];
+  #duplicates: { ref: number; taskId: string }[] = [];
   #refusals: { ref: number; error: FailureData }[] = [];
   #outcomes: Outcome[] = [];
   #gatheredBytes = 0;
@@ -110,12 +111,13 @@ export class Exchange {
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
-      const record = await submitter.submit(task, this.#caller);
-      this.#stored.push(ref);
-      if (call) {
-        this.#wait(task.id, true, record);
-        if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
-      } else this.#schedule();
+      const { id, duplicate, record } = await submitter.submit(task, this.#caller);
+      if (duplicate) this.#duplicates.push({ ref, taskId: id });
+      else this.#stored.push(ref);
+      // The earlier task may be a submit, which nobody else's impatience may end.
+      if (call) this.#wait(id, !duplicate, record);
+      if (!call || duplicate || task.orderingKey) this.#schedule();
+      else if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
     } catch (error) {
       this.#refusals.push({ ref, error: toFailure(error) });
       this.#schedule();
@@ -144,6 +146,7 @@ export class Exchange {
 
   #flush(): void {
     const frames: [Frame, number][] = [];
+    for (const duplicates of splitBatch(this.#duplicates, () => 128, frameBytes)) frames.push([{ duplicates }, 0]);
     for (const refusals of splitBatch(this.#refusals, ({ error }) => 256 + error.message.length, frameBytes)) {
       frames.push([{ refusals }, 0]);
     }
@@ -153,6 +156,7 @@ export class Exchange {
     if (this.#stored.length > 0)
       frames[0] = [Object.assign(frames[0]?.[0] ?? {}, { stored: this.#stored }), frames[0]?.[1] ?? 0];
     this.#stored = [];
+    this.#duplicates = [];
     this.#refusals = [];
     this.#outcomes = [];
     this.#gatheredBytes = 0;

@@ -21,6 +21,7 @@ import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
 import type { Task } from "../task/record.ts";
 import { Exchange } from "./exchange.ts";
 import { Pacer } from "./pacer.ts";
+import { inDependencyOrder } from "./plan.ts";
 
 export function callerRoute(spaces: Spaces): Route {
   return route(RouterService, {
@@ -28,13 +29,13 @@ export function callerRoute(spaces: Spaces): Route {
       if (!given) throw new ReachError("INVALID_ARGUMENT", "the request has no `task`; give it one with a capability");
       const space = spaces.of(principal);
       const spec = withId(given);
-      const record = await space.submitter.submit(spec, principal.identity);
-      const { output, error } = await space.waiters.outcome(spec.id, true, signal, record).catch(async (gaveUp) => {
-        if (!given.id) await cancel(space, spec.id, "its caller went away");
+      const { id, duplicate, record } = await space.submitter.submit(spec, principal.identity);
+      const { output, error } = await space.waiters.outcome(id, !duplicate, signal, record).catch(async (gaveUp) => {
+        if (!given.id && !given.idempotencyKey && !duplicate) await cancel(space, id, "its caller went away");
         throw gaveUp;
       });
       if (error) throw fromFailure(error);
-      return { taskId: spec.id, output: toPayload(output ?? "null") };
+      return { taskId: id, output: toPayload(output ?? "null"), duplicate };
     },
 
     async submit({ tasks }, { principal }) {
@@ -43,9 +44,11 @@ export function callerRoute(spaces: Spaces): Route {
       // However many are refused, the response must fit in a message.
       const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
       const brief = (error: FailureData): FailureData => ({ ...error, message: cut(error.message, messageBytes) });
-      const results = await new Pacer().each(tasks.map(withId), (spec) =>
-        submitter.submit(spec, principal.identity).then(
-          () => ({ taskId: spec.id }),
+      const specs = tasks.map(withId);
+      const submit = inDependencyOrder(specs, (spec) => submitter.submit(spec, principal.identity));
+      const results = await new Pacer().each(specs, (spec) =>
+        submit(spec).then(
+          ({ id, duplicate }) => ({ taskId: id, duplicate }),
           (error) => ({ taskId: spec.id, error: brief(toFailure(error)) }),
         ),
       );

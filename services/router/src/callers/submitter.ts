@@ -1,87 +1,56 @@
-import { checkId, hasReason, jsonOf, parsePayload, quote, ReachError } from "@agent-reach/protocol";
-import { ContextService } from "@agent-reach/protocol/context";
+import { checkId, checkName, hasReason, jsonOf, parsePayload, quote, ReachError } from "@agent-reach/protocol";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Archiver } from "../history/archiver.ts";
-import { keys } from "../keys.ts";
-import { BatchedReads } from "../ledger/batched-reads.ts";
+import type { Lookup } from "../history/lookup.ts";
+import type { BatchedReads } from "../ledger/batched-reads.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
-import type { Submission } from "../rules/rule.ts";
+import { Turns } from "../ledger/turns.ts";
+import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
-import type { Task, TaskRecord } from "../task/record.ts";
+import { askedFor, type TaskRecord } from "../task/record.ts";
+import { entryChecks } from "./entry-checks.ts";
 
 interface Parts {
   ledger: Ledger;
   reader: Reader;
+  lookup: Lookup;
   roster: RosterFollower;
   archiver: Archiver;
 }
 
-/** Checking an entry is a courtesy, and must not hold work up for long while the hub is away. */
-const entryCheckMs = 2000;
+export interface Stored {
+  /** The spec's own, unless it is a `duplicate`. */
+  id: string;
+  duplicate: boolean;
+  /** Undefined unless this call stored it. */
+  record: TaskRecord | undefined;
+}
 
 /** Turns callers' specs into stored tasks. */
 export class Submitter {
   readonly #scope: Scope;
   readonly #parts: Parts;
+  readonly #entries: BatchedReads<string, ReachError | undefined>;
+  readonly #keyTurns = new Turns();
   #lastPlace = 0;
-
-  /** Gives the hub's refusal of an entry's id, if it has one. */
-  readonly #entries = new BatchedReads<string, ReachError | undefined>(async (asks) => {
-    const { hub, principal } = this.#scope;
-    const checks = new Map<string, Promise<ReachError | undefined>>();
-    for (const id of new Set(asks.map(({ key }) => key))) {
-      const read = hub.unary(
-        ContextService.method.getEntry,
-        { id, omitContent: true },
-        { principal, timeoutMs: entryCheckMs },
-      );
-      checks.set(
-        id,
-        read.then(
-          () => undefined,
-          (error) => (hasReason(error, "NOT_FOUND") ? error : undefined),
-        ),
-      );
-    }
-    for (const { key, resolve } of asks) resolve(await checks.get(key));
-  });
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
     this.#parts = parts;
+    this.#entries = entryChecks(scope);
   }
 
-  /** Gives the new task's record, or undefined if this task was stored before. */
-  async submit(spec: TaskSpec, caller: string): Promise<TaskRecord | undefined> {
-    const { limits, replica, store } = this.#scope;
-    const { ledger, roster, archiver } = this.#parts;
-    const input = jsonOf(spec.input);
-    const now = store.now();
-    // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
-    this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
-    const draft = draftOf(spec, input.length, { caller, replica, now, place: this.#lastPlace, limits });
-    const value = parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT");
-    const parent = spec.parent && (await this.#readParent(spec.parent));
-    if (draft.contextId && draft.contextId !== parent?.task?.record.contextId) {
-      const refusal = await this.#entries.read(draft.contextId);
-      if (refusal) throw refusal;
-    }
-    if (!roster.loaded) await roster.refresh();
-
-    const submission: Submission = {
-      namespace: this.#scope.namespace,
-      input,
-      value,
-      parent,
-      roster: roster.current,
-      unarchived: archiver.backlog,
-    };
-    const task = await ledger.create(draft, submission).catch((refusal) => this.#appeal(draft, submission, refusal));
-    if (!task) await this.#checkRepeat(spec, input);
-    return task?.record;
+  /** Those with the same ordering key are stored in the order of the calls. */
+  submit(spec: TaskSpec, caller: string, sequel?: Sequel): Promise<Stored> {
+    if (!spec.orderingKey) return this.#submit(spec, caller, sequel, false);
+    return this.#keyTurns.take(spec.orderingKey, async (before) => {
+      // That one will be sent again, and must not land behind this one.
+      if (before?.status === "rejected" && hasReason(before.reason, "UNAVAILABLE")) throw before.reason;
+      return this.#submit(spec, caller, sequel, before !== undefined);
+    });
   }
 
   checkBatchSize(count: number): void {
@@ -91,22 +60,71 @@ export class Submitter {
     }
   }
 
-  /** Looks for the two reasons why a refusal may be wrong. Gives what `Ledger.create` would, or throws it again. */
-  async #appeal(draft: TaskRecord, submission: Submission, refusal: unknown): Promise<Task | undefined> {
-    const { ledger, reader, roster } = this.#parts;
-    if (hasReason(refusal, "UNAVAILABLE") || hasReason(refusal, "CANCELED")) throw refusal;
-    // A task that was admitted once is not judged again, whatever has changed since.
-    if (await reader.record(keys.task(draft.id))) return undefined;
-    if (!hasReason(refusal, "UNKNOWN_CAPABILITY") && !hasReason(refusal, "INVALID_INPUT")) throw refusal;
-    // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
-    const fresh = await roster.refresh().catch(() => roster.current);
-    if (fresh === submission.roster) throw refusal;
-    return ledger.create(draft, { ...submission, roster: fresh });
+  async #submit(spec: TaskSpec, caller: string, sequel: Sequel | undefined, behindAnother: boolean): Promise<Stored> {
+    const { limits, replica, store, namespace } = this.#scope;
+    const { roster, archiver } = this.#parts;
+    if (!roster.loaded) await roster.refresh();
+    const input = jsonOf(spec.input);
+    const now = store.now();
+    // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
+    this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
+    const policy = roster.current.policies.of(spec.capability);
+    const draft = draftOf(spec, input.length, { caller, replica, now, place: this.#lastPlace, limits, policy });
+    if (sequel?.traceId) draft.traceId = sequel.traceId;
+    if (spec.idempotencyKey) checkName("the idempotency key", spec.idempotencyKey);
+    if (spec.parent) checkId("the parent's id", spec.parent.taskId);
+    let submission: Submission = {
+      namespace,
+      input,
+      // A sequel's input is the mesh's own, and may wrap an output of the greatest size.
+      value: sequel
+        ? JSON.parse(input)
+        : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
+      idempotencyKey: spec.idempotencyKey || undefined,
+      batch: spec.batch,
+      parent: spec.parent && { taskId: spec.parent.taskId, fence: spec.parent.fence, task: undefined },
+      dependencies: undefined,
+      behindAnother,
+      unarchived: archiver.backlog,
+      ticket: sequel?.ticket,
+      retryOf: sequel?.retryOf,
+      failure: sequel?.failure,
+    };
+    const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
+    if (spec.parent || draft.dependsOn) submission = await reread(submission);
+    if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
+      const refusal = await this.#entries.read(draft.contextId);
+      if (refusal) throw refusal;
+    }
+    const judged = roster.current;
+    try {
+      const task = await this.#parts.ledger.create(draft, submission, reread).catch(async (refusal) => {
+        if (!hasReason(refusal, "UNKNOWN_CAPABILITY") && !hasReason(refusal, "INVALID_INPUT")) throw refusal;
+        // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
+        if ((await roster.refresh().catch(() => roster.current)) === judged) throw refusal;
+        return this.#parts.ledger.create(draft, submission, reread);
+      });
+      if (!task) await this.#checkRepeat(spec, input);
+      return { id: spec.id, duplicate: false, record: task?.record };
+    } catch (refusal) {
+      if (!(refusal instanceof Duplicate)) throw refusal;
+      return { id: refusal.taskId, duplicate: refusal.taskId !== spec.id, record: undefined };
+    }
   }
 
-  async #readParent({ taskId, fence }: { taskId: string; fence: string }): Promise<Submission["parent"]> {
-    checkId("the parent's id", taskId);
-    return { taskId, fence, task: await this.#parts.reader.task(taskId) };
+  async #readRelated({ id: own, dependsOn }: TaskRecord, submission: Submission): Promise<Submission> {
+    const { reader, lookup } = this.#parts;
+    const { parent } = submission;
+    if (dependsOn?.includes(own)) throw new ReachError("DEADLOCK", `task ${own} depends on itself; remove that`);
+    const [task, found] = await Promise.all([
+      parent && reader.task(parent.taskId),
+      dependsOn && Promise.all(dependsOn.map((id) => lookup.find(id).catch(asDependency))),
+    ]);
+    return {
+      ...submission,
+      parent: parent && { ...parent, task },
+      dependencies: found?.map(({ task }) => task.record),
+    };
   }
 
   /** An id that is taken must be this same task's. Once that is in history, it is taken to be. */
@@ -114,13 +132,17 @@ export class Submitter {
     const { reader } = this.#parts;
     const record = (await reader.task(id))?.record;
     if (!record) return;
-    const same = record.capability === capability && record.parentId === parent?.taskId;
+    const same = askedFor(record) === capability && record.parentId === parent?.taskId;
     if (same && ((await reader.input(record)) ?? input) === input) return;
     throw new ReachError(
       "IDEMPOTENCY_CONFLICT",
-      `task ${id} exists, for ${quote(record.capability)}${same ? " with other input" : ""}; ` +
+      `task ${id} exists, for ${quote(askedFor(record))}${same ? " with other input" : ""}; ` +
         `give each different call its own ${parent ? "key" : "id"}`,
       { taskId: id },
     );
   }
+}
+
+function asDependency(error: unknown): never {
+  throw hasReason(error, "NOT_FOUND") ? new ReachError("NOT_FOUND", `dependsOn: ${error.message}`) : error;
 }

@@ -1,15 +1,12 @@
 import { ReachError, toFailure } from "@agent-reach/protocol";
-import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Lookup } from "../history/lookup.ts";
-import type { Ledger } from "../ledger/ledger.ts";
 import type { Scope } from "../scope.ts";
-import { failure } from "../task/failures.ts";
 import { type Outcome, outcomeOf } from "../task/message.ts";
 import { isFinal, type TaskRecord } from "../task/record.ts";
-import type { Demand } from "../task/selector.ts";
+import { type AwaitedCall, failHopeless, type HopelessParts } from "./hopeless-calls.ts";
 
 export interface Waiter {
-  /** Whether the task is to fail when no live instance has matched it for a while. */
+  /** Whether the task is to fail when no live instance has matched it for a while, or a breaker holds it. */
   readonly needsAgent: boolean;
   /** While this is true it is given no outcome: the store has it, and it is read again later. */
   readonly congested: boolean;
@@ -18,18 +15,14 @@ export interface Waiter {
   changed?(): void;
 }
 
-interface Awaited {
+interface Awaited extends AwaitedCall {
   waiters: Waiter[];
-  demand: Demand | undefined;
   pollAt: number;
   pollMs: number;
-  unmatchedSince: number | undefined;
 }
 
-interface Parts {
+interface Parts extends HopelessParts {
   lookup: Lookup;
-  ledger: Ledger;
-  roster: RosterFollower;
 }
 
 const tickMs = 250;
@@ -55,7 +48,10 @@ export class Waiters {
   start(): void {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());
-    loops.every("failing calls that have no agent", tickMs, () => this.#failUnmatched());
+    loops.every("failing calls that have no agent", tickMs, () => {
+      const calls = [...this.#awaited].filter(([, { waiters }]) => waiters.some(({ needsAgent }) => needsAgent));
+      return failHopeless(this.#scope, this.#parts, calls);
+    });
   }
 
   /** With `known`, the caller answers for this replica being among the task's watchers, and nothing is read. */
@@ -68,7 +64,11 @@ export class Waiters {
       awaited = { waiters: [waiter], demand, pollAt, pollMs: firstPollMs, unmatchedSince: undefined };
       this.#awaited.set(id, awaited);
     }
-    if (!known) void this.#check(id);
+    // One that a gate ended at its submit was announced before anybody could wait for it.
+    if (!known || isFinal(known.state)) void this.#check(id);
+    else if (waiter.needsAgent && this.#parts.controls.current.breakers.size > 0) {
+      this.#scope.loops.run("failing a call", failHopeless(this.#scope, this.#parts, [[id, awaited]]));
+    }
   }
 
   remove(id: string, waiter: Waiter): void {
@@ -146,34 +146,6 @@ export class Waiters {
         this.#awaited.set(id, awaited);
         return this.#check(id);
       }),
-    );
-  }
-
-  async #failUnmatched(): Promise<void> {
-    const { roster, ledger } = this.#parts;
-    const { noAgentMs } = this.#scope.limits;
-    const now = performance.now();
-    const isUnmatched = (demand: Demand): boolean => roster.current.match(demand).seats.length === 0;
-    const overdue: [string, Demand][] = [];
-    for (const [id, awaited] of this.#awaited) {
-      const { demand, waiters } = awaited;
-      if (!demand || !waiters.some(({ needsAgent }) => needsAgent)) continue;
-      awaited.unmatchedSince = isUnmatched(demand) ? (awaited.unmatchedSince ?? now) : undefined;
-      if (awaited.unmatchedSince === undefined || now - awaited.unmatchedSince < noAgentMs) continue;
-      overdue.push([id, demand]);
-      // One that is not queued just now, being delayed or on an instance that drains, is tried again.
-      awaited.unmatchedSince = now - noAgentMs + firstPollMs;
-    }
-    if (overdue.length === 0) return;
-    await roster.refresh().catch(() => {});
-    if (!roster.loaded) return;
-    await Promise.all(
-      overdue
-        .filter(([, demand]) => isUnmatched(demand))
-        .map(([id, demand]) => {
-          const error = failure("NO_AGENT", `after ${noAgentMs} ms, ${roster.current.explainAbsence(demand)}`, true);
-          return ledger.apply(id, { type: "terminated", state: "failed", error, onlyIfQueued: true });
-        }),
     );
   }
 }

@@ -13,11 +13,23 @@ export class Backlog {
     return this.wanted === 0 && this.#asked === 0;
   }
 
-  /** One more task: one that was offered to this replica, or else a sign that any replica may take what there is. */
-  announce(offered: boolean): void {
-    this.wanted++;
-    this.#announced++;
+  /** More tasks: ones that were offered to this replica, or else a sign that any replica may take what there is. */
+  announce(offered: boolean, count = 1): void {
+    this.wanted += count;
+    this.#announced += count;
     this.#open ||= !offered;
+  }
+
+  /** The queue was seen to hold this many. */
+  counted(size: number): void {
+    this.announce(false, Math.max(0, size - this.wanted - this.#asked));
+  }
+
+  /** A take was kept from what it asked for, so that is anybody's now. Gives whether other replicas may not know. */
+  giveUp(): boolean {
+    const wasOffered = !this.#open;
+    this.#open = true;
+    return wasOffered;
   }
 
   /** Notes a take of `count`, and gives the function to call with how many it left. */

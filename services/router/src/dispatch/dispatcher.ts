@@ -1,41 +1,21 @@
 import type { Attachment } from "../agents/attachment.ts";
-import type { Attachments } from "../agents/attachments.ts";
-import type { Offering } from "../fleet/card.ts";
-import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Post } from "../mail/post.ts";
 import type { Scope } from "../scope.ts";
-import { listingOf } from "../task/machine.ts";
-import { formatHolder, type Task } from "../task/record.ts";
-import { type Demand, demandOf } from "../task/selector.ts";
-import { Backlog } from "./backlog.ts";
+import type { Task } from "../task/record.ts";
 import { choose } from "./choose.ts";
+import { Line, overtake } from "./line.ts";
 import { OfferCache } from "./offer-cache.ts";
+import { take } from "./take.ts";
+import { Queue, type Taker, Takers, type TakersParts } from "./takers.ts";
+import type { Throttle } from "./throttle.ts";
 
-interface Parts {
-  attachments: Attachments;
-  roster: RosterFollower;
+interface Parts extends TakersParts {
   reader: Reader;
   committer: Committer;
   post: Post;
-}
-
-interface Taker {
-  offering: Offering;
-  load: Attachment;
-}
-
-interface Queue {
-  id: string;
-  demand: Demand;
-  backlog: Backlog;
-  /** Another replica chose this one for a task, and has told nobody else. */
-  offered: boolean;
-  takers: Taker[];
-  /** That of the attachments when `takers` was found. */
-  generation: number;
 }
 
 const sweepMs = 1000;
@@ -44,20 +24,27 @@ const cacheAgeMs = 5000;
 const offerFlightMs = 250;
 const maxTake = 1000;
 
-/** Claims work for the instances attached here, from the queues that they match, while they have free slots. */
+/**
+ * Claims work for the instances attached here, from the queues that they match. A queue that cannot be served stands
+ * in line for what it lacks, a slot or room under a meter, and costs nothing until there is some.
+ */
 export class Dispatcher {
   readonly #scope: Scope;
   readonly #parts: Parts;
   readonly #cache = new OfferCache();
+  readonly #takers: Takers;
   readonly #queues = new Map<string, Queue>();
+  readonly #slotLines = new WeakMap<Attachment, Line<Queue>>();
+  // What has happened in this turn of the event loop.
   readonly #woken = new Set<Queue>();
   readonly #freed = new Set<Attachment>();
-  /** The queues that wait for each instance to have a slot, in the order of their turns. */
-  readonly #waitingFor = new WeakMap<Attachment, Set<Queue>>();
+  readonly #opened = new Set<Throttle<Queue>>();
+  readonly #newcomers = new Line<Queue>();
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
     this.#parts = parts;
+    this.#takers = new Takers(parts, (throttle) => this.#resume(throttle));
     parts.committer.beforeFlush = () => this.#dispatch();
   }
 
@@ -66,7 +53,7 @@ export class Dispatcher {
     loops.every("looking for queued work", sweepMs, async () => {
       const seen = await this.sweep(this.#parts.attachments.capabilities(), offerFlightMs);
       for (const [id, queue] of this.#queues) {
-        if (!seen.has(id) && (queue.backlog.idle || this.#takersOf(queue).length === 0)) this.#queues.delete(id);
+        if (!seen.has(id) && (queue.backlog.idle || this.#takers.of(queue).length === 0)) this.#queues.delete(id);
       }
     });
     loops.every("forgetting offers", cacheAgeMs, () => this.#cache.age());
@@ -76,19 +63,30 @@ export class Dispatcher {
     this.#cache.add(task);
   }
 
-  /** The queue has, or is about to have, one more task. */
-  wake(queueId: string, offered = false): void {
+  /** The queue has, or is about to have, more tasks. */
+  wake(queueId: string, offered = false, count = 1): void {
     const queue = this.#queueOf(queueId);
-    queue.backlog.announce(offered);
+    queue.backlog.announce(offered, count);
     queue.offered ||= offered;
     this.#revisit(queue);
   }
 
   /** The instance may be able to take more than when it was last asked. */
   free(attachment: Attachment): void {
-    if (!this.#waitingFor.get(attachment)?.size) return;
+    if (this.#slotLines.get(attachment)?.empty !== false) return;
     this.#freed.add(attachment);
     this.#parts.committer.requestFlush();
+  }
+
+  /** The meter on this index may allow more. */
+  room(index: string): void {
+    this.#takers.room(index);
+  }
+
+  /** A policy, a pause or a breaker has changed. */
+  reconsider(): void {
+    this.#takers.room();
+    this.#scope.loops.run("looking for work again", this.sweep(this.#parts.attachments.capabilities()));
   }
 
   /** Wakes the capabilities' non-empty queues that an instance here matches. Others cost nothing but their names. */
@@ -101,14 +99,19 @@ export class Dispatcher {
       ),
     );
     const ids = new Set(listed.flat().map(({ member }) => member));
-    const queues = [...ids].map((id) => this.#queueOf(id)).filter((queue) => this.#takersOf(queue).length > 0);
-    await Promise.all(
+    const queues = [...ids].map((id) => this.#queueOf(id)).filter((queue) => this.#takers.of(queue).length > 0);
+    const found = await Promise.all(
       queues.map(async (queue) => {
-        if (queue.backlog.wanted > 0) this.#revisit(queue);
-        const [first] = await reader.range({ index: keys.queue(queue.id), limit: 1 });
-        if (first && (minAgeMs === 0 || first.score <= (store.now() - minAgeMs) * 1000)) this.wake(queue.id);
+        const index = keys.queue(queue.id);
+        const [[first], size] = await Promise.all([reader.range({ index, limit: 1 }), reader.size(index)]);
+        return { queue, size, ripe: first && (minAgeMs === 0 || first.score <= (store.now() - minAgeMs) * 1000) };
       }),
     );
+    // All in one turn, so that they are served by priority.
+    for (const { queue, size, ripe } of found) {
+      if (ripe) queue.backlog.counted(size);
+      if (queue.backlog.wanted > 0) this.#revisit(queue);
+    }
     return ids;
   }
 
@@ -117,100 +120,127 @@ export class Dispatcher {
     this.#parts.committer.requestFlush();
   }
 
+  #resume(throttle: Throttle<Queue>): void {
+    if (throttle.closed || throttle.line.empty || this.#scope.loops.signal.aborted) return;
+    this.#opened.add(throttle);
+    this.#parts.committer.requestFlush();
+  }
+
   #queueOf(id: string): Queue {
     let queue = this.#queues.get(id);
     if (!queue) {
-      queue = { id, demand: demandOf(id), backlog: new Backlog(), offered: false, takers: [], generation: -1 };
+      queue = new Queue(id);
       this.#queues.set(id, queue);
     }
     return queue;
   }
 
-  #takersOf(queue: Queue): Taker[] {
-    const { attachments } = this.#parts;
-    if (queue.generation !== attachments.generation) {
-      queue.takers = attachments.matching(queue.demand);
-      queue.generation = attachments.generation;
-    }
-    return queue.takers;
-  }
-
   #dispatch(): void {
-    // Queues that were already waiting go first, and each then goes to the back, so none starves another.
-    for (const attachment of this.#freed) {
-      const waiting = this.#waitingFor.get(attachment) as Set<Queue>;
-      let turns = waiting.size;
-      for (const queue of waiting) {
-        if (turns-- === 0 || attachment.active >= attachment.concurrency) break;
-        waiting.delete(queue);
-        this.#serve(queue);
+    for (const queue of this.#woken) {
+      this.#newcomers.add(queue);
+      // It goes behind those that were waiting already, unless its priority is higher.
+      if (this.#freed.size + this.#opened.size === 0) continue;
+      for (const { load, throttles } of this.#takers.of(queue)) {
+        if (this.#freed.has(load)) this.#slotLineOf(load).add(queue);
+        for (const throttle of throttles) if (this.#opened.has(throttle)) throttle.line.add(queue);
       }
     }
-    this.#freed.clear();
-    for (const queue of this.#woken) this.#serve(queue);
-    this.#woken.clear();
+    // One queue at a time: only the answer to its take says whether there is room for the next.
+    for (const throttle of this.#opened)
+      this.#serveLine(throttle.line, (_queue, asked) => asked === 0 && !throttle.closed);
+    for (const attachment of this.#freed) {
+      const line = this.#slotLineOf(attachment);
+      if (attachment.active >= attachment.concurrency) continue;
+      // One that got nothing and is back in this line shows that the instance takes no work just now.
+      this.#serveLine(
+        line,
+        (queue, asked) => attachment.active < attachment.concurrency && (asked > 0 || !line.has(queue)),
+      );
+    }
+    this.#serveLine(this.#newcomers, () => true);
+    for (const news of [this.#woken, this.#freed, this.#opened]) if (news.size > 0) news.clear();
   }
 
-  #serve(queue: Queue): void {
+  #serveLine(line: Line<Queue>, goOn: (queue: Queue, asked: number) => boolean): void {
+    for (let next = line.next(); next; next = line.next()) {
+      const { queue, turn } = next;
+      const asked = this.#serve(queue, turn, line);
+      if (queue.backlog.wanted > 0) {
+        if (asked === turn) line.add(queue);
+        this.#leaveWaiting(queue, asked === turn);
+      }
+      if (queue.backlog.wanted === 0 || asked < turn) queue.offered = false;
+      if (!goOn(queue, asked)) return;
+    }
+  }
+
+  /** Gives how many tasks it asked for. */
+  #serve(queue: Queue, turn: number, from: Line<Queue>): number {
     const { backlog } = queue;
-    const takers = this.#takersOf(queue);
+    const wanted = Math.min(backlog.wanted, turn);
+    if (wanted === 0) return 0;
     const counts = new Map<Taker, number>();
-    const open = takers.filter(({ load }) => load.takesWork);
-    for (let best: Taker | undefined; backlog.wanted > 0; ) {
+    const open = this.#takers.of(queue).filter(({ load, throttles }) => load.takesWork && !throttles.some(isClosed));
+    let asked = 0;
+    for (let best: Taker | undefined; asked < wanted; ) {
       best = choose(open, this.#scope);
       if (!best) break;
       const { load } = best;
-      const count = open.length > 1 ? 1 : Math.min(backlog.wanted, load.concurrency - load.active);
+      const count = open.length > 1 ? 1 : Math.min(wanted - asked, load.concurrency - load.active);
       counts.set(best, (counts.get(best) ?? 0) + count);
       load.reserved += count;
-      backlog.wanted -= count;
+      asked += count;
     }
+    backlog.wanted -= asked;
     for (const [taker, total] of counts) {
       for (let left = total; left > 0; left -= maxTake) {
-        this.#scope.loops.run("taking work", this.#take(queue, taker, Math.min(left, maxTake)));
+        this.#scope.loops.run("taking work", this.#take(queue, taker, Math.min(left, maxTake), from));
       }
     }
-    if (backlog.wanted > 0) this.#leaveWaiting(queue, takers);
-    queue.offered = false;
+    return asked;
   }
 
-  #leaveWaiting(queue: Queue, takers: Taker[]): void {
-    const { roster, post } = this.#parts;
-    if (queue.offered && roster.current.match(queue.demand, queue.id).soleHolder !== this.#scope.replica) {
-      post.tellOthers({ type: "wake", queueId: queue.id });
-    }
-    // An instance that comes later looks at the queues itself.
+  /** `inLine` is true if only the end of its turn stopped it. */
+  #leaveWaiting(queue: Queue, inLine: boolean): void {
+    const takers = this.#takers.of(queue);
+    if (queue.offered && !inLine) this.#tellOthers(queue, queue.backlog.wanted);
+    // An instance that comes later, or is resumed, looks at the queues itself.
     if (takers.length === 0) queue.backlog.wanted = 0;
-    for (const { load } of takers) this.#waitingFor.set(load, (this.#waitingFor.get(load) ?? new Set()).add(queue));
+    for (const { load, throttles } of takers) (throttles.find(isClosed)?.line ?? this.#slotLineOf(load)).add(queue);
   }
 
-  async #take(queue: Queue, { load: attachment, offering }: Taker, count: number): Promise<void> {
-    const answered = queue.backlog.ask(count);
-    const holder = formatHolder({ instance: attachment.id, agent: offering.agent, version: offering.version });
-    const listing = listingOf(queue.demand, queue.id);
-    let left = 0;
+  #slotLineOf(attachment: Attachment): Line<Queue> {
+    const line = this.#slotLines.get(attachment) ?? new Line();
+    this.#slotLines.set(attachment, line);
+    return line;
+  }
+
+  #tellOthers({ id, demand }: Queue, count: number): void {
+    const { roster, post } = this.#parts;
+    if (roster.current.match(demand, id).soleHolder !== this.#scope.replica) post.wakeOthers(id, count);
+  }
+
+  async #take(queue: Queue, taker: Taker, count: number, from: Line<Queue>): Promise<void> {
+    const { backlog } = queue;
+    const { load, throttles } = taker;
+    const lines = [from, this.#slotLineOf(load), ...throttles.map(({ line }) => line)];
+    const overtook = overtake(queue, new Set(lines.flatMap((line) => line.firstsBelow(queue.level))), count);
+    const answered = backlog.ask(count);
+    let [taken, left] = [0, 0];
     try {
-      const result = await this.#parts.committer.commit({
-        guards: [attachment.fence],
-        writes: [{ op: "take", queue: keys.queue(queue.id), count, held: keys.held(attachment.id), holder, listing }],
-      });
-      if (!result.applied || !result.take) {
-        left = count;
-        attachment.supersede();
-        return;
-      }
-      const { taken, at } = result.take;
-      left = result.take.left;
-      for (const { id, score, stamp } of taken) {
-        attachment.attempts.begin(id, { stamp, holder, at }, offering, this.#cache.take(id, score));
-      }
-    } catch (error) {
-      attachment.attempts.doubt();
-      throw error;
+      const result = await take(this.#parts, this.#cache, queue, taker, count);
+      [taken, left] = result ? [result.taken.length, result.left] : [0, count];
+      if ((!result || result.stopped) && backlog.giveUp()) this.#tellOthers(queue, left);
     } finally {
+      overtook(taken);
       answered(left);
-      if (queue.backlog.wanted > 0) this.#revisit(queue);
-      attachment.unreserve(count);
+      if (backlog.wanted > 0) this.#revisit(queue);
+      for (const throttle of throttles) this.#resume(throttle);
+      load.unreserve(count);
     }
   }
+}
+
+function isClosed({ closed }: Throttle<Queue>): boolean {
+  return closed;
 }

@@ -48,7 +48,7 @@ export class Offers {
       post.send(best.member.router, { type: "offer", queueId, task: carried, instance: best.member.instance });
     } else {
       dispatcher.wake(queueId);
-      post.tellOthers({ type: "wake", queueId });
+      post.wakeOthers(queueId, 1);
     }
   }
 }

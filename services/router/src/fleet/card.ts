@@ -19,6 +19,7 @@ export interface Offering {
   tags: readonly string[];
   version: string;
   semver: SemVer;
+  idempotent: boolean;
   input: Schema | undefined;
   output: Schema | undefined;
 }
@@ -31,12 +32,13 @@ export interface Schema {
 /** The registry has checked the card and filled in its defaults. */
 export function compileCard({ name: agent, tags, concurrency, capabilities }: AgentCard): Card {
   const offerings = capabilities.map(
-    ({ name, version, inputSchemaJson, outputSchemaJson }): Offering => ({
+    ({ name, version, idempotent, inputSchemaJson, outputSchemaJson }): Offering => ({
       capability: name,
       agent,
       tags,
       version,
       semver: new SemVer(version),
+      idempotent,
       input: schemaOf(inputSchemaJson),
       output: schemaOf(outputSchemaJson),
     }),
@@ -57,7 +59,7 @@ function schemaOf(json: string): Schema | undefined {
   };
 }
 
-/** Whether the selector lets the offering through, leaving its `instance` aside. */
+/** Whether the selector lets the offering through, leaving aside what it says of instances. */
 export function selects(selector: Selector | undefined, offering: Offering): boolean {
   if (!selector) return true;
   const { agent, tags, version, refusedBy } = selector;

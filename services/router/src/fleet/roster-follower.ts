@@ -1,6 +1,7 @@
 import { policiesOf } from "@agent-reach/config/in-force";
 import { noPolicies, type Policies } from "@agent-reach/config/policies";
 import { LeaseService, type RosterConfig } from "@agent-reach/protocol/lease";
+import { sharedRun } from "@agent-reach/service-kit";
 import type { Scope } from "../scope.ts";
 import { type Card, compileCard } from "./card.ts";
 import { Roster } from "./roster.ts";
@@ -24,8 +25,8 @@ export class RosterFollower {
   readonly #cards = new Map<string, Card>();
   #config: { id: string; policies: Policies } = unconfigured;
   #revision = "";
-  #reading: Promise<unknown> = Promise.resolve();
-  #next: Promise<Roster> | undefined;
+  /** Gives a view no older than this call. */
+  readonly refresh = sharedRun(() => this.#read());
 
   constructor(scope: Scope) {
     this.#scope = scope;
@@ -39,18 +40,6 @@ export class RosterFollower {
         if (revision !== this.#revision) await this.refresh();
       }
     });
-  }
-
-  /** Gives a view no older than this call. Calls made during one read share the next. */
-  refresh(): Promise<Roster> {
-    if (!this.#next) {
-      this.#next = this.#reading.then(() => {
-        this.#next = undefined;
-        return this.#read();
-      });
-      this.#reading = this.#next.catch(() => {});
-    }
-    return this.#next;
   }
 
   /** The current view, once there has been one. */

@@ -114,7 +114,9 @@ export class Roster {
     }
     known.sort((a, b) => b.offering.semver.compare(a.offering.semver));
     const seats = known.flatMap(({ offering, members }) =>
-      members.filter(({ draining }) => !draining).map((member) => ({ member, offering })),
+      members
+        .filter(({ instance, draining }) => !draining && !selector?.declinedBy?.includes(instance))
+        .map((member) => ({ member, offering })),
     );
     const holder = seats[0]?.member.router;
     return { known, seats, soleHolder: seats.every(({ member }) => member.router === holder) ? holder : undefined };

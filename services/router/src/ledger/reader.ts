@@ -24,6 +24,11 @@ export class Reader {
     for (const [index, { resolve }] of asks.entries()) resolve(ranges[index] ?? []);
   });
 
+  readonly #sizes = new BatchedReads<string, number>(async (asks) => {
+    const { sizes } = await this.read({ sizes: asks.map(({ key }) => key) });
+    for (const [index, { resolve }] of asks.entries()) resolve(sizes[index] ?? 0);
+  });
+
   constructor(scope: Scope) {
     this.#scope = scope;
   }
@@ -56,5 +61,9 @@ export class Reader {
 
   range(range: Range): Promise<Member[]> {
     return this.#ranges.read(range);
+  }
+
+  size(index: string): Promise<number> {
+    return this.#sizes.read(index);
   }
 }

@@ -8,7 +8,13 @@ import type { Task } from "../task/record.ts";
 export type Letter =
   /** A wake-up and a cache entry, never a claim. `instance` is the one that the sender counted it against. */
   | { type: "offer"; queueId: string; task: Task; instance?: string | undefined }
-  | { type: "wake"; queueId: string }
+  | { type: "wake"; queueId: string; count: number }
+  /** The meter on this index may allow another take. */
+  | { type: "room"; index: string }
+  /** A pause or a breaker has changed. */
+  | { type: "controls" }
+  /** An operator asks this instance to finish and leave. */
+  | { type: "drain"; instance: string }
   /** A large output is left out, to be read. */
   | { type: "ended"; outcome: Outcome; instance: string | undefined }
   | { type: "changed"; id: string }
@@ -35,6 +41,7 @@ export class Post {
   readonly #scope: Scope;
   readonly #receive: (letter: Letter) => void;
   readonly #outgoing = new Map<string, string[]>();
+  readonly #wakes = new Map<string, number>();
   #unsentBytes = 0;
   readonly #schedule = oncePerTurn(() => this.#flush());
 
@@ -53,6 +60,12 @@ export class Post {
     this.#add(everyone, letter);
   }
 
+  /** A queue is woken once in a turn, for all its tasks together. */
+  wakeOthers(queueId: string, count: number): void {
+    this.#wakes.set(queueId, (this.#wakes.get(queueId) ?? 0) + count);
+    this.#schedule();
+  }
+
   #add(recipient: string, letter: Letter): void {
     const letters = this.#outgoing.get(recipient);
     if (letters) letters.push(JSON.stringify(letter));
@@ -63,8 +76,9 @@ export class Post {
   #flush(): void {
     const { bus, replica, namespace, log } = this.#scope;
     const head = JSON.stringify({ v: envelopeFormat, from: replica, namespace }).slice(0, -1);
+    for (const [queueId, count] of this.#wakes) this.#add(everyone, { type: "wake", queueId, count });
+    this.#wakes.clear();
     for (const [recipient, letters] of this.#outgoing) {
-      // A queue is woken once, however many of its tasks asked.
       const distinct = recipient === everyone ? new Set(letters) : letters;
       for (const batch of splitBatch(
         distinct,

@@ -44,7 +44,7 @@ test("events that the log lost are a gap, and a lost attempt's late ones are dro
 });
 
 test("a task that is canceled between attempts ends after the wait", () => {
-  const record = { state: "canceled", delayMs: 5, attempts: [{ events: 0, next: "waiting" }] };
+  const record = { state: "canceled", waitedFirst: true, attempts: [{ events: 0, next: "waiting" }] };
   expect(shown(replay(record, []))).toEqual(["0:waiting", "1:running", "1:waiting", "1:canceled"]);
 });
 

@@ -78,7 +78,7 @@ export class Timeline {
   }
 
   #addEndedAttempts(record: TaskRecord, count: number): void {
-    this.#addState(1, 0, record.delayMs ? "waiting" : "queued");
+    this.#addState(1, 0, record.waitedFirst ? "waiting" : "queued");
     for (const [index, ended] of record.attempts.slice(0, count).entries()) {
       const attempt = index + 1;
       this.#addState(startOf(attempt), attempt, "running");

@@ -1,10 +1,22 @@
+import { breaker } from "./breaker/rule.ts";
+import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
+import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
+import { delivery } from "./delivery/rule.ts";
+import { dependencies } from "./dependencies/rule.ts";
 import { hopLimit } from "./hop-limit/rule.ts";
+import { idempotency } from "./idempotency/rule.ts";
 import { knownCapability } from "./known-capability/rule.ts";
 import { leaseMargin } from "./lease-margin/rule.ts";
 import { leastActive } from "./least-active/rule.ts";
+import { onComplete } from "./on-complete/rule.ts";
+import { ordering } from "./ordering/rule.ts";
+import { parking } from "./parking/rule.ts";
+import { pause } from "./pause/rule.ts";
 import { queueBounds } from "./queue-bounds/rule.ts";
+import { quotas } from "./quotas/rule.ts";
+import { rerun } from "./rerun/rule.ts";
 import { retry } from "./retry/rule.ts";
 import { gather, type Rules } from "./rule.ts";
 import { schemas } from "./schemas/rule.ts";
@@ -12,14 +24,26 @@ import { totalTimeout } from "./total-timeout/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
 export const rules: Rules = gather([
-  knownCapability,
   children,
+  rerun,
+  idempotency,
+  knownCapability,
   hopLimit,
   schemas,
   queueBounds,
+  delivery,
   totalTimeout,
+  dependencies,
   delay,
   retry,
+  decline,
+  parking,
+  ordering,
+  pause,
+  cache,
+  breaker,
+  quotas,
+  onComplete,
   leaseMargin,
   leastActive,
 ]);

@@ -1,7 +1,11 @@
+import type { Policy } from "@agent-reach/config/policies";
+import type { FailureData } from "@agent-reach/protocol";
+import type { BatchItem } from "@agent-reach/protocol/task";
+import type { Listing, Meter } from "@agent-reach/store";
+import type { Pauses } from "../controls/pauses.ts";
 import type { Offering } from "../fleet/card.ts";
-import type { Roster } from "../fleet/roster.ts";
 import type { Change } from "../task/change.ts";
-import type { Ending, TaskEvent } from "../task/event.ts";
+import type { Conclusion, Ending, TaskEvent } from "../task/event.ts";
 import type { Task, TaskRecord, Wait } from "../task/record.ts";
 
 /**
@@ -9,11 +13,13 @@ import type { Task, TaskRecord, Wait } from "../task/record.ts";
  * decided, so its guards and writes are committed with the task's own. It adds none for a task that does not use it.
  */
 export interface Rule {
-  /** Admit: may this task exist? It refuses by throwing a `ReachError`. */
+  /** Admit: may this task exist? It refuses by throwing a `ReachError`, or a `Duplicate`. */
   admit?(change: Change, submission: Submission): void;
 
-  /** Gate: may it be queued now? If not, what does it wait for? */
-  gate?(change: Change): Wait | undefined;
+  /** Gate: may it be queued now? If not, what does it wait for, or how does it end without running? */
+  gate?(change: Change): Wait | Conclusion | undefined;
+  /** Gate, in the take: what bounds the tasks that this instance may start? */
+  restrain?(taking: Taking): Restraint[];
   /** Gate, after the take: may it start on this offering? If not it is handed back, and must not be taken there again. */
   gateClaim?(change: Change, offering: Offering, input: string): boolean;
 
@@ -24,36 +30,83 @@ export interface Rule {
 
   /** Settle: how did this attempt end, and does another follow? It is given the verdict of the rules before it. */
   settleAttempt?(change: Change, verdict: Verdict): Verdict;
+  /** Settle: its attempt has used this much more. */
+  settleUsage?(change: Change, used: { tokens: number; cost: number }): void;
   /** Settle: the task has just become final. */
   settleTask?(change: Change): void;
-  /** Settle: the other tasks that an ending affects, by a name that is also that of a hold and a timer. */
+  /** Settle: what an ending does to the tasks that follow it, by their relation to it. */
   aftermaths?: Record<string, Aftermath>;
 
   /** What happens when one of the rule's timers is due, by its kind. */
   timers?: Record<string, (record: TaskRecord) => TaskEvent>;
 }
 
-export interface Submission {
+export interface Submission extends Sequel {
   namespace: string;
   input: string;
   /** The input, parsed. */
   value: unknown;
-  roster: Roster;
+  idempotencyKey: string | undefined;
+  batch: BatchItem | undefined;
   /** The attempt that asks for this task, and its task as just read. */
   parent: { taskId: string; fence: string; task: Task | undefined } | undefined;
+  /** The records of the tasks that it depends on, as just read. */
+  dependencies: readonly TaskRecord[] | undefined;
+  /** Whether a task on its ordering key was submitted just before it. */
+  behindAnother: boolean;
   /** Final tasks that await history, as last counted. */
   unarchived: number;
 }
 
-export interface Verdict {
-  ending: Ending;
-  again: boolean;
+/** What the router adds when it makes a task out of an earlier one. */
+export interface Sequel {
+  /** Must be there, and is removed by the commit that stores the task, so that it is made once. Else VERSION_CONFLICT. */
+  ticket?: Listing | undefined;
+  /** The final task that this one runs again. */
+  retryOf?: TaskRecord | undefined;
+  traceId?: string | undefined;
+  /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */
+  failure?: FailureData | undefined;
 }
 
-/** Tasks too many for the ending's commit: each member of the index gets the event later, in pages. */
+/** Not an error to the caller: an earlier task stands for the one that it submits. */
+export class Duplicate {
+  readonly taskId: string;
+
+  constructor(taskId: string) {
+    this.taskId = taskId;
+  }
+}
+
+export interface Verdict {
+  ending: Ending;
+  /** True at first unless it succeeded. A rule may only make it false. */
+  again: boolean;
+  /** The task's error, if it is not the attempt's. A hand-back that is not followed by another attempt needs one. */
+  error?: FailureData;
+}
+
+/** Tasks too many for the ending's commit: each follower gets the event later, in pages. */
 export interface Aftermath {
-  index(endedId: string): string;
-  event(ended: TaskRecord): TaskEvent;
+  needsOutput?: true;
+  event(ended: TaskRecord, output: string | undefined): TaskEvent;
+}
+
+export interface Taking {
+  capability: string;
+  agent: string;
+  instance: string;
+  policy: Policy | undefined;
+  pauses: Pauses;
+}
+
+export interface Restraint {
+  reason: "paused" | "breaker" | "rate_limit" | "concurrency_limit";
+  /** For people: what holds a task back when this allows nothing, and what they can do about it. */
+  message: string;
+  nextStep: string;
+  /** With none, it allows nothing. */
+  meter?: Meter;
 }
 
 /** An instance's load: exact on the replica that holds its stream, and slightly stale elsewhere. */
@@ -89,10 +142,12 @@ export function gather(rules: readonly Rule[]): Rules {
   return {
     admit: hooks("admit"),
     gate: hooks("gate"),
+    restrain: hooks("restrain"),
     gateClaim: hooks("gateClaim"),
     eligible: hooks("eligible"),
     compare: hooks("compare"),
     settleAttempt: hooks("settleAttempt"),
+    settleUsage: hooks("settleUsage"),
     settleTask: hooks("settleTask"),
     aftermaths: new Map(rules.flatMap((rule) => Object.entries(rule.aftermaths ?? {}))),
     timers: new Map(rules.flatMap((rule) => Object.entries(rule.timers ?? {}))),

@@ -1,31 +1,41 @@
+import type { Policy } from "@agent-reach/config/policies";
 import type { Limits } from "@agent-reach/protocol";
-import type { Claim, Guard, Write } from "@agent-reach/store";
+import type { Claim, Guard, Versioned, Write } from "@agent-reach/store";
+import type { ControlView } from "../controls/view.ts";
+import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
 import type { Rules } from "../rules/rule.ts";
 import type { Effect } from "./event.ts";
+import type { Facts } from "./facts.ts";
 import { copyOf, type Task, type TaskRecord } from "./record.ts";
 
-/** All that a decision may depend on besides the task and the event. */
+/** All that a decision may depend on besides the task and the event. The two views may be slightly stale. */
 export interface World {
   now: number;
   random(): number;
   limits: Limits;
   rules: Rules;
-  /** Indexes that an earlier try at this decision found larger than it presumed. */
-  reached: readonly string[];
+  roster: Roster;
+  controls: ControlView;
+  facts: Facts | undefined;
 }
 
-/** A decision being made: the task's next record, and the transaction and effects that go with it. */
+/**
+ * A decision being made: the task's next record, and the transaction and effects that go with it.
+ * Questions about the store cost no read: the likely answer is presumed under a guard, and if that guard fails, the
+ * decision is made again with the true one. The answers are as of before this change's own writes.
+ */
 export class Change {
   /** A shallow copy: replace its lists and objects, never alter them. */
   readonly record: TaskRecord;
   claim: Claim | undefined;
   output: string | undefined;
-  /** Set by an admit rule whose refusal rests on what `reaches` presumed: it stands only if the guards hold. */
-  refusal: Error | undefined;
+  /** What an admit rule threw. It may rest on a presumption, so it stands only if the guards hold. */
+  refusal: unknown;
   /** The first is always the record's version. */
   readonly guards: Guard[];
   readonly writes: Write[] = [];
+  optional = false;
   readonly effects: Effect[] = [];
   readonly world: World;
 
@@ -36,14 +46,30 @@ export class Change {
     this.guards = [{ on: "version", key: keys.task(task.record.id), version: task.version }];
   }
 
-  /**
-   * Whether an index has `size` members or more. It is presumed not to, under a guard, so asking costs no read:
-   * if the guard fails, the decision is made again and the answer is yes.
-   */
-  reaches(index: string, size: number): boolean {
-    if (this.world.reached.includes(index)) return true;
-    this.guards.push({ on: "size", index, atMost: size - 1 });
-    return false;
+  get policy(): Policy | undefined {
+    return this.world.roster.policies.of(this.record.capability);
+  }
+
+  /** Whether an index has `size` members or more. */
+  reaches(index: string, size: number, presumed = false): boolean {
+    if (size <= 0) return true;
+    const reaches = this.world.facts?.reaches(index, size) ?? presumed;
+    this.guards.push(reaches ? { on: "size", index, atLeast: size } : { on: "size", index, atMost: size - 1 });
+    return reaches;
+  }
+
+  contains(index: string, member: string, presumed: boolean): boolean {
+    const present = this.world.facts?.contains(index, member) ?? presumed;
+    this.guards.push({ on: "member", index, member, present });
+    return present;
+  }
+
+  /** A record, presumed absent unless a copy is given. */
+  lookUp(key: string, presumed?: Versioned): Versioned | undefined {
+    const known = this.world.facts?.records;
+    const found = known?.has(key) ? known.get(key) : presumed;
+    this.guards.push({ on: "version", key, version: found?.version ?? 0 });
+    return found;
   }
 
   /** Adds the task to an index that is ordered by time of creation. */
@@ -55,14 +81,21 @@ export class Change {
     this.writes.push({ op: "remove", index, members: [this.record.id] });
   }
 
-  /** A task has at most one timer of each kind. */
-  setTimer(kind: string, at: number): void {
-    this.writes.push({ op: "add", index: keys.timers, member: `${kind}:${this.record.id}`, score: at });
-    this.effects.push({ type: "timer", at });
+  /** Asks for the aftermath named `relation` when that task ends. The caller must guard on its not having ended. */
+  follow(id: string, relation: string): void {
+    const member = `${relation}:${this.record.id}`;
+    this.writes.push({ op: "add", index: keys.followers(id), member, score: this.record.createdAt });
   }
 
-  clearTimer(kind: string): void {
-    this.writes.push({ op: "remove", index: keys.timers, members: [`${kind}:${this.record.id}`] });
+  /** A subject has at most one timer of each kind. */
+  setTimer(kind: string, at: number, subject = this.record.id): void {
+    const timer = `${kind}:${subject}`;
+    this.writes.push({ op: "add", index: keys.timers, member: timer, score: at });
+    this.effects.push({ type: "timer", at, timer });
+  }
+
+  clearTimer(kind: string, subject = this.record.id): void {
+    this.writes.push(timerRemoval(kind, subject));
   }
 
   hold(name: string): void {
@@ -76,4 +109,8 @@ export class Change {
     this.record.holds = holds.length > 1 ? holds.filter((hold) => hold !== name) : undefined;
     return true;
   }
+}
+
+export function timerRemoval(kind: string, subject: string): Write {
+  return { op: "remove", index: keys.timers, members: [`${kind}:${subject}`] };
 }

@@ -1,12 +1,16 @@
 import { createHash } from "node:crypto";
+import type { Policy, PolicyOptions } from "@agent-reach/config/policies";
 import {
   checkId,
   checkName,
+  deliveries,
   type Limits,
   maxAttemptsLimit,
+  maxDependencies,
   maxDurationMs,
   maxLabels,
   maxTags,
+  priorities,
   quote,
   ReachError,
 } from "@agent-reach/protocol";
@@ -22,20 +26,34 @@ export interface Origin {
   /** Rises with each task that this replica makes. */
   place: number;
   limits: Limits;
+  policy: Policy | undefined;
 }
 
-/** Checks a caller's options, and gives the record that the admit rules start from. */
+const noOptions: PolicyOptions = {};
+
+/** Checks a caller's options, puts them between its policy's defaults and what that enforces, and gives the record. */
 export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): TaskRecord {
   checkId("the task id", spec.id);
   checkName("the capability", spec.capability);
   if (spec.contextId) checkId("the context", spec.contextId);
-  const maxAttempts = spec.maxAttempts ?? origin.limits.maxAttempts;
-  checkRange("maxAttempts", maxAttempts, 1, maxAttemptsLimit);
+  if (spec.requestId) checkId("the request id", spec.requestId);
+  if (spec.maxAttempts !== undefined) checkRange("maxAttempts", spec.maxAttempts, 1, maxAttemptsLimit);
+  const defaults = origin.policy?.defaults ?? noOptions;
+  const enforced = origin.policy?.enforced ?? noOptions;
+  const priority =
+    enforced.priority ?? choiceOf("priority", priorities, spec.priority) ?? defaults.priority ?? "normal";
+  const delivery = enforced.delivery ?? choiceOf("delivery", deliveries, spec.delivery) ?? defaults.delivery;
+  const maxAttempts =
+    enforced.maxAttempts?.[priority] ??
+    spec.maxAttempts ??
+    defaults.maxAttempts?.[priority] ??
+    origin.limits.maxAttempts;
   return {
     v: recordFormat,
     id: spec.id,
     capability: spec.capability,
     selector: spec.selector && selectorOf(spec.selector),
+    priority: priority === "normal" ? undefined : priority,
     state: "waiting",
     caller: origin.caller,
     traceId: traceIdOf(spec.id),
@@ -44,12 +62,19 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     inputLength,
     labels: labelsOf(spec.labels),
     contextId: spec.contextId || undefined,
-    maxAttempts,
+    maxAttempts: delivery === "at_most_once" ? 1 : maxAttempts,
     delayMs: durationOf("delayMs", spec.delayMs, 0),
-    backoffMs: durationOf("backoffMs", spec.backoffMs, 0),
-    timeoutMs: durationOf("timeoutMs", spec.timeoutMs, 1),
-    idleTimeoutMs: durationOf("idleTimeoutMs", spec.idleTimeoutMs, 1),
-    totalTimeoutMs: durationOf("totalTimeoutMs", spec.totalTimeoutMs, 1),
+    backoffMs: enforced.backoffMs ?? durationOf("backoffMs", spec.backoffMs, 0) ?? defaults.backoffMs,
+    timeoutMs: enforced.timeoutMs ?? durationOf("timeoutMs", spec.timeoutMs, 1) ?? defaults.timeoutMs,
+    idleTimeoutMs:
+      enforced.idleTimeoutMs ?? durationOf("idleTimeoutMs", spec.idleTimeoutMs, 1) ?? defaults.idleTimeoutMs,
+    totalTimeoutMs:
+      enforced.totalTimeoutMs ?? durationOf("totalTimeoutMs", spec.totalTimeoutMs, 1) ?? defaults.totalTimeoutMs,
+    delivery: delivery === "at_least_once" ? undefined : delivery,
+    requestId: spec.requestId || undefined,
+    onComplete: nameOf("onComplete", spec.onComplete),
+    dependsOn: dependenciesOf(spec.dependsOn),
+    orderingKey: nameOf("the ordering key", spec.orderingKey),
     attempts: [],
     watchers: [origin.replica],
   };
@@ -88,6 +113,30 @@ function checkRange(option: string, value: number, min: number, max: number): vo
   if (value < min || value > max) {
     throw new ReachError("INVALID_ARGUMENT", `${option} is ${value}; give a whole number from ${min} to ${max}`);
   }
+}
+
+/** `names` are an enum's values from 1. */
+function choiceOf<Name>(option: string, names: readonly Name[], code: number): Name | undefined {
+  checkRange(option, code, 0, names.length);
+  return code === 0 ? undefined : names[code - 1];
+}
+
+function nameOf(what: string, given: string): string | undefined {
+  if (given) checkName(what, given);
+  return given || undefined;
+}
+
+function dependenciesOf(ids: string[]): string[] | undefined {
+  if (ids.length === 0) return undefined;
+  if (ids.length > maxDependencies) {
+    const advice = "join them in stages";
+    throw new ReachError(
+      "TOO_LARGE",
+      `dependsOn has ${ids.length} tasks, and the limit is ${maxDependencies}; ${advice}`,
+    );
+  }
+  for (const id of ids) checkId("the dependency", id);
+  return [...new Set(ids)];
 }
 
 function durationOf(option: string, given: bigint | undefined, min: number): number | undefined {

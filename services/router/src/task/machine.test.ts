@@ -5,13 +5,16 @@ import { openMemoryStore } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { noControls } from "../controls/view.ts";
 import { compileCard } from "../fleet/card.ts";
 import { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
 import { rules } from "../rules/all.ts";
 import { draftOf } from "./draft.ts";
+import { Facts } from "./facts.ts";
 import { failure } from "./failures.ts";
-import { admit, decide, listingOf } from "./machine.ts";
+import { listingOf } from "./gates.ts";
+import { admit, decide } from "./machine.ts";
 import { formatHolder, isFinal, parseRecord } from "./record.ts";
 import { queueIdOf } from "./selector.ts";
 
@@ -28,7 +31,15 @@ const rosterOf = (...cards) =>
     cards.map((card) => ({ card, lastSeenAt: 0 })),
     cards.map((card, index) => ({ instance: `i${index}`, router: "r", card, draining: false })),
   );
-const world = (now, reached = []) => ({ now, random: () => 0, limits: defaultLimits, rules, reached });
+const world = (now, facts?, roster = rosterOf(card("1.0.0"))) => ({
+  now,
+  random: () => 0,
+  limits: defaultLimits,
+  rules,
+  roster,
+  controls: noControls,
+  facts,
+});
 const start = 1_000_000;
 const holder = formatHolder({ instance: "i0", agent: "worker", version: "1.0.0" });
 const thrown = { outcome: "failed", error: failure("HANDLER_FAILED", "boom", true) };
@@ -39,12 +50,14 @@ function submit(spec = {}, { roster = rosterOf(card("1.0.0")), value = null, par
   const origin = { caller: "me", replica: "r", now: start, place: 1, limits: defaultLimits };
   const input = JSON.stringify(value);
   const draft = draftOf(create(TaskSpecSchema, { id: "t", capability: "work", ...spec }), input.length, origin);
-  return admit(draft, { input, value, roster, parent, unarchived: 0 }, world(start));
+  const change = admit(draft, { input, value, parent, unarchived: 0 }, world(start, undefined, roster));
+  if (change.refusal) throw change.refusal;
+  return change;
 }
 
 const claimed = ({ record }, stamp = 7) => ({ record, version: 1, claim: { stamp, holder, at: start } });
-const endAttempt = (change, ending, now = start, reached = []) =>
-  decide(claimed(change), { type: "attempt-ended", stamp: 7, ending }, world(now, reached));
+const endAttempt = (change, ending, now = start, facts?) =>
+  decide(claimed(change), { type: "attempt-ended", stamp: 7, ending }, world(now, facts));
 
 describe("a task", () => {
   test("that uses no option sets no timer and carries no rule's field", () => {
@@ -78,8 +91,13 @@ describe("a task", () => {
   });
 
   test("with children stays out of history, and leaves a timer to settle them", () => {
-    const done = endAttempt(submit(), success, start, [keys.children("t")]);
-    expect(done.record.holds).toEqual(["children"]);
+    const done = endAttempt(
+      submit(),
+      success,
+      start,
+      new Facts().refute({ on: "size", index: keys.followers("t"), atMost: 0 }),
+    );
+    expect(done.record.holds).toEqual(["followers"]);
     expect(done.effects.map(({ type }) => type)).toEqual(["timer", "ended"]);
   });
 });

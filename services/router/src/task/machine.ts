@@ -1,34 +1,44 @@
 // A task's life, as pure functions from a record, an event and the world to a change.
 // Features do not belong here: they are rules, asked at the points below.
-import type { FailureData } from "@agent-reach/protocol";
-import type { Claim, Listing } from "@agent-reach/store";
+import { ReachError } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
-import type { Submission, Verdict } from "../rules/rule.ts";
+import type { Submission } from "../rules/rule.ts";
 import { Change, type World } from "./change.ts";
-import type { Ending, TaskEvent, Termination } from "./event.ts";
-import { briefFailure } from "./failures.ts";
+import { endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
+import { conclude } from "./conclusion.ts";
+import { type Conclusion, type TaskEvent, woken } from "./event.ts";
+import { passGates, wakeTimer, withdraw } from "./gates.ts";
 import { listingsOf } from "./listings.ts";
-import { type EndedAttempt, type FinalState, holderOf, isFinal, type Task, type TaskRecord } from "./record.ts";
-import { queueIdOf } from "./selector.ts";
+import { isFinal, type Task, type TaskRecord } from "./record.ts";
 
-export const wakeTimer = "wake";
-const woken: TaskEvent = { type: "woken" };
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
 const maxWatchers = 8;
 
-/** Makes a task of a draft, or throws the refusal of a rule. */
+/** Makes a task of a draft. If a rule refuses it, the change has that refusal, and guards alone. */
 export function admit(draft: TaskRecord, submission: Submission, world: World): Change {
   const change = new Change({ record: draft, version: 0 }, world);
-  for (const rule of world.rules.admit) rule(change, submission);
-  if (change.refusal) {
+  const { ticket, failure } = submission;
+  try {
+    if (ticket) {
+      if (!change.contains(ticket.index, ticket.member, true)) {
+        throw new ReachError("VERSION_CONFLICT", `task ${ticket.member} has been dealt with meanwhile`);
+      }
+      change.writes.push({ op: "remove", index: ticket.index, members: [ticket.member] });
+    }
+    if (!failure) for (const rule of world.rules.admit) rule(change, submission);
+  } catch (refusal) {
+    change.refusal = refusal;
     change.writes.length = 0;
     change.effects.length = 0;
     return change;
   }
+  // Accepted work cannot drain without its children.
+  change.optional = !submission.parent;
   change.writes.push({ op: "put", key: keys.input(draft.id), version: 1, value: submission.input });
   for (const index of listingsOf(change.record)) change.listIn(index);
   change.listIn(keys.unfinished(draft.capability));
-  passGates(change);
+  if (failure) conclude(change, { state: "failed", error: failure });
+  else if (passGates(change) === "waiting") change.record.waitedFirst = true;
   return seal(change, 0);
 }
 
@@ -37,25 +47,22 @@ export function decide(task: Task, event: TaskEvent, world: World): Change | und
   const change = new Change(task, world);
   // Claims come and go without touching the record, so its version alone would not notice one.
   change.guards.push({ on: "claim", id: task.record.id, stamp: task.claim?.stamp ?? 0 });
-  if (!apply(change, event)) return undefined;
+  if (!apply(change, task.record, event)) return undefined;
   const { record } = change;
   if (record.followed && !isFinal(record.state) && event.type !== "watched") change.effects.push({ type: "changed" });
   return seal(change, task.version);
 }
 
-export function listingOf(record: Pick<TaskRecord, "capability">, queueId: string): Listing {
-  return { index: keys.queues(record.capability), member: queueId };
-}
-
-function apply(change: Change, event: TaskEvent): boolean {
-  if (event.type === "terminated") return terminate(change, event);
+function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
   if (event.type === "hold-lifted") {
     change.clearTimer(event.hold);
     return change.lift(event.hold);
   }
-  if (isFinal(change.record.state)) return false;
-  if (event.type === "timer") return fireTimer(change, event.kind);
-  if (event.type === "woken") return wake(change);
+  const lifted = event.type === "terminated" && event.lifts !== undefined && change.lift(event.lifts);
+  if (isFinal(stored.state)) return lifted;
+  if (event.type === "terminated") return move(change, stored, event);
+  if (event.type === "amended") return move(change, stored, event.amend(change));
+  if (event.type === "timer") return fireTimer(change, stored, event.kind);
   if (event.type === "watched") return addWatcher(change.record, event.replica, event.follow);
 
   const { claim, record, world } = change;
@@ -71,8 +78,10 @@ function apply(change: Change, event: TaskEvent): boolean {
     case "running":
       record.state = event.suspended ? "suspended" : "running";
       record.clock = { ranMs: event.ranMs, at: world.now };
+      if (event.usage) noteUsage(change, event.usage);
       return true;
     case "attempt-ended":
+      if (event.usage) noteUsage(change, event.usage);
       endAttempt(change, claim, event.ending, event.events);
       return true;
   }
@@ -90,40 +99,22 @@ function seal(change: Change, version: number): Change {
   return change;
 }
 
-/** Queues the task, unless a gate holds it. */
-function passGates(change: Change): "waiting" | "queued" {
-  const { record } = change;
-  for (const gate of change.world.rules.gate) {
-    const wait = gate(change);
-    if (!wait) continue;
-    record.wait = wait;
-    record.state = "waiting";
-    if (wait.until !== undefined) change.setTimer(wakeTimer, wait.until);
-    return record.state;
-  }
-  if (record.wait) record.wait = undefined;
-  record.state = "queued";
-  record.place += 1;
-  const queueId = queueIdOf(record);
-  change.writes.push(
-    { op: "add", index: keys.queue(queueId), member: record.id, score: record.place },
-    { op: "add", ...listingOf(record, queueId), score: 0 },
-  );
-  change.effects.push({ type: "queued", queueId });
-  return record.state;
-}
-
-function fireTimer(change: Change, kind: string): boolean {
-  change.clearTimer(kind);
-  const event = kind === wakeTimer ? woken : change.world.rules.timers.get(kind)?.(change.record);
-  if (event) apply(change, event);
+/** Takes the task to its conclusion or, given true, through the gates again. */
+function move(change: Change, stored: TaskRecord, to: boolean | Conclusion): boolean {
+  if (to === false) return false;
+  const { claim } = change;
+  if (!claim) withdraw(change, stored);
+  if (to !== true) {
+    if (claim) interrupt(change, claim, to);
+    conclude(change, to);
+  } else if (!claim) passGates(change);
   return true;
 }
 
-function wake(change: Change): boolean {
-  if (change.record.state !== "waiting") return false;
-  change.clearTimer(wakeTimer);
-  passGates(change);
+function fireTimer(change: Change, stored: TaskRecord, kind: string): boolean {
+  change.clearTimer(kind);
+  const event = kind === wakeTimer ? woken : change.world.rules.timers.get(kind)?.(stored);
+  if (event) apply(change, stored, event);
   return true;
 }
 
@@ -132,88 +123,4 @@ function addWatcher(record: TaskRecord, replica: string, follow: boolean): boole
   record.watchers = [...record.watchers.filter((other) => other !== replica), replica].slice(-maxWatchers);
   if (follow) record.followed = true;
   return true;
-}
-
-function unclaim(change: Change, instance: string): void {
-  change.writes.push({ op: "unclaim", id: change.record.id, held: keys.held(instance) });
-  change.claim = undefined;
-  if (change.record.clock) change.record.clock = undefined;
-}
-
-function handBack(change: Change, claim: Claim): void {
-  unclaim(change, holderOf(claim).instance);
-  passGates(change);
-}
-
-function recordAttempt(
-  change: Change,
-  claim: Claim,
-  outcome: EndedAttempt["outcome"],
-  error: FailureData | undefined,
-  events?: number,
-): EndedAttempt {
-  const { instance, agent, version } = holderOf(claim);
-  const attempt: EndedAttempt = {
-    instance,
-    agent,
-    version,
-    startedAt: claim.at,
-    endedAt: Math.max(claim.at, change.world.now),
-    outcome,
-    error: error && briefFailure(error),
-    events,
-  };
-  change.record.attempts = [...change.record.attempts, attempt];
-  unclaim(change, instance);
-  return attempt;
-}
-
-function endAttempt(change: Change, claim: Claim, reported: Ending, events: number | undefined): void {
-  let verdict: Verdict = { ending: reported, again: false };
-  for (const rule of change.world.rules.settleAttempt) verdict = rule(change, verdict);
-  const { ending } = verdict;
-  const error = "error" in ending ? ending.error : undefined;
-  const attempt = recordAttempt(change, claim, ending.outcome, error, events);
-  if (verdict.again || ending.outcome === "released") attempt.next = passGates(change);
-  else if (ending.outcome !== "succeeded") end(change, ending.outcome === "timed_out" ? "timed_out" : "failed", error);
-  else {
-    change.output = ending.output;
-    change.record.outputLength = ending.output.length;
-    change.writes.push({ op: "put", key: keys.output(change.record.id), version: 1, value: ending.output });
-    end(change, "succeeded", undefined);
-  }
-}
-
-function terminate(change: Change, { state, error, onlyIfQueued, lifts }: Termination): boolean {
-  const { record, claim } = change;
-  const lifted = lifts !== undefined && change.lift(lifts);
-  if (isFinal(record.state) || (onlyIfQueued && (claim || record.state !== "queued"))) return lifted;
-  if (claim) {
-    const { instance } = recordAttempt(change, claim, state, error);
-    change.effects.push({ type: "abort", instance, stamp: claim.stamp, reason: { ...error, taskId: record.id } });
-  } else if (record.state === "queued") {
-    const queueId = queueIdOf(record);
-    const listing = listingOf(record, queueId);
-    change.writes.push({ op: "remove", index: keys.queue(queueId), members: [record.id], listing });
-  } else {
-    record.wait = undefined;
-    change.clearTimer(wakeTimer);
-  }
-  end(change, state, error);
-  return true;
-}
-
-function end(change: Change, state: FinalState, error: FailureData | undefined): void {
-  const { record, world } = change;
-  record.state = state;
-  record.endedAt = Math.max(record.attempts.at(-1)?.endedAt ?? record.createdAt, world.now);
-  if (error) record.error = { ...error, taskId: record.id };
-  change.unlistFrom(keys.unfinished(record.capability));
-  for (const rule of world.rules.settleTask) rule(change);
-  for (const [name, aftermath] of world.rules.aftermaths) {
-    if (!change.reaches(aftermath.index(record.id), 1)) continue;
-    change.hold(name);
-    change.setTimer(name, world.now);
-  }
-  change.effects.push({ type: "ended", output: change.output });
 }

@@ -1,12 +1,12 @@
 // A task as the protocol shows it.
-import { type FailureData, toPayload } from "@agent-reach/protocol";
+import { deliveries, type FailureData, priorities, toPayload } from "@agent-reach/protocol";
 import {
   AttemptOutcome,
   type AttemptSchema,
   type OutcomeSchema,
   type TaskSchema,
   TaskState,
-  type WaitingForSchema,
+  type UsageSchema,
 } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Roster } from "../fleet/roster.ts";
@@ -20,8 +20,9 @@ import {
   stateOf,
   type Task,
   type TaskRecord,
+  type Usage,
 } from "./record.ts";
-import { describeDemand } from "./selector.ts";
+import { waitingFor } from "./waiting-for.ts";
 
 export const stateCodes: Record<State, TaskState> = {
   waiting: TaskState.WAITING,
@@ -42,6 +43,9 @@ const outcomeCodes: Record<EndedAttempt["outcome"], AttemptOutcome> = {
   canceled: AttemptOutcome.CANCELED,
   lost: AttemptOutcome.LOST,
   released: AttemptOutcome.RELEASED,
+  declined: AttemptOutcome.DECLINED,
+  deferred: AttemptOutcome.DEFERRED,
+  parked: AttemptOutcome.PARKED,
 };
 
 /** How a task ended or, with no state, why it could not be looked up. */
@@ -74,7 +78,11 @@ export function taskMessage(
   const { record, claim, input } = task;
   const { selector } = record;
   const attempts = record.attempts.map(attemptMessage);
-  if (claim) attempts.push({ number: attempts.length + 1, ...holderOf(claim), startedAtMs: BigInt(claim.at) });
+  if (claim) {
+    const { agent, instance, version } = holderOf(claim);
+    const usage = usageMessage([record]);
+    attempts.push({ number: attempts.length + 1, agent, instance, version, startedAtMs: BigInt(claim.at), usage });
+  }
   return {
     id: record.id,
     capability: record.capability,
@@ -102,6 +110,17 @@ export function taskMessage(
     createdAtMs: BigInt(record.createdAt),
     endedAtMs: BigInt(record.endedAt ?? 0),
     delayMs: BigInt(record.delayMs ?? 0),
+    priority: priorities.indexOf(record.priority ?? "normal") + 1,
+    delivery: deliveries.indexOf(record.delivery ?? "at_least_once") + 1,
+    idempotencyKey: record.idempotency?.key,
+    dependsOn: record.dependsOn && [...record.dependsOn],
+    orderingKey: record.orderingKey,
+    onComplete: record.onComplete,
+    retryOf: record.retryOf,
+    requestId: record.requestId ?? record.id,
+    cachedFrom: record.cachedFrom,
+    fallbackFrom: record.fallbackFrom,
+    usage: usageMessage([...record.attempts, record]),
   };
 }
 
@@ -117,26 +136,13 @@ function attemptMessage(attempt: EndedAttempt, index: number): MessageInitShape<
     outcome: outcomeCodes[attempt.outcome],
     error,
     events,
+    usage: usageMessage([attempt]),
   };
 }
 
-function waitingFor({ record, claim }: Task, roster: Roster): MessageInitShape<typeof WaitingForSchema> {
-  if (claim) {
-    const { agent, instance } = holderOf(claim);
-    const handler = `its handler on ${JSON.stringify(agent)} (instance ${instance})`;
-    return record.state === "suspended"
-      ? { reason: "children", message: `${handler} waits for a child; see "reach trace ${record.id}"` }
-      : { reason: "handler", message: `${handler} has not finished` };
-  }
-  if (record.wait) {
-    const { reason, message, until } = record.wait;
-    return { reason, message, untilAtMs: BigInt(until ?? 0) };
-  }
-  const live = roster.match(record).seats.length;
-  return live === 0
-    ? { reason: "agent", message: roster.explainAbsence(record) }
-    : {
-        reason: "slot",
-        message: `it waits for a free slot among ${live} live instance(s) of ${describeDemand(record)}`,
-      };
+function usageMessage(users: { usage?: Usage | undefined }[]): MessageInitShape<typeof UsageSchema> | undefined {
+  const usages = users.flatMap(({ usage }) => usage ?? []);
+  if (usages.length === 0) return undefined;
+  const sum = (of: keyof Usage): number => usages.reduce((total, usage) => total + usage[of], 0);
+  return { inputTokens: BigInt(sum("inputTokens")), outputTokens: BigInt(sum("outputTokens")), cost: sum("cost") };
 }

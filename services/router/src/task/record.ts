@@ -1,15 +1,19 @@
-import type { FailureData } from "@agent-reach/protocol";
+import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
 import type { Demand } from "./selector.ts";
 
 export const recordFormat = 1;
+/** How many of the tasks that it waits for a wait names. */
+export const maxNamedTasks = 10;
 
 export type FinalState = "succeeded" | "failed" | "timed_out" | "canceled";
 /** No record says `assigned`: that is a queued task which has a claim. */
 export type StoredState = "waiting" | "queued" | "running" | "suspended" | FinalState;
 export type State = StoredState | "assigned";
-export type AttemptOutcome = FinalState | "lost" | "released";
+/** These spend no attempt. */
+export const handBacks = ["released", "declined", "deferred", "parked"] as const;
+export type AttemptOutcome = FinalState | "lost" | (typeof handBacks)[number];
 
 /** Who a claim is for. */
 export interface Holder {
@@ -17,17 +21,30 @@ export interface Holder {
   agent: string;
   /** Of the capability. */
   version: string;
+  idempotent?: true | undefined;
+  /** The indexes that its take charged, which a later policy may no longer name. */
+  places?: readonly string[] | undefined;
+  windows?: readonly string[] | undefined;
 }
 
-export interface EndedAttempt extends Holder {
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cost: number;
+}
+
+export interface EndedAttempt extends Omit<Holder, "places" | "windows"> {
   startedAt: number;
   endedAt: number;
   outcome: AttemptOutcome;
+  /** Its handler is known not to have started. */
+  unstarted?: true | undefined;
   error?: FailureData | undefined;
+  usage?: Usage | undefined;
   /** How many events it sent; unknown unless it sent a result. */
   events?: number | undefined;
   /** Where the task went from here, unless it ended. */
-  next?: "waiting" | "queued";
+  next?: "waiting" | "queued" | undefined;
 }
 
 export interface Wait {
@@ -36,6 +53,10 @@ export interface Wait {
   message: string;
   /** When to ask the gates again. Without it, the rule that holds the task must have it `woken`. */
   until?: number;
+  /** The first few of the tasks that it waits for. */
+  taskIds?: readonly string[];
+  /** An index that has the task for as long as it waits. */
+  listedIn?: string;
 }
 
 /**
@@ -73,10 +94,39 @@ export interface TaskRecord extends Demand {
   /** Digests of the input schemas that are known to accept the input. */
   acceptedBy?: readonly string[];
 
+  /** Absent for at least once. */
+  delivery?: Exclude<Delivery, "at_least_once"> | undefined;
+  /** Absent where it is the id. */
+  requestId?: string | undefined;
+  retryOf?: string | undefined;
+  idempotency?: { key: string; inputDigest: string } | undefined;
+  /** Names the calls that are identical to it. If it `leads`, it runs for them all. */
+  cache?: { digest: string; leads?: true } | undefined;
+  cachedFrom?: string | undefined;
+  fallbackFrom?: string | undefined;
+  onComplete?: string | undefined;
+  /** It counts against its policy's `queueLimit`. */
+  bounded?: true | undefined;
+
+  dependsOn?: readonly string[] | undefined;
+  /** Those of them that have not succeeded yet. */
+  unmet?: readonly string[] | undefined;
+  /** Never stored: carries a failure among them from the admit to the gate. */
+  doomedBy?: FailureData | undefined;
+  orderingKey?: string | undefined;
+  hasTurn?: true | undefined;
+  /** The ordering keys that its ancestors hold. */
+  keysAbove?: readonly string[] | undefined;
+  parkedOn?: readonly string[] | undefined;
+
+  /** It began as `waiting`. */
+  waitedFirst?: true | undefined;
   /** While `waiting`. */
   wait?: Wait | undefined;
   /** While `running` or `suspended`: the attempt's running time up to `at`, for a replica that takes it over. */
   clock?: { ranMs: number; at: number } | undefined;
+  /** Of the current attempt, as far as it has been charged. */
+  usage?: Usage | undefined;
   attempts: readonly EndedAttempt[];
   error?: FailureData | undefined;
 
@@ -97,6 +147,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     id: record.id,
     capability: record.capability,
     selector: record.selector,
+    priority: record.priority,
     state: record.state,
     caller: record.caller,
     traceId: record.traceId,
@@ -119,8 +170,26 @@ export function copyOf(record: TaskRecord): TaskRecord {
     deadline: record.deadline,
     retryAt: record.retryAt,
     acceptedBy: record.acceptedBy,
+    delivery: record.delivery,
+    requestId: record.requestId,
+    retryOf: record.retryOf,
+    idempotency: record.idempotency,
+    cache: record.cache,
+    cachedFrom: record.cachedFrom,
+    fallbackFrom: record.fallbackFrom,
+    onComplete: record.onComplete,
+    bounded: record.bounded,
+    dependsOn: record.dependsOn,
+    unmet: record.unmet,
+    doomedBy: record.doomedBy,
+    orderingKey: record.orderingKey,
+    hasTurn: record.hasTurn,
+    keysAbove: record.keysAbove,
+    parkedOn: record.parkedOn,
+    waitedFirst: record.waitedFirst,
     wait: record.wait,
     clock: record.clock,
+    usage: record.usage,
     attempts: record.attempts,
     error: record.error,
     watchers: record.watchers,
@@ -155,13 +224,27 @@ export function stateOf({ record, claim }: Task): State {
   return claim && record.state === "queued" ? "assigned" : record.state;
 }
 
-export function formatHolder({ instance, agent, version }: Holder): string {
-  return JSON.stringify([instance, agent, version]);
+/** For a task that has a claim: outside at least once, a handler starts only after the record says that it runs. */
+export function mayHaveStarted({ delivery, state }: TaskRecord): boolean {
+  return delivery === undefined || state !== "queued";
+}
+
+/** The capability that its caller asked for. */
+export function askedFor({ capability, fallbackFrom }: TaskRecord): string {
+  return fallbackFrom ?? capability;
+}
+
+/** Whether it is a call that gave up before any handler ran: its caller knows, and nothing was done. */
+export function gaveUpUnrun({ error, attempts }: TaskRecord): boolean {
+  return (error?.reason === "NO_AGENT" || error?.reason === "CIRCUIT_OPEN") && attempts.every((one) => one.unstarted);
+}
+
+export function formatHolder(holder: Holder): string {
+  return JSON.stringify(holder);
 }
 
 export function holderOf(claim: Claim): Holder {
-  const [instance, agent, version] = JSON.parse(claim.holder) as [string, string, string];
-  return { instance, agent, version };
+  return JSON.parse(claim.holder) as Holder;
 }
 
 /** The agent of the latest attempt. */

@@ -1,4 +1,3 @@
-import { keys } from "../../keys.ts";
 import { currentAttempt } from "../../task/attempt.ts";
 import { checkLabelCount } from "../../task/draft.ts";
 import { failure } from "../../task/failures.ts";
@@ -6,6 +5,7 @@ import type { Rule } from "../rule.ts";
 
 /** A child stays out of history while its parent lives, so that a retried parent finds it by its id. */
 const parentHold = "parent";
+export const child = "child";
 
 /** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */
 export const children: Rule = {
@@ -23,13 +23,12 @@ export const children: Rule = {
       record.labels = { ...above.labels, ...record.labels };
       checkLabelCount(record.labels);
     }
-    change.listIn(keys.children(above.id));
+    change.follow(above.id, child);
     change.hold(parentHold);
   },
 
   aftermaths: {
-    children: {
-      index: keys.children,
+    [child]: {
       event({ id, state, deadline = Number.POSITIVE_INFINITY, endedAt = 0 }) {
         const late = state === "timed_out" && endedAt >= deadline;
         return {

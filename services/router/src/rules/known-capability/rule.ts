@@ -1,21 +1,27 @@
 import { quote, ReachError } from "@agent-reach/protocol";
 import { distance } from "fastest-levenshtein";
+import type { Roster } from "../../fleet/roster.ts";
 import type { Rule } from "../rule.ts";
 
 /** A capability that was never registered is far more often a typing error than an agent yet to come. */
 export const knownCapability: Rule = {
-  admit({ record: { capability } }, { roster, namespace }) {
-    if (roster.knows(capability)) return;
-    const nearest = [...roster.capabilities()]
-      .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
-      .sort((a, b) => a.edits - b.edits)
-      // After the nearest, only those that are nearly as near.
-      .filter(({ edits }, index, [first]) => index < 3 && edits <= 2 * (first?.edits ?? 0))
-      .map(({ name }) => quote(name));
-    const hint =
-      nearest.length > 0
-        ? `the nearest ${nearest.length > 1 ? "are" : "is"} ${nearest.join(", ")}; see "reach capabilities"`
-        : `none is registered in the namespace ${quote(namespace)}; start an agent first`;
-    throw new ReachError("UNKNOWN_CAPABILITY", `no agent has offered the capability ${quote(capability)}: ${hint}`);
+  admit({ record: { capability, onComplete }, world: { roster } }, { namespace }) {
+    checkKnown("the capability", capability, roster, namespace);
+    if (onComplete) checkKnown("the onComplete capability", onComplete, roster, namespace);
   },
 };
+
+function checkKnown(what: string, capability: string, roster: Roster, namespace: string): void {
+  if (roster.knows(capability)) return;
+  const nearest = [...roster.capabilities()]
+    .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits)
+    // After the nearest, only those that are nearly as near.
+    .filter(({ edits }, index, [first]) => index < 3 && edits <= 2 * (first?.edits ?? 0))
+    .map(({ name }) => quote(name));
+  const hint =
+    nearest.length > 0
+      ? `the nearest ${nearest.length > 1 ? "are" : "is"} ${nearest.join(", ")}; see "reach capabilities"`
+      : `none is registered in the namespace ${quote(namespace)}; start an agent first`;
+  throw new ReachError("UNKNOWN_CAPABILITY", `no agent has offered ${what} ${quote(capability)}: ${hint}`);
+}

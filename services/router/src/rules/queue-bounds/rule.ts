@@ -1,5 +1,6 @@
 import { quote, ReachError } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
+import { askedFor } from "../../task/record.ts";
 import { queueIdOf } from "../../task/selector.ts";
 import type { Rule } from "../rule.ts";
 
@@ -23,11 +24,29 @@ export const queueBounds: Rule = {
     }
     const crowded = record.selector && change.reaches(keys.queues(record.capability), maxQueues);
     if (crowded && !change.reaches(keys.queue(queueIdOf(record)), 1)) {
-      change.refusal = new ReachError(
+      throw new ReachError(
         "QUEUE_FULL",
         `${quote(record.capability)} has reached its limit of ${maxQueues} distinct selectors among its queued tasks; ` +
           "submit later, or narrow by fewer values of agent, instance, agentTags and version",
       );
     }
+    const priority = record.priority ?? "normal";
+    const limit = change.policy?.queueLimit?.[priority];
+    if (limit === undefined) return;
+    const index = keys.bounded(record.capability, priority);
+    if (change.reaches(index, limit)) {
+      throw new ReachError(
+        "QUEUE_FULL",
+        `${quote(record.capability)} has reached its policy's queueLimit of ${limit} unfinished tasks of ${priority} ` +
+          "priority; submit later, or start more instances",
+      );
+    }
+    change.listIn(index);
+    record.bounded = true;
+  },
+
+  settleTask(change) {
+    const { record } = change;
+    if (record.bounded) change.unlistFrom(keys.bounded(askedFor(record), record.priority ?? "normal"));
   },
 };

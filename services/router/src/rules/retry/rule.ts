@@ -1,30 +1,41 @@
 import { backoffMs, maxAttemptsLimit } from "@agent-reach/protocol";
 import { failure } from "../../task/failures.ts";
+import { type AttemptOutcome, handBacks } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
-/** A release spends no attempt, but each one is recorded, and a record must stay small. */
-const maxReleases = maxAttemptsLimit;
+/** A hand-back spends no attempt, but each one is recorded, and a record must stay small. */
+const maxHandBacks = maxAttemptsLimit;
+
+const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
 
 export const retry: Rule = {
   settleAttempt({ record, world }, verdict) {
     const { ending } = verdict;
-    if (ending.outcome === "succeeded") return verdict;
-    const releases = record.attempts.filter(({ outcome }) => outcome === "released").length;
-    if (ending.outcome === "released") {
-      if (releases < maxReleases) return verdict;
-      const message = `instances handed the task back unfinished more than ${maxReleases} times`;
-      return { ending: { outcome: "lost", error: failure("AGENT_LOST", message, true) }, again: false };
+    if (!verdict.again) return verdict;
+    const handedBack = record.attempts.filter(isHandBack).length;
+    if (isHandBack(ending)) {
+      if (handedBack >= maxHandBacks) {
+        const last = "error" in ending ? ending.error : undefined;
+        const message = `instances handed the task back more than ${maxHandBacks} times${last ? `: ${last.message}` : ""}`;
+        return { ending, again: false, error: last ? { ...last, message } : failure("AGENT_LOST", message, true) };
+      }
+      if (ending.outcome === "deferred") record.retryAt = world.now + ending.afterMs;
+      return verdict;
     }
-    const spent = record.attempts.length - releases + 1;
-    if (!ending.error.retryable || spent >= record.maxAttempts) return verdict;
+    const spent = record.attempts.length - handedBack + 1;
+    if (!("error" in ending && ending.error.retryable) || spent >= record.maxAttempts) return { ending, again: false };
     const firstMs = record.backoffMs ?? world.limits.backoffMs;
     record.retryAt =
       world.now + backoffMs(spent, firstMs, Math.max(firstMs, world.limits.maxBackoffMs), world.random());
-    return { ending, again: true };
+    return verdict;
   },
 
   gate({ record: { retryAt, attempts }, world }) {
     if (retryAt === undefined || world.now >= retryAt) return undefined;
-    return { reason: "backoff", message: `it backs off after attempt ${attempts.length}`, until: retryAt };
+    const message =
+      attempts.at(-1)?.outcome === "deferred"
+        ? `attempt ${attempts.length} asked for it to be tried again later`
+        : `it backs off after attempt ${attempts.length}`;
+    return { reason: "backoff", message, until: retryAt };
   },
 };

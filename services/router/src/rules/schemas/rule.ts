@@ -6,8 +6,8 @@ import type { Rule } from "../rule.ts";
 
 /** Schemas belong to a version. Versions that refuse an input drop out of its selector, so a new one breaks no caller. */
 export const schemas: Rule = {
-  admit({ record, world }, { value, roster }) {
-    const judges = roster.judgesOf(record, world.now - world.limits.leaseMs);
+  admit({ record, world }, { value }) {
+    const judges = world.roster.judgesOf(record, world.now - world.limits.leaseMs);
     let refusal: string | undefined;
     let accepted = false;
     for (const offering of judges) {

@@ -286,7 +286,7 @@ export const ExchangeResponseSchema: GenMessage<ExchangeResponse> = /*@__PURE__*
   messageDesc(file_agentreach_router_v1_router, 8);
 
 /**
- * As SubmitResult's `duplicate`. For a call, it is the earlier task that is waited for.
+ * As SubmitResult's `duplicate`. For a call, it is the earlier task that is waited for, without `needs_agent`.
  *
  * @generated from message agentreach.router.v1.Duplicate
  */
@@ -552,7 +552,7 @@ export const RouterService: GenService<{
   /**
    * Submits one task and answers with its output: all that a bare caller needs. It fails as Submit's items
    * do, with NO_AGENT when no live instance has matched for 15 s, with CIRCUIT_OPEN, or with the task's own failure.
-   * A repeat with the same id rejoins the task. With no id, giving the call up cancels the task.
+   * A repeat with the same id rejoins the task. With no id and no key, giving the call up cancels the task.
    *
    * @generated from rpc agentreach.router.v1.RouterService.Call
    */

@@ -1,0 +1,79 @@
+// A submit waits for as long as it takes, but somebody is waiting on a call: one that nothing can run is failed.
+import { type FailureData, quote } from "@agent-reach/protocol";
+import type { Controls } from "../controls/controls.ts";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
+import { keys } from "../keys.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { openBreakers } from "../rules/breaker/state.ts";
+import type { Scope } from "../scope.ts";
+import type { Change } from "../task/change.ts";
+import type { Amendment } from "../task/event.ts";
+import { failure } from "../task/failures.ts";
+import type { Demand } from "../task/selector.ts";
+
+export interface AwaitedCall {
+  /** As last read, so it only picks the tasks to look at. */
+  demand: Demand | undefined;
+  unmatchedSince: number | undefined;
+}
+
+export interface HopelessParts {
+  ledger: Ledger;
+  roster: RosterFollower;
+  controls: Controls;
+}
+
+const lookAgainMs = 1000;
+
+export async function failHopeless(
+  { limits: { noAgentMs }, store }: Scope,
+  { roster, ledger, controls }: HopelessParts,
+  calls: [id: string, AwaitedCall][],
+): Promise<void> {
+  const now = performance.now();
+  const world = { roster: roster.current, controls: controls.current, now: store.now() };
+  const unmatched: string[] = [];
+  const broken: string[] = [];
+  for (const [id, call] of calls) {
+    if (!call.demand) continue;
+    if (openBreakers(call.demand, world)) broken.push(id);
+    call.unmatchedSince = world.roster.match(call.demand).seats.length === 0 ? (call.unmatchedSince ?? now) : undefined;
+    if (call.unmatchedSince === undefined || now - call.unmatchedSince < noAgentMs) continue;
+    unmatched.push(id);
+    // One that is not queued just now, being delayed or on an instance that drains, is tried again.
+    call.unmatchedSince = now - noAgentMs + lookAgainMs;
+  }
+  await Promise.all(broken.map((id) => ledger.apply(id, failIfReady(circuitOpen))));
+  if (unmatched.length === 0) return;
+  await roster.refresh().catch(() => {});
+  if (roster.loaded) await Promise.all(unmatched.map((id) => ledger.apply(id, failIfReady(noAgent))));
+}
+
+/** For a task that lacks only an instance: it is queued, or shares the run of another. */
+function failIfReady(failureOf: (change: Change) => FailureData | undefined): Amendment {
+  return {
+    type: "amended",
+    amend(change) {
+      const { claim, record } = change;
+      const error = !claim && (record.state === "queued" || record.wait?.reason === "shared_run") && failureOf(change);
+      return error ? { state: "failed", error } : false;
+    },
+  };
+}
+
+function noAgent({ record, world: { roster, limits } }: Change): FailureData | undefined {
+  if (roster.match(record).seats.length > 0) return undefined;
+  const declined = record.attempts.findLast(({ outcome }) => outcome === "declined")?.error;
+  const message = `after ${limits.noAgentMs} ms, ${roster.explainAbsence(record)}`;
+  return { ...failure("NO_AGENT", message, true), cause: declined };
+}
+
+function circuitOpen(change: Change): FailureData | undefined {
+  const { record, world, policy } = change;
+  const open = policy?.breaker?.fallback ? undefined : openBreakers(record, world);
+  if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  const message =
+    `the breaker of ${quote(record.capability)} is open, after ${policy?.breaker?.failures} failure(s) in a row, and ` +
+    `lets a trial through in ${open.until - world.now} ms; call again then, or submit the task, which waits`;
+  return { ...failure("CIRCUIT_OPEN", message, true), cause: record.attempts.at(-1)?.error };
+}

@@ -1,0 +1,36 @@
+import { graceTimer } from "./agents/epochs.ts";
+import { fireTaskTimer, settleFollowers } from "./ledger/task-timers.ts";
+import { rules } from "./rules/all.ts";
+import { forgetBreaker } from "./rules/breaker/chore.ts";
+import { forgetTimer } from "./rules/breaker/rule.ts";
+import { callOnComplete } from "./rules/on-complete/chore.ts";
+import { uncalled } from "./rules/on-complete/rule.ts";
+import { giveTurn } from "./rules/ordering/chore.ts";
+import { turnTimer } from "./rules/ordering/rule.ts";
+import { park } from "./rules/parking/chore.ts";
+import { parkTimer } from "./rules/parking/rule.ts";
+import { wakeResumed } from "./rules/pause/chore.ts";
+import { resumeTimer } from "./rules/pause/rule.ts";
+import type { Space } from "./space.ts";
+import { unsettled } from "./task/conclusion.ts";
+import { wakeTimer } from "./task/gates.ts";
+
+export type ChoreParts = Space;
+
+/**
+ * What a timer does when it is due: the part of a feature that must read, or that one commit cannot hold. Any replica
+ * may run it, and several at once. It removes its timer when all is done; while that stays, it is run again.
+ */
+export type Chore = (parts: ChoreParts, subject: string) => Promise<void>;
+
+/** Every kind of timer. */
+export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
+  ...[wakeTimer, ...rules.timers.keys()].map((kind): [string, Chore] => [kind, fireTaskTimer(kind)]),
+  [graceTimer, ({ evictions }, instance) => evictions.graceEnded(instance)],
+  [unsettled, settleFollowers],
+  [turnTimer, giveTurn],
+  [parkTimer, park],
+  [resumeTimer, wakeResumed],
+  [forgetTimer, forgetBreaker],
+  [uncalled, callOnComplete],
+]);

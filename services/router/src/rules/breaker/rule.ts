@@ -1,0 +1,96 @@
+import type { Breaker } from "@agent-reach/config/policies";
+import { quote } from "@agent-reach/protocol";
+import type { Claim, Write } from "@agent-reach/store";
+import { keys } from "../../keys.ts";
+import { type Change, timerRemoval } from "../../task/change.ts";
+import type { Conclusion } from "../../task/event.ts";
+import { holderOf } from "../../task/record.ts";
+import type { Rule } from "../rule.ts";
+import { breakerName, openBreakers } from "./state.ts";
+
+/** Its subject is a breaker that has seen neither a failure nor a success for long, as when its instance is gone. */
+export const forgetTimer = "breaker";
+const forgetMs = 60 * 60_000;
+
+/** Failures in a row stop the work of an instance, or of a capability, but for a few trials, until one succeeds. */
+export const breaker: Rule = {
+  restrain({ capability, instance, policy }) {
+    const settings = policy?.breaker;
+    if (!settings) return [];
+    const trials = { count: settings.trials, everyMs: settings.openMs };
+    return [undefined, instance].map((of) => ({
+      reason: "breaker",
+      message: `the breaker of ${quote(capability)}${of ? ` on instance ${of}` : ""} is open, after ${settings.failures} failure(s) in a row`,
+      nextStep: 'it closes when a trial succeeds; "reach tasks" shows the failures',
+      meter: { kind: "bar", index: keys.breakers, member: breakerName(capability, of), slackMs: 0, trials },
+    }));
+  },
+
+  gate: fallBack,
+
+  settleAttempt(change, verdict) {
+    const settings = change.policy?.breaker;
+    if (!settings) return verdict;
+    const { ending } = verdict;
+    const claim = change.claim as Claim;
+    const { instance } = holderOf(claim);
+    const { capability } = change.record;
+    const [own, shared] = [breakerName(capability, instance), breakerName(capability)];
+    if (ending.outcome === "succeeded") {
+      change.writes.push(...closing(own), ...closing(shared));
+      const { breakers } = change.world.controls;
+      if (breakers.has(own) || breakers.has(shared)) change.effects.push({ type: "controls" });
+    } else if (ending.outcome === "timed_out" || (ending.outcome === "failed" && ending.error.retryable)) {
+      if (lengthen(change, own, claim, settings)) open(change, own, settings);
+      if (lengthen(change, shared, claim, settings) && mostAreFailing(change, shared, instance)) {
+        open(change, shared, settings);
+      }
+      change.writes.push({ op: "add", index: keys.failing(shared), member: instance, score: 0 });
+    }
+    return verdict;
+  },
+};
+
+export function closing(name: string): Write[] {
+  return [
+    { op: "delete", keys: [keys.streak(name), keys.failing(name)] },
+    { op: "remove", index: keys.breakers, members: [name] },
+    timerRemoval(forgetTimer, name),
+  ];
+}
+
+/** Counts a failure, and gives whether the streak is long enough. It is an index, so that failures need not take turns. */
+function lengthen(change: Change, name: string, { stamp }: Claim, { failures, openMs }: Breaker): boolean {
+  change.setTimer(forgetTimer, change.world.now + openMs + forgetMs, name);
+  if (change.reaches(keys.streak(name), failures - 1)) return true;
+  change.writes.push({ op: "add", index: keys.streak(name), member: String(stamp), score: 0 });
+  return false;
+}
+
+/** One instance that fails fast makes a long streak by itself, while the others are busy succeeding. */
+function mostAreFailing(change: Change, name: string, instance: string): boolean {
+  const live = change.world.roster.match({ capability: change.record.capability }).seats.length;
+  const others = Math.floor(live / 2);
+  if (others === 0) return true;
+  return change.reaches(keys.failing(name), others + (change.contains(keys.failing(name), instance, true) ? 1 : 0));
+}
+
+function open({ writes, effects, world }: Change, name: string, { openMs }: Breaker): void {
+  writes.push({ op: "add", index: keys.breakers, member: name, score: (world.now + openMs) * 1000 });
+  effects.push({ type: "controls" });
+}
+
+/** Follows the fallbacks for as long as their breakers are open too. A configuration has no cycle of them. */
+function fallBack(change: Change): Conclusion | undefined {
+  const { record, world } = change;
+  const fallback = world.controls.breakers.size > 0 ? change.policy?.breaker?.fallback : undefined;
+  const names = fallback && openBreakers(record, world)?.names;
+  if (!fallback || !names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  record.fallbackFrom ??= record.capability;
+  if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };
+  change.unlistFrom(keys.unfinished(record.capability));
+  record.capability = fallback.capability;
+  record.selector = undefined;
+  change.listIn(keys.unfinished(record.capability));
+  return fallBack(change);
+}

@@ -1,0 +1,102 @@
+import { checkFormat } from "../../format.ts";
+import { keys } from "../../keys.ts";
+import type { Change } from "../../task/change.ts";
+import { digestOf } from "../../task/digest.ts";
+import type { Conclusion } from "../../task/event.ts";
+import type { TaskRecord } from "../../task/record.ts";
+import type { Rule } from "../rule.ts";
+
+/** The task that runs for all, or that did. The output follows it on a line of its own, as it is. */
+interface Entry {
+  v: number;
+  taskId: string;
+  traceId: string;
+  hops: number;
+  endedAt?: number | undefined;
+}
+
+const format = 1;
+const sharer = "sharer";
+
+/** Identical calls share one run, and its output is kept for the policy's time. Each call still has its own task. */
+export const cache: Rule = {
+  admit({ record, policy }, { input, retryOf }) {
+    if (policy?.cacheMs === undefined || retryOf) return;
+    const { agent, instance, tags, version } = record.selector ?? {};
+    const demand = JSON.stringify([record.capability, agent, instance, tags, version, record.contextId]);
+    record.cache = { digest: digestOf(demand, input) };
+  },
+
+  gate(change) {
+    const { record, world } = change;
+    if (!record.cache || record.cache.leads) return undefined;
+    const found = change.lookUp(keys.cache(record.cache.digest));
+    const { entry, output } = found ? parseEntry(found.value) : {};
+    if (entry && entry.endedAt === undefined) {
+      // The leader may be above it, and waiting for it.
+      if (entry.traceId === record.traceId && entry.hops < (record.hops ?? 0)) {
+        record.cache = undefined;
+        return undefined;
+      }
+      change.follow(entry.taskId, sharer);
+      const message = `it shares the run of task ${entry.taskId}, an identical call`;
+      return { reason: "shared_run", message, taskIds: [entry.taskId] };
+    }
+    if (entry?.endedAt !== undefined && world.now < entry.endedAt + (change.policy?.cacheMs ?? 0)) {
+      record.cachedFrom = entry.taskId;
+      return { state: "succeeded", output: output as string };
+    }
+    record.cache = { digest: record.cache.digest, leads: true };
+    putEntry(change, "");
+    return undefined;
+  },
+
+  settleTask(change) {
+    const { record, output } = change;
+    if (!record.cache?.leads) return;
+    const cacheMs = change.policy?.cacheMs;
+    if (output !== undefined && cacheMs !== undefined && !record.fallbackFrom) putEntry(change, output, cacheMs);
+    else change.writes.push({ op: "delete", keys: [keys.cache(record.cache.digest)] });
+  },
+
+  aftermaths: {
+    [sharer]: {
+      needsOutput: true,
+      event: (leader, output) => ({
+        type: "amended",
+        amend({ record }) {
+          if (record.wait?.reason !== "shared_run" || record.wait.taskIds?.[0] !== leader.id) return false;
+          const shared = sharedConclusion(leader, output);
+          if (!shared) return true;
+          record.cachedFrom = leader.id;
+          return shared;
+        },
+      }),
+    },
+  },
+};
+
+/** Only the outcome of a run is shared: a cancel or a deadline is the leader's own, and the others go on without it. */
+function sharedConclusion(leader: TaskRecord, output: string | undefined): Conclusion | undefined {
+  const { state, error, attempts, deadline = Number.POSITIVE_INFINITY, endedAt = 0 } = leader;
+  if (output !== undefined) return { state: "succeeded", output };
+  const last = attempts.at(-1);
+  if (!error || !last || last.next || endedAt >= deadline) return undefined;
+  return state === "failed" || state === "timed_out" ? { state, error } : undefined;
+}
+
+function parseEntry(text: string): { entry?: Entry; output?: string } {
+  const end = text.indexOf("\n");
+  const entry = JSON.parse(text.slice(0, end)) as Entry;
+  checkFormat("a cached result", entry.v, format);
+  return { entry, output: text.slice(end + 1) };
+}
+
+function putEntry({ record, writes, world }: Change, output: string, ttlMs?: number): void {
+  const { id: taskId, traceId, hops = 0, endedAt } = record;
+  const entry: Entry = { v: format, taskId, traceId, hops, endedAt };
+  // Entries come and go, so a count would let a guard mistake one for another.
+  const version = 1 + Math.floor(world.random() * 2 ** 48);
+  const key = keys.cache(record.cache?.digest as string);
+  writes.push({ op: "put", key, version, value: `${JSON.stringify(entry)}\n${output}`, ttlMs });
+}

@@ -1,0 +1,35 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+import { keys } from "../../keys.ts";
+import type { Rule } from "../rule.ts";
+
+/** Its subject is an ordering key whose first task may not have been given its turn. */
+export const turnTimer = "turn";
+
+/** The tasks of one key stand in an index until they end, and only its first has the turn. */
+export const ordering: Rule = {
+  admit(change, { parent, behindAnother }) {
+    const { record } = change;
+    const above = parent?.task?.record;
+    if (above) record.keysAbove = above.orderingKey ? [...(above.keysAbove ?? []), above.orderingKey] : above.keysAbove;
+    const key = record.orderingKey;
+    if (key === undefined) return;
+    if (record.keysAbove?.includes(key)) {
+      const message = `the ordering key ${quote(key)} is held by a task above this one, which would wait for it for ever`;
+      throw new ReachError("DEADLOCK", `${message}; leave the key off the child, or pass "detached" and do not wait`);
+    }
+    if (!change.reaches(keys.order(key), 1, behindAnother)) record.hasTurn = true;
+    change.writes.push({ op: "append", index: keys.order(key), member: record.id });
+  },
+
+  gate({ record: { orderingKey, hasTurn } }) {
+    if (orderingKey === undefined || hasTurn) return undefined;
+    return { reason: "order", message: `an earlier task on the ordering key ${quote(orderingKey)} has not ended` };
+  },
+
+  settleTask(change) {
+    const key = change.record.orderingKey;
+    if (key === undefined) return;
+    change.unlistFrom(keys.order(key));
+    change.setTimer(turnTimer, change.world.now, key);
+  },
+};

@@ -1,0 +1,33 @@
+import { quote } from "@agent-reach/protocol";
+import { type Pause, Pauses } from "../../controls/pauses.ts";
+import { keys } from "../../keys.ts";
+import type { Rule } from "../rule.ts";
+
+/** Its subject is a trace that has been resumed. The commit that resumes it must set this. */
+export const resumeTimer = "resume";
+
+/** Nothing starts while it is paused, and what runs goes on. A trace has no queue of its own, so its tasks wait apart. */
+export const pause: Rule = {
+  restrain({ capability, agent, pauses }) {
+    return [pauses.of("everything"), pauses.of("capability", capability), pauses.of("agent", agent)]
+      .filter((found) => found !== undefined)
+      .map((found) => ({ reason: "paused", message: describePause(found), nextStep: 'end it with "reach resume"' }));
+  },
+
+  gateClaim: ({ record, world }) => !world.controls.pauses.of("trace", record.traceId),
+
+  gate(change) {
+    const { traceId } = change.record;
+    const { pauses } = change.world.controls;
+    if (!pauses.of("trace", traceId)) return undefined;
+    // A task that joined the list after the resume would never be woken.
+    const stored = change.lookUp(keys.pauses, pauses.stored);
+    const found = (stored === pauses.stored ? pauses : new Pauses(stored)).of("trace", traceId);
+    return found && { reason: "paused", message: describePause(found), listedIn: keys.pausedIn(traceId) };
+  },
+};
+
+function describePause({ kind, name, by, at }: Pause): string {
+  const target = kind === "everything" ? kind : `the ${kind} ${quote(name)}`;
+  return `${target} was paused by ${quote(by)} at ${new Date(at).toISOString()}`;
+}
