@@ -81,7 +81,8 @@ describe.each([
     expect(await loadedBy("use-testing.mjs")).not.toBeNull();
   });
 
-  test("the protos come with it, and the sources do not", () => {
+  test("the protos and the schema of files come with it, and the sources do not", () => {
+    expect(existsSync(join(installed, "schema/config.json"))).toBe(true);
     expect(existsSync(join(installed, "proto/agentreach/router/v1/router.proto"))).toBe(true);
     expect(existsSync(join(installed, "packages"))).toBe(false);
   });

@@ -2,9 +2,10 @@ import { quote, ReachError } from "@agent-reach/protocol";
 import { choice } from "./fields/scalars.ts";
 import { kinds } from "./kinds/all.ts";
 import type { Kind } from "./kinds/kind.ts";
+import { fullAllowance } from "./source/allowance.ts";
 import { parseFile, type SourceFile } from "./source/parse.ts";
-import { folded, listed, type Problem, placeOf, type Report } from "./source/problems.ts";
-import { type Mapping, maxAliasedCharacters, shown, type Value } from "./source/tree.ts";
+import { folded, listed, nearest, type Problem, placeOf, type Report } from "./source/problems.ts";
+import { type Mapping, shown, type Value } from "./source/tree.ts";
 import { type Document, keyOf } from "./stored.ts";
 
 export type { SourceFile };
@@ -29,7 +30,7 @@ export function readFiles(files: readonly SourceFile[]): Draft {
   checkSizes(files);
   const draft: Draft = { files: files.map(({ name }) => name), documents: new Map(), problems: [], complete: true };
   const report: Report = (at, message) => void draft.problems.push({ ...at, message });
-  const allowance = { left: maxAliasedCharacters };
+  const allowance = fullAllowance();
   for (const file of files) {
     const before = draft.problems.length;
     const sources = parseFile(file, allowance, report);
@@ -57,7 +58,13 @@ function readDocument(source: Value, report: Report): Document | undefined {
   }
   const entries: Mapping["entries"] = new Map(source.entries);
   const [key, entry] = [...entries].find(([given]) => folded(given) === "kind") ?? [];
-  if (key === undefined || !entry) return report(source.at, `this document has no "kind"; add ${start}`);
+  if (key === undefined || !entry) {
+    const slip = nearest("kind", entries.keys());
+    return report(
+      source.at,
+      `this document has no "kind"; ${slip ? `in place of ${quote(slip)}, write` : "add"} ${start}`,
+    );
+  }
   const kind = kindField.read(entry.value, "kind", report);
   if (!kind) return undefined;
   entries.delete(key);

@@ -1,14 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { defaultLimits, maxMessageBytes } from "@agent-reach/protocol";
+import { ConfigService } from "@agent-reach/protocol/config";
 import { LeaseService } from "@agent-reach/protocol/lease";
 import { InstanceStatus, RegistryService } from "@agent-reach/protocol/registry";
 import { createLog, localPeer } from "@agent-reach/service-kit";
 import { toBinary } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { configSuite } from "./config/config.suite.ts";
 import { startRegistry } from "./index.ts";
 
 const { IDLE, BUSY, DRAINING, GONE } = InstanceStatus;
-const methods = { ...LeaseService.method, ...RegistryService.method };
+const methods = { ...LeaseService.method, ...RegistryService.method, ...ConfigService.method };
 
 export const cardOf = (name, capabilities = [], rest = {}) => ({
   name,
@@ -369,4 +371,6 @@ export function registrySuite({ openStore, openSql }) {
       ]);
     });
   });
+
+  describe("configuration", () => configSuite({ shared, replicas, start, ownStore, namespaceOf: () => namespace }));
 }

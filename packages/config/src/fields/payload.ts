@@ -1,15 +1,20 @@
-import { maxJsonDepth } from "@agent-reach/protocol";
+import { defaultLimits, maxJsonDepth } from "@agent-reach/protocol";
 import type { Report } from "../source/problems.ts";
 import { tooDeep, type Value } from "../source/tree.ts";
 import { type Field, refuse } from "./field.ts";
 
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+/** The default, and not the setting, so that a file that one mesh takes is taken by all. */
+const maxBytes = defaultLimits.maxInlinePayloadBytes;
 
 /** Any JSON value, as text in which each number has the digits that the file gave it. */
 export const payload: Field<string> = {
   read(value, what, report) {
-    if (value.type === "null" && value.text === "") return refuse(value, what, "give a value, or write null", report);
-    return value.depth > maxJsonDepth ? report(value.at, tooDeep) : jsonOf(value, what, report);
+    if (value.depth > maxJsonDepth) return report(value.at, tooDeep);
+    const json = jsonOf(value, what, report);
+    const bytes = Buffer.byteLength(json);
+    if (bytes <= maxBytes) return json;
+    return report(value.at, `${what} is ${bytes} bytes as JSON, and the limit is ${maxBytes}; shorten it`);
   },
   // JSON is YAML.
   write: (json) => json,
@@ -31,6 +36,8 @@ function jsonOf(value: Value, what: string, report: Report): string {
     case "boolean":
       return value.text.toLowerCase();
     case "null":
+      // `{a:1}` and `{a: 1,5}` each hold a key with no value, which nobody means.
+      if (value.text === "") report(value.at, `a value is missing in ${what}; put one after ": ", or write null`);
       return "null";
     case "number":
       // Such as 007, 0x1F and .inf, which may as well be meant as text.

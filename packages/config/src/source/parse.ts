@@ -1,6 +1,8 @@
-import { LineCounter, parseAllDocuments, type YAMLError } from "yaml";
+import { quote, ReachError } from "@agent-reach/protocol";
+import { Composer, type CST, Lexer, LineCounter, Parser, type YAMLError } from "yaml";
+import { type Allowance, maxSymbols } from "./allowance.ts";
 import type { Position, Report } from "./problems.ts";
-import { type AliasAllowance, TreeBuilder, tooDeep, type Value } from "./tree.ts";
+import { notAComment, TreeBuilder, tooDeep, type Value } from "./tree.ts";
 
 export interface SourceFile {
   name: string;
@@ -8,22 +10,23 @@ export interface SourceFile {
 }
 
 /** YAML 1.2 whatever a file says, so that `no` and `1:30` are text. The tree finds repeated keys in linear time. */
-const dialect = { schema: "core", merge: false, resolveKnownTags: false, uniqueKeys: false, prettyErrors: false };
+const dialect = { schema: "core", merge: false, resolveKnownTags: false, uniqueKeys: false };
 
 /** A file's documents, less the empty ones. JSON is read as the YAML that it is, and a list holds several. */
-export function parseFile({ name: file, text: saved }: SourceFile, allowance: AliasAllowance, report: Report): Value[] {
+export function parseFile({ name: file, text: saved }: SourceFile, allowance: Allowance, report: Report): Value[] {
   if (saved.includes("\0")) {
     report({ file, line: 1, column: 1 }, "the file holds NUL characters, as UTF-16 does; save it as UTF-8");
     return [];
   }
   // Files that were joined with `cat` have a byte-order mark at the start of each.
-  const text = saved.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+  const text = saved.replace(/\r\n?/g, "\n").replace(/(^|\n)\uFEFF+/g, "$1");
   const lineCounter = new LineCounter();
   const locate = (offset: number): Position => {
-    const { line, col } = lineCounter.linePos(offset);
+    const { line, col } = lineCounter.linePos(Math.max(offset, 0));
     return { file, line, column: col };
   };
-  return parseAllDocuments(text, { ...dialect, lineCounter }).flatMap(({ contents, errors, warnings }) => {
+  const documents = [...new Composer(dialect).compose(tokensOf(file, text, lineCounter, allowance), true, text.length)];
+  return documents.flatMap(({ contents, errors, warnings }) => {
     // After its first mistake in a document, a parser's complaints are guesses.
     const [mistake] = [...errors, ...warnings].sort((a, b) => a.pos[0] - b.pos[0]);
     if (mistake) report(locate(mistake.pos[0]), explain(mistake, text));
@@ -31,6 +34,23 @@ export function parseFile({ name: file, text: saved }: SourceFile, allowance: Al
     if (!root || root.type === "null") return [];
     return root.type === "list" ? root.items : [root];
   });
+}
+
+/** As `Parser.parse`, but it stops when the allowance is spent, and at text that can belong to no document. */
+function* tokensOf(file: string, text: string, lines: LineCounter, allowance: Allowance): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const symbol of new Lexer().lex(text)) {
+    if (--allowance.symbols < 0) {
+      const count = `${maxSymbols} words, marks and line ends`;
+      throw new ReachError("TOO_LARGE", `with ${quote(file)} the files pass ${count}; apply less at a time`);
+    }
+    for (const token of parser.next(symbol)) {
+      yield token;
+      if (token.type === "error") return;
+    }
+  }
+  yield* parser.end();
 }
 
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
@@ -41,10 +61,13 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): str
   if (code === "UNEXPECTED_TOKEN" && text[offset] === "{") {
     return 'a second document begins here; put several in a list, or a line of "---" between them';
   }
-  if (/^\s*\/[/*]/.test(line)) return 'a comment begins with "#" in YAML, and JSON has none';
+  if (/^\s*\/[/*]/.test(line)) return notAComment;
   if (/^\s*\w+:[^\s:]/.test(line)) return 'a space is missing after ":"';
   if (code === "BLOCK_AS_IMPLICIT_KEY") {
     return 'this value runs on into a field; check the next line\'s indentation, or put text that holds ": " in quotes';
+  }
+  if (code === "MULTILINE_IMPLICIT_KEY" || message.startsWith("Implicit map keys")) {
+    return `${quote(line.trim())} is not a field; write a name, ":", a plain space and a value, or "---" alone`;
   }
   return `this is not valid YAML or JSON: ${message.slice(0, 200)}`;
 }

@@ -1,5 +1,6 @@
 import { maxJsonDepth, quote } from "@agent-reach/protocol";
 import { isAlias, isMap, isScalar, type ParsedNode, type YAMLMap } from "yaml";
+import { type Allowance, maxAliasedCharacters } from "./allowance.ts";
 import type { Position, Report } from "./problems.ts";
 
 /** A value in a file, with its aliases and merges resolved. */
@@ -28,24 +29,18 @@ export interface Mapping extends Placed {
   entries: Map<string, { at: Position; value: Value }>;
 }
 
-/** How much more the aliases of one apply may stand for. A few lines of them can otherwise stand for gigabytes. */
-export interface AliasAllowance {
-  left: number;
-}
-
-export const maxAliasedCharacters = 1024 * 1024;
 /** A payload of the greatest depth, within the fields that hold it. */
 const maxDepth = maxJsonDepth + 8;
 
 /** Builds one document's tree. An alias shares its anchor's value, so the work is linear in the text. */
 export class TreeBuilder {
   readonly #locate: (offset: number) => Position;
-  readonly #allowance: AliasAllowance;
+  readonly #allowance: Allowance;
   readonly #report: Report;
   readonly #anchors = new Map<string, Value>();
   #whole = true;
 
-  constructor(locate: (offset: number) => Position, allowance: AliasAllowance, report: Report) {
+  constructor(locate: (offset: number) => Position, allowance: Allowance, report: Report) {
     this.#locate = locate;
     this.#allowance = allowance;
     this.#report = report;
@@ -57,19 +52,21 @@ export class TreeBuilder {
     return this.#whole ? value : undefined;
   }
 
-  #valueOf(node: ParsedNode | null, near: Position, level: number): Value {
+  #valueOf(node: ParsedNode | null, near: Position, level: number, bracketed = false): Value {
     if (!node) return blank(near);
     const at = this.#locate(node.range[0]);
     if (isAlias(node)) return this.#aliased(node.source, at, level);
     if (level > maxDepth) return this.#giveUp(at, tooDeep);
     let value: Value;
     if (isScalar(node)) {
+      // YAML takes a comment in JSON for part of a key or a value.
+      if (bracketed && node.type === "PLAIN" && /(^|\s)\/[/*]/.test(node.source)) return this.#giveUp(at, notAComment);
       const type = node.value === null ? "null" : (typeof node.value as Scalar["type"]);
       value = { type, text: node.source, at, size: node.source.length + 1, depth: 0 };
     } else if (isMap(node)) {
       value = this.#mappingOf(node, at, level);
     } else {
-      const items = node.items.map((item) => this.#valueOf(item, at, level + 1));
+      const items = node.items.map((item) => this.#valueOf(item, at, level + 1, node.flow));
       value = { type: "list", items, at, ...measure(items) };
     }
     if (node.anchor) this.#anchors.set(node.anchor, value);
@@ -86,8 +83,8 @@ export class TreeBuilder {
       );
     }
     if (level + value.depth > maxDepth) return this.#giveUp(at, tooDeep);
-    this.#allowance.left -= value.size;
-    if (this.#allowance.left >= 0) return { ...value, at };
+    this.#allowance.aliasedCharacters -= value.size;
+    if (this.#allowance.aliasedCharacters >= 0) return { ...value, at };
     return this.#giveUp(at, `aliases stand for more than ${maxAliasedCharacters} characters in all; use fewer`);
   }
 
@@ -95,8 +92,8 @@ export class TreeBuilder {
     const entries: Mapping["entries"] = new Map();
     const merged: Value[] = [];
     for (const pair of node.items) {
-      const key = this.#valueOf(pair.key, at, level + 1);
-      const value = this.#valueOf(pair.value, key.at, level + 1);
+      const key = this.#valueOf(pair.key, at, level + 1, node.flow);
+      const value = this.#valueOf(pair.value, key.at, level + 1, node.flow);
       if (key.type === "list" || key.type === "mapping") {
         this.#giveUp(key.at, `a key is a ${key.type}; use text, and put a value with "{{" in quotes`);
       } else if (key.text === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
@@ -130,6 +127,7 @@ export class TreeBuilder {
   }
 }
 
+export const notAComment = 'JSON has no comments, and those of YAML begin with "#"; remove it, or put text in quotes';
 export const tooDeep = `this nests deeper than the limit of ${maxJsonDepth} levels; flatten it`;
 
 const blank = (at: Position): Scalar => ({ type: "null", text: "", at, size: 1, depth: 0 });

@@ -65,7 +65,8 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
             return { documents };
           },
         });
-        const warnings = await warningsOn(draft, principal.namespace);
+        // The change is made, so it must not fail for want of advice.
+        const warnings = await warningsOn(draft, principal.namespace).catch(() => []);
         return { result: { case: "outcome", value: { version, changes: changes.map(changeMessage), warnings } } };
       } catch (error) {
         if (!(error instanceof Refused)) throw error;

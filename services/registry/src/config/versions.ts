@@ -70,7 +70,7 @@ const migrations: Migration[] = [
 ];
 
 /** So that a configuration fits in a message beside the roster, and a change of all of it fits in one too. */
-const maxDocuments = 2000;
+const maxDocuments = 1000;
 const maxConfigBytes = 1024 * 1024;
 const maxListedBytes = 1024 * 1024;
 

@@ -504,9 +504,9 @@ export const ConfigService: GenService<{
   /**
    * Adds the files' documents, each in place of any of its kind and name: all of them, or none. Mistakes in the files
    * are answered with `refusal`, since a status has no room for them all. Calls that overlap apply one after the other,
-   * and one that changes nothing makes no version. TOO_LARGE past 1,000 files or 1 MiB of text, or if the configuration
-   * would pass 2,000 documents or 1 MiB. A repeat with the same `request_id` makes no second version and undoes no
-   * later one; IDEMPOTENCY_CONFLICT if the rest of the request differs.
+   * and one that changes nothing makes no version. TOO_LARGE past 1,000 files, 1 MiB of text or 250,000 YAML tokens, or
+   * if the configuration would pass 1,000 documents or 1 MiB. A repeat with the same `request_id` makes no second
+   * version and undoes no later one; IDEMPOTENCY_CONFLICT if the rest of the request differs.
    *
    * @generated from rpc agentreach.config.v1.ConfigService.ApplyConfig
    */

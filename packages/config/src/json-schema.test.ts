@@ -1,0 +1,32 @@
+import { fileURLToPath } from "node:url";
+import { Ajv } from "ajv";
+import { expect, test } from "vitest";
+import { parse, parseAllDocuments } from "yaml";
+import { applied, everyField, policy } from "./config.suite.ts";
+import { jsonSchema } from "./json-schema.ts";
+
+const published = fileURLToPath(new URL("../../../schema/config.json", import.meta.url));
+const validate = new Ajv({ strictTypes: false }).compile(jsonSchema());
+
+test("schema/config.json is what the kinds give (vitest's --update rewrites it)", async () => {
+  await expect(`${JSON.stringify(jsonSchema(), null, 2)}\n`).toMatchFileSnapshot(published);
+});
+
+test("the schema takes every field, in one document or a list of them", () => {
+  const documents = parseAllDocuments(everyField).map((document) => document.toJS());
+  for (const value of [...documents, documents]) expect(validate(value), JSON.stringify(validate.errors)).toBe(true);
+});
+
+test.each([
+  "kind: Policy",
+  "kind: Workflow",
+  "kind: Limit\nname: l",
+  policy("callers: [a]"),
+  policy("timeout: 5000"),
+  policy("rateLimit: 0.5/s"),
+  policy("maxAttempts: { urgent: 1 }"),
+  policy("enforce: { cache: 1m }"),
+  policy("breaker: { fallback: { capability: b, output: 1 } }"),
+])("the schema and the mesh both refuse %j", (text) => {
+  expect([validate(parse(text)), applied(text).problems.length]).toEqual([false, 1]);
+});
