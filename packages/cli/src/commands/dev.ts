@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { defaultPort } from "@agent-reach/protocol";
 import { type Command, Option } from "commander";
+import type { AppliedFolder } from "../config/applied-folder.ts";
 import { defineCommand } from "../define-command.ts";
 import { addListenFlags, type ListenFlags, printReady } from "../listening.ts";
 import { printable } from "../output/printable.ts";
@@ -11,21 +12,33 @@ interface DevFlags extends ListenFlags {
   data: string;
   ephemeral?: boolean;
   demo?: boolean;
+  apply?: string;
+  watch?: boolean;
 }
 
 export function define(program: Command): void {
   const command = defineCommand(program, "dev", "Run the whole mesh in this process, with nothing but Node", [
     "reach dev --demo",
     "reach dev --ephemeral --port 0",
+    "reach dev --apply config/ --watch",
   ]);
   addListenFlags(command, String(defaultPort))
     .option("--data <folder>", "where tasks and context are kept", ".reach")
     .addOption(new Option("--ephemeral", "keep nothing after it stops").conflicts("data"))
     .option("--demo", "serve a few small agents, and say what to try")
+    .option("--apply <folder>", "make the files in it the whole configuration")
+    .option("--watch", "apply them again after each edit")
     .action(run);
 }
 
-async function run(flags: DevFlags): Promise<void> {
+async function readFolder(flags: DevFlags, command: Command): Promise<AppliedFolder | undefined> {
+  if (flags.watch && (flags.apply ?? "-") === "-") command.error("--watch needs --apply with a folder or a file");
+  if (flags.apply === undefined) return undefined;
+  return (await import("../config/applied-folder.ts")).AppliedFolder.read(flags.apply, flags);
+}
+
+async function run(flags: DevFlags, command: Command): Promise<void> {
+  const folder = await readFolder(flags, command);
   const { host, port = defaultPort, allowUnauthenticatedRemote } = flags;
   const dataDir = flags.ephemeral ? undefined : resolve(flags.data);
   const stop = stopSignal();
@@ -33,9 +46,11 @@ async function run(flags: DevFlags): Promise<void> {
   const { startEmbedded } = await import("@agent-reach/mesh");
   const mesh = await startEmbedded({ dataDir, listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
   try {
+    await folder?.apply(mesh.address);
     const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(mesh.address) : undefined;
     await printReady("REACH_URL", mesh.address, flags);
     if (demo && !flags.json) note(demo.tour);
+    if (flags.watch) await folder?.watch(mesh.address, stop);
     await whenAborted(stop);
     await demo?.stop();
   } finally {

@@ -26,14 +26,22 @@ export async function readJson(what: string, argument: string): Promise<string> 
 }
 
 async function readJsonStream(what: string, stream: Readable): Promise<string> {
+  const text = await readText(what, stream);
+  return checkJson(what, text, "give one JSON value, with double quotes, no comments and no trailing comma");
+}
+
+/** All of a stream of UTF-8, without a byte-order mark. */
+export async function readText(what: string, stream: Readable): Promise<string> {
   const bytes = await readBounded(what, stream).catch((error) => {
-    if (error instanceof ReachError) throw error;
-    throw new ReachError("INVALID_ARGUMENT", `cannot read ${what}: ${fileProblems[error.code] ?? messageOf(error)}`);
+    throw error instanceof ReachError ? error : cannotRead(what, error);
   });
-  return checkJson(
-    what,
-    decode(what, bytes),
-    "give one JSON value, with double quotes, no comments and no trailing comma",
+  return decode(what, bytes);
+}
+
+export function cannotRead(what: string, error: NodeJS.ErrnoException): ReachError {
+  return new ReachError(
+    "INVALID_ARGUMENT",
+    `cannot read ${what}: ${fileProblems[error.code ?? ""] ?? messageOf(error)}`,
   );
 }
 
