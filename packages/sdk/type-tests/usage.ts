@@ -1,5 +1,13 @@
 // Compiled, never run.
-import { type CapabilityDefinition, connect, type Handler, ReachError, type Task } from "@agent-reach/sdk";
+import {
+  type CapabilityDefinition,
+  connect,
+  type Handler,
+  ReachError,
+  RetryAfterError,
+  type Task,
+  type Usage,
+} from "@agent-reach/sdk";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
@@ -84,3 +92,37 @@ await mesh.submitMany([
   { capability: "text.count", input: { text: "a" } },
   { capability: "undeclared", input: 1 },
 ]);
+
+const earlier = await mesh.submit("text.count", { text: "a" }, { idempotencyKey: "k", delivery: "exactly_once" });
+expectTypeOf(earlier.duplicate).toBeBoolean();
+expectTypeOf((await earlier.get()).usage).toEqualTypeOf<Usage | undefined>();
+await mesh.call("undeclared", 1, {
+  dependsOn: [earlier, earlier.id],
+  priority: "low",
+  orderingKey: "k",
+  onComplete: "c",
+});
+await mesh.submitMany([{ capability: "undeclared", key: "b", dependsOn: ["a"] }], { batch: "nightly" });
+expectTypeOf(await mesh.publish("t", 1, { idempotencyKey: "k" })).toEqualTypeOf<{ id: string; duplicate: boolean }>();
+// @ts-expect-error: no such priority
+await mesh.call("undeclared", 1, { priority: "urgent" });
+// @ts-expect-error: a submit that was not awaited is no handle
+await mesh.call("undeclared", 1, { dependsOn: [mesh.submit("undeclared")] });
+// @ts-expect-error: one key would make every item a duplicate of the first
+await mesh.submitMany([], { idempotencyKey: "k" });
+// @ts-expect-error: the wait is required
+new RetryAfterError({});
+
+await mesh.serve({
+  name: "picky",
+  drainTimeoutMs: 1,
+  capabilities: {
+    count: {
+      output: z.number(),
+      handler: (input, task) => {
+        task.usage({ inputTokens: 1, cost: undefined });
+        return input ? 1 : task.decline("empty");
+      },
+    },
+  },
+});

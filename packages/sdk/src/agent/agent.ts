@@ -1,4 +1,4 @@
-import { messageOf, quote, ReachError } from "@agent-reach/protocol";
+import { messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask, outsideTask } from "../connection/current-task.ts";
 import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
@@ -135,7 +135,10 @@ export class ServedAgent implements Agent {
     this.#reason ??= reason;
     // A subscription that failed to open was reported by `open`.
     const unsubscribed = this.#broadcasts?.then((subscription) => subscription.close()).catch(() => {});
-    await Promise.all([this.#instance.drain(timeoutMs), unsubscribed]);
+    const over = new AbortController();
+    const unsubscribedInTime = Promise.race([unsubscribed, pause(timeoutMs, over.signal)]);
+    await Promise.all([this.#instance.drain(timeoutMs), unsubscribedInTime]);
+    over.abort();
     this.#ignoreSigterm?.();
     this.#ignoreSigterm = undefined;
     this.#parts.onClosed(this, this.#reason);

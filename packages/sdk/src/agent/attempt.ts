@@ -9,12 +9,7 @@ import { addUsage, type Usage, type UsageReport } from "../values/usage.ts";
 import { type BufferedEvent, type EventBudget, EventBuffer } from "./event-buffer.ts";
 import { markAsChilds } from "./failure.ts";
 import type { AttemptResult } from "./result.ts";
-
-/** How many of an instance's slots are taken by live attempts, and by handlers that have outlasted theirs. */
-export interface Slots {
-  active: number;
-  lingering: number;
-}
+import type { Slots, SlotUse } from "./slots.ts";
 
 export interface AttemptOwner {
   readonly connection: Connection;
@@ -45,7 +40,7 @@ export class Attempt implements CurrentTask {
   #abortReason: ReachError | undefined;
   #controller: AbortController | undefined;
   #working = false;
-  #slot: keyof Slots | undefined;
+  #slot: SlotUse | undefined;
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
   #occurrences: Map<string, number> | undefined;

@@ -80,3 +80,50 @@ test("an abort ends the waits and the signal, and nothing more is sent", () => {
   expect([interrupts, held[0].signal.reason, flush()]).toEqual([[reason], reason, []]);
   expect(() => held[0].suspend(() => {})).toThrow(reason);
 });
+
+test("usage is sent as a total when it has changed, and again on a new stream", () => {
+  const { attempts, held, flush } = inHand("a");
+  held[0].addUsage({ inputTokens: 1, cost: 0.5 });
+  held[0].addUsage({ inputTokens: 2, outputTokens: 3 });
+  const usages = [{ fence: "a", total: { inputTokens: 3n, outputTokens: 3n, cost: 0.5 } }];
+  expect(flush()).toMatchObject([{ usages }]);
+  held[0].addEvent("deltaJson", 1);
+  expect(flush()).toMatchObject([{ usages: [] }]);
+  attempts.introduce();
+  expect(flush()).toMatchObject([{ usages }]);
+});
+
+test.each([{ cost: Number.NaN }, { cost: -1 }, { inputTokens: 1.5 }, { tokens: 1 }, undefined])(
+  "usage %o is refused",
+  (used) => {
+    expect(() => inHand("a").held[0].addUsage(used)).toThrow(/task\.usage/);
+  },
+);
+
+test("a handler lingers from its abort until it stops, unless that is within the turn", () => {
+  const { attempts, held, flush } = inHand("prompt", "deaf");
+  for (const attempt of held) attempt.working = true;
+  flush();
+  for (const { fence } of held) attempts.remove(fence, new ReachError("TIMED_OUT", "too slow"));
+  held[0].working = false;
+  expect(flush()).toEqual([{ lingering: 1 }]);
+  attempts.introduce();
+  expect(flush()).toEqual([{ lingering: 1 }]);
+  held[1].working = false;
+  expect(flush()).toEqual([{ lingering: 0 }]);
+});
+
+test("a handler is parked only when all that it waits for is stored, and one that never started is not released", () => {
+  const { attempts, held, flush } = inHand("waiting", "unstarted", "running");
+  held[2].started = true;
+  held[0].suspend(() => {}, "stored");
+  const resume = held[0].suspend(() => {}, undefined);
+  attempts.beginParking();
+  expect(flush()).toMatchObject([{ results: [] }]);
+  resume();
+  held[0].suspend(() => {}, "stored later");
+  const parked = { case: "parked", value: { awaitedTaskIds: ["stored", "stored later"] } };
+  expect(flush()).toMatchObject([{ results: [{ result: parked }] }]);
+  attempts.releaseAll(new ReachError("CANCELED", "time is up"));
+  expect(flush()[0].results.map(({ result }) => result.case)).toEqual(["unstarted", "released"]);
+});

@@ -2,9 +2,10 @@ import { frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol"
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
-import { Attempt, type AttemptOwner, type Slots } from "./attempt.ts";
+import { Attempt, type AttemptOwner } from "./attempt.ts";
 import type { BufferedEvent } from "./event-buffer.ts";
 import { type AttemptResult, bytesOf } from "./result.ts";
+import { Slots } from "./slots.ts";
 
 type Frame = {
   accepts: string[];
@@ -27,7 +28,7 @@ const attemptBytes = 256;
 export class Attempts implements AttemptOwner {
   readonly connection: Connection;
   readonly eventBudget = { freeBytes: maxEventBytes };
-  readonly slots: Slots = { active: 0, lingering: 0 };
+  readonly slots: Slots = new Slots();
   readonly #outlet: () => Outlet;
   readonly #byFence = new Map<string, Attempt>();
   readonly #changed = new Set<Attempt>();

@@ -1,6 +1,6 @@
 import { maxErrorBytes, ReachError } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
-import { failureOfThrown, PermanentError } from "./failure.ts";
+import { failureOfThrown, PermanentError, RetryAfterError } from "./failure.ts";
 
 test.each([
   [new TypeError(""), "TypeError"],
@@ -27,3 +27,10 @@ test("a chain of causes that loops comes to an end", () => {
   error.cause = error;
   expect(JSON.stringify(failureOfThrown(error)).match(/TIMED_OUT/g)).toHaveLength(16);
 });
+
+test.each([{ afterMs: Number(undefined) }, { afterMs: "30" }, {}, "slow down"])(
+  "a RetryAfterError refuses %o",
+  (options) => {
+    expect(() => new RetryAfterError(options)).toThrow(/of RetryAfterError must be/);
+  },
+);

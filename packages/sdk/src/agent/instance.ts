@@ -3,11 +3,11 @@ import { awaitStartFeature, defaultLimits, fromFailure, ReachError } from "@agen
 import { AgentService, type AttachResponse } from "@agent-reach/protocol/agent";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
-import { outsideTask } from "../connection/current-task.ts";
 import { Link } from "../connection/link.ts";
 import type { Attempt } from "./attempt.ts";
 import { Attempts } from "./attempts.ts";
 import type { Card } from "./card.ts";
+import { agentClosedError, Drain } from "./drain.ts";
 import type { Runner } from "./runner.ts";
 
 type AttachLink = Link<typeof AgentService.method.attach>;
@@ -21,10 +21,6 @@ export interface InstanceListener {
 
 /** How long `serve` waits for a mesh that is away. */
 const attachPatienceMs = defaultLimits.leaseMs;
-/** How long a router gets to read the last frames. */
-const farewellMs = 2_000;
-/** The registry's, for a card that gives none. */
-const defaultConcurrency = 10;
 
 /** An instance's side of the Attach stream. */
 export class Instance {
@@ -39,8 +35,7 @@ export class Instance {
   #offer: { card: Card; resolve: () => void; reject: (error: ReachError) => void } | undefined;
   #greetedWith: Card | undefined;
   #failures = 0;
-  /** Once a drain has begun. `confirmed` is for the current stream; `finish` ends the wait for handlers. */
-  #drain: { confirmed: boolean; overdue: boolean; finish: () => void; done: Promise<void> } | undefined;
+  #drain: Drain | undefined;
 
   constructor(connection: Connection, runner: Runner, card: Card, listener: InstanceListener) {
     this.#connection = connection;
@@ -70,7 +65,7 @@ export class Instance {
   /** One at a time. If the card is refused, the old one stays. */
   replaceCard(card: Card): Promise<void> {
     return new Promise((resolve, reject) => {
-      if (this.#drain) throw closedError();
+      if (this.#drain) throw agentClosedError();
       this.#offer = { card, resolve, reject };
       this.#link.send({ card: card.message });
     });
@@ -78,11 +73,10 @@ export class Instance {
 
   /** It may be called again, with a nearer deadline. */
   async drain(timeoutMs: number): Promise<void> {
-    const done = this.#drain?.done ?? this.#beginDrain();
-    const deadline = outsideTask(() => setTimeout(() => this.#cutShort(), timeoutMs));
-    this.#checkDrained();
-    await done;
-    clearTimeout(deadline);
+    if (!this.#drain) this.#link.send({ drain: true });
+    this.#drain ??= new Drain(this.#attempts, () => this.#link);
+    await this.#drain.within(timeoutMs);
+    this.#offer?.reject(agentClosedError());
   }
 
   #newLink(): AttachLink {
@@ -102,7 +96,11 @@ export class Instance {
         this.#attempts.flush();
       },
       receive: (frame) => this.#receive(frame),
-      heartbeat: () => this.#attempts.answerHeartbeat(),
+      heartbeat: () => {
+        this.#attempts.answerHeartbeat();
+        const complaint = this.#attempts.slots.review(this.#card.options.concurrency);
+        if (complaint) this.#listener.report(complaint);
+      },
       drained: () => this.#attempts.flush(),
       broken: (error) => {
         if (this.#drain) this.#drain.confirmed = false;
@@ -112,7 +110,7 @@ export class Instance {
             new ReachError("UNAVAILABLE", `it reaches no router, and keeps trying: ${error.message}`),
           );
         }
-        this.#checkDrained();
+        this.#drain?.check();
       },
       refused: (error) => this.#refused(error),
     });
@@ -142,7 +140,7 @@ export class Instance {
     if (frame.cardReplaced) this.#adoptOffer();
     if (frame.drained && this.#drain) this.#drain.confirmed = true;
     if (frame.leave) this.#listener.dismissed("drained");
-    this.#checkDrained();
+    this.#drain?.check();
   }
 
   /**
@@ -153,8 +151,7 @@ export class Instance {
     if (attempt.over) return;
     const { capability } = attempt.assignment;
     const routine = this.#offer?.card.routines.get(capability) ?? this.#card.routines.get(capability);
-    const { active, lingering } = this.#attempts.slots;
-    const crowded = lingering > 0 && active + lingering >= (this.#card.options.concurrency ?? defaultConcurrency);
+    const crowded = this.#attempts.slots.areFull(this.#card.options.concurrency);
     if (crowded && !lastChance) setImmediate(() => this.#start(attempt, true));
     else if (routine && !crowded && !this.#drain?.overdue) this.#runner.start(attempt, routine);
     else attempt.finish({ case: "unstarted", value: true });
@@ -183,37 +180,4 @@ export class Instance {
       this.#listener.dismissed("refused");
     }
   }
-
-  #beginDrain(): Promise<void> {
-    let finish = (): void => {};
-    const done = new Promise<void>((resolve) => (finish = resolve)).then(async () => {
-      await this.#link.end(farewellMs);
-      this.#attempts.removeAll(closedError());
-      this.#offer?.reject(closedError());
-    });
-    this.#drain = { confirmed: false, overdue: false, finish, done };
-    this.#link.send({ drain: true });
-    this.#attempts.beginParking();
-    return done;
-  }
-
-  #checkDrained(): void {
-    const drain = this.#drain;
-    if (!drain) return;
-    const noMoreWork = drain.confirmed || !this.live;
-    if ((noMoreWork && this.#attempts.size === 0) || (drain.overdue && !this.live)) drain.finish();
-  }
-
-  #cutShort(): void {
-    const drain = this.#drain;
-    if (!drain || drain.overdue) return;
-    drain.overdue = true;
-    this.#attempts.releaseAll(new ReachError("CANCELED", "the agent is closing, and its time to finish is up"));
-    setTimeout(drain.finish, farewellMs).unref();
-    this.#checkDrained();
-  }
-}
-
-function closedError(): ReachError {
-  return new ReachError("CANCELED", "the agent was closed; call serve() for a new one");
 }

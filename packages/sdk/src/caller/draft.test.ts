@@ -30,6 +30,12 @@ test("a draft does not change with the options that made it", () => {
   expect(spec).toMatchObject({ labels: { a: "1" }, selector: { agentTags: ["x"] }, delayMs: 1n });
 });
 
+test("an item's key is its key in its batch, unless it names a child", () => {
+  const item = (parent) => draftTask("c", 1, { key: "k" }, parent, 1_000, "nightly").spec;
+  expect(item(undefined).batch).toEqual({ batch: "nightly", key: "k" });
+  expect(item(runOf("p"))).toMatchObject({ id: draft({ key: "k" }, runOf("p")).id, batch: { key: "" } });
+});
+
 test.each([
   [{ maxAttemps: 1 }, /no option "maxAttemps"; the nearest is "maxAttempts"/],
   [{ maxAttempts: 1.5 }, /whole number from 1 to 100, not 1.5/],
@@ -48,6 +54,14 @@ test.each([
   [{ labels: JSON.parse('{"__proto__": "x"}') }, /__proto__/],
   [{ labels: { ...Array(33).fill("x") } }, /33 items, and the limit is 32/],
   [{ signal: new AbortController() }, /must be an AbortSignal/],
+  [{ priority: "urgent" }, /one of high, normal, low, not 'urgent'/],
+  [{ delivery: "exactly-once" }, /one of at_most_once, at_least_once, exactly_once/],
+  [{ idempotencyKey: 123 }, /"idempotencyKey".*must be a string/],
+  [{ orderingKey: "" }, /"orderingKey".*is empty/],
+  [{ dependsOn: "a" }, /must be an array/],
+  [{ dependsOn: [Promise.resolve()] }, /a task's id or handle, not Promise/],
+  [{ dependsOn: Array(1_001).fill("a") }, /1001 items, and the limit is 1000/],
+  [{ onComplete: () => {} }, /"onComplete".*must be a string/],
   [{ key: "k" }, /has no parent/],
   [null, /must be an object/],
 ])("refuses %o", (options, message) => {

@@ -131,8 +131,10 @@ export class Exchange {
   #openOnlyWhenNeeded(): void {
     const needed = (): boolean => this.#keepAlive || this.#submissions.size + this.#waits.size > 0;
     if (!this.#link && needed()) {
-      this.#link = this.#newLink();
-      this.#link.open(Number.POSITIVE_INFINITY).catch((error) => this.#stop(error));
+      const link = this.#newLink();
+      this.#link = link;
+      // One that was closed for being idle before it had opened fails too.
+      link.open(Number.POSITIVE_INFINITY).catch((error) => link === this.#link && this.#stop(error));
     } else if (this.#link && !needed()) {
       this.#idleTimer ??= setTimeout(() => {
         this.#idleTimer = undefined;

@@ -107,7 +107,8 @@ export class ItemGraph {
       const result = typeof name === "string" ? this.#results.get(name) : undefined;
       if (result instanceof ReachError) {
         const message = `it depends on the item ${quote(name as string)}, which was not stored; see that item's error`;
-        item.refuse(new ReachError("DEPENDENCY_FAILED", message, { cause: result, retryable: result.retryable }));
+        const cause = result.reason === "DEPENDENCY_FAILED" ? (result.cause ?? result) : result;
+        item.refuse(new ReachError("DEPENDENCY_FAILED", message, { cause, retryable: result.retryable }));
         return;
       }
       dependsOn.push(result ?? name);

@@ -1,5 +1,5 @@
 import { frameBytes } from "@agent-reach/protocol";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { resendMs, Submissions } from "./submissions.ts";
 
 function holding(ids, bytes = 1) {
@@ -48,4 +48,49 @@ test("the minute ends a wait for a router, and not a wait for room on a live str
   expect(errors).toEqual([]);
   submissions.tick(resendMs, "refused");
   expect(errors).toMatchObject([{ message: expect.stringMatching(/refused.*never sent/) }]);
+});
+
+describe("on one ordering key", () => {
+  /** An id's first letter is its key, unless that is "-". */
+  function lanes(ids) {
+    const submissions = new Submissions();
+    const add = (id) =>
+      submissions.add({ id, bytes: 1, orderingKey: id[0] === "-" ? undefined : id[0] }, false, { failed() {} }, 0);
+    const byId = Object.fromEntries(ids.map((id) => [id, add(id)]));
+    const take = (maxTasks = 100, now = 0) => submissions.takeDue(maxTasks, now).map(({ draft }) => draft.id);
+    const answer = (...answered) => answered.map((id) => submissions.remove(byId[id]));
+    return { submissions, byId, add, take, answer };
+  }
+
+  test("a run goes in one frame, and the rest wait for all its answers, holding nobody else back", () => {
+    const { take, answer } = lanes(["a1", "a2", "a3", "b1", "-1", "a4"]);
+    expect([take(2), take(), take()]).toEqual([["a1", "a2"], ["b1", "-1"], []]);
+    answer("a2");
+    expect(take()).toEqual([]);
+    answer("a1");
+    expect(take()).toEqual(["a3", "a4"]);
+  });
+
+  test("none overtakes one that rests, or that a break left unanswered", () => {
+    const { submissions, byId, add, take, answer } = lanes(["a1", "a2", "a3"]);
+    take();
+    answer("a1");
+    for (const id of ["a2", "a3"]) submissions.rest(byId[id], "away", 0);
+    add("a4");
+    expect(take()).toEqual([]);
+    submissions.tick(5_000, undefined);
+    expect(take(2, 5_000)).toEqual(["a2", "a3"]);
+    submissions.reset();
+    expect(take(9, 5_000)).toEqual(["a2", "a3", "a4"]);
+  });
+
+  test("the later ones go on when the first has expired, and an emptied lane leaves nothing due", () => {
+    const { submissions, byId, take, answer } = lanes(["a1", "a2"]);
+    take(1);
+    submissions.rest(byId.a1, "away", 0);
+    submissions.tick(resendMs, undefined);
+    expect([take(1, resendMs), take(1, resendMs)]).toEqual([[], ["a2"]]);
+    answer("a2");
+    expect([submissions.hasHeld, submissions.size]).toEqual([false, 0]);
+  });
 });

@@ -34,3 +34,42 @@ test("once the mesh is found to be away, the rest fail unsent", async () => {
 test("what is not a list of items is refused", async () => {
   await expect(submitMany(callerThat(), items[0])).rejects.toThrow(/must be an array or another iterable/);
 });
+
+/** Stores each task a turn later, under its input as id, and lists what it was sent. */
+function recordingCaller() {
+  const sent = [];
+  const start = (_capability, input, { dependsOn }, _task, stored) => {
+    sent.push([input, ...(dependsOn ?? []).map((task) => task.id ?? task)].join(" "));
+    setImmediate(() => stored({ id: `#${input}` }));
+    return 1;
+  };
+  return { start, sent };
+}
+
+const keyed = (key, rest = {}) => ({ capability: "c", input: key, key, ...rest });
+
+test("an item that waits for another's id holds back the later ones on its ordering key, and no others", async () => {
+  const caller = recordingCaller();
+  const orderingKey = "k";
+  const results = await submitMany(caller, [
+    keyed("first", { orderingKey, dependsOn: ["last", "an-id"] }),
+    keyed("second", { orderingKey }),
+    keyed("last"),
+    keyed("ahead", { orderingKey: "other", dependsOn: ["behind"] }),
+    keyed("behind", { orderingKey: "other" }),
+  ]);
+  expect(caller.sent).toEqual(["last", "first #last an-id", "second"]);
+  expect(results.slice(3)).toMatchObject([{ reason: "DEADLOCK" }, { reason: "DEADLOCK" }]);
+});
+
+test("a refusal passes down a long chain of items", async () => {
+  const chain = Array.from({ length: 20_000 }, (_, n) => keyed(`k${n}`, { dependsOn: [`k${n + 1}`] }));
+  const results = await submitMany(recordingCaller(), [...chain, keyed("k20000", { dependsOn: 7 })]);
+  expect(results.at(-1).message).toMatch(/"dependsOn" of a task must be an array, not 7/);
+  expect(new Set(results.slice(0, -1).map(({ reason }) => reason))).toEqual(new Set(["DEPENDENCY_FAILED"]));
+  expect(results[0].cause).toBe(results.at(-1));
+});
+
+test("an idempotency key cannot be the default of every item", async () => {
+  await expect(submitMany(recordingCaller(), items, { idempotencyKey: "k" })).rejects.toThrow(/has no option/);
+});
