@@ -9,27 +9,28 @@ const revivePatienceMs = 90_000;
 
 /**
  * Watches over a server or a `restartable` program. What it prints is kept in `folder`, and an ending that nobody
- * asked for is logged as a crash.
+ * asked for is logged as a crash, as is a drain that fails or has to be cut short.
  */
 export function supervise(name, program, { folder, log }) {
-  let expected = false;
+  /** The ending that was asked for, as `watch` words it. */
+  let expected;
   let ended;
   let reviving;
   let stopped = false;
 
   function watch() {
-    expected = false;
+    expected = undefined;
     ended = program.exited.then(({ code, signal }) => {
       const how = signal ?? `code ${code}`;
       appendFileSync(join(folder, `${name}.txt`), `${program.output()}--- ended (${how}) at ${now()}\n`);
-      if (!expected) log("crash", { member: name, how });
+      if (how !== expected && !stopped) log("crash", { member: name, how });
     });
   }
   watch();
 
-  async function end(how) {
-    expected = true;
-    await how();
+  async function end(how, cause) {
+    expected = how;
+    await cause();
     await ended;
   }
 
@@ -51,13 +52,14 @@ export function supervise(name, program, { folder, log }) {
     signal: (signal) => program.signal(signal),
     pause: () => program.pause(),
     resume: () => program.resume(),
-    kill: () => end(() => (name === "postgres" ? killPostgres(program) : program.kill())),
-    drain: () => end(() => program.stop("SIGTERM")),
+    kill: () => end("SIGKILL", () => (name === "postgres" ? killPostgres(program) : program.kill())),
+    drain: () => end("code 0", () => program.stop("SIGTERM")),
     revive: () => (reviving = revive()),
     async stop() {
       stopped = true;
       await reviving?.catch(() => {});
-      await end(() => program.stop("SIGKILL"));
+      await program.stop("SIGKILL");
+      await ended;
     },
   };
 }

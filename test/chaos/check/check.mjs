@@ -20,7 +20,7 @@ export const rules = {
   concurrency,
   rate,
   capacity: ({ withoutSlot }) => withoutSlot.map((job) => [job, "this slot was not free after the run"]),
-  crash: ({ crashes }) => crashes.map(({ member, how }) => [member, `it ended by itself (${how})`]),
+  crash: ({ crashes }) => crashes.map(({ member, how }) => [member, `it ended unasked (${how})`]),
 };
 
 /** Everything that is wrong, as `{ rule, subject, message }`. */

@@ -50,6 +50,8 @@ const mesh = await connect({ url, identity: name });
 await mesh.serve({
   name,
   concurrency: agentSlots,
+  // Less than the slowest handlers need, so that a drain hands some back.
+  drainTimeoutMs: 200,
   capabilities: Object.fromEntries(
     Object.entries(capabilities).map(([capability, { idempotent = false }]) => {
       const handler = (input, task) => work(capability, capability === "chaos.report" ? asReport(input) : input, task);
@@ -57,6 +59,4 @@ await mesh.serve({
     }),
   ),
 });
-// Less time than the slowest handlers need, so that a drain hands some back.
-process.on("SIGTERM", () => mesh.close({ timeoutMs: 200 }).then(() => process.exit()));
 console.log("ready");
