@@ -212,6 +212,17 @@ describe("delivery", () => {
     ).toEqual(["given-up"]);
   });
 
+  test("a task may be handed back with no fault, but only if its handler had not started", () => {
+    const released = job("a", {
+      runs: [
+        [10, 20, "succeed", "released"],
+        [30, 40],
+      ],
+    });
+    expect(broken(released.filter(({ run }) => run !== "a#1"))).toEqual([]);
+    expect(broken(released)).toEqual(["given-up"]);
+  });
+
   test("an idempotency key gives one task, flags the others, and refuses other input", () => {
     const first = job("a", { idempotencyKey: "a" });
     const second = without(job("a", { idempotencyKey: "a", by: "caller-2" }), "start", "end");
@@ -353,6 +364,16 @@ describe("limits", () => {
     expect(broken(retried, many(19, "chaos.paced", 0, 10))).toEqual(["rate"]);
     expect(broken(many(27, "chaos.chat", 0, 10), many(3, "chaos.embed", 0, 10))).toEqual([]);
     expect(broken(many(27, "chaos.chat", 0, 10), many(4, "chaos.embed", 0, 10))).toEqual(["rate"]);
+  });
+
+  test("nothing starts while more than a period's tokens are known to be owed", () => {
+    const spender = amend(amend(job("a", { capability: "chaos.write" }), "start", { tokens: 3_000 }), "outcome", {
+      at: 25,
+    });
+    const next = (at, start) => amend(many(1, "chaos.review", at, start)[0], "start", { tokens: 1 });
+    expect(broken(spender, next(30, 2_010))).toEqual([]);
+    expect(broken(spender, next(30, 1_900))).toEqual(["tokens"]);
+    expect(broken(spender, next(15, 1_900))).toEqual([]);
   });
 });
 

@@ -33,9 +33,9 @@ export const settings = {
   REACH_SHUTDOWN_MS: "2000",
 };
 
-export const sharedLimits = { provider: { requests: 30 } };
+export const sharedLimits = { provider: { requests: 30 }, model: { tokens: 1_000 } };
 
-/** Rates are starts in one second. */
+/** Rates are amounts in one second. */
 export const ratePeriodMs = 1_000;
 
 export const capabilities = {
@@ -45,16 +45,19 @@ export const capabilities = {
   "chaos.paced": { rateLimit: 20 },
   "chaos.chat": { limit: "provider" },
   "chaos.embed": { limit: "provider", idempotent: true, concurrency: 5 },
+  "chaos.write": { limit: "model" },
+  "chaos.review": { limit: "model", idempotent: true },
   "chaos.report": { idempotent: true },
 };
 
 /** The file for `reach apply` that puts those limits in force. */
 export function policyFile() {
   const perSecond = (amount) => amount && `${amount}/s`;
-  const limits = Object.entries(sharedLimits).map(([name, { requests }]) => ({
+  const limits = Object.entries(sharedLimits).map(([name, { requests, tokens }]) => ({
     kind: "Limit",
     name,
     requests: perSecond(requests),
+    tokens: perSecond(tokens),
   }));
   const policies = Object.entries(capabilities)
     .filter(([, { concurrency, rateLimit, limit }]) => concurrency || rateLimit || limit)

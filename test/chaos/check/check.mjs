@@ -1,6 +1,6 @@
 import { lost, stuck } from "./completion.mjs";
 import { deliveryRules } from "./delivery.mjs";
-import { concurrency, rate } from "./limits.mjs";
+import { concurrency, rate, tokens } from "./limits.mjs";
 import { keyOrder, oneAtATime, sequenceRules } from "./order.mjs";
 import { outcomeRules } from "./outcomes.mjs";
 
@@ -19,6 +19,7 @@ export const rules = {
   "one-at-a-time": oneAtATime,
   concurrency,
   rate,
+  tokens,
   capacity: ({ withoutSlot }) => withoutSlot.map((job) => [job, "this slot was not free after the run"]),
   crash: ({ crashes }) => crashes.map(({ member, how }) => [member, `it ended unasked (${how})`]),
 };

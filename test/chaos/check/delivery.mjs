@@ -59,14 +59,17 @@ const lifelines = (agent) => [
 
 /** A run that the mesh gave up is free of order and limits, so it may give one up only for a cause. */
 function* givenUp(job, evidence) {
-  for (const { outcome, agent, startedAt, endedAt } of job.record?.attempts ?? []) {
+  const attempts = job.record?.attempts ?? [];
+  for (const [index, { outcome, agent, startedAt, endedAt }] of attempts.entries()) {
+    // A task that goes back unstarted spends nothing, and leaves no run to let off.
+    const unstarted = index + 1 < attempts.length && !job.runs.some(({ attempt }) => attempt === index + 1);
     const parted = () =>
       evidence.faults.some(
         ({ target, from, at }) => from <= endedAt && at + aftermathMs >= startedAt && lifelines(agent).includes(target),
       );
     const hasCause = {
       lost: parted,
-      released: parted,
+      released: () => unstarted || parted(),
       parked: parted,
       timed_out: () => job.sent?.timeoutMs !== undefined,
       canceled: () => mayBeCanceled(job, evidence),

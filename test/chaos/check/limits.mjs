@@ -2,6 +2,7 @@
 import { capabilities, ratePeriodMs, sharedLimits } from "../layout.mjs";
 
 const jobsOf = ({ jobs }, among) => [...jobs.values()].filter(({ sent }) => among.includes(sent?.capability));
+const drawingOn = (limit) => Object.keys(capabilities).filter((name) => capabilities[name].limit === limit);
 
 export function* concurrency(evidence) {
   for (const [capability, { concurrency: most }] of Object.entries(capabilities)) {
@@ -58,7 +59,34 @@ export function* rate(evidence) {
     if (rateLimit) yield* excesses(capability, rateLimit, jobsOf(evidence, [capability]));
   }
   for (const [name, { requests }] of Object.entries(sharedLimits)) {
-    const among = Object.keys(capabilities).filter((capability) => capabilities[capability].limit === name);
-    yield* excesses(name, requests, jobsOf(evidence, among));
+    if (requests) yield* excesses(name, requests, jobsOf(evidence, drawingOn(name)));
+  }
+}
+
+/** How many charges before a start are looked at. */
+const mostCharges = 100;
+
+/**
+ * Nothing starts while more than one period's tokens are owed. Of a job's tokens, those of its deciding run are sure
+ * to have been charged, after that run began and before the outcome was heard.
+ */
+export function* tokens(evidence) {
+  for (const [name, { tokens: most }] of Object.entries(sharedLimits)) {
+    if (!most) continue;
+    const jobs = jobsOf(evidence, drawingOn(name));
+    const charges = jobs
+      .flatMap(({ runs, outcome }) => runs.filter(({ run }) => run === outcome?.run).map((run) => [run, outcome]))
+      .map(([run, outcome]) => ({ from: run.at, by: outcome.at, ms: (run.tokens / most) * ratePeriodMs }))
+      .sort((a, b) => a.from - b.from);
+    let next = 0;
+    for (const { earliest, latest } of jobs.flatMap(grantsOf).sort((a, b) => a.earliest - b.earliest)) {
+      while (charges[next]?.from < earliest) next++;
+      const paidOffAt = charges
+        .slice(Math.max(0, next - mostCharges), next)
+        .filter(({ by }) => by < earliest)
+        .reduce((until, { from, ms }) => Math.max(until, from) + ms, Number.NEGATIVE_INFINITY);
+      const owed = Math.round(((paidOffAt - latest - clockErrorMs) / ratePeriodMs) * most);
+      if (owed > most) yield [name, `a start at ${latest} with ${owed} tokens owed, under a limit of ${most}`];
+    }
   }
 }

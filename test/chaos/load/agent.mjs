@@ -26,10 +26,11 @@ const endings = {
   decline: (_, task) => task.decline("another instance's turn"),
 };
 
-async function work(capability, { job, ms, plan, children, told }, task) {
+async function work(capability, { job, ms, plan, children, tokens, told }, task) {
   const run = `${writer}#${++runs}`;
   const { id, attempt, requestId } = task;
-  log("start", { job, run, capability, id, attempt, requestId, told });
+  log("start", { job, run, capability, id, attempt, requestId, tokens, told });
+  if (tokens) task.usage({ outputTokens: tokens });
   const planned = plan?.[attempt - 1] ?? "succeed";
   if (children) await Promise.all(children.map((child) => new Jobs(task, log, { job, run }).complete(child)));
   // The wait ignores the task's signal, as the worst handlers do.

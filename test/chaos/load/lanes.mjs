@@ -68,7 +68,7 @@ export const lanes = {
 
   delivery: {
     tasks: 1,
-    share: 0.25,
+    share: 0.22,
     width: 300,
     run: ({ jobs, random, name }) =>
       jobs.complete(mixed(random, name, unlimited, { delayMs: random.chance(0.05) ? 300 : undefined })),
@@ -138,7 +138,7 @@ export const lanes = {
       const options = { orderingKey: random.chance(0.5) ? `key-${random.between(1, 24)}` : undefined };
       const stored = await jobs.submit(mixed(random, name, [...unlimited, "chaos.narrow"], options));
       if (!stored) return;
-      await sleep(random.between(0, 30));
+      await sleep(random.between(0, random.pick([10, 100, 2_000])));
       await Promise.all([jobs.cancel(stored), stored.ended]);
     },
   },
@@ -159,4 +159,15 @@ export const lanes = {
 
   rate: bursts(["chaos.paced"], capabilities["chaos.paced"].rateLimit),
   quota: bursts(["chaos.chat", "chaos.embed"], sharedLimits.provider.requests),
+
+  /** One after another, so that each is sent when the last is known to have been charged. */
+  tokens: {
+    tasks: 1,
+    share: 0.03,
+    width: 1,
+    run({ jobs, random, name }) {
+      const work = mixed(random, name, ["chaos.write", "chaos.review"]);
+      return jobs.complete({ ...work, input: { ...work.input, tokens: random.between(50, 500) } });
+    },
+  },
 };
