@@ -32,6 +32,8 @@ export const keys = {
   followers: (id: string): string => `followers:${id}`,
   /** Final tasks whose `onComplete` has yet to be submitted. */
   uncalled: "uncalled",
+  /** Names the latest task that runs this one again. */
+  successor: (id: string): string => `successor:${id}`,
 
   /** The unfinished tasks of an ordering key, in their order. */
   order: (key: string): string => `order:${encodeURIComponent(key)}`,

@@ -1,10 +1,26 @@
+import { checkFormat } from "../../format.ts";
+import { keys } from "../../keys.ts";
 import type { Rule } from "../rule.ts";
 
-/** A final task that is run again keeps its request id, so that an outside system can still drop the repeat. */
+const format = 1;
+
+/**
+ * A final task that is run again keeps its request id, so that an outside system can still drop the repeat.
+ * One that did not succeed points to the new task, for its dependents to follow when they are run again.
+ */
 export const rerun: Rule = {
-  admit({ record }, { retryOf }) {
+  admit({ record, writes, world }, { retryOf }) {
     if (!retryOf) return;
     record.retryOf = retryOf.id;
     record.requestId = retryOf.requestId ?? retryOf.id;
+    if (retryOf.state === "succeeded") return;
+    const value = JSON.stringify({ v: format, taskId: record.id });
+    writes.push({ op: "put", key: keys.successor(retryOf.id), version: 1, value, ttlMs: world.limits.historyMs });
   },
 };
+
+export function parseSuccessor(id: string, text: string): string {
+  const { v, taskId } = JSON.parse(text) as { v: number; taskId: string };
+  checkFormat(`the rerun of task ${id}`, v, format);
+  return taskId;
+}
