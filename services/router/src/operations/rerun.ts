@@ -50,7 +50,7 @@ export async function rerun(parts: RerunParts, final: FinalTask, again: Rerun): 
 }
 
 function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
-  const { agent, instance, tags = [], version } = record.selector ?? {};
+  const { agent, instance, tags = [], version } = record.formerSelector ?? record.selector ?? {};
   const duration = (ms: number | undefined): bigint | undefined => (ms === undefined ? undefined : BigInt(ms));
   return create(TaskSpecSchema, {
     id,

@@ -1,7 +1,7 @@
 import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
-import type { Demand } from "./selector.ts";
+import type { Demand, Selector } from "./selector.ts";
 
 export const recordFormat = 1;
 /** How many of the tasks that it waits for a wait names. */
@@ -104,6 +104,8 @@ export interface TaskRecord extends Demand {
   cache?: { digest: string; leads?: true } | undefined;
   cachedFrom?: string | undefined;
   fallbackFrom?: string | undefined;
+  /** Its selector for `fallbackFrom`, which does not bind another capability. */
+  formerSelector?: Selector | undefined;
   onComplete?: string | undefined;
   /** It counts against its policy's `queueLimit`. */
   bounded?: true | undefined;
@@ -177,6 +179,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     cache: record.cache,
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,
+    formerSelector: record.formerSelector,
     onComplete: record.onComplete,
     bounded: record.bounded,
     dependsOn: record.dependsOn,

@@ -90,6 +90,7 @@ function fallBack(change: Change): Conclusion | undefined {
   if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };
   change.unlistFrom(keys.unfinished(record.capability));
   record.capability = fallback.capability;
+  record.formerSelector ??= record.selector;
   record.selector = undefined;
   change.listIn(keys.unfinished(record.capability));
   return fallBack(change);
