@@ -279,7 +279,7 @@ export class Attempts {
       try {
         const { result, task } = await this.#ledger.apply(id, event, attempt.task, fence);
         if (result === "fenced") this.#owner.supersede();
-        if (result === "changed") attempt.task = task;
+        if (result === "changed") attempt.committed(task, performance.now());
         return result === "changed";
       } catch (error) {
         if (failures === 1) this.#scope.log.warn({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);

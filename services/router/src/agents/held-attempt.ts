@@ -2,7 +2,7 @@ import type { FailureData, Limits } from "@agent-reach/protocol";
 import type { Offering } from "../fleet/card.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
 import { failure } from "../task/failures.ts";
-import type { Task, Usage } from "../task/record.ts";
+import { mayHaveStarted, type Task, type Usage } from "../task/record.ts";
 
 /** An attempt as the replica that holds its instance's stream knows it. Times are `performance.now()`. */
 export class HeldAttempt {
@@ -22,7 +22,7 @@ export class HeldAttempt {
   /** Its running or suspended state is being committed. */
   writing = false;
   suspended = false;
-  /** When it was assigned, or last suspended or resumed. */
+  /** When it was assigned or told to start, or last suspended or resumed. */
   since: number;
   lastEvent = 0;
   /** Its total usage, while the record has an older one. */
@@ -39,16 +39,22 @@ export class HeldAttempt {
     this.number = task.record.attempts.length + 1;
     this.offering = offering;
     this.since = now;
-    this.#ranMsBefore = ranMs;
-    this.#ranMsAtActivity = ranMs;
+    this.#ranMsBefore = mayHaveStarted(task.record) ? ranMs : 0;
+    this.#ranMsAtActivity = this.#ranMsBefore;
   }
 
   get occupiesSlot(): boolean {
     return !this.over && !this.suspended;
   }
 
+  /** A handler that waits for its accept to be committed has not begun to run. */
   ranMs(now: number): number {
-    return this.#ranMsBefore + (this.suspended ? 0 : now - this.since);
+    return this.#ranMsBefore + (this.suspended || !mayHaveStarted(this.task.record) ? 0 : now - this.since);
+  }
+
+  committed(task: Task, now: number): void {
+    if (!mayHaveStarted(this.task.record)) this.since = now;
+    this.task = task;
   }
 
   setSuspended(suspended: boolean, now: number): void {
