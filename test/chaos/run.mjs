@@ -29,6 +29,11 @@ const command = new Command("npm run chaos --")
     wholeNumber(0, Number.MAX_SAFE_INTEGER),
   )
   .option("--rate <n>", "tasks a second, at most", wholeNumber(1, 100_000), 800)
+  .option(
+    "--gap <ms>",
+    "the mean time between faults (default: 3000, or less in a short run)",
+    wholeNumber(500, 3_600_000),
+  )
   .option("--patience <seconds>", "how long work may take to end after the faults", wholeNumber(1, 3_600), 90)
   .addOption(new Option("--only <lane...>", "leave out the other kinds of work").choices(Object.keys(lanes)))
   .option("--keep", "keep the logs even if the run passes")

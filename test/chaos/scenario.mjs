@@ -7,7 +7,7 @@ import { scheduleFaults } from "./faults/schedule.mjs";
 import { agents, callers, policyFile, routers } from "./layout.mjs";
 
 /** One run, from an empty cluster to complete logs. It throws if it cannot get that far. */
-export async function playScenario({ seed, seconds, rate, only, patience }, run) {
+export async function playScenario({ seed, seconds, rate, gap, only, patience }, run) {
   const { cluster, say } = run;
   const connectDirectly = (router) => connect({ url: cluster.members[router].url, identity: "harness" });
 
@@ -20,7 +20,7 @@ export async function playScenario({ seed, seconds, rate, only, patience }, run)
   const senders = await Promise.all(callers.map((name) => cluster.startClient(name, "caller.mjs", load)));
 
   say("the load has begun");
-  await Promise.all([sleep(seconds * 1000), injectFaults(scheduleFaults(seed, seconds), run)]);
+  await Promise.all([sleep(seconds * 1000), injectFaults(scheduleFaults(seed, seconds, gap), run)]);
   for (const sender of senders) sender.signal("SIGUSR2");
 
   say("the faults are over; draining");

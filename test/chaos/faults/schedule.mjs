@@ -28,14 +28,15 @@ export const faultKinds = [
 const round = faultKinds.flatMap((kind) => Array(kind.times).fill(kind));
 const usualGapMs = 3_000;
 const leastGapMs = 1_000;
+const fittingGapMs = (seconds) =>
+  Math.max(leastGapMs, Math.min(usualGapMs, Math.floor((seconds * 1000) / round.length)));
 
 /**
- * Faults as `{ kind, action, target, atMs, forMs }`, in shuffled rounds that each hold every kind. A short run has
- * them closer together, to fit one round in. They overlap, and about a third outlast a lease.
+ * Faults as `{ kind, action, target, atMs, forMs }`, in shuffled rounds that each hold every kind. By default a short
+ * run has them closer together, to fit one round in. They overlap, and about a third outlast a lease.
  */
-export function scheduleFaults(seed, seconds) {
+export function scheduleFaults(seed, seconds, gapMs = fittingGapMs(seconds)) {
   const random = seeded(seed, "faults");
-  const gapMs = Math.max(leastGapMs, Math.min(usualGapMs, Math.floor((seconds * 1000) / round.length)));
   const count = Math.floor((seconds * 1000) / gapMs);
   const faults = [];
   while (faults.length < count) {
