@@ -9,7 +9,7 @@ export function checkTransactions(transactions: readonly Transaction[]): void {
   for (const { writes } of transactions) {
     let takes = 0;
     for (const write of writes) {
-      if (write.op === "add") checkInteger("score", write.score, Number.MIN_SAFE_INTEGER);
+      if (write.op === "add" || write.op === "raise") checkInteger("score", write.score, Number.MIN_SAFE_INTEGER);
       else if (write.op === "extend") checkInteger("micros", write.micros, 0);
       else if (write.op === "put") {
         checkInteger("version", write.version, 1);

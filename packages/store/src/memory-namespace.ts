@@ -104,6 +104,9 @@ export class MemoryNamespace {
       case "add":
         this.#add(write.index, write.member, write.score);
         break;
+      case "raise":
+        this.#add(write.index, write.member, Math.max(write.score, this.#score(write) ?? write.score));
+        break;
       case "append":
         this.#add(write.index, write.member, this.#nextStamp(now));
         break;

@@ -61,7 +61,8 @@ class Program {
         break;
       }
       case "add":
-        steps.push(opcodes.add, this.#key(write.index), `${write.score}`, write.member);
+      case "raise":
+        steps.push(opcodes[write.op], this.#key(write.index), `${write.score}`, write.member);
         break;
       case "append":
         steps.push(opcodes.append, this.#key(write.index), write.member, 0);

@@ -23,6 +23,7 @@ export const opcodes = {
   append: 13,
   extend: 14,
   optional: 15,
+  raise: 16,
 } as const;
 
 /** The arguments of one command, well under the 8,000 that `unpack` can give. */
@@ -198,6 +199,8 @@ while program[start] do
     elseif op == ${opcodes.take} then outcomes[#outcomes + 1] = {transaction, take(key, a, b[1], b[2], b[3])}
     elseif op == ${opcodes.member} then holds = (scoreOf(key, a) ~= nil) == b
     elseif op == ${opcodes.append} then add(key, nextStamp(), a)
+    elseif op == ${opcodes.raise} then
+      if (scoreOf(key, b) or -math.huge) < tonumber(a) then add(key, a, b) end
     elseif op == ${opcodes.extend} then
       add(key, text(math.min(${Number.MAX_SAFE_INTEGER}, math.max(scoreOf(key, a) or 0, now * 1000) + b)), a)
     end

@@ -276,6 +276,14 @@ export function storeSuite(open) {
     expect(await members("window")).toEqual(["new", `${taken[0].stamp}`]);
   });
 
+  test("a raise never lowers a score", async () => {
+    const raise = (member, score) => ({ op: "raise", index: "bars", member, score });
+    await write(raise("a", 5), raise("b", 4), raise("c", -1), raise("a", 3));
+    expect(await members("bars")).toEqual(["c", "b", "a"]);
+    await write(raise("b", 6), raise("a", -2));
+    expect(await members("bars")).toEqual(["c", "a", "b"]);
+  });
+
   test("a bar stops takes once it is extended past its slack", async () => {
     await fill(3);
     const extend = { op: "extend", index: "bars", member: "b", micros: 0.75 * hourMs * 1000 };

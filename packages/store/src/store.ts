@@ -99,6 +99,8 @@ export type Write =
   | { op: "delete"; keys: readonly string[] }
   /** Sets the score of a member that is there already. */
   | { op: "add"; index: string; member: string; score: number }
+  /** As `add`, but it never lowers a score. */
+  | { op: "raise"; index: string; member: string; score: number }
   /** Adds it with a new stamp as its score, and so behind all that was appended before. */
   | { op: "append"; index: string; member: string }
   /** Moves a bar `micros` on, from its score or from the present, whichever is later. */

@@ -54,7 +54,7 @@ export const quotas: Rule = {
     if (!policy) return verdict;
     const score = (change.world.now + ending.afterMs) * 1000;
     for (const { id } of quotasOf(change.record.capability, policy)) {
-      change.writes.push({ op: "add", index: keys.bars, member: `held:${id}`, score });
+      change.writes.push({ op: "raise", index: keys.bars, member: `held:${id}`, score });
     }
     return verdict;
   },
