@@ -48,7 +48,10 @@ export default defineConfig({
           globalSetup: "test/support/cluster-setup.ts",
         },
       },
-      { extends: true, test: { name: "simulation", include: ["test/simulation/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },
+      },
       {
         extends: true,
         test: {

@@ -1,0 +1,36 @@
+import type { Scene } from "../scene.ts";
+
+/** What belongs to a policy and to no task, and is bounded by it: its recent starts, its debt and its breakers. */
+const isStanding = (name: string): boolean =>
+  /^(window:|bars$|breakers$|streak:|failing:|breaker:.* in timers$)/.test(name);
+
+/** Notes every key that is written, and gives the function that lists what the store still holds for good. */
+export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<string[]> {
+  const lasting = new Set<string>();
+  const indexes = new Set<string>();
+  cluster.store.listeners.push(({ writes }) => {
+    for (const write of writes) {
+      if (write.op === "put" && write.ttlMs === undefined) lasting.add(write.key);
+      else if (write.op === "put") lasting.delete(write.key);
+      else if (write.op === "take")
+        for (const { index } of [{ index: write.held }, ...(write.meters ?? [])]) indexes.add(index);
+      else if ("index" in write) indexes.add(write.index);
+    }
+  });
+  return async () => {
+    const [keys, names, ids] = [
+      [...lasting],
+      [...indexes].filter((index) => !isStanding(index)),
+      [...witness.tasks.keys()],
+    ];
+    const query = { records: keys, claims: ids, ranges: names.map((index) => ({ index, limit: Infinity })) };
+    const { records, claims, ranges } = await cluster.store.direct.read(plan.namespace, query);
+    return [
+      ...ids.filter((_, at) => claims[at]).map((id) => `a claim on ${id}`),
+      ...names
+        .flatMap((index, at) => ranges[at].map(({ member }) => `${member} in ${index}`))
+        .filter((entry) => !isStanding(entry)),
+      ...keys.filter((_, at) => records[at]),
+    ];
+  };
+}

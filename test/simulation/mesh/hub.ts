@@ -1,0 +1,16 @@
+import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history";
+import { type Route, route } from "@agent-reach/service-kit";
+
+/** Stands in for the context hub, of which a task needs only its history. */
+export function historyRoute(archive: Map<string, ArchivedTask>): Route {
+  return route(HistoryService, {
+    async archiveTasks({ tasks }) {
+      for (const task of tasks) if (!archive.has(task.id)) archive.set(task.id, task);
+      return {};
+    },
+    async *readTasks({ ids }) {
+      yield { tasks: ids.flatMap((id) => archive.get(id) ?? []) };
+    },
+    searchTasks: async () => ({}),
+  });
+}

@@ -1,0 +1,94 @@
+import { readLimits } from "@agent-reach/service-kit";
+import { drawPolicies } from "./load/policies.ts";
+import type { World } from "./world/world.ts";
+
+/** Faults that strike a single call or message, each with the greatest chance that a seed gives it. */
+export const hazards = {
+  "store call delayed": 0.01,
+  "store call failed": 0.05,
+  "store reply lost": 0.1,
+  "crash between commit and publish": 0.01,
+  "message dropped": 0.5,
+  "message doubled": 0.3,
+  "message delayed": 0.3,
+};
+
+export const features = [
+  "retries",
+  "delays",
+  "timeouts",
+  "children",
+  "cancels",
+  "selectors",
+  "resends",
+  "watches",
+  "delivery modes",
+  "no await-start",
+  "idempotency keys",
+  "ordering keys",
+  "dependencies",
+  "onComplete",
+  "priorities",
+  "hand-backs",
+  "concurrency limits",
+  "rate limits",
+  "shared limits",
+  "queue limits",
+  "breakers",
+  "caches",
+] as const;
+
+export type Feature = (typeof features)[number];
+export type Plan = ReturnType<typeof drawPlan>;
+
+/**
+ * Each seed has only some of the features and faults: with all at once, each would hide the others' rare cases.
+ * A `calm` plan has none.
+ */
+export function drawPlan(world: World, calm: boolean) {
+  const { random } = world;
+  const used = new Set<Feature>(calm ? [] : random.some(features, random.pick([0.3, 0.6, 0.9])));
+  const faultShare = calm ? 0 : random.pick([0, 0.3, 0.3, 0.6, 0.6, 0.9]);
+  const chances = new Map(
+    random.some(Object.entries(hazards), faultShare).map(([kind, most]) => [kind, random.duration(most / 10, most)]),
+  );
+  const uses = (feature: Feature): boolean => used.has(feature);
+  const faultsEndAt = 12_000;
+  return {
+    namespace: "default",
+    limits: readLimits(
+      {},
+      {
+        heartbeatMs: 1000,
+        leaseMs: 3000,
+        leaseMarginMs: 1000,
+        reconnectGraceMs: 1000,
+        acceptTimeoutMs: 1000,
+        requestTimeoutMs: 2000,
+        shutdownMs: 1000,
+        idleTimeoutMs: 4000,
+        backoffMs: 100,
+        maxBackoffMs: 1000,
+        noAgentMs: 3000,
+        declineMs: 1000,
+        idempotencyMs: random.pick([1000, 600_000]),
+        reconcileMs: 5000,
+      },
+    ),
+    replicas: random.integer(1, 4),
+    agents: random.integer(2, 5),
+    callers: random.integer(1, 3),
+    /** Bursts of tasks from each caller. */
+    bursts: random.integer(8, 25),
+    faultShare,
+    faultsEndAt,
+    loadEndsAt: faultsEndAt + 1000,
+    uses,
+    policies: drawPolicies(random, uses),
+    strikes(kind: keyof typeof hazards): boolean {
+      const strikes = world.now < faultsEndAt && random.chance(chances.get(kind) ?? 0);
+      if (strikes) world.fault(kind);
+      return strikes;
+    },
+  };
+}
