@@ -1,4 +1,4 @@
-import { backoffMs, type FailureData, messageOf, pause } from "@agent-reach/protocol";
+import { backoffMs, type FailureData, hasReason, messageOf, pause } from "@agent-reach/protocol";
 import type { AttemptEvent, Result, UsageReport } from "@agent-reach/protocol/agent";
 import type { Claim, Guard } from "@agent-reach/store";
 import type { Offering } from "../fleet/card.ts";
@@ -260,7 +260,10 @@ export class Attempts {
   async #end(attempt: HeldAttempt, ending: Ending, by: "instance" | "router", events?: number): Promise<void> {
     const reported = by === "instance";
     const aborted = ending.outcome === "timed_out" ? this.lingering.presume() : undefined;
-    // The slot is free at once, so that the next take shares a call with this commit.
+    // After a success the slot is free at once, so that the next take shares a call with this commit. Any other
+    // ending may open a breaker or hold a limit, which the next take must find.
+    const keptSlots = ending.outcome === "succeeded" ? 0 : 1;
+    this.busy += keptSlots;
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.
     if (attempt.published) await attempt.published;
@@ -270,6 +273,8 @@ export class Attempts {
     if (reported) this.#owner.outbox.settle(attempt.fence);
     else this.#owner.outbox.abort(attempt.fence, "error" in ending ? ending.error : attemptOver);
     aborted?.();
+    this.busy -= keptSlots;
+    if (keptSlots > 0) this.#owner.slotFreed();
   }
 
   /** Tries for as long as the stream is open; after that, the instance's next holder or its eviction takes over. */
@@ -282,7 +287,8 @@ export class Attempts {
         if (result === "changed") attempt.committed(task, performance.now());
         return result === "changed";
       } catch (error) {
-        if (failures === 1) this.#scope.log.warn({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);
+        const level = hasReason(error, "UNAVAILABLE") ? "debug" : "warn";
+        if (failures === 1) this.#scope.log[level]({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);
         await pause(backoffMs(failures, 50, 1000), this.#scope.loops.signal);
         if (!this.#owner.link.open || this.#scope.loops.signal.aborted) return false;
       }

@@ -1,3 +1,4 @@
+import { hasReason } from "@agent-reach/protocol";
 import type { Attachment } from "../agents/attachment.ts";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
@@ -121,7 +122,7 @@ export class Dispatcher {
   }
 
   #resume(throttle: Throttle<Queue>): void {
-    if (throttle.closed || throttle.line.empty || this.#scope.loops.signal.aborted) return;
+    if (throttle.blocks || throttle.line.empty || this.#scope.loops.signal.aborted) return;
     this.#opened.add(throttle);
     this.#parts.committer.requestFlush();
   }
@@ -146,8 +147,9 @@ export class Dispatcher {
       }
     }
     // One queue at a time: only the answer to its take says whether there is room for the next.
-    for (const throttle of this.#opened)
-      this.#serveLine(throttle.line, (_queue, asked) => asked === 0 && !throttle.closed);
+    for (const throttle of this.#opened) {
+      if (!throttle.blocks) this.#serveLine(throttle.line, (_queue, asked) => asked === 0);
+    }
     for (const attachment of this.#freed) {
       const line = this.#slotLineOf(attachment);
       if (attachment.active >= attachment.concurrency) continue;
@@ -180,7 +182,7 @@ export class Dispatcher {
     const wanted = Math.min(backlog.wanted, turn);
     if (wanted === 0) return 0;
     const counts = new Map<Taker, number>();
-    const open = this.#takers.of(queue).filter(({ load, throttles }) => load.takesWork && !throttles.some(isClosed));
+    const open = this.#takers.of(queue).filter(({ load, throttles }) => load.takesWork && !throttles.some(blocks));
     let asked = 0;
     for (let best: Taker | undefined; asked < wanted; ) {
       best = choose(open, this.#scope);
@@ -206,7 +208,7 @@ export class Dispatcher {
     if (queue.offered && !inLine) this.#tellOthers(queue, queue.backlog.wanted);
     // An instance that comes later, or is resumed, looks at the queues itself.
     if (takers.length === 0) queue.backlog.wanted = 0;
-    for (const { load, throttles } of takers) (throttles.find(isClosed)?.line ?? this.#slotLineOf(load)).add(queue);
+    for (const { load, throttles } of takers) (throttles.find(blocks)?.line ?? this.#slotLineOf(load)).add(queue);
   }
 
   #slotLineOf(attachment: Attachment): Line<Queue> {
@@ -226,21 +228,26 @@ export class Dispatcher {
     const lines = [from, this.#slotLineOf(load), ...throttles.map(({ line }) => line)];
     const overtook = overtake(queue, new Set(lines.flatMap((line) => line.firstsBelow(queue.level))), count);
     const answered = backlog.ask(count);
+    for (const throttle of throttles) throttle.asked();
     let [taken, left] = [0, 0];
     try {
       const result = await take(this.#parts, this.#cache, queue, taker, count);
       [taken, left] = result ? [result.taken.length, result.left] : [0, count];
       if ((!result || result.stopped) && backlog.giveUp()) this.#tellOthers(queue, left);
+    } catch (error) {
+      // The sweep reports an outage, once.
+      if (!hasReason(error, "UNAVAILABLE")) throw error;
     } finally {
       overtook(taken);
       answered(left);
       if (backlog.wanted > 0) this.#revisit(queue);
+      for (const throttle of throttles) throttle.answered();
       for (const throttle of throttles) this.#resume(throttle);
       load.unreserve(count);
     }
   }
 }
 
-function isClosed({ closed }: Throttle<Queue>): boolean {
-  return closed;
+function blocks(throttle: Throttle<Queue>): boolean {
+  return throttle.blocks;
 }

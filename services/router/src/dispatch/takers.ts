@@ -131,7 +131,7 @@ export class Takers {
 
   #forgetIdleThrottles(): void {
     for (const [index, throttles] of this.#throttles) {
-      for (const [member, { closed, line }] of throttles) if (!closed && line.empty) throttles.delete(member);
+      for (const [member, { idle }] of throttles) if (idle) throttles.delete(member);
       if (throttles.size === 0) this.#throttles.delete(index);
     }
   }
