@@ -100,6 +100,7 @@ describe("a mistake gets its line, its column and its cause", () => {
       "3:22: fallback needs exactly one of capability and output",
     ],
     [fixedOutput("{ zip: 007 }"), "5:20: a number in output is 007"],
+    [fixedOutput("[NaN]"), "5:14: a number in output is NaN"],
     [fixedOutput("{a:1}"), "5:14: a value is missing in output"],
     [fixedOutput('{ "a": 1 // one\n      }'), "5:20: JSON has no comments"],
     [fixedOutput("!secret x"), "5:13: YAML tags are not supported"],

@@ -31,8 +31,8 @@ export function configRoutes(
         if (!request.dryRun && response.result.case === "outcome") await putInForce(response.result.value, call);
         return response;
       },
-      async rollBackConfig(request, call) {
-        const response = await passOn(method.rollBackConfig, request, call);
+      async rollbackConfig(request, call) {
+        const response = await passOn(method.rollbackConfig, request, call);
         if (!request.dryRun && response.outcome) await putInForce(response.outcome, call);
         return response;
       },

@@ -1,5 +1,5 @@
 import { maxJsonDepth, quote } from "@agent-reach/protocol";
-import { isAlias, isMap, isScalar, type ParsedNode, type YAMLMap } from "yaml";
+import { isAlias, isMap, isScalar, type ParsedNode, type Scalar as ScalarNode, type YAMLMap } from "yaml";
 import { type Allowance, maxAliasedCharacters } from "./allowance.ts";
 import type { Position, Report } from "./problems.ts";
 
@@ -61,8 +61,7 @@ export class TreeBuilder {
     if (isScalar(node)) {
       // YAML takes a comment in JSON for part of a key or a value.
       if (bracketed && node.type === "PLAIN" && /(^|\s)\/[/*]/.test(node.source)) return this.#giveUp(at, notAComment);
-      const type = node.value === null ? "null" : (typeof node.value as Scalar["type"]);
-      value = { type, text: node.source, at, size: node.source.length + 1, depth: 0 };
+      value = { type: typeOf(node), text: node.source, at, size: node.source.length + 1, depth: 0 };
     } else if (isMap(node)) {
       value = this.#mappingOf(node, at, level);
     } else {
@@ -131,6 +130,12 @@ export const notAComment = 'JSON has no comments, and those of YAML begin with "
 export const tooDeep = `this nests deeper than the limit of ${maxJsonDepth} levels; flatten it`;
 
 const blank = (at: Position): Scalar => ({ type: "null", text: "", at, size: 1, depth: 0 });
+
+function typeOf({ value, type, source }: ScalarNode.Parsed): Scalar["type"] {
+  // Python writes these into JSON as numbers, and YAML would take them for text.
+  if (type === "PLAIN" && /^(NaN|-?Infinity)$/.test(source)) return "number";
+  return value === null ? "null" : (typeof value as Scalar["type"]);
+}
 
 function measure(members: readonly Value[]): Pick<Placed, "size" | "depth"> {
   return {

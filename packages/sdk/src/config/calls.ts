@@ -1,7 +1,7 @@
 import { ReachError } from "@agent-reach/protocol";
 import {
-  Action,
   type Change,
+  ChangeAction,
   ConfigService,
   type Outcome,
   type Problem,
@@ -48,7 +48,7 @@ export async function apply(
 export async function rollback(connection: Connection, options: RollbackOptions): Promise<ConfigOutcome> {
   checkOptions("config.rollback", options, { version: versionRule, dryRun: flag });
   const request = { requestId: v7(), version: options.version, dryRun: options.dryRun };
-  const { outcome } = await connection.unary(method.rollBackConfig, request, { principal: connection.author({}) });
+  const { outcome } = await connection.unary(method.rollbackConfig, request, { principal: connection.author({}) });
   return outcomeOf(outcome as Outcome);
 }
 
@@ -77,7 +77,11 @@ export async function history(connection: Connection, options: HistoryOptions): 
 }
 
 function summaryOf({ kind, name, action }: Change): Omit<ConfigChange, "before" | "after"> {
-  return { kind, name, action: action === Action.ADDED ? "added" : action === Action.REMOVED ? "removed" : "changed" };
+  return {
+    kind,
+    name,
+    action: action === ChangeAction.ADDED ? "added" : action === ChangeAction.REMOVED ? "removed" : "changed",
+  };
 }
 
 const problemOf = ({ file, line, column, message }: Problem): ConfigProblem => ({ file, line, column, message });

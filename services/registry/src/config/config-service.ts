@@ -9,7 +9,7 @@ import {
   yamlOf,
 } from "@agent-reach/config";
 import { ReachError } from "@agent-reach/protocol";
-import { Action, type ChangeSchema, ConfigService } from "@agent-reach/protocol/config";
+import { ChangeAction, type ChangeSchema, ConfigService } from "@agent-reach/protocol/config";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Parts } from "../parts.ts";
@@ -20,7 +20,7 @@ import type { Versions } from "./versions.ts";
 
 const defaultListed = 20;
 const maxListed = 100;
-const actions = { added: Action.ADDED, changed: Action.CHANGED, removed: Action.REMOVED };
+const actions = { added: ChangeAction.ADDED, changed: ChangeAction.CHANGED, removed: ChangeAction.REMOVED };
 
 class Refused extends Error {
   readonly problems: Problem[];
@@ -75,7 +75,7 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
       }
     },
 
-    async rollBackConfig({ requestId, version: wanted, dryRun }, { principal }) {
+    async rollbackConfig({ requestId, version: wanted, dryRun }, { principal }) {
       const { version, changes } = await revise(parts, {
         principal,
         requestId,

@@ -41,7 +41,7 @@ export function configSuite({ shared, replicas, start, ownStore, namespaceOf }) 
       reason: "IDEMPOTENCY_CONFLICT",
     });
 
-    const undo = async (replica) => (await replica.call("rollBackConfig", { requestId: "two" })).outcome.version;
+    const undo = async (replica) => (await replica.call("rollbackConfig", { requestId: "two" })).outcome.version;
     expect([await Promise.all([undo(a), undo(b)]), await undo(a), await names()]).toEqual([[3, 3], 3, ["a"]]);
   });
 

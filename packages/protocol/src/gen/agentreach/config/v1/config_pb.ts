@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/config/v1/config.proto.
  */
 export const file_agentreach_config_v1_config: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL2NvbmZpZy92MS9jb25maWcucHJvdG8SFGFnZW50cmVhY2guY29uZmlnLnYxIiIKBEZpbGUSDAoEbmFtZRgBIAEoCRIMCgR0ZXh0GAIgASgJIkIKCERvY3VtZW50EgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRIMCgR5YW1sGAMgASgJEgwKBGZpbGUYBCABKAkiewoGQ2hhbmdlEgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRIsCgZhY3Rpb24YAyABKA4yHC5hZ2VudHJlYWNoLmNvbmZpZy52MS5BY3Rpb24SEwoLYmVmb3JlX3lhbWwYBCABKAkSEgoKYWZ0ZXJfeWFtbBgFIAEoCSJGCgdQcm9ibGVtEgwKBGZpbGUYASABKAkSDAoEbGluZRgCIAEoDRIOCgZjb2x1bW4YAyABKA0SDwoHbWVzc2FnZRgEIAEoCSJ6CgdPdXRjb21lEg8KB3ZlcnNpb24YASABKA0SLQoHY2hhbmdlcxgCIAMoCzIcLmFnZW50cmVhY2guY29uZmlnLnYxLkNoYW5nZRIvCgh3YXJuaW5ncxgDIAMoCzIdLmFnZW50cmVhY2guY29uZmlnLnYxLlByb2JsZW0iSwoHUmVmdXNhbBIvCghwcm9ibGVtcxgBIAMoCzIdLmFnZW50cmVhY2guY29uZmlnLnYxLlByb2JsZW0SDwoHb21pdHRlZBgCIAEoDSJzChJBcHBseUNvbmZpZ1JlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIpCgVmaWxlcxgCIAMoCzIaLmFnZW50cmVhY2guY29uZmlnLnYxLkZpbGUSDwoHZHJ5X3J1bhgDIAEoCBINCgVwcnVuZRgEIAEoCCKDAQoTQXBwbHlDb25maWdSZXNwb25zZRIwCgdvdXRjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5jb25maWcudjEuT3V0Y29tZUgAEjAKB3JlZnVzYWwYAiABKAsyHS5hZ2VudHJlYWNoLmNvbmZpZy52MS5SZWZ1c2FsSABCCAoGcmVzdWx0Il4KFVJvbGxCYWNrQ29uZmlnUmVxdWVzdBISCgpyZXF1ZXN0X2lkGAEgASgJEhQKB3ZlcnNpb24YAiABKA1IAIgBARIPCgdkcnlfcnVuGAMgASgIQgoKCF92ZXJzaW9uIkgKFlJvbGxCYWNrQ29uZmlnUmVzcG9uc2USLgoHb3V0Y29tZRgBIAEoCzIdLmFnZW50cmVhY2guY29uZmlnLnYxLk91dGNvbWUiNAoQR2V0Q29uZmlnUmVxdWVzdBIUCgd2ZXJzaW9uGAEgASgNSACIAQFCCgoIX3ZlcnNpb24iVwoRR2V0Q29uZmlnUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoDRIxCglkb2N1bWVudHMYAiADKAsyHi5hZ2VudHJlYWNoLmNvbmZpZy52MS5Eb2N1bWVudCKkAQoHVmVyc2lvbhIPCgd2ZXJzaW9uGAEgASgNEhUKDWNyZWF0ZWRfYXRfbXMYAiABKAMSDgoGYXV0aG9yGAMgASgJEh0KEHJlc3RvcmVkX3ZlcnNpb24YBCABKA1IAIgBARItCgdjaGFuZ2VzGAUgAygLMhwuYWdlbnRyZWFjaC5jb25maWcudjEuQ2hhbmdlQhMKEV9yZXN0b3JlZF92ZXJzaW9uIkIKGUxpc3RDb25maWdWZXJzaW9uc1JlcXVlc3QSFgoOYmVmb3JlX3ZlcnNpb24YASABKA0SDQoFbGltaXQYAiABKA0iTQoaTGlzdENvbmZpZ1ZlcnNpb25zUmVzcG9uc2USLwoIdmVyc2lvbnMYASADKAsyHS5hZ2VudHJlYWNoLmNvbmZpZy52MS5WZXJzaW9uKloKBkFjdGlvbhIWChJBQ1RJT05fVU5TUEVDSUZJRUQQABIQCgxBQ1RJT05fQURERUQQARISCg5BQ1RJT05fQ0hBTkdFRBACEhIKDkFDVElPTl9SRU1PVkVEEAMytwMKDUNvbmZpZ1NlcnZpY2USYgoLQXBwbHlDb25maWcSKC5hZ2VudHJlYWNoLmNvbmZpZy52MS5BcHBseUNvbmZpZ1JlcXVlc3QaKS5hZ2VudHJlYWNoLmNvbmZpZy52MS5BcHBseUNvbmZpZ1Jlc3BvbnNlEmsKDlJvbGxCYWNrQ29uZmlnEisuYWdlbnRyZWFjaC5jb25maWcudjEuUm9sbEJhY2tDb25maWdSZXF1ZXN0GiwuYWdlbnRyZWFjaC5jb25maWcudjEuUm9sbEJhY2tDb25maWdSZXNwb25zZRJcCglHZXRDb25maWcSJi5hZ2VudHJlYWNoLmNvbmZpZy52MS5HZXRDb25maWdSZXF1ZXN0GicuYWdlbnRyZWFjaC5jb25maWcudjEuR2V0Q29uZmlnUmVzcG9uc2USdwoSTGlzdENvbmZpZ1ZlcnNpb25zEi8uYWdlbnRyZWFjaC5jb25maWcudjEuTGlzdENvbmZpZ1ZlcnNpb25zUmVxdWVzdBowLmFnZW50cmVhY2guY29uZmlnLnYxLkxpc3RDb25maWdWZXJzaW9uc1Jlc3BvbnNlYgZwcm90bzM");
+  fileDesc("CiFhZ2VudHJlYWNoL2NvbmZpZy92MS9jb25maWcucHJvdG8SFGFnZW50cmVhY2guY29uZmlnLnYxIiIKBEZpbGUSDAoEbmFtZRgBIAEoCRIMCgR0ZXh0GAIgASgJIkIKCERvY3VtZW50EgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRIMCgR5YW1sGAMgASgJEgwKBGZpbGUYBCABKAkigQEKBkNoYW5nZRIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSMgoGYWN0aW9uGAMgASgOMiIuYWdlbnRyZWFjaC5jb25maWcudjEuQ2hhbmdlQWN0aW9uEhMKC2JlZm9yZV95YW1sGAQgASgJEhIKCmFmdGVyX3lhbWwYBSABKAkiRgoHUHJvYmxlbRIMCgRmaWxlGAEgASgJEgwKBGxpbmUYAiABKA0SDgoGY29sdW1uGAMgASgNEg8KB21lc3NhZ2UYBCABKAkiegoHT3V0Y29tZRIPCgd2ZXJzaW9uGAEgASgNEi0KB2NoYW5nZXMYAiADKAsyHC5hZ2VudHJlYWNoLmNvbmZpZy52MS5DaGFuZ2USLwoId2FybmluZ3MYAyADKAsyHS5hZ2VudHJlYWNoLmNvbmZpZy52MS5Qcm9ibGVtIksKB1JlZnVzYWwSLwoIcHJvYmxlbXMYASADKAsyHS5hZ2VudHJlYWNoLmNvbmZpZy52MS5Qcm9ibGVtEg8KB29taXR0ZWQYAiABKA0icwoSQXBwbHlDb25maWdSZXF1ZXN0EhIKCnJlcXVlc3RfaWQYASABKAkSKQoFZmlsZXMYAiADKAsyGi5hZ2VudHJlYWNoLmNvbmZpZy52MS5GaWxlEg8KB2RyeV9ydW4YAyABKAgSDQoFcHJ1bmUYBCABKAgigwEKE0FwcGx5Q29uZmlnUmVzcG9uc2USMAoHb3V0Y29tZRgBIAEoCzIdLmFnZW50cmVhY2guY29uZmlnLnYxLk91dGNvbWVIABIwCgdyZWZ1c2FsGAIgASgLMh0uYWdlbnRyZWFjaC5jb25maWcudjEuUmVmdXNhbEgAQggKBnJlc3VsdCJeChVSb2xsYmFja0NvbmZpZ1JlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIUCgd2ZXJzaW9uGAIgASgNSACIAQESDwoHZHJ5X3J1bhgDIAEoCEIKCghfdmVyc2lvbiJIChZSb2xsYmFja0NvbmZpZ1Jlc3BvbnNlEi4KB291dGNvbWUYASABKAsyHS5hZ2VudHJlYWNoLmNvbmZpZy52MS5PdXRjb21lIjQKEEdldENvbmZpZ1JlcXVlc3QSFAoHdmVyc2lvbhgBIAEoDUgAiAEBQgoKCF92ZXJzaW9uIlcKEUdldENvbmZpZ1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKA0SMQoJZG9jdW1lbnRzGAIgAygLMh4uYWdlbnRyZWFjaC5jb25maWcudjEuRG9jdW1lbnQipAEKB1ZlcnNpb24SDwoHdmVyc2lvbhgBIAEoDRIVCg1jcmVhdGVkX2F0X21zGAIgASgDEg4KBmF1dGhvchgDIAEoCRIdChByZXN0b3JlZF92ZXJzaW9uGAQgASgNSACIAQESLQoHY2hhbmdlcxgFIAMoCzIcLmFnZW50cmVhY2guY29uZmlnLnYxLkNoYW5nZUITChFfcmVzdG9yZWRfdmVyc2lvbiJCChlMaXN0Q29uZmlnVmVyc2lvbnNSZXF1ZXN0EhYKDmJlZm9yZV92ZXJzaW9uGAEgASgNEg0KBWxpbWl0GAIgASgNIk0KGkxpc3RDb25maWdWZXJzaW9uc1Jlc3BvbnNlEi8KCHZlcnNpb25zGAEgAygLMh0uYWdlbnRyZWFjaC5jb25maWcudjEuVmVyc2lvbip8CgxDaGFuZ2VBY3Rpb24SHQoZQ0hBTkdFX0FDVElPTl9VTlNQRUNJRklFRBAAEhcKE0NIQU5HRV9BQ1RJT05fQURERUQQARIZChVDSEFOR0VfQUNUSU9OX0NIQU5HRUQQAhIZChVDSEFOR0VfQUNUSU9OX1JFTU9WRUQQAzK3AwoNQ29uZmlnU2VydmljZRJiCgtBcHBseUNvbmZpZxIoLmFnZW50cmVhY2guY29uZmlnLnYxLkFwcGx5Q29uZmlnUmVxdWVzdBopLmFnZW50cmVhY2guY29uZmlnLnYxLkFwcGx5Q29uZmlnUmVzcG9uc2USawoOUm9sbGJhY2tDb25maWcSKy5hZ2VudHJlYWNoLmNvbmZpZy52MS5Sb2xsYmFja0NvbmZpZ1JlcXVlc3QaLC5hZ2VudHJlYWNoLmNvbmZpZy52MS5Sb2xsYmFja0NvbmZpZ1Jlc3BvbnNlElwKCUdldENvbmZpZxImLmFnZW50cmVhY2guY29uZmlnLnYxLkdldENvbmZpZ1JlcXVlc3QaJy5hZ2VudHJlYWNoLmNvbmZpZy52MS5HZXRDb25maWdSZXNwb25zZRJ3ChJMaXN0Q29uZmlnVmVyc2lvbnMSLy5hZ2VudHJlYWNoLmNvbmZpZy52MS5MaXN0Q29uZmlnVmVyc2lvbnNSZXF1ZXN0GjAuYWdlbnRyZWFjaC5jb25maWcudjEuTGlzdENvbmZpZ1ZlcnNpb25zUmVzcG9uc2ViBnByb3RvMw");
 
 /**
  * @generated from message agentreach.config.v1.File
@@ -95,9 +95,9 @@ export type Change = Message<"agentreach.config.v1.Change"> & {
   name: string;
 
   /**
-   * @generated from field: agentreach.config.v1.Action action = 3;
+   * @generated from field: agentreach.config.v1.ChangeAction action = 3;
    */
-  action: Action;
+  action: ChangeAction;
 
   /**
    * As `Document.yaml`. Empty for a document that is added.
@@ -286,9 +286,9 @@ export const ApplyConfigResponseSchema: GenMessage<ApplyConfigResponse> = /*@__P
   messageDesc(file_agentreach_config_v1_config, 7);
 
 /**
- * @generated from message agentreach.config.v1.RollBackConfigRequest
+ * @generated from message agentreach.config.v1.RollbackConfigRequest
  */
-export type RollBackConfigRequest = Message<"agentreach.config.v1.RollBackConfigRequest"> & {
+export type RollbackConfigRequest = Message<"agentreach.config.v1.RollbackConfigRequest"> & {
   /**
    * @generated from field: string request_id = 1;
    */
@@ -308,16 +308,16 @@ export type RollBackConfigRequest = Message<"agentreach.config.v1.RollBackConfig
 };
 
 /**
- * Describes the message agentreach.config.v1.RollBackConfigRequest.
- * Use `create(RollBackConfigRequestSchema)` to create a new message.
+ * Describes the message agentreach.config.v1.RollbackConfigRequest.
+ * Use `create(RollbackConfigRequestSchema)` to create a new message.
  */
-export const RollBackConfigRequestSchema: GenMessage<RollBackConfigRequest> = /*@__PURE__*/
+export const RollbackConfigRequestSchema: GenMessage<RollbackConfigRequest> = /*@__PURE__*/
   messageDesc(file_agentreach_config_v1_config, 8);
 
 /**
- * @generated from message agentreach.config.v1.RollBackConfigResponse
+ * @generated from message agentreach.config.v1.RollbackConfigResponse
  */
-export type RollBackConfigResponse = Message<"agentreach.config.v1.RollBackConfigResponse"> & {
+export type RollbackConfigResponse = Message<"agentreach.config.v1.RollbackConfigResponse"> & {
   /**
    * @generated from field: agentreach.config.v1.Outcome outcome = 1;
    */
@@ -325,10 +325,10 @@ export type RollBackConfigResponse = Message<"agentreach.config.v1.RollBackConfi
 };
 
 /**
- * Describes the message agentreach.config.v1.RollBackConfigResponse.
- * Use `create(RollBackConfigResponseSchema)` to create a new message.
+ * Describes the message agentreach.config.v1.RollbackConfigResponse.
+ * Use `create(RollbackConfigResponseSchema)` to create a new message.
  */
-export const RollBackConfigResponseSchema: GenMessage<RollBackConfigResponse> = /*@__PURE__*/
+export const RollbackConfigResponseSchema: GenMessage<RollbackConfigResponse> = /*@__PURE__*/
   messageDesc(file_agentreach_config_v1_config, 9);
 
 /**
@@ -461,34 +461,34 @@ export const ListConfigVersionsResponseSchema: GenMessage<ListConfigVersionsResp
   messageDesc(file_agentreach_config_v1_config, 14);
 
 /**
- * @generated from enum agentreach.config.v1.Action
+ * @generated from enum agentreach.config.v1.ChangeAction
  */
-export enum Action {
+export enum ChangeAction {
   /**
-   * @generated from enum value: ACTION_UNSPECIFIED = 0;
+   * @generated from enum value: CHANGE_ACTION_UNSPECIFIED = 0;
    */
   UNSPECIFIED = 0,
 
   /**
-   * @generated from enum value: ACTION_ADDED = 1;
+   * @generated from enum value: CHANGE_ACTION_ADDED = 1;
    */
   ADDED = 1,
 
   /**
-   * @generated from enum value: ACTION_CHANGED = 2;
+   * @generated from enum value: CHANGE_ACTION_CHANGED = 2;
    */
   CHANGED = 2,
 
   /**
-   * @generated from enum value: ACTION_REMOVED = 3;
+   * @generated from enum value: CHANGE_ACTION_REMOVED = 3;
    */
   REMOVED = 3,
 }
 
 /**
- * Describes the enum agentreach.config.v1.Action.
+ * Describes the enum agentreach.config.v1.ChangeAction.
  */
-export const ActionSchema: GenEnum<Action> = /*@__PURE__*/
+export const ChangeActionSchema: GenEnum<ChangeAction> = /*@__PURE__*/
   enumDesc(file_agentreach_config_v1_config, 0);
 
 /**
@@ -519,12 +519,12 @@ export const ConfigService: GenService<{
    * Makes a new version with the documents of an earlier one. NOT_FOUND if there is no such version. It is repeated as
    * ApplyConfig is.
    *
-   * @generated from rpc agentreach.config.v1.ConfigService.RollBackConfig
+   * @generated from rpc agentreach.config.v1.ConfigService.RollbackConfig
    */
-  rollBackConfig: {
+  rollbackConfig: {
     methodKind: "unary";
-    input: typeof RollBackConfigRequestSchema;
-    output: typeof RollBackConfigResponseSchema;
+    input: typeof RollbackConfigRequestSchema;
+    output: typeof RollbackConfigResponseSchema;
   },
   /**
    * Reads a version's documents, or fails with NOT_FOUND. It changes nothing.
