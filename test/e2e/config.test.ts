@@ -4,7 +4,7 @@ import { connect } from "agent-reach";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runReach, startReach, tempFolder } from "../support/processes.ts";
 import { writeFiles } from "../support/project-copy.ts";
-import { failureOf, useTwoRouters } from "../support/two-routers.ts";
+import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const setUp = useTwoRouters();
 const policy = (fields, capability = "work") => `kind: Policy\ncapability: ${capability}\n${fields}\n`;
@@ -70,6 +70,67 @@ describe("mesh.config", () => {
         ],
       },
     ]);
+  });
+});
+
+describe("routers", () => {
+  const enforcing = (maxAttempts) => [file(policy(`enforce: { maxAttempts: ${maxAttempts} }`))];
+
+  /** Each `attemptsOn` asks one router, and no other, what it gives a new task. */
+  async function onEachRouter() {
+    const { mesh, join, serve } = await setUp();
+    await (await serve({ work: () => null })).close();
+    const clients = await Promise.all(mesh.urls.map((url) => join({ url })));
+    const attemptsOn = async (router) => (await (await clients[router].submit("work")).get()).maxAttempts;
+    return { mesh, config: clients[0].config, attemptsOn };
+  }
+
+  test("a change is in force on its router when it is answered, and reaches the other by itself", async () => {
+    const { config, attemptsOn } = await onEachRouter();
+    expect([await attemptsOn(0), await attemptsOn(1)]).toEqual([4, 4]);
+    for (const [change, attempts] of [
+      [() => config.apply(enforcing(7)), 7],
+      [() => config.apply(enforcing(8)), 8],
+      [() => config.rollback(), 7],
+      [() => config.apply([], { prune: true }), 4],
+    ]) {
+      await change();
+      expect(await attemptsOn(0)).toBe(attempts);
+      await expect.poll(() => attemptsOn(1)).toBe(attempts);
+    }
+  });
+
+  test.each(["concurrency: 1", "rateLimit: 1/d"])(
+    "work that %j holds back starts once that is lifted",
+    async (rule) => {
+      const { caller, serve } = await setUp();
+      await caller.config.apply([file(policy(rule))]);
+      const [started, finish] = [[], gate()];
+      await serve({ work: (n) => started.push(n) && finish.opened });
+      const handles = [await caller.submit("work", 1), await caller.submit("work", 2)];
+      await untilState(handles[0], "running");
+      expect([(await handles[1].get()).state, started]).toEqual(["queued", [1]]);
+      await caller.config.rollback();
+      await expect.poll(() => started).toEqual([1, 2]);
+      finish.open();
+    },
+  );
+
+  test("with the registry down, a router keeps its policies, and one that restarts takes no task until it has them", async () => {
+    const { mesh, config, attemptsOn } = await onEachRouter();
+    await config.apply(enforcing(7));
+    onTestFinished(() => mesh.startRegistry());
+    await mesh.stopRegistry();
+    await mesh.stopRouter(1);
+    await mesh.startRouter(1);
+    const onRestarted = attemptsOn(1);
+    expect(await attemptsOn(0)).toBe(7);
+    expect((await failureOf(config.apply(enforcing(8)))).reason).toBe("UNAVAILABLE");
+
+    await mesh.startRegistry();
+    expect(await onRestarted).toBe(7);
+    await expect.poll(() => config.apply(enforcing(9))).toMatchObject({ version: 2 });
+    await expect.poll(() => attemptsOn(1)).toBe(9);
   });
 });
 
