@@ -60,6 +60,28 @@ describe("tasks", () => {
     expect(stored).toContain(`"content":${exact}`);
   });
 
+  test("flags give order and delivery, task shows them with the usage, and a duplicate is said", async () => {
+    const { mesh, ok, run, json } = await setUp({ paid: (_, task) => task.usage({ inputTokens: 7, cost: 0.1 + 0.2 }) });
+    const earlier = await mesh.submit("echo");
+    const keyed = ["paid", "--idempotency-key", "订单 1"];
+    const flags = ["--priority", "low", "--delivery", "exactly-once", "--ordering-key", "k", "--on-complete", "echo"];
+    const { id, duplicate } = await json(["submit", ...keyed, ...flags, "--depends-on", earlier.id]);
+    expect(duplicate).toBe(false);
+    await mesh.task(id).result();
+
+    const [shown, submitted, called] = await Promise.all([
+      ok(["task", id]),
+      run(["submit", ...keyed]),
+      run(["call", ...keyed, "--json"]),
+    ]);
+    expect(shown.replace(/ {2,}/g, ": ")).toContain(
+      `priority: low\ndelivery: exactly_once\nidempotency key: 订单 1\nordering key: k\ndepends on: ${earlier.id}\non complete: echo\n`,
+    );
+    expect(shown).toMatch(/^usage +7 tokens in, 0 out, cost 0\.3$/m);
+    expect(submitted).toMatchObject({ code: 0, stdout: `${id}\n`, stderr: expect.stringContaining("duplicate") });
+    expect(called).toMatchObject({ code: 0, stdout: "null\n", stderr: `{"id":"${id}","duplicate":true}\n` });
+  });
+
   test("submit takes options as flags; tasks finds it, task says why it waits, and cancel ends it", async () => {
     const { mesh, ok, run } = await setUp({}, { tags: ["fast"] });
     await mesh.call("echo", 0);

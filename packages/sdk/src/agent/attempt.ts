@@ -58,6 +58,10 @@ export class Attempt implements CurrentTask {
     return this.assignment.taskId;
   }
 
+  get requestId(): string {
+    return this.assignment.requestId || this.taskId;
+  }
+
   get fence(): string {
     return this.assignment.fence;
   }

@@ -88,10 +88,8 @@ export class Attempts implements AttemptOwner {
   remove(fence: string, reason?: ReachError): void {
     const attempt = this.#byFence.get(fence);
     if (!attempt) return;
-    if (reason) {
-      attempt.abort(reason);
-      outsideTask(this.#flushSoon);
-    }
+    if (reason) attempt.abort(reason);
+    if (this.slots.lingering !== this.#lingeringSent) outsideTask(this.#flushSoon);
     attempt.events?.dropUpTo(attempt.events.last);
     this.#byFence.delete(fence);
     this.#changed.delete(attempt);
@@ -128,7 +126,8 @@ export class Attempts implements AttemptOwner {
 
   flush(): void {
     // Ahead of the results, so that the router does not fill a slot that they only seem to free.
-    this.#tellLingering();
+    // The router holds an aborted handler's slot only until a heartbeat is answered, so that cannot go first either.
+    if (this.#outlet().writable || this.#heartbeatsOwed > 0) this.#tellLingering();
     while (this.#changed.size > 0 && this.#outlet().writable) {
       const frame = this.#takeFrame();
       if (Object.values(frame).some((list) => list.length > 0)) this.#outlet().send(frame);
@@ -139,7 +138,7 @@ export class Attempts implements AttemptOwner {
 
   #tellLingering(): void {
     const { lingering } = this.slots;
-    if (lingering === this.#lingeringSent || !this.#outlet().writable) return;
+    if (lingering === this.#lingeringSent) return;
     this.#lingeringSent = lingering;
     this.#outlet().send({ lingering });
   }

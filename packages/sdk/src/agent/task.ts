@@ -54,7 +54,7 @@ export class RunningTask implements Task {
     const { assignment } = attempt;
     this.id = assignment.taskId;
     this.attempt = assignment.attempt;
-    this.requestId = assignment.requestId || assignment.taskId;
+    this.requestId = attempt.requestId;
     this.traceId = assignment.traceId;
     this.caller = assignment.caller;
     this.labels = assignment.labels;

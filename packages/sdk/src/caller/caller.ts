@@ -86,7 +86,7 @@ export class Caller {
       for await (const event of followTask(connection, read, {
         id,
         after: 0,
-        needsAgent: true,
+        needsAgent: !duplicate,
         signal,
         waiter: parent,
       })) {

@@ -30,6 +30,13 @@ test("a draft does not change with the options that made it", () => {
   expect(spec).toMatchObject({ labels: { a: "1" }, selector: { agentTags: ["x"] }, delayMs: 1n });
 });
 
+test("a child of a task that is run again has a new id, and the request id of the first run's child", () => {
+  const replay = new Attempt({ taskId: "again", requestId: "p", fence: "f", contextId: "" }, {});
+  const [first, second] = [draft({}, runOf("p")), draft({}, replay)];
+  expect([first.spec.requestId, second.spec.requestId]).toEqual([undefined, first.id]);
+  expect(second.id).not.toBe(first.id);
+});
+
 test("an item's key is its key in its batch, unless it names a child", () => {
   const item = (parent) => draftTask("c", 1, { key: "k" }, parent, 1_000, "nightly").spec;
   expect(item(undefined).batch).toEqual({ batch: "nightly", key: "k" });

@@ -49,7 +49,10 @@ export function draftTask(
   if (parent?.ending) throw parent.ending;
   if (options?.signal?.aborted) throw abortedError(options.signal);
   if (parent) {
-    spec.id = childId(parent.taskId, options?.key ?? defaultKey(parent, spec, json));
+    const key = options?.key ?? defaultKey(parent, spec, json);
+    spec.id = childId(parent.taskId, key);
+    // In a tree that is run again, each child asks the outside world under the id that it had the first time.
+    if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
     if (options?.context === undefined) spec.contextId = parent.contextId;
   } else if (options?.key === undefined || batch !== undefined) {

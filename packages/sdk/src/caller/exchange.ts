@@ -174,7 +174,9 @@ export class Exchange {
     if (submission.call) {
       // Two calls can name the same task, and then the unwait of one may have undone the wait of the other.
       const shared = draft.parent || draft.spec.idempotencyKey;
-      const held = !shared || submission.unwaitsBefore === this.#unwaitFrames;
+      const undone = shared && submission.unwaitsBefore !== this.#unwaitFrames;
+      // A duplicate's wait is one without `needsAgent`, and asking for it again is harmless.
+      const held = !undone && taskId === draft.id;
       this.#waits.add(taskId, submitter as Submitter & Waiter, held);
       if (!held) this.#flushSoon();
     }

@@ -37,7 +37,6 @@ export function isRefusal(error: unknown): error is ReachError {
  * It is a class, with no closures, because there is one for each task.
  */
 export class Pending implements Submitter, Waiter {
-  needsAgent = false;
   readonly #parts: CallerParts;
   /** Once a submit is found to be a duplicate, the earlier task's. */
   #taskId: string;
@@ -50,6 +49,7 @@ export class Pending implements Submitter, Waiter {
   #stopListening: (() => void) | undefined;
   /** For a task that was given up on its way: told whether it was stored after all. */
   #answered: ((stored: boolean) => void) | undefined;
+  #isCall = false;
   #settled = false;
 
   constructor(
@@ -64,6 +64,11 @@ export class Pending implements Submitter, Waiter {
     this.#reject = reject;
   }
 
+  /** Only the call that started a task may have it fail for want of an agent. */
+  get needsAgent(): boolean {
+    return this.#isCall && this.#submission !== undefined;
+  }
+
   submit(draft: Draft): void {
     this.#submission = this.#parts.exchange.submit(draft, this);
     this.#handler = draft.parent;
@@ -71,7 +76,7 @@ export class Pending implements Submitter, Waiter {
   }
 
   call(draft: Draft): void {
-    this.needsAgent = true;
+    this.#isCall = true;
     this.#submission = this.#parts.exchange.call(draft, this);
     this.#listen(draft.signal);
     this.#suspend(draft.parent, undefined);
@@ -89,7 +94,7 @@ export class Pending implements Submitter, Waiter {
     if (earlierId !== undefined) this.#follow(earlierId);
     if (this.#settled) {
       this.#parts.exchange.unwait(this.#taskId, this);
-    } else if (!this.needsAgent) {
+    } else if (!this.#isCall) {
       this.#settle();
       this.#resolve(this.#taskId);
     } else if (this.#handler) {

@@ -5,6 +5,8 @@ import type { ReachError } from "@agent-reach/protocol";
 export interface CurrentTask {
   readonly namespace: string;
   readonly taskId: string;
+  /** Its `taskId`, unless the task runs another again. */
+  readonly requestId: string;
   readonly fence: string;
   /** Empty if the task carries no entry. */
   readonly contextId: string;
