@@ -3,7 +3,7 @@ import { Channel } from "@agent-reach/protocol";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import * as services from "./services.ts";
-import { meshName, peerAddress, serverUrl } from "./settings.ts";
+import { meshName, peerAddress, serverUrl, waitReplicas } from "./settings.ts";
 
 export type ServiceName = "registry" | "context-hub" | "router" | "all";
 export type ServiceOptions = services.HostOptions;
@@ -12,7 +12,7 @@ export type ServiceOptions = services.HostOptions;
 export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
   const { env } = options;
   return services.serve(options, "info", async (host) => {
-    const open = drivers(host, meshName(env));
+    const open = drivers(host, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
     switch (name) {
       case "context-hub":
@@ -45,10 +45,11 @@ interface Openers {
   sql(url: string): Promise<Sql>;
 }
 
-function drivers({ life, limits, log }: services.Host, mesh: string): Openers {
-  const common = { mesh, limits, warn: (message: string) => log.warn(message) };
+function drivers({ life, limits, log }: services.Host, env: NodeJS.ProcessEnv): Openers {
+  const common = { mesh: meshName(env), limits, warn: (message: string) => log.warn(message) };
+  const redis = { ...common, waitReplicas: waitReplicas(env) };
   return {
-    store: async (url) => life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...common })),
+    store: async (url) => life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...redis })),
     bus: async (url) => life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common })),
     sql: async (url) => life.closing(await (await import("@agent-reach/sql")).openPostgres({ url, ...common })),
   };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { meshName, peerAddress, serverUrl } from "./settings.ts";
+import { meshName, peerAddress, serverUrl, waitReplicas } from "./settings.ts";
 
 test.each([
   [serverUrl, "REACH_REDIS_URL", "rediss://:p%40ss@cache:6380/2"],
@@ -21,6 +21,7 @@ test.each([
   [peerAddress, "REACH_REGISTRY_URL", "http://registry:8480", 'is "http://registry:8480"; give a host and a port'],
   [peerAddress, "REACH_CONTEXT_HUB_URL", "hub:99999", 'is "hub:99999"'],
   [meshName, "REACH_MESH_NAME", "my-mesh", 'is "my-mesh"'],
+  [waitReplicas, "REACH_REDIS_WAIT_REPLICAS", "all", 'is "all"; give the number of replicas'],
   [meshName, "REACH_MESH_NAME", "pg_mesh", 'is "pg_mesh"'],
 ])("refuses $1=$2", (read, variable, value, complaint) => {
   expect(() => read({ [variable]: value }, variable)).toThrow(`${variable} ${complaint}`);

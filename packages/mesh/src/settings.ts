@@ -51,3 +51,12 @@ export function meshName(env: NodeJS.ProcessEnv): string {
     `REACH_MESH_NAME is ${quote(name)}; use up to 32 of a-z, 0-9 and "_", beginning with a letter and not with "pg_"`,
   );
 }
+
+export function waitReplicas(env: NodeJS.ProcessEnv): number {
+  const value = env.REACH_REDIS_WAIT_REPLICAS?.trim() || "0";
+  if (/^\d{1,2}$/.test(value)) return Number(value);
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `REACH_REDIS_WAIT_REPLICAS is ${quote(value)}; give the number of replicas that must have each write, from 0 to 99`,
+  );
+}

@@ -13,6 +13,8 @@ export class RedisConnection {
   /** For messages: it has no password. */
   readonly name: string;
   readonly client: Redis;
+  /** Counts the connections that were made. */
+  session = 0;
   #lastError = "the connection closed";
   #unansweredText = 0;
 
@@ -39,6 +41,7 @@ export class RedisConnection {
       this.#lastError = messageOf(error);
     });
     this.client.on("ready", () => {
+      this.session++;
       this.#lastError = "the connection closed";
     });
   }

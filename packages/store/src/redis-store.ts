@@ -5,6 +5,7 @@ import { decodeCommit, encodeCommit } from "./redis-commit.ts";
 import { RedisConnection } from "./redis-connection.ts";
 import { formatKey, namespacePrefix, receiptKey, redisFormat } from "./redis-layout.ts";
 import { decodeRead, encodeRead, type ReadReply } from "./redis-read.ts";
+import { RedisReplicas } from "./redis-replicas.ts";
 import { commitScript, probeScript, readScript } from "./redis-scripts.ts";
 import type { CommitResult, Query, Snapshot, Store, Transaction } from "./store.ts";
 
@@ -14,6 +15,8 @@ export interface RedisStoreOptions {
   mesh: string;
   limits: Limits;
   warn: (message: string) => void;
+  /** The replicas that must have a commit before it is answered. */
+  waitReplicas?: number;
 }
 
 /** Half the life of a receipt, so that no commit outlives the proof that it was applied. */
@@ -66,6 +69,7 @@ async function warnOfRisks({ client, name }: RedisConnection, warn: (message: st
 class RedisStore implements Store {
   readonly #connection: RedisConnection;
   readonly #options: RedisStoreOptions;
+  readonly #replicas: RedisReplicas | undefined;
   readonly #closed = new AbortController();
   readonly #id = randomBytes(9).toString("base64url");
   #commits = 0;
@@ -74,6 +78,10 @@ class RedisStore implements Store {
   constructor(connection: RedisConnection, options: RedisStoreOptions) {
     this.#connection = connection;
     this.#options = options;
+    const { waitReplicas, limits } = options;
+    this.#replicas = waitReplicas
+      ? new RedisReplicas(connection, waitReplicas, limits.requestTimeoutMs / 2)
+      : undefined;
   }
 
   async start(): Promise<void> {
@@ -98,7 +106,8 @@ class RedisStore implements Store {
     const lifeMs = Math.min(maxCommitAgeMs, this.#options.limits.requestTimeoutMs);
     const receiptAt = receiptKey(prefix, `${this.#id}${this.#commits++}`);
     const call = encodeCommit(prefix, receiptAt, this.#connection.clock.estimate() + lifeMs, transactions);
-    const [, receipt] = await this.#connection.run<[number, string?]>(commitScript, call);
+    const send = (): Promise<[number, string?]> => this.#connection.run(commitScript, call);
+    const [, receipt] = await (this.#replicas?.confirmed(send) ?? send());
     if (receipt === undefined) {
       throw new ReachError("UNAVAILABLE", `${this.#connection.name} got a commit over ${lifeMs} ms late; try again`);
     }
@@ -116,6 +125,7 @@ class RedisStore implements Store {
 
   async #probe(): Promise<void> {
     await this.#connection.run(probeScript, { keys: [formatKey(this.#options.mesh)], args: [] });
+    await this.#replicas?.check();
   }
 
   async #keepProbing(): Promise<void> {
