@@ -14,6 +14,8 @@ export interface Believed {
 
 /** The store refuses a call that is over 30 s old, so after this long a failed one can no longer take effect. */
 const doubtMs = 35_000;
+/** Even an idle instance is looked at this often: a failover of the store can bring back a claim that had ended. */
+const idleLookMs = 10_000;
 const maxHeld = 1_000_000;
 
 /** Compares an instance's attempts with its held index, which is the truth. This is what makes a lost abort harmless. */
@@ -23,6 +25,7 @@ export class ClaimAudit {
   readonly #believed: Believed;
   #strays = new Set<number>();
   #doubtUntil = 0;
+  #lookedAt = performance.now();
 
   constructor(parts: { ledger: Ledger; reader: Reader }, owner: Owner, believed: Believed) {
     this.#parts = parts;
@@ -38,11 +41,14 @@ export class ClaimAudit {
   async run(): Promise<void> {
     const { ledger, reader } = this.#parts;
     const before = this.#believed.stamps();
-    if (before.length === 0 && this.#strays.size === 0 && performance.now() > this.#doubtUntil) return;
+    const now = performance.now();
+    const idle = before.length === 0 && this.#strays.size === 0 && now > this.#doubtUntil;
+    if (idle && now - this.#lookedAt < idleLookMs) return;
+    this.#lookedAt = now;
     const claims = await reader.range({ index: keys.held(this.#owner.id), limit: maxHeld });
     const stamps = new Set(claims.map(({ score }) => score));
     for (const stamp of before) if (!stamps.has(stamp)) this.#believed.isOver(stamp);
-    // A claim can be unknown because its take or its ending is under way; one that is unknown twice was never assigned.
+    // A claim can be unknown because its take or its ending is under way; one that is unknown twice is nobody's.
     const strays = claims.filter(({ score }) => !this.#believed.knows(score));
     const certain = strays.filter(({ score }) => this.#strays.has(score));
     this.#strays = new Set(strays.map(({ score }) => score));

@@ -6,7 +6,7 @@ import type { Verdict } from "../rules/rule.ts";
 import type { Change } from "./change.ts";
 import { conclude } from "./conclusion.ts";
 import type { Conclusion, Ending } from "./event.ts";
-import { briefFailure } from "./failures.ts";
+import { briefFailure, failure } from "./failures.ts";
 import { passGates } from "./gates.ts";
 import { type EndedAttempt, type Holder, holderOf, mayHaveStarted, type Usage } from "./record.ts";
 
@@ -27,6 +27,15 @@ export function noteUsage(change: Change, total: Usage): void {
 export function handBack(change: Change, claim: Claim): void {
   unclaim(change, claim, holderOf(claim), false);
   passGates(change);
+}
+
+/** Ends a claim for which its holder has no attempt. If the record says that there was one, the store forgot its ending. */
+export function disown(change: Change, claim: Claim): void {
+  const { state } = change.record;
+  if (state === "running" || state === "suspended") {
+    const error = failure("AGENT_LOST", "the store lost this attempt's ending, as it can in a failover", true);
+    endAttempt(change, claim, { outcome: "lost", error }, undefined);
+  } else handBack(change, claim);
 }
 
 export function endAttempt(change: Change, claim: Claim, reported: Ending, events: number | undefined): void {

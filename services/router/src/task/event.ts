@@ -19,7 +19,7 @@ export type Conclusion =
 export type TaskEvent =
   /** Was taken for an instance that has this offering, and is about to be assigned. */
   | { type: "claimed"; stamp: number; offering: Offering; input: string }
-  /** Was taken but never assigned, so there was no attempt. */
+  /** Its holder has no attempt for the claim. Unless the record says that it ran, there never was one. */
   | { type: "unclaimed"; stamp: number }
   | { type: "running"; stamp: number; suspended: boolean; ranMs: number; usage?: Usage | undefined }
   | { type: "attempt-ended"; stamp: number; ending: Ending; events?: number | undefined; usage?: Usage | undefined }

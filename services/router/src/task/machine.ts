@@ -4,7 +4,7 @@ import { ReachError } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
 import type { Submission } from "../rules/rule.ts";
 import { Change, type World } from "./change.ts";
-import { endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
+import { disown, endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
 import { conclude } from "./conclusion.ts";
 import { type Conclusion, type TaskEvent, woken } from "./event.ts";
 import { passGates, wakeTimer, withdraw } from "./gates.ts";
@@ -73,7 +73,7 @@ function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
       handBack(change, claim);
       return true;
     case "unclaimed":
-      handBack(change, claim);
+      disown(change, claim);
       return true;
     case "running":
       record.state = event.suspended ? "suspended" : "running";
