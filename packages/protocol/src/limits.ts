@@ -78,7 +78,7 @@ export const defaultLimits = {
   goneInstanceMs: 10 * 60_000,
   /** The deadline of one call to a store or to another service. */
   requestTimeoutMs: 10_000,
-  /** How long a stopping service waits for its clients to leave. */
+  /** How long a stopping service goes on answering the calls that it has begun. */
   shutdownMs: 5_000,
 };
 
