@@ -1,12 +1,13 @@
 // What the SDK makes of idempotency keys, ordering keys and the keys of submitMany's items.
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReachError } from "agent-reach";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { proxyTo, resultsOf, upTo } from "../support/fault-scenes.ts";
 import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const idempotencyMs = 3_000;
-const scene = useTwoRouters({ idempotencyMs, noAgentMs: 200, maxBatchTasks: 16 });
+const scene = useTwoRouters({ idempotencyMs, noAgentMs: 200, maxBatchTasks: 100 });
 
 describe("an idempotency key", () => {
   test("sent 50 times across replicas is one task; other input conflicts; after the window it is a new task", async () => {
@@ -106,6 +107,24 @@ test("an ordering key keeps the order of unawaited calls, through split frames a
   all.push(client.call("a", inputs.at(-1), options));
   await Promise.all([...all, cut]);
   expect(ran).toEqual(inputs);
+});
+
+test("nothing on an ordering key overtakes a submit that the mesh cannot yet answer", async () => {
+  const { mesh, caller, serve } = await scene();
+  const ran = [];
+  await serve({ work: (n) => ran.push(n) });
+  await mesh.stopHub();
+  onTestFinished(mesh.startHub);
+  // Only the hub can say whether there is such a task, so until it is back the answer is UNAVAILABLE.
+  const first = failureOf(caller.submit("work", -1, { orderingKey: "k", dependsOn: [randomUUID()] }));
+  const rest = upTo(150).map((n) => caller.call("work", n, { orderingKey: "k" }));
+  for (const n of upTo(5)) await caller.call("work", "unordered", { delayMs: 20 * n });
+  expect(ran.splice(0)).toEqual(Array(5).fill("unordered"));
+
+  await mesh.startHub();
+  expect((await first).reason).toBe("NOT_FOUND");
+  await Promise.all(rest);
+  expect(ran).toEqual(upTo(150));
 });
 
 describe("submitMany", () => {

@@ -9,6 +9,7 @@ import {
   toFailure,
 } from "@agent-reach/protocol";
 import type { ExchangeRequest, RouterService, Submission } from "@agent-reach/protocol/router";
+import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Call, Duplex } from "@agent-reach/service-kit";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
@@ -16,7 +17,8 @@ import { welcomeOf } from "../streams/welcome.ts";
 import { type Outcome, outcomeMessage } from "../task/message.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { Pacer } from "./pacer.ts";
-import type { Submitter } from "./submitter.ts";
+import { haltingOnOutage } from "./plan.ts";
+import type { Stored, Submitter } from "./submitter.ts";
 import type { Waiter, Waiters } from "./waiters.ts";
 
 type Frame = ResponseInit<typeof RouterService.method.exchange>;
@@ -98,20 +100,25 @@ export class Exchange {
   #accept(submissions: Submission[]): void {
     const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + jsonOf(task?.input).length, 0);
     this.#unansweredBytes += bytes;
+    const store = haltingOnOutage((spec) => this.#parts.submitter.submit(spec, this.#caller));
     const answered = this.#pacer
-      .each(submissions, (submission) => this.#submit(submission, submissions.length))
+      .each(submissions, (submission) => this.#submit(submission, submissions.length, store))
       .then(() => {
         this.#unansweredBytes -= bytes;
       });
     if (this.#unansweredBytes > maxUnansweredBytes) void this.#link.holdFor(answered);
   }
 
-  async #submit({ ref, task, call }: Submission, batchSize: number): Promise<void> {
+  async #submit(
+    { ref, task, call }: Submission,
+    batchSize: number,
+    store: (spec: TaskSpec) => Promise<Stored>,
+  ): Promise<void> {
     const { submitter } = this.#parts;
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
-      const { id, duplicate, record } = await submitter.submit(task, this.#caller);
+      const { id, duplicate, record } = await store(task);
       if (duplicate) this.#duplicates.push({ ref, taskId: id });
       else this.#stored.push(ref);
       // The earlier task may be a submit, which nobody else's impatience may end.

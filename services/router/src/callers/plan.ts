@@ -68,3 +68,22 @@ function deferred<Value>(): { promise: Promise<Value>; resolve(value: Promise<Va
   promise.catch(() => {});
   return { promise, resolve };
 }
+
+/**
+ * Wraps `submit` for the tasks of one request or frame. One that fails with UNAVAILABLE will be sent again, so the
+ * later ones on its ordering key fail too, even those that are started only after it has failed.
+ */
+export function haltingOnOutage<Result>(
+  submit: (spec: TaskSpec) => Promise<Result>,
+): (spec: TaskSpec) => Promise<Result> {
+  let halted: Map<string, ReachError> | undefined;
+  return (spec) => {
+    if (!spec.orderingKey) return submit(spec);
+    const outage = halted?.get(spec.orderingKey);
+    if (outage) return Promise.reject(outage);
+    return submit(spec).catch((error) => {
+      if (hasReason(error, "UNAVAILABLE")) halted = (halted ?? new Map()).set(spec.orderingKey, error);
+      throw error;
+    });
+  };
+}

@@ -21,7 +21,7 @@ import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
 import type { Task } from "../task/record.ts";
 import { Exchange } from "./exchange.ts";
 import { Pacer } from "./pacer.ts";
-import { inDependencyOrder } from "./plan.ts";
+import { haltingOnOutage, inDependencyOrder } from "./plan.ts";
 
 export function callerRoute(spaces: Spaces): Route {
   return route(RouterService, {
@@ -45,7 +45,10 @@ export function callerRoute(spaces: Spaces): Route {
       const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
       const brief = (error: FailureData): FailureData => ({ ...error, message: cut(error.message, messageBytes) });
       const specs = tasks.map(withId);
-      const submit = inDependencyOrder(specs, (spec) => submitter.submit(spec, principal.identity));
+      const submit = inDependencyOrder(
+        specs,
+        haltingOnOutage((spec) => submitter.submit(spec, principal.identity)),
+      );
       const results = await new Pacer().each(specs, (spec) =>
         submit(spec).then(
           ({ id, duplicate }) => ({ taskId: id, duplicate }),
