@@ -18,11 +18,13 @@ export function supervise(name, program, { folder, log }) {
   let reviving;
   let stopped = false;
 
+  const keep = (output, what) => appendFileSync(join(folder, `${name}.txt`), `${output}--- ${what} at ${now()}\n`);
+
   function watch() {
     expected = undefined;
     ended = program.exited.then(({ code, signal }) => {
       const how = signal ?? `code ${code}`;
-      appendFileSync(join(folder, `${name}.txt`), `${program.output()}--- ended (${how}) at ${now()}\n`);
+      keep(program.output(), `ended (${how})`);
       if (how !== expected && !stopped) log("crash", { member: name, how });
     });
   }
@@ -41,6 +43,7 @@ export function supervise(name, program, { folder, log }) {
         await program.restart();
         return watch();
       } catch (error) {
+        keep(error.message, "did not start");
         if (now() > deadline) throw error;
         await sleep(250);
       }
