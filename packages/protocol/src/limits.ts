@@ -68,6 +68,8 @@ export const defaultLimits = {
   maxQueues: 10_000,
   /** Final tasks that await the context hub, past which submits are refused rather than fill Redis. */
   maxUnarchivedTasks: 1_000_000,
+  /** Dead letters of one namespace, past which the oldest are dropped. Their tasks stay in history. */
+  maxDeadLetters: 100_000,
   /** How long an archived task's id is still known to be taken. SDKs resend a submit for half of the default. */
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */

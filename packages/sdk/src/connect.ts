@@ -72,7 +72,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ...batches(connection, caller, read),
     ...configuration(connection),
     ...diagnosis(connection, caller, read),
-    ...operations(connection, caller, read),
+    ...operations(connection, caller),
     namespace,
     context: {
       write: (entry, options) => context.write(entry, options),

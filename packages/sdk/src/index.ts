@@ -31,7 +31,18 @@ export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from ".
 export type { Explanation, ExplanationStep, Finding } from "./diagnosis/diagnosis.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
-export type { DeadLetterFilter, DeadLetters, Pause, PauseTarget } from "./operations/operations.ts";
+export type {
+  DeadLetter,
+  DeadLetterFilter,
+  DeadLetterPage,
+  DeadLetterSelection,
+  DeadLetters,
+  DryRunOptions,
+  ListDeadLettersOptions,
+  Replay,
+} from "./operations/dead-letters.ts";
+export type { Drained, DrainOptions } from "./operations/drain.ts";
+export type { Pause, Paused, PauseTarget, Resumed } from "./operations/pauses.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
 export type { Usage } from "./values/usage.ts";

@@ -3,6 +3,8 @@ import { fireTaskTimer, settleFollowers } from "./ledger/task-timers.ts";
 import { rules } from "./rules/all.ts";
 import { forgetBreaker } from "./rules/breaker/chore.ts";
 import { forgetTimer } from "./rules/breaker/rule.ts";
+import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
+import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
 import { callOnComplete } from "./rules/on-complete/chore.ts";
 import { uncalled } from "./rules/on-complete/rule.ts";
 import { giveTurn } from "./rules/ordering/chore.ts";
@@ -33,4 +35,5 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [resumeTimer, wakeResumed],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],
+  [deadLetterTimer, tellOfDeadLetters],
 ]);

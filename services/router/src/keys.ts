@@ -41,6 +41,12 @@ export const keys = {
     `idempotency:${encodeURIComponent(capability)}:${encodeURIComponent(key)}`,
   cache: (digest: string): string => `cache:${digest}`,
 
+  /** Task ids by the stamp of their ending: every dead letter, and a capability's of which no alert has told. */
+  deadLetters: "dead-letters",
+  untold: (capability: string): string => `untold:${encodeURIComponent(capability)}`,
+  deadLetter: (id: string): string => `dead-letter:${id}`,
+  deadLetterAlert: (capability: string): string => `dead-letter-alert:${encodeURIComponent(capability)}`,
+
   /** Every pause, in one record whose version guards each take. */
   pauses: "pauses",
   /** The ids of a capability's current attempts, where a policy limits them. */

@@ -7,6 +7,7 @@ import { route, type Service } from "@agent-reach/service-kit";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { startNotices } from "./notices/service.ts";
+import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
@@ -42,6 +43,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   return {
     routes: [
       callerRoute(started),
+      operatorRoute(started),
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       notices.route,
       passOn(RegistryService, registry, verify, limits),

@@ -18,6 +18,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
+import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
 import type { Scope } from "./scope.ts";
 import type { Effect } from "./task/event.ts";
 import { outcomeOf } from "./task/message.ts";
@@ -78,6 +79,8 @@ export class Space {
     for (const part of [roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
       part.start();
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
+    // Not a timer, which would keep every replica at work in this namespace for as long as it had a letter.
+    scope.loops.every("trimming dead letters", scope.limits.reconcileMs, () => trimDeadLetters(this));
   }
 
   /** A kind of letter that only a newer release knows is ignored. */

@@ -1,13 +1,49 @@
+import { OperatorService } from "@agent-reach/protocol/operator";
+import { v7 } from "uuid";
 import type { Caller } from "../caller/caller.ts";
+import type { TaskHandle } from "../caller/handle.ts";
 import type { Connection } from "../connection/connection.ts";
-import type { ReadJson } from "../values/json.ts";
+import { id } from "../values/options.ts";
+import { deadLetters } from "./dead-letter-calls.ts";
+import type { DeadLetters } from "./dead-letters.ts";
+import { type Drained, type DrainOptions, drain } from "./drain.ts";
+import { listPauses, type Pause, type Paused, type PauseTarget, pause, type Resumed, resume } from "./pauses.ts";
 
-export type DeadLetterFilter = object;
-export type DeadLetters = object;
-export type Pause = object;
-export type PauseTarget = object;
-export type Operations = object;
+export interface Operations {
+  readonly deadLetters: DeadLetters;
 
-export function operations(_connection: Connection, _caller: Caller, _read: ReadJson): Operations {
-  return {};
+  /**
+   * Runs a final task again as a new root task, with the same input, options and `requestId` but no delay, and
+   * removes its dead letter. A dependency that did not succeed must have been retried first.
+   */
+  retry<Output = unknown>(id: string): Promise<TaskHandle<Output>>;
+
+  /** Once it resolves, no router gives an agent work for the target. What runs goes on, and submits are stored. */
+  pause(target: PauseTarget): Promise<Paused>;
+
+  /** Ends the pause on exactly this target. */
+  resume(target: PauseTarget): Promise<Resumed>;
+
+  /** Oldest first. */
+  pauses(): Promise<Pause[]>;
+
+  /** Has an instance, named by its id or the start of it, take no more work, finish what it has, and leave. */
+  drain(instance: string, options?: DrainOptions): Promise<Drained>;
+}
+
+export function operations(connection: Connection, caller: Caller): Operations {
+  async function retry(taskId: string): Promise<TaskHandle> {
+    id("the task's id", taskId);
+    const { newTaskId } = await connection.unary(OperatorService.method.retryTask, { taskId, newTaskId: v7() });
+    return caller.handle(newTaskId);
+  }
+
+  return {
+    deadLetters: deadLetters(connection, caller),
+    retry: retry as Operations["retry"],
+    pause: (target) => pause(connection, target),
+    resume: (target) => resume(connection, target),
+    pauses: () => listPauses(connection),
+    drain: (instance, options) => drain(connection, instance, options),
+  };
 }

@@ -1,6 +1,7 @@
 import { breaker } from "./breaker/rule.ts";
 import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
+import { deadLetters } from "./dead-letters/rule.ts";
 import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
 import { delivery } from "./delivery/rule.ts";
@@ -44,6 +45,7 @@ export const rules: Rules = gather([
   breaker,
   quotas,
   onComplete,
+  deadLetters,
   leaseMargin,
   leastActive,
 ]);

@@ -1,0 +1,80 @@
+import { fromFailure, hasReason, ReachError } from "@agent-reach/protocol";
+import { OperatorService } from "@agent-reach/protocol/operator";
+import { v7 } from "uuid";
+import type { Caller } from "../caller/caller.ts";
+import type { TaskHandle } from "../caller/handle.ts";
+import type { Connection } from "../connection/connection.ts";
+import { checkOptions, flag } from "../values/options.ts";
+import type { DeadLetter, DeadLetters, DryRunOptions, Replay } from "./dead-letters.ts";
+import { chunksOf, getLetter, listLetters, selectLetters } from "./find-letters.ts";
+
+const { method } = OperatorService;
+
+export function deadLetters(connection: Connection, caller: Caller): DeadLetters {
+  /** Gives each replay its task or its error. If the mesh goes away, what was done until then is still known. */
+  async function send(replays: Replay[]): Promise<void> {
+    let outage: ReachError | undefined;
+    for (const chunk of chunksOf(replays)) {
+      const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7() })) };
+      const response = outage
+        ? undefined
+        : await connection.unary(method.replayDeadLetters, request).catch((error) => {
+            if (!(error instanceof ReachError)) throw error;
+            outage = error;
+          });
+      for (const [place, replay] of chunk.entries()) {
+        const { newTaskId, error } = response?.results[place] ?? {};
+        replay.task = newTaskId ? caller.handle(newTaskId) : undefined;
+        replay.error = error ? fromFailure(error) : outage;
+      }
+    }
+  }
+
+  async function replayAll(replays: Replay[]): Promise<void> {
+    // Times are in milliseconds, so a task may have come just before one that it depends on.
+    for (let left = replays; left.length > 0; ) {
+      await send(left);
+      if (!left.some(({ task }) => task)) return;
+      left = left.filter(({ error }) => hasReason(error, "DEPENDENCY_FAILED"));
+    }
+  }
+
+  async function dropAll(letters: DeadLetter[]): Promise<DeadLetter[]> {
+    const dropped = new Set<string>();
+    for (const chunk of chunksOf(letters)) {
+      const { taskIds } = await connection.unary(method.dropDeadLetters, { taskIds: chunk.map(({ id }) => id) });
+      for (const id of taskIds) dropped.add(id);
+    }
+    return letters.filter(({ id }) => dropped.has(id));
+  }
+
+  async function replayOne(id: string): Promise<TaskHandle> {
+    const replay: Replay = { letter: await getLetter(connection, id) };
+    await send([replay]);
+    if (!replay.task) throw replay.error;
+    return replay.task;
+  }
+
+  return {
+    list: (options = {}) => listLetters(connection, options),
+    get: (id) => getLetter(connection, id),
+    replay: replayOne as DeadLetters["replay"],
+    async replayMany(selection, options = {}) {
+      const dryRun = isDryRun("replayMany", options);
+      const replays = (await selectLetters(connection, "replayMany", selection)).map((letter) => ({ letter }));
+      if (!dryRun) await replayAll(replays);
+      return replays;
+    },
+    drop: async (id) => void (await dropAll([await getLetter(connection, id)])),
+    async dropMany(selection, options = {}) {
+      const dryRun = isDryRun("dropMany", options);
+      const letters = await selectLetters(connection, "dropMany", selection);
+      return dryRun ? letters : dropAll(letters);
+    },
+  };
+}
+
+function isDryRun(owner: string, options: DryRunOptions): boolean {
+  checkOptions(owner, options, { dryRun: flag });
+  return options.dryRun === true;
+}
