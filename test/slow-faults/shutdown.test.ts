@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
+import { spawnReach } from "../../scripts/reach-processes.mjs";
+import { startPostgres } from "../../scripts/servers.mjs";
 import { attemptOutcomes, resultsOf, upTo } from "../support/fault-scenes.ts";
 import { heartbeatMs, startOwnCluster } from "../support/own-mesh.ts";
+import { startProxy } from "../support/proxy.ts";
 import { doubler, keepSubmitting, untilMoreAccepted } from "../support/steady-load.ts";
 import { gate } from "../support/two-routers.ts";
 
@@ -104,5 +107,18 @@ describe.concurrent("Shutdown", () => {
     await Promise.all(services.map((service) => service.restart()));
     await untilMoreAccepted(t, load);
     expect(await load.finish()).toEqual({ errors: [], wrong: [] });
+  });
+
+  test("a service that is still waiting for a server at its start exits on SIGTERM", async (t) => {
+    const postgres = await startPostgres();
+    t.onTestFinished(() => postgres.stop());
+    const silent = await startProxy(postgres.url);
+    t.onTestFinished(() => silent.close());
+    silent.freeze();
+    const settings = { ...env, REACH_POSTGRES_URL: silent.url };
+    const hub = spawnReach(["service", "context-hub", "--port", "0"], { env: settings });
+    t.onTestFinished(async () => void (await hub.stop("SIGKILL")));
+    await t.expect.poll(silent.accepted).toBeGreaterThan(0);
+    t.expect(await hub.stop()).toEqual(cleanly);
   });
 });

@@ -33,7 +33,10 @@ async function run(name: keyof typeof services, flags: ListenFlags): Promise<voi
   const { host, port = services[name].port, allowUnauthenticatedRemote } = flags;
   const stop = stopSignal();
   const { startService } = await import("@agent-reach/mesh");
-  const service = await startService(name, { listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
+  const starting = startService(name, { listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
+  // One that has not started has nothing to drain, and may be waiting for a server that never answers.
+  const service = await Promise.race([starting, whenAborted(stop)]);
+  if (!service) return;
   await printReady(services[name].variable, service.address, flags);
   await whenAborted(stop);
   await service.stop();
