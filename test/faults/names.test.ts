@@ -3,7 +3,7 @@ import { RegistryService } from "@agent-reach/protocol/registry";
 import { RouterService } from "@agent-reach/protocol/router";
 import { describe, expect, test } from "vitest";
 import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
-import { untilArchived } from "../support/fault-scenes.ts";
+import { resultsOf, untilArchived } from "../support/fault-scenes.ts";
 import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const setUp = useTwoRouters();
@@ -98,6 +98,20 @@ describe("names that mean something elsewhere", () => {
     expect(await caller.call("parent")).toEqual(names);
   });
 
+  test("as idempotency and ordering keys neither join nor hold up another's task", async () => {
+    const { caller, serve } = await setUp();
+    const finish = gate();
+    await serve({ hold: (name) => finish.opened.then(() => name) }, { concurrency: 2 * names.length });
+    const submit = (name) => caller.submit("hold", name, { idempotencyKey: name, orderingKey: name });
+    const handles = await forEachName(submit);
+    await Promise.all(handles.map((handle) => untilState(handle, "running")));
+    const behind = await forEachName((name) => caller.submit("hold", name, { orderingKey: name }));
+    for (const handle of behind) expect((await handle.get()).state).toBe("waiting");
+    expect(idsOf(await forEachName(submit))).toEqual(idsOf(handles));
+    finish.open();
+    expect(await resultsOf([...handles, ...behind])).toEqual([...names, ...names]);
+  });
+
   test("of identities, entry types and entry tags come back as they were", async () => {
     const { caller, join, serve } = await setUp();
     await serve({ whoCalls: (_input, task) => task.caller });
@@ -131,7 +145,7 @@ describe("names that mean something elsewhere", () => {
 });
 
 /** Empty, these are not names: on the wire that means "not given", and a label may have no value. */
-const optionalOnTheWire = /selector's agent|filter's (agent|capability)|entry's type|label's value/;
+const optionalOnTheWire = /selector's agent|filter's (agent|capability)|entry's type|label's value| key|on completion/;
 
 function sdkFields({ caller, join, serve }) {
   const call = (options) => caller.call("echo", 1, options);
@@ -150,6 +164,9 @@ function sdkFields({ caller, join, serve }) {
       const refusal = await caller.call("keyed", key);
       if (refusal) throw refusal;
     },
+    "idempotency key": (idempotencyKey) => call({ idempotencyKey }),
+    "ordering key": (orderingKey) => call({ orderingKey }),
+    "capability to call on completion": (onComplete) => call({ onComplete }),
     "entry's type": (type) => caller.context.write({ type }),
     "entry's tag": (tag) => caller.context.write({ tags: [tag] }),
     "task filter's capability": (capability) => caller.tasks({ capability }),
@@ -183,6 +200,9 @@ function bareFields({ mesh, namespace }) {
     "selector's tag": (tag) => call({ selector: { agentTags: [tag] } }),
     "label's name": (name) => call({ labels: { [name]: "x" } }),
     "label's value": (x) => call({ labels: { x } }),
+    "idempotency key": (idempotencyKey) => call({ idempotencyKey }),
+    "ordering key": (orderingKey) => call({ orderingKey }),
+    "capability to call on completion": (onComplete) => call({ onComplete }),
     "entry's type": (type) => write({ type }),
     "entry's tag": (tag) => write({ tags: [tag] }),
     "task filter's capability": (capability) => tasks({ capability }),
