@@ -3,7 +3,7 @@ import { describe, test } from "vitest";
 import { attemptOutcomes, liveInstances } from "../support/fault-scenes.ts";
 import { startOwnCluster } from "../support/own-mesh.ts";
 import { doubler, keepSubmitting, untilMoreAccepted } from "../support/steady-load.ts";
-import { gate } from "../support/two-routers.ts";
+import { collect, gate } from "../support/two-routers.ts";
 
 const routers = ["router-1", "router-2"];
 
@@ -62,7 +62,9 @@ describe.concurrent("Reconnect", () => {
     await expect.poll(cluster.notReady).toEqual(routers);
     expect(await caller.call("double", -1)).toBe(-2);
     await expect(caller.publish("news", "during")).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+    const streamed = collect(caller.stream("double", -2));
     await away;
+    expect((await streamed).at(-1).data).toMatchObject({ state: "succeeded", output: -4 });
 
     await untilMoreAccepted(t, load);
     expect([await load.finish(), repeats()]).toEqual([{ errors: [], wrong: [] }, 0]);

@@ -1,5 +1,5 @@
 import type { Bus } from "@agent-reach/bus";
-import { Channel } from "@agent-reach/protocol";
+import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import * as services from "./services.ts";
@@ -24,8 +24,12 @@ export function startService(name: ServiceName, options: ServiceOptions): Promis
       case "router": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
         const peers = {
-          registry: host.life.closing(new Channel("the registry", peerAddress(env, "REACH_REGISTRY_URL"))),
-          hub: host.life.closing(new Channel("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"))),
+          registry: host.life.closing(
+            new RemotePeer("the registry", peerAddress(env, "REACH_REGISTRY_URL"), host.limits),
+          ),
+          hub: host.life.closing(
+            new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits),
+          ),
         };
         return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);
       }

@@ -3,6 +3,7 @@ export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";
+export { RemotePeer } from "./remote-peer.ts";
 export {
   type Call,
   type Duplex,
