@@ -69,7 +69,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   }
 
   return {
-    ...batches(connection, caller, read),
+    ...batches(connection, read),
     ...configuration(connection),
     ...diagnosis(connection, caller, read),
     ...operations(connection, caller),

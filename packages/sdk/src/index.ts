@@ -9,7 +9,15 @@ export {
 } from "./agent/failure.ts";
 export type { Schema } from "./agent/schema.ts";
 export type { Task } from "./agent/task.ts";
-export type { Batch, BatchResult, BatchStatus } from "./batches/batches.ts";
+export type {
+  Batch,
+  BatchPage,
+  BatchResult,
+  BatchResultsOptions,
+  BatchRetryOptions,
+  BatchRetryOutcome,
+  BatchStatus,
+} from "./batches/batch.ts";
 export type { Capabilities } from "./caller/capabilities.ts";
 export type { StateChange, TaskEvent } from "./caller/events.ts";
 export type { TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";

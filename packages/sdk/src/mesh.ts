@@ -1,7 +1,7 @@
 import type { ReachError } from "@agent-reach/protocol";
 import type { Agent, CloseOptions } from "./agent/agent.ts";
 import type { Schemas, ServeOptions } from "./agent/definition.ts";
-import type { Batches } from "./batches/batches.ts";
+import type { Batches } from "./batches/batch.ts";
 import type { CapabilityName, OutputOf } from "./caller/capabilities.ts";
 import type { TaskEvent } from "./caller/events.ts";
 import type { TaskHandle } from "./caller/handle.ts";

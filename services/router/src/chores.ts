@@ -1,6 +1,8 @@
 import { graceTimer } from "./agents/epochs.ts";
 import { fireTaskTimer, settleFollowers } from "./ledger/task-timers.ts";
 import { rules } from "./rules/all.ts";
+import { expireBatch } from "./rules/batch/chore.ts";
+import { batchTimer } from "./rules/batch/rule.ts";
 import { forgetBreaker } from "./rules/breaker/chore.ts";
 import { forgetTimer } from "./rules/breaker/rule.ts";
 import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
@@ -30,6 +32,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   ...[wakeTimer, ...rules.timers.keys()].map((kind): [string, Chore] => [kind, fireTaskTimer(kind)]),
   [graceTimer, ({ evictions }, instance) => evictions.graceEnded(instance)],
   [unsettled, settleFollowers],
+  [batchTimer, expireBatch],
   [turnTimer, giveTurn],
   [parkTimer, park],
   [resumeTimer, wakeResumed],

@@ -47,6 +47,16 @@ export const keys = {
   deadLetter: (id: string): string => `dead-letter:${id}`,
   deadLetterAlert: (capability: string): string => `dead-letter-alert:${encodeURIComponent(capability)}`,
 
+  /** The names of batches, by when each was last submitted to. */
+  batches: "batches",
+  /** Those that are no longer known, and whose items are still being removed. */
+  clearedBatches: "cleared-batches",
+  /** The keys of a batch's items by their place: all of them, and those in one state. */
+  batchItems: (name: string): string => `batch-items:${encodeURIComponent(name)}`,
+  batchState: (name: string, state: string): string => `batch-state:${state}:${encodeURIComponent(name)}`,
+  batchItem: (name: string, key: string): string => `batch-item:${encodeURIComponent(name)}:${encodeURIComponent(key)}`,
+  batchEnding: (name: string): string => `batch-ending:${encodeURIComponent(name)}`,
+
   /** Every pause, in one record whose version guards each take. */
   pauses: "pauses",
   /** The ids of a capability's current attempts, where a policy limits them. */

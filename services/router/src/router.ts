@@ -4,6 +4,7 @@ import { AgentService } from "@agent-reach/protocol/agent";
 import { ContextService } from "@agent-reach/protocol/context";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { route, type Service } from "@agent-reach/service-kit";
+import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { startNotices } from "./notices/service.ts";
@@ -45,6 +46,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       callerRoute(started),
       operatorRoute(started),
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
+      batchRoute(started),
       notices.route,
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),

@@ -1,12 +1,168 @@
-import type { Caller } from "../caller/caller.ts";
+import {
+  backoffMs,
+  fromFailure,
+  jsonOf,
+  maxErrorBytes,
+  pause,
+  type ReachError,
+  splitBatch,
+} from "@agent-reach/protocol";
+import type * as wire from "@agent-reach/protocol/batch";
+import { BatchService } from "@agent-reach/protocol/batch";
+import { v7 } from "uuid";
+import type { WaitOptions } from "../caller/handle.ts";
+import { errorOf, taskStates } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
+import { currentTask } from "../connection/current-task.ts";
 import type { ReadJson } from "../values/json.ts";
+import { abortSignal, checkOptions, flag, integer, listOf, name, oneOf, oneOrMore, text } from "../values/options.ts";
+import { cutText } from "../values/text.ts";
+import { dateIfSet, dateOf } from "../values/time.ts";
+import type {
+  Batch,
+  Batches,
+  BatchResult,
+  BatchResultsOptions,
+  BatchRetryOptions,
+  BatchRetryOutcome,
+  BatchStatus,
+} from "./batch.ts";
 
-export type Batch = object;
-export type BatchResult = object;
-export type BatchStatus = object;
-export type Batches = object;
+const { getBatch, listBatches, listBatchResults, cancelBatch, retryBatch, forgetBatch } = BatchService.method;
+const finalState = oneOf(["succeeded", "failed", "timed_out", "canceled"]);
+const maxKeysInRequest = 1_000;
+const [firstPollMs, maxPollMs] = [20, 1_000];
+/** Work of many pages should not be lost to a short outage. */
+const patienceMs = 60_000;
 
-export function batches(_connection: Connection, _caller: Caller, _read: ReadJson): Batches {
-  return {};
+export function batches(connection: Connection, read: ReadJson): Batches {
+  return {
+    batch: ((batchName) => new NamedBatch(connection, read, batchName)) as Batches["batch"],
+    async batches(options = {}) {
+      checkOptions("batches", options, { limit: integer(1, 1_000), page: text });
+      const page = await connection.unary(listBatches, { limit: options.limit, pageToken: options.page });
+      return { batches: page.batches.map(toStatus), next: page.nextPageToken || undefined };
+    },
+  };
+}
+
+class NamedBatch implements Batch {
+  readonly name: string;
+  readonly #connection: Connection;
+  readonly #read: ReadJson;
+
+  constructor(connection: Connection, read: ReadJson, batchName: string) {
+    name("the batch's name", batchName);
+    this.name = batchName;
+    this.#connection = connection;
+    this.#read = read;
+  }
+
+  async status(): Promise<BatchStatus> {
+    return toStatus((await this.#connection.unary(getBatch, { name: this.name })).batch as wire.Batch);
+  }
+
+  async wait(options: WaitOptions = {}): Promise<BatchStatus> {
+    checkOptions("wait", options, { signal: abortSignal });
+    const { signal } = options;
+    const patient = { signal, patienceMs: Number.POSITIVE_INFINITY };
+    let interruption: ReachError | undefined;
+    // A handler that kept its slot could leave none for the batch's tasks.
+    const resume = currentTask(this.#connection.namespace)?.suspend((reason) => (interruption = reason), undefined);
+    try {
+      for (let polls = 1; !interruption; polls++) {
+        const status = toStatus(
+          (await this.#connection.unary(getBatch, { name: this.name }, patient)).batch as wire.Batch,
+        );
+        if (status.unfinished === 0) return status;
+        await pause(backoffMs(polls, firstPollMs, maxPollMs), signal);
+      }
+      throw interruption;
+    } finally {
+      resume?.();
+    }
+  }
+
+  async *results(options: BatchResultsOptions = {}): AsyncGenerator<BatchResult, void> {
+    checkOptions("results", options, { state: oneOrMore(finalState) });
+    const request = { name: this.name, states: taskStates.numbersOf(options.state) };
+    const ask = (pageToken: string) =>
+      this.#connection.unary(listBatchResults, { ...request, pageToken }, patienceFor(pageToken));
+    for await (const { results } of pages(ask)) {
+      for (const { key, taskId, state, output, error } of results) {
+        const result: BatchResult = { key, taskId, state: taskStates.nameOf(state) };
+        if (output) result.output = this.#read(jsonOf(output));
+        if (error) result.error = errorOf({ taskId, error });
+        yield result;
+      }
+    }
+  }
+
+  async cancel(reason = ""): Promise<number> {
+    text("the reason", reason);
+    const request = { name: this.name, reason: cutText(reason, maxErrorBytes) };
+    const ask = (pageToken: string) =>
+      this.#connection.unary(cancelBatch, { ...request, pageToken }, patienceFor(pageToken));
+    let count = 0;
+    for await (const { canceled } of pages(ask)) count += canceled;
+    return count;
+  }
+
+  async retryFailed(options: BatchRetryOptions = {}): Promise<BatchRetryOutcome> {
+    checkOptions("retryFailed", options, { canceled: flag, keys: listOf(name), signal: abortSignal });
+    const { canceled, signal } = options;
+    const request = { name: this.name, requestId: v7(), canceled };
+    const outcome: BatchRetryOutcome = { retried: 0, refused: 0 };
+    let pauses = 0;
+    for (const keys of options.keys ? splitBatch(options.keys, () => 1, maxKeysInRequest) : [[]]) {
+      const ask = (pageToken: string) =>
+        this.#connection.unary(retryBatch, { ...request, keys, pageToken }, { signal, ...patienceFor(pageToken) });
+      for await (const { retried, refused, refusal, queueFull } of pages(ask)) {
+        outcome.retried += retried;
+        outcome.refused += refused;
+        if (refusal) outcome.error ??= fromFailure(refusal);
+        if (retried > 0) pauses = 0;
+        if (queueFull) await pause(backoffMs(++pauses, firstPollMs, maxPollMs), signal);
+      }
+    }
+    return outcome;
+  }
+
+  async forget(): Promise<boolean> {
+    const ask = (pageToken: string) =>
+      this.#connection.unary(forgetBatch, { name: this.name, pageToken }, patienceFor(pageToken));
+    let existed = false;
+    for await (const { found } of pages(ask)) existed ||= found;
+    return existed;
+  }
+}
+
+async function* pages<Page extends { nextPageToken: string }>(
+  ask: (pageToken: string) => Promise<Page>,
+): AsyncGenerator<Page, void> {
+  let pageToken = "";
+  do {
+    const page = await ask(pageToken);
+    yield page;
+    pageToken = page.nextPageToken;
+  } while (pageToken !== "");
+}
+
+function patienceFor(pageToken: string): { patienceMs?: number } {
+  return pageToken === "" ? {} : { patienceMs };
+}
+
+function toStatus(batch: wire.Batch): BatchStatus {
+  return {
+    name: batch.name,
+    total: Number(batch.total),
+    unfinished: Number(batch.unfinished),
+    succeeded: Number(batch.succeeded),
+    failed: Number(batch.failed),
+    timedOut: Number(batch.timedOut),
+    canceled: Number(batch.canceled),
+    createdAt: dateOf(batch.createdAtMs),
+    endedAt: dateIfSet(batch.endedAtMs),
+    expiresAt: dateIfSet(batch.expiresAtMs),
+  };
 }

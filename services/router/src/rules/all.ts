@@ -1,3 +1,4 @@
+import { batch } from "./batch/rule.ts";
 import { breaker } from "./breaker/rule.ts";
 import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
@@ -27,6 +28,7 @@ import { totalTimeout } from "./total-timeout/rule.ts";
 export const rules: Rules = gather([
   children,
   rerun,
+  batch,
   idempotency,
   knownCapability,
   hopLimit,

@@ -116,6 +116,7 @@ export function taskMessage(
     dependsOn: record.dependsOn && [...record.dependsOn],
     orderingKey: record.orderingKey,
     onComplete: record.onComplete,
+    batch: record.batch?.name,
     retryOf: record.retryOf,
     requestId: record.requestId ?? record.id,
     cachedFrom: record.cachedFrom,

@@ -59,6 +59,16 @@ export interface Wait {
   listedIn?: string;
 }
 
+/** A task's place in a named batch, which a task that runs it again takes over. */
+export interface Membership {
+  name: string;
+  key: string;
+  /** Orders the batch's items: the `place` with which the key's first task was submitted. */
+  place: number;
+  /** Of the capability and the input. */
+  digest: string;
+}
+
 /**
  * A task as the store keeps it, as JSON, and as history keeps it once final. Payloads are stored apart.
  * Times are on the store's clock. A field that a task does not use is absent.
@@ -107,6 +117,7 @@ export interface TaskRecord extends Demand {
   /** Its selector for `fallbackFrom`, which does not bind another capability. */
   formerSelector?: Selector | undefined;
   onComplete?: string | undefined;
+  batch?: Membership | undefined;
   /** It counts against its policy's `queueLimit`. */
   bounded?: true | undefined;
 
@@ -181,6 +192,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     fallbackFrom: record.fallbackFrom,
     formerSelector: record.formerSelector,
     onComplete: record.onComplete,
+    batch: record.batch,
     bounded: record.bounded,
     dependsOn: record.dependsOn,
     unmet: record.unmet,
