@@ -185,6 +185,20 @@ describe("retrying a batch", () => {
     expect(reruns).toEqual(upTo(12));
   });
 
+  test("by a task's id, or by its dead letter, replaces the item too, but only from its latest task", async () => {
+    const { caller, batch } = await setUpFlaky();
+    const [first, second] = await caller.submitMany(itemsOf("flaky", 3), { batch: "b" });
+    await batch.wait();
+    const replacements = [await caller.retry(first.id), await caller.deadLetters.replay(second.id)];
+    expect(await batch.retryFailed()).toMatchObject({ retried: 1 });
+    expect(await batch.wait()).toMatchObject({ total: 3, succeeded: 3, failed: 0 });
+
+    const outside = await caller.retry(first.id);
+    expect(await outside.get()).toMatchObject({ batch: undefined });
+    const [one, two] = await collect(batch.results());
+    expect([one.taskId, two.taskId]).toEqual(replacements.map(({ id }) => id));
+  });
+
   test("takes only the keys that it is given, and canceled items only if asked", async () => {
     const { caller, batch } = await setUpFlaky();
     await caller.submitMany(itemsOf("refuse", 3), { batch: "b" });

@@ -32,9 +32,18 @@ export interface TaskFlags extends ClientFlags {
 
 /** The arguments and flags that describe a task, which `call` and `submit` share. */
 export function addTaskFlags(command: Command): Command {
-  return command
+  command
     .argument("<capability>", "what to ask for")
-    .argument("[input]", "JSON, @file, or - for stdin; null if left out")
+    .argument("[input]", "JSON, @file, or - for stdin; null if left out");
+  return addSharedTaskFlags(command).option(
+    "--idempotency-key <key>",
+    "the same key gives the earlier task, and starts no other",
+  );
+}
+
+/** Those that many tasks can have in common. */
+export function addSharedTaskFlags(command: Command): Command {
+  return command
     .optionsGroup("Task options:")
     .option("--agent <name>", "only this agent may take it")
     .option("--instance <id>", "only this instance may take it")
@@ -45,7 +54,6 @@ export function addTaskFlags(command: Command): Command {
     .option("--depends-on <task-id>", "a task that must succeed first (repeatable)", collect)
     .option("--ordering-key <key>", "tasks with the same key run one at a time, in order")
     .option("--delivery <mode>", deliveries.join(", "), oneOf(deliveries))
-    .option("--idempotency-key <key>", "the same key gives the earlier task, and starts no other")
     .option("--max-attempts <number>", "give up after this many attempts", wholeNumber(1, maxAttemptsLimit))
     .option("--backoff <duration>", "the wait before the second attempt, which then doubles", parseDuration)
     .option("--timeout <duration>", "bound an attempt's running time", parseTimeout)
@@ -60,31 +68,33 @@ export async function readTask(
   input: string | undefined,
   flags: TaskFlags,
 ): Promise<{ input: JsonText; options: TaskOptions }> {
-  const { agent, instance, version, priority, dependsOn, orderingKey, delivery, idempotencyKey, maxAttempts, context } =
-    flags;
   if (input === undefined && fstatSync(0).isFIFO()) note('reach: the input is null; to read it from stdin, give "-"');
   return {
     input: new JsonText(await readJson("the input", input ?? "null")),
-    options: {
-      agent,
-      instance,
-      agentTags: flags.agentTag,
-      version,
-      priority,
-      delayMs: flags.delay,
-      dependsOn,
-      orderingKey,
-      delivery,
-      idempotencyKey,
-      maxAttempts,
-      backoffMs: flags.backoff,
-      timeoutMs: flags.timeout,
-      idleTimeoutMs: flags.idleTimeout,
-      totalTimeoutMs: flags.totalTimeout,
-      context,
-      labels: flags.label,
-      onComplete: flags.onComplete,
-    },
+    options: { ...sharedTaskOptions(flags), idempotencyKey: flags.idempotencyKey },
+  };
+}
+
+export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
+  const { agent, instance, version, priority, dependsOn, orderingKey, delivery, maxAttempts, context } = flags;
+  return {
+    agent,
+    instance,
+    agentTags: flags.agentTag,
+    version,
+    priority,
+    delayMs: flags.delay,
+    dependsOn,
+    orderingKey,
+    delivery,
+    maxAttempts,
+    backoffMs: flags.backoff,
+    timeoutMs: flags.timeout,
+    idleTimeoutMs: flags.idleTimeout,
+    totalTimeoutMs: flags.totalTimeout,
+    context,
+    labels: flags.label,
+    onComplete: flags.onComplete,
   };
 }
 

@@ -1,0 +1,87 @@
+import { isUtf8 } from "node:buffer";
+import type { Readable } from "node:stream";
+import { hasReason, parsePayload, ReachError } from "@agent-reach/protocol";
+import { cannotRead, maxJsonBytes } from "../input/read-json.ts";
+
+export interface JsonLine {
+  /** From 1, as an editor counts. */
+  line: number;
+  /** As it was written, less the white space round it. */
+  json: string;
+}
+
+const splitArray = `write one item on each line, as "jq -c '.[]'" does`;
+
+/** Yields each value of a JSON Lines file, and throws at the first line that is not one. `file` names it in errors. */
+export async function* readJsonLines(file: string, stream: Readable): AsyncGenerator<JsonLine, void> {
+  let line = 0;
+  let values = 0;
+  let last: JsonLine | undefined;
+  for await (const raw of rawLines(file, stream)) {
+    const where = `${file}:${++line}`;
+    if (raw.length > maxJsonBytes) {
+      const advice =
+        values === 0 && /^\W{0,3}\[/.test(raw)
+          ? `if the file is a JSON array, ${splitArray}`
+          : "send it in smaller parts";
+      throw new ReachError(
+        "TOO_LARGE",
+        `${where}: the line is over ${maxJsonBytes} bytes, more than a mesh takes; ${advice}`,
+      );
+    }
+    const bytes = Buffer.from(raw, "latin1");
+    if (!isUtf8(bytes) || raw.includes("\0")) {
+      throw invalid(`${where}: the line is not UTF-8 text; save the file as UTF-8, not as UTF-16 or a code page`);
+    }
+    // This drops a byte-order mark too, also where files were joined.
+    const json = bytes.toString().trim();
+    if (json === "") continue;
+    try {
+      parsePayload(`${where}: the line`, json, maxJsonBytes, "INVALID_ARGUMENT");
+    } catch (error) {
+      throw hasReason(error, "INVALID_ARGUMENT")
+        ? invalid(`${error.message}; ${adviceFor(json, values === 0)}`)
+        : error;
+    }
+    values++;
+    last = { line, json };
+    yield last;
+  }
+  if (values === 1 && last?.json.startsWith("[")) {
+    const advice = `to run each item, ${splitArray}; to run it as one input, use "reach call"`;
+    throw invalid(`${file}:${last.line}: the whole file is one JSON array; ${advice}`);
+  }
+}
+
+/**
+ * Lines with one character for each byte, so that a fault of encoding has a line too. One that is too long is given
+ * as soon as that is known. Node's readline would hold it whole.
+ */
+async function* rawLines(file: string, stream: Readable): AsyncGenerator<string, void> {
+  let rest = "";
+  try {
+    for await (const chunk of stream.setEncoding("latin1")) {
+      // A CR at the very end may be half of a CRLF.
+      const lines = (rest + chunk).split(/\r?\n|\r(?!$)/);
+      rest = lines.pop() as string;
+      yield* lines;
+      if (rest.length > maxJsonBytes) break;
+    }
+  } catch (error) {
+    throw cannotRead(JSON.stringify(file), error as NodeJS.ErrnoException);
+  }
+  yield rest;
+}
+
+function adviceFor(json: string, first: boolean): string {
+  if (first && /^\[(?!.*\]$)/s.test(json)) return `the file seems to be a JSON array; ${splitArray}`;
+  if (json.startsWith("{") && !/\},?$/.test(json)) {
+    return `it is cut short, or pretty-printed over several lines; write each value on one line, as "jq -c ." does`;
+  }
+  if (json.endsWith(",")) return "remove the comma at its end";
+  return "give one JSON value on each line, with text in double quotes, and no comments or trailing commas";
+}
+
+function invalid(message: string): ReachError {
+  return new ReachError("INVALID_ARGUMENT", message);
+}
