@@ -1,11 +1,8 @@
-import type { TaskInfo, Usage } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
-import { describeFailure } from "../output/failure.ts";
-import { printJson, toJsonLine } from "../output/json.ts";
+import { printJson } from "../output/json.ts";
 import { print } from "../output/streams.ts";
-import { excerpt, facts, table } from "../output/table.ts";
-import { formatMoment, formatSpan } from "../output/times.ts";
+import { describeTask } from "../output/task.ts";
 import { withMesh } from "../with-mesh.ts";
 
 export function define(program: Command): void {
@@ -16,70 +13,7 @@ export function define(program: Command): void {
     .action((id: string, flags: ClientFlags) =>
       withMesh(flags, async (mesh) => {
         const task = await mesh.task(id).get();
-        await (flags.json ? printJson(task) : print(describe(task)));
+        await (flags.json ? printJson(task) : print(describeTask(task)));
       }),
     );
-}
-
-function pairs(values: object): string {
-  const given = Object.entries(values).filter(([, value]) => value !== undefined);
-  return given.map(([key, value]) => `${key}=${value}`).join(" ");
-}
-
-function describeUsage(usage: Usage | undefined): string | undefined {
-  if (!usage) return undefined;
-  // Sums of prices end in the noise of binary fractions.
-  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${Number(usage.cost.toPrecision(12))}`;
-}
-
-function describe(task: TaskInfo): string {
-  const summary = facts({
-    id: task.id,
-    capability: task.capability,
-    state: task.state,
-    "waiting for": task.waitingFor?.message,
-    until: task.waitingFor?.until?.toISOString(),
-    "place in queue": task.waitingFor?.place,
-    "held by": task.waitingFor?.taskIds?.join(" "),
-    "next step": task.waitingFor?.nextStep,
-    priority: task.priority,
-    delivery: task.delivery,
-    "idempotency key": task.idempotencyKey,
-    "ordering key": task.orderingKey,
-    "depends on": task.dependsOn.join(" "),
-    "on complete": task.onComplete,
-    batch: task.batch,
-    "retry of": task.retryOf,
-    "request id": task.requestId === task.id ? undefined : task.requestId,
-    "cached from": task.cachedFrom,
-    "fallback from": task.fallbackFrom,
-    selector: pairs(task.selector),
-    labels: pairs(task.labels),
-    caller: task.caller,
-    created: formatMoment(task.createdAt),
-    took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
-    usage: describeUsage(task.usage),
-    trace: task.traceId,
-    parent: task.parentId,
-    context: task.contextId,
-    input: toJsonLine(task.input),
-    output: task.output === undefined ? undefined : toJsonLine(task.output),
-  });
-  const attempts = task.attempts.map(({ number, agent, version, instance, outcome, startedAt, endedAt, error }) => [
-    number,
-    outcome ?? "running",
-    agent,
-    version,
-    instance,
-    formatSpan(startedAt, endedAt),
-    excerpt(error?.message),
-  ]);
-  return [
-    summary,
-    attempts.length > 0 &&
-      table([["ATTEMPT", "OUTCOME", "AGENT", "VERSION", "INSTANCE", "TOOK", "ERROR"], ...attempts]),
-    task.error && describeFailure(task.error),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
 }

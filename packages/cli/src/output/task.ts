@@ -1,0 +1,68 @@
+import type { TaskInfo, Usage } from "@agent-reach/sdk";
+import { describeFailure } from "./failure.ts";
+import { toJsonLine } from "./json.ts";
+import { excerpt, facts, table } from "./table.ts";
+import { formatMoment, formatSpan } from "./times.ts";
+
+function pairs(values: object): string {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return given.map(([key, value]) => `${key}=${value}`).join(" ");
+}
+
+function describeUsage(usage: Usage | undefined): string | undefined {
+  if (!usage) return undefined;
+  // Sums of prices end in the noise of binary fractions.
+  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${Number(usage.cost.toPrecision(12))}`;
+}
+
+export function describeTask(task: TaskInfo): string {
+  const summary = facts({
+    id: task.id,
+    capability: task.capability,
+    state: task.state,
+    "waiting for": task.waitingFor?.message,
+    until: task.waitingFor?.until?.toISOString(),
+    "place in queue": task.waitingFor?.place,
+    "held by": task.waitingFor?.taskIds?.join(" "),
+    "next step": task.waitingFor?.nextStep,
+    priority: task.priority,
+    delivery: task.delivery,
+    "idempotency key": task.idempotencyKey,
+    "ordering key": task.orderingKey,
+    "depends on": task.dependsOn.join(" "),
+    "on complete": task.onComplete,
+    batch: task.batch,
+    "retry of": task.retryOf,
+    "request id": task.requestId === task.id ? undefined : task.requestId,
+    "cached from": task.cachedFrom,
+    "fallback from": task.fallbackFrom,
+    selector: pairs(task.selector),
+    labels: pairs(task.labels),
+    caller: task.caller,
+    created: formatMoment(task.createdAt),
+    took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
+    usage: describeUsage(task.usage),
+    trace: task.traceId,
+    parent: task.parentId,
+    context: task.contextId,
+    input: toJsonLine(task.input),
+    output: task.output === undefined ? undefined : toJsonLine(task.output),
+  });
+  const attempts = task.attempts.map(({ number, agent, version, instance, outcome, startedAt, endedAt, error }) => [
+    number,
+    outcome ?? "running",
+    agent,
+    version,
+    instance,
+    formatSpan(startedAt, endedAt),
+    excerpt(error?.message),
+  ]);
+  return [
+    summary,
+    attempts.length > 0 &&
+      table([["ATTEMPT", "OUTCOME", "AGENT", "VERSION", "INSTANCE", "TOOK", "ERROR"], ...attempts]),
+    task.error && describeFailure(task.error),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
