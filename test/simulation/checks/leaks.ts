@@ -4,6 +4,10 @@ import type { Scene } from "../scene.ts";
 const isStanding = (name: string): boolean =>
   /^(window:|bars$|breakers$|streak:|failing:|breaker:.* in timers$)/.test(name);
 
+/** Dead letters stay for an operator, and a capability's alert for them may be in its quiet time. */
+const isForOperator = (name: string): boolean =>
+  /^(dead-letters$|untold:|dead-letter-alert:|dead-letters:.* in timers$)/.test(name);
+
 /** Notes every key that is written, and gives the function that lists what the store still holds for good. */
 export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<string[]> {
   const lasting = new Set<string>();
@@ -19,8 +23,8 @@ export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<str
   });
   return async () => {
     const [keys, names, ids] = [
-      [...lasting],
-      [...indexes].filter((index) => !isStanding(index)),
+      [...lasting].filter((key) => !isForOperator(key)),
+      [...indexes].filter((index) => !isStanding(index) && !isForOperator(index)),
       [...witness.tasks.keys()],
     ];
     const query = { records: keys, claims: ids, ranges: names.map((index) => ({ index, limit: Infinity })) };
@@ -29,7 +33,7 @@ export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<str
       ...ids.filter((_, at) => claims[at]).map((id) => `a claim on ${id}`),
       ...names
         .flatMap((index, at) => ranges[at].map(({ member }) => `${member} in ${index}`))
-        .filter((entry) => !isStanding(entry)),
+        .filter((entry) => !isStanding(entry) && !isForOperator(entry)),
       ...keys.filter((_, at) => records[at]),
     ];
   };
