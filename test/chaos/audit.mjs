@@ -26,6 +26,15 @@ async function inParallel(items, width, work) {
   await Promise.all(Array.from({ length: width }, worker));
 }
 
+/** Undefined if the mesh does not know the task. A call's deadline is short here, and a loaded machine may miss it. */
+async function recordOf(handle, deadline) {
+  for (;;) {
+    const { output, error } = await settled(handle.get());
+    if (!error || error.reason === "NOT_FOUND") return output;
+    if (error.reason !== "UNAVAILABLE" || now() > deadline) throw error;
+  }
+}
+
 /** Gives true when all work has ended, or false `patienceMs` after the call. */
 export async function drain({ mesh, log, evidence, catchUp, patienceMs }) {
   await catchUp();
@@ -63,9 +72,8 @@ export async function audit({ mesh, log, evidence, catchUp, patienceMs }) {
   const onOurClock = (date) => date && date - Date.now() + now();
   const eventful = known.filter(({ succeeded, runs }) => !succeeded || runs.length !== 1 || runs[0].attempt > 1);
   await inParallel(eventful, 32, async ({ name, ids: [id] }) => {
-    const { output: task, error } = await settled(mesh.task(id).get());
-    if (error?.reason === "NOT_FOUND") return;
-    if (error) throw error;
+    const task = await recordOf(mesh.task(id), now() + patienceMs);
+    if (!task) return;
     const attempts = task.attempts.map(({ outcome, agent, startedAt, endedAt }) => ({
       outcome,
       agent,

@@ -12,8 +12,8 @@ import { followLogs, now, openLog } from "./log.mjs";
 import { describeRun, summarize } from "./report.mjs";
 import { playScenario } from "./scenario.mjs";
 
-/** The checker holds every task in memory. */
-const maxTasks = 1_500_000;
+/** The checker holds every task in memory, at about 1.3 KB each. */
+const maxTasks = 1_000_000;
 
 const wholeNumber = (least, most) => (text) => {
   if (/^\d+$/.test(text) && text >= least && text <= most) return Number(text);

@@ -1,6 +1,11 @@
-/** Most jobs have one entry in each list, and `push` would reserve room for seventeen. */
-const adding = (list, item) => [...list, item];
+/** Most jobs have one entry in each list, and a push or a spread would reserve room for seventeen. */
+const adding = (list, item) => list.concat(item);
 const none = Object.freeze([]);
+
+/** Spelled out, since an object that is made by a spread and grows later takes several times the memory. */
+function runOf({ at, run, id, attempt, requestId, tokens, told }) {
+  return { at, run, id, attempt, requestId, tokens, told, endedAt: undefined, how: undefined };
+}
 
 /** All that the logs say of one job. */
 class Job {
@@ -82,7 +87,7 @@ export class Evidence {
     const job = name && this.job(name);
     switch (event) {
       case "sent":
-        if (!job.sent || fields.at < job.sent.at) job.sent = { ...fields, writer };
+        if (!job.sent || fields.at < job.sent.at) job.sent = Object.assign(fields, { writer });
         break;
       case "stored":
         job.acknowledgements = adding(job.acknowledgements, fields);
@@ -94,9 +99,7 @@ export class Evidence {
         job.outcomes = adding(job.outcomes, fields);
         break;
       case "start":
-        job.runs = adding(job.runs, { ...fields, writer, endedAt: undefined, how: undefined }).sort(
-          (a, b) => a.at - b.at,
-        );
+        job.runs = adding(job.runs, runOf(fields)).sort((a, b) => a.at - b.at);
         break;
       case "end":
         Object.assign(

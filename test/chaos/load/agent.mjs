@@ -26,10 +26,10 @@ const endings = {
   decline: (_, task) => task.decline("another instance's turn"),
 };
 
-async function work(capability, { job, ms, plan, children, tokens, told }, task) {
+async function work({ job, ms, plan, children, tokens, told }, task) {
   const run = `${writer}#${++runs}`;
   const { id, attempt, requestId } = task;
-  log("start", { job, run, capability, id, attempt, requestId, tokens, told });
+  log("start", { job, run, id, attempt, requestId, tokens, told });
   if (tokens) task.usage({ outputTokens: tokens });
   const planned = plan?.[attempt - 1] ?? "succeed";
   if (children) await Promise.all(children.map((child) => new Jobs(task, log, { job, run }).complete(child)));
@@ -55,7 +55,7 @@ await mesh.serve({
   drainTimeoutMs: 200,
   capabilities: Object.fromEntries(
     Object.entries(capabilities).map(([capability, { idempotent = false }]) => {
-      const handler = (input, task) => work(capability, capability === "chaos.report" ? asReport(input) : input, task);
+      const handler = (input, task) => work(capability === "chaos.report" ? asReport(input) : input, task);
       return [capability, { idempotent, handler }];
     }),
   ),
