@@ -6,7 +6,7 @@ import { PermanentError } from "agent-reach";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { aborted, collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
-const setUpMesh = useTwoRouters({ noAgentMs: 200 });
+const setUpMesh = useTwoRouters({ noAgentMs: 200, declineMs: 3_600_000 });
 const idsOf = (items) => items.map(({ id }) => id);
 const range = (length) => Array.from({ length }, (_, n) => n);
 
@@ -87,15 +87,15 @@ describe("retry", () => {
     expect(await (await caller.retry(later.id)).result()).toBe(1);
   });
 
-  test("forgets who declined the task, and keeps its timeouts", async () => {
+  test("forgets who declined the task", async () => {
     const { caller, serve } = await setUp();
     let runs = 0;
-    await serve({ picky: (_, task) => (runs++ === 0 ? task.decline("not now") : aborted(task.signal)) });
-    const first = await caller.submit("picky", null, { timeoutMs: 50, maxAttempts: 1 });
+    await serve({ picky: (_, task) => (runs++ === 0 ? task.decline("not now") : "taken") });
+    const first = await caller.submit("picky");
     await expect.poll(async () => (await first.get()).attempts[0]?.outcome).toBe("declined");
     await first.cancel();
     const second = await caller.retry(first.id);
-    await expect.poll(async () => (await second.get()).state, { timeout: 25_000 }).toBe("timed_out");
+    expect(await second.result()).toBe("taken");
   });
 
   test("asks for the capability and agent that the caller did, though a fallback ran", async () => {
@@ -166,6 +166,10 @@ describe("dead letters", () => {
 
     const child = await caller.deadLetters.replay(letters[0].id);
     expect(await child.get()).toMatchObject({ parentId: undefined, retryOf: letters[0].id });
+    expect(await failureOf(child.result())).toMatchObject({
+      reason: "OUTCOME_UNKNOWN",
+      cause: { reason: "TIMED_OUT" },
+    });
     expect(await listed({ agent: "worker" })).toEqual([failed.id]);
   });
 

@@ -1,8 +1,8 @@
-import { pause, ReachError } from "@agent-reach/protocol";
+import { pause, quote, ReachError } from "@agent-reach/protocol";
 import { OperatorService } from "@agent-reach/protocol/operator";
 import type { Connection } from "../connection/connection.ts";
 import { type InstanceInfo, listInstances } from "../registry/instances.ts";
-import { abortSignal, checkOptions, flag, id } from "../values/options.ts";
+import { abortSignal, checkOptions, flag, name } from "../values/options.ts";
 
 export interface DrainOptions {
   /** Resolves only once the instance has left, through any outage. */
@@ -22,7 +22,7 @@ const pollMs = 250;
 const maxNamed = 5;
 
 export async function drain(connection: Connection, prefix: string, options: DrainOptions = {}): Promise<Drained> {
-  id("the instance", prefix);
+  name("the instance", prefix);
   checkOptions("drain", options, { wait: flag, signal: abortSignal });
   const { wait, signal } = options;
   const { id: instanceId, name: agent } = findInstance(await listInstances(connection), prefix);
@@ -45,12 +45,12 @@ function findInstance(instances: InstanceInfo[], prefix: string): InstanceInfo {
   const [first, ...others] = instances.filter(({ id }) => id.startsWith(prefix));
   if (first && others.length === 0) return first;
   if (first) {
-    const message = `${others.length + 1} instances have an id that begins with ${prefix}`;
+    const message = `${others.length + 1} instances have an id that begins with ${quote(prefix)}`;
     throw new ReachError("INVALID_ARGUMENT", `${message}: ${describe([first, ...others])}; give more of it`);
   }
   const namesakes = instances.filter(({ name, status }) => name === prefix && status !== "gone");
   const hint = namesakes.length > 0 ? `that is an agent, so name one of ${describe(namesakes)}` : 'see "reach agents"';
-  throw new ReachError("NOT_FOUND", `no instance has an id that begins with ${prefix}; ${hint}`);
+  throw new ReachError("NOT_FOUND", `no instance has an id that begins with ${quote(prefix)}; ${hint}`);
 }
 
 function describe(instances: InstanceInfo[]): string {
