@@ -1,9 +1,18 @@
 import { fileURLToPath } from "node:url";
 import { defaultExclude, defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const wholeMesh = ["test/{e2e,faults}/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
+
+/** These take minutes whatever the machine, so they start first and the others run beside them. */
+const isLong = ({ moduleId }: TestSpecification) => Number(/slow-faults\/(soak|reconnect)\./.test(moduleId));
+class LongFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 export default defineConfig({
   resolve: {
@@ -19,6 +28,7 @@ export default defineConfig({
     expect: { poll: { timeout: 30_000, interval: 25 } },
     // Whole-mesh tests spend much of their time waiting, so one worker more than the smallest machine's cores.
     maxWorkers: 3,
+    sequence: { sequencer: LongFilesFirst },
     // No test's PGlite lives long enough to repay the optimising of its WebAssembly.
     execArgv: ["--liftoff-only"],
     projects: [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { growthBetween } from "../soak/growth.mjs";
+import { growthBetween, steadyHoldingsOf } from "../soak/growth.mjs";
 import { holdingsOf, probeFlags } from "../support/memory.mjs";
 import { runProcess, spawnProcess } from "../support/processes.ts";
 
@@ -41,7 +41,7 @@ describe("Memory", () => {
     expect(growthBetween({ child: before }, { child: await holdingsOf(child) })).toEqual([]);
     child.signal("SIGHUP");
     await child.waitFor(/^leaked/m);
-    const growth = growthBetween({ child: before }, { child: await holdingsOf(child) });
+    const growth = growthBetween({ child: before }, { child: await steadyHoldingsOf(child, before) });
     expect(growth.map((sentence) => sentence.split(" ")[1])).toEqual(["heapMb", "timers", "listeners"]);
   });
 });

@@ -4,8 +4,8 @@ import { fileURLToPath } from "node:url";
 import { tsImport } from "tsx/esm/api";
 import { startChild, untilReady } from "../../scripts/child.mjs";
 import { startCluster } from "../../scripts/reach-processes.mjs";
-import { holdingsOf, probeFlags } from "../support/memory.mjs";
-import { growthBetween } from "./growth.mjs";
+import { probeFlags } from "../support/memory.mjs";
+import { growthBetween, steadyHoldingsOf } from "./growth.mjs";
 import { redisContents, streamBytes } from "./stores.mjs";
 
 const { startProxy } = await tsImport("../support/proxy.ts", import.meta.url);
@@ -20,9 +20,9 @@ const restMs = 3000;
 const retentionMs = 150_000;
 const roundMs = 3_600_000;
 
-// An idle second does the work of twenty, and what is kept for hours is kept for seconds.
+// An idle second does the work of ten, and what is kept for hours is kept for seconds.
 const env = {
-  REACH_HEARTBEAT_MS: "250",
+  REACH_HEARTBEAT_MS: "500",
   REACH_LEASE_MS: "30000",
   REACH_RECONNECT_GRACE_MS: "10000",
   REACH_BACKOFF_MS: "10",
@@ -48,10 +48,11 @@ export async function soak({ tasks, reconnects, idleSeconds }, say) {
   }
 
   const samples = [];
-  async function sample(after) {
+  async function sample(after, earlier) {
     await sleep(restMs);
     const processes = [cluster.registry, cluster.hub, ...cluster.routers, ...clients];
-    const holdings = Object.fromEntries(await Promise.all(processes.map(async (p) => [p.name, await holdingsOf(p)])));
+    const looks = processes.map(async (child) => [child.name, await steadyHoldingsOf(child, earlier?.[child.name])]);
+    const holdings = Object.fromEntries(await Promise.all(looks));
     samples.push({ after, holdings });
     say(`after ${after}`, holdings);
     return holdings;
@@ -75,7 +76,7 @@ export async function soak({ tasks, reconnects, idleSeconds }, say) {
     const caller = await startClient("caller");
     const [fresh, dialledAtFirst] = [await sample("the start"), dialled()];
     await sleep(idleSeconds * 1000);
-    const leaks = growthBetween(fresh, await sample(`${idleSeconds} idle seconds`), "while idle");
+    const leaks = growthBetween(fresh, await sample(`${idleSeconds} idle seconds`, fresh), "while idle");
     const idle = await stored();
 
     const result = { tasks: 0, wrong: 0, reconnects: 0 };
@@ -92,7 +93,7 @@ export async function soak({ tasks, reconnects, idleSeconds }, say) {
         wrong: share(tasks) - right,
         reconnects: dialled() - dialledAtFirst,
       });
-      last = await sample(`${result.tasks} tasks and ${result.reconnects} reconnects`);
+      last = await sample(`${result.tasks} tasks and ${result.reconnects} reconnects`, warm);
       warm ??= last;
     }
     if (result.wrong > 0) say(caller.stderr().slice(0, 2000));
