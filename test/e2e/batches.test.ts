@@ -223,9 +223,9 @@ describe("retrying a batch", () => {
 });
 
 describe("with a short time to keep it", () => {
-  const setUp = useTwoRouters({ batchMs: 300 });
+  const setUp = useTwoRouters({ batchMs: 300, historyMs: 1000 });
 
-  test("a batch stays while any item is unfinished, and then expires", async () => {
+  test("a batch stays while any item is unfinished, even past history, and then expires", async () => {
     const { caller, serve } = await setUp();
     const release = gate();
     await serve({ echo, held: () => release.opened });
@@ -234,6 +234,9 @@ describe("with a short time to keep it", () => {
     await expect.poll(() => caller.batch("long").status()).toMatchObject({ succeeded: 1 });
     await caller.submitMany(itemsOf("echo", 1), { batch: "short" });
     await expect.poll(names).toEqual(["long"]);
+    await expect
+      .poll(() => collect(caller.batch("long").results({ state: "succeeded" })))
+      .toMatchObject([{ key: "k0", state: "succeeded", error: { reason: "NOT_FOUND" } }]);
 
     release.open();
     await expect.poll(names).toEqual([]);

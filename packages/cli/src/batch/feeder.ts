@@ -34,14 +34,18 @@ export async function feed(job: Job, input: Input, receipts: Spool<Receipt>): Pr
 
 /** By key, since the batch may also have items whose lines were corrected or removed. */
 async function retryFailed({ mesh, name, progress }: Job, lines: KeyedLine[]): Promise<void> {
-  try {
-    const { retried, error } = await mesh
-      .batch(name)
-      .retryFailed({ canceled: true, keys: lines.map(({ key }) => key) });
-    progress.retried += retried;
-    if (error) progress.explain("retry", `some lines cannot run again: ${error.message}`);
-  } catch (error) {
-    if (!hasReason(error, "NOT_FOUND")) throw error;
+  const keys = lines.map(({ key }) => key);
+  for (;;) {
+    try {
+      const { retried, error } = await mesh.batch(name).retryFailed({ canceled: true, keys });
+      progress.retried += retried;
+      if (error) progress.explain("retry", `some lines cannot run again: ${error.message}`);
+      return;
+    } catch (error) {
+      if (hasReason(error, "NOT_FOUND")) return;
+      // The SDK has paused between its own tries.
+      if (!hasReason(error, "UNAVAILABLE")) throw error;
+    }
   }
 }
 

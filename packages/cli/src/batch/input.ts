@@ -44,16 +44,14 @@ export async function readInput(capability: string, path: string, flags: TaskFla
   lines.end();
   // A file is known by its path, so that it can be edited. A pipe has only what came through it.
   const real = path !== "-" && (await stat(path)).isFile() ? await realpath(path) : undefined;
-  const stem = real
-    ? /^.{0,40}/u.exec(
-        basename(real)
-          .replace(/[^\p{L}\p{N}._-]+/gu, "_")
-          .replace(/^-/, "_"),
-      )?.[0]
-    : "stdin";
   // These can change an answer, so with others the earlier results do not stand.
   const { agent, agentTag = [], instance, version, context } = flags;
   const identity = [real ?? content.digest("hex"), capability, agent, agentTag.toSorted(), instance, version, context];
   const suffix = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 12);
-  return { file, count, lines, defaultName: `${stem}-${suffix}` };
+  return { file, count, lines, defaultName: `${real ? stemOf(real) : "stdin"}-${suffix}` };
+}
+
+/** The start of a file's name, as a word that needs no quotes and is no flag. */
+function stemOf(path: string): string {
+  return [...basename(path).replace(/^-|[^\p{L}\p{N}._-]+/gu, "_")].slice(0, 40).join("");
 }

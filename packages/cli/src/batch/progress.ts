@@ -102,14 +102,10 @@ export class Progress {
   async #explainWait(mesh: Mesh): Promise<void> {
     const { awaited } = this;
     if (!awaited || !("id" in awaited)) return;
-    const wait = (
-      await mesh
-        .task(awaited.id)
-        .get()
-        .catch(() => {})
-    )?.waitingFor;
-    if (wait)
-      this.explain(`wait:${wait.reason}`, `line ${awaited.line} waits: ${wait.message}; see "reach why ${awaited.id}"`);
+    const { line, id } = awaited;
+    const task = mesh.task(id);
+    const wait = (await task.get().catch(() => {}))?.waitingFor;
+    if (wait) this.explain(`wait:${wait.reason}`, `line ${line} waits: ${wait.message} (more in "reach why ${id}")`);
   }
 }
 

@@ -1,11 +1,7 @@
-import { fstatSync, statSync } from "node:fs";
-import { open, stat } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
-import { checkName, messageOf, ReachError } from "@agent-reach/protocol";
+import { checkName } from "@agent-reach/protocol";
 import { shellWord } from "../input/shell-word.ts";
 import { sharedTaskOptions, type TaskFlags } from "../input/task-flags.ts";
 import { Interrupted } from "../output/failure.ts";
-import { printJsonLine, toJsonLine } from "../output/json.ts";
 import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
@@ -13,6 +9,7 @@ import { withMesh } from "../with-mesh.ts";
 import { collect, type LineResult } from "./collect.ts";
 import { feed, type Receipt } from "./feeder.ts";
 import { readInput } from "./input.ts";
+import { toFile, toStdout } from "./output.ts";
 import { Progress } from "./progress.ts";
 import { Spool } from "./spool.ts";
 
@@ -31,10 +28,12 @@ export async function runFile(capability: string, path: string, flags: RunFlags)
   await withMesh(flags, async (mesh) => {
     const input = await readInput(capability, path, flags);
     const name = flags.name ?? input.defaultName;
-    const write = flags.out === undefined || flags.out === "-" ? undefined : await openOut(flags.out, path);
     const progress = new Progress(input.count, flags.json === true);
+    const { out = "-", retryFailed = false } = flags;
+    const write = out === "-" ? toStdout(progress) : await toFile(out, path);
     const receipts = await Spool.open<Receipt>();
     const signal = stopSignal();
+    let over = false;
 
     async function* results(): AsyncGenerator<LineResult> {
       for await (const result of collect(mesh, receipts, progress)) {
@@ -49,32 +48,17 @@ export async function runFile(capability: string, path: string, flags: RunFlags)
       }
     }
 
-    async function print(all: AsyncIterable<LineResult>): Promise<void> {
-      for await (const result of all) {
-        if (process.stdout.isTTY) progress.hideBar();
-        await printJsonLine(result);
-      }
-    }
-
     async function interruption(): Promise<never> {
       await whenAborted(signal);
       const advice = `run the same command to go on, or end them with "reach batch cancel ${shellWord(name)}"`;
       throw new Interrupted(`interrupted; the tasks that were submitted keep running; ${advice}`);
     }
 
-    let over = false;
     progress.explain("start", `batch ${name}: ${lines(input.count)}`);
     void progress.follow(mesh, name);
-    const job = {
-      mesh,
-      name,
-      capability,
-      options: sharedTaskOptions(flags),
-      retryFailed: !!flags.retryFailed,
-      progress,
-    };
+    const job = { mesh, name, capability, options: sharedTaskOptions(flags), retryFailed, progress };
     try {
-      await Promise.race([Promise.all([feed(job, input, receipts), (write ?? print)(results())]), interruption()]);
+      await Promise.race([Promise.all([feed(job, input, receipts), write(results())]), interruption()]);
     } finally {
       over = true;
       progress.stop();
@@ -82,22 +66,6 @@ export async function runFile(capability: string, path: string, flags: RunFlags)
     summarize(name, progress, flags);
     if (progress.failed > 0) process.exitCode = 1;
   });
-}
-
-async function openOut(out: string, inputPath: string): Promise<(results: AsyncIterable<LineResult>) => Promise<void>> {
-  function cannotWrite(error: unknown): never {
-    throw new ReachError("INVALID_ARGUMENT", `cannot write ${JSON.stringify(out)}: ${messageOf(error)}`);
-  }
-  const source = inputPath === "-" ? fstatSync(0) : statSync(inputPath);
-  const target = await stat(out).catch(() => {});
-  if (target?.isFile() && target.ino === source.ino && target.dev === source.dev) {
-    cannotWrite("it is the input; give --out another file");
-  }
-  const file = await open(out, "w").catch(cannotWrite);
-  async function* text(results: AsyncIterable<LineResult>): AsyncGenerator<string> {
-    for await (const result of results) yield `${toJsonLine(result)}\n`;
-  }
-  return (results) => pipeline(text(results), file.createWriteStream()).catch(cannotWrite);
 }
 
 function summarize(name: string, { written, failed, known, retried }: Progress, { json }: RunFlags): void {
