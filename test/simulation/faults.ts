@@ -1,10 +1,10 @@
+import { AgentService } from "@agent-reach/protocol/agent";
+import { RouterService } from "@agent-reach/protocol/router";
 import type { Cluster } from "./mesh/cluster.ts";
+import { maxFaultMs } from "./plan.ts";
 import type { Scene } from "./scene.ts";
 import type { Call } from "./world/call.ts";
 import type { Supervised } from "./world/supervised.ts";
-
-/** The longest that any fault lasts, which is two leases. */
-export const maxFaultMs = 6000;
 
 /** Faults that strike a process or a connection. Each gives the name of what it struck. */
 export function mishapsOf({
@@ -54,6 +54,7 @@ export function mishapsOf({
 export function scheduleFaults(scene: Scene): void {
   const { world, plan } = scene;
   const { random } = world;
+  ambushFrames(scene);
   const mishaps = random.some(Object.entries(mishapsOf(scene)), plan.faultShare);
   if (mishaps.length === 0) return;
   for (let left = random.wholeDuration(4, 40); left > 0; left--) {
@@ -62,5 +63,24 @@ export function scheduleFaults(scene: Scene): void {
       const struck = strike();
       if (struck) world.fault(kind, struck);
     });
+  }
+}
+
+/** A fault at a random time seldom falls between two frames that belong together, so these wait for a frame. */
+function ambushFrames({ world, plan, network, agents }: Scene): void {
+  const { random } = world;
+  const aWhile = () => random.duration(1, maxFaultMs);
+  const ambush = ({ heartbeat, suspensions }, call: Call) => {
+    if (heartbeat) return;
+    if (plan.strikes("stream cut at a frame")) {
+      world.director.after(random.duration(0.01, 3 * world.latencyMs), () => call.cut(aWhile(), aWhile()));
+    }
+    if (plan.strikes("stream stalled at a frame")) random.pick([call.up, call.down]).stall(aWhile());
+    if (suspensions?.some(({ suspended }) => suspended) && plan.strikes("agent stops while suspended")) {
+      agents.find(({ process }) => process === call.client)?.terminate();
+    }
+  };
+  for (const method of [AgentService.method.attach, RouterService.method.exchange]) {
+    network.tap(method, { request: ambush, response: ambush });
   }
 }

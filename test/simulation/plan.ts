@@ -2,12 +2,21 @@ import { readLimits } from "@agent-reach/service-kit";
 import { drawPolicies } from "./load/policies.ts";
 import type { World } from "./world/world.ts";
 
+/** The longest that any fault lasts, which is two leases. */
+export const maxFaultMs = 6000;
+/** This long after a fault began, its process is back and every lease has been renewed or ended. */
+export const recoveryMs = 2 * maxFaultMs;
+
 /** Faults that strike a single call or message, each with the greatest chance that a seed gives it. */
 export const hazards = {
   "store call delayed": 0.01,
   "store call failed": 0.05,
   "store reply lost": 0.1,
   "crash between commit and publish": 0.01,
+  "freeze between commit and publish": 0.02,
+  "stream cut at a frame": 0.04,
+  "stream stalled at a frame": 0.04,
+  "agent stops while suspended": 0.1,
   "message dropped": 0.5,
   "message doubled": 0.3,
   "message delayed": 0.3,
@@ -36,6 +45,9 @@ export const features = [
   "queue limits",
   "breakers",
   "caches",
+  "policy changes",
+  "graphs",
+  "crowds",
 ] as const;
 
 export type Feature = (typeof features)[number];
@@ -49,9 +61,14 @@ export function drawPlan(world: World, calm: boolean) {
   const { random } = world;
   const used = new Set<Feature>(calm ? [] : random.some(features, random.pick([0.3, 0.6, 0.9])));
   const faultShare = calm ? 0 : random.pick([0, 0.3, 0.3, 0.6, 0.6, 0.9]);
-  const chances = new Map(
-    random.some(Object.entries(hazards), faultShare).map(([kind, most]) => [kind, random.duration(most / 10, most)]),
-  );
+  // A run whose bus alone fails must still be prompt.
+  const busOnly = faultShare === 0 && !calm && random.chance(0.5);
+  const struck = busOnly
+    ? Object.entries(hazards).filter(([kind]) => kind.startsWith("message"))
+    : random.some(Object.entries(hazards), faultShare);
+  const chances = new Map(struck.map(([kind, most]) => [kind, random.duration(most / 10, most)]));
+  // The one turns checks off, and the other takes long.
+  for (const rare of ["policy changes", "crowds"] as const) if (random.chance(0.75)) used.delete(rare);
   const uses = (feature: Feature): boolean => used.has(feature);
   const faultsEndAt = 12_000;
   return {

@@ -1,6 +1,6 @@
 import { pause } from "@agent-reach/protocol";
 import type { Mesh } from "agent-reach";
-import { checks } from "./checks/all.ts";
+import { startChecks } from "./checks/all.ts";
 import { trackLeaks } from "./checks/leaks.ts";
 import { rule } from "./checks/rule.ts";
 import { isFinal, Witness } from "./checks/witness.ts";
@@ -8,7 +8,7 @@ import { scheduleFaults } from "./faults.ts";
 import { agentProgram } from "./load/agent.ts";
 import { callerProgram } from "./load/caller.ts";
 import { Jobs } from "./load/jobs.ts";
-import { apply } from "./load/policies.ts";
+import { apply, keepChanging } from "./load/policies.ts";
 import { randomLoad } from "./load/random-load.ts";
 import { Cluster } from "./mesh/cluster.ts";
 import { drawPlan, type Plan } from "./plan.ts";
@@ -38,7 +38,7 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   apply(plan.policies, cluster.database);
   const witness = new Witness(network, cluster.store, plan.namespace);
   const scene: Scene = { world, plan, network, cluster, witness, agents: [], callers: [] };
-  for (const check of checks) check(scene);
+  startChecks(scene);
 
   const load = scenario?.play ?? randomLoad(new Jobs(world.random, plan));
   for (let index = 0; index < plan.agents; index++) {
@@ -48,6 +48,7 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
     scene.callers.push(new Supervised(network, `caller${index}`, callerProgram(scene, load)));
   }
   scheduleFaults(scene);
+  if (plan.uses("policy changes")) keepChanging(scene);
   world.director.after(0, () => windDown(scene));
   await world.run();
   return scene;

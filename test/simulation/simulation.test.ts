@@ -26,7 +26,7 @@ test.for(seedsOf(SEED || defaultSeeds))("seed %i keeps every rule", async (seed)
     counts.set(what, counts.get(what) || (world.counts.get(what) ?? 0));
   }
   const figures = `${witness.tasks.size} tasks, ${world.steps} steps, ${(world.now / 1000).toFixed()} s`;
-  process.stdout.write(`seed ${seed}: ${figures}, digest ${world.digest}\n`);
+  process.stdout.write(`seed ${seed}: ${figures}, digest ${world.digest}${world.violation ? ", FAILED" : ""}\n`);
   const replay = `replay it with: SEED=${seed} TRACE=trace.txt npm run simulate`;
   if (world.violation) expect.fail(`seed ${seed} ${reportOf(scene)}\n${replay}`);
 });

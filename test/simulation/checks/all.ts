@@ -1,18 +1,18 @@
+import type { Scene } from "../scene.ts";
 import * as always from "./always.ts";
 import * as answers from "./answers.ts";
-import { noNeedlessLoss, retries, slots, timing } from "./attempts.ts";
+import * as attempts from "./attempts.ts";
 import * as delivery from "./delivery.ts";
 import * as limits from "./limits.ts";
 import * as order from "./order.ts";
+import * as promptness from "./promptness.ts";
 import * as shortcuts from "./shortcuts.ts";
 
-/** Each listens from the start of a run, and ends the run at the step that breaks its rule. */
-export const checks = [
-  always,
-  answers,
-  { noNeedlessLoss, retries, slots, timing },
-  delivery,
-  order,
-  limits,
-  shortcuts,
-].flatMap((group) => Object.values(group));
+/** Each check listens from now on, and ends the run at the step that breaks its rule. */
+export function startChecks(scene: Scene): void {
+  // Replicas learn of a new policy at different times, so no one limit is in force while they change.
+  const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
+  for (const group of [always, answers, attempts, delivery, order, promptness, ...ofPolicies]) {
+    for (const check of Object.values(group)) check(scene);
+  }
+}

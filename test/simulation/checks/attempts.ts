@@ -1,13 +1,10 @@
 // When an attempt may begin, and how it may end.
 import { AgentService } from "@agent-reach/protocol/agent";
-import { maxFaultMs } from "../faults.ts";
-import { maxClockLagMs } from "../mesh/store-server.ts";
+import { clockSlackMs } from "../mesh/store-server.ts";
+import { recoveryMs } from "../plan.ts";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
 import type { SeenClaim, SeenTask } from "./witness.ts";
-
-/** A replica reads the time from its estimate of the store's clock, in whole milliseconds. */
-export const clockSlackMs = maxClockLagMs + 2;
 
 const isSpent = ({ outcome }: SeenClaim): boolean => ["failed", "timed_out", "lost"].includes(outcome);
 
@@ -47,11 +44,18 @@ export function timing({ world, witness, plan }: Scene): void {
   });
 }
 
-export function noNeedlessLoss({ world, witness, plan }: Scene): void {
+export function noNeedlessLoss({ world, witness }: Scene): void {
   const must = rule(world, "no attempt is lost without a fault");
   witness.on("unclaimed", ({ task, fence, outcome, takenAt }: SeenClaim) => {
-    if (takenAt > world.lastFaultAt + maxFaultMs + plan.limits.leaseMs)
-      must(outcome !== "lost", `attempt ${fence} of ${task.id} was lost`);
+    if (takenAt > world.lastFaultAt + recoveryMs) must(outcome !== "lost", `attempt ${fence} of ${task.id} was lost`);
+  });
+}
+
+export function noNeedlessRefusal({ world, witness }: Scene): void {
+  const must = rule(world, "no call fails for want of an agent that is there");
+  witness.on("ended", ({ id, record: { error, selector }, storedAt }: SeenTask) => {
+    if (storedAt < world.lastFaultAt + recoveryMs || selector?.tags || selector?.declinedBy) return;
+    must(error?.reason !== "NO_AGENT", `${id} failed: ${error?.message}`);
   });
 }
 

@@ -1,8 +1,8 @@
 import { jsonOf } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import { DeliveryMode } from "@agent-reach/protocol/task";
+import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
-import { clockSlackMs } from "./attempts.ts";
 import { rule } from "./rule.ts";
 import type { SeenClaim, SeenTask } from "./witness.ts";
 

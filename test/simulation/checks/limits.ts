@@ -1,6 +1,6 @@
 import { Priority } from "@agent-reach/protocol/task";
+import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
-import { clockSlackMs } from "./attempts.ts";
 import { rule } from "./rule.ts";
 import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
 

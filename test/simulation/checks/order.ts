@@ -1,7 +1,7 @@
 import { RouterService } from "@agent-reach/protocol/router";
 import { Priority } from "@agent-reach/protocol/task";
+import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
-import { clockSlackMs } from "./attempts.ts";
 import { rule } from "./rule.ts";
 import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
 

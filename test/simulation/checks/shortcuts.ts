@@ -1,6 +1,7 @@
 // The two features under which a task may end without a run of its own.
+
+import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
-import { clockSlackMs } from "./attempts.ts";
 import { rule } from "./rule.ts";
 import type { SeenClaim, SeenTask } from "./witness.ts";
 
@@ -43,7 +44,11 @@ export function caches({ world, witness, plan }: Scene): void {
     JSON.stringify([request?.spec.capability, request?.spec.selector, input]);
   witness.on("claimed", ({ task, capability }: SeenClaim) => {
     if (!plan.policies.of[capability]?.cacheMs) return;
-    const twin = [...witness.tasks.values()].find((one) => one !== task && one.claim && callOf(one) === callOf(task));
+    // A call does not wait for an identical one further up its own trace, which might be waiting for it.
+    const calls = [...witness.tasks.values()].filter((one) => callOf(one) === callOf(task));
+    const shares = ({ record: { traceId, hops = 0 } }: SeenTask) =>
+      !calls.some(({ record }) => record.traceId === traceId && (record.hops ?? 0) < hops);
+    const twin = shares(task) ? calls.find((one) => one !== task && one.claim && shares(one)) : undefined;
     must(!twin, `${task.id} runs beside ${twin?.id}, an identical call`);
   });
   witness.on("ended", (task: SeenTask) => {

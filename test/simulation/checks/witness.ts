@@ -49,6 +49,7 @@ export interface SeenClaim {
   confirmed?: boolean;
   hasSuspended?: boolean;
   startedAt?: number;
+  signal?: AbortSignal;
   /** What its instance reported, and when it first did. */
   result?: Result["result"];
   resultAt?: number;
@@ -61,7 +62,7 @@ export const isFinal = ({ state }: { state: string }): boolean =>
 /**
  * Keeps the facts, from the store after each transaction, from the wire and from the handlers, and judges nothing.
  * It emits "changed" (task, earlier record, earlier claim), and before that "stored", "claimed", "unclaimed" and
- * "ended" as they apply; "started" for a handler; and "watched" for an event that a caller got.
+ * "ended" as they apply; "started" and "stopped" for a handler; and "watched" for all that a caller's watch gave.
  */
 export class Witness extends EventEmitter {
   /** In the order in which they were stored. */
@@ -125,9 +126,15 @@ export class Witness extends EventEmitter {
 
   handlerStarted(fence: string, task: Task): () => void {
     this.#world.note(`runs ${task.id} under ${fence}`);
-    this.#update(fence, { startedAt: this.#world.now });
+    this.#update(fence, { startedAt: this.#world.now, signal: task.signal });
     this.emit("started", this.claims.get(fence), task);
-    return this.awaits(`the handler of ${task.id} under ${fence}`);
+    const [process, done] = [this.#world.current, this.awaits(`the handler of ${task.id} under ${fence}`)];
+    const stopped = () => this.emit("stopped", this.claims.get(fence));
+    process.onCrash(stopped);
+    return () => {
+      done();
+      stopped();
+    };
   }
 
   #update(fence: string, facts: Partial<SeenClaim>): void {

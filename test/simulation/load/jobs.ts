@@ -27,6 +27,14 @@ export interface Job {
 
 export const agentNames = ["alpha", "beta"];
 
+/** More children than the router settles in one page. */
+const crowd: Script["children"] = Array.from({ length: 270 }, () => ({
+  capability: "plain",
+  input: { name: "one of a crowd", acts: [{ ms: 0, end: "succeed" }] },
+  options: { delayMs: 2000 },
+  awaited: false,
+}));
+
 /** Makes up tasks. Each can end by itself, so one that does not is the mesh's fault. */
 export class Jobs {
   /** The ids of tasks that are known to be stored, for later ones to depend on. */
@@ -36,6 +44,7 @@ export class Jobs {
   readonly #keyed: Job[] = [];
   readonly #repeated: Script[] = [];
   #made = 0;
+  #crowded = false;
 
   constructor(random: Random, plan: Plan) {
     this.#random = random;
@@ -50,6 +59,10 @@ export class Jobs {
     if (this.#with("dependencies", 0.25) && this.stored.length > 0) {
       const recent = () => random.pick(this.stored.slice(-10));
       options.dependsOn = [...new Set(Array.from({ length: random.integer(1, 3) }, recent))];
+    }
+    if (job.input.children && !this.#crowded && this.#with("crowds", 0.3)) {
+      this.#crowded = true;
+      job.input.children = crowd;
     }
     if (this.#with("idempotency keys", 0.2)) {
       options.idempotencyKey = job.input.name;
@@ -75,6 +88,7 @@ export class Jobs {
       const child = () => ({ ...this.#draw(depth + 1), awaited: random.chance(0.7) });
       input.children = Array.from({ length: random.integer(1, 3) }, child);
     } else if (depth > 0 && this.#with("ordering keys", 0.2)) options.orderingKey = "child";
+    if (depth > 0 && !policy?.cacheMs && this.#with("idempotency keys", 0.1)) options.idempotencyKey = input.name;
     return { capability, input, options };
   }
 

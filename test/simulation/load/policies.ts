@@ -1,6 +1,7 @@
 import { encodeConfig, merge, readFiles } from "@agent-reach/config";
 import type { Database } from "../mesh/tables.ts";
 import type { Feature } from "../plan.ts";
+import type { Scene } from "../scene.ts";
 import type { Random } from "../world/random.ts";
 
 /**
@@ -80,4 +81,14 @@ export function apply({ of, shared }: Policies, database: Database): void {
   if (problems.length > 0) throw new Error(JSON.stringify(problems));
   const version = (database.config?.version ?? 0) + 1;
   database.config = { id: `v${version}`, json: encodeConfig(documents), version };
+}
+
+/** Replaces the policies a few times under the running load, but for the delivery that they enforce. */
+export function keepChanging({ world, plan, cluster }: Scene): void {
+  const { random } = world;
+  for (let left = 3; left > 0; left--) {
+    const next = drawPolicies(random, () => random.chance(0.6));
+    for (const [capability, policy] of Object.entries(next.of)) policy.delivery = plan.policies.of[capability].delivery;
+    world.director.after(random.integer(0, plan.loadEndsAt), () => apply(next, cluster.database));
+  }
 }

@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
-import { Channel, fromFailure, pause, ReachError, toPayload } from "@agent-reach/protocol";
-import { RouterService } from "@agent-reach/protocol/router";
+import { pause, ReachError } from "@agent-reach/protocol";
 import type { Mesh, TaskHandle } from "agent-reach";
 import type { Scene } from "../scene.ts";
+import { submitTwice } from "./bare-caller.ts";
 import { patiently } from "./connect.ts";
 import type { Job, Jobs } from "./jobs.ts";
 
@@ -42,8 +41,10 @@ class Sender {
   async send({ capability, input, options }: Job): Promise<void> {
     const { plan, world } = this.#scene;
     const { random } = world;
-    if (plan.uses("resends") && random.chance(0.15)) await this.#follow(await this.#submitTwice(input));
-    else if (random.chance(0.6)) {
+    if (plan.uses("resends") && random.chance(0.1)) {
+      const ids = await submitTwice(this.#scene, input);
+      await Promise.all(ids.map((id) => this.#follow(this.#mesh.task(id))));
+    } else if (random.chance(0.6)) {
       await this.#mesh.submit(capability, input, options).then((handle) => this.#follow(handle), onlyIfTheTasks);
     } else {
       const giveUp = new AbortController();
@@ -71,21 +72,6 @@ class Sender {
       plan.uses("cancels") && random.chance(0.25) && meddle(() => handle.cancel()),
       plan.uses("watches") && random.chance(0.2) && patiently(watch),
     ]);
-  }
-
-  /** As a bare client might: the same submit, to two replicas at about the same time. */
-  async #submitTwice(input: Job["input"]): Promise<TaskHandle> {
-    const { plan, world, cluster } = this.#scene;
-    const task = { id: randomUUID(), capability: "plain", input: toPayload(JSON.stringify(input)) };
-    const options = { principal: { namespace: plan.namespace, identity: "bare" }, timeoutMs: 5000 };
-    const send = async () => {
-      await pause(world.random.duration(1, 100));
-      const channel = new Channel("the router", cluster.addresses()[0]);
-      const [{ error }] = (await channel.unary(RouterService.method.submit, { tasks: [task] }, options)).results;
-      if (error) throw fromFailure(error);
-    };
-    await Promise.all([patiently(send), patiently(send)]);
-    return this.#mesh.task(task.id);
   }
 }
 

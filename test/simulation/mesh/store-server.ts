@@ -1,12 +1,14 @@
 import { ReachError } from "@agent-reach/protocol";
 import { type CommitResult, openMemoryStore, type Store, type Transaction } from "@agent-reach/store";
-import type { Plan } from "../plan.ts";
+import { maxFaultMs, type Plan } from "../plan.ts";
 import type { Network } from "../world/network.ts";
 import { Pipe, type Process } from "../world/process.ts";
 import { epochMs, type World } from "../world/world.ts";
 
 /** How far a client's estimate of the store's clock can be behind. */
-export const maxClockLagMs = 20;
+const maxClockLagMs = 20;
+/** How early something may seem to happen, since a replica goes by that estimate, in whole milliseconds. */
+export const clockSlackMs = maxClockLagMs + 2;
 
 /** The in-memory store as a server, which its clients reach over connections that fail as those to Redis do. */
 export class StoreServer {
@@ -61,6 +63,7 @@ export class StoreServer {
       if (world.now >= deadline) return late();
       if (world.now < this.downUntil || strikes("store call failed")) return down.send(() => fail("is away"));
       const result = await work();
+      if (writes && strikes("freeze between commit and publish")) client.freeze(world.random.duration(20, maxFaultMs));
       if (writes && strikes("crash between commit and publish")) this.#network.kill(client);
       else if (!writes || !strikes("store reply lost")) down.send(() => resolve(result));
       else if (world.random.chance(0.3)) late();

@@ -21,6 +21,7 @@ export class Supervised {
     this.#start();
   }
 
+  /** A second time, it does not wait. */
   terminate(): void {
     const [process, onTerm] = [this.process, this.#onTerm];
     this.#onTerm = undefined;

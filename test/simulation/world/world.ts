@@ -33,6 +33,7 @@ export class World {
   readonly counts = new Map<string, number>();
   now = 0;
   steps = 0;
+  /** Faults of the bus do not count: they may delay work a little, and do nothing else. */
   lastFaultAt = -Infinity;
   current = this.director;
   /** The first, which ends the run. */
@@ -75,7 +76,7 @@ export class World {
 
   fault(kind: string, detail = ""): void {
     this.count(kind);
-    this.lastFaultAt = this.now;
+    if (!/^(message|bus) /.test(kind)) this.lastFaultAt = this.now;
     this.note(`FAULT ${kind} ${detail}`);
   }
 
