@@ -64,7 +64,7 @@ async function windDown(scene: Scene): Promise<void> {
   });
   const unfinished = async () => [
     ...[...witness.tasks.values()]
-      .filter(({ record }) => !isFinal(record))
+      .filter(({ record, archived }) => !isFinal(record) || (record.onComplete && !archived))
       .map(({ id, record }) => `${id} (${record.state} ${record.wait?.reason ?? ""})`),
     ...witness.awaited,
   ];

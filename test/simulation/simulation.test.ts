@@ -26,7 +26,9 @@ test.for(seedsOf(SEED || defaultSeeds))("seed %i keeps every rule", async (seed)
     counts.set(what, counts.get(what) || (world.counts.get(what) ?? 0));
   }
   const figures = `${witness.tasks.size} tasks, ${world.steps} steps, ${(world.now / 1000).toFixed()} s`;
-  process.stdout.write(`seed ${seed}: ${figures}, digest ${world.digest}${world.violation ? ", FAILED" : ""}\n`);
+  const verdict = world.violation ? `; it broke "${world.violation.rule}": ${world.violation.detail}` : "";
+  // At once, since a long hunt may be stopped before the runner reports.
+  process.stdout.write(`seed ${seed}: ${figures}, digest ${world.digest}${verdict}\n`);
   const replay = `replay it with: SEED=${seed} TRACE=trace.txt npm run simulate`;
   if (world.violation) expect.fail(`seed ${seed} ${reportOf(scene)}\n${replay}`);
 });
