@@ -48,6 +48,10 @@ export const features = [
   "policy changes",
   "graphs",
   "crowds",
+  "pauses",
+  "drains",
+  "reruns",
+  "batches",
 ] as const;
 
 export type Feature = (typeof features)[number];
@@ -89,6 +93,9 @@ export function drawPlan(world: World, calm: boolean) {
         noAgentMs: 3000,
         declineMs: 1000,
         idempotencyMs: random.pick([1000, 600_000]),
+        batchMs: 2000,
+        alertQuietMs: 2000,
+        untakenAlertMs: 2000,
         reconcileMs: 5000,
       },
     ),

@@ -8,6 +8,7 @@ import { scheduleFaults } from "./faults.ts";
 import { agentProgram } from "./load/agent.ts";
 import { callerProgram } from "./load/caller.ts";
 import { Jobs } from "./load/jobs.ts";
+import { operate } from "./load/operator.ts";
 import { apply, keepChanging } from "./load/policies.ts";
 import { randomLoad } from "./load/random-load.ts";
 import { Cluster } from "./mesh/cluster.ts";
@@ -47,15 +48,16 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   for (let index = 0; index < (scenario ? 1 : plan.callers); index++) {
     scene.callers.push(new Supervised(network, `caller${index}`, callerProgram(scene, load)));
   }
+  const operator = new Supervised(network, "operator", callerProgram(scene, operate));
   scheduleFaults(scene);
   if (plan.uses("policy changes")) keepChanging(scene);
-  world.director.after(0, () => windDown(scene));
+  world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.callers, operator]));
   await world.run();
   return scene;
 }
 
 /** Once the load and the faults have stopped, all work must end; once the clients have left, nothing may remain. */
-async function windDown(scene: Scene): Promise<void> {
+async function windDown(scene: Scene, clients: Supervised[]): Promise<void> {
   const { world, plan, witness } = scene;
   const leaks = trackLeaks(scene);
   let changedAt = 0;
@@ -77,7 +79,7 @@ async function windDown(scene: Scene): Promise<void> {
 
   await pause(plan.loadEndsAt);
   await untilNone("all work ends", unfinished);
-  for (const client of [...scene.agents, ...scene.callers]) client.retire();
+  for (const client of clients) client.retire();
   await untilNone("nothing leaks", leaks);
   world.stop();
 }

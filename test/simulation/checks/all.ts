@@ -4,6 +4,7 @@ import * as answers from "./answers.ts";
 import * as attempts from "./attempts.ts";
 import * as delivery from "./delivery.ts";
 import * as limits from "./limits.ts";
+import * as operations from "./operations.ts";
 import * as order from "./order.ts";
 import * as promptness from "./promptness.ts";
 import * as shortcuts from "./shortcuts.ts";
@@ -12,7 +13,7 @@ import * as shortcuts from "./shortcuts.ts";
 export function startChecks(scene: Scene): void {
   // Replicas learn of a new policy at different times, so no one limit is in force while they change.
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
-  for (const group of [always, answers, attempts, delivery, order, promptness, ...ofPolicies]) {
+  for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofPolicies]) {
     for (const check of Object.values(group)) check(scene);
   }
 }

@@ -18,7 +18,8 @@ export function deliveryModes({ world, witness, plan }: Scene): void {
 
   witness.on("started", ({ task, fence, confirmed }: SeenClaim, { requestId }) => {
     const { id, claims } = task;
-    must(requestId === id, `${id} runs with the request id ${requestId}`);
+    if (task.request)
+      must(requestId === (task.request.spec.requestId || id), `${id} runs with the request id ${requestId}`);
     if (!modeOf(task).match(/at_most|exactly/)) return;
     must(confirmed, `${id} started under ${fence} before its accept was committed`);
     const earlier = claims.filter(hasStarted).slice(0, -1);
@@ -47,9 +48,10 @@ export function idempotencyKeys({ world, witness, network, plan }: Scene): void 
 
   witness.on("stored", (task: SeenTask) => {
     const spec = task.request?.spec;
-    if (!spec?.idempotencyKey) return;
+    const { retryOf, idempotency } = task.record;
+    if (!spec?.idempotencyKey || (retryOf && !idempotency)) return;
     const owner = ownersOf(spec).at(-1);
-    must(!owner || isForgotten(owner), `${task.id} has the key of ${owner?.id}`);
+    must(!owner || owner.id === retryOf || isForgotten(owner), `${task.id} has the key of ${owner?.id}`);
     owners.set(`${spec.capability} ${spec.idempotencyKey}`, [...ownersOf(spec), task]);
   });
   network.tap(RouterService.method.exchange, {

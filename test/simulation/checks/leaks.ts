@@ -1,8 +1,13 @@
 import type { Scene } from "../scene.ts";
 
-/** What belongs to a policy and to no task, and is bounded by it: its recent starts, its debt and its breakers. */
-const isStanding = (name: string): boolean =>
-  /^(window:|bars$|breakers$|streak:|failing:|breaker:.* in timers$)/.test(name);
+/** What is meant to last: the state of policies, which is bounded by them, the list of pauses, and dead letters. */
+const standing = [
+  /^(window:|bars$)/,
+  /^(breakers$|streak:|failing:|breaker:.* in timers$)/,
+  /^pauses$/,
+  /^(dead-letters$|dead-letter-alert:)/,
+];
+const isStanding = (name: string): boolean => standing.some((pattern) => pattern.test(name));
 
 /** Dead letters stay for an operator, and a capability's alert for them may be in its quiet time. */
 const isForOperator = (name: string): boolean =>

@@ -20,7 +20,7 @@ export function orderingKeys({ world, witness, network }: Scene): void {
     const { orderingKey, labels, parent } = task.request?.spec ?? {};
     if (!orderingKey) return;
     // One router may store, from a stream that was given up, what another has refused.
-    if (!parent && !refused.has(task.id)) {
+    if (!parent && !task.record.retryOf && !refused.has(task.id)) {
       const isLater = ({ request: { spec } }: SeenTask) =>
         spec.labels.caller === labels.caller && Number(spec.labels.number) > Number(labels.number);
       const later = lineOf(task).find(isLater);
@@ -55,7 +55,7 @@ export function onComplete({ world, witness }: Scene): void {
   const must = rule(world, "onComplete is called once");
   const called = new Set<string>();
   witness.on("stored", (sequel: SeenTask) => {
-    if (sequel.record.capability !== "after") return;
+    if (sequel.record.capability !== "after" || sequel.record.retryOf) return;
     const { id, state, output } = JSON.parse(sequel.input);
     const task = witness.tasks.get(id);
     must(!called.has(id), `${id} has a second onComplete, ${sequel.id}`);
@@ -72,7 +72,7 @@ export function onComplete({ world, witness }: Scene): void {
 const noticedMs = 1500;
 const patience = 10;
 
-export function priorities({ world, witness }: Scene): void {
+export function priorities({ world, witness, plan }: Scene): void {
   const must = rule(world, "highest priority first, and equals in order");
   const queued = new Map<SeenTask, number>();
   const levelOf = ({ request }: SeenTask) => request?.spec.priority || Priority.NORMAL;
@@ -90,7 +90,7 @@ export function priorities({ world, witness }: Scene): void {
     must(!older, `${task.id} is taken before ${older?.id}, which is older`);
 
     const [higher] = rivals.find(([other, since]) => levelOf(other) < level && world.now - since > noticedMs) ?? [];
-    if (!higher || world.lastFaultAt >= 0) return;
+    if (!higher || world.lastFaultAt >= 0 || plan.uses("pauses")) return;
     const queue = demand + level;
     overtakes.set(queue, (overtakes.get(queue) ?? 0) + 1);
     const above = [...witness.claims.values()].filter((claim) => levelOf(claim.task) < level).length;

@@ -25,6 +25,7 @@ export function promptness({ world, witness, network, plan }: Scene): void {
     if (wait?.until < Date.now()) yield `waits past the end of its ${wait.reason}`;
     if (wait?.reason === "dependency" && dependsOn.every(ended)) yield "waits for dependencies that have ended";
     if (["children", "shared_run"].includes(wait?.reason) && wait.taskIds.some(ended)) yield "waits for an ended task";
+    if (wait?.reason === "paused" && witness.pauses.length === 0) yield "waits for a pause that is over";
     if (wait?.reason === "order" && [...unfinished].find((one) => one.record.orderingKey === orderingKey) === task) {
       yield "is first on its key, and waits for its turn";
     }
@@ -39,7 +40,9 @@ export function promptness({ world, witness, network, plan }: Scene): void {
   function isRestrained(capability: string): boolean {
     const { concurrency = Infinity, rate, shares, breaker } = plan.policies.of[capability] ?? {};
     const current = [...unfinished].filter(({ claim }) => claim?.capability === capability).length;
-    return Boolean(rate || shares || breaker || current >= concurrency || plan.uses("policy changes"));
+    return Boolean(
+      rate || shares || breaker || current >= concurrency || witness.pauses.length > 0 || plan.uses("policy changes"),
+    );
   }
 
   function* due(): Generator<string> {

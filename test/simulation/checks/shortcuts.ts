@@ -46,8 +46,8 @@ export function caches({ world, witness, plan }: Scene): void {
     if (!plan.policies.of[capability]?.cacheMs) return;
     // A call does not wait for an identical one further up its own trace, which might be waiting for it.
     const calls = [...witness.tasks.values()].filter((one) => callOf(one) === callOf(task));
-    const shares = ({ record: { traceId, hops = 0 } }: SeenTask) =>
-      !calls.some(({ record }) => record.traceId === traceId && (record.hops ?? 0) < hops);
+    const shares = ({ record: { traceId, hops = 0, retryOf } }: SeenTask) =>
+      !retryOf && !calls.some(({ record }) => record.traceId === traceId && (record.hops ?? 0) < hops);
     const twin = shares(task) ? calls.find((one) => one !== task && one.claim && shares(one)) : undefined;
     must(!twin, `${task.id} runs beside ${twin?.id}, an identical call`);
   });

@@ -9,7 +9,7 @@ import type { StoreServer } from "../mesh/store-server.ts";
 import type { Call } from "../world/call.ts";
 import type { Network } from "../world/network.ts";
 import type { Process } from "../world/process.ts";
-import type { World } from "../world/world.ts";
+import { epochMs, type World } from "../world/world.ts";
 
 export interface SeenTask {
   id: string;
@@ -68,7 +68,9 @@ export class Witness extends EventEmitter {
   /** In the order in which they were stored. */
   readonly tasks = new Map<string, SeenTask>();
   readonly claims = new Map<string, SeenClaim>();
-  readonly requests = new Map<string, SeenRequest>();
+  readonly #requests = new Map<string, SeenRequest>();
+  /** As the store has them now. */
+  pauses: { kind: string; name: string; at: number }[] = [];
   readonly #awaited = new Set<{ what: string; process: Process }>();
   readonly #submitted = new Map<Call, Map<number, TaskSpec>>();
   readonly #world: World;
@@ -143,16 +145,32 @@ export class Witness extends EventEmitter {
 
   #requested(specs: TaskSpec[]): void {
     for (const spec of specs) {
-      const request = this.requests.get(spec.id) ?? { spec, firstSentAt: this.#world.now, parentFences: new Set() };
-      this.requests.set(spec.id, request);
+      const request = this.#requests.get(spec.id) ?? { spec, firstSentAt: this.#world.now, parentFences: new Set() };
+      this.#requests.set(spec.id, request);
       if (spec.parent) request.parentFences.add(spec.parent.fence);
     }
+  }
+
+  /** A task that runs another again is held to what was asked of that one. */
+  #requestOf({ id, retryOf, dependsOn = [], createdAt }: TaskRecord): SeenRequest | undefined {
+    const asked = this.tasks.get(retryOf)?.request?.spec;
+    if (!asked) return this.#requests.get(id);
+    const spec = {
+      ...asked,
+      id,
+      dependsOn,
+      requestId: asked.requestId || retryOf,
+      parent: undefined,
+      delayMs: undefined,
+    };
+    return { spec, firstSentAt: createdAt - epochMs, parentFences: new Set() };
   }
 
   async #applied({ writes }: Transaction, result: CommitResult): Promise<void> {
     const ids = new Set(result.applied ? result.take?.taken.map(({ id }) => id) : []);
     for (const write of writes) {
       if (write.op === "unclaim") ids.add(write.id);
+      else if (write.op === "put" && write.key === "pauses") this.pauses = JSON.parse(write.value).pauses;
       else if (write.op === "put" && write.key.startsWith("task:")) ids.add(write.key.slice("task:".length));
     }
     for (const id of ids) await this.#look(id);
@@ -165,7 +183,7 @@ export class Witness extends EventEmitter {
     const { now } = this.#world;
     const parsed = JSON.parse(text ?? "{}");
     const known = this.tasks.get(id);
-    const task = known ?? { id, record: parsed, input, claims: [], request: this.requests.get(id), storedAt: now };
+    const task = known ?? { id, record: parsed, input, claims: [], request: this.#requestOf(parsed), storedAt: now };
     const [earlier, earlierClaim] = [known?.record, known?.claim];
     this.tasks.set(id, task);
     task.archived = parsed.archived;

@@ -37,7 +37,10 @@ export function agentProgram({ world, plan, cluster, witness, network }: Scene, 
     }
     const mesh = await connectTo(cluster.addresses(), plan.namespace, name);
     const offered = Object.fromEntries(capabilities.map((each) => [each, { handler, idempotent: each === "safe" }]));
-    await patiently(() => mesh.serve({ name, concurrency, capabilities: offered, drainOnSigterm: false }));
+    const agent = await patiently(() =>
+      mesh.serve({ name, concurrency, capabilities: offered, drainOnSigterm: false }),
+    );
+    void agent.closed.then((reason) => reason === "drained" && network.kill(process));
     return () => mesh.close({ timeoutMs: world.random.pick([0, 100, 2000]) });
   };
 }

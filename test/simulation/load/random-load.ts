@@ -44,6 +44,9 @@ class Sender {
     if (plan.uses("resends") && random.chance(0.1)) {
       const ids = await submitTwice(this.#scene, input);
       await Promise.all(ids.map((id) => this.#follow(this.#mesh.task(id))));
+    } else if (plan.uses("batches") && random.chance(0.15)) {
+      const [stored] = await this.#mesh.submitMany([{ capability, input, ...options }], { batch: "batch" });
+      await (stored instanceof ReachError ? onlyIfTheTasks(stored) : this.#follow(stored));
     } else if (random.chance(0.6)) {
       await this.#mesh.submit(capability, input, options).then((handle) => this.#follow(handle), onlyIfTheTasks);
     } else {

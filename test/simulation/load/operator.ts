@@ -1,0 +1,65 @@
+import { pause } from "@agent-reach/protocol";
+import { type Mesh, type PauseTarget, ReachError } from "agent-reach";
+import { rule } from "../checks/rule.ts";
+import { recoveryMs } from "../plan.ts";
+import type { Scene } from "../scene.ts";
+import { patiently } from "./connect.ts";
+import { agentNames } from "./jobs.ts";
+import { capabilities } from "./policies.ts";
+
+/** Pauses, drains and runs tasks again while the load lasts, and leaves nothing paused. */
+export async function operate(mesh: Mesh, scene: Scene): Promise<void> {
+  const { world, plan } = scene;
+  const deeds = Object.entries(deedsOf(mesh, scene)).filter(([feature]) => plan.uses(feature));
+  const begun: Promise<unknown>[] = [];
+  while (deeds.length > 0 && world.now < plan.loadEndsAt) {
+    const [, deed] = world.random.pick(deeds);
+    begun.push(deed().catch(onlyIfRefused));
+    await pause(world.random.duration(20, 2000));
+  }
+  await Promise.all(begun);
+  if (!plan.uses("pauses")) return;
+  // A frozen replica may yet commit a pause whose caller gave it up and has resumed.
+  do {
+    await pause(500);
+    for (const paused of await patiently(() => mesh.pauses())) await patiently(() => mesh.resume(paused.target));
+  } while (world.now < world.lastFaultAt + recoveryMs);
+}
+
+function deedsOf(mesh: Mesh, { world, witness }: Scene): Record<string, () => Promise<unknown>> {
+  const { random } = world;
+  const recent = () => random.pick([...witness.tasks.values()].slice(-20))?.id ?? "none";
+  const once = rule(world, "a dead letter is replayed once");
+  return {
+    async pauses() {
+      const target = random.pick<PauseTarget>([
+        { everything: true },
+        { capability: random.pick(capabilities) },
+        { agent: random.pick(agentNames) },
+        { trace: recent() },
+        { trace: recent() },
+      ]);
+      await mesh.pause(target);
+      await pause(random.duration(5, 2000));
+      await mesh.resume(target);
+    },
+    async drains() {
+      const instance = random.pick([...witness.claims.values()].slice(-5))?.instance;
+      if (!instance || random.chance(0.7)) return;
+      world.fault("an agent is drained", instance);
+      await mesh.drain(instance);
+    },
+    async reruns() {
+      if (random.chance(0.5)) return mesh.retry(recent());
+      const id = random.pick((await mesh.deadLetters.list()).letters)?.id ?? "none";
+      const replays = await Promise.all([1, 2].map(() => mesh.deadLetters.replay(id).catch(onlyIfRefused)));
+      once(replays.includes(undefined), `${id} was replayed twice`);
+    },
+    batches: () => mesh.batch("batch")[random.pick(["retryFailed", "retryFailed", "cancel", "forget"])](),
+  };
+}
+
+/** It acts on stale knowledge and through outages, so the mesh may well say no. */
+function onlyIfRefused(error: unknown): undefined {
+  if (!(error instanceof ReachError) || error.reason === "INTERNAL") throw error;
+}
