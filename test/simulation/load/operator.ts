@@ -1,13 +1,11 @@
 import { pause } from "@agent-reach/protocol";
 import { type Mesh, type PauseTarget, ReachError } from "agent-reach";
 import { rule } from "../checks/rule.ts";
-import { recoveryMs } from "../plan.ts";
 import type { Scene } from "../scene.ts";
-import { patiently } from "./connect.ts";
 import { agentNames } from "./jobs.ts";
 import { capabilities } from "./policies.ts";
 
-/** Pauses, drains and runs tasks again while the load lasts, and leaves nothing paused. */
+/** Pauses, drains and runs tasks again while the load lasts, and then keeps everything resumed. */
 export async function operate(mesh: Mesh, scene: Scene): Promise<void> {
   const { world, plan } = scene;
   const deeds = Object.entries(deedsOf(mesh, scene)).filter(([feature]) => plan.uses(feature));
@@ -20,10 +18,8 @@ export async function operate(mesh: Mesh, scene: Scene): Promise<void> {
   await Promise.all(begun);
   if (!plan.uses("pauses")) return;
   // A frozen replica may yet commit a pause whose caller gave it up and has resumed.
-  do {
-    await pause(500);
-    for (const paused of await patiently(() => mesh.pauses())) await patiently(() => mesh.resume(paused.target));
-  } while (world.now < world.lastFaultAt + recoveryMs);
+  const resumeAll = async () => Promise.all((await mesh.pauses()).map(({ target }) => mesh.resume(target)));
+  setInterval(() => resumeAll().catch(onlyIfRefused), 1000);
 }
 
 function deedsOf(mesh: Mesh, { world, witness }: Scene): Record<string, () => Promise<unknown>> {
