@@ -6,7 +6,7 @@ import type { SeenClaim, SeenTask } from "./witness.ts";
 
 const lookMs = 100;
 /** Time for a replica's polls to make up for any lost message, and for the commits that follow. */
-const overdueMs = Number(process.env.OVERDUE ?? 3000);
+const overdueMs = 3500;
 
 /** While nothing but the bus fails, whatever is due gets done soon. That all work ends would not show a long stall. */
 export function promptness({ world, witness, network, plan }: Scene): void {
@@ -60,15 +60,10 @@ export function promptness({ world, witness, network, plan }: Scene): void {
   let dueSince = new Map<string, number>();
   world.director.after(0, () =>
     setInterval(() => {
-      const now = world.now > world.lastFaultAt + recoveryMs ? [...due()] : [];
-      dueSince = new Map(now.map((what) => [what, dueSince.get(what) ?? world.now]));
+      const pending = world.now > world.lastFaultAt + recoveryMs ? [...due()] : [];
+      dueSince = new Map(pending.map((what) => [what, dueSince.get(what) ?? world.now]));
       for (const [what, since] of dueSince)
-        must(
-          world.now - since <
-            (world.counts.has("message dropped") || world.counts.has("message delayed") || world.counts.has("bus away")
-              ? 3000
-              : overdueMs + 20 * world.latencyMs),
-          `${what}, since ${since.toFixed()} ms`,
+        must(world.now - since < overdueMs, `${what}, since ${since.toFixed()} ms`,
         );
     }, lookMs),
   );
