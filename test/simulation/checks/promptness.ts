@@ -62,9 +62,7 @@ export function promptness({ world, witness, network, plan }: Scene): void {
     setInterval(() => {
       const pending = world.now > world.lastFaultAt + recoveryMs ? [...due()] : [];
       dueSince = new Map(pending.map((what) => [what, dueSince.get(what) ?? world.now]));
-      for (const [what, since] of dueSince)
-        must(world.now - since < overdueMs, `${what}, since ${since.toFixed()} ms`,
-        );
+      for (const [what, since] of dueSince) must(world.now - since < overdueMs, `${what}, since ${since.toFixed()} ms`);
     }, lookMs),
   );
 }
