@@ -1,5 +1,6 @@
 import { fromFailure, type ReachError } from "@agent-reach/protocol";
 import type { FinalState, Mesh } from "@agent-reach/sdk";
+import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Receipt } from "./feeder.ts";
 import type { Progress } from "./progress.ts";
 import type { Spool } from "./spool.ts";
@@ -13,22 +14,28 @@ export interface LineResult {
   error?: ReachError;
 }
 
-/** How many outcomes are awaited at once, and so how many outputs may be in memory. */
-const window = 250;
+/**
+ * How many outcomes are awaited at once. A wide window spares round trips to history, which may be busy, and a narrow
+ * one spares memory, so it follows the largest output so far.
+ */
+const [minWindow, maxWindow] = [64, 1000];
+const windowLength = 32 * 1024 * 1024;
 
 /** A handler's own error cannot have these reasons. */
 const statesByReason: Partial<Record<string, FinalState>> = { TIMED_OUT: "timed_out", CANCELED: "canceled" };
 
 /** Yields each line's result, in order, as soon as it and those before it have ended. */
 export async function* collect(mesh: Mesh, receipts: Spool<Receipt>, progress: Progress): AsyncGenerator<LineResult> {
+  let window = minWindow;
+  let largest = 1;
   for await (const chunk of receipts.read()) {
-    const ask = (receipt: Receipt): Promise<LineResult> => resultOf(mesh, receipt);
-    const asked = chunk.slice(0, window).map(ask);
+    const asked: Promise<LineResult>[] = [];
     for (const [index, receipt] of chunk.entries()) {
+      for (const next of chunk.slice(index + asked.length, index + window)) asked.push(resultOf(mesh, next));
       progress.awaited = receipt;
       const result = await (asked.shift() as Promise<LineResult>);
-      const next = chunk[index + window];
-      if (next) asked.push(ask(next));
+      if (result.output instanceof JsonText) largest = Math.max(largest, result.output.text.length);
+      window = Math.max(minWindow, Math.min(window + 1, maxWindow, Math.floor(windowLength / largest)));
       yield result;
     }
   }
