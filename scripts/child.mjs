@@ -51,7 +51,9 @@ export function startChild(command, args, { name = basename(command), killSignal
   });
 
   let ending;
-  const callOff = child.pid && afterOurDeath('kill -s "$1" -- "-$2"', killSignal.slice("SIG".length), `${child.pid}`);
+  // A paused program acts on no signal but SIGKILL until it is woken.
+  const killAndWake = 'kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"';
+  const callOff = child.pid && afterOurDeath(killAndWake, killSignal.slice("SIG".length), `${child.pid}`);
   const exited = new Promise((resolve) => {
     child.once("close", (code, signal) => {
       callOff?.();

@@ -33,7 +33,7 @@ function processes() {
     command,
   }));
 }
-const childrenOf = ({ pid }) => processes().filter(({ parent }) => parent === pid);
+const childrenOf = ({ pid }, all = processes()) => all.filter(({ parent }) => parent === pid);
 
 test("under every kind of fault, no task is lost or stuck, and no rule is broken", async () => {
   const run = startChaos("--seconds 40 --seed 1 --rate 300 --json");
@@ -55,15 +55,29 @@ test("a run in which an agent dies unasked fails, and keeps its logs", async () 
   expect(readdirSync(run.summary().logs)).toEqual(expect.arrayContaining(["caller-1.jsonl", "router-1.txt"]));
 });
 
-test("Ctrl-C leaves no process and no file, even while one is frozen", async () => {
-  const run = startChaos("--seconds 60 --seed 1 --rate 50");
-  await run.waitFor(/freeze-/);
-  const started = childrenOf(run).map(({ pid }) => pid);
+/** Signals a run while its Postgres is frozen, and waits for all that it started to be gone. */
+async function interrupt(signal) {
+  const run = startChaos("--seconds 60 --seed 4 --rate 50");
+  await run.waitFor(/freeze-postgres/);
+  const all = processes();
+  const started = childrenOf(run, all)
+    .flatMap((child) => [child, ...childrenOf(child, all)])
+    .map(({ pid }) => pid);
   expect(started.length).toBeGreaterThanOrEqual(12);
-  run.signal("SIGINT");
+  run.signal(signal);
+  await expect.poll(() => processes().filter(({ pid }) => started.includes(pid)), { interval: 250 }).toEqual([]);
+  return run;
+}
+
+test("Ctrl-C leaves no process and no file, even while a server is frozen", async () => {
+  const run = await interrupt("SIGINT");
   expect((await run.exited).code).toBe(130);
-  await expect.poll(() => processes().filter(({ pid }) => started.includes(pid))).toEqual([]);
   expect(run.leftovers()).toEqual([]);
+});
+
+test("SIGKILL leaves no process, and only the logs", async () => {
+  const run = await interrupt("SIGKILL");
+  await expect.poll(run.leftovers).toEqual([expect.stringMatching(/^reach-chaos-/)]);
 });
 
 test.each([
