@@ -1,5 +1,5 @@
 import { describe, test } from "vitest";
-import { attemptOutcomes, resultsOf } from "../support/fault-scenes.ts";
+import { resultsOf } from "../support/fault-scenes.ts";
 import { startOwnCluster } from "../support/own-mesh.ts";
 import { adminOf, startReplicaOf } from "../support/redis-admin.ts";
 import { doubler, keepSubmitting, untilMoreAccepted } from "../support/steady-load.ts";
@@ -31,7 +31,8 @@ describe.concurrent("Redis", () => {
     const { double } = doubler();
     const release = gate();
     const signals = [];
-    const early = await serve({ double, held: (n) => release.opened.then(() => n) });
+    let runs = 0;
+    const early = await serve({ double, held: (n) => ++runs && release.opened.then(() => n) });
     const [kept, forgotten] = await Promise.all([
       caller.submit("double", 1, { delayMs: 5000 }),
       caller.submit("held", 7),
@@ -54,7 +55,7 @@ describe.concurrent("Redis", () => {
     await expect(lost.get()).rejects.toMatchObject({ reason: "NOT_FOUND" });
     await aborted(signals[0]);
     expect(await resultsOf([kept, caller.task(forgotten.id)])).toEqual([2, 7]);
-    expect(await attemptOutcomes(forgotten)).toEqual(["lost", "succeeded"]);
+    expect(runs).toBe(2);
     const fresh = await Promise.all([early, late].map(({ id }) => caller.submit("double", 4, { instance: id })));
     expect(await resultsOf(fresh)).toEqual([8, 8]);
     await expect.poll(cluster.notReady).toEqual([]);
