@@ -53,6 +53,20 @@ describe("a batch", () => {
     expect((await handles[1].get()).batch).toBe(name);
   });
 
+  test("counts an item whose outcome is unknown as failed, and only once after it is run again", async () => {
+    const { caller, serve } = await setUp();
+    let runs = 0;
+    await serve({ work: (_, task) => (runs++ === 0 ? aborted(task.signal) : "done") });
+    const item = { capability: "work", delivery: "exactly_once", idleTimeoutMs: 1000 };
+    const [{ id }] = await caller.submitMany([item], { batch: "b" });
+    const unknown = await caller.batch("b").wait();
+    await caller.retry(id);
+    expect([unknown, await caller.batch("b").wait()]).toMatchObject([
+      { total: 1, failed: 1, timedOut: 0 },
+      { total: 1, succeeded: 1 },
+    ]);
+  });
+
   test("runs each key once, though two routers are given it at once, and refuses it other input", async () => {
     const { caller, host, serve } = await setUp();
     const ran = [];

@@ -26,6 +26,8 @@ import { totalTimeout } from "./total-timeout/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
 export const rules: Rules = gather([
+  // First, since it can change the state in which a task ends.
+  delivery,
   children,
   rerun,
   batch,
@@ -34,7 +36,6 @@ export const rules: Rules = gather([
   hopLimit,
   schemas,
   queueBounds,
-  delivery,
   totalTimeout,
   dependencies,
   delay,
