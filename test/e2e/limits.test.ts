@@ -111,6 +111,19 @@ test("a bucket that has overflowed lets work go again once the excess has draine
   expect(after - before).toBeGreaterThanOrEqual(500);
 });
 
+test("raising a Limit lets work go that its debt was holding", async () => {
+  const scene = await setUp();
+  const policy = { capability: "work", limits: ["provider"] };
+  await configure(scene, { name: "provider", tokens: "10/h" }, policy);
+  await serveOnBoth(scene, { work: (inputTokens, task) => task.usage({ inputTokens }), probe() {} });
+  await scene.caller.call("work", 1000);
+  const held = await scene.caller.submit("work", 0);
+  await expectHeld(scene, held);
+
+  await configure(scene, { name: "provider", tokens: "1000000/h" }, policy);
+  await untilState(held, "succeeded");
+});
+
 test("RetryAfterError holds the whole Limit for its time", async () => {
   const scene = await setUp();
   const policies = ["a", "b"].map((capability) => ({ capability, limits: ["provider"] }));

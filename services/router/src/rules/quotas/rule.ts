@@ -42,7 +42,7 @@ export const quotas: Rule = {
         const rate = quota[measure];
         if (!rate || used[measure] <= 0) continue;
         const micros = Math.ceil(1000 * Math.min(maxDurationMs, (used[measure] / rate.amount) * rate.periodMs));
-        writes.push({ op: "extend", index: keys.bars, member: `${measure}:${quota.id}`, micros });
+        writes.push({ op: "extend", index: keys.bars, member: `${bucketOf(measure, rate)}:${quota.id}`, micros });
       }
     }
   },
@@ -98,8 +98,14 @@ function restraintsOf(quota: Quota): Restraint[] {
   }
   for (const measure of measures) {
     const rate = quota[measure];
-    if (rate)
-      restraints.push(restraint(spent(rate, measure === "cost" ? "of cost" : measure), bar(measure, rate.periodMs)));
+    if (!rate) continue;
+    const meter = bar(bucketOf(measure, rate), rate.periodMs);
+    restraints.push(restraint(spent(rate, measure === "cost" ? "of cost" : measure), meter));
   }
   return restraints;
+}
+
+/** A bucket's level is kept as the time that it takes to drain, which is true at one rate only. */
+function bucketOf(measure: string, { amount, periodMs }: Rate): string {
+  return `${measure}@${amount}/${periodMs}`;
 }
