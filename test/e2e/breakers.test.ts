@@ -120,3 +120,17 @@ test.for([
     expect((await host.submit("work", 7, { idempotencyKey: "k" })).id).toBe(retried.id);
   },
 );
+
+test("a task that falls back runs under the delivery that the fallback's policy enforces", async () => {
+  const scene = await setUp();
+  const breaker = { failures: 1, openFor: "1h", fallback: { capability: "spare" } };
+  const enforce = { delivery: "at_most_once" };
+  await configure(scene, { capability: "work", breaker }, { capability: "spare", enforce });
+  let spareRuns = 0;
+  function spare() {
+    spareRuns++;
+    return down();
+  }
+  await scene.serve({ work: down, spare }, quietly);
+  expect([await reasonOf(scene.caller.call("work")), spareRuns]).toEqual(["HANDLER_FAILED", 1]);
+});

@@ -1,10 +1,11 @@
 import type { Breaker } from "@agent-reach/config/policies";
+import type { Delivery } from "@agent-reach/protocol";
 import { quote } from "@agent-reach/protocol";
 import type { Claim, Write } from "@agent-reach/store";
 import { keys } from "../../keys.ts";
 import { type Change, timerRemoval } from "../../task/change.ts";
 import type { Conclusion } from "../../task/event.ts";
-import { holderOf } from "../../task/record.ts";
+import { holderOf, type TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 import { breakerName, openBreakers } from "./state.ts";
 
@@ -92,6 +93,12 @@ function fallBack(change: Change): Conclusion | undefined {
   record.capability = fallback.capability;
   record.formerSelector ??= record.selector;
   record.selector = undefined;
+  record.delivery = stricter(record.delivery, change.policy?.enforced.delivery);
   change.listIn(keys.unfinished(record.capability));
   return fallBack(change);
+}
+
+/** A fallback's policy may forbid starts that the caller allowed, but cannot allow those that it forbade. */
+function stricter(own: TaskRecord["delivery"], enforced: Delivery | undefined): TaskRecord["delivery"] {
+  return own === "at_most_once" || enforced === undefined || enforced === "at_least_once" ? own : enforced;
 }
