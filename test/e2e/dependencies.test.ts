@@ -96,6 +96,19 @@ describe("dependsOn", () => {
     });
     expect(await caller.call("work")).toBe("DEADLOCK");
   });
+
+  test("on any task above a child is refused, as is the idempotency key of one", async () => {
+    const { caller, serve } = await setUp();
+    async function work(above, task) {
+      if (above.length < 3) return task.call("work", [...above, task.id]);
+      const tries = above.map((id) => task.submit("leaf", id, { dependsOn: [id] }));
+      tries.push(task.submit("work", above.slice(0, 1), { idempotencyKey: "second" }));
+      return (await Promise.allSettled(tries)).map(({ reason }) => reason?.reason);
+    }
+    const first = (_input, task) => task.call("work", [task.id], { idempotencyKey: "second" });
+    await serve({ first, work, leaf() {} });
+    expect(await caller.call("first")).toEqual(Array(4).fill("DEADLOCK"));
+  });
 });
 
 describe("onComplete", () => {

@@ -91,6 +91,8 @@ export interface TaskRecord extends Demand {
 
   parentId?: string;
   rootId?: string;
+  /** The tasks between its root and its parent. */
+  betweenIds?: readonly string[];
   hops?: number;
 
   maxAttempts: number;
@@ -173,6 +175,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     contextId: record.contextId,
     parentId: record.parentId,
     rootId: record.rootId,
+    betweenIds: record.betweenIds,
     hops: record.hops,
     maxAttempts: record.maxAttempts,
     delayMs: record.delayMs,
@@ -242,6 +245,10 @@ export function stateOf({ record, claim }: Task): State {
 /** For a task that has a claim: outside at least once, a handler starts only after the record says that it runs. */
 export function mayHaveStarted({ delivery, state }: TaskRecord): boolean {
   return delivery === undefined || state !== "queued";
+}
+
+export function descendsFrom({ parentId, rootId, betweenIds }: TaskRecord, id: string): boolean {
+  return id === parentId || id === rootId || betweenIds?.includes(id) === true;
 }
 
 /** The capability that its caller asked for. */

@@ -16,6 +16,9 @@ export const children: Rule = {
     change.guards.push({ on: "claim", id: above.id, stamp });
     record.parentId = above.id;
     record.rootId = above.rootId ?? above.id;
+    if (above.parentId && above.parentId !== above.rootId) {
+      record.betweenIds = [...(above.betweenIds ?? []), above.parentId];
+    }
     record.hops = (above.hops ?? 0) + 1;
     record.traceId = above.traceId;
     record.caller = agent;

@@ -1,7 +1,7 @@
 import { type FailureData, ReachError } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
 import { failure } from "../../task/failures.ts";
-import { isFinal, maxNamedTasks, type TaskRecord } from "../../task/record.ts";
+import { descendsFrom, isFinal, maxNamedTasks, type TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
 const dependent = "dependent";
@@ -11,7 +11,7 @@ export const dependencies: Rule = {
   admit(change, { dependencies: needed }) {
     if (!needed) return;
     const { record } = change;
-    const above = needed.find(({ id }) => id === record.parentId || id === record.rootId);
+    const above = needed.find(({ id }) => descendsFrom(record, id));
     if (above) {
       const message = `a child cannot depend on task ${above.id}, whose ending cancels it`;
       throw new ReachError("DEADLOCK", `${message}; pass "detached", or use onComplete`);

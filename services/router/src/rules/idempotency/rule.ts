@@ -3,7 +3,7 @@ import type { Write } from "@agent-reach/store";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import { digestOf } from "../../task/digest.ts";
-import { askedFor, gaveUpUnrun } from "../../task/record.ts";
+import { askedFor, descendsFrom, gaveUpUnrun } from "../../task/record.ts";
 import { Duplicate, type Rule } from "../rule.ts";
 
 interface Entry {
@@ -32,7 +32,7 @@ export const idempotency: Rule = {
         const message = `the idempotency key ${quote(key)} belongs to task ${taskId}, which has other input`;
         throw new ReachError("IDEMPOTENCY_CONFLICT", `${message}; give each different call its own key`, { taskId });
       }
-      if (taskId === record.parentId || taskId === record.rootId) {
+      if (descendsFrom(record, taskId)) {
         const message = `the idempotency key ${quote(key)} is that of task ${taskId}, which would wait for itself`;
         throw new ReachError("DEADLOCK", `${message}; give the child a key of its own`);
       }
