@@ -35,7 +35,9 @@ vi.mock("@agent-reach/store", async (original) => {
 });
 
 // Storing the backlog can keep this process, which is also the routers, busy for long.
-const setUp = useTwoRouters({ leaseMs: 600_000, requestTimeoutMs: 60_000 });
+// The reconciler and the alerts do look at a backlog, by the minute and within their own bounds.
+const seldom = { reconcileMs: 3_600_000, untakenAlertMs: 86_400_000 };
+const setUp = useTwoRouters({ leaseMs: 600_000, requestTimeoutMs: 60_000, ...seldom });
 
 test.each(["one router", "two routers"])("a plain task costs three commits and no read, through %s", async (route) => {
   const { caller, host, serve } = await setUp();

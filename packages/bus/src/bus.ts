@@ -1,10 +1,12 @@
+import type { Examinable } from "@agent-reach/protocol";
+
 /**
  * The bus port: inboxes for replicas, and logs that can be read again for a while.
  * It carries news and is never the truth: a message may be lost, late or doubled, and whoever waits for one must
  * also look in the store. Bodies, namespaces and topics may be any text.
  * A failure is a `ReachError` with the reason `UNAVAILABLE`, within the request timeout.
  */
-export interface Bus {
+export interface Bus extends Examinable {
   /** Starts the inbox of a replica, whose id is of letters, digits, "_" and "-". Each body sent later arrives in order. */
   openInbox(replica: string, receive: (body: string) => void): Promise<Inbox>;
   /** Sends a body of up to `maxBodyBytes` to one replica. */

@@ -1,6 +1,15 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason } from "./errors.ts";
 export { type FailureData, fromFailure, toFailure } from "./failure.ts";
+export {
+  type Examinable,
+  type Finding,
+  findingsOf,
+  levelCodes,
+  type Observation,
+  observeVersion,
+  releaseVersion,
+} from "./findings.ts";
 export { file_google_rpc_status } from "./gen/google/rpc/status_pb.ts";
 export {
   type CallOptions,
@@ -30,7 +39,7 @@ export {
   maxTags,
   protocolVersion,
 } from "./limits.ts";
-export { checkId, checkName, encodeName, isId, quote } from "./names.ts";
+export { checkId, checkName, encodeName, isId, quote, shellWord } from "./names.ts";
 export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
 export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";

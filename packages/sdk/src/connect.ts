@@ -71,7 +71,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   return {
     ...batches(connection, read),
     ...configuration(connection),
-    ...diagnosis(connection, caller, read),
+    ...diagnosis(connection, read),
     ...operations(connection, caller),
     namespace,
     context: {

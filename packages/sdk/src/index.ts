@@ -1,4 +1,11 @@
-export { type Delivery, type Priority, ReachError, type ReachErrorOptions, type Reason } from "@agent-reach/protocol";
+export {
+  type Delivery,
+  type Finding,
+  type Priority,
+  ReachError,
+  type ReachErrorOptions,
+  type Reason,
+} from "@agent-reach/protocol";
 export type { Agent, CloseOptions, CloseReason } from "./agent/agent.ts";
 export type { CapabilityDefinition, CardOptions, Handler, ServeOptions } from "./agent/definition.ts";
 export {
@@ -36,7 +43,7 @@ export type {
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
 export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from "./context/context.ts";
-export type { Explanation, ExplanationStep, Finding } from "./diagnosis/diagnosis.ts";
+export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type {

@@ -1,4 +1,6 @@
+export { checkupRoute, examinationMs } from "./checkup.ts";
 export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
+export { inTime } from "./in-time.ts";
 export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { backoffMs, type Limits, messageOf, pause, ReachError } from "@agent-reach/protocol";
+import { sql } from "kysely";
 import { Connections } from "./connections.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { migrate } from "./migrate.ts";
@@ -75,6 +76,14 @@ export async function openPglite({ limits, warn = () => {}, ...options }: Pglite
   const supervising = supervise();
 
   return {
+    name,
+    async examine() {
+      await sql`select`.execute(connections.tables());
+      const check = "persistence";
+      if (dir !== undefined) return [{ level: "ok", check, message: "it survives a crash, but not a power loss" }];
+      const message = "it is ephemeral: its history, context and policies are lost when it stops";
+      return [{ level: "warning", check, message, nextStep: 'run "reach dev" without --ephemeral to keep them' }];
+    },
     async migrate<Tables>(service: string, migrations: readonly Migration[]) {
       const tables = await migrate<Tables>(connections, schema, service, migrations);
       migrated.set(service, migrations);

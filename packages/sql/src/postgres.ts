@@ -4,6 +4,7 @@ import { sql } from "kysely";
 import pg from "pg";
 import { Connections } from "./connections.ts";
 import { migrate } from "./migrate.ts";
+import { examinePostgres } from "./postgres-checkup.ts";
 import type { Sql } from "./sql.ts";
 
 export interface PostgresOptions {
@@ -56,6 +57,8 @@ export async function openPostgres({ url, mesh, limits, warn }: PostgresOptions)
   };
   void probe();
   return {
+    name,
+    examine: () => examinePostgres(db),
     migrate: (service, migrations) => migrate(connections, mesh, service, migrations),
     ready: () => reachable && !closing.signal.aborted,
     close() {

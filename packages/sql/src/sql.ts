@@ -1,3 +1,4 @@
+import type { Examinable } from "@agent-reach/protocol";
 import type { Kysely } from "kysely";
 
 /**
@@ -11,7 +12,7 @@ import type { Kysely } from "kysely";
  * `UNAVAILABLE`, and may or may not have been applied. Any other failure is an `Error` whose `code` is the SQLSTATE.
  * PGlite has one connection, which a transaction holds: inside one, never query through anything else.
  */
-export interface Sql {
+export interface Sql extends Examinable {
   /**
    * Applies those of a service's migrations that the database lacks, all or none, and gives its tables.
    * Replicas may do so at once. A database that a newer release has migrated is refused.

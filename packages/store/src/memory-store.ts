@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { messageOf, ReachError, splitBatch } from "@agent-reach/protocol";
+import { messageOf, type Observation, ReachError, splitBatch } from "@agent-reach/protocol";
 import { checkTransactions } from "./checks.ts";
 import { Journal } from "./journal.ts";
 import { type Item, MemoryNamespace } from "./memory-namespace.ts";
@@ -43,6 +43,7 @@ function steadyClock(floor: number): () => number {
 }
 
 class MemoryStore implements Store {
+  readonly name = "the embedded store";
   readonly #namespaces = new Map<string, MemoryNamespace>();
   #clock: (() => number) | undefined;
   #journal: Journal<Frame> | undefined;
@@ -88,6 +89,14 @@ class MemoryStore implements Store {
     }
     const state = this.#namespace(namespace);
     return transactions.map((transaction) => state.apply(transaction, at));
+  }
+
+  async examine(): Promise<Observation[]> {
+    this.#checkOpen();
+    const check = "persistence";
+    if (this.#journal) return [{ level: "ok", check, message: "its journal survives a crash, but not a power loss" }];
+    const nextStep = 'run "reach dev" without --ephemeral to keep them';
+    return [{ level: "warning", check, message: "it is ephemeral: its tasks are lost when it stops", nextStep }];
   }
 
   ready(): boolean {

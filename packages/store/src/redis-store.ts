@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { type Limits, messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
+import { type Limits, messageOf, type Observation, pause, quote, ReachError } from "@agent-reach/protocol";
 import { checkTransactions } from "./checks.ts";
+import { examineRedis } from "./redis-checkup.ts";
 import { decodeCommit, encodeCommit } from "./redis-commit.ts";
 import { RedisConnection } from "./redis-connection.ts";
 import { formatKey, namespacePrefix, receiptKey, redisFormat } from "./redis-layout.ts";
@@ -54,15 +55,10 @@ async function checkFormat({ client, name }: RedisConnection, mesh: string): Pro
   }
 }
 
-/** Asks INFO, since hosted servers often forbid CONFIG. */
-async function warnOfRisks({ client, name }: RedisConnection, warn: (message: string) => void): Promise<void> {
-  const info = await client.info();
-  if (/^aof_enabled:0/m.test(info)) {
-    warn(`${name} has appendonly off, so its restart loses accepted tasks; set "appendonly yes"`);
-  }
-  const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1];
-  if (policy !== undefined && policy !== "noeviction") {
-    warn(`${name} has maxmemory-policy ${policy}, so it may drop tasks when full; set "maxmemory-policy noeviction"`);
+/** Not of fsync: most set-ups choose to sync each second, and the doctor says what that risks. */
+async function warnOfRisks(connection: RedisConnection, warn: (message: string) => void): Promise<void> {
+  for (const { level, check, message, nextStep } of await examineRedis(connection)) {
+    if (level !== "ok" && check !== "fsync") warn(`${connection.name}: ${message}; ${nextStep}`);
   }
 }
 
@@ -87,6 +83,14 @@ class RedisStore implements Store {
   async start(): Promise<void> {
     await this.#probe();
     void this.#keepProbing();
+  }
+
+  get name(): string {
+    return this.#connection.name;
+  }
+
+  examine(): Promise<Observation[]> {
+    return examineRedis(this.#connection);
   }
 
   now(): number {

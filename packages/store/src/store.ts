@@ -1,3 +1,5 @@
+import type { Examinable } from "@agent-reach/protocol";
+
 /**
  * The store port: versioned records, sorted indexes and claims, changed by guarded transactions.
  * It knows no routing rule and never opens a value. Namespaces share nothing, and may be any text.
@@ -6,7 +8,7 @@
  * Calls for one namespace are applied in the order in which they were made, unless one fails.
  * A failure is a `ReachError` with the reason `UNAVAILABLE`, and a commit that fails may or may not have been applied.
  */
-export interface Store {
+export interface Store extends Examinable {
   /** The store's clock in whole milliseconds, estimated from its last reply. It never runs backwards. */
   now(): number;
   /** Reads everything at one instant. Each list of the snapshot matches that of the query, item for item. */

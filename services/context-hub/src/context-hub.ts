@@ -1,7 +1,7 @@
 import type { Limits } from "@agent-reach/protocol";
 import { ContextService } from "@agent-reach/protocol/context";
 import { HistoryService } from "@agent-reach/protocol/history";
-import { type Log, Loops, route, type Service } from "@agent-reach/service-kit";
+import { checkupRoute, type Log, Loops, route, type Service } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import { readChain } from "./context/chain.ts";
 import { checkDraft } from "./context/draft.ts";
@@ -45,5 +45,9 @@ export async function startContextHub({ sql, limits, log }: ContextHubOptions): 
     },
     searchTasks: (request, { principal }) => searchTasks(db, principal.namespace, request),
   });
-  return { routes: [context, history], ready: () => sql.ready(), stop: () => loops.stop() };
+  return {
+    routes: [context, history, checkupRoute("context hub", [sql], limits)],
+    ready: () => sql.ready(),
+    stop: () => loops.stop(),
+  };
 }

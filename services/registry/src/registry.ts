@@ -1,5 +1,5 @@
 import type { Limits } from "@agent-reach/protocol";
-import { type Log, Loops, type Service } from "@agent-reach/service-kit";
+import { checkupRoute, type Log, Loops, type Service } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { Catalog } from "./catalog.ts";
@@ -34,7 +34,12 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
   const announcer = new Announcer(versions, revisions, loops);
   return {
-    routes: [registryRoute(parts), leaseRoute(parts, reaper), configRoute(parts, versions, announcer)],
+    routes: [
+      registryRoute(parts),
+      leaseRoute(parts, reaper),
+      configRoute(parts, versions, announcer),
+      checkupRoute("registry", [store, sql], limits),
+    ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),
     stop: () => loops.stop(),
   };

@@ -70,6 +70,17 @@ export const keys = {
   /** The stamps of the attempts that have failed in a row, and the instances that made them. */
   streak: (breaker: string): string => `streak:${breaker}`,
   failing: (breaker: string): string => `failing:${breaker}`,
+
+  /** When a periodic job of one replica at a time is next due, and where it stopped. */
+  duty: (name: string): string => `duty:${encodeURIComponent(name)}`,
+  /** Capabilities that have unfinished tasks, and that the registry does not know. */
+  unregistered: "unregistered",
+  /** Exists while a limit or a pause has lately held the queue. */
+  restrained: (queueDigest: string): string => `restrained:${queueDigest}`,
+  /** Exists during the quiet time after an alert on untaken work. */
+  untaken: (capability: string): string => `untaken:${encodeURIComponent(capability)}`,
+  /** The reconciler's counts. */
+  repairs: "repairs",
 } as const;
 
 /** Where routers list the namespaces whose timers and holders need looking after. No user can name the empty one. */

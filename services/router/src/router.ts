@@ -7,6 +7,7 @@ import { route, type Service } from "@agent-reach/service-kit";
 import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
+import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { startNotices } from "./notices/service.ts";
 import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
@@ -48,6 +49,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       batchRoute(started),
       notices.route,
+      ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),
       passOn(ContextService, hub, verify, limits),

@@ -7,6 +7,7 @@ import { Submitter } from "./callers/submitter.ts";
 import { Waiters } from "./callers/waiters.ts";
 import { chores } from "./chores.ts";
 import { Controls } from "./controls/controls.ts";
+import { watchForUntaken } from "./diagnosis/untaken.ts";
 import { Dispatcher } from "./dispatch/dispatcher.ts";
 import { Loads } from "./dispatch/loads.ts";
 import { Offers } from "./dispatch/offers.ts";
@@ -17,6 +18,7 @@ import { Committer } from "./ledger/committer.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
+import { startReconciler } from "./reconciler/reconciler.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
 import type { Scope } from "./scope.ts";
@@ -81,6 +83,8 @@ export class Space {
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
     // Not a timer, which would keep every replica at work in this namespace for as long as it had a letter.
     scope.loops.every("trimming dead letters", scope.limits.reconcileMs, () => trimDeadLetters(this));
+    watchForUntaken(this);
+    startReconciler(this);
   }
 
   /** A kind of letter that only a newer release knows is ignored. */
@@ -114,7 +118,7 @@ export class Space {
         this.attachments.get(letter.instance)?.attempts.abort(String(letter.stamp), letter.reason);
         break;
       case "load":
-        this.loads.reported(letter.instance, letter.active, letter.silentMs);
+        this.loads.reported(letter.instance, letter.active, letter.silentMs, letter.lingering);
         break;
     }
   }

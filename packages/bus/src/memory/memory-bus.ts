@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { checkId, type Limits, ReachError } from "@agent-reach/protocol";
+import { checkId, type Limits, type Observation, ReachError } from "@agent-reach/protocol";
 import type { Bus, Inbox, LogEntry, LogName } from "../bus.ts";
 import { checkBody, defaultMaxLogBytes, logKey } from "../format.ts";
 import { MemoryLogs } from "./memory-logs.ts";
@@ -25,6 +25,7 @@ const everyone = "everyone";
 const trimEveryMs = 10_000;
 
 class MemoryBus implements Bus {
+  readonly name = "the embedded bus";
   readonly #logs: Record<LogName["kind"], MemoryLogs>;
   readonly #listeners = new Map<string, Set<Listener>>();
   readonly #trimming: NodeJS.Timeout;
@@ -85,6 +86,11 @@ class MemoryBus implements Bus {
 
   async follow(log: LogName, receive: (body: string) => void): Promise<() => void> {
     return this.#listen(`${log.kind}.${logKey(log)}`, receive);
+  }
+
+  async examine(): Promise<Observation[]> {
+    this.#checkSending("");
+    return [{ level: "ok", check: "reachable", message: "it runs in the router's process" }];
   }
 
   ready(): boolean {

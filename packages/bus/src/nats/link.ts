@@ -78,6 +78,10 @@ export class Link {
     void this.#watch();
   }
 
+  get serverVersion(): string {
+    return this.#nats.info?.version ?? "unknown";
+  }
+
   get connected(): boolean {
     return this.#connected;
   }

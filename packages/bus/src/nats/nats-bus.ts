@@ -1,4 +1,4 @@
-import { checkId, type Limits, messageOf } from "@agent-reach/protocol";
+import { checkId, type Limits, messageOf, type Observation, observeVersion } from "@agent-reach/protocol";
 import type { Bus, Inbox, LogEntry, LogName } from "../bus.ts";
 import { checkBody, defaultMaxLogBytes, formatVersion, logKey } from "../format.ts";
 import { InboxStream } from "./inbox-stream.ts";
@@ -30,6 +30,7 @@ export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
 
 /** The server tells nobody that a stream or a consumer is gone, so each replica looks. */
 const repairEveryMs = 1_000;
+const advisedVersion = "2.10.23";
 
 class NatsBus implements Bus {
   readonly #link: Link;
@@ -102,6 +103,18 @@ class NatsBus implements Bus {
       throw error;
     }
     return stop;
+  }
+
+  get name(): string {
+    return this.#link.name;
+  }
+
+  async examine(): Promise<Observation[]> {
+    await this.#logs.notices.end();
+    return [
+      observeVersion(this.#link.serverVersion, advisedVersion),
+      { level: "ok", check: "reachable", message: "JetStream answers" },
+    ];
   }
 
   ready(): boolean {

@@ -1,8 +1,8 @@
+import { shellWord } from "@agent-reach/protocol";
 import type { TaskState } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { collectLabel, someOf, wholeNumber } from "../input/flag-values.ts";
-import { shellWord } from "../input/shell-word.ts";
 import { printJson } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
 import { note } from "../output/streams.ts";

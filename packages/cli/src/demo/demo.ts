@@ -1,6 +1,5 @@
-import { defaultPort } from "@agent-reach/protocol";
+import { defaultPort, shellWord } from "@agent-reach/protocol";
 import { connect } from "@agent-reach/sdk";
-import { shellWord } from "../input/shell-word.ts";
 import { printable } from "../output/printable.ts";
 import { type Digest, serveDemoAgents } from "./agents.ts";
 import { invocationOf } from "./invocation.ts";

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { shellWord } from "@agent-reach/protocol";
 import which from "which";
-import { shellWord } from "../input/shell-word.ts";
 
 /**
  * How to run this very program, `script`, from another terminal. Outside a project that has it, `npx reach` would

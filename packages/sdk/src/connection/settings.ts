@@ -23,6 +23,10 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
   checkOptions("connect", options, { url: oneOrMore(text), namespace: name, identity: name });
   const url = options.url ?? (env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`);
   const source = options.url === undefined ? "REACH_URL" : "url";
+  // The value is not shown, since what stands before an "@" may be a password.
+  if (String(url).includes("@")) {
+    throw new ReachError("INVALID_ARGUMENT", `${source} has an "@"; give a router's host:port, with no scheme or user`);
+  }
   const listed = [url].flat().flatMap((part) => part.split(","));
   const addresses = listed.map((part) => part.trim()).filter((part) => part !== "");
   if (addresses.length === 0) throw new ReachError("INVALID_ARGUMENT", `${source} names no router; give host:port`);

@@ -1,12 +1,20 @@
-import type { Caller } from "../caller/caller.ts";
+import type { Finding } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import type { ReadJson } from "../values/json.ts";
+import { examineRouters } from "./doctor.ts";
+import { type Explanation, explainTask } from "./explanation.ts";
 
-export type Explanation = object;
-export type ExplanationStep = object;
-export type Finding = object;
-export type Diagnosis = object;
+export interface Diagnosis {
+  /** What a task waits for, followed down to the task that blocks; or how it ended. Either way, what to do about it. */
+  why(id: string): Promise<Explanation>;
 
-export function diagnosis(_connection: Connection, _caller: Caller, _read: ReadJson): Diagnosis {
-  return {};
+  /** Examines each of this connection's routers, and all that it relies on. A part that is down is a finding. */
+  doctor(): Promise<Finding[]>;
+}
+
+export function diagnosis(connection: Connection, read: ReadJson): Diagnosis {
+  return {
+    why: (id) => explainTask(connection, read, id),
+    doctor: () => examineRouters(connection.addresses, connection.self),
+  };
 }

@@ -48,7 +48,7 @@ export class EventPublisher {
   async #append(attempt: HeldAttempt, events: LoggedEvent[]): Promise<void> {
     const { bus, namespace, log } = this.#scope;
     const { id, traceId } = attempt.task.record;
-    const bodies = encodeEvents(attempt.number, events);
+    const bodies = encodeEvents(attempt.number, events, this.#scope.store.now());
     const bytes = bodies.reduce((sum, body) => sum + body.length, 0);
     this.#unpublishedBytes += bytes;
     try {

@@ -1,6 +1,7 @@
 // A submit waits for as long as it takes, but somebody is waiting on a call: one that nothing can run is failed.
 import { type FailureData, quote } from "@agent-reach/protocol";
 import type { Controls } from "../controls/controls.ts";
+import { explainAbsence } from "../fleet/absence.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -64,7 +65,8 @@ function failIfReady(failureOf: (change: Change) => FailureData | undefined): Am
 function noAgent({ record, world: { roster, limits } }: Change): FailureData | undefined {
   if (roster.match(record).seats.length > 0) return undefined;
   const declined = record.attempts.findLast(({ outcome }) => outcome === "declined")?.error;
-  const message = `after ${limits.noAgentMs} ms, ${roster.explainAbsence(record)}`;
+  const absence = explainAbsence(roster, record);
+  const message = `after ${limits.noAgentMs} ms, ${absence.message}; ${absence.nextStep}`;
   return { ...failure("NO_AGENT", message, true), cause: declined };
 }
 

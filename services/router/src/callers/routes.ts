@@ -12,6 +12,7 @@ import { RouterService } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import { type Route, route } from "@agent-reach/service-kit";
 import { v7 as uuid } from "uuid";
+import { waitsOf } from "../diagnosis/waiting-for.ts";
 import { listTasks } from "../history/listing.ts";
 import { Watch } from "../progress/watch.ts";
 import type { Space } from "../space.ts";
@@ -64,16 +65,17 @@ export function callerRoute(spaces: Spaces): Route {
     },
 
     async getTask({ id }, { principal }) {
-      const { lookup, roster } = spaces.of(principal);
-      const { task, output } = await lookup.find(id, { input: true, output: true });
-      return { task: taskMessage(task, output, await roster.view()) };
+      const space = spaces.of(principal);
+      const { task, output } = await space.lookup.find(id, { input: true, output: true });
+      const [waitingFor] = await waitsOf(space, [task]);
+      return { task: taskMessage(task, output, waitingFor) };
     },
 
     async listTasks(request, { principal }) {
-      const { scope, reader, roster } = spaces.of(principal);
-      const { tasks, next } = await listTasks(scope, reader, request);
-      const view = await roster.view();
-      return { tasks: tasks.map((task) => taskMessage(task, undefined, view)), nextPageToken: next };
+      const space = spaces.of(principal);
+      const { tasks, next } = await listTasks(space.scope, space.reader, request);
+      const waits = await waitsOf(space, tasks);
+      return { tasks: tasks.map((task, index) => taskMessage(task, undefined, waits[index])), nextPageToken: next };
     },
 
     async waitTask({ id }, { principal, signal }) {

@@ -8,6 +8,8 @@ import type { Scope } from "../scope.ts";
 interface Estimate extends Load {
   concurrency: number;
   silentMs: number;
+  /** How many of the active slots are taken by handlers whose attempts are over. */
+  lingering: number;
   /** When its holder last said so. */
   reportedAt: number;
 }
@@ -24,7 +26,7 @@ export class Loads {
   readonly #copied = new Set<string>();
   readonly #endTurn = oncePerTurn(() => this.#copied.clear());
   /** What the other replicas were last told of each local instance; nothing, if they have guessed since. */
-  readonly #reported = new Map<string, { active: number; late: boolean; at: number }>();
+  readonly #reported = new Map<string, { active: number; lingering: number; late: boolean; at: number }>();
 
   constructor(scope: Scope, attachments: Attachments, post: Post) {
     this.#scope = scope;
@@ -36,20 +38,20 @@ export class Loads {
     this.#scope.loops.every("reporting load", reportMs, () => this.#report());
   }
 
-  of({ instance, card }: Member): Load {
+  of({ instance, card }: Member): Load & { readonly lingering: number } {
     const estimate = this.#estimateOf(instance);
     estimate.concurrency = card.concurrency;
     const local = this.#attachments.get(instance);
     if (local && !this.#copied.has(instance)) {
-      this.reported(instance, local.active, local.silentMs);
+      this.reported(instance, local.active, local.silentMs, local.attempts.lingering.slots);
       this.#copied.add(instance);
       this.#endTurn();
     }
     return estimate;
   }
 
-  reported(instance: string, active: number, silentMs: number): void {
-    Object.assign(this.#estimateOf(instance), { active, silentMs, reportedAt: performance.now() });
+  reported(instance: string, active: number, silentMs: number, lingering: number): void {
+    Object.assign(this.#estimateOf(instance), { active, silentMs, lingering, reportedAt: performance.now() });
   }
 
   /** Another replica has counted an offer against a local instance, rightly or not. */
@@ -65,7 +67,7 @@ export class Loads {
   #estimateOf(instance: string): Estimate {
     let estimate = this.#estimates.get(instance);
     if (!estimate) {
-      estimate = { active: 0, concurrency: 1, silentMs: 0, lastChosen: 0, reportedAt: performance.now() };
+      estimate = { active: 0, concurrency: 1, silentMs: 0, lingering: 0, lastChosen: 0, reportedAt: performance.now() };
       this.#estimates.set(instance, estimate);
     }
     return estimate;
@@ -74,14 +76,15 @@ export class Loads {
   #report(): void {
     const { heartbeatMs, leaseMs, leaseMarginMs } = this.#scope.limits;
     const now = performance.now();
-    for (const { id, active, silentMs } of this.#attachments.all()) {
+    for (const { id, active, silentMs, attempts } of this.#attachments.all()) {
+      const lingering = attempts.lingering.slots;
       const late = silentMs >= leaseMs - leaseMarginMs;
       const last = this.#reported.get(id);
       // An instance that nobody has reported for a while counts as idle, so an idle one needs no repeat.
       const fading = last && (active > 0 || late) && now - last.at > heartbeatMs;
-      if (last?.active === active && last.late === late && !fading) continue;
-      this.#reported.set(id, { active, late, at: now });
-      this.#post.tellOthers({ type: "load", instance: id, active, silentMs: Math.round(silentMs) });
+      if (last?.active === active && last.lingering === lingering && last.late === late && !fading) continue;
+      this.#reported.set(id, { active, lingering, late, at: now });
+      this.#post.tellOthers({ type: "load", instance: id, active, silentMs: Math.round(silentMs), lingering });
     }
     for (const id of this.#reported.keys()) if (!this.#attachments.get(id)) this.#reported.delete(id);
     for (const [id, { reportedAt }] of this.#estimates) if (now - reportedAt > leaseMs) this.#estimates.delete(id);

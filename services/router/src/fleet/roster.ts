@@ -1,6 +1,5 @@
 import { noPolicies, type Policies } from "@agent-reach/config/policies";
-import { quote } from "@agent-reach/protocol";
-import { type Demand, describeDemand, queueIdOf } from "../task/selector.ts";
+import { type Demand, queueIdOf } from "../task/selector.ts";
 import { type Card, type Offering, selects } from "./card.ts";
 
 export interface Member {
@@ -32,11 +31,6 @@ interface Known {
 }
 
 const maxCachedMatches = 20_000;
-const maxNamed = 3;
-
-function describeOffering({ agent, version, tags }: Offering): string {
-  return `${quote(agent)} ${version}${tags.length > 0 ? ` tagged ${quote(tags.join(", "))}` : ""}`;
-}
 
 /** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
 export class Roster {
@@ -89,19 +83,6 @@ export class Roster {
     const { known } = this.match(demand);
     const recent = known.filter(({ members, lastSeenAt }) => members.length > 0 || lastSeenAt >= since);
     return (recent.length > 0 ? recent : known).map(({ offering }) => offering);
-  }
-
-  explainAbsence(demand: Demand): string {
-    const { seats } = this.match({ capability: demand.capability });
-    const others = [...new Set(seats.map(({ offering }) => describeOffering(offering)))];
-    const lastSeenAt = this.match(demand).known.reduce((latest, known) => Math.max(latest, known.lastSeenAt), 0);
-    const facts = [
-      others.length > 0 &&
-        `it is live as ${others.slice(0, maxNamed).join(", ")}${others.length > maxNamed ? " and more" : ""}`,
-      lastSeenAt > 0 && `one was last seen at ${new Date(lastSeenAt).toISOString()}`,
-    ].filter(Boolean);
-    const detail = facts.length > 0 ? ` (${facts.join("; ")})` : "";
-    return `no live agent offers ${describeDemand(demand)}${detail}; see "reach agents"`;
   }
 
   #find({ capability, selector }: Demand): Match {

@@ -19,7 +19,7 @@ export type Letter =
   | { type: "ended"; outcome: Outcome; instance: string | undefined }
   | { type: "changed"; id: string }
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
-  | { type: "load"; instance: string; active: number; silentMs: number };
+  | { type: "load"; instance: string; active: number; silentMs: number; lingering: number };
 
 export interface Envelope {
   v: number;

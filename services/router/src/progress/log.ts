@@ -13,6 +13,8 @@ export interface LoggedEvent {
 interface Header {
   v: number;
   attempt: number;
+  /** When the router got them. */
+  at: number;
   events: [number: number, type: LoggedEvent["type"], length: number][];
 }
 
@@ -24,24 +26,26 @@ export function logOf(namespace: string, taskId: string): LogName {
 }
 
 /** Each body is a line of JSON and then the events' texts as they are, since escaping could double their size. */
-export function encodeEvents(attempt: number, events: LoggedEvent[]): string[] {
+export function encodeEvents(attempt: number, events: LoggedEvent[], at: number): string[] {
   const batches = splitBatch(events, ({ json }) => Buffer.byteLength(json) + headerBytesOfEvent, maxBodyBytes - 1024);
   return [...batches].map((batch) => {
     const header: Header = {
       v: format,
       attempt,
+      at,
       events: batch.map(({ number, type, json }) => [number, type, json.length]),
     };
     return `${JSON.stringify(header)}\n${batch.map(({ json }) => json).join("")}`;
   });
 }
 
-export function decodeEvents(body: string): { attempt: number; events: LoggedEvent[] } {
+export function decodeEvents(body: string): { attempt: number; at: number; events: LoggedEvent[] } {
   let end = body.indexOf("\n") + 1;
-  const { v, attempt, events } = JSON.parse(body.slice(0, end)) as Header;
+  const { v, attempt, at, events } = JSON.parse(body.slice(0, end)) as Header;
   checkFormat("a task's event", v, format);
   return {
     attempt,
+    at,
     events: events.map(([number, type, length]) => {
       end += length;
       return { number, type, json: body.slice(end - length, end) };

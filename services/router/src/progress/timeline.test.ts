@@ -88,7 +88,7 @@ test("events come out of the log as they went in, split to fit its messages", ()
       json,
     }),
   );
-  const bodies = encodeEvents(3, events);
+  const bodies = encodeEvents(3, events, 0);
   expect(bodies).toHaveLength(2);
   expect(bodies.flatMap((body) => decodeEvents(body).events)).toEqual(events);
   expect(() => decodeEvents('{"v":2}\n')).toThrow("format 2");

@@ -7,6 +7,8 @@ import type { TaskRecord } from "./record.ts";
 import { queueIdOf } from "./selector.ts";
 
 export const wakeTimer = "wake";
+/** A task that is queued this soon after its creation needs no second time in its record. */
+const submitMs = 100;
 
 export function listingOf(record: Pick<TaskRecord, "capability">, queueId: string): Listing {
   return { index: keys.queues(record.capability), member: queueId };
@@ -30,6 +32,7 @@ export function passGates(change: Change): "waiting" | "queued" | undefined {
   }
   record.state = "queued";
   record.place += 1;
+  if (change.world.now > record.createdAt + submitMs) record.queuedAt = change.world.now;
   const queueId = queueIdOf(record);
   change.writes.push(
     { op: "add", index: keys.queue(queueId), member: record.id, score: record.place },

@@ -7,22 +7,20 @@ import {
   type TaskSchema,
   TaskState,
   type UsageSchema,
+  type WaitingForSchema,
 } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { Roster } from "../fleet/roster.ts";
 import {
   agentOf,
   type EndedAttempt,
   type FinalState,
   holderOf,
-  isFinal,
   type State,
   stateOf,
   type Task,
   type TaskRecord,
   type Usage,
 } from "./record.ts";
-import { waitingFor } from "./waiting-for.ts";
 
 export const stateCodes: Record<State, TaskState> = {
   waiting: TaskState.WAITING,
@@ -73,7 +71,7 @@ export function outcomeMessage({ id, state, output, error }: Outcome): MessageIn
 export function taskMessage(
   task: Task,
   output: string | undefined,
-  roster: Roster,
+  waitingFor?: MessageInitShape<typeof WaitingForSchema>,
 ): MessageInitShape<typeof TaskSchema> {
   const { record, claim, input } = task;
   const { selector } = record;
@@ -106,7 +104,7 @@ export function taskMessage(
     input: input === undefined ? undefined : toPayload(input),
     output: output === undefined ? undefined : toPayload(output),
     error: record.error,
-    waitingFor: isFinal(record.state) ? undefined : waitingFor(task, roster),
+    waitingFor,
     createdAtMs: BigInt(record.createdAt),
     endedAtMs: BigInt(record.endedAt ?? 0),
     delayMs: BigInt(record.delayMs ?? 0),

@@ -83,6 +83,8 @@ export interface TaskRecord extends Demand {
   endedAt?: number;
   /** Its score in its queue. Each return there raises it by one, which tells a stale copy of the record from the current one. */
   place: number;
+  /** When it last joined its queue, unless that was as it was submitted. */
+  queuedAt?: number | undefined;
   /** Lengths of the payloads, so that reading many can be bounded. */
   inputLength: number;
   outputLength?: number;
@@ -169,6 +171,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     createdAt: record.createdAt,
     endedAt: record.endedAt,
     place: record.place,
+    queuedAt: record.queuedAt,
     inputLength: record.inputLength,
     outputLength: record.outputLength,
     labels: record.labels,

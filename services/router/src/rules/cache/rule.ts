@@ -16,7 +16,7 @@ interface Entry {
 }
 
 const format = 1;
-const sharer = "sharer";
+export const sharer = "sharer";
 
 /** Identical calls share one run, and its output is kept for the policy's time. Each call still has its own task. */
 export const cache: Rule = {

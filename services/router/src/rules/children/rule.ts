@@ -4,7 +4,7 @@ import { failure } from "../../task/failures.ts";
 import type { Rule } from "../rule.ts";
 
 /** A child stays out of history while its parent lives, so that a retried parent finds it by its id. */
-const parentHold = "parent";
+export const parentHold = "parent";
 export const child = "child";
 
 /** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */

@@ -3,7 +3,7 @@ import { holderOf } from "../../task/record.ts";
 import { tidy } from "../../task/selector.ts";
 import type { Rule } from "../rule.ts";
 
-const timer = "decline";
+export const declineTimer = "decline";
 
 /** An instance that declines a task drops out of its selector, until a while after the last one has. */
 export const decline: Rule = {
@@ -12,16 +12,16 @@ export const decline: Rule = {
     const { record, claim, world } = change;
     const declinedBy = [...(record.selector?.declinedBy ?? []), holderOf(claim as Claim).instance].sort();
     record.selector = { ...record.selector, declinedBy };
-    change.setTimer(timer, world.now + world.limits.declineMs);
+    change.setTimer(declineTimer, world.now + world.limits.declineMs);
     return verdict;
   },
 
   settleTask(change) {
-    if (change.record.attempts.some(({ outcome }) => outcome === "declined")) change.clearTimer(timer);
+    if (change.record.attempts.some(({ outcome }) => outcome === "declined")) change.clearTimer(declineTimer);
   },
 
   timers: {
-    [timer]: () => ({
+    [declineTimer]: () => ({
       type: "amended",
       amend({ record }) {
         record.selector = tidy({ ...record.selector, declinedBy: undefined });

@@ -4,7 +4,7 @@ import { failure } from "../../task/failures.ts";
 import { descendsFrom, isFinal, maxNamedTasks, type TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
-const dependent = "dependent";
+export const dependent = "dependent";
 
 /** A task waits until those that it depends on have succeeded, and fails as soon as one has not. */
 export const dependencies: Rule = {

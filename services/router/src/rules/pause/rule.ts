@@ -1,4 +1,4 @@
-import { quote } from "@agent-reach/protocol";
+import { quote, shellWord } from "@agent-reach/protocol";
 import { type Pause, Pauses } from "../../controls/pauses.ts";
 import { keys } from "../../keys.ts";
 import type { Rule } from "../rule.ts";
@@ -11,7 +11,7 @@ export const pause: Rule = {
   restrain({ capability, agent, pauses }) {
     return [pauses.of("everything"), pauses.of("capability", capability), pauses.of("agent", agent)]
       .filter((found) => found !== undefined)
-      .map((found) => ({ reason: "paused", message: describePause(found), nextStep: 'end it with "reach resume"' }));
+      .map((found) => ({ reason: "paused", message: describePause(found), nextStep: howToResume(found) }));
   },
 
   gateClaim: ({ record, world }) => !world.controls.pauses.of("trace", record.traceId),
@@ -27,7 +27,11 @@ export const pause: Rule = {
   },
 };
 
-function describePause({ kind, name, by, at }: Pause): string {
+export function describePause({ kind, name, by, at }: Pause): string {
   const target = kind === "everything" ? kind : `the ${kind} ${quote(name)}`;
   return `${target} was paused by ${quote(by)} at ${new Date(at).toISOString()}`;
+}
+
+export function howToResume({ kind, name }: Pick<Pause, "kind" | "name">): string {
+  return `end the pause with "reach resume ${kind === "everything" ? "--everything" : `--${kind} ${shellWord(name)}`}"`;
 }

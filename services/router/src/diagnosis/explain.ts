@@ -1,0 +1,97 @@
+import { quote } from "@agent-reach/protocol";
+import type { ExplainTaskResponseSchema, ExplanationStepSchema } from "@agent-reach/protocol/diagnosis";
+import type { Message, MessageInitShape } from "@bufbuild/protobuf";
+import type { Lookup } from "../history/lookup.ts";
+import { stateCodes } from "../task/message.ts";
+import { isFinal, stateOf, type Task } from "../task/record.ts";
+import { describeAttempt } from "./current-attempt.ts";
+import { explainEnding } from "./ending.ts";
+import { Survey, type SurveyParts } from "./survey.ts";
+import { deadlockOf, exploreWaits, maxDepth, type Waiter, type WaitGraph } from "./wait-graph.ts";
+import { waitingForMessage } from "./waiting-for.ts";
+
+type Explanation = Exclude<MessageInitShape<typeof ExplainTaskResponseSchema>, Message>;
+type Step = Exclude<MessageInitShape<typeof ExplanationStepSchema>, Message>;
+
+interface Shown extends Waiter {
+  depth: number;
+  repeated: boolean;
+  truncated: boolean;
+}
+
+const maxSteps = 50;
+const maxBranches = 5;
+const searchable = 10_000;
+
+export async function explain(parts: SurveyParts & { lookup: Lookup }, id: string): Promise<Explanation> {
+  const { task } = await parts.lookup.find(id);
+  if (isFinal(task.record.state)) {
+    return { ...explainEnding(task.record), steps: [{ ...stepOf(task), error: task.record.error }] };
+  }
+  const survey = await Survey.open(parts, searchable);
+  const graph = await exploreWaits(survey, task);
+  const cycle = deadlockOf(graph, id);
+  const shown = unfold(graph, id, cycle);
+  const steps = await Promise.all(
+    shown.map(async ({ task, cause, depth, repeated, truncated }): Promise<Step> => {
+      const attempt = task.claim && !repeated ? await describeAttempt(survey, task.record, task.claim) : undefined;
+      return { ...stepOf(task), depth, repeated, truncated, attempt, waitingFor: waitingForMessage(cause) };
+    }),
+  );
+  return { ...(cycle.length > 0 ? concludeDeadlock(graph, cycle) : concludeWait(shown)), steps };
+}
+
+function stepOf(task: Task): Step {
+  return { taskId: task.record.id, capability: task.record.capability, state: stateCodes[stateOf(task)] };
+}
+
+/** The graph as a tree, depth first. */
+function unfold(graph: WaitGraph, rootId: string, cycle: string[]): Shown[] {
+  const shown: Shown[] = [];
+  const seen = new Set<string>();
+  function show(id: string, depth: number): void {
+    const step: Shown = { ...(graph.get(id) as Waiter), depth, repeated: seen.has(id), truncated: false };
+    shown.push(step);
+    seen.add(id);
+    if (step.repeated) return;
+    const { ids = [], partial = false } = step.cause.blockers ?? {};
+    const branches = ids.filter((other) => graph.has(other));
+    branches.sort((a, b) => Number(cycle.includes(b)) - Number(cycle.includes(a)));
+    let followed = 0;
+    for (const other of depth < maxDepth ? branches.slice(0, maxBranches) : []) {
+      if (shown.length >= maxSteps) break;
+      show(other, depth + 1);
+      followed++;
+    }
+    step.truncated = partial || followed < ids.length;
+  }
+  show(rootId, 0);
+  return shown;
+}
+
+/**
+ * The blocker is at the end of the first branch. A lack of slots or places ends the branch: their holders are shown,
+ * but they are seldom at fault, and it is the lack that a person can do something about.
+ */
+function concludeWait(shown: Shown[]): Explanation {
+  const endsBranch = ({ cause, depth }: Shown, index: number): boolean => {
+    const next = shown[index + 1];
+    return cause.place !== undefined || next?.depth !== depth + 1 || next.repeated;
+  };
+  const { task, cause, depth } = shown.find(endsBranch) as Shown;
+  const { id, capability } = task.record;
+  const message = depth === 0 ? cause.message : `it waits on task ${id} (${quote(capability)}): ${cause.message}`;
+  return { message, nextStep: cause.nextStep, blockerId: id };
+}
+
+function concludeDeadlock(graph: WaitGraph, cycle: string[]): Explanation {
+  const waiters = cycle.map((id) => graph.get(id) as Waiter);
+  const limited = waiters.find(({ cause }) => cause.reason === "concurrency_limit")?.task.record.capability;
+  const links = waiters.map(({ task: { record } }) => `${record.id} (${quote(record.capability)})`);
+  const raise = limited ? `raise the concurrency in the policy of ${quote(limited)} with "reach apply", or ` : "";
+  return {
+    message: `deadlock: task ${[...links, cycle[0]].join(" waits for ")}`,
+    nextStep: `${raise}cancel one of them, as with "reach cancel ${cycle[0]}"`,
+    deadlockIds: cycle,
+  };
+}

@@ -1,0 +1,64 @@
+import { quote, shellWord } from "@agent-reach/protocol";
+import { type Demand, describeDemand, type Selector } from "../task/selector.ts";
+import { selects } from "./card.ts";
+import type { Roster, Seat } from "./roster.ts";
+
+interface Exclusion {
+  because: string;
+  remedy: string;
+}
+
+const maxNamed = 5;
+
+/** For a demand that has no seat: which part of its selector leaves out which of the capability's live instances. */
+export function explainAbsence(roster: Roster, demand: Demand): { message: string; nextStep: string } {
+  const { capability, selector = {} } = demand;
+  const live = roster
+    .match({ capability })
+    .known.flatMap(({ offering, members }) => members.map((member): Seat => ({ member, offering })));
+  const named = live.slice(0, maxNamed).map((seat) => ({ ...seat, ...exclusionOf(selector, seat) }));
+  const lastSeenAt = roster
+    .match(demand)
+    .known.reduce((latest, known) => (known.members.length > 0 ? latest : Math.max(latest, known.lastSeenAt)), 0);
+  const facts = [
+    ...named.map(
+      ({ member, offering, because }) => `instance ${member.instance} of ${quote(offering.agent)} ${because}`,
+    ),
+    live.length > maxNamed && `${live.length - maxNamed} more instance(s) are left out too`,
+    lastSeenAt > 0 && `one that matches was last seen at ${new Date(lastSeenAt).toISOString()}`,
+    !roster.knows(capability) && "it was forgotten, or never registered",
+  ].filter(Boolean);
+  const steps = [
+    selector.instance !== undefined && !roster.members.has(selector.instance)
+      ? "that instance is not attached, and a new process has a new id: unless it comes back, submit the task anew"
+      : `start an agent that ${live.length > 0 ? "matches" : "offers it"}`,
+    ...new Set(named.map(({ remedy }) => remedy).filter(Boolean)),
+  ];
+  return {
+    message: `no live agent offers ${describeDemand(demand)}${facts.length > 0 ? ` (${facts.join("; ")})` : ""}`,
+    nextStep: `${steps.join(", or ")}; see "reach agents --capability ${shellWord(capability)}"`,
+  };
+}
+
+function exclusionOf(selector: Selector, { member, offering }: Seat): Exclusion {
+  const { agent, instance, tags = [], version, refusedBy, declinedBy } = selector;
+  const without = (option: string, because: string): Exclusion => ({
+    because,
+    remedy: `submit it with another "${option}"`,
+  });
+  if (!selects({ agent }, offering)) return without("agent", "is of another agent");
+  if (instance !== undefined && instance !== member.instance) return without("instance", "is another instance");
+  const lacking = tags.filter((tag) => !offering.tags.includes(tag));
+  if (lacking.length > 0) return without("agentTags", `lacks the tag ${quote(lacking.join(", "))}`);
+  if (!selects({ version }, offering)) return without("version", `has version ${offering.version}`);
+  if (!selects({ refusedBy }, offering)) {
+    return {
+      because: `has version ${offering.version}, whose schema refuses the input`,
+      remedy: "submit an input that the live version accepts",
+    };
+  }
+  if (declinedBy?.includes(member.instance)) {
+    return { because: "has declined the task", remedy: "wait until it is offered again to those that declined" };
+  }
+  return { because: "is draining", remedy: "" };
+}
