@@ -30,7 +30,7 @@ test("work that nobody takes raises one alert for its capability in each quiet t
   expect(second).toMatchObject({ publisher: "reach", data: { count: 30, example: { reason: "agent" } } });
   const { example, queuedAt, nextStep } = second.data;
   expect(handles.slice(0, 3).map(({ id }) => id)).toContain(example.taskId);
-  expect(nextStep).toBe(`reach why ${example.taskId}`);
+  expect(nextStep).toContain(`reach why ${example.taskId}`);
   expect(first.publishedAt - new Date(queuedAt)).toBeGreaterThanOrEqual(untakenAlertMs);
   // Less a little, for the replicas' estimates of the store's clock.
   expect(second.publishedAt - first.publishedAt).toBeGreaterThan(alertQuietMs - 100);

@@ -1,3 +1,4 @@
+import { Redis } from "ioredis";
 import { expect, test } from "vitest";
 import { startServices } from "../../scripts/reach-processes.mjs";
 import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
@@ -12,7 +13,7 @@ test("the doctor finds unsafe settings and servers that are down or hung, and sh
     startNats({ args: ["--user", "reach", "--pass", password] }),
     startPostgres({ args: ["-c", "fsync=off", "-c", "synchronous_commit=off"] }),
   ]);
-  t.onTestFinished(async () => void (await Promise.all([redis, nats, postgres].map((one) => one.stop("SIGKILL")))));
+  t.onTestFinished(async () => void (await Promise.all([redis, nats, postgres].map((one) => one.stop()))));
   const secured = ({ url }) =>
     Object.assign(new URL(url), { username: new URL(url).username || "reach", password }).href;
   const env = { REACH_REDIS_URL: secured(redis), REACH_NATS_URL: secured(nats), REACH_POSTGRES_URL: secured(postgres) };
@@ -28,16 +29,14 @@ test("the doctor finds unsafe settings and servers that are down or hung, and sh
   const found = ["Postgres fsync", "Postgres persistence", "Redis eviction", "Redis fsync"];
   expect(await doctor("warning")).toEqual({ code: 0, found });
 
-  const { Redis } = await import("ioredis");
   const admin = new Redis(redis.url);
   await admin.config("SET", "appendonly", "no").finally(() => admin.disconnect());
   expect((await doctor("warning")).found).toContain("Redis persistence");
 
-  redis.signal("SIGSTOP");
+  await redis.pause();
   await Promise.all([nats.stop(), postgres.stop()]);
   expect(await doctor("failure")).toEqual({
     code: 1,
     found: ["NATS reachable", "Postgres reachable", "Redis reachable"],
   });
-  redis.signal("SIGCONT");
 });

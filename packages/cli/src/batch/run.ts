@@ -1,5 +1,4 @@
-import { checkName } from "@agent-reach/protocol";
-import { shellWord } from "../input/shell-word.ts";
+import { checkName, shellWord } from "@agent-reach/protocol";
 import { sharedTaskOptions, type TaskFlags } from "../input/task-flags.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printable, printableJson } from "../output/printable.ts";

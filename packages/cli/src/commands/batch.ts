@@ -1,10 +1,9 @@
-import { ReachError } from "@agent-reach/protocol";
+import { ReachError, shellWord } from "@agent-reach/protocol";
 import type { Batch, BatchStatus, FinalState } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { runFile } from "../batch/run.ts";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { someOf, wholeNumber } from "../input/flag-values.ts";
-import { shellWord } from "../input/shell-word.ts";
 import { addSharedTaskFlags } from "../input/task-flags.ts";
 import { printJson, printJsonLine } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";

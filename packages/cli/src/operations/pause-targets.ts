@@ -1,7 +1,7 @@
+import { shellWord } from "@agent-reach/protocol";
 import type { PauseTarget } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import type { ClientFlags } from "../define-command.ts";
-import { shellWord } from "../input/shell-word.ts";
 import { printable } from "../output/printable.ts";
 
 export interface TargetFlags extends ClientFlags {

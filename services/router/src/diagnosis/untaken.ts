@@ -92,7 +92,7 @@ async function alert({ scope, reader, committer }: Parts, capability: string, st
     example: { taskId, reason: obstacle.reason, message: obstacle.message },
     queuedAt: since,
     message: `work for ${quote(capability)} has been queued since ${since}, and nobody has taken it`,
-    nextStep: `reach why ${taskId}`,
+    nextStep: `see "reach why ${taskId}"`,
   };
   if (await publishAlert(scope, { kind: "untaken", key: JSON.stringify([capability, at]), data })) {
     scope.log.warn({ taskId }, `${data.message}: ${obstacle.message}`);
