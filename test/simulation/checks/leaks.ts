@@ -14,7 +14,8 @@ export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<str
   const indexes = new Set<string>();
   cluster.store.listeners.push(({ writes }) => {
     for (const write of writes) {
-      if (write.op === "put" && write.ttlMs === undefined) lasting.add(write.key);
+      // Nothing here damages the store, so a repair shows a bug: in a commit, or in the reconciler's guards.
+      if (write.op === "put" && (write.ttlMs === undefined || write.key === "repairs")) lasting.add(write.key);
       else if (write.op === "put") lasting.delete(write.key);
       else if (write.op === "take") indexes.add(write.held);
       for (const { index } of [write, ...(write.meters ?? [])]) if (index) indexes.add(index);
