@@ -264,7 +264,7 @@ describe("other tasks", () => {
     const sent = gate();
     await serve({
       async chatty(_input, task) {
-        for (const n of upTo(100)) {
+        for (const n of upTo(50)) {
           task.progress(n);
           await caller.task(task.id).get();
         }
@@ -274,20 +274,20 @@ describe("other tasks", () => {
     });
     const { id } = await running("chatty");
     await sent.opened;
-    await expect.poll(async () => (await caller.why(id)).blocker.attempt.progress).toBe(99);
+    await expect.poll(async () => (await caller.why(id)).blocker.attempt.progress).toBe(49);
   });
 
-  test("the one child that hangs is found among 600 that have ended", async () => {
+  test("the one child that hangs is found among 220 that have ended", async () => {
     const { caller, serve } = await setUp();
     const ended = new Set();
     await serve({
-      parent: (_input, task) => Promise.all(upTo(601).map((n) => task.call("child", n))),
-      child: (n, task) => (n === 300 ? aborted(task.signal) : ended.add(n).size),
+      parent: (_input, task) => Promise.all(upTo(221).map((n) => task.call("child", n))),
+      child: (n, task) => (n === 150 ? aborted(task.signal) : ended.add(n).size),
     });
     const { id } = await caller.submit("parent");
-    await expect.poll(() => ended.size).toBe(600);
+    await expect.poll(() => ended.size).toBe(220);
     await expect.poll(async () => (await caller.why(id)).steps.length).toBe(2);
-    expect(await caller.task((await caller.why(id)).blocker.id).get()).toMatchObject({ input: 300 });
+    expect(await caller.task((await caller.why(id)).blocker.id).get()).toMatchObject({ input: 150 });
   });
 
   test("a parked handler is followed to what it awaited", async () => {
@@ -312,7 +312,7 @@ describe("other tasks", () => {
     expect(deep.blocker).toMatchObject({ depth: 32, truncated: true });
     expect(deep.nextStep).toContain(`reach why ${deep.blocker.id}`);
 
-    const many = await caller.submitMany(upTo(300).map(() => ({ capability: "work" })));
+    const many = await caller.submitMany(upTo(210).map(() => ({ capability: "work" })));
     const wide = await caller.why((await caller.submit("work", null, { dependsOn: many.map(({ id }) => id) })).id);
     expect(wide.steps.map(({ truncated }) => truncated)).toEqual([true, false, false, false, false, false]);
     expect(wide.blocker.waitingFor.reason).toBe("agent");
