@@ -14,6 +14,6 @@ const capabilities = {
 
 for (let i = 0; i < Number(process.argv[2]); i++) {
   const mesh = await connect({ url: process.env.REACH_URL.split(",")[i % 2] });
-  await mesh.serve({ name: "soaker", concurrency: 20, capabilities, onBroadcast() {}, onError() {} });
+  await mesh.serve({ name: "soaker", concurrency: 200, capabilities, onBroadcast() {}, onError() {} });
 }
 console.log("ready");

@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline";
 import { connect } from "agent-reach";
 
-const lanes = 200;
+const lanes = 2000;
 const mesh = await connect();
 // A cut link can cost an attempt.
 const options = { maxAttempts: 100 };
