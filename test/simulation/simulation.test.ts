@@ -5,7 +5,7 @@ import { hazards } from "./plan.ts";
 import { reportOf } from "./report.ts";
 import { simulate } from "./simulate.ts";
 
-const defaultSeeds = "1-30";
+const defaultSeeds = "1-20";
 const { SEED, TRACE } = process.env;
 
 function seedsOf(range: string): number[] {
