@@ -60,7 +60,7 @@ test("none for work that a limit or a pause holds, but one for busy slots and on
   expect(new Set(alerts.map(({ data }) => data.capability))).toEqual(new Set(["broken", "busy"]));
 });
 
-test("the wait counts from when a delay, a dependency or a pause ended, not from the submit", async () => {
+test("the wait counts from when a delay or a dependency ended, and paused work alerts only once resumed", async () => {
   const { caller, serve, on, nth } = await setUp();
   await (await serve({ delayed: hang, dependent: hang, paused: hang, clock: hang })).close();
   await caller.pause({ capability: "paused" });

@@ -74,6 +74,19 @@ describe("no live agent", () => {
   });
 });
 
+describe("an instance that is late with its heartbeats", () => {
+  const setUpImpatient = useTwoRouters({ heartbeatMs: 100, leaseMs: 600_000, leaseMarginMs: 599_500 });
+
+  test("is named as silent", async () => {
+    const { mesh, namespace, caller } = await setUpImpatient();
+    const agent = await bareClient(mesh.urls[1], { namespace }).attach(cardOf("bare", "work"));
+    agent.answerHeartbeats(false);
+    await expect
+      .poll(async () => (await (await caller.submit("work")).get()).waitingFor, { interval: 200 })
+      .toMatchObject({ reason: "agent", message: like(`instance ${agent.id} has stopped answering`) });
+  });
+});
+
 describe("all slots busy", () => {
   test("gives the place in the queue, counting higher priorities, and who has the slots", async () => {
     const { caller, serve, waits, running } = await setUp();

@@ -2,7 +2,7 @@ import type { Meter } from "@agent-reach/store";
 import type { Survey } from "./survey.ts";
 
 export interface Reading {
-  /** How many tasks a take would get past it. */
+  /** The most tasks that a take would get past it. */
   room: number;
   /** When it has room again, if time alone gives it some. */
   until?: number | undefined;
@@ -26,5 +26,5 @@ export async function readMeter(survey: Survey, meter: Meter | undefined): Promi
   // Only a take drops the starts that have left the window.
   const [start] = excess < 0 ? [] : await survey.range({ index: meter.index, offset: excess, limit: 1 });
   const until = start ? Math.ceil(start.score / 1000) + meter.windowMs : 0;
-  return until + takeLagMs > survey.now ? { room: 0, until: Math.max(until, survey.now) } : unbounded;
+  return until + takeLagMs > survey.now ? { room: 0, until: Math.max(until, survey.now) } : { room: meter.atMost };
 }

@@ -56,7 +56,7 @@ export async function obstacleTo(survey: Survey, demand: Demand, wanted: number)
     };
   }
   const free = open.filter(({ slots, inUse }) => inUse < slots);
-  // A place that has just been given back, or a breaker's trial, goes to the first of the queue.
+  // What room a meter has goes to the first of the queue, and those behind them still wait for the meter.
   const narrows = free.map(({ gauges }) => gauges.find(({ room }) => room < wanted));
   if (free.length > 0 && !narrows.includes(undefined)) return restrainedBy(narrows as Gauge[]);
   return forSlots(open, `${open.length} instance(s) of ${describeDemand(demand)}`, remarks, seeAgents);
