@@ -134,3 +134,46 @@ test("a task that falls back runs under the delivery that the fallback's policy 
   await scene.serve({ work: down, spare }, quietly);
   expect([await reasonOf(scene.caller.call("work")), spareRuns]).toEqual(["HANDLER_FAILED", 1]);
 });
+
+test("neither paused work nor an exactly_once task whose attempt was cut short falls back", async () => {
+  const scene = await setUp();
+  const { caller } = scene;
+  await configure(scene, {
+    capability: "work",
+    breaker: { failures: 1, openFor: "1h", fallback: { output: "fixed" } },
+  });
+  const handler = (_input, task) => (task.attempt === 1 ? aborted(task.signal) : "ran");
+  await scene.serve({ work: { idempotent: true, handler } }, quietly);
+  const inDoubt = await caller.submit("work", null, { delivery: "exactly_once", timeoutMs: 500 });
+  await expect.poll(async () => (await inDoubt.get()).waitingFor.reason).toBe("breaker");
+  expect(await caller.call("work")).toBe("fixed");
+  await caller.pause({ capability: "work" });
+  const paused = await caller.submit("work");
+  expect((await paused.get()).waitingFor.reason).toBe("paused");
+
+  await caller.resume({ capability: "work" });
+  expect(await paused.result()).toBe("fixed");
+  await configure(scene, { capability: "work" });
+  expect(await inDoubt.result()).toBe("ran");
+});
+
+test("a call that gives up frees its idempotency key, unless a submit has been given its task", async () => {
+  const scene = await setUp();
+  const { caller, host } = scene;
+  await configure(scene, { capability: "work", breaker: { failures: 1, openFor: "1h" } });
+  await scene.serve({ work: (healthy) => healthy || down() }, quietly);
+  await failureOf(caller.call("work", false, once));
+  expect(await reasonOf(caller.call("work", true, { idempotencyKey: "freed" }))).toBe("CIRCUIT_OPEN");
+
+  await caller.pause({ capability: "work" });
+  const call = caller.call("work", true, { idempotencyKey: "shared" });
+  await expect.poll(async () => (await caller.tasks({ state: "queued" })).tasks.length).toBe(1);
+  const submitted = await host.submit("work", true, { idempotencyKey: "shared" });
+  await caller.resume({ capability: "work" });
+  // It is failed by the periodic look that would also have failed the first.
+  expect(await reasonOf(caller.call("work", true, { delayMs: 300 }))).toBe("CIRCUIT_OPEN");
+
+  await configure(scene, { capability: "work" });
+  expect([submitted.duplicate, await submitted.result(), await call]).toEqual([true, true, true]);
+  expect(await caller.call("work", true, { idempotencyKey: "freed" })).toBe(true);
+});

@@ -54,10 +54,10 @@ export type {
   DeadLetters,
   DryRunOptions,
   ListDeadLettersOptions,
-  Replay,
+  ReplayOutcome,
 } from "./operations/dead-letters.ts";
-export type { Drained, DrainOptions } from "./operations/drain.ts";
-export type { Pause, Paused, PauseTarget, Resumed } from "./operations/pauses.ts";
+export type { DrainOptions, DrainOutcome } from "./operations/drain.ts";
+export type { Pause, PauseOutcome, PauseTarget, ResumeOutcome } from "./operations/pauses.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
 export type { Usage } from "./values/usage.ts";

@@ -5,14 +5,14 @@ import type { Caller } from "../caller/caller.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { Connection } from "../connection/connection.ts";
 import { checkOptions, flag } from "../values/options.ts";
-import type { DeadLetter, DeadLetters, DryRunOptions, Replay } from "./dead-letters.ts";
+import type { DeadLetter, DeadLetters, DryRunOptions, ReplayOutcome } from "./dead-letters.ts";
 import { chunksOf, getLetter, listLetters, selectLetters } from "./find-letters.ts";
 
 const { method } = OperatorService;
 
 export function deadLetters(connection: Connection, caller: Caller): DeadLetters {
   /** Gives each replay its task or its error. If the mesh goes away, what was done until then is still known. */
-  async function send(replays: Replay[]): Promise<void> {
+  async function send(replays: ReplayOutcome[]): Promise<void> {
     let outage: ReachError | undefined;
     for (const chunk of chunksOf(replays)) {
       const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7() })) };
@@ -30,7 +30,7 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
     }
   }
 
-  async function replayAll(replays: Replay[]): Promise<void> {
+  async function replayAll(replays: ReplayOutcome[]): Promise<void> {
     // Times are in milliseconds, so a task may have come just before one that it depends on.
     for (let left = replays; left.length > 0; ) {
       await send(left);
@@ -49,7 +49,7 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
   }
 
   async function replayOne(id: string): Promise<TaskHandle> {
-    const replay: Replay = { letter: await getLetter(connection, id) };
+    const replay: ReplayOutcome = { letter: await getLetter(connection, id) };
     await send([replay]);
     if (!replay.task) throw replay.error;
     return replay.task;

@@ -54,7 +54,7 @@ export interface DryRunOptions {
 }
 
 /** It has a `task` or an `error`; in a dry run, neither. */
-export interface Replay {
+export interface ReplayOutcome {
   letter: DeadLetter;
   task?: TaskHandle | undefined;
   /** Why it was not replayed. */
@@ -72,7 +72,7 @@ export interface DeadLetters {
   /** As `mesh.retry`, but of two replays at once, only one runs the task. */
   replay<Output = unknown>(id: string): Promise<TaskHandle<Output>>;
   /** Replays those that are there when it starts, oldest task first. Dependents wait for the new tasks. */
-  replayMany(selection: DeadLetterSelection, options?: DryRunOptions): Promise<Replay[]>;
+  replayMany(selection: DeadLetterSelection, options?: DryRunOptions): Promise<ReplayOutcome[]>;
   /** The task stays in history. */
   drop(id: string): Promise<void>;
   /** Gives those that it dropped. */

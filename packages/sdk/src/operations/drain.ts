@@ -11,7 +11,7 @@ export interface DrainOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface Drained {
+export interface DrainOutcome {
   /** The whole id. */
   instance: string;
   agent: string;
@@ -21,7 +21,7 @@ export interface Drained {
 const pollMs = 250;
 const maxNamed = 5;
 
-export async function drain(connection: Connection, prefix: string, options: DrainOptions = {}): Promise<Drained> {
+export async function drain(connection: Connection, prefix: string, options: DrainOptions = {}): Promise<DrainOutcome> {
   name("the instance", prefix);
   checkOptions("drain", options, { wait: flag, signal: abortSignal });
   const { wait, signal } = options;

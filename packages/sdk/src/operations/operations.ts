@@ -6,8 +6,16 @@ import type { Connection } from "../connection/connection.ts";
 import { id } from "../values/options.ts";
 import { deadLetters } from "./dead-letter-calls.ts";
 import type { DeadLetters } from "./dead-letters.ts";
-import { type Drained, type DrainOptions, drain } from "./drain.ts";
-import { listPauses, type Pause, type Paused, type PauseTarget, pause, type Resumed, resume } from "./pauses.ts";
+import { type DrainOptions, type DrainOutcome, drain } from "./drain.ts";
+import {
+  listPauses,
+  type Pause,
+  type PauseOutcome,
+  type PauseTarget,
+  pause,
+  type ResumeOutcome,
+  resume,
+} from "./pauses.ts";
 
 export interface Operations {
   readonly deadLetters: DeadLetters;
@@ -19,16 +27,16 @@ export interface Operations {
   retry<Output = unknown>(id: string): Promise<TaskHandle<Output>>;
 
   /** Once it resolves, no router gives an agent work for the target. What runs goes on, and submits are stored. */
-  pause(target: PauseTarget): Promise<Paused>;
+  pause(target: PauseTarget): Promise<PauseOutcome>;
 
   /** Ends the pause on exactly this target. */
-  resume(target: PauseTarget): Promise<Resumed>;
+  resume(target: PauseTarget): Promise<ResumeOutcome>;
 
   /** Oldest first. */
   pauses(): Promise<Pause[]>;
 
   /** Has an instance, named by its id or the start of it, take no more work, finish what it has, and leave. */
-  drain(instance: string, options?: DrainOptions): Promise<Drained>;
+  drain(instance: string, options?: DrainOptions): Promise<DrainOutcome>;
 }
 
 export function operations(connection: Connection, caller: Caller): Operations {

@@ -14,14 +14,14 @@ export interface Pause {
   pausedAt: Date;
 }
 
-export interface Paused extends Pause {
+export interface PauseOutcome extends Pause {
   /** False if it was paused already. */
   changed: boolean;
   /** That no agent has this name, or offers this capability. The pause holds for one that comes later. */
   warnings: string[];
 }
 
-export interface Resumed {
+export interface ResumeOutcome {
   /** Absent if the target was not paused. */
   ended?: Pause | undefined;
   /** The other pauses that are known to hold some or all of the target's work. */
@@ -31,12 +31,12 @@ export interface Resumed {
 const { method } = wire.OperatorService;
 const targetRules = { capability: name, agent: name, trace: id, everything: rule("true", (value) => value === true) };
 
-export async function pause(connection: Connection, target: PauseTarget): Promise<Paused> {
+export async function pause(connection: Connection, target: PauseTarget): Promise<PauseOutcome> {
   const { pause, changed, warnings } = await connection.unary(method.pause, { target: toTarget("pause", target) });
   return { ...toPause(pause as wire.Pause), changed, warnings };
 }
 
-export async function resume(connection: Connection, target: PauseTarget): Promise<Resumed> {
+export async function resume(connection: Connection, target: PauseTarget): Promise<ResumeOutcome> {
   const { ended, stillHeldBy } = await connection.unary(method.resume, { target: toTarget("resume", target) });
   return { ended: ended && toPause(ended), stillHeldBy: stillHeldBy.map(toPause) };
 }

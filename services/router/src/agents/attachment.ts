@@ -92,7 +92,7 @@ export class Attachment implements Load, Owner {
 
   slotFreed(): void {
     this.#parts.dispatcher.free(this);
-    if (this.#drainUnconfirmed && this.reserved === 0 && this.attempts.starting === 0) {
+    if (this.#drainUnconfirmed && this.reserved === 0 && this.attempts.launcher.underWay.size === 0) {
       this.#drainUnconfirmed = false;
       this.outbox.confirmDrain();
     }

@@ -12,6 +12,7 @@ import type { Task } from "../task/record.ts";
 import { ClaimAudit } from "./claim-audit.ts";
 import { EventPublisher } from "./event-publisher.ts";
 import { HeldAttempt } from "./held-attempt.ts";
+import { type Assign, Launcher } from "./launcher.ts";
 import { Lingering } from "./lingering.ts";
 import type { AgentLink, Outbox } from "./outbox.ts";
 import { endingForEvent, endingOf, usageOf } from "./reports.ts";
@@ -34,51 +35,36 @@ const writeStateAfterMs = 100;
 
 export const attemptOver = failure("CANCELED", "this attempt is over: its task has ended, or moved elsewhere", false);
 
-/** The attempts of one attached instance, from their claim to the commit of their ending. */
+/** The attempts of one attached instance, from their assignment to the commit of their ending. */
 export class Attempts {
-  /** Slots in use. */
-  busy = 0;
+  readonly launcher: Launcher;
   readonly lingering = new Lingering();
   readonly audit: ClaimAudit;
   readonly #scope: Scope;
   readonly #ledger: Ledger;
-  readonly #reader: Reader;
   readonly #owner: Owner;
   readonly #events: EventPublisher;
   readonly #held = new Map<string, HeldAttempt>();
-  /** Stamps that are claimed, and not yet assigned. */
-  readonly #starting = new Set<number>();
+  #busy = 0;
   #heartbeatsAnswered = 0;
 
   constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
     this.#scope = scope;
     this.#ledger = ledger;
-    this.#reader = reader;
     this.#owner = owner;
     this.#events = new EventPublisher(scope, owner);
     this.audit = new ClaimAudit({ ledger, reader }, owner, {
       stamps: () => [...this.#held.values()].map(({ stamp }) => stamp),
-      knows: (stamp) => this.#held.has(String(stamp)) || this.#starting.has(stamp),
+      knows: (stamp) => this.#held.has(String(stamp)) || this.launcher.underWay.has(stamp),
       isOver: (stamp) => this.abort(String(stamp), attemptOver),
     });
+    const assign: Assign = (task, input, stamp, offering) => this.#assign(task, input, stamp, offering);
+    this.launcher = new Launcher(scope, { ledger, reader, audit: this.audit }, owner, assign);
   }
 
-  get starting(): number {
-    return this.#starting.size;
-  }
-
-  /** Assigns a task that was just taken. `offered` spares the read. */
-  begin(id: string, claim: Claim, offering: Offering, offered: Task | undefined): void {
-    const task = offered && { record: offered.record, version: offered.version, claim, input: offered.input };
-    if (
-      task?.input !== undefined &&
-      !this.#startsUnasked(task) &&
-      !this.#obstacle(task, task.input, claim.stamp, offering)
-    ) {
-      this.#assign(task, task.input, claim.stamp, offering);
-    } else {
-      this.#scope.loops.run("starting a task", this.#beginSlowly(id, claim.stamp, offering, task));
-    }
+  /** Slots in use. */
+  get busy(): number {
+    return this.#busy + this.launcher.underWay.size;
   }
 
   /** Takes over an attempt that was assigned through an earlier stream. */
@@ -107,7 +93,7 @@ export class Attempts {
     const attempt = this.#held.get(fence);
     if (!attempt || attempt.over || attempt.suspended === suspended) return;
     attempt.setSuspended(suspended, performance.now());
-    this.busy += suspended ? -1 : 1;
+    this.#busy += suspended ? -1 : 1;
   }
 
   emit({ fence, number, data }: AttemptEvent): void {
@@ -173,45 +159,6 @@ export class Attempts {
     }
   }
 
-  /** Such an instance starts a handler on sight, so the accept is committed for it, before the assignment is sent. */
-  #startsUnasked({ record }: Task): boolean {
-    return record.delivery !== undefined && !this.#owner.awaitsStart;
-  }
-
-  #obstacle(task: Task, input: string, stamp: number, offering: Offering): TaskEvent | undefined {
-    if (!this.#owner.link.open) return { type: "unclaimed", stamp };
-    const claimed: TaskEvent = { type: "claimed", stamp, offering, input };
-    return this.#ledger.wouldChange(task, claimed) ? claimed : undefined;
-  }
-
-  async #beginSlowly(id: string, stamp: number, offering: Offering, offered: Task | undefined): Promise<void> {
-    this.#starting.add(stamp);
-    this.busy++;
-    try {
-      const stored = offered ?? (await this.#reader.task(id));
-      const input = stored && (stored.input ?? (await this.#reader.input(stored.record)));
-      if (stored?.claim?.stamp !== stamp || input === undefined) return;
-      const task = { ...stored, input };
-      const obstacle = this.#obstacle(task, input, stamp, offering);
-      if (obstacle) await this.#ledger.apply(id, obstacle, task);
-      else if (!this.#startsUnasked(task)) this.#assign(task, input, stamp, offering);
-      else {
-        const running: TaskEvent = { type: "running", stamp, suspended: false, ranMs: 0 };
-        const accepted = await this.#ledger.apply(id, running, task, this.#owner.fence);
-        if (accepted.result !== "changed") return;
-        if (this.#owner.link.open) this.#assign(accepted.task, input, stamp, offering);
-        else await this.#ledger.apply(id, { type: "unclaimed", stamp }, accepted.task);
-      }
-    } catch (error) {
-      this.audit.doubt();
-      throw error;
-    } finally {
-      this.#starting.delete(stamp);
-      this.busy--;
-      this.#owner.slotFreed();
-    }
-  }
-
   #assign(task: Task, input: string, stamp: number, offering: Offering): void {
     const attempt = new HeldAttempt(task, stamp, offering, performance.now());
     this.#hold(attempt);
@@ -226,11 +173,11 @@ export class Attempts {
 
   #hold(attempt: HeldAttempt): void {
     this.#held.set(attempt.fence, attempt);
-    if (attempt.occupiesSlot) this.busy++;
+    if (attempt.occupiesSlot) this.#busy++;
   }
 
   #vacate(attempt: HeldAttempt): void {
-    if (attempt.occupiesSlot) this.busy--;
+    if (attempt.occupiesSlot) this.#busy--;
     attempt.over = true;
     this.#owner.slotFreed();
   }
@@ -263,7 +210,7 @@ export class Attempts {
     // After a success the slot is free at once, so that the next take shares a call with this commit. Any other
     // ending may open a breaker or hold a limit, which the next take must find.
     const keptSlots = ending.outcome === "succeeded" ? 0 : 1;
-    this.busy += keptSlots;
+    this.#busy += keptSlots;
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.
     if (attempt.published) await attempt.published;
@@ -273,7 +220,7 @@ export class Attempts {
     if (reported) this.#owner.outbox.settle(attempt.fence);
     else this.#owner.outbox.abort(attempt.fence, "error" in ending ? ending.error : attemptOver);
     aborted?.();
-    this.busy -= keptSlots;
+    this.#busy -= keptSlots;
     if (keptSlots > 0) this.#owner.slotFreed();
   }
 

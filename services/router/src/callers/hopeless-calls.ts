@@ -56,6 +56,7 @@ function failIfReady(failureOf: (change: Change) => FailureData | undefined): Am
     type: "amended",
     amend(change) {
       const { claim, record } = change;
+      if (record.rejoined) return false;
       const error = !claim && (record.state === "queued" || record.wait?.reason === "shared_run") && failureOf(change);
       return error ? { state: "failed", error } : false;
     },

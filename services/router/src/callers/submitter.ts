@@ -7,10 +7,11 @@ import type { BatchedReads } from "../ledger/batched-reads.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { Turns } from "../ledger/turns.ts";
+import { rejoin } from "../rules/idempotency/rule.ts";
 import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
-import { askedFor, type TaskRecord } from "../task/record.ts";
+import { askedFor, gaveUpUnrun, type TaskRecord } from "../task/record.ts";
 import { entryChecks } from "./entry-checks.ts";
 
 interface Parts {
@@ -108,7 +109,13 @@ export class Submitter {
       return { id: spec.id, duplicate: false, record: task?.record };
     } catch (refusal) {
       if (!(refusal instanceof Duplicate)) throw refusal;
-      return { id: refusal.taskId, duplicate: refusal.taskId !== spec.id, record: undefined };
+      const duplicate = refusal.taskId !== spec.id;
+      if (duplicate && spec.idempotencyKey && !spec.batch) {
+        const { task } = await this.#parts.ledger.applyInTurn(refusal.taskId, rejoin);
+        // It gave up just now, and so the key is free again.
+        if (task && gaveUpUnrun(task.record)) return this.#submit(spec, caller, sequel, behindAnother);
+      }
+      return { id: refusal.taskId, duplicate, record: undefined };
     }
   }
 
@@ -118,12 +125,12 @@ export class Submitter {
     if (dependsOn?.includes(own)) throw new ReachError("DEADLOCK", `task ${own} depends on itself; remove that`);
     const [task, found] = await Promise.all([
       parent && reader.task(parent.taskId),
-      dependsOn && Promise.all(dependsOn.map((id) => lookup.find(id).catch(asDependency))),
+      dependsOn && Promise.all(dependsOn.map((id) => lookup.find(id).then(({ task }) => task.record, asDependency))),
     ]);
     return {
       ...submission,
       parent: parent && { ...parent, task },
-      dependencies: found?.map(({ task }) => task.record),
+      dependencies: found,
     };
   }
 

@@ -34,7 +34,7 @@ export async function take(
   }
   const { taken, at, stopped } = result.take as Take;
   for (const { id, score, stamp } of taken) {
-    attachment.attempts.begin(id, { stamp, holder, at }, offering, cache.take(id, score));
+    attachment.attempts.launcher.begin(id, { stamp, holder, at }, offering, cache.take(id, score));
   }
   const throttle = stopped && throttles[stopped.meter];
   if (stopped && throttle) {

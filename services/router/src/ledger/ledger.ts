@@ -34,6 +34,8 @@ interface Parts {
 
 /** The guards on the task's own record and claim come first. */
 const ownGuards = 2;
+/** What a rule looks up may hold an output. */
+const lookUpBytes = 64 * 1024;
 
 /** The shell around the state machine, and the only writer of task records: load, decide, commit, then announce. */
 export class Ledger {
@@ -107,7 +109,8 @@ export class Ledger {
   }
 
   async #learn(broken: Guard, facts = new Facts()): Promise<Facts> {
-    if (broken.on === "version") facts.records.set(broken.key, await this.#parts.reader.record(broken.key));
+    if (broken.on === "version")
+      facts.records.set(broken.key, await this.#parts.reader.record(broken.key, lookUpBytes));
     else if (broken.on !== "claim") facts.refute(broken);
     return facts;
   }

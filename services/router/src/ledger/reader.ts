@@ -55,8 +55,9 @@ export class Reader {
     return outputLength === undefined ? undefined : (await this.#records.read(keys.output(id), outputLength))?.value;
   }
 
-  record(key: string): Promise<Versioned | undefined> {
-    return this.#records.read(key);
+  /** `bytes` is a guess at its size, which bounds how many are read together. */
+  record(key: string, bytes = 0): Promise<Versioned | undefined> {
+    return this.#records.read(key, bytes);
   }
 
   range(range: Range): Promise<Member[]> {

@@ -114,6 +114,8 @@ export interface TaskRecord extends Demand {
   requestId?: string | undefined;
   retryOf?: string | undefined;
   idempotency?: { key: string; inputDigest: string } | undefined;
+  /** Its key was sent again, so its first caller may not give it up. */
+  rejoined?: true | undefined;
   /** Names the calls that are identical to it. If it `leads`, it runs for them all. */
   cache?: { digest: string; leads?: true } | undefined;
   cachedFrom?: string | undefined;
@@ -193,6 +195,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     requestId: record.requestId,
     retryOf: record.retryOf,
     idempotency: record.idempotency,
+    rejoined: record.rejoined,
     cache: record.cache,
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,

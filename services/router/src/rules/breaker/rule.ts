@@ -6,6 +6,7 @@ import { keys } from "../../keys.ts";
 import { type Change, timerRemoval } from "../../task/change.ts";
 import type { Conclusion } from "../../task/event.ts";
 import { holderOf, type TaskRecord } from "../../task/record.ts";
+import { isInDoubt } from "../delivery/rule.ts";
 import type { Rule } from "../rule.ts";
 import { breakerName, openBreakers } from "./state.ts";
 
@@ -86,7 +87,8 @@ function fallBack(change: Change): Conclusion | undefined {
   const { record, world } = change;
   const fallback = world.controls.breakers.size > 0 ? change.policy?.breaker?.fallback : undefined;
   const names = fallback && openBreakers(record, world)?.names;
-  if (!fallback || !names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  if (!fallback || isInDoubt(record)) return undefined;
+  if (!names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   record.fallbackFrom ??= record.capability;
   if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };
   change.unlistFrom(keys.unfinished(record.capability));

@@ -18,6 +18,8 @@ export function openBreakers(
 ): { names: string[]; until: number } | undefined {
   const { capability } = demand;
   if (controls.breakers.size === 0 || !roster.policies.of(capability)?.breaker) return undefined;
+  // Paused work waits: it neither fails nor falls back.
+  if (controls.pauses.of("everything") || controls.pauses.of("capability", capability)) return undefined;
   const ofInstances = roster.match(demand).seats.map(({ member }) => breakerName(capability, member.instance));
   for (const names of [[breakerName(capability)], ofInstances]) {
     const until = Math.min(...names.map((name) => controls.breakers.get(name) ?? 0));

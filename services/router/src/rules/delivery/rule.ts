@@ -18,6 +18,11 @@ export function runsOnce({ delivery }: TaskRecord, idempotent: boolean | undefin
   return delivery === "at_most_once" || (delivery === "exactly_once" && !idempotent);
 }
 
+/** Whether only its own capability can settle it: no other would know the repeat of an effect that may have happened. */
+export function isInDoubt({ delivery, attempts }: TaskRecord): boolean {
+  return delivery === "exactly_once" && attempts.some(({ outcome, unstarted }) => outcome in cutShort && !unstarted);
+}
+
 /** Keeps a handler from starting again where the task's delivery forbids it. */
 export const delivery: Rule = {
   settleAttempt({ record, claim }, verdict) {

@@ -3,6 +3,7 @@ import type { Write } from "@agent-reach/store";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import { digestOf } from "../../task/digest.ts";
+import type { Amendment } from "../../task/event.ts";
 import { askedFor, descendsFrom, gaveUpUnrun } from "../../task/record.ts";
 import { Duplicate, type Rule } from "../rule.ts";
 
@@ -13,6 +14,16 @@ interface Entry {
 }
 
 const format = 1;
+
+/** A duplicate may be a submit, which is promised a wait for as long as it takes. */
+export const rejoin: Amendment = {
+  type: "amended",
+  amend({ record }) {
+    if (record.rejoined) return false;
+    record.rejoined = true;
+    return true;
+  },
+};
 
 /** A key stands for one task of its capability, from the submit until a while after the end. */
 export const idempotency: Rule = {

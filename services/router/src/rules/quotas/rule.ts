@@ -14,6 +14,8 @@ interface Quota {
   cost?: Rate | undefined;
 }
 
+/** Nothing lifts a hold, so one wrong `afterMs` must not stop a quota for long. A right one is simply given again. */
+const maxHoldMs = 5 * 60_000;
 const measures = ["tokens", "cost"] as const;
 const nextStep = 'wait, or raise the limit with "reach apply"';
 
@@ -52,7 +54,7 @@ export const quotas: Rule = {
     const { ending } = verdict;
     const policy = ending.outcome === "deferred" && change.policy;
     if (!policy) return verdict;
-    const score = (change.world.now + ending.afterMs) * 1000;
+    const score = (change.world.now + Math.min(ending.afterMs, maxHoldMs)) * 1000;
     for (const { id } of quotasOf(change.record.capability, policy)) {
       change.writes.push({ op: "raise", index: keys.bars, member: `held:${id}`, score });
     }
