@@ -59,3 +59,16 @@ test("the settings page gives every limit with its default", () => {
   ]);
   expect(Object.fromEntries(listed)).toEqual(defaultLimits);
 });
+
+test("every claim of the guarantees page names a test that exists", () => {
+  const page = read("docs/guarantees.md");
+  const claims = page
+    .split("\n\n")
+    .flatMap((block) => (/^\|.*\| Test \|\n/.test(block) ? block.trim().split("\n").slice(2) : []));
+  expect(claims.length).toBeGreaterThan(40);
+  for (const claim of claims) {
+    const named = [...claim.matchAll(/\[([^\]]+)\]\(\.\.\/(\S+\.test\.ts)\)/g)];
+    expect(named, claim).not.toEqual([]);
+    for (const [, title, file] of named) expect(read(file), file).toContain(`"${title}`);
+  }
+});
