@@ -31,6 +31,7 @@ test("work that nobody takes raises one alert for its capability in each quiet t
   const { example, queuedAt, nextStep } = second.data;
   expect(handles.slice(0, 3).map(({ id }) => id)).toContain(example.taskId);
   expect(nextStep).toContain(`reach why ${example.taskId}`);
+  expect(second.data.message).toContain("no live agent");
   expect(first.publishedAt - new Date(queuedAt)).toBeGreaterThanOrEqual(untakenAlertMs);
   // Less a little, for the replicas' estimates of the store's clock.
   expect(second.publishedAt - first.publishedAt).toBeGreaterThan(alertQuietMs - 100);

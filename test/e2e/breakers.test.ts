@@ -2,7 +2,7 @@ import { PermanentError, RetryAfterError } from "agent-reach";
 import { expect, test } from "vitest";
 import { resultsOf, upTo } from "../support/fault-scenes.ts";
 import { configure, mostWithin, serveOnBoth, startTimes } from "../support/flow-scenes.ts";
-import { aborted, failureOf, gate, useTwoRouters } from "../support/two-routers.ts";
+import { aborted, collect, failureOf, gate, useTwoRouters } from "../support/two-routers.ts";
 
 const setUp = useTwoRouters();
 const once = { maxAttempts: 1 };
@@ -111,12 +111,14 @@ test.for([
     await scene.serve({ work: () => failing.opened.then(down) }, { concurrency: 1, ...quietly });
     await scene.serve({ spare: (n) => `spare ${n}` }, { name: "spare" });
     const retried = await caller.submit("work", 7, { agent: "worker", idempotencyKey: "k" });
-    const queued = await caller.submitMany(upTo(300).map(() => ({ capability: "work", input: 7 })));
+    const items = upTo(300).map(() => ({ capability: "work", input: 7 }));
+    const queued = await caller.submitMany(items, { batch: "queued" });
     failing.open();
 
     expect(await resultsOf([retried, ...queued])).toEqual(Array(301).fill(output));
     expect(await host.call("work", 7)).toEqual(output);
     expect(await retried.get()).toMatchObject({ capability, fallbackFrom: "work" });
+    expect((await collect(caller.batch("queued").results()))[0]).toMatchObject({ output, fallbackFrom: "work" });
     expect((await host.submit("work", 7, { idempotencyKey: "k" })).id).toBe(retried.id);
   },
 );

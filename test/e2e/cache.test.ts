@@ -70,3 +70,10 @@ test("a handler that makes its own call again does not wait for itself", async (
   const { caller } = await cached((input, task, run) => (run === 1 ? task.call("work", input) : "inner"));
   expect(await caller.call("work", "a")).toBe("inner");
 });
+
+test("running a task again replaces the output that is kept", async () => {
+  const { caller } = await cached((_input, _task, run) => run);
+  const first = await caller.submit("work");
+  expect([await first.result(), await caller.call("work")]).toEqual([1, 1]);
+  expect([await (await caller.retry(first.id)).result(), await caller.call("work")]).toEqual([2, 2]);
+});

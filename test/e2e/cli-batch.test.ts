@@ -104,10 +104,11 @@ test("a file that was edited and saved differently runs only its new lines, and 
 test("a bad line, a bad --out or an unknown capability stops it before anything runs", async () => {
   const good = `${upTo(1500).join("\n")}\n`;
   const { caller, path, run } = await setUp(good);
+  writeFileSync(path("earlier.jsonl"), "kept\n");
   const outcomes = await Promise.all([
     run(["work", "-"], `${good}{oops}\n`),
     run(["work", "in.jsonl", "--out", "./in.jsonl"]),
-    run(["wrok", "-"], "1\n"),
+    run(["wrok", "-", "--out", "earlier.jsonl"], "1\n"),
   ]);
   expect(outcomes).toMatchObject(
     [/stdin:1501: the line is not JSON/, /it is the input/, /UNKNOWN_CAPABILITY.*"work"/].map((message) => ({
@@ -118,6 +119,7 @@ test("a bad line, a bad --out or an unknown capability stops it before anything 
   );
   expect((await caller.tasks()).tasks).toEqual([]);
   expect(readFileSync(path("in.jsonl"), "utf8")).toBe(good);
+  expect(readFileSync(path("earlier.jsonl"), "utf8")).toBe("kept\n");
 });
 
 test("lines from a pipe keep their order on a key while the queue is full, and outputs keep their digits", async () => {

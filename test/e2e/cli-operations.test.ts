@@ -28,7 +28,8 @@ test("dead letters are listed, shown, replayed byte for byte, and dropped", asyn
   const unknown = await caller.submit("hang", null, { delivery: "exactly_once", timeoutMs: 20 });
   await Promise.all([caller.task(id), unknown].map((handle) => failureOf(handle.result())));
 
-  const [listed, shown, dry] = await Promise.all([
+  const [mistyped, listed, shown, dry] = await Promise.all([
+    run("dead-letters", "--reason", "handler-faild"),
     ok("dead-letters", "--reason", "handler-failed", "--since", "1h"),
     ok("dead-letters", "show", id),
     ok("dead-letters", "replay", "--all", "--dry-run"),
@@ -36,6 +37,7 @@ test("dead letters are listed, shown, replayed byte for byte, and dropped", asyn
   expect(listed.stdout).toMatch(
     new RegExp(`^ID .*\\n${id} +work +HANDLER_FAILED +worker +1 .*broken \\\\u001b\\[2J\\n$`),
   );
+  expect(mistyped.stderr).toMatch(/give one of .*HANDLER_FAILED/);
   expect(shown.stdout).toContain(exact);
   expect(dry.stderr).toMatch(new RegExp(`Would replay 2 dead letters.*${unknown.id}.*may happen twice`, "s"));
 

@@ -218,6 +218,9 @@ describe("the command line", () => {
       rmSync(join(cwd, "away/b.yaml"));
       renameSync(join(cwd, "away"), join(cwd, "config"));
       await expect.poll(() => yamlsOf(mesh)).toEqual([policy("timeout: 2s", "a")]);
+      saveByRename("");
+      await dev.waitFor(/the files are empty/);
+      expect(await yamlsOf(mesh)).toHaveLength(1);
       expect(dev.stderr().match(/timeout is 2/g)).toHaveLength(1);
       expect((await dev.stop("SIGINT")).code).toBe(0);
     },

@@ -64,7 +64,10 @@ describe("no live agent", () => {
   test("names an instance that declined the task, and one that drains", async () => {
     const { caller, serve, waits, running } = await setUp();
     const agent = await serve({ picky: (_input, task) => task.decline("no"), hang });
-    await waits(await caller.submit("picky"), { reason: "agent", message: like('"worker" has declined the task') });
+    await waits(await caller.submit("picky"), {
+      reason: "agent",
+      message: expect.stringMatching('"worker" has declined the task.*declined it: no'),
+    });
     const first = await running("hang");
     const closed = agent.close({ timeoutMs: hour });
     await expect.poll(async () => (await caller.agents())[0].status).toBe("draining");

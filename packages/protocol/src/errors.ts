@@ -1,27 +1,30 @@
+export const reasons = [
+  "UNKNOWN_CAPABILITY",
+  "NO_AGENT",
+  "INVALID_INPUT",
+  "INVALID_OUTPUT",
+  "INVALID_ARGUMENT",
+  "TOO_LARGE",
+  "QUEUE_FULL",
+  "HANDLER_FAILED",
+  "AGENT_LOST",
+  "TIMED_OUT",
+  "CANCELED",
+  "DEPENDENCY_FAILED",
+  "IDEMPOTENCY_CONFLICT",
+  "VERSION_CONFLICT",
+  "CIRCUIT_OPEN",
+  "HOP_LIMIT",
+  "DEADLOCK",
+  "REJECTED",
+  "OUTCOME_UNKNOWN",
+  "NOT_FOUND",
+  "UNAVAILABLE",
+  "INTERNAL",
+] as const;
+
 /** Stable reasons. A newer mesh may send others, so code that switches on one needs a default. */
-export type Reason =
-  | "UNKNOWN_CAPABILITY"
-  | "NO_AGENT"
-  | "INVALID_INPUT"
-  | "INVALID_OUTPUT"
-  | "INVALID_ARGUMENT"
-  | "TOO_LARGE"
-  | "QUEUE_FULL"
-  | "HANDLER_FAILED"
-  | "AGENT_LOST"
-  | "TIMED_OUT"
-  | "CANCELED"
-  | "DEPENDENCY_FAILED"
-  | "IDEMPOTENCY_CONFLICT"
-  | "VERSION_CONFLICT"
-  | "CIRCUIT_OPEN"
-  | "HOP_LIMIT"
-  | "DEADLOCK"
-  | "REJECTED"
-  | "OUTCOME_UNKNOWN"
-  | "NOT_FOUND"
-  | "UNAVAILABLE"
-  | "INTERNAL";
+export type Reason = (typeof reasons)[number];
 
 const passingReasons: ReadonlySet<Reason> = new Set([
   "NO_AGENT",

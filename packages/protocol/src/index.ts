@@ -1,5 +1,5 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
-export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason } from "./errors.ts";
+export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
 export { type FailureData, fromFailure, toFailure } from "./failure.ts";
 export {
   type Examinable,

@@ -17,7 +17,7 @@ export function toStdout(progress: Progress): Output {
   };
 }
 
-/** Opens it at once, so that a bad path is known before anything runs. */
+/** Opens it at once, so that a bad path is known before anything runs, but keeps what it holds until there is a result. */
 export async function toFile(path: string, inputPath: string): Promise<Output> {
   function cannotWrite(cause: unknown): never {
     throw new ReachError("INVALID_ARGUMENT", `cannot write ${JSON.stringify(path)}: ${messageOf(cause)}`);
@@ -27,10 +27,14 @@ export async function toFile(path: string, inputPath: string): Promise<Output> {
   if (target?.isFile() && target.ino === source.ino && target.dev === source.dev) {
     cannotWrite("it is the input; give --out another file");
   }
-  const file = await open(path, "w").catch(cannotWrite);
+  const file = await open(path, "a").catch(cannotWrite);
+  let stale = target?.isFile() === true;
+  async function* asJsonLines(results: AsyncIterable<LineResult>): AsyncGenerator<string> {
+    for await (const result of results) {
+      if (stale) await file.truncate();
+      stale = false;
+      yield `${toJsonLine(result)}\n`;
+    }
+  }
   return (results) => pipeline(asJsonLines(results), file.createWriteStream()).catch(cannotWrite);
-}
-
-async function* asJsonLines(results: AsyncIterable<LineResult>): AsyncGenerator<string> {
-  for await (const result of results) yield `${toJsonLine(result)}\n`;
 }

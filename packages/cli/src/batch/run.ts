@@ -67,7 +67,7 @@ export async function runFile(capability: string, path: string, flags: RunFlags)
   });
 }
 
-function summarize(name: string, { written, failed, known, retried }: Progress, { json }: RunFlags): void {
+function summarize(name: string, { written, failed, known, retried }: Progress, { json, retryFailed }: RunFlags): void {
   const reused = known - retried;
   if (json) {
     note(printableJson(JSON.stringify({ name, total: written, succeeded: written - failed, failed, reused, retried })));
@@ -78,7 +78,7 @@ function summarize(name: string, { written, failed, known, retried }: Progress, 
     const advice = `to start afresh, first run "reach batch forget ${printable(shellWord(name))}"`;
     note(`${reused} came from an earlier run; ${advice}`);
   }
-  if (failed > 0) note("To run the failed again, correct their lines or add --retry-failed.");
+  if (failed > 0 && !retryFailed) note("To run the failed again, correct their lines or add --retry-failed.");
 }
 
 function lines(count: number): string {

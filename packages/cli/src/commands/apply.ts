@@ -1,6 +1,6 @@
 import { ReachError } from "@agent-reach/protocol";
 import type { Command } from "commander";
-import { readConfigFiles } from "../config/find-files.ts";
+import { readConfigFiles, refuseBlank } from "../config/find-files.ts";
 import { type ChangeFlags, forReader, printOutcome } from "../config/outcome.ts";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { withMesh } from "../with-mesh.ts";
@@ -26,11 +26,7 @@ async function run(paths: string[], flags: ApplyFlags): Promise<void> {
     const folders = paths.map((path) => JSON.stringify(path)).join(" or ");
     throw new ReachError("INVALID_ARGUMENT", `there is no .yaml, .yml or .json file in ${folders}; check the path`);
   }
-  // As when the program that should have written them failed.
-  if (flags.prune && files.every(({ text }) => text.trim() === "")) {
-    const message = 'the files are empty, so --prune would remove everything; for that, run "reach config rollback 0"';
-    throw new ReachError("INVALID_ARGUMENT", message);
-  }
+  if (flags.prune) refuseBlank(files);
   await withMesh(flags, async (mesh) => {
     const outcome = await mesh.config.apply(files, { dryRun: flags.dryRun, prune: flags.prune }).catch((error) => {
       throw forReader(error, flags);

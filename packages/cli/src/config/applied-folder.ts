@@ -6,7 +6,7 @@ import { reportFailure } from "../output/failure.ts";
 import { toJson } from "../output/json.ts";
 import { printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
-import { readConfigFiles } from "./find-files.ts";
+import { readConfigFiles, refuseBlank } from "./find-files.ts";
 import { describeOutcome, forReader, noteWarnings } from "./outcome.ts";
 
 const lookMs = 300;
@@ -49,6 +49,7 @@ export class AppliedFolder {
       last = reading;
       if (!settled || isDeepStrictEqual(reading, this.#handled)) continue;
       try {
+        if (!(reading instanceof Error)) refuseBlank(reading);
         this.#note(await this.#send(url, reading));
       } catch (error) {
         reportFailure(error, this.#flags.json === true);

@@ -45,3 +45,10 @@ async function* filesAt(path: string, seen: Set<string>, named = true): AsyncGen
     yield path;
   }
 }
+
+/** For files that are to be the whole configuration: the program or the editor that was writing them may have failed. */
+export function refuseBlank(files: readonly ConfigFile[]): void {
+  if (files.length === 0 || files.some(({ text }) => text.trim() !== "")) return;
+  const message = 'the files are empty, so --prune would remove everything; for that, run "reach config rollback 0"';
+  throw new ReachError("INVALID_ARGUMENT", message);
+}

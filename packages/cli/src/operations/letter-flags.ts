@@ -1,3 +1,4 @@
+import { reasons } from "@agent-reach/protocol";
 import type { DeadLetterFilter, DeadLetterSelection, Reason } from "@agent-reach/sdk";
 import { type Command, InvalidArgumentError } from "commander";
 import type { ClientFlags } from "../define-command.ts";
@@ -51,8 +52,10 @@ export function selectionOf(ids: string[], command: Command): DeadLetterSelectio
   return flags.all ? { all: true } : { ids };
 }
 
-function parseReason(text: string): string {
-  return text.trim().toUpperCase().replaceAll("-", "_");
+function parseReason(text: string): Reason {
+  const reason = reasons.find((known) => known === text.trim().toUpperCase().replaceAll("-", "_"));
+  if (reason) return reason;
+  throw new InvalidArgumentError(`give one of ${reasons.join(", ")}`);
 }
 
 /** A time with no zone is refused: lists show UTC, and people think in their own. */

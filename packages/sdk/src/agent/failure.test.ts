@@ -13,6 +13,10 @@ test.each([
   expect(failureOfThrown(thrown)).toMatchObject({ reason: "HANDLER_FAILED", retryable: true, message });
 });
 
+test("a misuse of the SDK, as of task.usage, is not retried", () => {
+  expect(failureOfThrown(new ReachError("INVALID_ARGUMENT", "no such option")).retryable).toBe(false);
+});
+
 test("a message is cut between characters", () => {
   expect(failureOfThrown(new Error(`a${"😀".repeat(5_000)}`)).message).toBe(`a${"😀".repeat(maxErrorBytes / 4 - 1)}`);
 });

@@ -27,7 +27,7 @@ export class PermanentError extends Error {
 }
 
 export interface RetryAfterErrorOptions {
-  /** How long to wait, as a 429's Retry-After header says. */
+  /** How long to wait, as a 429's Retry-After header says. With 0, the task backs off as after a failure. */
   afterMs: number;
   message?: string | undefined;
   cause?: unknown;
@@ -79,7 +79,8 @@ export function failureOfThrown(thrown: unknown): FailureData {
       return { reason: "HANDLER_FAILED", message, retryable: false, cause };
     }
     if (thrown.reason === "TOO_LARGE") return cause;
-    return { reason: "HANDLER_FAILED", message: cause.message, retryable: true, cause };
+    // A mistake in the handler's own code would come again, after all its paid work.
+    return { reason: "HANDLER_FAILED", message: cause.message, retryable: thrown.reason !== "INVALID_ARGUMENT", cause };
   }
   const permanent = thrown instanceof PermanentError;
   return {

@@ -26,6 +26,8 @@ export interface BatchResult<Output = unknown> {
   /** A final item has one of the two. The error is `NOT_FOUND` if its task has expired from history. */
   output?: Output;
   error?: ReachError;
+  /** Set if a breaker's fallback stood in for this capability. */
+  fallbackFrom?: string;
 }
 
 export interface BatchResultsOptions {

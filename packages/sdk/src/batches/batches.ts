@@ -89,10 +89,11 @@ class NamedBatch implements Batch {
     const ask = (pageToken: string) =>
       this.#connection.unary(listBatchResults, { ...request, pageToken }, patienceFor(pageToken));
     for await (const { results } of pages(ask)) {
-      for (const { key, taskId, state, output, error } of results) {
+      for (const { key, taskId, state, output, error, fallbackFrom } of results) {
         const result: BatchResult = { key, taskId, state: taskStates.nameOf(state) };
         if (output) result.output = this.#read(jsonOf(output));
         if (error) result.error = errorOf({ taskId, error });
+        if (fallbackFrom) result.fallbackFrom = fallbackFrom;
         yield result;
       }
     }

@@ -70,7 +70,8 @@ async function resultOf({ lookup }: Space, entry: Entry): Promise<MessageInitSha
   if (!isFinal(entry.state)) return result;
   try {
     const { task, output } = await lookup.find(entry.taskId, { output: true });
-    return { ...result, output: output === undefined ? undefined : toPayload(output), error: task.record.error };
+    const { error, fallbackFrom } = task.record;
+    return { ...result, output: output === undefined ? undefined : toPayload(output), error, fallbackFrom };
   } catch (error) {
     if (!hasReason(error, "NOT_FOUND")) throw error;
     return { ...result, error: toFailure(error) };

@@ -77,6 +77,6 @@ function circuitOpen(change: Change): FailureData | undefined {
   if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   const message =
     `the breaker of ${quote(record.capability)} is open, after ${policy?.breaker?.failures} failure(s) in a row, and ` +
-    `lets a trial through in ${open.until - world.now} ms; call again then, or submit the task, which waits`;
+    `lets a trial through in ${open.until - world.now} ms; call again then, or submit the task, which waits for a trial`;
   return { ...failure("CIRCUIT_OPEN", message, true), cause: record.attempts.at(-1)?.error };
 }

@@ -21,7 +21,9 @@ export async function whyQueued(survey: Survey, record: TaskRecord, named: numbe
   const obstacle = await obstacleTo(survey, record, place ?? 1);
   const { reason, nextStep, until } = obstacle;
   const standing = `; it is number ${place} in the queue${urgent ? `, behind ${urgent} of higher priority` : ""}`;
-  const message = obstacle.message + (place && reason !== "agent" ? standing : "");
+  const declined = record.selector?.declinedBy && record.attempts.findLast(({ outcome }) => outcome === "declined");
+  const remark = declined?.error ? `; when last offered, ${declined.error.message}` : "";
+  const message = obstacle.message + (place && reason !== "agent" ? standing : "") + remark;
   return { reason, message, nextStep, until, place, blockers: await holdersOf(survey, obstacle, named) };
 }
 

@@ -91,11 +91,11 @@ async function alert({ scope, reader, committer }: Parts, capability: string, st
     count: stalls.reduce((sum, { size }) => sum + size, 0),
     example: { taskId, reason: obstacle.reason, message: obstacle.message },
     queuedAt: since,
-    message: `work for ${quote(capability)} has been queued since ${since}, and nobody has taken it`,
+    message: `work for ${quote(capability)} has been queued since ${since}, and nobody has taken it: ${obstacle.message}`,
     nextStep: `see "reach why ${taskId}"`,
   };
   if (await publishAlert(scope, { kind: "untaken", key: JSON.stringify([capability, at]), data })) {
-    scope.log.warn({ taskId }, `${data.message}: ${obstacle.message}`);
+    scope.log.warn({ taskId }, data.message);
   }
   await put(at, at + 1, { v: format, at, sent: true });
 }

@@ -90,6 +90,20 @@ describe("a task", () => {
     expect(change.record.error.reason).toBe("AGENT_LOST");
   });
 
+  test("that is deferred waits as long as it asks or, if that is no time, backs off", () => {
+    const waitsWith = (afterMs) => {
+      let change = submit({ maxAttempts: 1 });
+      return [1, 2, 3].map(() => {
+        change = endAttempt(change, { outcome: "deferred", afterMs, error: thrown.error });
+        return change.record.wait.until - start;
+      });
+    };
+    expect([waitsWith(7), waitsWith(0)]).toEqual([
+      [7, 7, 7],
+      [500, 1000, 2000],
+    ]);
+  });
+
   test("with children stays out of history, and leaves a timer to settle them", () => {
     const done = endAttempt(
       submit(),
@@ -234,6 +248,7 @@ test("under any order of events, stale ones too, the store and the record agree 
       if (final || record.state === "waiting") expect(claim).toBeUndefined();
       const kinds = [
         ...(!final && spec.totalTimeoutMs ? ["deadline:t"] : []),
+        ...(["failed", "timed_out"].includes(record.state) ? ["dead-letters:work"] : []),
         ...(record.state === "waiting" ? ["wake:t"] : []),
       ];
       expect(after.timers.map(({ member }) => member).sort()).toEqual(kinds);

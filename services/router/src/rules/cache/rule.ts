@@ -20,8 +20,8 @@ export const sharer = "sharer";
 
 /** Identical calls share one run, and its output is kept for the policy's time. Each call still has its own task. */
 export const cache: Rule = {
-  admit({ record, policy }, { input, retryOf }) {
-    if (policy?.cacheMs === undefined || retryOf) return;
+  admit({ record, policy }, { input }) {
+    if (policy?.cacheMs === undefined) return;
     const { agent, instance, tags, version } = record.selector ?? {};
     const demand = JSON.stringify([record.capability, agent, instance, tags, version, record.contextId]);
     record.cache = { digest: digestOf(demand, input) };
@@ -34,7 +34,7 @@ export const cache: Rule = {
     const { entry, output } = found ? parseEntry(found.value) : {};
     if (entry && entry.endedAt === undefined) {
       // The leader may be above it, and waiting for it.
-      if (entry.traceId === record.traceId && entry.hops < (record.hops ?? 0)) {
+      if (record.retryOf || (entry.traceId === record.traceId && entry.hops < (record.hops ?? 0))) {
         record.cache = undefined;
         return undefined;
       }
@@ -42,7 +42,8 @@ export const cache: Rule = {
       const message = `it shares the run of task ${entry.taskId}, an identical call`;
       return { reason: "shared_run", message, taskIds: [entry.taskId] };
     }
-    if (entry?.endedAt !== undefined && world.now < entry.endedAt + (change.policy?.cacheMs ?? 0)) {
+    // A task that is run again replaces what is kept.
+    if (entry?.endedAt !== undefined && !record.retryOf && world.now < entry.endedAt + (change.policy?.cacheMs ?? 0)) {
       record.cachedFrom = entry.taskId;
       return { state: "succeeded", output: output as string };
     }

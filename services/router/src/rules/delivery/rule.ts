@@ -51,6 +51,9 @@ export const delivery: Rule = {
 };
 
 function errorOf(ending: Ending): FailureData {
+  if (ending.outcome === "deferred") {
+    return { ...ending.error, message: `${ending.error.message}, but an at_most_once task never starts twice` };
+  }
   if ("error" in ending) return ending.error;
   return failure("AGENT_LOST", `its handler ${cutShort[ending.outcome]}, and must not start twice`, true);
 }

@@ -54,7 +54,8 @@ export const quotas: Rule = {
     const { ending } = verdict;
     const policy = ending.outcome === "deferred" && change.policy;
     if (!policy) return verdict;
-    const score = (change.world.now + Math.min(ending.afterMs, maxHoldMs)) * 1000;
+    const { now } = change.world;
+    const score = Math.min(Math.max(now + ending.afterMs, change.record.retryAt ?? 0), now + maxHoldMs) * 1000;
     for (const { id } of quotasOf(change.record.capability, policy)) {
       change.writes.push({ op: "raise", index: keys.bars, member: `held:${id}`, score });
     }
@@ -87,7 +88,10 @@ function restraintsOf(quota: Quota): Restraint[] {
   const spent = ({ amount, periodMs }: Rate, unit: string): string =>
     `${title} allows ${amount} ${unit} in ${periodMs / 1000} s, and that is spent`;
   const restraints = [
-    { ...restraint(`${title} is on hold, since a handler was told to retry later`, bar("held", 0)), nextStep: "wait" },
+    {
+      ...restraint(`${title} is on hold, since a handler was told to retry later`, bar("held", 0)),
+      nextStep: `wait; a hold lasts at most ${maxHoldMs / 60_000} minutes`,
+    },
   ];
   if (requests) {
     const window: Meter = {

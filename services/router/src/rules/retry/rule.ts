@@ -1,4 +1,5 @@
 import { backoffMs, maxAttemptsLimit } from "@agent-reach/protocol";
+import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
 import { type AttemptOutcome, handBacks } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
@@ -9,7 +10,8 @@ const maxHandBacks = maxAttemptsLimit;
 const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
 
 export const retry: Rule = {
-  settleAttempt({ record, world }, verdict) {
+  settleAttempt(change, verdict) {
+    const { record, world } = change;
     const { ending } = verdict;
     if (!verdict.again) return verdict;
     const handedBack = record.attempts.filter(isHandBack).length;
@@ -19,14 +21,16 @@ export const retry: Rule = {
         const message = `instances handed the task back more than ${maxHandBacks} times${last ? `: ${last.message}` : ""}`;
         return { ending, again: false, error: last ? { ...last, message } : failure("AGENT_LOST", message, true) };
       }
-      if (ending.outcome === "deferred") record.retryAt = world.now + ending.afterMs;
+      if (ending.outcome === "deferred") {
+        // A 429 that names no time must not be answered at full speed.
+        const deferrals = record.attempts.filter(({ outcome }) => outcome === "deferred").length + 1;
+        record.retryAt = world.now + (ending.afterMs || backoffAfter(deferrals, change));
+      }
       return verdict;
     }
     const spent = record.attempts.length - handedBack + 1;
     if (!("error" in ending && ending.error.retryable) || spent >= record.maxAttempts) return { ending, again: false };
-    const firstMs = record.backoffMs ?? world.limits.backoffMs;
-    record.retryAt =
-      world.now + backoffMs(spent, firstMs, Math.max(firstMs, world.limits.maxBackoffMs), world.random());
+    record.retryAt = world.now + backoffAfter(spent, change);
     return verdict;
   },
 
@@ -39,3 +43,8 @@ export const retry: Rule = {
     return { reason: "backoff", message, until: retryAt };
   },
 };
+
+function backoffAfter(failures: number, { record, world }: Change): number {
+  const firstMs = record.backoffMs ?? world.limits.backoffMs;
+  return backoffMs(failures, firstMs, Math.max(firstMs, world.limits.maxBackoffMs), world.random());
+}

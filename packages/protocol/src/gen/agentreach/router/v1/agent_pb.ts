@@ -347,12 +347,15 @@ export const ResultSchema: GenMessage<Result> = /*@__PURE__*/
   messageDesc(file_agentreach_router_v1_agent, 6);
 
 /**
- * Hands a task back to be tried after a time, as on a 429. The rate limits of its capability hold for as long.
+ * Hands a task back to be tried after a time, as on a 429. The rate limits of its capability hold for as long,
+ * up to five minutes.
  *
  * @generated from message agentreach.router.v1.Deferral
  */
 export type Deferral = Message<"agentreach.router.v1.Deferral"> & {
   /**
+   * With 0, the task backs off as after a failure.
+   *
    * @generated from field: int64 after_ms = 1;
    */
   afterMs: bigint;
