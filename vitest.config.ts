@@ -4,6 +4,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const wholeMesh = ["test/{e2e,faults}/**/*.test.ts"];
+const context = ["test/context/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
 /** These take minutes whatever the machine, so they start first and the others run beside them. */
@@ -54,6 +55,19 @@ export default defineConfig({
         test: {
           name: "cluster",
           include: [needServers, ...wholeMesh],
+          env: { REACH_TEST_DRIVERS: "cluster" },
+          globalSetup: "test/support/cluster-setup.ts",
+        },
+      },
+      {
+        extends: true,
+        test: { name: "context-embedded", include: context, env: { REACH_TEST_DRIVERS: "embedded" } },
+      },
+      {
+        extends: true,
+        test: {
+          name: "context-cluster",
+          include: context,
           env: { REACH_TEST_DRIVERS: "cluster" },
           globalSetup: "test/support/cluster-setup.ts",
         },

@@ -219,7 +219,9 @@ describe("on Attach", () => {
       expect((await door.submit(childOf(old)))[0].error).toMatchObject(over);
     }
     const staleHandler = bareClient(mesh.urls[0], { namespace, attempt: old });
-    expect(await failureOf(staleHandler.unary(ContextService.method.writeEntry, {}))).toMatchObject(over);
+    expect(await failureOf(staleHandler.unary(ContextService.method.writeEntries, { entries: [{}] }))).toMatchObject(
+      over,
+    );
 
     // Nor does it help to name the attempt on a new stream, or to answer for another instance's.
     const returned = await bareClient(mesh.urls[0], { namespace }).attach(cardOf("bare", "other"), { attempts: [old] });

@@ -1,3 +1,4 @@
+import { fromFailure } from "@agent-reach/protocol";
 import { ContextService } from "@agent-reach/protocol/context";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { RouterService } from "@agent-reach/protocol/router";
@@ -128,8 +129,10 @@ describe("names that mean something elsewhere", () => {
     await forEachName(async (name) => {
       const [caller, host] = mesh.urls.map((url) => bareClient(url, { namespace: name, identity: name }));
       const agent = await host.attach(cardOf(name, name, { tags: [name] }));
-      const { entry } = await caller.unary(ContextService.method.writeEntry, { type: name, tags: [name] });
-      expect(entry).toMatchObject({ type: name, tags: [name], author: name });
+      const given = { id: "named", type: name, tags: [name], project: name, visibleTo: { names: [name] } };
+      await caller.unary(ContextService.method.writeEntries, { entries: [given] });
+      const { entry } = await caller.unary(ContextService.method.getEntry, { id: given.id });
+      expect(entry).toMatchObject({ ...given, author: name });
       const labels = { [asLabelName(name)]: name };
       const task = taskSpec(name, "null", { selector: { agent: name, agentTags: [name] }, labels });
       const called = caller.call(task);
@@ -184,7 +187,10 @@ function bareFields({ mesh, namespace }) {
   const as = (who) => bareClient(mesh.urls[0], { namespace, ...who });
   const bare = as({});
   const call = (rest) => bare.call(taskSpec("echo", "1", rest));
-  const write = (entry) => bare.unary(ContextService.method.writeEntry, entry);
+  async function write(entry) {
+    const { results } = await bare.unary(ContextService.method.writeEntries, { entries: [entry] });
+    if (results[0].error) throw fromFailure(results[0].error);
+  }
   const tasks = (filter) => bare.unary(RouterService.method.listTasks, { filter });
   const instances = (filter) => bare.unary(RegistryService.method.listInstances, { filter });
   return {
@@ -205,6 +211,7 @@ function bareFields({ mesh, namespace }) {
     "capability to call on completion": (onComplete) => call({ onComplete }),
     "entry's type": (type) => write({ type }),
     "entry's tag": (tag) => write({ tags: [tag] }),
+    "entry's reader": (name) => write({ visibleTo: { names: [name] } }),
     "task filter's capability": (capability) => tasks({ capability }),
     "task filter's agent": (agent) => tasks({ agent }),
     "task filter's label's name": (name) => tasks({ labels: { [name]: "x" } }),

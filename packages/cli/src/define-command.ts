@@ -8,6 +8,7 @@ export interface CommonFlags {
 export interface ClientFlags extends CommonFlags {
   url?: string;
   namespace?: string;
+  identity?: string;
 }
 
 /** A command with what all of them have: examples in its help, and `--json`. */
@@ -29,5 +30,6 @@ export function defineClientCommand(parent: Command, usage: string, description:
       "--url <host:port>",
       `the mesh; several routers with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`,
     )
-    .option("--namespace <name>", `the namespace (default: REACH_NAMESPACE, or "${defaultNamespace}")`);
+    .option("--namespace <name>", `the namespace (default: REACH_NAMESPACE, or "${defaultNamespace}")`)
+    .option("--identity <name>", 'who is asking, as a caller, an author or a reader (default: "cli")');
 }

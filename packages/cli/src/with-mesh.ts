@@ -4,7 +4,8 @@ import type { ClientFlags } from "./define-command.ts";
 
 /** Every payload on this connection is `JsonText`, so that no command changes a byte of one. */
 export async function withMesh(flags: ClientFlags, work: (mesh: Mesh) => Promise<void>): Promise<void> {
-  const mesh = await connectVerbatim({ url: flags.url, namespace: flags.namespace, identity: "cli" });
+  const { url, namespace, identity = "cli" } = flags;
+  const mesh = await connectVerbatim({ url, namespace, identity });
   try {
     await work(mesh);
   } finally {

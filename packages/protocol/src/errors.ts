@@ -19,6 +19,7 @@ export const reasons = [
   "REJECTED",
   "OUTCOME_UNKNOWN",
   "NOT_FOUND",
+  "PERMISSION_DENIED",
   "UNAVAILABLE",
   "INTERNAL",
 ] as const;

@@ -27,6 +27,7 @@ const codes: Record<Reason, status> = {
   REJECTED: status.ABORTED,
   OUTCOME_UNKNOWN: status.UNKNOWN,
   NOT_FOUND: status.NOT_FOUND,
+  PERMISSION_DENIED: status.PERMISSION_DENIED,
   UNAVAILABLE: status.UNAVAILABLE,
   INTERNAL: status.INTERNAL,
 };

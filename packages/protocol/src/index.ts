@@ -23,12 +23,14 @@ export {
 export { methodDefinition } from "./grpc-method.ts";
 export { NoAnswer, toStatus } from "./grpc-status.ts";
 export {
+  anonymous,
   defaultLimits,
   defaultNamespace,
   defaultPort,
   frameBytes,
   type Limits,
   maxAttemptsLimit,
+  maxAudience,
   maxDependencies,
   maxDurationMs,
   maxErrorBytes,
@@ -36,10 +38,12 @@ export {
   maxLabels,
   maxMessageBytes,
   maxNameBytes,
+  maxParents,
   maxTags,
+  maxWrittenEntries,
   protocolVersion,
 } from "./limits.ts";
-export { checkId, checkName, encodeName, isId, quote, shellWord } from "./names.ts";
+export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
 export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";

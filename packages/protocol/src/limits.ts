@@ -3,6 +3,8 @@ export const protocolVersion = 1;
 
 export const defaultPort = 8478;
 export const defaultNamespace = "default";
+/** The identity of every caller that gives none. */
+export const anonymous = "anonymous";
 
 /** gRPC's default bound on a message, past which the whole stream ends. */
 export const maxMessageBytes = 4 * 1024 * 1024;
@@ -22,6 +24,12 @@ export const maxDurationMs = 3650 * 24 * 60 * 60 * 1000;
 export const maxAttemptsLimit = 100;
 /** The tasks that one task can wait for: their ids live in its record. */
 export const maxDependencies = 1000;
+/** The entries that one context entry can build on. */
+export const maxParents = 1000;
+/** The names in an entry's `visibleTo`. */
+export const maxAudience = 100;
+/** Context entries in one write. */
+export const maxWrittenEntries = 1000;
 
 /** What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`. */
 export const defaultLimits = {
@@ -60,6 +68,8 @@ export const defaultLimits = {
   maxHops: 8,
   /** An input, an output, an event, a notice or an entry's content, as JSON text. */
   maxInlinePayloadBytes: 512 * 1024,
+  /** An input, an output or an entry's content that travels by reference. */
+  maxPayloadBytes: 64 * 1024 * 1024,
   /** Tasks in one RPC or frame. */
   maxBatchTasks: 10_000,
   /** Unfinished tasks of one capability. */
@@ -74,6 +84,14 @@ export const defaultLimits = {
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */
   historyMs: 30 * 24 * 60 * 60_000,
+  /** How long a transient context entry is kept. */
+  transientMs: 24 * 60 * 60_000,
+  /** How long a `partial_result` that was given no retention is kept. */
+  partialResultMs: 7 * 24 * 60 * 60_000,
+  /** How long a blob that nothing refers to is kept, so that the task or entry that it was uploaded for can follow. */
+  blobGraceMs: 60 * 60_000,
+  /** How often expired entries and unused blobs are removed. */
+  cleanUpMs: 60_000,
   /** How long notices, progress and deltas can be read again. */
   eventRetentionMs: 60 * 60_000,
   /** How long an instance that has gone is still listed. */

@@ -1,3 +1,4 @@
+import { stringify } from "uuid";
 import { ReachError } from "./errors.ts";
 import { maxNameBytes } from "./limits.ts";
 
@@ -34,6 +35,13 @@ export function checkId(what: string, id: string): void {
   if (!isId(id)) {
     throw new ReachError("INVALID_ARGUMENT", `${what} ${quote(id)} is not an id: 1 to 64 letters, digits, "_" or "-"`);
   }
+}
+
+/** A version 8 UUID from the first bytes of a digest, which it changes. */
+export function uuidOf(digest: Buffer): string {
+  digest[6] = (digest.readUInt8(6) & 0x0f) | 0x80;
+  digest[8] = (digest.readUInt8(8) & 0x3f) | 0x80;
+  return stringify(digest);
 }
 
 /** A name as one token of a key or a subject: distinct names give distinct tokens, of `[A-Za-z0-9_%-]` alone. */

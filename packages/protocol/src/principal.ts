@@ -1,19 +1,20 @@
 import { Metadata } from "@grpc/grpc-js";
 import { ReachError } from "./errors.ts";
-import { defaultNamespace } from "./limits.ts";
+import { anonymous, defaultNamespace } from "./limits.ts";
 import { checkId, checkName, quote } from "./names.ts";
 
 /** Who makes a call. With no authentication it is self-declared. */
 export interface Principal {
   namespace: string;
   identity: string;
-  /** Inside a handler. The router verifies it, and then sets `traceId` and the identity from the task. */
-  attempt?: { taskId: string; fence: string; traceId?: string | undefined } | undefined;
+  /** Inside a handler. The router verifies it, and then sets `traceId`, `project` and the identity from the task. */
+  attempt?: { taskId: string; fence: string; traceId?: string | undefined; project?: string | undefined } | undefined;
 }
 
 export function toMetadata({ namespace, identity, attempt }: Principal): Metadata {
   const metadata = new Metadata();
-  const values = { namespace, identity, task: attempt?.taskId, fence: attempt?.fence, trace: attempt?.traceId };
+  const { taskId: task, fence, traceId: trace, project } = attempt ?? {};
+  const values = { namespace, identity, task, fence, trace, project };
   for (const [key, value] of Object.entries(values)) {
     if (value !== undefined) metadata.set(`reach-${key}`, encodeURIComponent(value));
   }
@@ -34,14 +35,14 @@ export function fromMetadata(metadata: Metadata): Principal {
   };
   const principal: Principal = {
     namespace: read("namespace") ?? defaultNamespace,
-    identity: read("identity") ?? "anonymous",
+    identity: read("identity") ?? anonymous,
   };
   checkName("the namespace", principal.namespace);
   checkName("the identity", principal.identity);
   const taskId = read("task");
   if (taskId !== undefined) {
     checkId("metadata reach-task", taskId);
-    principal.attempt = { taskId, fence: read("fence") ?? "", traceId: read("trace") };
+    principal.attempt = { taskId, fence: read("fence") ?? "", traceId: read("trace"), project: read("project") };
   }
   return principal;
 }

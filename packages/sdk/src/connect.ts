@@ -11,7 +11,11 @@ import { configuration } from "./config/config.ts";
 import { Connection, closedError } from "./connection/connection.ts";
 import { type CurrentTask, currentTask, outsideTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
-import { ContextClient } from "./context/context.ts";
+import { boards } from "./context/board.ts";
+import { contextOf } from "./context/context.ts";
+import { projects } from "./context/projects.ts";
+import { EntryReader } from "./context/reader.ts";
+import { EntryWriter } from "./context/writer.ts";
 import { diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Mesh } from "./mesh.ts";
 import { Notices } from "./notices/notices.ts";
@@ -41,9 +45,11 @@ export async function openMesh(read: ReadJson, options: ConnectOptions = {}): Pr
 
 function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh {
   const { namespace } = connection;
-  const context = new ContextClient(connection, read);
+  const reader = new EntryReader(connection, read);
+  const writer = new EntryWriter(connection, reader, read);
+  const parts = { connection, read, reader };
   const notices = new Notices(connection, read);
-  const runner = new Runner(connection, caller, context, read);
+  const runner = new Runner(connection, caller, reader, read);
   const agents = new Set<ServedAgent>();
   let closing = false;
 
@@ -63,22 +69,20 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   async function closeAll(options: CloseOptions): Promise<void> {
     // Handlers that are finishing may still call, publish and write, so all else outlasts them.
     await Promise.all([...agents].map((agent) => agent.close(options)));
-    await notices.close();
+    await Promise.all([notices.close(), writer.flushed()]);
     await caller.close();
     connection.close();
   }
 
   return {
     ...batches(connection, read),
+    ...boards(parts),
+    ...projects(parts),
     ...configuration(connection),
     ...diagnosis(connection, read),
     ...operations(connection, caller),
     namespace,
-    context: {
-      write: (entry, options) => context.write(entry, options),
-      get: (id) => context.get(id),
-      chain: (id) => context.chain(id),
-    },
+    context: contextOf(parts, writer),
     async serve(options) {
       if (closing) throw closedError();
       const agent = new ServedAgent({ connection, runner, notices, onClosed }, options as ServeOptions);

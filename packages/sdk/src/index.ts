@@ -42,7 +42,10 @@ export type {
 } from "./config/config.ts";
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
-export type { Context, ContextEntry, EntryType, NewEntry, WriteOptions } from "./context/context.ts";
+export type { Context } from "./context/context.ts";
+export type { ContextEntry, EntryType, HiddenEntry, Retention } from "./context/entry.ts";
+export type { ReadOptions } from "./context/reader.ts";
+export type { NewEntry, WriteOptions } from "./context/writer.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";

@@ -8,7 +8,9 @@ import type { TaskHandle } from "./caller/handle.ts";
 import type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 import type { SubmitManyOptions, TaskArguments, TaskRequest } from "./caller/task-options.ts";
 import type { Configuration } from "./config/config.ts";
+import type { Boards } from "./context/board.ts";
 import type { Context } from "./context/context.ts";
+import type { Projects } from "./context/projects.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
@@ -19,7 +21,7 @@ import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/i
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
-export interface Mesh extends Batches, Configuration, Diagnosis, Operations {
+export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects {
   readonly namespace: string;
   readonly context: Context;
 

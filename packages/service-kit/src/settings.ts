@@ -15,6 +15,8 @@ const ceilings: Partial<Record<LimitName, number>> = {
   maxInlinePayloadBytes: 640 * 1024,
   shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,
+  transientMs: maxDurationMs,
+  partialResultMs: maxDurationMs,
   idempotencyMs: maxDurationMs,
   batchMs: maxDurationMs,
   eventRetentionMs: maxDurationMs,

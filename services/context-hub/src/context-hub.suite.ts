@@ -1,9 +1,15 @@
 import { defaultLimits } from "@agent-reach/protocol";
 import { createLog, localPeer } from "@agent-reach/service-kit";
 import { afterAll, beforeAll, describe } from "vitest";
-import { contextSuite } from "./context/context.suite.ts";
+import { assemblySuite } from "./assembly/assembly.suite.ts";
+import { blobsSuite } from "./blobs/blobs.suite.ts";
+import { boardSuite } from "./board/board.suite.ts";
+import { cleanUpSuite } from "./clean-up/clean-up.suite.ts";
 import { startContextHub } from "./context-hub.ts";
+import { entriesSuite } from "./entries/entries.suite.ts";
 import { historySuite } from "./history/history.suite.ts";
+import { searchSuite } from "./search/search.suite.ts";
+import { transferSuite } from "./transfer/transfer.suite.ts";
 
 /** `open` gives a database with no tables. */
 export function contextHubSuite(open) {
@@ -24,6 +30,12 @@ export function contextHubSuite(open) {
     await hub.sql?.close();
   });
 
-  describe("context", () => contextSuite(hub));
+  describe("entries", () => entriesSuite(hub));
+  searchSuite(hub);
+  assemblySuite(hub);
+  blobsSuite(hub);
+  boardSuite(hub);
+  transferSuite(hub);
+  cleanUpSuite(hub);
   describe("history", () => historySuite(hub));
 }

@@ -1,49 +1,15 @@
-import { TaskState } from "@agent-reach/protocol/task";
 import type { Migration } from "@agent-reach/sql";
-import { type Generated, type Kysely, type RawBuilder, sql } from "kysely";
+import { type Kysely, type RawBuilder, sql } from "kysely";
+import { type BlobTables, blobSchema } from "./blobs/tables.ts";
+import { type BoardTables, boardSchema } from "./board/tables.ts";
+import { type CleanUpTables, cleanUpSchema } from "./clean-up/tables.ts";
+import { type EntryTables, entrySchema } from "./entries/tables.ts";
+import { type HistoryTables, historySchema } from "./history/tables.ts";
+import { type ProjectTables, projectSchema } from "./projects/tables.ts";
+import { searchSchema } from "./search/tables.ts";
 
-export interface Tables {
-  context_entries: EntriesTable;
-  task_history: HistoryTable;
-}
-
+export type Tables = EntryTables & HistoryTables & BlobTables & BoardTables & ProjectTables & CleanUpTables;
 export type Db = Kysely<Tables>;
-
-export interface EntriesTable {
-  namespace: string;
-  id: string;
-  /** Drawn after the entry's parents were committed, so it is greater than theirs. It is not the order of commits. */
-  seq: Generated<number>;
-  type: string;
-  /** JSON text, as it was written. */
-  content: string;
-  summary: string;
-  tags: string[];
-  parent_ids: string[];
-  author: string;
-  task_id: string;
-  trace_id: string;
-  created_at_ms: number;
-  /** At least what the entry takes in a message. */
-  bytes: number;
-}
-
-export interface HistoryTable {
-  namespace: string;
-  id: string;
-  capability: string;
-  state: TaskState;
-  agent: string;
-  /** Null where there are none, as is `root_id` for a root, which keeps most tasks out of their indexes. */
-  labels: Record<string, string> | null;
-  trace_id: string;
-  root_id: string | null;
-  created_at_ms: number;
-  ended_at_ms: number;
-  record: Buffer;
-  input: Buffer;
-  output: Buffer;
-}
 
 /** The database's clock, which every replica shares. */
 export const nowMs: RawBuilder<number> = sql`(extract(epoch from statement_timestamp()) * 1000)::int8`;
@@ -57,47 +23,11 @@ export function inNamespaceByKey(namespace: string): RawBuilder<boolean> {
 }
 
 export const migrations: readonly Migration[] = [
-  `create table context_entries (
-     seq int8 generated always as identity,
-     created_at_ms int8 not null,
-     bytes int4 not null,
-     namespace text collate "C" not null,
-     id text collate "C" not null,
-     parent_ids text[] collate "C" not null,
-     type text collate "C" not null,
-     author text collate "C" not null,
-     task_id text collate "C" not null,
-     trace_id text collate "C" not null,
-     tags text[] collate "C" not null,
-     summary text not null,
-     content text not null,
-     primary key (namespace, id)
-   )`,
-
-  // Every task pays for every index. The ordered ones leave the id out: tasks of one millisecond then share an index
-  // entry, and are sorted as they are read.
-  `create table task_history (
-     created_at_ms int8 not null,
-     ended_at_ms int8 not null,
-     state int4 not null,
-     namespace text collate "C" not null,
-     id text collate "C" not null,
-     capability text collate "C" not null,
-     agent text collate "C" not null,
-     trace_id text collate "C" not null,
-     root_id text collate "C",
-     labels jsonb,
-     record bytea not null,
-     input bytea not null,
-     output bytea not null,
-     primary key (id, namespace)
-   );
-   create index task_history_by_time on task_history (namespace, created_at_ms);
-   create index task_history_by_capability on task_history (capability, namespace, created_at_ms);
-   create index task_history_by_agent on task_history (agent, namespace, created_at_ms);
-   create index task_history_by_trace on task_history (trace_id);
-   create index task_history_by_state on task_history (state, namespace, created_at_ms)
-     where state <> ${TaskState.SUCCEEDED};
-   create index task_history_by_root on task_history (root_id, created_at_ms) where root_id is not null;
-   create index task_history_by_labels on task_history using gin (labels jsonb_path_ops) where labels is not null`,
+  entrySchema,
+  historySchema,
+  searchSchema,
+  blobSchema,
+  projectSchema,
+  boardSchema,
+  cleanUpSchema,
 ];

@@ -1,8 +1,14 @@
 import { randomBytes } from "node:crypto";
 import type { Principal } from "@agent-reach/protocol";
 import { AgentService } from "@agent-reach/protocol/agent";
+import { AssemblyService } from "@agent-reach/protocol/assembly";
+import { BlobService } from "@agent-reach/protocol/blob";
+import { BoardService } from "@agent-reach/protocol/board";
 import { ContextService } from "@agent-reach/protocol/context";
+import { ProjectService } from "@agent-reach/protocol/project";
 import { RegistryService } from "@agent-reach/protocol/registry";
+import { SearchService } from "@agent-reach/protocol/search";
+import { TransferService } from "@agent-reach/protocol/transfer";
 import { route, type Service } from "@agent-reach/service-kit";
 import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
@@ -15,6 +21,17 @@ import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { currentAttempt } from "./task/attempt.ts";
+
+/** Those of the hub that are for users. */
+const hubServices = [
+  ContextService,
+  SearchService,
+  AssemblyService,
+  BlobService,
+  BoardService,
+  ProjectService,
+  TransferService,
+];
 
 /** Starts one replica. It keeps nothing that another could not read from the store. */
 export async function startRouter(options: RouterOptions): Promise<Service> {
@@ -31,7 +48,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     const { namespace, attempt } = principal;
     if (!attempt) return principal;
     const { record, agent } = currentAttempt(attempt, await started.of(principal).reader.task(attempt.taskId));
-    return { namespace, identity: agent, attempt: { ...attempt, traceId: record.traceId } };
+    return { namespace, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
   }
 
   const notices = startNotices({
@@ -52,7 +69,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),
-      passOn(ContextService, hub, verify, limits),
+      ...hubServices.map((service) => passOn(service, hub, verify, limits)),
     ],
     ready: () => store.ready() && bus.ready(),
     async stop() {

@@ -26,6 +26,7 @@ export interface TaskFlags extends ClientFlags {
   idleTimeout?: number;
   totalTimeout?: number;
   context?: string;
+  project?: string;
   label?: Record<string, string>;
   onComplete?: string;
 }
@@ -60,6 +61,7 @@ export function addSharedTaskFlags(command: Command): Command {
     .option("--idle-timeout <duration>", "bound an attempt's time with no progress or delta", parseTimeout)
     .option("--total-timeout <duration>", "bound the whole task", parseTimeout)
     .option("--context <entry-id>", "the context entry that it carries")
+    .option("--project <name>", "the project of the entries that it and its children write")
     .option("--label <key=value>", "a label to find it by (repeatable)", collectLabel)
     .option("--on-complete <capability>", "call this with the outcome when it has ended");
 }
@@ -93,6 +95,7 @@ export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
     idleTimeoutMs: flags.idleTimeout,
     totalTimeoutMs: flags.totalTimeout,
     context,
+    project: flags.project,
     labels: flags.label,
     onComplete: flags.onComplete,
   };

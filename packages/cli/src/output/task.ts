@@ -45,6 +45,7 @@ export function describeTask(task: TaskInfo): string {
     trace: task.traceId,
     parent: task.parentId,
     context: task.contextId,
+    project: task.project,
     input: toJsonLine(task.input),
     output: task.output === undefined ? undefined : toJsonLine(task.output),
   });

@@ -2,6 +2,7 @@ import { maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
+import { Lineage } from "../connection/lineage.ts";
 import { writeJson } from "../values/json.ts";
 import { text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
@@ -44,6 +45,7 @@ export class Attempt implements CurrentTask {
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
   #occurrences: Map<string, number> | undefined;
+  #lineage: Lineage | undefined;
 
   constructor(assignment: Assignment, owner: AttemptOwner) {
     this.assignment = assignment;
@@ -67,7 +69,12 @@ export class Attempt implements CurrentTask {
   }
 
   get contextId(): string {
-    return this.assignment.contextId;
+    return this.#lineage?.newest ?? this.assignment.contextId;
+  }
+
+  get lineage(): Lineage {
+    this.#lineage ??= new Lineage(this.assignment.contextId);
+    return this.#lineage;
   }
 
   get over(): boolean {

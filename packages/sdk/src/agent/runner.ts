@@ -2,7 +2,8 @@ import { hasReason, jsonOf, ReachError, toPayload } from "@agent-reach/protocol"
 import type { Caller } from "../caller/caller.ts";
 import type { Connection } from "../connection/connection.ts";
 import { runAsTask } from "../connection/current-task.ts";
-import type { ContextClient, ContextEntry } from "../context/context.ts";
+import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
+import type { EntryReader } from "../context/reader.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Routine } from "./card.ts";
@@ -14,10 +15,10 @@ import { RunningTask } from "./task.ts";
 export class Runner {
   readonly #connection: Connection;
   readonly #caller: Caller;
-  readonly #context: ContextClient;
+  readonly #context: EntryReader;
   readonly #read: ReadJson;
 
-  constructor(connection: Connection, caller: Caller, context: ContextClient, read: ReadJson) {
+  constructor(connection: Connection, caller: Caller, context: EntryReader, read: ReadJson) {
     this.#connection = connection;
     this.#caller = caller;
     this.#context = context;
@@ -56,10 +57,10 @@ export class Runner {
     }
   }
 
-  async #fetchContext(attempt: Attempt): Promise<ContextEntry | undefined> {
-    const options = { signal: attempt.signal, principal: this.#connection.self, patienceMs: Number.POSITIVE_INFINITY };
+  async #fetchContext(attempt: Attempt): Promise<ContextEntry | HiddenEntry | undefined> {
+    const options = { signal: attempt.signal, patienceMs: Number.POSITIVE_INFINITY };
     try {
-      return await this.#context.fetch(attempt.contextId, options);
+      return await this.#context.link(attempt.contextId, options);
     } catch (error) {
       if (!hasReason(error, "NOT_FOUND")) throw error;
       fail(attempt, error);

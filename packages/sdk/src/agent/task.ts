@@ -2,7 +2,7 @@ import type { Caller } from "../caller/caller.ts";
 import type { CapabilityName, OutputOf } from "../caller/capabilities.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { TaskArguments, TaskOptions } from "../caller/task-options.ts";
-import type { ContextEntry } from "../context/context.ts";
+import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
 import type { UsageReport } from "../values/usage.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -19,8 +19,10 @@ export interface Task {
   readonly labels: Readonly<Record<string, string>>;
   /** Aborts, with a `ReachError`, when this attempt's result is no longer wanted. */
   readonly signal: AbortSignal;
-  /** The entry that the task carries. */
-  readonly context: ContextEntry | undefined;
+  /** The project of the entries that its handler writes, and of its children. */
+  readonly project: string | undefined;
+  /** The entry that the task carries; only its place, if it is hidden from this agent. */
+  readonly context: ContextEntry | HiddenEntry | undefined;
   /** Tells watchers how far the work is, and restarts the idle timeout. */
   progress(data: unknown): void;
   /** Sends watchers a piece of the output, and restarts the idle timeout. */
@@ -46,11 +48,12 @@ export class RunningTask implements Task {
   readonly traceId: string;
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
-  readonly context: ContextEntry | undefined;
+  readonly context: ContextEntry | HiddenEntry | undefined;
+  readonly project: string | undefined;
   readonly #attempt: Attempt;
   readonly #children: Caller;
 
-  constructor(attempt: Attempt, children: Caller, context: ContextEntry | undefined) {
+  constructor(attempt: Attempt, children: Caller, context: ContextEntry | HiddenEntry | undefined) {
     const { assignment } = attempt;
     this.id = assignment.taskId;
     this.attempt = assignment.attempt;
@@ -58,6 +61,7 @@ export class RunningTask implements Task {
     this.traceId = assignment.traceId;
     this.caller = assignment.caller;
     this.labels = assignment.labels;
+    this.project = assignment.project || undefined;
     this.context = context;
     this.#attempt = attempt;
     this.#children = children;

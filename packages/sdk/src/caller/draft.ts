@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { deliveries, priorities, ReachError, toPayload } from "@agent-reach/protocol";
+import { deliveries, priorities, ReachError, toPayload, uuidOf } from "@agent-reach/protocol";
 import type { TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { stringify, v7 } from "uuid";
+import { v7 } from "uuid";
 import { abortedError } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { writeJson } from "../values/json.ts";
@@ -80,7 +80,7 @@ export function draftTask(
   };
 }
 
-const nameFields = ["idempotencyKey", "orderingKey", "onComplete"] as const;
+const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "project"] as const;
 
 /** Gives the length of the text that it added. */
 function applyOptions(spec: Spec, options: TaskOptions): number {
@@ -118,10 +118,7 @@ function defaultKey(parent: CurrentTask, { capability, selector = {}, contextId 
   return `${fingerprint}#${parent.occurrence(fingerprint)}`;
 }
 
-/** A version 8 UUID. Changing how it is made would make running parents start their children twice. */
+/** Changing how it is made would make running parents start their children twice. */
 function childId(parentId: string, key: string): string {
-  const bytes = createHash("sha256").update(`${parentId}/${key}`).digest();
-  bytes[6] = (bytes.readUInt8(6) & 0x0f) | 0x80;
-  bytes[8] = (bytes.readUInt8(8) & 0x3f) | 0x80;
-  return stringify(bytes);
+  return uuidOf(createHash("sha256").update(`${parentId}/${key}`).digest());
 }

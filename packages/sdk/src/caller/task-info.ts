@@ -73,6 +73,7 @@ export interface TaskInfo<Output = unknown> {
   /** Who submitted it; for a child, its parent's agent. */
   caller: string;
   contextId?: string | undefined;
+  project?: string | undefined;
   /** The agent of its latest attempt. */
   agent?: string | undefined;
   attempts: AttemptInfo[];
@@ -127,6 +128,7 @@ export function toTaskInfo(task: wire.Task, read?: ReadJson): TaskInfo {
     hops: task.hops,
     caller: task.caller,
     contextId: task.contextId || undefined,
+    project: task.project || undefined,
     agent: task.agent || undefined,
     attempts: task.attempts.map(toAttemptInfo),
     maxAttempts: task.maxAttempts,

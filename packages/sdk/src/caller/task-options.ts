@@ -62,8 +62,13 @@ export interface TaskOptions {
   totalTimeoutMs?: number | undefined;
   /** Aborting it cancels the task, until `call` or `stream` has ended or `submit` has given its handle. */
   signal?: AbortSignal | undefined;
-  /** The id of an entry, which the handler gets as `task.context`. A child has its parent's, unless this is `null`. */
+  /**
+   * The id of an entry, which the handler gets as `task.context`. Unless this is `null`, a child has the newest entry
+   * that its parent's handler wrote, or else its parent's.
+   */
   context?: string | null | undefined;
+  /** The project of the entries that its handler writes. A child has its parent's. */
+  project?: string | undefined;
   /** To find it by, such as `{ order: "123" }`. */
   labels?: Readonly<Record<string, string>> | undefined;
   /** A capability that is called once, when this task has ended, with its outcome. */
@@ -122,6 +127,7 @@ export const taskRules: Rules<TaskOptions> = {
   totalTimeoutMs: timeout,
   signal: abortSignal,
   context: (what, value) => value === null || id(what, value),
+  project: name,
   labels,
   onComplete: name,
   detached: flag,

@@ -83,10 +83,15 @@ export class Connection {
     return this.#preferred;
   }
 
-  /** Who writes: inside a handler, its attempt, unless `detached`. Reads need no attempt, and outlive it. */
+  /** Who writes: inside a handler, its attempt, unless `detached`. */
   author({ detached }: ActOptions): Principal {
     const task = detached ? undefined : currentTask(this.namespace);
     return task ? { ...this.self, attempt: { taskId: task.taskId, fence: task.fence } } : this.self;
+  }
+
+  /** Who reads what may be hidden: inside a handler its attempt, and so its agent, for as long as that lasts. */
+  reader(): Principal {
+    return this.author({ detached: currentTask(this.namespace)?.ending !== undefined });
   }
 
   /** Moves later calls off this router, and on to a fresh connection. Calls under way go on where they are. */

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ReachError } from "@agent-reach/protocol";
+import type { Lineage } from "./lineage.ts";
 
 /** The attempt whose handler is running, as the calls that it makes need it. */
 export interface CurrentTask {
@@ -8,8 +9,9 @@ export interface CurrentTask {
   /** Its `taskId`, unless the task runs another again. */
   readonly requestId: string;
   readonly fence: string;
-  /** Empty if the task carries no entry. */
+  /** What a child carries: the newest entry that this run wrote, or else the task's. Empty if there is neither. */
   readonly contextId: string;
+  readonly lineage: Lineage;
   /** Set once the attempt is over, however it ended. */
   readonly ending: ReachError | undefined;
   /** Marks an error as a child's, so that the task is not retried if its handler lets it through. */

@@ -1,4 +1,4 @@
-import { checkName, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
+import { anonymous, checkName, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
 import { checkOptions, name, oneOrMore, text } from "../values/options.ts";
 
 export interface ConnectOptions {
@@ -34,7 +34,7 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
 
   const namespace = options.namespace ?? (env.REACH_NAMESPACE?.trim() || defaultNamespace);
   checkName("the namespace", namespace);
-  return { addresses, namespace, identity: options.identity ?? "anonymous" };
+  return { addresses, namespace, identity: options.identity ?? anonymous };
 }
 
 function checkAddress(source: string, address: string): void {

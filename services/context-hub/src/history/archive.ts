@@ -1,7 +1,7 @@
 import type { ArchivedTask } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
+import { int8Array, stringArray } from "../binary-array.ts";
 import type { Db } from "../tables.ts";
-import { int8Array, stringArray } from "./binary-array.ts";
 
 const uniqueViolation = "23505";
 

@@ -129,6 +129,7 @@ function assignmentMessage({
     traceId: record.traceId,
     caller: record.caller,
     contextId: record.contextId,
+    project: record.project,
     labels: record.labels,
     requestId: record.requestId,
     awaitStart: awaitsStart && record.delivery !== undefined,

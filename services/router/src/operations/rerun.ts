@@ -65,6 +65,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
     idleTimeoutMs: duration(record.idleTimeoutMs),
     totalTimeoutMs: duration(record.totalTimeoutMs),
     contextId: record.contextId,
+    project: record.project,
     labels: record.labels,
     idempotencyKey: record.idempotency?.key,
     orderingKey: record.orderingKey,

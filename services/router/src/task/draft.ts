@@ -62,6 +62,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     inputLength,
     labels: labelsOf(spec.labels),
     contextId: spec.contextId || undefined,
+    project: nameOf("the project", spec.project),
     maxAttempts: delivery === "at_most_once" ? 1 : maxAttempts,
     delayMs: durationOf("delayMs", spec.delayMs, 0),
     backoffMs: enforced.backoffMs ?? durationOf("backoffMs", spec.backoffMs, 0) ?? defaults.backoffMs,

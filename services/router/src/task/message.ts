@@ -98,6 +98,7 @@ export function taskMessage(
     hops: record.hops,
     caller: record.caller,
     contextId: record.contextId,
+    project: record.project,
     agent: agentOf(task),
     attempts,
     maxAttempts: record.maxAttempts,

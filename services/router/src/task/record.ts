@@ -90,6 +90,7 @@ export interface TaskRecord extends Demand {
   outputLength?: number;
   labels?: Readonly<Record<string, string>> | undefined;
   contextId?: string | undefined;
+  project?: string | undefined;
 
   parentId?: string;
   rootId?: string;
@@ -178,6 +179,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     outputLength: record.outputLength,
     labels: record.labels,
     contextId: record.contextId,
+    project: record.project,
     parentId: record.parentId,
     rootId: record.rootId,
     betweenIds: record.betweenIds,

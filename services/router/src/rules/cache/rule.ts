@@ -23,7 +23,15 @@ export const cache: Rule = {
   admit({ record, policy }, { input }) {
     if (policy?.cacheMs === undefined) return;
     const { agent, instance, tags, version } = record.selector ?? {};
-    const demand = JSON.stringify([record.capability, agent, instance, tags, version, record.contextId]);
+    const demand = JSON.stringify([
+      record.capability,
+      agent,
+      instance,
+      tags,
+      version,
+      record.contextId,
+      record.project,
+    ]);
     record.cache = { digest: digestOf(demand, input) };
   },
 

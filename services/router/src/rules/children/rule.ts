@@ -22,6 +22,7 @@ export const children: Rule = {
     record.hops = (above.hops ?? 0) + 1;
     record.traceId = above.traceId;
     record.caller = agent;
+    record.project ??= above.project;
     if (above.labels) {
       record.labels = { ...above.labels, ...record.labels };
       checkLabelCount(record.labels);

@@ -14,8 +14,8 @@ export const callOnComplete: Chore = async (parts, id) => {
   const record = (await reader.task(id))?.record;
   if (record?.holds?.includes(uncalled)) {
     const input = toPayload(outcomeJson(record, await reader.output(record)));
-    const { onComplete: capability, labels, traceId, caller } = record;
-    const spec = create(TaskSpecSchema, { id: digestOf(uncalled, id), capability, labels, input });
+    const { onComplete: capability, labels, project, traceId, caller } = record;
+    const spec = create(TaskSpecSchema, { id: digestOf(uncalled, id), capability, labels, project, input });
     const submit = async (failure?: FailureData): Promise<void> => {
       try {
         await submitter.submit(spec, caller, { ticket: { index: keys.uncalled, member: id }, traceId, failure });

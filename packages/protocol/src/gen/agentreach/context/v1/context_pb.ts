@@ -4,9 +4,9 @@
 // @generated from file agentreach/context/v1/context.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Payload } from "../../task/v1/task_pb.ts";
+import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Failure, Payload } from "../../task/v1/task_pb.ts";
 import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -14,7 +14,28 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/context.proto.
  */
 export const file_agentreach_context_v1_context: GenFile = /*@__PURE__*/
-  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvY29udGV4dC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIswBCgVFbnRyeRIKCgJpZBgBIAEoCRIMCgR0eXBlGAIgASgJEiwKB2NvbnRlbnQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdzdW1tYXJ5GAQgASgJEgwKBHRhZ3MYBSADKAkSEgoKcGFyZW50X2lkcxgGIAMoCRIOCgZhdXRob3IYByABKAkSDwoHdGFza19pZBgIIAEoCRIQCgh0cmFjZV9pZBgJIAEoCRIVCg1jcmVhdGVkX2F0X21zGAogASgDIo4BChFXcml0ZUVudHJ5UmVxdWVzdBIKCgJpZBgBIAEoCRIMCgR0eXBlGAIgASgJEiwKB2NvbnRlbnQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdzdW1tYXJ5GAQgASgJEgwKBHRhZ3MYBSADKAkSEgoKcGFyZW50X2lkcxgGIAMoCSJBChJXcml0ZUVudHJ5UmVzcG9uc2USKwoFZW50cnkYASABKAsyHC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnkiMwoPR2V0RW50cnlSZXF1ZXN0EgoKAmlkGAEgASgJEhQKDG9taXRfY29udGVudBgCIAEoCCI/ChBHZXRFbnRyeVJlc3BvbnNlEisKBWVudHJ5GAEgASgLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5Ih0KD0dldENoYWluUmVxdWVzdBIKCgJpZBgBIAEoCSJBChBHZXRDaGFpblJlc3BvbnNlEi0KB2VudHJpZXMYASADKAsyHC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnkyrwIKDkNvbnRleHRTZXJ2aWNlEmEKCldyaXRlRW50cnkSKC5hZ2VudHJlYWNoLmNvbnRleHQudjEuV3JpdGVFbnRyeVJlcXVlc3QaKS5hZ2VudHJlYWNoLmNvbnRleHQudjEuV3JpdGVFbnRyeVJlc3BvbnNlElsKCEdldEVudHJ5EiYuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldEVudHJ5UmVxdWVzdBonLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRFbnRyeVJlc3BvbnNlEl0KCEdldENoYWluEiYuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldENoYWluUmVxdWVzdBonLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRDaGFpblJlc3BvbnNlMAFiBnByb3RvMw", [file_agentreach_task_v1_task]);
+  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvY29udGV4dC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIhkKCEF1ZGllbmNlEg0KBW5hbWVzGAEgAygJIoQDCgVFbnRyeRIKCgJpZBgBIAEoCRIMCgR0eXBlGAIgASgJEiwKB2NvbnRlbnQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdzdW1tYXJ5GAQgASgJEgwKBHRhZ3MYBSADKAkSEgoKcGFyZW50X2lkcxgGIAMoCRIOCgZhdXRob3IYByABKAkSDwoHdGFza19pZBgIIAEoCRIQCgh0cmFjZV9pZBgJIAEoCRIVCg1jcmVhdGVkX2F0X21zGAogASgDEg8KB3Byb2plY3QYCyABKAkSMwoJcmV0ZW50aW9uGAwgASgOMiAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJldGVudGlvbhIzCgp2aXNpYmxlX3RvGA0gASgLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkF1ZGllbmNlEhUKDWV4cGlyZXNfYXRfbXMYDiABKAMSFAoMZXJhc2VkX2F0X21zGA8gASgDEg4KBmhpZGRlbhgQIAEoCCKNAgoITmV3RW50cnkSCgoCaWQYASABKAkSDAoEdHlwZRgCIAEoCRIsCgdjb250ZW50GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSDwoHc3VtbWFyeRgEIAEoCRIMCgR0YWdzGAUgAygJEhIKCnBhcmVudF9pZHMYBiADKAkSDwoHcHJvamVjdBgHIAEoCRIzCglyZXRlbnRpb24YCCABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEjMKCnZpc2libGVfdG8YCSABKAsyHy5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXVkaWVuY2USCwoDa2V5GAogASgJIkcKE1dyaXRlRW50cmllc1JlcXVlc3QSMAoHZW50cmllcxgBIAMoCzIfLmFnZW50cmVhY2guY29udGV4dC52MS5OZXdFbnRyeSLGAQoLV3JpdGVSZXN1bHQSKgoFZXJyb3IYASABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIKCgJpZBgCIAEoCRIRCglkdXBsaWNhdGUYAyABKAgSDwoHcHJvamVjdBgEIAEoCRIzCglyZXRlbnRpb24YBSABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEhUKDWV4cGlyZXNfYXRfbXMYBiABKAMSDwoHd2FybmluZxgHIAEoCSKEAQoUV3JpdGVFbnRyaWVzUmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZVJlc3VsdBIOCgZhdXRob3IYAiABKAkSEAoIdHJhY2VfaWQYAyABKAkSFQoNY3JlYXRlZF9hdF9tcxgEIAEoAyJJCg9HZXRFbnRyeVJlcXVlc3QSCgoCaWQYASABKAkSFAoMb21pdF9jb250ZW50GAIgASgIEhQKDGFsbG93X2hpZGRlbhgDIAEoCCI/ChBHZXRFbnRyeVJlc3BvbnNlEisKBWVudHJ5GAEgASgLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjMKD0dldENoYWluUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiQQoQR2V0Q2hhaW5SZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjkKFUdldERlc2NlbmRhbnRzUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiRwoWR2V0RGVzY2VuZGFudHNSZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5Ih8KEUVyYXNlRW50cnlSZXF1ZXN0EgoKAmlkGAEgASgJIhQKEkVyYXNlRW50cnlSZXNwb25zZSpvCglSZXRlbnRpb24SGQoVUkVURU5USU9OX1VOU1BFQ0lGSUVEEAASFwoTUkVURU5USU9OX1RSQU5TSUVOVBABEhUKEVJFVEVOVElPTl9QUk9KRUNUEAISFwoTUkVURU5USU9OX1BFUk1BTkVOVBADMokECg5Db250ZXh0U2VydmljZRJnCgxXcml0ZUVudHJpZXMSKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuV3JpdGVFbnRyaWVzUmVxdWVzdBorLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZUVudHJpZXNSZXNwb25zZRJbCghHZXRFbnRyeRImLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRFbnRyeVJlcXVlc3QaJy5hZ2VudHJlYWNoLmNvbnRleHQudjEuR2V0RW50cnlSZXNwb25zZRJdCghHZXRDaGFpbhImLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRDaGFpblJlcXVlc3QaJy5hZ2VudHJlYWNoLmNvbnRleHQudjEuR2V0Q2hhaW5SZXNwb25zZTABEm8KDkdldERlc2NlbmRhbnRzEiwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldERlc2NlbmRhbnRzUmVxdWVzdBotLmFnZW50cmVhY2guY29udGV4dC52MS5HZXREZXNjZW5kYW50c1Jlc3BvbnNlMAESYQoKRXJhc2VFbnRyeRIoLmFnZW50cmVhY2guY29udGV4dC52MS5FcmFzZUVudHJ5UmVxdWVzdBopLmFnZW50cmVhY2guY29udGV4dC52MS5FcmFzZUVudHJ5UmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
+
+/**
+ * Those who may see an entry, besides its author.
+ *
+ * @generated from message agentreach.context.v1.Audience
+ */
+export type Audience = Message<"agentreach.context.v1.Audience"> & {
+  /**
+   * Names of agents, or identities.
+   *
+   * @generated from field: repeated string names = 1;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.Audience.
+ * Use `create(AudienceSchema)` to create a new message.
+ */
+export const AudienceSchema: GenMessage<Audience> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 0);
 
 /**
  * @generated from message agentreach.context.v1.Entry
@@ -75,6 +96,44 @@ export type Entry = Message<"agentreach.context.v1.Entry"> & {
    * @generated from field: int64 created_at_ms = 10;
    */
   createdAtMs: bigint;
+
+  /**
+   * @generated from field: string project = 11;
+   */
+  project: string;
+
+  /**
+   * @generated from field: agentreach.context.v1.Retention retention = 12;
+   */
+  retention: Retention;
+
+  /**
+   * Absent if its whole namespace may see it.
+   *
+   * @generated from field: agentreach.context.v1.Audience visible_to = 13;
+   */
+  visibleTo?: Audience | undefined;
+
+  /**
+   * 0 unless it is transient.
+   *
+   * @generated from field: int64 expires_at_ms = 14;
+   */
+  expiresAtMs: bigint;
+
+  /**
+   * 0 unless it was erased.
+   *
+   * @generated from field: int64 erased_at_ms = 15;
+   */
+  erasedAtMs: bigint;
+
+  /**
+   * The caller may not see it, and only `id` and `parent_ids` are set.
+   *
+   * @generated from field: bool hidden = 16;
+   */
+  hidden: boolean;
 };
 
 /**
@@ -82,14 +141,15 @@ export type Entry = Message<"agentreach.context.v1.Entry"> & {
  * Use `create(EntrySchema)` to create a new message.
  */
 export const EntrySchema: GenMessage<Entry> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 0);
+  messageDesc(file_agentreach_context_v1_context, 1);
 
 /**
- * @generated from message agentreach.context.v1.WriteEntryRequest
+ * @generated from message agentreach.context.v1.NewEntry
  */
-export type WriteEntryRequest = Message<"agentreach.context.v1.WriteEntryRequest"> & {
+export type NewEntry = Message<"agentreach.context.v1.NewEntry"> & {
   /**
-   * Of the same form as a task's. Left empty, the hub makes one.
+   * Of the same form as a task's. A repeat under it is a duplicate, or IDEMPOTENCY_CONFLICT if it differs.
+   * With neither this nor a key, the hub makes one.
    *
    * @generated from field: string id = 1;
    */
@@ -121,31 +181,145 @@ export type WriteEntryRequest = Message<"agentreach.context.v1.WriteEntryRequest
    * @generated from field: repeated string parent_ids = 6;
    */
   parentIds: string[];
-};
 
-/**
- * Describes the message agentreach.context.v1.WriteEntryRequest.
- * Use `create(WriteEntryRequestSchema)` to create a new message.
- */
-export const WriteEntryRequestSchema: GenMessage<WriteEntryRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 1);
-
-/**
- * @generated from message agentreach.context.v1.WriteEntryResponse
- */
-export type WriteEntryResponse = Message<"agentreach.context.v1.WriteEntryResponse"> & {
   /**
-   * @generated from field: agentreach.context.v1.Entry entry = 1;
+   * If empty, that of the task whose handler writes; or else that of the first parent that has one and is not hidden.
+   *
+   * @generated from field: string project = 7;
    */
-  entry?: Entry | undefined;
+  project: string;
+
+  /**
+   * @generated from field: agentreach.context.v1.Retention retention = 8;
+   */
+  retention: Retention;
+
+  /**
+   * @generated from field: agentreach.context.v1.Audience visible_to = 9;
+   */
+  visibleTo?: Audience | undefined;
+
+  /**
+   * In place of an id, from a handler: names the entry within its task. The first that is stored under a key stands,
+   * whatever a later attempt sends, so a handler that runs again does not double its entries.
+   *
+   * @generated from field: string key = 10;
+   */
+  key: string;
 };
 
 /**
- * Describes the message agentreach.context.v1.WriteEntryResponse.
- * Use `create(WriteEntryResponseSchema)` to create a new message.
+ * Describes the message agentreach.context.v1.NewEntry.
+ * Use `create(NewEntrySchema)` to create a new message.
  */
-export const WriteEntryResponseSchema: GenMessage<WriteEntryResponse> = /*@__PURE__*/
+export const NewEntrySchema: GenMessage<NewEntry> = /*@__PURE__*/
   messageDesc(file_agentreach_context_v1_context, 2);
+
+/**
+ * @generated from message agentreach.context.v1.WriteEntriesRequest
+ */
+export type WriteEntriesRequest = Message<"agentreach.context.v1.WriteEntriesRequest"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.NewEntry entries = 1;
+   */
+  entries: NewEntry[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.WriteEntriesRequest.
+ * Use `create(WriteEntriesRequestSchema)` to create a new message.
+ */
+export const WriteEntriesRequestSchema: GenMessage<WriteEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 3);
+
+/**
+ * What the hub decided of one entry. With an `error`, nothing else is set.
+ *
+ * @generated from message agentreach.context.v1.WriteResult
+ */
+export type WriteResult = Message<"agentreach.context.v1.WriteResult"> & {
+  /**
+   * @generated from field: agentreach.task.v1.Failure error = 1;
+   */
+  error?: Failure | undefined;
+
+  /**
+   * @generated from field: string id = 2;
+   */
+  id: string;
+
+  /**
+   * It was stored before, and GetEntry gives it as it stands.
+   *
+   * @generated from field: bool duplicate = 3;
+   */
+  duplicate: boolean;
+
+  /**
+   * @generated from field: string project = 4;
+   */
+  project: string;
+
+  /**
+   * @generated from field: agentreach.context.v1.Retention retention = 5;
+   */
+  retention: Retention;
+
+  /**
+   * @generated from field: int64 expires_at_ms = 6;
+   */
+  expiresAtMs: bigint;
+
+  /**
+   * For a person: it is stored, but its type looks like a misspelt known one.
+   *
+   * @generated from field: string warning = 7;
+   */
+  warning: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.WriteResult.
+ * Use `create(WriteResultSchema)` to create a new message.
+ */
+export const WriteResultSchema: GenMessage<WriteResult> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 4);
+
+/**
+ * @generated from message agentreach.context.v1.WriteEntriesResponse
+ */
+export type WriteEntriesResponse = Message<"agentreach.context.v1.WriteEntriesResponse"> & {
+  /**
+   * One for each entry, in order.
+   *
+   * @generated from field: repeated agentreach.context.v1.WriteResult results = 1;
+   */
+  results: WriteResult[];
+
+  /**
+   * Of all that this call stored.
+   *
+   * @generated from field: string author = 2;
+   */
+  author: string;
+
+  /**
+   * @generated from field: string trace_id = 3;
+   */
+  traceId: string;
+
+  /**
+   * @generated from field: int64 created_at_ms = 4;
+   */
+  createdAtMs: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.WriteEntriesResponse.
+ * Use `create(WriteEntriesResponseSchema)` to create a new message.
+ */
+export const WriteEntriesResponseSchema: GenMessage<WriteEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 5);
 
 /**
  * @generated from message agentreach.context.v1.GetEntryRequest
@@ -160,6 +334,13 @@ export type GetEntryRequest = Message<"agentreach.context.v1.GetEntryRequest"> &
    * @generated from field: bool omit_content = 2;
    */
   omitContent: boolean;
+
+  /**
+   * Gives a hidden entry as a chain does, in place of the error.
+   *
+   * @generated from field: bool allow_hidden = 3;
+   */
+  allowHidden: boolean;
 };
 
 /**
@@ -167,7 +348,7 @@ export type GetEntryRequest = Message<"agentreach.context.v1.GetEntryRequest"> &
  * Use `create(GetEntryRequestSchema)` to create a new message.
  */
 export const GetEntryRequestSchema: GenMessage<GetEntryRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 3);
+  messageDesc(file_agentreach_context_v1_context, 6);
 
 /**
  * @generated from message agentreach.context.v1.GetEntryResponse
@@ -184,7 +365,7 @@ export type GetEntryResponse = Message<"agentreach.context.v1.GetEntryResponse">
  * Use `create(GetEntryResponseSchema)` to create a new message.
  */
 export const GetEntryResponseSchema: GenMessage<GetEntryResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 4);
+  messageDesc(file_agentreach_context_v1_context, 7);
 
 /**
  * @generated from message agentreach.context.v1.GetChainRequest
@@ -194,6 +375,11 @@ export type GetChainRequest = Message<"agentreach.context.v1.GetChainRequest"> &
    * @generated from field: string id = 1;
    */
   id: string;
+
+  /**
+   * @generated from field: bool omit_content = 2;
+   */
+  omitContent: boolean;
 };
 
 /**
@@ -201,7 +387,7 @@ export type GetChainRequest = Message<"agentreach.context.v1.GetChainRequest"> &
  * Use `create(GetChainRequestSchema)` to create a new message.
  */
 export const GetChainRequestSchema: GenMessage<GetChainRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 5);
+  messageDesc(file_agentreach_context_v1_context, 8);
 
 /**
  * @generated from message agentreach.context.v1.GetChainResponse
@@ -218,28 +404,137 @@ export type GetChainResponse = Message<"agentreach.context.v1.GetChainResponse">
  * Use `create(GetChainResponseSchema)` to create a new message.
  */
 export const GetChainResponseSchema: GenMessage<GetChainResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_context_v1_context, 6);
+  messageDesc(file_agentreach_context_v1_context, 9);
 
 /**
- * For users. Routers pass these calls on, so users need one address.
+ * @generated from message agentreach.context.v1.GetDescendantsRequest
+ */
+export type GetDescendantsRequest = Message<"agentreach.context.v1.GetDescendantsRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: bool omit_content = 2;
+   */
+  omitContent: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.GetDescendantsRequest.
+ * Use `create(GetDescendantsRequestSchema)` to create a new message.
+ */
+export const GetDescendantsRequestSchema: GenMessage<GetDescendantsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 10);
+
+/**
+ * @generated from message agentreach.context.v1.GetDescendantsResponse
+ */
+export type GetDescendantsResponse = Message<"agentreach.context.v1.GetDescendantsResponse"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.Entry entries = 1;
+   */
+  entries: Entry[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.GetDescendantsResponse.
+ * Use `create(GetDescendantsResponseSchema)` to create a new message.
+ */
+export const GetDescendantsResponseSchema: GenMessage<GetDescendantsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 11);
+
+/**
+ * @generated from message agentreach.context.v1.EraseEntryRequest
+ */
+export type EraseEntryRequest = Message<"agentreach.context.v1.EraseEntryRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.EraseEntryRequest.
+ * Use `create(EraseEntryRequestSchema)` to create a new message.
+ */
+export const EraseEntryRequestSchema: GenMessage<EraseEntryRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 12);
+
+/**
+ * @generated from message agentreach.context.v1.EraseEntryResponse
+ */
+export type EraseEntryResponse = Message<"agentreach.context.v1.EraseEntryResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.EraseEntryResponse.
+ * Use `create(EraseEntryResponseSchema)` to create a new message.
+ */
+export const EraseEntryResponseSchema: GenMessage<EraseEntryResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 13);
+
+/**
+ * How long an entry is kept. Whatever this says, it stays while another entry or an unarchived task refers to it.
+ *
+ * @generated from enum agentreach.context.v1.Retention
+ */
+export enum Retention {
+  /**
+   * In a write: permanent, except that a "partial_result" is transient, for a week.
+   *
+   * @generated from enum value: RETENTION_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Until `expires_at_ms`, a day after it was written.
+   *
+   * @generated from enum value: RETENTION_TRANSIENT = 1;
+   */
+  TRANSIENT = 1,
+
+  /**
+   * Until its project is closed.
+   *
+   * @generated from enum value: RETENTION_PROJECT = 2;
+   */
+  PROJECT = 2,
+
+  /**
+   * @generated from enum value: RETENTION_PERMANENT = 3;
+   */
+  PERMANENT = 3,
+}
+
+/**
+ * Describes the enum agentreach.context.v1.Retention.
+ */
+export const RetentionSchema: GenEnum<Retention> = /*@__PURE__*/
+  enumDesc(file_agentreach_context_v1_context, 0);
+
+/**
+ * For users. Routers pass these calls on, so users need one address. A call that names an attempt is made as that
+ * task's agent, and fails with CANCELED once the attempt is superseded.
  *
  * @generated from service agentreach.context.v1.ContextService
  */
 export const ContextService: GenService<{
   /**
-   * Stores an entry, which never changes. The mesh fills in its author, task and trace. NOT_FOUND for an
-   * unknown parent; INVALID_ARGUMENT; TOO_LARGE; CANCELED from a superseded attempt. A repeat with the same id
-   * gives the stored entry, or IDEMPOTENCY_CONFLICT if it differs.
+   * Stores up to 1,000 entries, in order, so that one may name an earlier one as its parent. The mesh fills in their
+   * author, task and trace. Each fails alone: NOT_FOUND for an unknown parent; REJECTED if it is to be kept with a
+   * project that is closed; INVALID_ARGUMENT; TOO_LARGE. A repeat is safe for those that have an id or a key.
    *
-   * @generated from rpc agentreach.context.v1.ContextService.WriteEntry
+   * @generated from rpc agentreach.context.v1.ContextService.WriteEntries
    */
-  writeEntry: {
+  writeEntries: {
     methodKind: "unary";
-    input: typeof WriteEntryRequestSchema;
-    output: typeof WriteEntryResponseSchema;
+    input: typeof WriteEntriesRequestSchema;
+    output: typeof WriteEntriesResponseSchema;
   },
   /**
-   * Reads an entry, or fails with NOT_FOUND.
+   * Reads an entry. NOT_FOUND; PERMISSION_DENIED if it is hidden from the caller.
    *
    * @generated from rpc agentreach.context.v1.ContextService.GetEntry
    */
@@ -249,8 +544,8 @@ export const ContextService: GenService<{
     output: typeof GetEntryResponseSchema;
   },
   /**
-   * Streams an entry and all its ancestors, each once, oldest first: every parent comes before its
-   * children. It changes nothing, and fails as GetEntry does.
+   * Streams an entry and all its ancestors, each once, oldest first: every parent comes before its children. It
+   * changes nothing. NOT_FOUND.
    *
    * @generated from rpc agentreach.context.v1.ContextService.GetChain
    */
@@ -258,6 +553,28 @@ export const ContextService: GenService<{
     methodKind: "server_streaming";
     input: typeof GetChainRequestSchema;
     output: typeof GetChainResponseSchema;
+  },
+  /**
+   * Streams all that builds on an entry, each once, oldest first. A hidden one comes only if it leads to one that is
+   * not. It changes nothing. NOT_FOUND.
+   *
+   * @generated from rpc agentreach.context.v1.ContextService.GetDescendants
+   */
+  getDescendants: {
+    methodKind: "server_streaming";
+    input: typeof GetDescendantsRequestSchema;
+    output: typeof GetDescendantsResponseSchema;
+  },
+  /**
+   * Removes an entry's content, summary and tags for good, and keeps its place in every chain. It fails as GetEntry
+   * does. A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.ContextService.EraseEntry
+   */
+  eraseEntry: {
+    methodKind: "unary";
+    input: typeof EraseEntryRequestSchema;
+    output: typeof EraseEntryResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_context, 0);

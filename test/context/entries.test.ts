@@ -34,7 +34,14 @@ describe("entries", () => {
       tags: ["采购"],
     };
     const entry = await caller.context.write(given);
-    expect(entry).toEqual({ ...given, id: entry.id, parents: [], author: "小李", createdAt: expect.any(Date) });
+    expect(entry).toEqual({
+      ...given,
+      id: entry.id,
+      parents: [],
+      author: "小李",
+      retention: "permanent",
+      createdAt: expect.any(Date),
+    });
     expect(await worker.context.get(entry.id)).toEqual(entry);
   });
 
@@ -48,6 +55,21 @@ describe("entries", () => {
     await write("feedback", report);
     expect(report.parents).toEqual([right.id, left.id]);
     expect(await worker.context.chain(report.id)).toEqual([goal, left, right, report]);
+  });
+
+  test("writes made at once are each stored or refused on their own, in order", async () => {
+    const ids = Array.from({ length: 1_500 }, (_, n) => `e${n}`);
+    const writes = ids.map((id, n) => caller.context.write({ id, parents: ids.slice(Math.max(n - 1, 0), n) }));
+    const [refused] = await Promise.all([reasonOf(caller.context.write({ parents: ["absent"] })), ...writes]);
+    expect(refused).toBe("NOT_FOUND");
+    const below = await worker.context.descendants("e0", { content: false });
+    expect(below.map(({ id, content }) => [id, content])).toEqual(ids.slice(1).map((id) => [id, undefined]));
+  });
+
+  test("a misspelt type is stored, with a warning", async () => {
+    const warnings = [];
+    const entry = await caller.context.write({ type: "task-goal" }, { onWarning: (text) => warnings.push(text) });
+    expect([entry.type, warnings]).toEqual(["task-goal", [expect.stringContaining('misspelt "task_goal"')]]);
   });
 
   test("a chain far larger than a message comes whole", async () => {
@@ -102,6 +124,59 @@ describe("in a handler", () => {
       },
     });
     expect(await caller.call("ask", null, { context: goal.id })).toEqual(["goal", "other", "nothing"]);
+  });
+
+  test("lineage and project cost the handler's author nothing", async () => {
+    const write = (content) => worker.context.write({ content });
+    await worker.serve({
+      name: "team",
+      capabilities: {
+        check: async (_, task) => [task.project, (await write(`checked ${task.context.content}`)).id],
+        lead: async (_, task) => {
+          await write("plan");
+          const checks = await Promise.all(
+            ["left", "right"].map((side) => write(side).then(() => task.call("check", side))),
+          );
+          return { checks, report: (await write("report")).id };
+        },
+      },
+    });
+    const goal = await caller.context.write({ content: "goal" });
+    const { checks, report } = await caller.call("lead", null, { context: goal.id, project: "项目 1" });
+    const contents = async (id) => (await caller.context.chain(id)).map(({ content }) => content);
+    expect(await contents(report)).toEqual(["goal", "plan", "left", "right", "report"]);
+    expect(await contents(checks[0][1])).toEqual(["goal", "plan", "left", "checked left"]);
+    expect(await contents(checks[1][1])).toEqual(["goal", "plan", "right", "checked right"]);
+    expect(checks.map(([project]) => project)).toEqual(["项目 1", "项目 1"]);
+    expect((await caller.context.descendants(goal.id)).map(({ project }) => project)).toEqual(Array(6).fill("项目 1"));
+  });
+
+  test("a retried handler doubles no entry, in whatever order it writes them", async () => {
+    const runs = [];
+    async function flaky(_, { attempt }) {
+      const order = attempt === 1 ? ["a", "b", "b"] : ["b", "b", "a"];
+      const written = [];
+      for (const content of order) written.push(await worker.context.write({ content }));
+      written.push(await worker.context.write({ content: `words of attempt ${attempt}`, key: "draft" }));
+      runs.push(written);
+      if (attempt === 1) throw new Error("crash");
+      return reasonOf(worker.context.write({ content: "other words", key: "draft" }));
+    }
+    await worker.serve({ name: "flaky", capabilities: { flaky } });
+    const goal = await caller.context.write({});
+    expect(await caller.call("flaky", null, { context: goal.id, backoffMs: 0 })).toBe("IDEMPOTENCY_CONFLICT");
+    const [a, b1, b2, draft] = runs[0];
+    expect(runs[1]).toEqual([b1, b2, a, draft]);
+    expect(await caller.context.descendants(goal.id)).toEqual(runs[0]);
+  });
+
+  test("a handler sees what its agent may, whatever its connection's identity", async () => {
+    const look = async (_, { context }) => [context, await reasonOf(worker.context.get(context.id))];
+    await Promise.all(["auditor", "intern"].map((name) => worker.serve({ name, capabilities: { look } })));
+    const { id } = await caller.context.write({ content: "salaries", visibleTo: ["auditor"] });
+    const seenBy = (agent) => caller.call("look", null, { agent, context: id });
+    expect(await seenBy("auditor")).toMatchObject([{ content: "salaries" }, "none"]);
+    expect(await seenBy("intern")).toEqual([{ id, parents: [], hidden: true }, "PERMISSION_DENIED"]);
   });
 
   test("a task whose entry does not exist fails by name, and its handler never runs", async () => {

@@ -1,0 +1,29 @@
+import { maxParents } from "@agent-reach/protocol";
+
+/** Where one run of a handler stands in the context: what its next entry builds on, and what its next child carries. */
+export class Lineage {
+  /** The last entry that it wrote, or else the task's; empty if there is neither. */
+  newest: string;
+  /** What the run has given under each key of its own choosing. */
+  readonly fingerprints = new Map<string, string>();
+  /** Those that nothing it wrote builds on. There are several after writes that were made side by side. */
+  readonly #tips = new Set<string>();
+
+  constructor(contextId: string) {
+    this.newest = contextId;
+    if (contextId !== "") this.#tips.add(contextId);
+  }
+
+  /** Any past the limit are left for the entry after. */
+  nextParents(): string[] {
+    const parents = [];
+    for (const id of this.#tips) if (parents.push(id) === maxParents) break;
+    return parents;
+  }
+
+  wrote(id: string, parents: readonly string[]): void {
+    for (const parent of parents) this.#tips.delete(parent);
+    this.#tips.add(id);
+    this.newest = id;
+  }
+}

@@ -1,0 +1,7 @@
+import type { ContextParts } from "./parts.ts";
+
+export type Projects = Record<never, never>;
+
+export function projects(_parts: ContextParts): Projects {
+  return {};
+}

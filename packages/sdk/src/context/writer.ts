@@ -1,0 +1,206 @@
+import { createHash, randomUUID } from "node:crypto";
+import {
+  fromFailure,
+  maxAudience,
+  maxWrittenEntries,
+  type Principal,
+  quote,
+  ReachError,
+  toPayload,
+} from "@agent-reach/protocol";
+import {
+  ContextService,
+  type NewEntrySchema,
+  type WriteEntriesResponse,
+  type WriteResult,
+} from "@agent-reach/protocol/context";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { v7 } from "uuid";
+import type { Connection } from "../connection/connection.ts";
+import { type ActOptions, type CurrentTask, currentTask } from "../connection/current-task.ts";
+import { Lanes } from "../connection/lanes.ts";
+import { type ReadJson, writeJson } from "../values/json.ts";
+import {
+  anything,
+  callback,
+  checkOptions,
+  flag,
+  id,
+  listOf,
+  name,
+  oneOf,
+  type Rules,
+  tags,
+  text,
+} from "../values/options.ts";
+import { type ContextEntry, type EntryType, type Retention, retentions, toContextEntry } from "./entry.ts";
+import type { EntryReader } from "./reader.ts";
+
+export interface NewEntry {
+  /** "note" by default. */
+  type?: EntryType | undefined;
+  /** Any JSON value. */
+  content?: unknown;
+  /** A line or two that stand for the content. */
+  summary?: string | undefined;
+  tags?: readonly string[] | undefined;
+  /** The ids of the entries that it builds on. In a handler, by default what that last wrote, or else `task.context`. */
+  parents?: readonly string[] | undefined;
+  /** By default the task's, or else that of its first parent that has one. */
+  project?: string | undefined;
+  /** By default "permanent", but a `partial_result` is transient, for a week. */
+  retention?: Retention | undefined;
+  /** The agents or identities that may see it, besides its author. By default all in the namespace. */
+  visibleTo?: readonly string[] | undefined;
+  /** An id of your own. The same entry under it again is stored once; another gives `IDEMPOTENCY_CONFLICT`. */
+  id?: string | undefined;
+  /** In a handler, names it within its task: a retry gets the first attempt's entry, even if it now writes another. */
+  key?: string | undefined;
+}
+
+export interface WriteOptions extends ActOptions {
+  /** Is told if the type looks like a misspelt known one. By default that is a process warning, once for each type. */
+  onWarning?: ((message: string) => void) | undefined;
+}
+
+type Outgoing = MessageInitShape<typeof NewEntrySchema>;
+type Written = { result: WriteResult; call: WriteEntriesResponse };
+
+const entryRules: Rules<NewEntry> = {
+  type: name,
+  content: anything,
+  summary: text,
+  tags,
+  parents: listOf(id),
+  project: name,
+  retention: oneOf(retentions.names),
+  visibleTo: listOf(name, maxAudience),
+  id,
+  key: name,
+};
+const optionRules: Rules<WriteOptions> = { detached: flag, onWarning: callback };
+
+/** Counted for each entry: its id, its numbers and its promise. */
+const overheadBytes = 256;
+const warned = new Set<string>();
+
+/** Writes that are made in one turn of the event loop go as one call, and become one insert. */
+export class EntryWriter {
+  readonly #connection: Connection;
+  readonly #reader: EntryReader;
+  readonly #read: ReadJson;
+  readonly #lanes: Lanes<Outgoing, Written>;
+
+  constructor(connection: Connection, reader: EntryReader, read: ReadJson) {
+    this.#connection = connection;
+    this.#reader = reader;
+    this.#read = read;
+    this.#lanes = new Lanes({
+      what: "context entries",
+      maxItems: () => maxWrittenEntries,
+      send: (principal, entries) => this.#send(principal, entries),
+    });
+  }
+
+  async write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry> {
+    checkOptions("context.write", entry, entryRules);
+    if (options !== undefined) checkOptions("context.write", options, optionRules);
+    const connection = this.#connection;
+    const task = options?.detached ? undefined : currentTask(connection.namespace);
+    const json = writeJson(
+      "the entry's content",
+      entry.content,
+      connection.limits.maxInlinePayloadBytes,
+      "INVALID_ARGUMENT",
+    );
+    const key = keyFor(entry, json, task);
+    const sent = {
+      // Anyone can see an id, so that of an entry with an audience must not tell its time.
+      id: entry.id ?? (key ? "" : entry.visibleTo ? randomUUID() : v7()),
+      key,
+      type: entry.type ?? "note",
+      content: toPayload(json),
+      summary: entry.summary ?? "",
+      tags: distinct(entry.tags),
+      parentIds: distinct(entry.parents ?? task?.lineage.nextParents()),
+      project: entry.project,
+      retention: retentions.numbersOf(entry.retention)[0],
+      visibleTo: entry.visibleTo && { names: distinct(entry.visibleTo) },
+    };
+    const names = [sent.type, sent.summary, sent.project, key, sent.tags, sent.parentIds, entry.visibleTo].join();
+    const bytes = overheadBytes + Buffer.byteLength(json) + 3 * names.length;
+    const { result, call } = await this.#lanes.add(connection.author(options ?? {}), sent, bytes);
+
+    if (result.warning) (options?.onWarning ?? warnOnce)(result.warning);
+    const earlier = result.duplicate
+      ? await this.#reader.link(result.id, { principal: connection.author(options ?? {}) })
+      : undefined;
+    // Writes that were made side by side end in turns of their own, so that a call right after each carries that one.
+    if (task) await new Promise(setImmediate);
+    task?.lineage.wrote(result.id, earlier?.parents ?? sent.parentIds);
+    if (earlier && !earlier.hidden) return earlier;
+    const facts = {
+      id: result.id,
+      type: sent.type,
+      summary: sent.summary,
+      tags: sent.tags,
+      parentIds: sent.parentIds,
+      visibleTo: sent.visibleTo,
+      author: call.author,
+      taskId: task?.taskId ?? "",
+      traceId: call.traceId,
+      project: result.project,
+      retention: result.retention,
+      createdAtMs: call.createdAtMs,
+      expiresAtMs: result.expiresAtMs,
+      erasedAtMs: 0n,
+    };
+    return toContextEntry(facts, this.#read(json));
+  }
+
+  async erase(entryId: string): Promise<void> {
+    id("the entry's id", entryId);
+    const principal = this.#connection.author({});
+    await this.#connection.unary(ContextService.method.eraseEntry, { id: entryId }, { principal });
+  }
+
+  /** Resolves when every entry given so far is stored or has failed. */
+  flushed(): Promise<void> {
+    return this.#lanes.flushed();
+  }
+
+  async #send(principal: Principal, entries: Outgoing[]): Promise<(Written | ReachError)[]> {
+    const call = await this.#connection.unary(ContextService.method.writeEntries, { entries }, { principal });
+    return call.results.map((result) => (result.error ? fromFailure(result.error) : { result, call }));
+  }
+}
+
+function distinct(names: readonly string[] | undefined): string[] {
+  return names ? [...new Set(names)] : [];
+}
+
+/**
+ * By default a handler's entry is known by what it says, and by how often this run has said it. The parents that the
+ * mesh chose do not count, since a run that goes in another order would be given others.
+ */
+function keyFor(entry: NewEntry, json: string, task: CurrentTask | undefined): string | undefined {
+  const { type = "note", summary, tags, parents, project, retention, visibleTo, key } = entry;
+  // The hub refuses a key that stands beside an id, or outside a handler.
+  if (!task || entry.id !== undefined) return key;
+  const described = JSON.stringify([type, summary, tags, parents, project, retention, visibleTo]);
+  const fingerprint = createHash("sha256").update(described).update(json).digest("hex");
+  if (key === undefined) return `${fingerprint}#${task.occurrence(fingerprint)}`;
+  const { fingerprints } = task.lineage;
+  if ((fingerprints.get(key) ?? fingerprint) !== fingerprint) {
+    const message = `this handler has already written another entry under the key ${quote(key)}; give each its own`;
+    throw new ReachError("IDEMPOTENCY_CONFLICT", message);
+  }
+  fingerprints.set(key, fingerprint);
+  return key;
+}
+
+function warnOnce(message: string): void {
+  if (warned.has(message)) return;
+  warned.add(message);
+  process.emitWarning(message, "ReachWarning");
+}

@@ -1,0 +1,93 @@
+import { type RawBuilder, sql } from "kysely";
+import { int8Array, stringArray } from "../binary-array.ts";
+import { termsOf } from "../search/terms.ts";
+import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
+import type { Draft } from "./draft.ts";
+import type { EntriesTable } from "./tables.ts";
+
+export interface NewRow extends Draft, Pick<EntriesTable, "author" | "task_id" | "trace_id"> {
+  /** From its creation until it expires; 0 if it does not. */
+  lifetimeMs: number;
+  /** Given for an entry that comes from another mesh; otherwise it is created now, and whole. */
+  createdAtMs?: number | undefined;
+  erasedAtMs?: number | undefined;
+}
+
+/** SQLSTATEs: an id is taken, or two writers waited for each other's ids. */
+const raceCodes = ["23505", "40P01"];
+/** More than a field's tag and length take in a message. */
+const fieldOverheadBytes = 8;
+const numbersBytes = 64;
+
+/**
+ * Stores all the rows, in order, or none. It gives the database's time, or nothing if an id is taken or a parent is gone.
+ *
+ * `removableParents` are the stored parents that clean-up could take. They are locked until the rows are committed, so
+ * whoever removes an entry must lock it first, and only then, in a later statement, look for its children.
+ */
+export async function insertEntries(
+  db: Db,
+  namespace: string,
+  rows: readonly NewRow[],
+  removableParents: readonly string[],
+): Promise<number | undefined> {
+  const texts = (of: (row: NewRow) => string) => sql`unnest(${stringArray("text", rows.map(of))}::text[])`;
+  // An array cannot hold arrays of different lengths. No name or id is empty, or holds a line break.
+  const split = (joined: RawBuilder<unknown>) => sql`string_to_array(${joined}, chr(10))`;
+  const lists = (of: (row: NewRow) => string[]) => split(texts((row) => of(row).join("\n")));
+  const numbers = (of: (row: NewRow) => number) =>
+    sql`unnest(${int8Array(rows.map((row) => BigInt(of(row))))}::int8[])`;
+  const createdAt = sql`coalesce(nullif(given_at_ms, 0), ${nowMs})`;
+  const statement = sql<{ count: number; now: number }>`
+    with locked as (
+      select from context_entries where id = any(${removableParents}) and ${inNamespaceByKey(namespace)} for key share
+    ), written as (
+      insert into context_entries (
+        namespace, id, type, content, summary, tags, parent_ids, author, task_id, trace_id, project, retention, bytes,
+        terms, erased_at_ms, visible_to, created_at_ms, expires_at_ms
+      )
+      select ${namespace}, id, type, content, summary, tags, parent_ids, author, task_id, trace_id, project, retention,
+        bytes, terms::tsvector, nullif(erased_at_ms, 0), case when restricted = 1 then audience end,
+        ${createdAt}, ${createdAt} + nullif(lifetime_ms, 0)
+      from (
+        select
+          ${texts((row) => row.id)} as id,
+          ${texts((row) => row.type)} as type,
+          ${texts((row) => row.content)} as content,
+          ${texts((row) => row.summary)} as summary,
+          ${lists((row) => row.tags)} as tags,
+          ${lists((row) => row.parent_ids)} as parent_ids,
+          ${texts((row) => row.author)} as author,
+          ${texts((row) => row.task_id)} as task_id,
+          ${texts((row) => row.trace_id)} as trace_id,
+          ${texts((row) => row.project)} as project,
+          ${numbers((row) => row.retention)} as retention,
+          ${numbers(bytesOf)} as bytes,
+          ${texts(termsOf)} as terms,
+          ${numbers((row) => row.erasedAtMs ?? 0)} as erased_at_ms,
+          ${numbers((row) => Number(row.visible_to !== null))} as restricted,
+          ${lists((row) => row.visible_to ?? [])} as audience,
+          ${numbers((row) => row.createdAtMs ?? 0)} as given_at_ms,
+          ${numbers((row) => row.lifetimeMs)} as lifetime_ms
+      ) given
+      where (select count(*) from locked) = ${removableParents.length}
+      returning 1
+    )
+    select count(*), ${nowMs} as now from written`;
+  try {
+    const [outcome] = (await statement.execute(db)).rows;
+    return outcome?.count === rows.length ? outcome.now : undefined;
+  } catch (error) {
+    // Repeats are rare, and allowing for one here would cost every row a further lookup and log record.
+    if (raceCodes.includes((error as { code?: string }).code ?? "")) return undefined;
+    throw error;
+  }
+}
+
+function bytesOf(row: NewRow): number {
+  const { id, type, content, summary, author, task_id, trace_id, project } = row;
+  const texts = [id, type, content, summary, author, task_id, trace_id, project];
+  return texts
+    .concat(row.tags, row.parent_ids, row.visible_to ?? [])
+    .reduce((sum, text) => sum + Buffer.byteLength(text) + fieldOverheadBytes, numbersBytes);
+}

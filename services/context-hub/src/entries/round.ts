@@ -1,0 +1,117 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { Retention } from "@agent-reach/protocol/context";
+import { sql } from "kysely";
+import type { Hub } from "../hub.ts";
+import { closedAmong, projectClosed } from "../projects/closed.ts";
+import { insertEntries, type NewRow } from "./insert.ts";
+import { findEntries, findEntry, noSuchEntry } from "./read.ts";
+import type { EntryRow } from "./row.ts";
+import { canSee } from "./visibility.ts";
+
+export type Verdict = NewRow | { duplicateOf: string } | ReachError;
+
+/** What a write needs to know of an entry that it names. */
+type Known = Pick<EntryRow, "id" | "project" | "retention" | "author" | "visible_to">;
+const knownColumns = sql`id, project, retention, author, visible_to`;
+
+export interface Write {
+  row: NewRow;
+  keyed: boolean;
+  /** The project that was asked for, or the task's. If empty, a parent's is taken. */
+  project: string;
+}
+
+/** The fields in which a repeat must agree with what is stored, by the names that users know. */
+const compared = {
+  type: "type",
+  content: "content",
+  summary: "summary",
+  tags: "tags",
+  parent_ids: "parents",
+  retention: "retention",
+  visible_to: "visibleTo",
+} as const;
+
+/** One try at a call's entries, against what was stored as it began. */
+export class Round {
+  readonly #hub: Hub;
+  readonly #writer: Principal;
+  readonly #stored: ReadonlyMap<string, Known>;
+  readonly #closed: ReadonlySet<string>;
+  readonly #accepted = new Map<string, NewRow>();
+  readonly #removableParents = new Set<string>();
+
+  static async begin(hub: Hub, writer: Principal, all: (Write | ReachError)[], expectRepeats: boolean): Promise<Round> {
+    const writes = all.filter((write): write is Write => !(write instanceof ReachError));
+    const named = new Set<string>();
+    const own = new Set<string>();
+    for (const { row } of writes) {
+      for (const parent of row.parent_ids) if (!own.has(parent)) named.add(parent);
+      own.add(row.id);
+    }
+    const ids = [...named, ...(expectRepeats ? own : [])];
+    const stored = await findEntries<Known>(hub.db, writer.namespace, ids, knownColumns);
+    const bound = writes.some(({ row }) => row.retention === Retention.PROJECT);
+    const projects = bound ? [...writes, ...stored].map(({ project }) => project) : [];
+    return new Round(hub, writer, stored, await closedAmong(hub.db, writer.namespace, projects));
+  }
+
+  constructor(hub: Hub, writer: Principal, stored: Known[], closed: ReadonlySet<string>) {
+    this.#hub = hub;
+    this.#writer = writer;
+    this.#stored = new Map(stored.map((entry) => [entry.id, entry]));
+    this.#closed = closed;
+  }
+
+  judge(write: Write): Verdict | Promise<Verdict> {
+    const { row } = write;
+    if (this.#find(row.id)) return write.keyed ? { duplicateOf: row.id } : this.#judgeRepeat(write);
+    row.project = write.project;
+    for (const id of row.parent_ids) {
+      const parent = this.#find(id);
+      if (!parent) return noSuchEntry(this.#writer.namespace, id, "parent entry");
+      if (row.project === "" && canSee(this.#writer, parent)) row.project = parent.project;
+    }
+    if (row.retention === Retention.PROJECT) {
+      const advice = 'give the entry or its task a "project", or choose another retention';
+      if (row.project === "")
+        return new ReachError("INVALID_ARGUMENT", `retention "project" needs a project; ${advice}`);
+      if (this.#closed.has(row.project)) return projectClosed(row.project);
+    }
+    for (const id of row.parent_ids) {
+      const parent = this.#stored.get(id);
+      if (parent && parent.retention !== Retention.PERMANENT) this.#removableParents.add(id);
+    }
+    this.#accepted.set(row.id, row);
+    return row;
+  }
+
+  /** Gives the time at which the accepted entries were stored, or nothing if the round must be made again. */
+  async commit(): Promise<number | undefined> {
+    if (this.#accepted.size === 0) return 0;
+    const { db } = this.#hub;
+    return insertEntries(db, this.#writer.namespace, [...this.#accepted.values()], [...this.#removableParents]);
+  }
+
+  #find(id: string): Known | undefined {
+    return this.#stored.get(id) ?? this.#accepted.get(id);
+  }
+
+  async #judgeRepeat({ row, project }: Write): Promise<Verdict> {
+    const { namespace, identity } = this.#writer;
+    const first = this.#accepted.get(row.id) ?? (await findEntry(this.#hub.db, namespace, row.id, false));
+    const conflict = (how: string): ReachError =>
+      new ReachError(
+        "IDEMPOTENCY_CONFLICT",
+        `the entry ${quote(row.id)} is already stored${how}; entries never change, so use a new id`,
+      );
+    // To say how it differs, or that it does not, would let anyone test guesses at a hidden entry.
+    if (!canSee(this.#writer, first) && first.author !== identity) return conflict("");
+    if (project !== "" && project !== first.project) return conflict(", and differs in its project");
+    for (const field of Object.keys(compared) as (keyof typeof compared)[]) {
+      if (!isDeepStrictEqual(first[field], row[field])) return conflict(`, and differs in its ${compared[field]}`);
+    }
+    return { duplicateOf: row.id };
+  }
+}

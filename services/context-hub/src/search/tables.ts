@@ -1,0 +1,3 @@
+import type { Migration } from "@agent-reach/sql";
+
+export const searchSchema: Migration = "";

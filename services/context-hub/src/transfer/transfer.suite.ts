@@ -1,0 +1,1 @@
+export function transferSuite(_hub) {}
