@@ -6,7 +6,7 @@ import { runProcess, tempFolder } from "../support/processes.ts";
 import { writeFiles } from "../support/project-copy.ts";
 
 const workspaces = [
-  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "mesh", "cli"].map((name) => `packages/${name}`),
+  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "mesh", "cli"].map((name) => `packages/${name}`),
   ...["router", "registry"].map((name) => `services/${name}`),
 ];
 
@@ -21,6 +21,7 @@ const offences = {
   "store-keeps-to-its-layer": ["packages/store", 'import "@agent-reach/bus";'],
   "bus-keeps-to-its-layer": ["packages/bus", 'import "@agent-reach/store";'],
   "sql-keeps-to-its-layer": ["packages/sql", 'import "@agent-reach/store";'],
+  "config-keeps-to-its-layer": ["packages/config", 'import "@agent-reach/store";'],
   "drivers-stay-behind-the-store-port": ["services/router", 'import "ioredis";'],
   "drivers-stay-behind-the-bus-port": ["services/router", 'import "nats";'],
   "drivers-stay-behind-the-sql-port": ["services/registry", 'import "pg";'],
