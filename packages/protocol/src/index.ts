@@ -24,11 +24,13 @@ export { methodDefinition } from "./grpc-method.ts";
 export { NoAnswer, toStatus } from "./grpc-status.ts";
 export {
   anonymous,
+  chunkBytes,
   defaultLimits,
   defaultNamespace,
   defaultPort,
   frameBytes,
   type Limits,
+  maxAttachments,
   maxAttemptsLimit,
   maxAudience,
   maxDependencies,
@@ -42,9 +44,28 @@ export {
   maxTags,
   maxWrittenEntries,
   protocolVersion,
+  saltBytes,
 } from "./limits.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
-export { checkSize, jsonOf, parsePayload, toPayload } from "./payload.ts";
+export { checkSize, jsonOf, type Malformed, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
+export {
+  type Attachment,
+  type BlobRef,
+  blobIdsIn,
+  blobsOf,
+  checkAttachmentCount,
+  checkBlobId,
+  checkPayloadBytes,
+  checkReference,
+  inlineJsonOf,
+  isPacked,
+  joinPayload,
+  namesBlobs,
+  type PayloadData,
+  packPayload,
+  referenceOf,
+  unpackPayload,
+} from "./reference.ts";
 export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";

@@ -31,6 +31,15 @@ export const maxAudience = 100;
 /** Context entries in one write. */
 export const maxWrittenEntries = 1000;
 
+/** A blob travels and is stored in pieces of this size, which therefore never changes. */
+export const chunkBytes = 512 * 1024;
+/** The random bytes that begin a blob which must not be found by guessing what it holds. */
+export const saltBytes = 32;
+/** Files and other runs of bytes in one payload: their ids live in a task's record. */
+export const maxAttachments = 1000;
+/** What says which blobs a payload has, and where they belong. It travels beside the inline JSON. */
+export const maxReferenceBytes = 256 * 1024;
+
 /** What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`. */
 export const defaultLimits = {
   /** How often a router asks each client for a sign of life. */
@@ -66,9 +75,9 @@ export const defaultLimits = {
   reconcileMs: 60_000,
   /** Calls in a chain below its root. */
   maxHops: 8,
-  /** An input, an output, an event, a notice or an entry's content, as JSON text. */
+  /** An event or a notice, as JSON text. An input, an output or an entry's content that is larger goes by reference. */
   maxInlinePayloadBytes: 512 * 1024,
-  /** An input, an output or an entry's content that travels by reference. */
+  /** An input, an output or an entry's content, with all its files. */
   maxPayloadBytes: 64 * 1024 * 1024,
   /** Tasks in one RPC or frame. */
   maxBatchTasks: 10_000,

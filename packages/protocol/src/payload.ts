@@ -2,12 +2,21 @@ import { messageOf, ReachError } from "./errors.ts";
 import type { Payload } from "./gen/agentreach/task/v1/task_pb.ts";
 import { maxJsonDepth } from "./limits.ts";
 
+/** The reason for which a value that is not JSON is refused. */
+export type Malformed = "INVALID_INPUT" | "INVALID_OUTPUT" | "INVALID_ARGUMENT";
+
 export function toPayload(json: string): { body: { case: "json"; value: string } } {
   return { body: { case: "json", value: json } };
 }
 
-export function jsonOf(payload: Payload | undefined): string {
-  return payload?.body.value ?? "null";
+/** For what must be inline. `what` names it in the error for one that is not. */
+export function jsonOf(payload: Payload | undefined, what: string = "the value"): string {
+  if (payload === undefined) return "null";
+  if (payload.body.case === "blob" || payload.attachments?.length) {
+    const advice = "write it to a context entry, and send that entry's id";
+    throw new ReachError("INVALID_ARGUMENT", `${what} names a blob, and can only be inline JSON; ${advice}`);
+  }
+  return payload.body.value ?? "null";
 }
 
 export function checkSize(what: string, json: string, maxBytes: number): void {
@@ -28,12 +37,7 @@ function nestsDeeperThan(value: unknown, depth: number): boolean {
 }
 
 /** Checks the size, syntax and depth of JSON text. The value is for checks alone: the text is what travels. */
-export function parsePayload(
-  what: string,
-  json: string,
-  maxBytes: number,
-  malformed: "INVALID_INPUT" | "INVALID_OUTPUT" | "INVALID_ARGUMENT",
-): unknown {
+export function parsePayload(what: string, json: string, maxBytes: number, malformed: Malformed): unknown {
   checkSize(what, json, maxBytes);
   let value: unknown;
   try {

@@ -13,6 +13,9 @@ const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,
   // A payload and what goes with it must fit in one message of the bus.
   maxInlinePayloadBytes: 640 * 1024,
+  // Its JSON must fit in one string of the receiver.
+  maxPayloadBytes: 256 * 1024 * 1024,
+  blobGraceMs: maxDurationMs,
   shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,
   transientMs: maxDurationMs,
@@ -45,6 +48,10 @@ export function readLimits(env: NodeJS.ProcessEnv, overrides: Partial<Limits> = 
       `${shown("leaseMs")} must be more than ${shown("heartbeatMs")} plus ${shown("leaseMarginMs")}, ` +
         "or a healthy instance would get no work between heartbeats",
     );
+  }
+  if (limits.maxInlinePayloadBytes > limits.maxPayloadBytes) {
+    const message = `${shown("maxInlinePayloadBytes")} must not pass ${shown("maxPayloadBytes")}`;
+    throw new ReachError("INVALID_ARGUMENT", message);
   }
   if (limits.backoffMs > limits.maxBackoffMs) {
     throw new ReachError("INVALID_ARGUMENT", `${shown("backoffMs")} must not pass ${shown("maxBackoffMs")}`);

@@ -1,22 +1,26 @@
 import {
   checkId,
   checkName,
-  jsonOf,
+  inlineJsonOf,
   type Limits,
   maxAudience,
   maxParents,
   maxTags,
-  parsePayload,
+  namesBlobs,
   ReachError,
+  referenceOf,
 } from "@agent-reach/protocol";
 import { type NewEntry, Retention } from "@agent-reach/protocol/context";
+import { checkContent } from "./content.ts";
 import type { EntriesTable } from "./tables.ts";
 
 /** What a writer decides of an entry. */
 export type Draft = Pick<
   EntriesTable,
   "id" | "type" | "content" | "summary" | "tags" | "parent_ids" | "project" | "retention" | "visible_to"
->;
+> &
+  // The excerpt is filled in as the entry is inserted.
+  Partial<Pick<EntriesTable, "reference" | "excerpt">>;
 
 export const maxSummaryBytes = 4 * 1024;
 
@@ -26,7 +30,8 @@ export function checkDraft(id: string, entry: Omit<NewEntry, "$typeName" | "id" 
   const draft: Draft = {
     id,
     type,
-    content: jsonOf(entry.content),
+    content: inlineJsonOf(entry.content),
+    reference: entry.content && namesBlobs(entry.content) ? referenceOf(entry.content) : null,
     summary: entry.summary,
     tags: distinct("tags", entry.tags, maxTags, "drop some"),
     parent_ids: distinct("parents", entry.parentIds, maxParents, "gather them under a few entries, and name those"),
@@ -49,7 +54,7 @@ export function checkDraft(id: string, entry: Omit<NewEntry, "$typeName" | "id" 
   for (const parent of draft.parent_ids) checkId("the entry's parent", parent);
   for (const reader of draft.visible_to ?? []) checkName("a name in the entry's visibleTo", reader);
   checkSummary(draft.summary);
-  parsePayload("the entry's content", draft.content, limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
+  checkContent(entry.content, limits);
   return draft;
 }
 

@@ -9,6 +9,8 @@ export async function eraseEntry(db: Db, eraser: Principal, id: string): Promise
   // An anonymous author cannot read its entry, but must be able to take it back.
   if (!canSee(eraser, row) && row.author !== eraser.identity) throw hiddenFrom(eraser, id);
   await sql`
-    update context_entries set content = 'null', summary = '', tags = '{}', terms = '', erased_at_ms = ${nowMs}
+    update context_entries
+    set content = 'null', reference = null, blob_ids = null, excerpt = null, summary = '', tags = '{}', terms = '',
+      erased_at_ms = ${nowMs}
     where id = ${id} and ${inNamespaceByKey(eraser.namespace)} and erased_at_ms is null`.execute(db);
 }

@@ -2,8 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { type Principal, quote, ReachError } from "@agent-reach/protocol";
 import { Retention } from "@agent-reach/protocol/context";
 import { sql } from "kysely";
+import { findBlobs, refusalOf } from "../blobs/read.ts";
 import type { Hub } from "../hub.ts";
 import { closedAmong, projectClosed } from "../projects/closed.ts";
+import { blobsIn, sameContent } from "./content.ts";
 import { insertEntries, type NewRow } from "./insert.ts";
 import { findEntries, findEntry, noSuchEntry } from "./read.ts";
 import type { EntryRow } from "./row.ts";
@@ -25,7 +27,6 @@ export interface Write {
 /** The fields in which a repeat must agree with what is stored, by the names that users know. */
 const compared = {
   type: "type",
-  content: "content",
   summary: "summary",
   tags: "tags",
   parent_ids: "parents",
@@ -39,6 +40,7 @@ export class Round {
   readonly #writer: Principal;
   readonly #stored: ReadonlyMap<string, Known>;
   readonly #closed: ReadonlySet<string>;
+  readonly #blobSizes: ReadonlyMap<string, number>;
   readonly #accepted = new Map<string, NewRow>();
   readonly #removableParents = new Set<string>();
 
@@ -46,7 +48,9 @@ export class Round {
     const writes = all.filter((write): write is Write => !(write instanceof ReachError));
     const named = new Set<string>();
     const own = new Set<string>();
+    const blobIds: string[] = [];
     for (const { row } of writes) {
+      if (row.reference) blobIds.push(...blobsIn(row).map(({ id }) => id));
       for (const parent of row.parent_ids) if (!own.has(parent)) named.add(parent);
       own.add(row.id);
     }
@@ -54,19 +58,29 @@ export class Round {
     const stored = await findEntries<Known>(hub.db, writer.namespace, ids, knownColumns);
     const bound = writes.some(({ row }) => row.retention === Retention.PROJECT);
     const projects = bound ? [...writes, ...stored].map(({ project }) => project) : [];
-    return new Round(hub, writer, stored, await closedAmong(hub.db, writer.namespace, projects));
+    const closed = await closedAmong(hub.db, writer.namespace, projects);
+    return new Round(hub, writer, stored, closed, await findBlobs(hub.db, writer.namespace, blobIds));
   }
 
-  constructor(hub: Hub, writer: Principal, stored: Known[], closed: ReadonlySet<string>) {
+  constructor(
+    hub: Hub,
+    writer: Principal,
+    stored: Known[],
+    closed: ReadonlySet<string>,
+    blobSizes: ReadonlyMap<string, number>,
+  ) {
     this.#hub = hub;
     this.#writer = writer;
     this.#stored = new Map(stored.map((entry) => [entry.id, entry]));
     this.#closed = closed;
+    this.#blobSizes = blobSizes;
   }
 
   judge(write: Write): Verdict | Promise<Verdict> {
     const { row } = write;
     if (this.#find(row.id)) return write.keyed ? { duplicateOf: row.id } : this.#judgeRepeat(write);
+    const refusal = row.reference && refusalOf(this.#writer.namespace, blobsIn(row), this.#blobSizes);
+    if (refusal) return refusal;
     row.project = write.project;
     for (const id of row.parent_ids) {
       const parent = this.#find(id);
@@ -109,6 +123,7 @@ export class Round {
     // To say how it differs, or that it does not, would let anyone test guesses at a hidden entry.
     if (!canSee(this.#writer, first) && first.author !== identity) return conflict("");
     if (project !== "" && project !== first.project) return conflict(", and differs in its project");
+    if (!sameContent({ content: "null", ...first }, row)) return conflict(", and differs in its content");
     for (const field of Object.keys(compared) as (keyof typeof compared)[]) {
       if (!isDeepStrictEqual(first[field], row[field])) return conflict(`, and differs in its ${compared[field]}`);
     }

@@ -1,4 +1,4 @@
-import { type Principal, toPayload } from "@agent-reach/protocol";
+import { joinPayload, type Principal } from "@agent-reach/protocol";
 import type { EntrySchema } from "@agent-reach/protocol/context";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type RawBuilder, sql } from "kysely";
@@ -25,10 +25,11 @@ const described = [
 ] as const;
 
 /** What `entryColumns` selects. */
-export type EntryRow = Pick<EntriesTable, (typeof described)[number]> & Partial<Pick<EntriesTable, "content">>;
+export type EntryRow = Pick<EntriesTable, (typeof described)[number]> &
+  Partial<Pick<EntriesTable, "content" | "reference">>;
 
 export function entryColumns(omitContent: boolean): RawBuilder<unknown> {
-  return sql.raw([...described, ...(omitContent ? [] : ["content"])].join(", "));
+  return sql.raw([...described, ...(omitContent ? [] : ["content", "reference"])].join(", "));
 }
 
 /** Every entry leaves the hub through here, which is what keeps a hidden one hidden. */
@@ -37,7 +38,7 @@ export function toEntry(row: EntryRow, reader: Principal): Entry {
   return {
     id: row.id,
     type: row.type,
-    content: row.content === undefined ? undefined : toPayload(row.content),
+    content: row.content === undefined ? undefined : joinPayload(row.content, row.reference),
     summary: row.summary,
     tags: row.tags,
     parentIds: row.parent_ids,

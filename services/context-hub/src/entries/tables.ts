@@ -13,8 +13,14 @@ export interface EntriesTable {
   /** Drawn after its parents' were, and greater. It is not the order of commits. */
   seq: Generated<number>;
   type: string;
-  /** JSON text, as it was written. */
+  /** JSON text, as it was written. It has `null` in place of each attachment, and is `null` if the text is in a blob. */
   content: string;
+  /** The rest of a content that names blobs, as `referenceOf` gives it; `joinPayload` puts the two together. */
+  reference: string | null;
+  /** Those that `reference` names. Each is kept for as long as it is listed here. */
+  blob_ids: string[] | null;
+  /** The start of JSON text that is in a blob, cut anywhere between characters. */
+  excerpt: string | null;
   summary: string;
   tags: string[];
   /** Each is in the table for as long as this entry is. */
@@ -59,7 +65,12 @@ export const entrySchema: Migration = `
     summary text not null,
     terms tsvector not null,
     content text not null,
+    blob_ids text[] collate "C",
+    reference text,
+    excerpt text,
     primary key (id, namespace)
   );
   create index context_entries_by_parent on context_entries using gin (parent_ids) with (fastupdate = off);
+  create index context_entries_by_blob on context_entries using gin (blob_ids) with (fastupdate = off)
+    where blob_ids is not null;
   create table context_secret as select gen_random_uuid()::text as secret`;

@@ -13,10 +13,14 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
   const texts = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("text", tasks.map(of))}::text[])`;
   const bytes = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("bytea", tasks.map(of))}::bytea[])`;
   const numbers = (of: (task: ArchivedTask) => bigint) => sql`unnest(${int8Array(tasks.map(of))}::int8[])`;
+  const blobIds = tasks.some((task) => task.blobIds.length > 0)
+    ? sql`string_to_array(nullif(${texts((task) => task.blobIds.join())}, ''), ',')`
+    : sql`null`;
   // In a select list the arrays are walked in step; in `from`, each would first be copied whole.
   const insert = sql`
     insert into task_history (
-      namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output
+      namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output,
+      blob_ids
     ) select
       ${namespace},
       ${texts((task) => task.id)},
@@ -30,7 +34,8 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
       ${numbers((task) => task.endedAtMs)},
       ${bytes((task) => task.record)},
       ${bytes((task) => task.inputJson)},
-      ${bytes((task) => task.outputJson)}`;
+      ${bytes((task) => task.outputJson)},
+      ${blobIds}`;
   try {
     await insert.execute(db);
   } catch (error) {

@@ -20,6 +20,8 @@ export interface HistoryTable {
   record: Buffer;
   input: Buffer;
   output: Buffer;
+  /** Null where its payloads name none. */
+  blob_ids: string[] | null;
 }
 
 // Every task pays for every index. The ordered ones leave the id out: tasks of one millisecond then share an index
@@ -38,6 +40,7 @@ export const historySchema: Migration = `create table task_history (
      record bytea not null,
      input bytea not null,
      output bytea not null,
+     blob_ids text[] collate "C",
      primary key (id, namespace)
    );
    create index task_history_by_time on task_history (namespace, created_at_ms);
@@ -47,4 +50,6 @@ export const historySchema: Migration = `create table task_history (
    create index task_history_by_state on task_history (state, namespace, created_at_ms)
      where state <> ${TaskState.SUCCEEDED};
    create index task_history_by_root on task_history (root_id, created_at_ms) where root_id is not null;
+   create index task_history_by_blob on task_history using gin (blob_ids) with (fastupdate = off)
+     where blob_ids is not null;
    create index task_history_by_labels on task_history using gin (labels jsonb_path_ops) where labels is not null`;

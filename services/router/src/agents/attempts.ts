@@ -1,6 +1,7 @@
-import { backoffMs, type FailureData, hasReason, messageOf, pause } from "@agent-reach/protocol";
+import { backoffMs, type FailureData, hasReason, isPacked, messageOf, pause } from "@agent-reach/protocol";
 import type { AttemptEvent, Result, UsageReport } from "@agent-reach/protocol/agent";
 import type { Claim, Guard } from "@agent-reach/store";
+import { endingForBlobs } from "../blobs.ts";
 import type { Offering } from "../fleet/card.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
@@ -214,6 +215,9 @@ export class Attempts {
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.
     if (attempt.published) await attempt.published;
+    if (ending.outcome === "succeeded" && isPacked(ending.output)) {
+      ending = (await endingForBlobs(this.#scope, ending.output)) ?? ending;
+    }
     const event: TaskEvent = { type: "attempt-ended", stamp: attempt.stamp, ending, events, usage: attempt.uncharged };
     await this.#commit(attempt, event, reported ? undefined : this.#owner.fence);
     this.#held.delete(attempt.fence);

@@ -4,7 +4,7 @@ import {
   oncePerTurn,
   type ResponseInit,
   splitBatch,
-  toPayload,
+  unpackPayload,
 } from "@agent-reach/protocol";
 import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
 import type { Duplex } from "@agent-reach/service-kit";
@@ -124,7 +124,7 @@ function assignmentMessage({
     taskId: record.id,
     fence,
     capability: record.capability,
-    input: toPayload(input),
+    input: unpackPayload(input),
     attempt: record.attempts.length + 1,
     traceId: record.traceId,
     caller: record.caller,

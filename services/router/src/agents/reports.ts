@@ -1,11 +1,13 @@
 // What an instance reports, checked and put in the router's terms.
 import {
+  checkReference,
   isId,
-  jsonOf,
   type Limits,
   maxDependencies,
   maxDurationMs,
   maxErrorBytes,
+  namesBlobs,
+  packPayload,
   parsePayload,
   toFailure,
 } from "@agent-reach/protocol";
@@ -38,8 +40,13 @@ export function endingOf({ result }: Result, offering: Offering | undefined, lim
     // Waking it at once is never wrong.
     return { outcome: "parked", awaited: awaited.length <= maxDependencies && awaited.every(isId) ? awaited : [] };
   }
-  const output = jsonOf(result.case === "output" ? result.value : undefined);
+  const payload = result.case === "output" ? result.value : undefined;
+  const output = packPayload(payload);
   try {
+    if (payload && namesBlobs(payload)) {
+      checkReference("the output", payload, limits, "INVALID_OUTPUT");
+      return { outcome: "succeeded", output, value: undefined, offering };
+    }
     const value = parsePayload("the output", output, limits.maxInlinePayloadBytes, "INVALID_OUTPUT");
     return { outcome: "succeeded", output, value, offering };
   } catch (error) {

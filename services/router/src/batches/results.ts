@@ -1,4 +1,4 @@
-import { frameBytes, hasReason, ReachError, splitBatch, toFailure, toPayload } from "@agent-reach/protocol";
+import { frameBytes, hasReason, ReachError, splitBatch, toFailure, unpackPayload } from "@agent-reach/protocol";
 import type {
   BatchResultSchema,
   ListBatchResultsRequest,
@@ -71,7 +71,7 @@ async function resultOf({ lookup }: Space, entry: Entry): Promise<MessageInitSha
   try {
     const { task, output } = await lookup.find(entry.taskId, { output: true });
     const { error, fallbackFrom } = task.record;
-    return { ...result, output: output === undefined ? undefined : toPayload(output), error, fallbackFrom };
+    return { ...result, output: output === undefined ? undefined : unpackPayload(output), error, fallbackFrom };
   } catch (error) {
     if (!hasReason(error, "NOT_FOUND")) throw error;
     return { ...result, error: toFailure(error) };

@@ -1,8 +1,8 @@
 import {
   type FailureData,
   frameBytes,
-  jsonOf,
   oncePerTurn,
+  packPayload,
   ReachError,
   type ResponseInit,
   splitBatch,
@@ -98,7 +98,7 @@ export class Exchange {
   }
 
   #accept(submissions: Submission[]): void {
-    const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + jsonOf(task?.input).length, 0);
+    const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + packPayload(task?.input).length, 0);
     this.#unansweredBytes += bytes;
     const store = haltingOnOutage((spec) => this.#parts.submitter.submit(spec, this.#caller));
     const answered = this.#pacer

@@ -6,7 +6,7 @@ import {
   maxErrorBytes,
   ReachError,
   toFailure,
-  toPayload,
+  unpackPayload,
 } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
@@ -36,7 +36,7 @@ export function callerRoute(spaces: Spaces): Route {
         throw gaveUp;
       });
       if (error) throw fromFailure(error);
-      return { taskId: id, output: toPayload(output ?? "null"), duplicate };
+      return { taskId: id, output: unpackPayload(output ?? "null"), duplicate };
     },
 
     async submit({ tasks }, { principal }) {

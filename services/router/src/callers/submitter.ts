@@ -1,5 +1,17 @@
-import { checkId, checkName, hasReason, jsonOf, parsePayload, quote, ReachError } from "@agent-reach/protocol";
+import {
+  blobIdsIn,
+  checkId,
+  checkName,
+  checkReference,
+  hasReason,
+  namesBlobs,
+  packPayload,
+  parsePayload,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 import type { TaskSpec } from "@agent-reach/protocol/task";
+import { renewBlobs } from "../blobs.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Archiver } from "../history/archiver.ts";
 import type { Lookup } from "../history/lookup.ts";
@@ -65,7 +77,10 @@ export class Submitter {
     const { limits, replica, store, namespace } = this.#scope;
     const { roster, archiver } = this.#parts;
     if (!roster.loaded) await roster.refresh();
-    const input = jsonOf(spec.input);
+    const unopened = namesBlobs(spec.input) ? spec.input : undefined;
+    // A sequel's input is the mesh's own, and may wrap an output of the greatest size.
+    if (unopened && !sequel) checkReference("the input", unopened, limits, "INVALID_INPUT");
+    const input = packPayload(spec.input);
     const now = store.now();
     // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
     this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
@@ -77,10 +92,11 @@ export class Submitter {
     let submission: Submission = {
       namespace,
       input,
-      // A sequel's input is the mesh's own, and may wrap an output of the greatest size.
-      value: sequel
-        ? JSON.parse(input)
-        : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
+      value: unopened
+        ? undefined
+        : sequel
+          ? JSON.parse(input)
+          : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
       idempotencyKey: spec.idempotencyKey || undefined,
       batch: spec.batch,
       parent: spec.parent && { taskId: spec.parent.taskId, fence: spec.parent.fence, task: undefined },
@@ -96,6 +112,10 @@ export class Submitter {
     if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
       const refusal = await this.#entries.read(draft.contextId);
       if (refusal) throw refusal;
+    }
+    if (unopened) {
+      draft.blobIds = blobIdsIn(input);
+      if (!sequel?.failure) await renewBlobs(this.#scope, unopened);
     }
     const judged = roster.current;
     try {

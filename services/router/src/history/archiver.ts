@@ -147,9 +147,14 @@ function isWhole({ task, output }: Final): boolean {
   return task.input !== undefined && (output !== undefined || task.record.outputLength === undefined);
 }
 
-/** The labels go twice: in the record, and beside it. */
+/** Labels and the ids of blobs go twice: in the record, and beside it. */
 function bytesOf({ task: { record }, text }: Final): number {
-  return record.inputLength + (record.outputLength ?? 0) + (record.labels ? 2 : 1) * text.length + fieldBytes;
+  return (
+    record.inputLength +
+    (record.outputLength ?? 0) +
+    (record.labels || record.blobIds ? 2 : 1) * text.length +
+    fieldBytes
+  );
 }
 
 function archivedTask({ task, text, output }: Final): MessageInitShape<typeof ArchivedTaskSchema> {
@@ -167,5 +172,6 @@ function archivedTask({ task, text, output }: Final): MessageInitShape<typeof Ar
     record: text,
     inputJson: task.input,
     outputJson: output,
+    blobIds: record.blobIds as string[] | undefined,
   };
 }

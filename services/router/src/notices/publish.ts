@@ -67,7 +67,7 @@ function firstOfEach(candidates: Candidate[]): Map<string, Candidate> {
 
 function admit({ store, limits }: AppenderParts, principal: Principal, spec: NoticeSpec): NoticeData {
   const { id, topic, idempotencyKey } = spec;
-  const json = jsonOf(spec.data);
+  const json = jsonOf(spec.data, "the notice's data");
   if (id !== "") checkId("the notice's id", id);
   if (idempotencyKey !== "") checkName("the idempotency key", idempotencyKey);
   checkTopic(topic);

@@ -1,4 +1,4 @@
-import { deliveries, hasReason, priorities, ReachError, toPayload } from "@agent-reach/protocol";
+import { deliveries, hasReason, priorities, ReachError, unpackPayload } from "@agent-reach/protocol";
 import { type BatchItem, type TaskSpec, TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
@@ -55,7 +55,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
   return create(TaskSpecSchema, {
     id,
     capability: askedFor(record),
-    input: toPayload(input),
+    input: unpackPayload(input),
     selector: { agent, instance, agentTags: [...tags], version },
     priority: priorities.indexOf(record.priority ?? "normal") + 1,
     delivery: deliveries.indexOf(record.delivery ?? "at_least_once") + 1,

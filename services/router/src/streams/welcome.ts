@@ -11,6 +11,14 @@ export function welcomeOf(hello: Hello | undefined, replica: string, limits: Lim
       `the client speaks protocol version ${hello.protocolVersion}, and this router up to ${protocolVersion}; upgrade the mesh`,
     );
   }
-  const { heartbeatMs, leaseMs, maxInlinePayloadBytes, maxBatchTasks } = limits;
-  return { protocolVersion, routerId: replica, heartbeatMs, leaseMs, maxInlinePayloadBytes, maxBatchTasks };
+  const { heartbeatMs, leaseMs, maxInlinePayloadBytes, maxPayloadBytes, maxBatchTasks } = limits;
+  return {
+    protocolVersion,
+    routerId: replica,
+    heartbeatMs,
+    leaseMs,
+    maxInlinePayloadBytes,
+    maxPayloadBytes,
+    maxBatchTasks,
+  };
 }

@@ -1,3 +1,4 @@
+import { blobIdsIn, isPacked } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
 import type { Change } from "./change.ts";
 import type { Conclusion } from "./event.ts";
@@ -13,6 +14,7 @@ export function conclude(change: Change, conclusion: Conclusion): void {
   if (conclusion.state === "succeeded") {
     change.output = conclusion.output;
     record.outputLength = conclusion.output.length;
+    if (isPacked(conclusion.output)) record.blobIds = blobIdsIn(conclusion.output, record.blobIds);
     change.writes.push({ op: "put", key: keys.output(record.id), version: 1, value: conclusion.output });
   } else record.error = { ...conclusion.error, taskId: record.id };
   change.unlistFrom(keys.unfinished(record.capability));

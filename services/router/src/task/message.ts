@@ -1,5 +1,5 @@
 // A task as the protocol shows it.
-import { deliveries, type FailureData, priorities, toPayload } from "@agent-reach/protocol";
+import { deliveries, type FailureData, priorities, unpackPayload } from "@agent-reach/protocol";
 import {
   AttemptOutcome,
   type AttemptSchema,
@@ -63,7 +63,7 @@ export function outcomeMessage({ id, state, output, error }: Outcome): MessageIn
   return {
     taskId: id,
     state: state && stateCodes[state],
-    output: output === undefined ? undefined : toPayload(output),
+    output: output === undefined ? undefined : unpackPayload(output),
     error,
   };
 }
@@ -102,8 +102,8 @@ export function taskMessage(
     agent: agentOf(task),
     attempts,
     maxAttempts: record.maxAttempts,
-    input: input === undefined ? undefined : toPayload(input),
-    output: output === undefined ? undefined : toPayload(output),
+    input: input === undefined ? undefined : unpackPayload(input),
+    output: output === undefined ? undefined : unpackPayload(output),
     error: record.error,
     waitingFor,
     createdAtMs: BigInt(record.createdAt),

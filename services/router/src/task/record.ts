@@ -88,6 +88,8 @@ export interface TaskRecord extends Demand {
   /** Lengths of the payloads, so that reading many can be bounded. */
   inputLength: number;
   outputLength?: number;
+  /** The blobs that its input and its output name. */
+  blobIds?: readonly string[] | undefined;
   labels?: Readonly<Record<string, string>> | undefined;
   contextId?: string | undefined;
   project?: string | undefined;
@@ -177,6 +179,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     queuedAt: record.queuedAt,
     inputLength: record.inputLength,
     outputLength: record.outputLength,
+    blobIds: record.blobIds,
     labels: record.labels,
     contextId: record.contextId,
     project: record.project,

@@ -1,4 +1,13 @@
-import { type FailureData, hasReason, ReachError, toFailure, toPayload } from "@agent-reach/protocol";
+import {
+  type FailureData,
+  hasReason,
+  inlineJsonOf,
+  type PayloadData,
+  ReachError,
+  toFailure,
+  toPayload,
+  unpackPayload,
+} from "@agent-reach/protocol";
 import { TaskSpecSchema } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
 import type { Chore } from "../../chores.ts";
@@ -13,7 +22,7 @@ export const callOnComplete: Chore = async (parts, id) => {
   const { reader, submitter } = parts;
   const record = (await reader.task(id))?.record;
   if (record?.holds?.includes(uncalled)) {
-    const input = toPayload(outcomeJson(record, await reader.output(record)));
+    const input = outcomePayload(record, await reader.output(record));
     const { onComplete: capability, labels, project, traceId, caller } = record;
     const spec = create(TaskSpecSchema, { id: digestOf(uncalled, id), capability, labels, project, input });
     const submit = async (failure?: FailureData): Promise<void> => {
@@ -30,11 +39,19 @@ export const callOnComplete: Chore = async (parts, id) => {
   await liftHold(parts, id, uncalled);
 };
 
-/** The output and the error's details go in as the text that they are. */
-function outcomeJson(record: TaskRecord, output: string | undefined): string {
+/** The output and the error's details go in as the text that they are, and blobs stay where they are. */
+function outcomePayload(record: TaskRecord, packed: string | undefined): PayloadData {
   const { id, state, labels = {}, error } = record;
-  const result = error ? `"error":${errorJson(error)}` : `"output":${output ?? "null"}`;
-  return withMember({ id, capability: askedFor(record), state, labels }, result);
+  const facts = { id, capability: askedFor(record), state, labels };
+  if (error) return toPayload(withMember(facts, `"error":${errorJson(error)}`));
+  const output = unpackPayload(packed ?? "null");
+  const attachments = output.attachments?.map((one) => ({ ...one, pointer: `/output${one.pointer}` }));
+  if (output.body.case !== "blob") {
+    return { ...toPayload(withMember(facts, `"output":${inlineJsonOf(output)}`)), attachments };
+  }
+  const { blob, prefix = "", suffix = "" } = output.body.value;
+  const opening = withMember(facts, `"output":${prefix}`).slice(0, -1);
+  return { body: { case: "blob", value: { blob, prefix: opening, suffix: `${suffix}}` } }, attachments };
 }
 
 function errorJson({ reason, message, retryable, code, detailsJson }: FailureData): string {

@@ -1,12 +1,16 @@
-import { quote, ReachError } from "@agent-reach/protocol";
+import { isPacked, quote, ReachError } from "@agent-reach/protocol";
 import type { Offering } from "../../fleet/card.ts";
 import { failure } from "../../task/failures.ts";
 import type { TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
-/** Schemas belong to a version. Versions that refuse an input drop out of its selector, so a new one breaks no caller. */
+/**
+ * Schemas belong to a version. Versions that refuse an input drop out of its selector, so a new one breaks no caller.
+ * A payload that names blobs is never opened here: the agent's SDK checks it.
+ */
 export const schemas: Rule = {
-  admit({ record, world }, { value }) {
+  admit({ record, world }, { input, value }) {
+    if (isPacked(input)) return;
     const judges = world.roster.judgesOf(record, world.now - world.limits.leaseMs);
     let refusal: string | undefined;
     let accepted = false;
@@ -29,14 +33,15 @@ export const schemas: Rule = {
 
   // A version that came after the submit has not yet been asked.
   gateClaim({ record }, { input: schema }, input) {
-    if (!schema || record.acceptedBy?.includes(schema.digest) || !schema.check(JSON.parse(input), "input")) return true;
+    if (!schema || record.acceptedBy?.includes(schema.digest) || isPacked(input)) return true;
+    if (!schema.check(JSON.parse(input), "input")) return true;
     exclude(record, schema.digest);
     return false;
   },
 
   settleAttempt(_change, verdict) {
     const { ending } = verdict;
-    if (ending.outcome !== "succeeded" || !ending.offering?.output) return verdict;
+    if (ending.outcome !== "succeeded" || !ending.offering?.output || isPacked(ending.output)) return verdict;
     const problem = ending.offering.output.check(ending.value, "output");
     if (!problem) return verdict;
     const message = `${nameOf(ending.offering)} gave an output that its own schema refuses: ${problem}`;

@@ -4,21 +4,271 @@
 // @generated from file agentreach/context/v1/blob.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { BlobRef } from "../../task/v1/task_pb.ts";
+import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/blob.proto.
  */
 export const file_agentreach_context_v1_blob: GenFile = /*@__PURE__*/
-  fileDesc("CiBhZ2VudHJlYWNoL2NvbnRleHQvdjEvYmxvYi5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxMg0KC0Jsb2JTZXJ2aWNlYgZwcm90bzM");
+  fileDesc("CiBhZ2VudHJlYWNoL2NvbnRleHQvdjEvYmxvYi5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIj8KElN0YXJ0VXBsb2FkUmVxdWVzdBIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYiKAoTU3RhcnRVcGxvYWRSZXNwb25zZRIRCgl1cGxvYWRfaWQYASABKAkiRAoRV3JpdGVDaHVua1JlcXVlc3QSEQoJdXBsb2FkX2lkGAEgASgJEg4KBm51bWJlchgCIAEoDRIMCgRkYXRhGAMgASgMIhQKEldyaXRlQ2h1bmtSZXNwb25zZSI5ChNGaW5pc2hVcGxvYWRSZXF1ZXN0EhEKCXVwbG9hZF9pZBgBIAEoCRIPCgdibG9iX2lkGAIgASgJIhYKFEZpbmlzaFVwbG9hZFJlc3BvbnNlIjMKEFJlYWRDaHVua1JlcXVlc3QSDwoHYmxvYl9pZBgBIAEoCRIOCgZudW1iZXIYAiABKA0iLwoRUmVhZENodW5rUmVzcG9uc2USDAoEZGF0YRgBIAEoDBIMCgRzaXplGAIgASgNIj8KEVJlbmV3QmxvYnNSZXF1ZXN0EioKBWJsb2JzGAEgAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYiFAoSUmVuZXdCbG9ic1Jlc3BvbnNlMoIECgtCbG9iU2VydmljZRJkCgtTdGFydFVwbG9hZBIpLmFnZW50cmVhY2guY29udGV4dC52MS5TdGFydFVwbG9hZFJlcXVlc3QaKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuU3RhcnRVcGxvYWRSZXNwb25zZRJhCgpXcml0ZUNodW5rEiguYWdlbnRyZWFjaC5jb250ZXh0LnYxLldyaXRlQ2h1bmtSZXF1ZXN0GikuYWdlbnRyZWFjaC5jb250ZXh0LnYxLldyaXRlQ2h1bmtSZXNwb25zZRJnCgxGaW5pc2hVcGxvYWQSKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuRmluaXNoVXBsb2FkUmVxdWVzdBorLmFnZW50cmVhY2guY29udGV4dC52MS5GaW5pc2hVcGxvYWRSZXNwb25zZRJeCglSZWFkQ2h1bmsSJy5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmVhZENodW5rUmVxdWVzdBooLmFnZW50cmVhY2guY29udGV4dC52MS5SZWFkQ2h1bmtSZXNwb25zZRJhCgpSZW5ld0Jsb2JzEiguYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJlbmV3QmxvYnNSZXF1ZXN0GikuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJlbmV3QmxvYnNSZXNwb25zZWIGcHJvdG8z", [file_agentreach_task_v1_task]);
 
 /**
- * Payloads that travel by reference.
+ * @generated from message agentreach.context.v1.StartUploadRequest
+ */
+export type StartUploadRequest = Message<"agentreach.context.v1.StartUploadRequest"> & {
+  /**
+   * @generated from field: agentreach.task.v1.BlobRef blob = 1;
+   */
+  blob?: BlobRef | undefined;
+};
+
+/**
+ * Describes the message agentreach.context.v1.StartUploadRequest.
+ * Use `create(StartUploadRequestSchema)` to create a new message.
+ */
+export const StartUploadRequestSchema: GenMessage<StartUploadRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 0);
+
+/**
+ * @generated from message agentreach.context.v1.StartUploadResponse
+ */
+export type StartUploadResponse = Message<"agentreach.context.v1.StartUploadResponse"> & {
+  /**
+   * Empty if the blob is there already, and there is nothing more to do.
+   *
+   * @generated from field: string upload_id = 1;
+   */
+  uploadId: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.StartUploadResponse.
+ * Use `create(StartUploadResponseSchema)` to create a new message.
+ */
+export const StartUploadResponseSchema: GenMessage<StartUploadResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 1);
+
+/**
+ * @generated from message agentreach.context.v1.WriteChunkRequest
+ */
+export type WriteChunkRequest = Message<"agentreach.context.v1.WriteChunkRequest"> & {
+  /**
+   * @generated from field: string upload_id = 1;
+   */
+  uploadId: string;
+
+  /**
+   * @generated from field: uint32 number = 2;
+   */
+  number: number;
+
+  /**
+   * @generated from field: bytes data = 3;
+   */
+  data: Uint8Array;
+};
+
+/**
+ * Describes the message agentreach.context.v1.WriteChunkRequest.
+ * Use `create(WriteChunkRequestSchema)` to create a new message.
+ */
+export const WriteChunkRequestSchema: GenMessage<WriteChunkRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 2);
+
+/**
+ * @generated from message agentreach.context.v1.WriteChunkResponse
+ */
+export type WriteChunkResponse = Message<"agentreach.context.v1.WriteChunkResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.WriteChunkResponse.
+ * Use `create(WriteChunkResponseSchema)` to create a new message.
+ */
+export const WriteChunkResponseSchema: GenMessage<WriteChunkResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 3);
+
+/**
+ * @generated from message agentreach.context.v1.FinishUploadRequest
+ */
+export type FinishUploadRequest = Message<"agentreach.context.v1.FinishUploadRequest"> & {
+  /**
+   * @generated from field: string upload_id = 1;
+   */
+  uploadId: string;
+
+  /**
+   * @generated from field: string blob_id = 2;
+   */
+  blobId: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.FinishUploadRequest.
+ * Use `create(FinishUploadRequestSchema)` to create a new message.
+ */
+export const FinishUploadRequestSchema: GenMessage<FinishUploadRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 4);
+
+/**
+ * @generated from message agentreach.context.v1.FinishUploadResponse
+ */
+export type FinishUploadResponse = Message<"agentreach.context.v1.FinishUploadResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.FinishUploadResponse.
+ * Use `create(FinishUploadResponseSchema)` to create a new message.
+ */
+export const FinishUploadResponseSchema: GenMessage<FinishUploadResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 5);
+
+/**
+ * @generated from message agentreach.context.v1.ReadChunkRequest
+ */
+export type ReadChunkRequest = Message<"agentreach.context.v1.ReadChunkRequest"> & {
+  /**
+   * @generated from field: string blob_id = 1;
+   */
+  blobId: string;
+
+  /**
+   * @generated from field: uint32 number = 2;
+   */
+  number: number;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReadChunkRequest.
+ * Use `create(ReadChunkRequestSchema)` to create a new message.
+ */
+export const ReadChunkRequestSchema: GenMessage<ReadChunkRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 6);
+
+/**
+ * @generated from message agentreach.context.v1.ReadChunkResponse
+ */
+export type ReadChunkResponse = Message<"agentreach.context.v1.ReadChunkResponse"> & {
+  /**
+   * Chunk 0 of an empty blob is empty.
+   *
+   * @generated from field: bytes data = 1;
+   */
+  data: Uint8Array;
+
+  /**
+   * Of the whole blob.
+   *
+   * @generated from field: uint32 size = 2;
+   */
+  size: number;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReadChunkResponse.
+ * Use `create(ReadChunkResponseSchema)` to create a new message.
+ */
+export const ReadChunkResponseSchema: GenMessage<ReadChunkResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 7);
+
+/**
+ * @generated from message agentreach.context.v1.RenewBlobsRequest
+ */
+export type RenewBlobsRequest = Message<"agentreach.context.v1.RenewBlobsRequest"> & {
+  /**
+   * @generated from field: repeated agentreach.task.v1.BlobRef blobs = 1;
+   */
+  blobs: BlobRef[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.RenewBlobsRequest.
+ * Use `create(RenewBlobsRequestSchema)` to create a new message.
+ */
+export const RenewBlobsRequestSchema: GenMessage<RenewBlobsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 8);
+
+/**
+ * @generated from message agentreach.context.v1.RenewBlobsResponse
+ */
+export type RenewBlobsResponse = Message<"agentreach.context.v1.RenewBlobsResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.RenewBlobsResponse.
+ * Use `create(RenewBlobsResponseSchema)` to create a new message.
+ */
+export const RenewBlobsResponseSchema: GenMessage<RenewBlobsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_blob, 9);
+
+/**
+ * For users; routers pass these calls on. A blob is a run of bytes whose id is their SHA-256, as 64 lowercase
+ * hexadecimal digits. It travels in chunks of 524,288 bytes, numbered from 0; the last may be shorter, and an empty
+ * blob has none. Namespaces share no blobs. Within one, whoever knows an id can read its blob, and no call lists ids.
+ *
+ * A blob is kept while a task or an entry refers to it, and for a grace of an hour after it was uploaded or renewed.
  *
  * @generated from service agentreach.context.v1.BlobService
  */
 export const BlobService: GenService<{
+  /**
+   * Begins an upload or, if the blob is there already, renews its grace. TOO_LARGE past `Welcome.max_payload_bytes`;
+   * INVALID_ARGUMENT. A repeat is safe: an upload that is never finished cannot be read, and is removed after the grace.
+   *
+   * @generated from rpc agentreach.context.v1.BlobService.StartUpload
+   */
+  startUpload: {
+    methodKind: "unary";
+    input: typeof StartUploadRequestSchema;
+    output: typeof StartUploadResponseSchema;
+  },
+  /**
+   * Stores one chunk of an upload. They may come in any order, and side by side. NOT_FOUND if the upload is gone;
+   * INVALID_ARGUMENT for a wrong number or length. A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.BlobService.WriteChunk
+   */
+  writeChunk: {
+    methodKind: "unary";
+    input: typeof WriteChunkRequestSchema;
+    output: typeof WriteChunkResponseSchema;
+  },
+  /**
+   * Checks the chunks against the id, and only then makes the blob readable. INVALID_ARGUMENT if a chunk is missing, or
+   * if the bytes have another hash, which also ends the upload; NOT_FOUND. A repeat is safe.
+   *
+   * @generated from rpc agentreach.context.v1.BlobService.FinishUpload
+   */
+  finishUpload: {
+    methodKind: "unary";
+    input: typeof FinishUploadRequestSchema;
+    output: typeof FinishUploadResponseSchema;
+  },
+  /**
+   * Reads one chunk. It changes nothing. NOT_FOUND; INVALID_ARGUMENT past the blob's end.
+   *
+   * @generated from rpc agentreach.context.v1.BlobService.ReadChunk
+   */
+  readChunk: {
+    methodKind: "unary";
+    input: typeof ReadChunkRequestSchema;
+    output: typeof ReadChunkResponseSchema;
+  },
+  /**
+   * Renews the grace of up to 2,000 blobs, as a router does for those that a task names. NOT_FOUND names the first that
+   * is not there; INVALID_ARGUMENT, one that has another size. A repeat is safe.
+   *
+   * @generated from rpc agentreach.context.v1.BlobService.RenewBlobs
+   */
+  renewBlobs: {
+    methodKind: "unary";
+    input: typeof RenewBlobsRequestSchema;
+    output: typeof RenewBlobsResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_blob, 0);
 

@@ -523,8 +523,8 @@ export const RetentionSchema: GenEnum<Retention> = /*@__PURE__*/
 export const ContextService: GenService<{
   /**
    * Stores up to 1,000 entries, in order, so that one may name an earlier one as its parent. The mesh fills in their
-   * author, task and trace. Each fails alone: NOT_FOUND for an unknown parent; REJECTED if it is to be kept with a
-   * project that is closed; INVALID_ARGUMENT; TOO_LARGE. A repeat is safe for those that have an id or a key.
+   * author, task and trace. Each fails alone: NOT_FOUND for an unknown parent or blob; REJECTED if it is to be kept
+   * with a project that is closed; INVALID_ARGUMENT; TOO_LARGE. A repeat is safe for those with an id or a key.
    *
    * @generated from rpc agentreach.context.v1.ContextService.WriteEntries
    */

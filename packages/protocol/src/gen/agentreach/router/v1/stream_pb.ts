@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/stream.proto.
  */
 export const file_agentreach_router_v1_stream: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAkiqwEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIXCg9tYXhfYmF0Y2hfdGFza3MYByABKA1iBnByb3RvMw");
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAkixgEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIXCg9tYXhfYmF0Y2hfdGFza3MYByABKA0SGQoRbWF4X3BheWxvYWRfYnl0ZXMYCCABKA1iBnByb3RvMw");
 
 /**
  * In a client's first frame.
@@ -86,6 +86,13 @@ export type Welcome = Message<"agentreach.router.v1.Welcome"> & {
    * @generated from field: uint32 max_batch_tasks = 7;
    */
   maxBatchTasks: number;
+
+  /**
+   * Of a payload with all its blobs.
+   *
+   * @generated from field: uint32 max_payload_bytes = 8;
+   */
+  maxPayloadBytes: number;
 };
 
 /**

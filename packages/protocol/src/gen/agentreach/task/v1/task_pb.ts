@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/task/v1/task.proto.
  */
 export const file_agentreach_task_v1_task: GenFile = /*@__PURE__*/
-  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIiEKB1BheWxvYWQSDgoEanNvbhgBIAEoCUgAQgYKBGJvZHkitQEKB0ZhaWx1cmUSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSEQoJcmV0cnlhYmxlGAMgASgIEgwKBGNvZGUYBCABKAkSFAoMZGV0YWlsc19qc29uGAUgASgJEg8KB3Rhc2tfaWQYBiABKAkSKgoFY2F1c2UYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIVCg1oYW5kbGVyX3N0YWNrGAggASgJIlAKCFNlbGVjdG9yEg0KBWFnZW50GAEgASgJEhAKCGluc3RhbmNlGAIgASgJEhIKCmFnZW50X3RhZ3MYAyADKAkSDwoHdmVyc2lvbhgEIAEoCSJCCgVVc2FnZRIUCgxpbnB1dF90b2tlbnMYASABKAQSFQoNb3V0cHV0X3Rva2VucxgCIAEoBBIMCgRjb3N0GAMgASgBIicKCUJhdGNoSXRlbRINCgViYXRjaBgBIAEoCRILCgNrZXkYAiABKAkiLAoKQXR0ZW1wdFJlZhIPCgd0YXNrX2lkGAEgASgJEg0KBWZlbmNlGAIgASgJIsgGCghUYXNrU3BlYxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEioKBWlucHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISFQoIZGVsYXlfbXMYBSABKANIAIgBARIZCgxtYXhfYXR0ZW1wdHMYBiABKAVIAYgBARIXCgpiYWNrb2ZmX21zGAcgASgDSAKIAQESFwoKdGltZW91dF9tcxgIIAEoA0gDiAEBEhwKD2lkbGVfdGltZW91dF9tcxgJIAEoA0gEiAEBEh0KEHRvdGFsX3RpbWVvdXRfbXMYCiABKANIBYgBARISCgpjb250ZXh0X2lkGAsgASgJEjgKBmxhYmVscxgMIAMoCzIoLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYy5MYWJlbHNFbnRyeRIuCgZwYXJlbnQYDSABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdFJlZhIuCghwcmlvcml0eRgOIAEoDjIcLmFnZW50cmVhY2gudGFzay52MS5Qcmlvcml0eRIyCghkZWxpdmVyeRgPIAEoDjIgLmFnZW50cmVhY2gudGFzay52MS5EZWxpdmVyeU1vZGUSFwoPaWRlbXBvdGVuY3lfa2V5GBAgASgJEhIKCmRlcGVuZHNfb24YESADKAkSFAoMb3JkZXJpbmdfa2V5GBIgASgJEhMKC29uX2NvbXBsZXRlGBMgASgJEiwKBWJhdGNoGBQgASgLMh0uYWdlbnRyZWFjaC50YXNrLnYxLkJhdGNoSXRlbRISCgpyZXF1ZXN0X2lkGBUgASgJEg8KB3Byb2plY3QYFiABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfZGVsYXlfbXNCDwoNX21heF9hdHRlbXB0c0INCgtfYmFja29mZl9tc0INCgtfdGltZW91dF9tc0ISChBfaWRsZV90aW1lb3V0X21zQhMKEV90b3RhbF90aW1lb3V0X21zIqICCgdBdHRlbXB0Eg4KBm51bWJlchgBIAEoDRINCgVhZ2VudBgCIAEoCRIQCghpbnN0YW5jZRgDIAEoCRIPCgd2ZXJzaW9uGAQgASgJEhUKDXN0YXJ0ZWRfYXRfbXMYBSABKAMSEwoLZW5kZWRfYXRfbXMYBiABKAMSMwoHb3V0Y29tZRgHIAEoDjIiLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0T3V0Y29tZRIqCgVlcnJvchgIIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhMKBmV2ZW50cxgJIAEoDUgAiAEBEigKBXVzYWdlGAogASgLMhkuYWdlbnRyZWFjaC50YXNrLnYxLlVzYWdlQgkKB19ldmVudHMidgoKV2FpdGluZ0ZvchIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRITCgt1bnRpbF9hdF9tcxgDIAEoAxIRCgluZXh0X3N0ZXAYBCABKAkSEAoIdGFza19pZHMYBSADKAkSDQoFcGxhY2UYBiABKA0i9QcKBFRhc2sSCgoCaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISNAoGbGFiZWxzGAUgAygLMiQuYWdlbnRyZWFjaC50YXNrLnYxLlRhc2suTGFiZWxzRW50cnkSEAoIdHJhY2VfaWQYBiABKAkSEQoJcGFyZW50X2lkGAcgASgJEg8KB3Jvb3RfaWQYCCABKAkSDAoEaG9wcxgJIAEoDRIOCgZjYWxsZXIYCiABKAkSEgoKY29udGV4dF9pZBgLIAEoCRINCgVhZ2VudBgMIAEoCRItCghhdHRlbXB0cxgNIAMoCzIbLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0EhQKDG1heF9hdHRlbXB0cxgOIAEoDRIqCgVpbnB1dBgPIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEisKBm91dHB1dBgQIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGBEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSMwoLd2FpdGluZ19mb3IYEiABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuV2FpdGluZ0ZvchIVCg1jcmVhdGVkX2F0X21zGBMgASgDEhMKC2VuZGVkX2F0X21zGBQgASgDEhAKCGRlbGF5X21zGBUgASgDEi4KCHByaW9yaXR5GBYgASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GBcgASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYGCABKAkSEgoKZGVwZW5kc19vbhgZIAMoCRIUCgxvcmRlcmluZ19rZXkYGiABKAkSEwoLb25fY29tcGxldGUYGyABKAkSDQoFYmF0Y2gYHCABKAkSEAoIcmV0cnlfb2YYHSABKAkSEgoKcmVxdWVzdF9pZBgeIAEoCRITCgtjYWNoZWRfZnJvbRgfIAEoCRIVCg1mYWxsYmFja19mcm9tGCAgASgJEigKBXVzYWdlGCEgASgLMhkuYWdlbnRyZWFjaC50YXNrLnYxLlVzYWdlEg8KB3Byb2plY3QYIiABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKhAQoHT3V0Y29tZRIPCgd0YXNrX2lkGAEgASgJEiwKBXN0YXRlGAIgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIrCgZvdXRwdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIqCgVlcnJvchgEIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlIuwBCgpUYXNrRmlsdGVyEi0KBnN0YXRlcxgBIAMoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSEgoKY2FwYWJpbGl0eRgCIAEoCRINCgVhZ2VudBgDIAEoCRI6CgZsYWJlbHMYBCADKAsyKi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlci5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgFIAEoCRIPCgdyb290X2lkGAYgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEizQEKCVRhc2tFdmVudBILCgNzZXEYASABKAMSDwoHYXR0ZW1wdBgCIAEoDRIuCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGVIABIXCg1wcm9ncmVzc19qc29uGAQgASgJSAASFAoKZGVsdGFfanNvbhgFIAEoCUgAEg0KA2dhcBgGIAEoDUgAEiwKB291dGNvbWUYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuT3V0Y29tZUIGCgRkYXRhKoUCCglUYXNrU3RhdGUSGgoWVEFTS19TVEFURV9VTlNQRUNJRklFRBAAEhYKElRBU0tfU1RBVEVfV0FJVElORxABEhUKEVRBU0tfU1RBVEVfUVVFVUVEEAISFwoTVEFTS19TVEFURV9BU1NJR05FRBADEhYKElRBU0tfU1RBVEVfUlVOTklORxAEEhgKFFRBU0tfU1RBVEVfU1VTUEVOREVEEAUSGAoUVEFTS19TVEFURV9TVUNDRUVERUQQBhIVChFUQVNLX1NUQVRFX0ZBSUxFRBAHEhgKFFRBU0tfU1RBVEVfVElNRURfT1VUEAgSFwoTVEFTS19TVEFURV9DQU5DRUxFRBAJKl4KCFByaW9yaXR5EhgKFFBSSU9SSVRZX1VOU1BFQ0lGSUVEEAASEQoNUFJJT1JJVFlfSElHSBABEhMKD1BSSU9SSVRZX05PUk1BTBACEhAKDFBSSU9SSVRZX0xPVxADKo4BCgxEZWxpdmVyeU1vZGUSHQoZREVMSVZFUllfTU9ERV9VTlNQRUNJRklFRBAAEh4KGkRFTElWRVJZX01PREVfQVRfTU9TVF9PTkNFEAESHwobREVMSVZFUllfTU9ERV9BVF9MRUFTVF9PTkNFEAISHgoaREVMSVZFUllfTU9ERV9FWEFDVExZX09OQ0UQAyq5AgoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIdChlBVFRFTVBUX09VVENPTUVfVElNRURfT1VUEAMSGAoUQVRURU1QVF9PVVRDT01FX0xPU1QQBBIcChhBVFRFTVBUX09VVENPTUVfQ0FOQ0VMRUQQBRIcChhBVFRFTVBUX09VVENPTUVfUkVMRUFTRUQQBhIcChhBVFRFTVBUX09VVENPTUVfREVDTElORUQQBxIcChhBVFRFTVBUX09VVENPTUVfREVGRVJSRUQQCBIaChZBVFRFTVBUX09VVENPTUVfUEFSS0VEEAliBnByb3RvMw");
+  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIoQBCgdQYXlsb2FkEg4KBGpzb24YASABKAlIABIsCgRibG9iGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkpzb25CbG9iSAASMwoLYXR0YWNobWVudHMYAyADKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0YWNobWVudEIGCgRib2R5IjgKB0Jsb2JSZWYSCgoCaWQYASABKAkSDAoEc2l6ZRgCIAEoDRITCgt1bnNhbHRlZF9pZBgDIAEoCSJVCghKc29uQmxvYhIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYSDgoGcHJlZml4GAIgASgJEg4KBnN1ZmZpeBgDIAEoCSKcAQoKQXR0YWNobWVudBIPCgdwb2ludGVyGAEgASgJEikKBGJsb2IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQmxvYlJlZhIwCgRraW5kGAMgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGFjaG1lbnRLaW5kEhIKCm1lZGlhX3R5cGUYBCABKAkSDAoEbmFtZRgFIAEoCSK1AQoHRmFpbHVyZRIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglyZXRyeWFibGUYAyABKAgSDAoEY29kZRgEIAEoCRIUCgxkZXRhaWxzX2pzb24YBSABKAkSDwoHdGFza19pZBgGIAEoCRIqCgVjYXVzZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhUKDWhhbmRsZXJfc3RhY2sYCCABKAkiUAoIU2VsZWN0b3ISDQoFYWdlbnQYASABKAkSEAoIaW5zdGFuY2UYAiABKAkSEgoKYWdlbnRfdGFncxgDIAMoCRIPCgd2ZXJzaW9uGAQgASgJIkIKBVVzYWdlEhQKDGlucHV0X3Rva2VucxgBIAEoBBIVCg1vdXRwdXRfdG9rZW5zGAIgASgEEgwKBGNvc3QYAyABKAEiJwoJQmF0Y2hJdGVtEg0KBWJhdGNoGAEgASgJEgsKA2tleRgCIAEoCSIsCgpBdHRlbXB0UmVmEg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkiyAYKCFRhc2tTcGVjEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSKgoFaW5wdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchIVCghkZWxheV9tcxgFIAEoA0gAiAEBEhkKDG1heF9hdHRlbXB0cxgGIAEoBUgBiAEBEhcKCmJhY2tvZmZfbXMYByABKANIAogBARIXCgp0aW1lb3V0X21zGAggASgDSAOIAQESHAoPaWRsZV90aW1lb3V0X21zGAkgASgDSASIAQESHQoQdG90YWxfdGltZW91dF9tcxgKIAEoA0gFiAEBEhIKCmNvbnRleHRfaWQYCyABKAkSOAoGbGFiZWxzGAwgAygLMiguYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjLkxhYmVsc0VudHJ5Ei4KBnBhcmVudBgNIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0UmVmEi4KCHByaW9yaXR5GA4gASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GA8gASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYECABKAkSEgoKZGVwZW5kc19vbhgRIAMoCRIUCgxvcmRlcmluZ19rZXkYEiABKAkSEwoLb25fY29tcGxldGUYEyABKAkSLAoFYmF0Y2gYFCABKAsyHS5hZ2VudHJlYWNoLnRhc2sudjEuQmF0Y2hJdGVtEhIKCnJlcXVlc3RfaWQYFSABKAkSDwoHcHJvamVjdBgWIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9kZWxheV9tc0IPCg1fbWF4X2F0dGVtcHRzQg0KC19iYWNrb2ZmX21zQg0KC190aW1lb3V0X21zQhIKEF9pZGxlX3RpbWVvdXRfbXNCEwoRX3RvdGFsX3RpbWVvdXRfbXMiogIKB0F0dGVtcHQSDgoGbnVtYmVyGAEgASgNEg0KBWFnZW50GAIgASgJEhAKCGluc3RhbmNlGAMgASgJEg8KB3ZlcnNpb24YBCABKAkSFQoNc3RhcnRlZF9hdF9tcxgFIAEoAxITCgtlbmRlZF9hdF9tcxgGIAEoAxIzCgdvdXRjb21lGAcgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHRPdXRjb21lEioKBWVycm9yGAggASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEwoGZXZlbnRzGAkgASgNSACIAQESKAoFdXNhZ2UYCiABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2VCCQoHX2V2ZW50cyJ2CgpXYWl0aW5nRm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhMKC3VudGlsX2F0X21zGAMgASgDEhEKCW5leHRfc3RlcBgEIAEoCRIQCgh0YXNrX2lkcxgFIAMoCRINCgVwbGFjZRgGIAEoDSL1BwoEVGFzaxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEiwKBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchI0CgZsYWJlbHMYBSADKAsyJC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIRCglwYXJlbnRfaWQYByABKAkSDwoHcm9vdF9pZBgIIAEoCRIMCgRob3BzGAkgASgNEg4KBmNhbGxlchgKIAEoCRISCgpjb250ZXh0X2lkGAsgASgJEg0KBWFnZW50GAwgASgJEi0KCGF0dGVtcHRzGA0gAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHQSFAoMbWF4X2F0dGVtcHRzGA4gASgNEioKBWlucHV0GA8gASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKwoGb3V0cHV0GBAgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYESABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIzCgt3YWl0aW5nX2ZvchgSIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5XYWl0aW5nRm9yEhUKDWNyZWF0ZWRfYXRfbXMYEyABKAMSEwoLZW5kZWRfYXRfbXMYFCABKAMSEAoIZGVsYXlfbXMYFSABKAMSLgoIcHJpb3JpdHkYFiABKA4yHC5hZ2VudHJlYWNoLnRhc2sudjEuUHJpb3JpdHkSMgoIZGVsaXZlcnkYFyABKA4yIC5hZ2VudHJlYWNoLnRhc2sudjEuRGVsaXZlcnlNb2RlEhcKD2lkZW1wb3RlbmN5X2tleRgYIAEoCRISCgpkZXBlbmRzX29uGBkgAygJEhQKDG9yZGVyaW5nX2tleRgaIAEoCRITCgtvbl9jb21wbGV0ZRgbIAEoCRINCgViYXRjaBgcIAEoCRIQCghyZXRyeV9vZhgdIAEoCRISCgpyZXF1ZXN0X2lkGB4gASgJEhMKC2NhY2hlZF9mcm9tGB8gASgJEhUKDWZhbGxiYWNrX2Zyb20YICABKAkSKAoFdXNhZ2UYISABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2USDwoHcHJvamVjdBgiIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIqEBCgdPdXRjb21lEg8KB3Rhc2tfaWQYASABKAkSLAoFc3RhdGUYAiABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEisKBm91dHB1dBgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGAQgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUi7AEKClRhc2tGaWx0ZXISLQoGc3RhdGVzGAEgAygOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRISCgpjYXBhYmlsaXR5GAIgASgJEg0KBWFnZW50GAMgASgJEjoKBmxhYmVscxgEIAMoCzIqLmFnZW50cmVhY2gudGFzay52MS5UYXNrRmlsdGVyLkxhYmVsc0VudHJ5EhAKCHRyYWNlX2lkGAUgASgJEg8KB3Jvb3RfaWQYBiABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASLNAQoJVGFza0V2ZW50EgsKA3NlcRgBIAEoAxIPCgdhdHRlbXB0GAIgASgNEi4KBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZUgAEhcKDXByb2dyZXNzX2pzb24YBCABKAlIABIUCgpkZWx0YV9qc29uGAUgASgJSAASDQoDZ2FwGAYgASgNSAASLAoHb3V0Y29tZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lQgYKBGRhdGEqnAEKDkF0dGFjaG1lbnRLaW5kEh8KG0FUVEFDSE1FTlRfS0lORF9VTlNQRUNJRklFRBAAEhgKFEFUVEFDSE1FTlRfS0lORF9CTE9CEAESGAoUQVRUQUNITUVOVF9LSU5EX0ZJTEUQAhIZChVBVFRBQ0hNRU5UX0tJTkRfQllURVMQAxIaChZBVFRBQ0hNRU5UX0tJTkRfQlVGRkVSEAQqhQIKCVRhc2tTdGF0ZRIaChZUQVNLX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSVEFTS19TVEFURV9XQUlUSU5HEAESFQoRVEFTS19TVEFURV9RVUVVRUQQAhIXChNUQVNLX1NUQVRFX0FTU0lHTkVEEAMSFgoSVEFTS19TVEFURV9SVU5OSU5HEAQSGAoUVEFTS19TVEFURV9TVVNQRU5ERUQQBRIYChRUQVNLX1NUQVRFX1NVQ0NFRURFRBAGEhUKEVRBU0tfU1RBVEVfRkFJTEVEEAcSGAoUVEFTS19TVEFURV9USU1FRF9PVVQQCBIXChNUQVNLX1NUQVRFX0NBTkNFTEVEEAkqXgoIUHJpb3JpdHkSGAoUUFJJT1JJVFlfVU5TUEVDSUZJRUQQABIRCg1QUklPUklUWV9ISUdIEAESEwoPUFJJT1JJVFlfTk9STUFMEAISEAoMUFJJT1JJVFlfTE9XEAMqjgEKDERlbGl2ZXJ5TW9kZRIdChlERUxJVkVSWV9NT0RFX1VOU1BFQ0lGSUVEEAASHgoaREVMSVZFUllfTU9ERV9BVF9NT1NUX09OQ0UQARIfChtERUxJVkVSWV9NT0RFX0FUX0xFQVNUX09OQ0UQAhIeChpERUxJVkVSWV9NT0RFX0VYQUNUTFlfT05DRRADKrkCCg5BdHRlbXB0T3V0Y29tZRIfChtBVFRFTVBUX09VVENPTUVfVU5TUEVDSUZJRUQQABIdChlBVFRFTVBUX09VVENPTUVfU1VDQ0VFREVEEAESGgoWQVRURU1QVF9PVVRDT01FX0ZBSUxFRBACEh0KGUFUVEVNUFRfT1VUQ09NRV9USU1FRF9PVVQQAxIYChRBVFRFTVBUX09VVENPTUVfTE9TVBAEEhwKGEFUVEVNUFRfT1VUQ09NRV9DQU5DRUxFRBAFEhwKGEFUVEVNUFRfT1VUQ09NRV9SRUxFQVNFRBAGEhwKGEFUVEVNUFRfT1VUQ09NRV9ERUNMSU5FRBAHEhwKGEFUVEVNUFRfT1VUQ09NRV9ERUZFUlJFRBAIEhoKFkFUVEVNUFRfT1VUQ09NRV9QQVJLRUQQCWIGcHJvdG8z");
 
 /**
  * An input, an output or an entry's content. The mesh hands it on byte for byte. An absent payload is `null`.
@@ -32,7 +32,23 @@ export type Payload = Message<"agentreach.task.v1.Payload"> & {
      */
     value: string;
     case: "json";
+  } | {
+    /**
+     * JSON text past `Welcome.max_inline_payload_bytes`. No service opens it, so whoever receives it checks it.
+     *
+     * @generated from field: agentreach.task.v1.JsonBlob blob = 2;
+     */
+    value: JsonBlob;
+    case: "blob";
   } | { case: undefined; value?: undefined };
+
+  /**
+   * The files and other bytes in the value, up to 1,000. With the text, they are at most `Welcome.max_payload_bytes`.
+   * Routers check no schema for a payload that has any. A notice's data can have neither these nor a `blob`.
+   *
+   * @generated from field: repeated agentreach.task.v1.Attachment attachments = 3;
+   */
+  attachments: Attachment[];
 };
 
 /**
@@ -41,6 +57,117 @@ export type Payload = Message<"agentreach.task.v1.Payload"> & {
  */
 export const PayloadSchema: GenMessage<Payload> = /*@__PURE__*/
   messageDesc(file_agentreach_task_v1_task, 0);
+
+/**
+ * Bytes that were uploaded through BlobService. Whatever names some that are not there is refused with NOT_FOUND.
+ *
+ * @generated from message agentreach.task.v1.BlobRef
+ */
+export type BlobRef = Message<"agentreach.task.v1.BlobRef"> & {
+  /**
+   * The SHA-256 of all that was uploaded, as 64 lowercase hexadecimal digits.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * In bytes, not counting a salt.
+   *
+   * @generated from field: uint32 size = 2;
+   */
+  size: number;
+
+  /**
+   * If set, the blob begins with a salt: 32 random bytes that are no part of the value, so that nobody can find it by
+   * guessing what it holds. This is the id that it would have without them. For entries that have an audience.
+   *
+   * @generated from field: string unsalted_id = 3;
+   */
+  unsaltedId: string;
+};
+
+/**
+ * Describes the message agentreach.task.v1.BlobRef.
+ * Use `create(BlobRefSchema)` to create a new message.
+ */
+export const BlobRefSchema: GenMessage<BlobRef> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 1);
+
+/**
+ * The text is `prefix`, then the blob as UTF-8, then `suffix`. The mesh uses those two to put an output inside the
+ * input of an `on_complete`; senders leave them empty.
+ *
+ * @generated from message agentreach.task.v1.JsonBlob
+ */
+export type JsonBlob = Message<"agentreach.task.v1.JsonBlob"> & {
+  /**
+   * @generated from field: agentreach.task.v1.BlobRef blob = 1;
+   */
+  blob?: BlobRef | undefined;
+
+  /**
+   * @generated from field: string prefix = 2;
+   */
+  prefix: string;
+
+  /**
+   * @generated from field: string suffix = 3;
+   */
+  suffix: string;
+};
+
+/**
+ * Describes the message agentreach.task.v1.JsonBlob.
+ * Use `create(JsonBlobSchema)` to create a new message.
+ */
+export const JsonBlobSchema: GenMessage<JsonBlob> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 2);
+
+/**
+ * Bytes that belong at one place in a value. The JSON has `null` there, so no JSON can be mistaken for an attachment.
+ *
+ * @generated from message agentreach.task.v1.Attachment
+ */
+export type Attachment = Message<"agentreach.task.v1.Attachment"> & {
+  /**
+   * A JSON Pointer (RFC 6901), such as "/pages/0". Empty for the whole value.
+   *
+   * @generated from field: string pointer = 1;
+   */
+  pointer: string;
+
+  /**
+   * @generated from field: agentreach.task.v1.BlobRef blob = 2;
+   */
+  blob?: BlobRef | undefined;
+
+  /**
+   * @generated from field: agentreach.task.v1.AttachmentKind kind = 3;
+   */
+  kind: AttachmentKind;
+
+  /**
+   * Such as "image/png"; empty if it is not known.
+   *
+   * @generated from field: string media_type = 4;
+   */
+  mediaType: string;
+
+  /**
+   * A file's. It is the sender's text: never use it as a path unchecked.
+   *
+   * @generated from field: string name = 5;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message agentreach.task.v1.Attachment.
+ * Use `create(AttachmentSchema)` to create a new message.
+ */
+export const AttachmentSchema: GenMessage<Attachment> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 3);
 
 /**
  * Why a task, an attempt or one item of a batch failed.
@@ -106,7 +233,7 @@ export type Failure = Message<"agentreach.task.v1.Failure"> & {
  * Use `create(FailureSchema)` to create a new message.
  */
 export const FailureSchema: GenMessage<Failure> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 1);
+  messageDesc(file_agentreach_task_v1_task, 4);
 
 /**
  * Narrows which instances may take a task. An empty field narrows nothing.
@@ -144,7 +271,7 @@ export type Selector = Message<"agentreach.task.v1.Selector"> & {
  * Use `create(SelectorSchema)` to create a new message.
  */
 export const SelectorSchema: GenMessage<Selector> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 2);
+  messageDesc(file_agentreach_task_v1_task, 5);
 
 /**
  * What a handler says that it has used.
@@ -175,7 +302,7 @@ export type Usage = Message<"agentreach.task.v1.Usage"> & {
  * Use `create(UsageSchema)` to create a new message.
  */
 export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 3);
+  messageDesc(file_agentreach_task_v1_task, 6);
 
 /**
  * A task's place in a named batch.
@@ -202,7 +329,7 @@ export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
  * Use `create(BatchItemSchema)` to create a new message.
  */
 export const BatchItemSchema: GenMessage<BatchItem> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 4);
+  messageDesc(file_agentreach_task_v1_task, 7);
 
 /**
  * One attempt at one task. Whatever names a superseded attempt is refused.
@@ -228,7 +355,7 @@ export type AttemptRef = Message<"agentreach.task.v1.AttemptRef"> & {
  * Use `create(AttemptRefSchema)` to create a new message.
  */
 export const AttemptRefSchema: GenMessage<AttemptRef> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 5);
+  messageDesc(file_agentreach_task_v1_task, 8);
 
 /**
  * A task as its caller asks for it.
@@ -387,7 +514,7 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
  * Use `create(TaskSpecSchema)` to create a new message.
  */
 export const TaskSpecSchema: GenMessage<TaskSpec> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 6);
+  messageDesc(file_agentreach_task_v1_task, 9);
 
 /**
  * @generated from message agentreach.task.v1.Attempt
@@ -457,7 +584,7 @@ export type Attempt = Message<"agentreach.task.v1.Attempt"> & {
  * Use `create(AttemptSchema)` to create a new message.
  */
 export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 7);
+  messageDesc(file_agentreach_task_v1_task, 10);
 
 /**
  * Why a task that is not final has not ended.
@@ -512,7 +639,7 @@ export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
  * Use `create(WaitingForSchema)` to create a new message.
  */
 export const WaitingForSchema: GenMessage<WaitingFor> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 8);
+  messageDesc(file_agentreach_task_v1_task, 11);
 
 /**
  * @generated from message agentreach.task.v1.Task
@@ -718,7 +845,7 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
  * Use `create(TaskSchema)` to create a new message.
  */
 export const TaskSchema: GenMessage<Task> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 9);
+  messageDesc(file_agentreach_task_v1_task, 12);
 
 /**
  * How a task ended.
@@ -754,7 +881,7 @@ export type Outcome = Message<"agentreach.task.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 10);
+  messageDesc(file_agentreach_task_v1_task, 13);
 
 /**
  * All the fields that are set must match.
@@ -802,7 +929,7 @@ export type TaskFilter = Message<"agentreach.task.v1.TaskFilter"> & {
  * Use `create(TaskFilterSchema)` to create a new message.
  */
 export const TaskFilterSchema: GenMessage<TaskFilter> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 11);
+  messageDesc(file_agentreach_task_v1_task, 14);
 
 /**
  * @generated from message agentreach.task.v1.TaskEvent
@@ -869,7 +996,55 @@ export type TaskEvent = Message<"agentreach.task.v1.TaskEvent"> & {
  * Use `create(TaskEventSchema)` to create a new message.
  */
 export const TaskEventSchema: GenMessage<TaskEvent> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 12);
+  messageDesc(file_agentreach_task_v1_task, 15);
+
+/**
+ * What an attachment's bytes are given to the receiver as.
+ *
+ * @generated from enum agentreach.task.v1.AttachmentKind
+ */
+export enum AttachmentKind {
+  /**
+   * As a blob.
+   *
+   * @generated from enum value: ATTACHMENT_KIND_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Bytes with a media type: in JavaScript, a Blob.
+   *
+   * @generated from enum value: ATTACHMENT_KIND_BLOB = 1;
+   */
+  BLOB = 1,
+
+  /**
+   * With a name as well: a File.
+   *
+   * @generated from enum value: ATTACHMENT_KIND_FILE = 2;
+   */
+  FILE = 2,
+
+  /**
+   * Bytes alone: a Uint8Array.
+   *
+   * @generated from enum value: ATTACHMENT_KIND_BYTES = 3;
+   */
+  BYTES = 3,
+
+  /**
+   * Bytes alone: in Node.js, a Buffer.
+   *
+   * @generated from enum value: ATTACHMENT_KIND_BUFFER = 4;
+   */
+  BUFFER = 4,
+}
+
+/**
+ * Describes the enum agentreach.task.v1.AttachmentKind.
+ */
+export const AttachmentKindSchema: GenEnum<AttachmentKind> = /*@__PURE__*/
+  enumDesc(file_agentreach_task_v1_task, 0);
 
 /**
  * @generated from enum agentreach.task.v1.TaskState
@@ -938,7 +1113,7 @@ export enum TaskState {
  * Describes the enum agentreach.task.v1.TaskState.
  */
 export const TaskStateSchema: GenEnum<TaskState> = /*@__PURE__*/
-  enumDesc(file_agentreach_task_v1_task, 0);
+  enumDesc(file_agentreach_task_v1_task, 1);
 
 /**
  * @generated from enum agentreach.task.v1.Priority
@@ -971,7 +1146,7 @@ export enum Priority {
  * Describes the enum agentreach.task.v1.Priority.
  */
 export const PrioritySchema: GenEnum<Priority> = /*@__PURE__*/
-  enumDesc(file_agentreach_task_v1_task, 1);
+  enumDesc(file_agentreach_task_v1_task, 2);
 
 /**
  * How often a task's handler may start. Under each, only one result counts.
@@ -1011,7 +1186,7 @@ export enum DeliveryMode {
  * Describes the enum agentreach.task.v1.DeliveryMode.
  */
 export const DeliveryModeSchema: GenEnum<DeliveryMode> = /*@__PURE__*/
-  enumDesc(file_agentreach_task_v1_task, 2);
+  enumDesc(file_agentreach_task_v1_task, 3);
 
 /**
  * @generated from enum agentreach.task.v1.AttemptOutcome
@@ -1082,5 +1257,5 @@ export enum AttemptOutcome {
  * Describes the enum agentreach.task.v1.AttemptOutcome.
  */
 export const AttemptOutcomeSchema: GenEnum<AttemptOutcome> = /*@__PURE__*/
-  enumDesc(file_agentreach_task_v1_task, 3);
+  enumDesc(file_agentreach_task_v1_task, 4);
 
