@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto";
+import { quote } from "@agent-reach/protocol";
+import * as wire from "@agent-reach/protocol/board";
+import { abortedError, type RequestOptions } from "../connection/connection.ts";
+import { writeJson } from "../values/json.ts";
+import { abortSignal, checkOptions, flag, integer, mistyped, name, type Rules } from "../values/options.ts";
+import { dateOf } from "../values/time.ts";
+import type { Board, BoardChange, BoardHistoryOptions, BoardWatchOptions, BoardWriteOptions } from "./board.ts";
+import type { ContextParts } from "./parts.ts";
+
+const { writeBoard, getBoardValue, listBoardValues, listBoardHistory, watchBoard } = wire.BoardService.method;
+
+const maxLimit = 2 ** 32 - 1;
+const counter = integer(0, Number.MAX_SAFE_INTEGER);
+const writeRules: Rules<BoardWriteOptions> = { ifVersion: counter, detached: flag };
+const historyRules: Rules<BoardHistoryOptions> = {
+  limit: integer(1, maxLimit),
+  before: integer(1, Number.MAX_SAFE_INTEGER),
+};
+const watchRules: Rules<BoardWatchOptions> = { after: counter, signal: abortSignal };
+
+export function boardOf({ connection, read }: ContextParts, project: string): Board {
+  name("the board's project", project);
+  const show = (change: wire.BoardChange, json = change.valueJson): BoardChange => ({
+    key: change.key,
+    value: json === undefined ? undefined : read(json),
+    version: Number(change.version),
+    revision: Number(change.revision),
+    deleted: json === undefined,
+    author: change.author,
+    taskId: change.taskId || undefined,
+    traceId: change.traceId || undefined,
+    changedAt: dateOf(change.changedAtMs),
+  });
+
+  async function write(key: string, json: string | undefined, options: BoardWriteOptions) {
+    checkOptions(json === undefined ? "board.delete" : "board.set", options, writeRules);
+    const action: wire.WriteBoardRequest["action"] =
+      json === undefined ? { case: "delete", value: true } : { case: "valueJson", value: json };
+    const ifVersion = options.ifVersion === undefined ? undefined : BigInt(options.ifVersion);
+    const request = { project, key, action, ifVersion, writeId: randomUUID() };
+    const { change } = await connection.unary(writeBoard, request, { principal: connection.author(options) });
+    return change && show(change, json);
+  }
+
+  async function snapshot(options: RequestOptions): Promise<{ changes: BoardChange[]; revision: bigint }> {
+    const changes: BoardChange[] = [];
+    for (let revision: bigint | undefined; ; ) {
+      const request = { project, revision, afterKey: changes.at(-1)?.key };
+      const part: wire.ListBoardValuesResponse = await connection.unary(listBoardValues, request, options);
+      for (const change of part.changes) changes.push(show(change));
+      revision = part.revision;
+      if (!part.more) return { changes, revision };
+    }
+  }
+
+  async function* follow({ after, signal }: BoardWatchOptions): AsyncGenerator<BoardChange, void> {
+    const options = { signal, patienceMs: Number.POSITIVE_INFINITY };
+    let afterRevision = BigInt(after ?? 0);
+    if (after === undefined) {
+      const { changes, revision } = await snapshot(options);
+      afterRevision = revision;
+      // So revisions only rise, and a program that resumes after any of them misses nothing.
+      yield* changes.sort((a, b) => a.revision - b.revision);
+    }
+    for await (const { changes } of connection.stream(watchBoard, () => ({ project, afterRevision }), options)) {
+      for (const change of changes) {
+        afterRevision = change.revision;
+        yield show(change);
+      }
+    }
+  }
+
+  return {
+    project,
+    async get(key) {
+      checkKey(key);
+      const { change } = await connection.unary(getBoardValue, { project, key });
+      return change ? show(change) : { key, value: undefined, version: 0 };
+    },
+    async set(key, value, options = {}) {
+      checkKey(key);
+      const what = `the value of ${quote(key)}`;
+      if (value === undefined) throw mistyped(what, value, "JSON (to remove a key, use delete)");
+      const json = writeJson(what, value, connection.limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
+      return (await write(key, json, options)) as BoardChange;
+    },
+    async delete(key, options = {}) {
+      checkKey(key);
+      return (await write(key, undefined, options)) as BoardChange<undefined> | undefined;
+    },
+    list: async () => (await snapshot({})).changes,
+    async history(key, options = {}) {
+      checkKey(key);
+      checkOptions("board.history", options, historyRules);
+      const { limit = maxLimit, before = 0 } = options;
+      const changes: BoardChange[] = [];
+      for (let more = true; more && changes.length < limit; ) {
+        const beforeVersion = BigInt(changes.at(-1)?.version ?? before);
+        const part = await connection.unary(listBoardHistory, {
+          project,
+          key,
+          beforeVersion,
+          limit: limit - changes.length,
+        });
+        for (const change of part.changes) changes.push(show(change));
+        more = part.more;
+      }
+      return changes;
+    },
+    async *watch(options = {}) {
+      checkOptions("board.watch", options, watchRules);
+      const { signal } = options;
+      for await (const change of follow(options)) {
+        if (signal?.aborted) throw abortedError(signal);
+        yield change;
+      }
+    },
+  };
+}
+
+function checkKey(key: string): void {
+  name("the board's key", key);
+}
