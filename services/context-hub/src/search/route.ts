@@ -1,7 +1,10 @@
 import { SearchService } from "@agent-reach/protocol/search";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { Hub } from "../hub.ts";
+import { searchEntries } from "./search.ts";
 
-export function searchRoute(_hub: Hub): Route {
-  return route(SearchService, {});
+export function searchRoute({ db }: Hub): Route {
+  return route(SearchService, {
+    searchEntries: (request, { principal }) => searchEntries(db, principal, request),
+  });
 }

@@ -4,21 +4,168 @@
 // @generated from file agentreach/context/v1/search.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Entry } from "./context_pb.ts";
+import { file_agentreach_context_v1_context } from "./context_pb.ts";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/search.proto.
  */
 export const file_agentreach_context_v1_search: GenFile = /*@__PURE__*/
-  fileDesc("CiJhZ2VudHJlYWNoL2NvbnRleHQvdjEvc2VhcmNoLnByb3RvEhVhZ2VudHJlYWNoLmNvbnRleHQudjEyDwoNU2VhcmNoU2VydmljZWIGcHJvdG8z");
+  fileDesc("CiJhZ2VudHJlYWNoL2NvbnRleHQvdjEvc2VhcmNoLnByb3RvEhVhZ2VudHJlYWNoLmNvbnRleHQudjEiuAEKC0VudHJ5RmlsdGVyEg0KBXR5cGVzGAEgAygJEgwKBHRhZ3MYAiADKAkSDgoGYXV0aG9yGAMgASgJEg8KB3Byb2plY3QYBCABKAkSEAoIdHJhY2VfaWQYBSABKAkSEQoJcGFyZW50X2lkGAYgASgJEhUKCHNpbmNlX21zGAcgASgDSACIAQESFQoIdW50aWxfbXMYCCABKANIAYgBAUILCglfc2luY2VfbXNCCwoJX3VudGlsX21zIowBChRTZWFyY2hFbnRyaWVzUmVxdWVzdBINCgVxdWVyeRgBIAEoCRIyCgZmaWx0ZXIYAiABKAsyIi5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnlGaWx0ZXISDQoFbGltaXQYAyABKA0SDAoEcGFnZRgEIAEoCRIUCgxvbWl0X2NvbnRlbnQYBSABKAgiVAoVU2VhcmNoRW50cmllc1Jlc3BvbnNlEi0KB2VudHJpZXMYASADKAsyHC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnkSDAoEbmV4dBgCIAEoCTJ7Cg1TZWFyY2hTZXJ2aWNlEmoKDVNlYXJjaEVudHJpZXMSKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuU2VhcmNoRW50cmllc1JlcXVlc3QaLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuU2VhcmNoRW50cmllc1Jlc3BvbnNlYgZwcm90bzM", [file_agentreach_context_v1_context]);
 
 /**
- * Finding context entries by their words.
+ * An entry must pass every field that is set.
+ *
+ * @generated from message agentreach.context.v1.EntryFilter
+ */
+export type EntryFilter = Message<"agentreach.context.v1.EntryFilter"> & {
+  /**
+   * Any of them.
+   *
+   * @generated from field: repeated string types = 1;
+   */
+  types: string[];
+
+  /**
+   * All of them.
+   *
+   * @generated from field: repeated string tags = 2;
+   */
+  tags: string[];
+
+  /**
+   * @generated from field: string author = 3;
+   */
+  author: string;
+
+  /**
+   * @generated from field: string project = 4;
+   */
+  project: string;
+
+  /**
+   * @generated from field: string trace_id = 5;
+   */
+  traceId: string;
+
+  /**
+   * It names this entry among its parents.
+   *
+   * @generated from field: string parent_id = 6;
+   */
+  parentId: string;
+
+  /**
+   * It was created at this time or later.
+   *
+   * @generated from field: optional int64 since_ms = 7;
+   */
+  sinceMs?: bigint | undefined;
+
+  /**
+   * It was created before this time.
+   *
+   * @generated from field: optional int64 until_ms = 8;
+   */
+  untilMs?: bigint | undefined;
+};
+
+/**
+ * Describes the message agentreach.context.v1.EntryFilter.
+ * Use `create(EntryFilterSchema)` to create a new message.
+ */
+export const EntryFilterSchema: GenMessage<EntryFilter> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_search, 0);
+
+/**
+ * @generated from message agentreach.context.v1.SearchEntriesRequest
+ */
+export type SearchEntriesRequest = Message<"agentreach.context.v1.SearchEntriesRequest"> & {
+  /**
+   * Plain text, with no syntax, of at most 16 KiB. If it is blank, every entry that passes the filter matches equally.
+   *
+   * @generated from field: string query = 1;
+   */
+  query: string;
+
+  /**
+   * @generated from field: agentreach.context.v1.EntryFilter filter = 2;
+   */
+  filter?: EntryFilter | undefined;
+
+  /**
+   * 20 if 0, and at most 1,000. A page of large entries has fewer, so as to fit a message.
+   *
+   * @generated from field: uint32 limit = 3;
+   */
+  limit: number;
+
+  /**
+   * The `next` of the page before, from the same caller with the same query and filter.
+   *
+   * @generated from field: string page = 4;
+   */
+  page: string;
+
+  /**
+   * @generated from field: bool omit_content = 5;
+   */
+  omitContent: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.SearchEntriesRequest.
+ * Use `create(SearchEntriesRequestSchema)` to create a new message.
+ */
+export const SearchEntriesRequestSchema: GenMessage<SearchEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_search, 1);
+
+/**
+ * @generated from message agentreach.context.v1.SearchEntriesResponse
+ */
+export type SearchEntriesResponse = Message<"agentreach.context.v1.SearchEntriesResponse"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.Entry entries = 1;
+   */
+  entries: Entry[];
+
+  /**
+   * Opaque; empty on the last page. The pages give each entry that matched at the first of them exactly once, unless it
+   * is erased or removed meanwhile, and one that is written meanwhile at most once.
+   *
+   * @generated from field: string next = 2;
+   */
+  next: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.SearchEntriesResponse.
+ * Use `create(SearchEntriesResponseSchema)` to create a new message.
+ */
+export const SearchEntriesResponseSchema: GenMessage<SearchEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_search, 2);
+
+/**
+ * For users. Routers pass these calls on.
  *
  * @generated from service agentreach.context.v1.SearchService
  */
 export const SearchService: GenService<{
+  /**
+   * Gives a page of the entries that match: the best first, and the newest first among equals. Entries that are hidden
+   * from the caller have no bearing on the answer. It changes nothing, so a repeat is safe. INVALID_ARGUMENT for a
+   * filter that no entry could have, or a `page` that is malformed or of another search; TOO_LARGE.
+   *
+   * @generated from rpc agentreach.context.v1.SearchService.SearchEntries
+   */
+  searchEntries: {
+    methodKind: "unary";
+    input: typeof SearchEntriesRequestSchema;
+    output: typeof SearchEntriesResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_search, 0);
 

@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import { isId, quote, ReachError } from "@agent-reach/protocol";
+import { z } from "zod";
+import { sampleSize } from "./rarity.ts";
+
+/** Where a search goes on. It has no `seq`, whose gaps would count the entries that are hidden from the reader. */
+export interface Cursor {
+  /** What `countHolders` gave for the first page. */
+  holders: number[];
+  /** These three are the last entry's. */
+  score: number;
+  createdAtMs: number;
+  id: string;
+}
+
+const version = 1;
+const fields = z.tuple([
+  z.literal(version),
+  z.string(),
+  z.array(z.int().min(0).max(sampleSize)),
+  z.int32(),
+  z.int(),
+  z.string().refine(isId),
+]);
+
+/** Stands for all that must stay the same from page to page. */
+export function fingerprintOf(search: unknown): string {
+  const text = JSON.stringify(search, (_key, value) => (typeof value === "bigint" ? `${value}` : value));
+  return createHash("sha256").update(text).digest("base64url").slice(0, 11);
+}
+
+export function writeCursor(fingerprint: string, { holders, score, createdAtMs, id }: Cursor): string {
+  return Buffer.from(JSON.stringify([version, fingerprint, holders, score, createdAtMs, id])).toString("base64url");
+}
+
+export function readCursor(page: string, fingerprint: string, wordCount: number): Cursor {
+  const refusal = (why: string): ReachError => new ReachError("INVALID_ARGUMENT", `the page ${quote(page)} ${why}`);
+  let read: z.infer<typeof fields>;
+  try {
+    read = fields.parse(JSON.parse(Buffer.from(page, "base64url").toString()));
+  } catch {
+    throw refusal(
+      'is not one that this version of search gives; pass the whole "next" of the page before, or start again',
+    );
+  }
+  const [, itsFingerprint, holders, score, createdAtMs, id] = read;
+  if (itsFingerprint !== fingerprint || holders.length !== wordCount) {
+    throw refusal("belongs to another search; keep the query, the filters (times too) and the caller, or start again");
+  }
+  return { holders, score, createdAtMs, id };
+}

@@ -1,0 +1,89 @@
+import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
+import { EntryFilterSchema, type SearchEntriesRequest } from "@agent-reach/protocol/search";
+import { create } from "@bufbuild/protobuf";
+import { type RawBuilder, sql } from "kysely";
+import { findEntries } from "../entries/read.ts";
+import { type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
+import { seenBy } from "../entries/visibility.ts";
+import type { Db } from "../tables.ts";
+import { type Cursor, fingerprintOf, readCursor, writeCursor } from "./cursor.ts";
+import { conditionsOf } from "./filter.ts";
+import { queryWordsOf } from "./query-words.ts";
+import { type Ranking, rankingOf } from "./ranking.ts";
+import { countHolders } from "./rarity.ts";
+import { unpackedTerms } from "./tsquery.ts";
+
+interface Page {
+  entries: Entry[];
+  next?: string;
+}
+
+type Hit = Omit<Cursor, "holders"> & { bytes: number };
+
+const maxQueryBytes = 16 * 1024;
+const defaultLimit = 20;
+const maxLimit = 1_000;
+
+export async function searchEntries(db: Db, reader: Principal, request: SearchEntriesRequest): Promise<Page> {
+  checkSizes(request);
+  const { query, filter = create(EntryFilterSchema), page, omitContent } = request;
+  const limit = request.limit || defaultLimit;
+  const conditions = [sql`namespace = ${reader.namespace}`, seenBy(reader), ...conditionsOf(filter)];
+  const listing = query.trim() === "";
+  const words = queryWordsOf(query);
+  const fingerprint = fingerprintOf([reader.namespace, reader.identity, listing, words, filter]);
+  const after = page === "" ? undefined : readCursor(page, fingerprint, words.length);
+
+  // How rare a word is matters only beside another.
+  const holders = after?.holders ?? (words.length > 1 ? await countHolders(db, reader, words) : words.map(() => 1));
+  const ranking = rankingOf(words, holders);
+  if (!listing && !ranking) return { entries: [] };
+
+  const bytes = omitContent ? sql`bytes - octet_length(content)` : sql`bytes`;
+  const passing = sql`id, created_at_ms, ${bytes} as bytes from context_entries where ${sql.join(conditions, sql` and `)}`;
+  const ordered = ranking ? best(passing, ranking, after) : newest(passing, after);
+  // One more than the limit shows whether others follow.
+  const { rows: hits } = await sql<Hit>`
+    select id, score, created_at_ms as "createdAtMs", bytes from ${ordered} limit ${limit + 1}`.execute(db);
+
+  const [fitting = []] = splitBatch(hits, (hit) => hit.bytes, frameBytes, limit);
+  const ids = fitting.map(({ id }) => id);
+  const rows = await findEntries<EntryRow>(db, reader.namespace, ids, entryColumns(omitContent));
+  const entries = rows.map((row) => toEntry(row, reader));
+  if (fitting.length === hits.length) return { entries };
+  return { entries, next: writeCursor(fingerprint, { ...(fitting.at(-1) as Hit), holders }) };
+}
+
+function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Cursor | undefined): RawBuilder<unknown> {
+  const beyond = after
+    ? sql`(score, created_at_ms, id) < (${after.score}, ${after.createdAtMs}, ${after.id})`
+    : sql`true`;
+  return sql`(
+    select id, created_at_ms, bytes, ${ranking.score} as score
+    from (select ${unpackedTerms}, ${passing} and ${ranking.candidate} offset 0) candidates
+    where ${ranking.matches} offset 0
+  ) hits where ${beyond} order by score desc, created_at_ms desc, id desc`;
+}
+
+function newest(passing: RawBuilder<unknown>, after: Cursor | undefined): RawBuilder<unknown> {
+  const beyond = after
+    ? sql`created_at_ms <= ${after.createdAtMs} and (created_at_ms < ${after.createdAtMs} or id < ${after.id})`
+    : sql`true`;
+  return sql`(select 0 as score, ${passing}) hits where ${beyond} order by created_at_ms desc, id desc`;
+}
+
+function checkSizes({ query, limit }: SearchEntriesRequest): void {
+  const bytes = Buffer.byteLength(query);
+  if (bytes > maxQueryBytes) {
+    throw new ReachError(
+      "TOO_LARGE",
+      `the query is ${bytes} bytes, and the limit is ${maxQueryBytes}; use fewer words`,
+    );
+  }
+  if (limit > maxLimit) {
+    throw new ReachError(
+      "TOO_LARGE",
+      `${limit} entries were asked for, and the limit is ${maxLimit}; ask page by page`,
+    );
+  }
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { connect, type Mesh } from "agent-reach";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+import { runReach } from "../support/processes.ts";
+
+let running: Awaited<ReturnType<typeof startTestMesh>>;
+let mesh: Mesh;
+let env: Record<string, string>;
+
+beforeAll(async () => {
+  running = await startTestMesh();
+});
+afterAll(() => running?.close());
+beforeEach(async () => {
+  env = { REACH_URL: running.urls[0], REACH_NAMESPACE: randomUUID() };
+  mesh = await connect({ url: env.REACH_URL, namespace: env.REACH_NAMESPACE, identity: "小李" });
+  return () => mesh.close();
+});
+
+test("a search gives whole entries, page by page", async () => {
+  const best = await mesh.context.write({ summary: "Cheapest offers", content: { 报价: 4200 } });
+  const other = await mesh.context.write({ content: "an offer" });
+  await mesh.context.write({ content: "something else" });
+  const first = await mesh.context.search("offer", { limit: 1 });
+  expect(first.entries).toEqual([best]);
+  expect(await mesh.context.search("offer", { page: first.next })).toEqual({ entries: [other] });
+  expect(await mesh.context.search("报价是4,200吗\0\ud800", { content: false })).toEqual({
+    entries: [{ ...best, content: undefined }],
+  });
+  expect((await mesh.context.search()).entries).toHaveLength(3);
+});
+
+test("a handler searches as its agent, and each filter finds what it wrote", async () => {
+  const goal = await mesh.context.write({ content: "salary", visibleTo: ["analyst"] });
+  await mesh.context.write({ content: "salary", visibleTo: ["auditor"] });
+  const review = async () => {
+    const { entries } = await mesh.context.search("salaries");
+    const parents = entries.map(({ id }) => id);
+    return (await mesh.context.write({ type: "decision", tags: ["pay", "q3"], project: "audit", parents })).id;
+  };
+  await mesh.serve({ name: "analyst", capabilities: { review } });
+  const entry = await mesh.context.get((await mesh.call("review", null)) as string);
+  expect(entry.parents).toEqual([goal.id]);
+
+  const [type, tag, agent, project] = [["decision", "artifact"], "q3", "analyst", "audit"];
+  for (const filters of [{ type }, { tag }, { agent }, { project }, { trace: entry.traceId }, { parent: goal.id }]) {
+    expect((await mesh.context.search("", filters)).entries).toEqual([entry]);
+  }
+  expect((await mesh.context.search("", { agent, since: entry.createdAt })).entries).toEqual([entry]);
+  expect((await mesh.context.search("", { agent, until: entry.createdAt })).entries).toEqual([]);
+});
+
+test.each([
+  [5, {}, /the query of context.search must be a string/],
+  ["", { tags: ["a"] }, /no option "tags"; the nearest is "tag"/],
+  ["", { since: "yesterday" }, /"since" .* must be a valid Date/],
+  ["", { page: "nonsense" }, /the page "nonsense" is not one/],
+])("a search for %j with %j is refused", async (query, filters, message) => {
+  await expect(mesh.context.search(query as string, filters as object)).rejects.toMatchObject({
+    reason: "INVALID_ARGUMENT",
+    message: expect.stringMatching(message),
+  });
+});
+
+test("the command lists matches, and says how to go on", async () => {
+  const best = await mesh.context.write({ summary: "供应商 B ships \u001b[2Jlate" });
+  const other = await mesh.context.write({ content: { shipping: "late" } });
+  const search = (...args) => runReach(["context", "search", ...args], { env });
+  const args = ["late", "shipping", "--since", "1h", "--limit", "1"];
+  const [first, none, badDay] = await Promise.all([
+    search(...args),
+    search("late", "--until", "2020-01-01"),
+    search("--since", "2026-02-30"),
+  ]);
+  expect(first.stdout).toMatch(new RegExp(`^ID .*\n${best.id} +note +小李 .*供应商 B ships .*late\n$`));
+  expect(first.stdout).not.toContain("\u001b");
+  expect(none).toMatchObject({ code: 0, stdout: "", stderr: "No entries match.\n" });
+  expect(badDay.code).not.toBe(0);
+  expect(badDay.stderr).toMatch(/2026-02-30.*give a time ago/);
+
+  const more = first.stderr.trim().replace("For more, add ", "").split(" ");
+  const second = await search(...args, ...more, "--json");
+  expect(JSON.parse(second.stdout)).toEqual({ entries: [JSON.parse(JSON.stringify(other))] });
+});
