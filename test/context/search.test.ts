@@ -64,7 +64,7 @@ test.each([
 });
 
 test("the command lists matches, and says how to go on", async () => {
-  const best = await mesh.context.write({ summary: "供应商 B ships \u001b[2Jlate" });
+  const best = await mesh.context.write({ summary: "供应商 B ships \u001b[2J late" });
   const other = await mesh.context.write({ content: { shipping: "late" } });
   const search = (...args) => runReach(["context", "search", ...args], { env });
   const args = ["late", "shipping", "--since", "1h", "--limit", "1"];

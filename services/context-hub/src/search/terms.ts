@@ -2,6 +2,9 @@ import type { Draft } from "../entries/draft.ts";
 import { textOfJson } from "./json-text.ts";
 import { wordsOf } from "./words.ts";
 
+/** A content that is kept in a blob is found by its excerpt. */
+type Indexed = Pick<Draft, "summary" | "tags" | "content"> & { excerpt?: string | null };
+
 /** How much an entry makes of a word, as the weight that a `tsvector` keeps with it. */
 export const prominence = { heading: "A", repeated: "B", mentioned: "C", passing: "D" } as const;
 
@@ -13,10 +16,10 @@ const termOverheadBytes = 5;
 const inHeading = Number.POSITIVE_INFINITY;
 
 /** The text of the `tsvector` that an entry is found by: each of its words once, in order, for as long as they fit. */
-export function termsOf({ summary, tags, content }: Pick<Draft, "summary" | "tags" | "content">): string {
+export function termsOf({ summary, tags, content, excerpt }: Indexed): string {
   const counts = new Map<string, number>();
   for (const word of wordsOf(`${summary}\n${tags.join("\n")}`)) counts.set(word, inHeading);
-  const words = wordsOf(textOfJson(content));
+  const words = wordsOf(textOfJson(excerpt ?? content));
   for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
 
   let terms = "";

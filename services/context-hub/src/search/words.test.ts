@@ -36,6 +36,10 @@ test("JSON gives its keys, strings and numbers, and none of its syntax", () => {
   expect(wordsOf(textOfJson(json)).join(" ")).toBe("a one two 报价 价 x a 4 200 18446744073709551617");
 });
 
+test.each(['{"a":"cut short', '{"a":"cut short\\', '{"a":"cut short\\u62'])("%j gives what it has", (start) => {
+  expect(wordsOf(textOfJson(start))).toEqual(["a", "cut", "short"]);
+});
+
 test.each([
   ["What is the cheapest offer? The OFFERS!", "cheapest offer"],
   ["to be or", "to be or"],
