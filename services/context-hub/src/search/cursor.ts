@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { isId, quote, ReachError } from "@agent-reach/protocol";
 import { z } from "zod";
+import type { Standard } from "./ranking.ts";
 import { sampleSize } from "./rarity.ts";
 
 /** Where a search goes on. It has no `seq`, whose gaps would count the entries that are hidden from the reader. */
-export interface Cursor {
-  /** What `countHolders` gave for the first page. */
-  holders: number[];
-  /** These three are the last entry's. */
+export interface Cursor extends Standard, Place {}
+
+/** Where an entry stands in the order. */
+export interface Place {
   score: number;
   createdAtMs: number;
   id: string;
@@ -18,6 +19,7 @@ const fields = z.tuple([
   z.literal(version),
   z.string(),
   z.array(z.int().min(0).max(sampleSize)),
+  z.int32().min(0),
   z.int32(),
   z.int(),
   z.string().refine(isId),
@@ -29,8 +31,10 @@ export function fingerprintOf(search: unknown): string {
   return createHash("sha256").update(text).digest("base64url").slice(0, 11);
 }
 
-export function writeCursor(fingerprint: string, { holders, score, createdAtMs, id }: Cursor): string {
-  return Buffer.from(JSON.stringify([version, fingerprint, holders, score, createdAtMs, id])).toString("base64url");
+export function writeCursor(fingerprint: string, { holders, needed, score, createdAtMs, id }: Cursor): string {
+  return Buffer.from(JSON.stringify([version, fingerprint, holders, needed, score, createdAtMs, id])).toString(
+    "base64url",
+  );
 }
 
 export function readCursor(page: string, fingerprint: string, wordCount: number): Cursor {
@@ -43,9 +47,9 @@ export function readCursor(page: string, fingerprint: string, wordCount: number)
       'is not one that this version of search gives; pass the whole "next" of the page before, or start again',
     );
   }
-  const [, itsFingerprint, holders, score, createdAtMs, id] = read;
+  const [, itsFingerprint, holders, needed, score, createdAtMs, id] = read;
   if (itsFingerprint !== fingerprint || holders.length !== wordCount) {
     throw refusal("belongs to another search; keep the query, the filters (times too) and the caller, or start again");
   }
-  return { holders, score, createdAtMs, id };
+  return { holders, needed, score, createdAtMs, id };
 }

@@ -1,10 +1,17 @@
-// Which entries match a query, and how well. Both follow from the entry's own terms and from `holders`, which a search
-// counts once and carries from page to page; so no write can move an entry from one page to another.
+// Which entries match a query, and how well. Both follow from the entry's own terms and from the `Standard`, which a
+// search sets once and carries from page to page; so no write can move an entry from one page to another.
 import { type RawBuilder, sql } from "kysely";
 import type { QueryWord } from "./query-words.ts";
 import { rareHolders, sampleSize } from "./rarity.ts";
 import { prominence } from "./terms.ts";
 import { holds, tsqueryOf } from "./tsquery.ts";
+
+export interface Standard {
+  /** For each word of the query, what `countHolders` gave. */
+  holders: number[];
+  /** The votes that an entry's words must have. */
+  needed: number;
+}
 
 /** Expressions of a row's `terms`. */
 export interface Ranking {
@@ -23,19 +30,28 @@ interface Voter {
 /** A word that more of the sample hold is common. */
 const commonHolders = sampleSize / 10;
 const rareVotes = 4;
-/** The ways to gather half the votes are spelt out for the index only while they are few. */
+/** The ways to gather the votes are spelt out for the index only while they are few. */
 const maxSpeltOutVoters = 6;
 /** Two words, however slight their mention, count for more than one as rare in a summary. */
 const points = { heading: 9, repeated: 7, mentioned: 6, passing: 5 };
 
-/** An entry matches if its words have half of the query's votes. It gives nothing if none can. */
-export function rankingOf(words: readonly QueryWord[], holders: readonly number[]): Ranking | undefined {
-  const allCommon = holders.every((count) => count > commonHolders);
-  const counted = words.map((word, at) => {
-    const count = holders[at] as number;
-    return { word, count, tsquery: tsqueryOf(word), votes: allCommon ? 1 : votesOf(count) };
+/**
+ * To be tried in turn, until one finds something: the worth of half the rare words, or of half the others if that is
+ * more; then that of a single rare word, which few entries have.
+ */
+export function standardsFor(holders: number[]): Standard[] {
+  const votes = votesOf(holders);
+  const half = (worth: number): number => worth * Math.ceil(votes.filter((given) => given === worth).length / 2);
+  const strict = { holders, needed: Math.max(half(rareVotes), half(1)) };
+  return votes.includes(rareVotes) && strict.needed > rareVotes ? [strict, { holders, needed: rareVotes }] : [strict];
+}
+
+/** It gives nothing if no entry can match. */
+export function rankingOf(words: readonly QueryWord[], { holders, needed }: Standard): Ranking | undefined {
+  const counted = votesOf(holders).map((votes, at) => {
+    const word = words[at] as QueryWord;
+    return { word, count: holders[at] as number, tsquery: tsqueryOf(word), votes };
   });
-  const needed = Math.ceil(sumOfVotes(counted) / 2);
   const held = counted.filter(({ count }) => count > 0).sort((a, b) => a.count - b.count);
   const voters = held.filter(({ votes }) => votes > 0);
   if (voters.length === 0 || sumOfVotes(voters) < needed) return undefined;
@@ -50,9 +66,12 @@ export function rankingOf(words: readonly QueryWord[], holders: readonly number[
 }
 
 /** A word that no entry holds keeps a vote, so that a search for an unknown id does not fall back on its common words. */
-function votesOf(holders: number): number {
-  if (holders > commonHolders) return 0;
-  return holders > 0 && holders <= rareHolders ? rareVotes : 1;
+function votesOf(holders: readonly number[]): number[] {
+  const commonVotes = holders.every((count) => count > commonHolders) ? 1 : 0;
+  return holders.map((count) => {
+    if (count > commonHolders) return commonVotes;
+    return count > 0 && count <= rareHolders ? rareVotes : 1;
+  });
 }
 
 function sumOfVotes(voters: readonly Voter[]): number {

@@ -18,6 +18,8 @@ const maxSampledBytes = 16 * 1024;
  * spares a common word the lookup in the index, whose cost grows with the entries that hold it.
  */
 export async function countHolders(db: Db, reader: Principal, words: readonly QueryWord[]): Promise<number[]> {
+  // How rare a word is matters only beside another.
+  if (words.length < 2) return words.map(() => 1);
   const tsqueries = words.map((word) => tsqueryOf(word));
   const counts = tsqueries.map((tsquery) => sql`count(*) filter (where ${holds(tsquery)})`);
   // Told of the limit, the planner would scan the table in the hope of early matches; `materialized` hides it.

@@ -90,7 +90,15 @@ export function searchSuite(hub) {
       expect(await found("invoice total paid")).toHaveLength(120);
     });
 
-    test("the matches are those with half the votes, for any query", async () => {
+    test("if no entry has half of the rare words, one will do, to the last page", async () => {
+      await write({ a: "apple", b: "banana", c: "cherry", d: "date" });
+      const query = "apple banana cherry";
+      const pages = await pagesOf({ query, limit: 1 }, (page) => page === 1 && write({ all: query }));
+      expect(pages.flatMap(({ entries }) => idsOf(entries))).toEqual(["c", "b", "a"]);
+      expect(await found(query)).toEqual(["all"]);
+    });
+
+    test("the matches are those with the votes, for any query", async () => {
       const shares = [0, 3, 8, 15, 20, 21, 40, 70, 100, 101, 140];
       const holdersOf = shares.map((count, seed) => {
         const numbers = Array.from({ length: 150 }, (_, n) => n);
@@ -103,9 +111,13 @@ export function searchSuite(hub) {
       const votes = [1, 4, 4, 4, 4, 1, 1, 1, 1, 0, 0];
       const agrees = async (query) => {
         const sum = (some) => some.reduce((all, word) => all + (query.some((one) => votes[one]) ? votes[word] : 1), 0);
-        const expected = Array.from({ length: 150 }, (_, n) => n)
-          .filter((n) => 2 * sum(query.filter((word) => holdersOf[word].includes(n))) >= sum(query))
-          .map((n) => `e${n}`);
+        const having = (needed) =>
+          Array.from({ length: 150 }, (_, n) => n)
+            .filter((n) => sum(query.filter((word) => holdersOf[word].includes(n))) >= needed)
+            .map((n) => `e${n}`);
+        const rare = query.filter((word) => votes[word] === 4).length;
+        const strict = having(Math.max(4 * Math.ceil(rare / 2), (sum(query) - 4 * rare) / 2));
+        const expected = strict.length === 0 && rare > 0 ? having(4) : strict;
         expect((await found(query.map((word) => `w${word}`).join(" "))).sort()).toEqual(expected.sort());
       };
       await fc.assert(fc.asyncProperty(fc.shuffledSubarray(words, { minLength: 1 }), agrees), { seed: 4, numRuns: 30 });

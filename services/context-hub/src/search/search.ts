@@ -6,10 +6,10 @@ import { findEntries } from "../entries/read.ts";
 import { type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
 import { seenBy } from "../entries/visibility.ts";
 import type { Db } from "../tables.ts";
-import { type Cursor, fingerprintOf, readCursor, writeCursor } from "./cursor.ts";
+import { fingerprintOf, type Place, readCursor, writeCursor } from "./cursor.ts";
 import { conditionsOf } from "./filter.ts";
 import { queryWordsOf } from "./query-words.ts";
-import { type Ranking, rankingOf } from "./ranking.ts";
+import { type Ranking, rankingOf, standardsFor } from "./ranking.ts";
 import { countHolders } from "./rarity.ts";
 import { unpackedTerms } from "./tsquery.ts";
 
@@ -18,7 +18,7 @@ interface Page {
   next?: string;
 }
 
-type Hit = Omit<Cursor, "holders"> & { bytes: number };
+type Hit = Place & { bytes: number };
 
 const maxQueryBytes = 16 * 1024;
 const defaultLimit = 20;
@@ -33,28 +33,29 @@ export async function searchEntries(db: Db, reader: Principal, request: SearchEn
   const words = queryWordsOf(query);
   const fingerprint = fingerprintOf([reader.namespace, reader.identity, listing, words, filter]);
   const after = page === "" ? undefined : readCursor(page, fingerprint, words.length);
-
-  // How rare a word is matters only beside another.
-  const holders = after?.holders ?? (words.length > 1 ? await countHolders(db, reader, words) : words.map(() => 1));
-  const ranking = rankingOf(words, holders);
-  if (!listing && !ranking) return { entries: [] };
-
   const bytes = omitContent ? sql`bytes - octet_length(content)` : sql`bytes`;
   const passing = sql`id, created_at_ms, ${bytes} as bytes from context_entries where ${sql.join(conditions, sql` and `)}`;
-  const ordered = ranking ? best(passing, ranking, after) : newest(passing, after);
-  // One more than the limit shows whether others follow.
-  const { rows: hits } = await sql<Hit>`
-    select id, score, created_at_ms as "createdAtMs", bytes from ${ordered} limit ${limit + 1}`.execute(db);
 
-  const [fitting = []] = splitBatch(hits, (hit) => hit.bytes, frameBytes, limit);
-  const ids = fitting.map(({ id }) => id);
-  const rows = await findEntries<EntryRow>(db, reader.namespace, ids, entryColumns(omitContent));
-  const entries = rows.map((row) => toEntry(row, reader));
-  if (fitting.length === hits.length) return { entries };
-  return { entries, next: writeCursor(fingerprint, { ...(fitting.at(-1) as Hit), holders }) };
+  for (const standard of after ? [after] : standardsFor(await countHolders(db, reader, words))) {
+    const ranking = rankingOf(words, standard);
+    if (!listing && !ranking) continue;
+    const ordered = ranking ? best(passing, ranking, after) : newest(passing, after);
+    // One more than the limit shows whether others follow.
+    const { rows: hits } = await sql<Hit>`
+      select id, score, created_at_ms as "createdAtMs", bytes from ${ordered} limit ${limit + 1}`.execute(db);
+    const [fitting] = splitBatch(hits, (hit) => hit.bytes, frameBytes, limit);
+    if (!fitting) continue;
+
+    const ids = fitting.map(({ id }) => id);
+    const rows = await findEntries<EntryRow>(db, reader.namespace, ids, entryColumns(omitContent));
+    const entries = rows.map((row) => toEntry(row, reader));
+    if (fitting.length === hits.length) return { entries };
+    return { entries, next: writeCursor(fingerprint, { ...standard, ...(fitting.at(-1) as Hit) }) };
+  }
+  return { entries: [] };
 }
 
-function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Cursor | undefined): RawBuilder<unknown> {
+function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Place | undefined): RawBuilder<unknown> {
   const beyond = after
     ? sql`(score, created_at_ms, id) < (${after.score}, ${after.createdAtMs}, ${after.id})`
     : sql`true`;
@@ -65,7 +66,7 @@ function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Cursor | un
   ) hits where ${beyond} order by score desc, created_at_ms desc, id desc`;
 }
 
-function newest(passing: RawBuilder<unknown>, after: Cursor | undefined): RawBuilder<unknown> {
+function newest(passing: RawBuilder<unknown>, after: Place | undefined): RawBuilder<unknown> {
   const beyond = after
     ? sql`created_at_ms <= ${after.createdAtMs} and (created_at_ms < ${after.createdAtMs} or id < ${after.id})`
     : sql`true`;
