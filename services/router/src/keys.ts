@@ -47,6 +47,13 @@ export const keys = {
   deadLetter: (id: string): string => `dead-letter:${id}`,
   deadLetterAlert: (capability: string): string => `dead-letter-alert:${encodeURIComponent(capability)}`,
 
+  /** What keeps a context entry, a blob, or the entries that a task wrote, from clean-up: task ids, and holds. */
+  referrers: (kind: "entry" | "blob" | "writer", id: string): string => `referrers:${kind}:${id}`,
+  /** The holds that outlive their tasks: dead letters' by when each began, and cached results' by when each ends. */
+  holds: (holder: "letter" | "cache"): string => `holds:${holder}`,
+  /** Exists while clean-up may be removing the entry, and for a while after it has. */
+  removing: (entryId: string): string => `removing:${entryId}`,
+
   /** The names of batches, by when each was last submitted to. */
   batches: "batches",
   /** Those that are no longer known, and whose items are still being removed. */

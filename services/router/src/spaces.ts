@@ -1,10 +1,11 @@
 import { messageOf, type Principal } from "@agent-reach/protocol";
 import { type Call, Loops } from "@agent-reach/service-kit";
 import type { Write } from "@agent-reach/store";
+import { startCleanUp } from "./clean-up/duty.ts";
 import { checkFormat } from "./format.ts";
 import { directory, keys } from "./keys.ts";
 import { type Envelope, envelopeFormat } from "./mail/post.ts";
-import type { RouterOptions } from "./scope.ts";
+import type { RouterOptions, Scope } from "./scope.ts";
 import { Space } from "./space.ts";
 
 interface Tenancy {
@@ -38,6 +39,7 @@ export class Spaces {
     this.#loops.every("reviewing namespaces", options.limits.heartbeatMs, async () => {
       await Promise.all([...this.#tenancies.values()].map((tenancy) => this.#review(tenancy)));
     });
+    startCleanUp((namespace) => this.#scopeOf(namespace));
   }
 
   of({ namespace }: Pick<Principal, "namespace">): Space {
@@ -74,23 +76,19 @@ export class Spaces {
     await Promise.all([...this.#tenancies.values()].map(({ space }) => space.scope.loops.stop()));
   }
 
+  #scopeOf(namespace: string): Scope {
+    const principal = { namespace, identity: "router" };
+    const callOptions = { principal, timeoutMs: this.#options.limits.requestTimeoutMs };
+    return { ...this.#options, replica: this.#replica, namespace, loops: this.#loops, principal, callOptions };
+  }
+
   #tenancyOf(namespace: string): Tenancy {
     let tenancy = this.#tenancies.get(namespace);
     if (!tenancy) {
-      const principal = { namespace, identity: "router" };
       const log = this.#options.log.child({ namespace });
       const loops = new Loops(log, this.#loops);
       if (this.#loops.signal.aborted) void loops.stop();
-      const callOptions = { principal, timeoutMs: this.#options.limits.requestTimeoutMs };
-      const space = new Space({
-        ...this.#options,
-        log,
-        replica: this.#replica,
-        namespace,
-        loops,
-        principal,
-        callOptions,
-      });
+      const space = new Space({ ...this.#scopeOf(namespace), log, loops });
       tenancy = { space, usedAt: performance.now(), streams: 0 };
       this.#tenancies.set(namespace, tenancy);
     }

@@ -1,7 +1,63 @@
+import type * as wire from "@agent-reach/protocol/project";
+import { ProjectService } from "@agent-reach/protocol/project";
+import { name } from "../values/options.ts";
+import { dateIfSet } from "../values/time.ts";
+import type { Retention } from "./entry.ts";
 import type { ContextParts } from "./parts.ts";
 
-export type Projects = Record<never, never>;
+export interface Project {
+  name: string;
+  /** How many entries it has of each retention, without those that are hidden from the reader. */
+  entries: Record<Retention, number>;
+  /** Absent while it is open. */
+  closedAt?: Date | undefined;
+}
 
-export function projects(_parts: ContextParts): Projects {
-  return {};
+export interface Projects {
+  /** The projects that are closed or have entries, by name. */
+  projects(): Promise<Project[]>;
+  /**
+   * Ends a project: clean-up removes its entries whose retention is "project", and new ones are refused. Its other
+   * entries and its board stay. It fails with `NOT_FOUND` for a name that no entry has. A repeat changes nothing.
+   */
+  closeProject(name: string): Promise<Project>;
+  /** Lets a project keep entries again, among them those that clean-up has not yet removed. */
+  reopenProject(name: string): Promise<Project>;
+}
+
+const { closeProject, reopenProject, listProjects } = ProjectService.method;
+
+export function projects({ connection }: ContextParts): Projects {
+  const changing = (method: typeof closeProject | typeof reopenProject) => async (project: string) => {
+    name("the project", project);
+    const answer = await connection.unary(method, { name: project }, { principal: connection.author({}) });
+    return toProject(answer.project as wire.Project);
+  };
+  return {
+    async projects() {
+      const principal = connection.reader();
+      const all: Project[] = [];
+      let pageToken = "";
+      do {
+        const page = await connection.unary(listProjects, { pageToken }, { principal });
+        all.push(...page.projects.map(toProject));
+        pageToken = page.nextPageToken;
+      } while (pageToken);
+      return all;
+    },
+    closeProject: changing(closeProject),
+    reopenProject: changing(reopenProject),
+  };
+}
+
+function toProject(project: wire.Project): Project {
+  return {
+    name: project.name,
+    entries: {
+      transient: Number(project.transientEntries),
+      project: Number(project.projectEntries),
+      permanent: Number(project.permanentEntries),
+    },
+    closedAt: dateIfSet(project.closedAtMs),
+  };
 }

@@ -1,4 +1,5 @@
-// The entries that a task's record calls for, and without which it would be stuck, uncounted or never archived.
+// The entries that a task's record calls for, and without which it would be stuck, uncounted, never archived or
+// robbed of its context.
 import type { Guard, Listing } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
 import { keys } from "../keys.ts";
@@ -8,6 +9,7 @@ import { resumeTimer } from "../rules/pause/rule.ts";
 import { deadlineTimer } from "../rules/total-timeout/rule.ts";
 import { unsettled } from "../task/conclusion.ts";
 import { listingOf, wakeTimer } from "../task/gates.ts";
+import { referencesOf } from "../task/listings.ts";
 import { askedFor, holderOf, isFinal, type Task } from "../task/record.ts";
 import { queueIdOf } from "../task/selector.ts";
 import { lacks, type Repair, type RepairKind, timer, unchanged } from "./repairs.ts";
@@ -26,6 +28,7 @@ export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number):
     void entries.push({ kind, index, member: id, score });
   const due = (kind: string, at: number): void => void entries.push({ kind: "timer", ...timer(kind, id), score: at });
 
+  for (const index of referencesOf(record)) listed("index", index);
   if (isFinal(record.state)) {
     if (!holds) listed("index", keys.archive, now);
     for (const hold of [unsettled, uncalled]) if (holds?.includes(hold)) due(hold, now);

@@ -9,6 +9,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { capabilitiesInUse } from "../patrol/capabilities.ts";
 import { type DutyParts, startDuty } from "../patrol/duty.ts";
 import { advance, type Walk } from "../patrol/walk.ts";
+import { releaseHolds } from "../rules/references/holds.ts";
 import { has, Mender, type Repair } from "./repairs.ts";
 import { findStrays, type Membership, memberships } from "./strays.ts";
 import { mendTasks } from "./tasks.ts";
@@ -37,6 +38,8 @@ export function startReconciler(parts: ReconcilerParts): void {
     for (const walk of await walksOf(parts, mender)) {
       await advance(parts, cursors, walk).catch((error) => failures.push(error));
     }
+    // No repair: it shares the turn, since clean-up comes to a namespace only when something there is due.
+    await releaseHolds(parts, cursors).catch((error) => failures.push(error));
     await mender.report();
     if (failures.length > 0) throw failures[0];
   });

@@ -18,6 +18,7 @@ import { parking } from "./parking/rule.ts";
 import { pause } from "./pause/rule.ts";
 import { queueBounds } from "./queue-bounds/rule.ts";
 import { quotas } from "./quotas/rule.ts";
+import { references } from "./references/rule.ts";
 import { rerun } from "./rerun/rule.ts";
 import { retry } from "./retry/rule.ts";
 import { gather, type Rules } from "./rule.ts";
@@ -49,6 +50,7 @@ export const rules: Rules = gather([
   quotas,
   onComplete,
   deadLetters,
+  references,
   leaseMargin,
   leastActive,
 ]);

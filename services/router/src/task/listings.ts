@@ -2,9 +2,16 @@ import { keys } from "../keys.ts";
 import type { TaskRecord } from "./record.ts";
 
 /** The indexes by which a task is found, from its submit until it moves to history. */
-export function listingsOf({ labels, rootId }: TaskRecord): string[] {
+export function listingsOf(record: TaskRecord): string[] {
+  const { labels, rootId } = record;
   const indexes: string[] = [keys.tasks];
   if (rootId) indexes.push(keys.descendants(rootId));
   if (labels) for (const [name, value] of Object.entries(labels)) indexes.push(keys.labelled(name, value));
+  indexes.push(...referencesOf(record));
   return indexes;
+}
+
+/** Those of them that keep clean-up from what the task refers to. */
+export function referencesOf({ contextId }: TaskRecord): string[] {
+  return contextId ? [keys.referrers("entry", contextId)] : [];
 }

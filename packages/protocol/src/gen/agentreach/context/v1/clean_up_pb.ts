@@ -4,21 +4,217 @@
 // @generated from file agentreach/context/v1/clean_up.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/clean_up.proto.
  */
 export const file_agentreach_context_v1_clean_up: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvY2xlYW5fdXAucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MTIQCg5DbGVhblVwU2VydmljZWIGcHJvdG8z");
+  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvY2xlYW5fdXAucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSIpChhMaXN0RHVlTmFtZXNwYWNlc1JlcXVlc3QSDQoFYWZ0ZXIYASABKAkiPQoZTGlzdER1ZU5hbWVzcGFjZXNSZXNwb25zZRISCgpuYW1lc3BhY2VzGAEgAygJEgwKBG5leHQYAiABKAkiFwoVTGlzdER1ZUVudHJpZXNSZXF1ZXN0IicKCER1ZUVudHJ5EgoKAmlkGAEgASgJEg8KB3Rhc2tfaWQYAiABKAkibgoWTGlzdER1ZUVudHJpZXNSZXNwb25zZRIwCgdlbnRyaWVzGAEgAygLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkR1ZUVudHJ5EhQKDGxpc3RlZF9hdF9tcxgCIAEoAxIMCgRtb3JlGAMgASgIIlIKFFJlbW92ZUVudHJpZXNSZXF1ZXN0EhIKCnVudXNlZF9pZHMYASADKAkSEAoIaGVsZF9pZHMYAiADKAkSFAoMbGlzdGVkX2F0X21zGAMgASgDIiwKFVJlbW92ZUVudHJpZXNSZXNwb25zZRITCgtyZW1vdmVkX2lkcxgBIAMoCTLjAgoOQ2xlYW5VcFNlcnZpY2USdgoRTGlzdER1ZU5hbWVzcGFjZXMSLy5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZU5hbWVzcGFjZXNSZXF1ZXN0GjAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3REdWVOYW1lc3BhY2VzUmVzcG9uc2USbQoOTGlzdER1ZUVudHJpZXMSLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZUVudHJpZXNSZXF1ZXN0Gi0uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3REdWVFbnRyaWVzUmVzcG9uc2USagoNUmVtb3ZlRW50cmllcxIrLmFnZW50cmVhY2guY29udGV4dC52MS5SZW1vdmVFbnRyaWVzUmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5SZW1vdmVFbnRyaWVzUmVzcG9uc2ViBnByb3RvMw");
 
 /**
- * Removing what is no longer kept.
+ * @generated from message agentreach.context.v1.ListDueNamespacesRequest
+ */
+export type ListDueNamespacesRequest = Message<"agentreach.context.v1.ListDueNamespacesRequest"> & {
+  /**
+   * Empty at first, and then the last answer's `next`.
+   *
+   * @generated from field: string after = 1;
+   */
+  after: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueNamespacesRequest.
+ * Use `create(ListDueNamespacesRequestSchema)` to create a new message.
+ */
+export const ListDueNamespacesRequestSchema: GenMessage<ListDueNamespacesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 0);
+
+/**
+ * @generated from message agentreach.context.v1.ListDueNamespacesResponse
+ */
+export type ListDueNamespacesResponse = Message<"agentreach.context.v1.ListDueNamespacesResponse"> & {
+  /**
+   * @generated from field: repeated string namespaces = 1;
+   */
+  namespaces: string[];
+
+  /**
+   * Empty if there are no more. A page may have no namespaces and yet a next.
+   *
+   * @generated from field: string next = 2;
+   */
+  next: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueNamespacesResponse.
+ * Use `create(ListDueNamespacesResponseSchema)` to create a new message.
+ */
+export const ListDueNamespacesResponseSchema: GenMessage<ListDueNamespacesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 1);
+
+/**
+ * @generated from message agentreach.context.v1.ListDueEntriesRequest
+ */
+export type ListDueEntriesRequest = Message<"agentreach.context.v1.ListDueEntriesRequest"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueEntriesRequest.
+ * Use `create(ListDueEntriesRequestSchema)` to create a new message.
+ */
+export const ListDueEntriesRequestSchema: GenMessage<ListDueEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 2);
+
+/**
+ * @generated from message agentreach.context.v1.DueEntry
+ */
+export type DueEntry = Message<"agentreach.context.v1.DueEntry"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * The task whose handler wrote it, if one did.
+   *
+   * @generated from field: string task_id = 2;
+   */
+  taskId: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.DueEntry.
+ * Use `create(DueEntrySchema)` to create a new message.
+ */
+export const DueEntrySchema: GenMessage<DueEntry> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 3);
+
+/**
+ * @generated from message agentreach.context.v1.ListDueEntriesResponse
+ */
+export type ListDueEntriesResponse = Message<"agentreach.context.v1.ListDueEntriesResponse"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.DueEntry entries = 1;
+   */
+  entries: DueEntry[];
+
+  /**
+   * On the hub's clock.
+   *
+   * @generated from field: int64 listed_at_ms = 2;
+   */
+  listedAtMs: bigint;
+
+  /**
+   * False once nothing is due.
+   *
+   * @generated from field: bool more = 3;
+   */
+  more: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueEntriesResponse.
+ * Use `create(ListDueEntriesResponseSchema)` to create a new message.
+ */
+export const ListDueEntriesResponseSchema: GenMessage<ListDueEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 4);
+
+/**
+ * @generated from message agentreach.context.v1.RemoveEntriesRequest
+ */
+export type RemoveEntriesRequest = Message<"agentreach.context.v1.RemoveEntriesRequest"> & {
+  /**
+   * No task refers to these, and none can come to until this call is over.
+   *
+   * @generated from field: repeated string unused_ids = 1;
+   */
+  unusedIds: string[];
+
+  /**
+   * The rest of the page.
+   *
+   * @generated from field: repeated string held_ids = 2;
+   */
+  heldIds: string[];
+
+  /**
+   * The page's.
+   *
+   * @generated from field: int64 listed_at_ms = 3;
+   */
+  listedAtMs: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.RemoveEntriesRequest.
+ * Use `create(RemoveEntriesRequestSchema)` to create a new message.
+ */
+export const RemoveEntriesRequestSchema: GenMessage<RemoveEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 5);
+
+/**
+ * @generated from message agentreach.context.v1.RemoveEntriesResponse
+ */
+export type RemoveEntriesResponse = Message<"agentreach.context.v1.RemoveEntriesResponse"> & {
+  /**
+   * @generated from field: repeated string removed_ids = 1;
+   */
+  removedIds: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.RemoveEntriesResponse.
+ * Use `create(RemoveEntriesResponseSchema)` to create a new message.
+ */
+export const RemoveEntriesResponseSchema: GenMessage<RemoveEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 6);
+
+/**
+ * For routers only. The hub knows what is due, and only a router knows what unarchived tasks refer to, so the hub
+ * lists a page, the router says which of it is in use, and the hub removes the rest. Calls may overlap.
  *
  * @generated from service agentreach.context.v1.CleanUpService
  */
 export const CleanUpService: GenService<{
+  /**
+   * Names the namespaces in which something is due, in order, whichever the call is made in. It changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.CleanUpService.ListDueNamespaces
+   */
+  listDueNamespaces: {
+    methodKind: "unary";
+    input: typeof ListDueNamespacesRequestSchema;
+    output: typeof ListDueNamespacesResponseSchema;
+  },
+  /**
+   * Gives a page of entries whose retention has run out. A repeat is safe, and gives them again until RemoveEntries
+   * has been told of them.
+   *
+   * @generated from rpc agentreach.context.v1.CleanUpService.ListDueEntries
+   */
+  listDueEntries: {
+    methodKind: "unary";
+    input: typeof ListDueEntriesRequestSchema;
+    output: typeof ListDueEntriesResponseSchema;
+  },
+  /**
+   * Removes those of the unused entries that are still due, and on which no entry that stays is built. An entry that
+   * stays for a descendant is not listed again until that has gone, and one that is held is listed again later.
+   * TIMED_OUT, with nothing removed, if the page was listed more than a request's timeout ago. A repeat is safe.
+   *
+   * @generated from rpc agentreach.context.v1.CleanUpService.RemoveEntries
+   */
+  removeEntries: {
+    methodKind: "unary";
+    input: typeof RemoveEntriesRequestSchema;
+    output: typeof RemoveEntriesResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_clean_up, 0);
 

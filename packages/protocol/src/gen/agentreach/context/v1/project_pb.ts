@@ -4,21 +4,211 @@
 // @generated from file agentreach/context/v1/project.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/project.proto.
  */
 export const file_agentreach_context_v1_project: GenFile = /*@__PURE__*/
-  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvcHJvamVjdC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxMhAKDlByb2plY3RTZXJ2aWNlYgZwcm90bzM");
+  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvcHJvamVjdC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxInwKB1Byb2plY3QSDAoEbmFtZRgBIAEoCRIUCgxjbG9zZWRfYXRfbXMYAiABKAMSGQoRdHJhbnNpZW50X2VudHJpZXMYAyABKAMSFwoPcHJvamVjdF9lbnRyaWVzGAQgASgDEhkKEXBlcm1hbmVudF9lbnRyaWVzGAUgASgDIiMKE0Nsb3NlUHJvamVjdFJlcXVlc3QSDAoEbmFtZRgBIAEoCSJHChRDbG9zZVByb2plY3RSZXNwb25zZRIvCgdwcm9qZWN0GAEgASgLMh4uYWdlbnRyZWFjaC5jb250ZXh0LnYxLlByb2plY3QiJAoUUmVvcGVuUHJvamVjdFJlcXVlc3QSDAoEbmFtZRgBIAEoCSJIChVSZW9wZW5Qcm9qZWN0UmVzcG9uc2USLwoHcHJvamVjdBgBIAEoCzIeLmFnZW50cmVhY2guY29udGV4dC52MS5Qcm9qZWN0IikKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEgoKcGFnZV90b2tlbhgBIAEoCSJhChRMaXN0UHJvamVjdHNSZXNwb25zZRIwCghwcm9qZWN0cxgBIAMoCzIeLmFnZW50cmVhY2guY29udGV4dC52MS5Qcm9qZWN0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCTLOAgoOUHJvamVjdFNlcnZpY2USZwoMQ2xvc2VQcm9qZWN0EiouYWdlbnRyZWFjaC5jb250ZXh0LnYxLkNsb3NlUHJvamVjdFJlcXVlc3QaKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuQ2xvc2VQcm9qZWN0UmVzcG9uc2USagoNUmVvcGVuUHJvamVjdBIrLmFnZW50cmVhY2guY29udGV4dC52MS5SZW9wZW5Qcm9qZWN0UmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5SZW9wZW5Qcm9qZWN0UmVzcG9uc2USZwoMTGlzdFByb2plY3RzEiouYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdFByb2plY3RzUmVzcG9uc2ViBnByb3RvMw");
 
 /**
- * Ending projects.
+ * Its counts leave out the entries that are hidden from the caller.
+ *
+ * @generated from message agentreach.context.v1.Project
+ */
+export type Project = Message<"agentreach.context.v1.Project"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * 0 while it is open.
+   *
+   * @generated from field: int64 closed_at_ms = 2;
+   */
+  closedAtMs: bigint;
+
+  /**
+   * By retention.
+   *
+   * @generated from field: int64 transient_entries = 3;
+   */
+  transientEntries: bigint;
+
+  /**
+   * @generated from field: int64 project_entries = 4;
+   */
+  projectEntries: bigint;
+
+  /**
+   * @generated from field: int64 permanent_entries = 5;
+   */
+  permanentEntries: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.Project.
+ * Use `create(ProjectSchema)` to create a new message.
+ */
+export const ProjectSchema: GenMessage<Project> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 0);
+
+/**
+ * @generated from message agentreach.context.v1.CloseProjectRequest
+ */
+export type CloseProjectRequest = Message<"agentreach.context.v1.CloseProjectRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.CloseProjectRequest.
+ * Use `create(CloseProjectRequestSchema)` to create a new message.
+ */
+export const CloseProjectRequestSchema: GenMessage<CloseProjectRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 1);
+
+/**
+ * @generated from message agentreach.context.v1.CloseProjectResponse
+ */
+export type CloseProjectResponse = Message<"agentreach.context.v1.CloseProjectResponse"> & {
+  /**
+   * With the counts from just before it was closed.
+   *
+   * @generated from field: agentreach.context.v1.Project project = 1;
+   */
+  project?: Project | undefined;
+};
+
+/**
+ * Describes the message agentreach.context.v1.CloseProjectResponse.
+ * Use `create(CloseProjectResponseSchema)` to create a new message.
+ */
+export const CloseProjectResponseSchema: GenMessage<CloseProjectResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 2);
+
+/**
+ * @generated from message agentreach.context.v1.ReopenProjectRequest
+ */
+export type ReopenProjectRequest = Message<"agentreach.context.v1.ReopenProjectRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReopenProjectRequest.
+ * Use `create(ReopenProjectRequestSchema)` to create a new message.
+ */
+export const ReopenProjectRequestSchema: GenMessage<ReopenProjectRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 3);
+
+/**
+ * @generated from message agentreach.context.v1.ReopenProjectResponse
+ */
+export type ReopenProjectResponse = Message<"agentreach.context.v1.ReopenProjectResponse"> & {
+  /**
+   * @generated from field: agentreach.context.v1.Project project = 1;
+   */
+  project?: Project | undefined;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReopenProjectResponse.
+ * Use `create(ReopenProjectResponseSchema)` to create a new message.
+ */
+export const ReopenProjectResponseSchema: GenMessage<ReopenProjectResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 4);
+
+/**
+ * @generated from message agentreach.context.v1.ListProjectsRequest
+ */
+export type ListProjectsRequest = Message<"agentreach.context.v1.ListProjectsRequest"> & {
+  /**
+   * Empty at first, and then the last answer's `next_page_token`.
+   *
+   * @generated from field: string page_token = 1;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListProjectsRequest.
+ * Use `create(ListProjectsRequestSchema)` to create a new message.
+ */
+export const ListProjectsRequestSchema: GenMessage<ListProjectsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 5);
+
+/**
+ * @generated from message agentreach.context.v1.ListProjectsResponse
+ */
+export type ListProjectsResponse = Message<"agentreach.context.v1.ListProjectsResponse"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.Project projects = 1;
+   */
+  projects: Project[];
+
+  /**
+   * Empty on the last page. Any page may be short.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListProjectsResponse.
+ * Use `create(ListProjectsResponseSchema)` to create a new message.
+ */
+export const ListProjectsResponseSchema: GenMessage<ListProjectsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_project, 6);
+
+/**
+ * For users. Routers pass these calls on. A project is only a name that entries carry, so nothing creates one.
  *
  * @generated from service agentreach.context.v1.ProjectService
  */
 export const ProjectService: GenService<{
+  /**
+   * Makes the entries that are kept with a project due for clean-up, hidden ones too, and refuses new ones. Its other
+   * entries and its blackboard stay. NOT_FOUND if it is open and has no entry that the caller may see. A repeat
+   * changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.ProjectService.CloseProject
+   */
+  closeProject: {
+    methodKind: "unary";
+    input: typeof CloseProjectRequestSchema;
+    output: typeof CloseProjectResponseSchema;
+  },
+  /**
+   * Lets a project keep entries again, among them those that clean-up has not yet removed. NOT_FOUND if it is open and
+   * has no entry that the caller may see. A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.ProjectService.ReopenProject
+   */
+  reopenProject: {
+    methodKind: "unary";
+    input: typeof ReopenProjectRequestSchema;
+    output: typeof ReopenProjectResponseSchema;
+  },
+  /**
+   * Gives a page of the projects that are closed or have an entry that the caller may see, by name. It changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.ProjectService.ListProjects
+   */
+  listProjects: {
+    methodKind: "unary";
+    input: typeof ListProjectsRequestSchema;
+    output: typeof ListProjectsResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_project, 0);
 

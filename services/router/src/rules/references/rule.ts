@@ -1,0 +1,31 @@
+import { quote, ReachError } from "@agent-reach/protocol";
+import { keys } from "../../keys.ts";
+import { referencesOf } from "../../task/listings.ts";
+import { isDeadLetter } from "../dead-letters/letter.ts";
+import type { Rule } from "../rule.ts";
+import { hold } from "./holds.ts";
+
+/** Keeps clean-up from what a task refers to. The task's own listings do so from its submit until it is archived. */
+export const references: Rule = {
+  admit(change) {
+    const { contextId } = change.record;
+    // The hub may have had the entry when it was checked. The submit is sent again, and so checked again.
+    if (contextId && change.lookUp(keys.removing(contextId))) {
+      const message = `the context entry ${quote(contextId)} is past its retention, and may be being removed; try again`;
+      throw new ReachError("UNAVAILABLE", message);
+    }
+  },
+
+  settleTask(change) {
+    const { record, world, output } = change;
+    const { id, contextId } = record;
+    if (contextId && isDeadLetter(record)) {
+      change.writes.push(...hold("letter", id, [keys.referrers("entry", contextId)], world.now));
+    }
+    const cacheMs = record.cache?.leads && output !== undefined ? change.policy?.cacheMs : undefined;
+    if (cacheMs === undefined) return;
+    // The output may name any entry that its handler wrote.
+    const indexes = [keys.referrers("writer", id), ...referencesOf(record)];
+    change.writes.push(...hold("cache", id, indexes, world.now + cacheMs));
+  },
+};
