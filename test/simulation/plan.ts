@@ -97,6 +97,7 @@ export function drawPlan(world: World, calm: boolean) {
         alertQuietMs: 2000,
         untakenAlertMs: 2000,
         reconcileMs: 5000,
+        cleanUpMs: 4000,
       },
     ),
     replicas: random.integer(1, 4),

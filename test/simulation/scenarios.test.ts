@@ -1,4 +1,4 @@
-// Cases that a seed once found, written out so that they do not depend on what any seed draws.
+// Cases that are written out, so that they do not depend on what any seed draws.
 import { pause } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
 import type { Act } from "./load/jobs.ts";
@@ -30,4 +30,32 @@ test("a short deferral does not cut a longer one's hold on the rate limit", asyn
   });
   const [, { claims }] = witness.tasks.values();
   expect(claims[1].takenAt - claims[0].takenAt).toBeGreaterThan(5000);
+});
+
+test("a submit that races with the removal of its entry is refused, or keeps the entry", async () => {
+  const fates = new Map<string, string>();
+  await play({
+    async play(mesh, { cluster: { entries } }) {
+      const submit = async (id: string) => {
+        const handle = await mesh.submit("plain", script(succeed), { context: id, delayMs: 1000 }).catch((error) => error);
+        await pause(500);
+        fates.set(id, handle.reason ?? (entries.stored.has(id) ? "kept" : "lost"));
+      };
+      for (const id of ["before", "during", "checked-before", "after"]) entries.stored.add(id);
+      Object.assign(entries.delays, { removalMs: 200, readMs: (id) => (id === "checked-before" ? 600 : 0) });
+      const listed = new Promise<void>((resolve) => (entries.onListed = resolve));
+      const before = mesh.submit("plain", script(succeed), { context: "before", delayMs: 8000 });
+      await listed;
+      const later = (ms: number, id: string) => pause(ms).then(() => submit(id));
+      await Promise.all([later(50, "during"), later(100, "checked-before"), later(400, "after")]);
+      fates.set("before", entries.stored.has("before") ? "kept" : "lost");
+      await (await before).result();
+    },
+  });
+  expect(Object.fromEntries(fates)).toEqual({
+    before: "kept",
+    during: "NOT_FOUND",
+    "checked-before": "NOT_FOUND",
+    after: "NOT_FOUND",
+  });
 });

@@ -1,11 +1,11 @@
 import type { Scene } from "../scene.ts";
 
-/** What is meant to last: the state of policies, which they bound; the list of pauses; and dead letters. */
+/** What is meant to last: the state of policies, which they bound; the list of pauses; and dead letters, with their holds. */
 const standing = [
   / in (window:.*|bars)$/,
   / in (breakers|streak:.*|failing:.*)$|^breaker:.* in timers$/,
   /^pauses$/,
-  / in dead-letters$|^dead-letter-alert:/,
+  / in dead-letters$|^dead-letter-alert:|^letter:.* in referrers:| in holds:letter$/,
 ];
 
 /** Notes every key that is written, and gives the function that lists what the store still holds for good. */

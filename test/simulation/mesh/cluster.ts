@@ -8,6 +8,7 @@ import type { Network } from "../world/network.ts";
 import type { Process } from "../world/process.ts";
 import { Supervised } from "../world/supervised.ts";
 import { BusServer } from "./bus-server.ts";
+import { Entries } from "./entries.ts";
 import { historyRoute } from "./hub.ts";
 import { StoreServer } from "./store-server.ts";
 import { Database } from "./tables.ts";
@@ -25,6 +26,7 @@ export class Cluster {
   readonly hub: Supervised;
   readonly database = new Database();
   readonly archive = new Map();
+  readonly entries = new Entries();
   readonly #network: Network;
 
   constructor(network: Network, plan: Plan) {
@@ -38,7 +40,7 @@ export class Cluster {
       if (programmingError.test(line)) world.uncaught(line);
     };
     const log = pino({ base: null, timestamp: false }, { write });
-    this.hub = this.#service("hub", async () => ({ routes: [historyRoute(this.archive)], stop: async () => {} }));
+    this.hub = this.#service("hub", async () => ({ routes: [historyRoute(this.archive), ...this.entries.routes], stop: async () => {} }));
     this.registry = this.#service("registry", (process) =>
       startRegistry({ store: this.store.connect(process), sql: this.database, limits, log }),
     );

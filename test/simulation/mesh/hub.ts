@@ -1,7 +1,7 @@
 import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history";
 import { type Route, route } from "@agent-reach/service-kit";
 
-/** Stands in for the context hub, of which a task needs only its history. */
+/** Stands in for the context hub's history. */
 export function historyRoute(archive: Map<string, ArchivedTask>): Route {
   return route(HistoryService, {
     async archiveTasks({ tasks }) {

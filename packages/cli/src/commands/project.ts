@@ -1,4 +1,5 @@
 import { quote } from "@agent-reach/protocol";
+import type { Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand, defineCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
@@ -7,6 +8,8 @@ import { printable } from "../output/printable.ts";
 import { print } from "../output/streams.ts";
 import { formatAge } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
+
+type Project = Awaited<ReturnType<Mesh["closeProject"]>>;
 
 export function define(program: Command): void {
   const project = defineCommand(program, "project", "List projects, and end them", ["reach project close launch"]);
@@ -23,7 +26,14 @@ export function define(program: Command): void {
     .action((name: string, _own, command: Command) => reopen(name, command.optsWithGlobals()));
 }
 
-const countEntries = (count: number): string => `${count} ${count === 1 ? "entry" : "entries"}`;
+/** The largest count is the one at which counting stopped. */
+function figure({ entries, countsCapped }: Project, count: number): string {
+  return countsCapped && count >= Math.max(...Object.values(entries)) ? `${count}+` : `${count}`;
+}
+
+function countEntries(project: Project, count: number): string {
+  return `${figure(project, count)} ${count === 1 ? "entry" : "entries"}`;
+}
 
 function list(flags: ClientFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
@@ -31,13 +41,11 @@ function list(flags: ClientFlags): Promise<void> {
     if (flags.json) return printJson(projects);
     await printListing(
       ["NAME", "STATE", "TRANSIENT", "PROJECT", "PERMANENT"],
-      projects.map(({ name, closedAt, entries }) => [
-        name,
-        closedAt ? `closed ${formatAge(closedAt)}` : "open",
-        entries.transient,
-        entries.project,
-        entries.permanent,
-      ]),
+      projects.map((project) => {
+        const { name, closedAt, entries } = project;
+        const counts = [entries.transient, entries.project, entries.permanent].map((count) => figure(project, count));
+        return [name, closedAt ? `closed ${formatAge(closedAt)}` : "open", ...counts];
+      }),
       'There are no projects. One begins with its first entry, as in "reach context write --project NAME".',
     );
   });
@@ -51,9 +59,9 @@ function close(name: string, flags: ClientFlags): Promise<void> {
     const going =
       due === 0
         ? 'It has no entry with the retention "project" to remove.'
-        : `${countEntries(due)} will be removed, unless a task or a kept entry needs ${due === 1 ? "it" : "them"}.`;
+        : `${countEntries(project, due)} will be removed, unless a task or a kept entry needs ${due === 1 ? "it" : "them"}.`;
     const others = transient + permanent;
-    const staying = others === 0 ? "" : ` That leaves ${countEntries(others)} of another retention.`;
+    const staying = others === 0 ? "" : ` That leaves ${countEntries(project, others)} of another retention.`;
     await print(printable(`The project ${quote(name)} is closed. ${going}${staying}`));
   });
 }
@@ -62,7 +70,7 @@ function reopen(name: string, flags: ClientFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
     const project = await mesh.reopenProject(name);
     if (flags.json) return printJson(project);
-    const kept = countEntries(project.entries.project);
+    const kept = countEntries(project, project.entries.project);
     await print(printable(`The project ${quote(name)} is open, and keeps ${kept} with the retention "project".`));
   });
 }

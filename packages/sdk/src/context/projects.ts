@@ -9,6 +9,8 @@ export interface Project {
   name: string;
   /** How many entries it has of each retention, without those that are hidden from the reader. */
   entries: Record<Retention, number>;
+  /** Each count stops at 100,000, and one of them has. */
+  countsCapped: boolean;
   /** Absent while it is open. */
   closedAt?: Date | undefined;
 }
@@ -58,6 +60,7 @@ function toProject(project: wire.Project): Project {
       project: Number(project.projectEntries),
       permanent: Number(project.permanentEntries),
     },
+    countsCapped: project.countsCapped,
     closedAt: dateIfSet(project.closedAtMs),
   };
 }

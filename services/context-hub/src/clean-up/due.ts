@@ -12,6 +12,11 @@ export const isDue: RawBuilder<boolean> = sql`case retention
   else coalesce(expires_at_ms <= ${nowMs}, false)
 end`;
 
+/** What is in use is looked at again after one round, then two, and so on up to 64. */
+export function nextLookAt(timesHeld: RawBuilder<number>, roundMs: number): RawBuilder<number> {
+  return sql`${nowMs} + (${roundMs}::int8 << least(${timesHeld}, 6))`;
+}
+
 /** `offset 0` keeps it one lookup in the index of parents, where the planner would hope for luck in a scan. */
 export function hasChildBesides(
   namespace: string,

@@ -95,7 +95,7 @@ export function removalSuite(hub) {
       expect(await cleanUp(["held"])).toEqual([["held"]]);
       const [{ ms }] = await query(sql`
         select look_at_ms - (extract(epoch from now()) * 1000)::int8 as ms
-        from clean_up_queue where namespace = ${namespace}`);
+        from clean_up_entries where namespace = ${namespace}`);
       rounds.push(Math.round(ms / defaultLimits.cleanUpMs));
       await later();
     }

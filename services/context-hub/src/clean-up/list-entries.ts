@@ -33,7 +33,7 @@ export function listDueEntries(
     const { rows: queued } = await sql<Queued>`
       select queued.id, times_held, coalesce(task_id, '') as task_id, coalesce(bytes, 0) as bytes, coalesce(seq, 0) as seq
       from (
-        select id, times_held from clean_up_queue
+        select id, times_held from clean_up_entries
         where namespace = ${namespace} and look_at_ms <= ${nowMs} order by look_at_ms limit ${pageEntries}
       ) queued left join ${lookUp(namespace, "queued.id", sql`task_id, bytes, seq`)} on true`.execute(db);
     // One that was held last time most likely still is, and then nothing above it can go.
@@ -50,15 +50,15 @@ export function listDueEntries(
 async function queueClosed(db: Db, namespace: string): Promise<boolean> {
   const { numAffectedRows } = await sql`
     with closed as (
-      select name, closed_at_ms, unqueued_below from closed_projects
+      select name, unqueued_below from closed_projects
       where namespace = ${namespace} and unqueued_below is not null limit 1
     ), page as (
       select id, seq from context_entries
-      where project = (select name from closed) and namespace = ${namespace}
+      where namespace = ${namespace} and project = (select name from closed) and project <> ''
         and retention = ${sql.lit(Retention.PROJECT)} and seq < (select unqueued_below from closed)
       order by seq desc limit ${pageEntries}
     ), queued as (
-      insert into clean_up_queue (namespace, id, look_at_ms) select ${namespace}, id, ${nowMs} from page
+      insert into clean_up_entries (namespace, id, look_at_ms) select ${namespace}, id, ${nowMs} from page
       on conflict do nothing
     )
     update closed_projects set unqueued_below = (select min(seq) from page having count(*) = ${pageEntries})

@@ -4,10 +4,7 @@ import { sql } from "kysely";
 import { lookUp } from "../entries/read.ts";
 import type { Hub } from "../hub.ts";
 import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
-import { cleaningAlone, hasChildBesides, isDue } from "./due.ts";
-
-/** An entry that is in use is looked at again after one round, then two, and so on up to 64. */
-const maxDoublings = 6;
+import { cleaningAlone, hasChildBesides, isDue, nextLookAt } from "./due.ts";
 
 interface Examined {
   id: string;
@@ -63,7 +60,7 @@ async function lock(db: Db, namespace: string, ids: readonly string[]): Promise<
 /** An id may have been used again since it was listed, by an entry that waits for its own time. */
 async function dequeue(db: Db, namespace: string, ids: readonly string[], listedAtMs: number): Promise<void> {
   await sql`
-    delete from clean_up_queue queued where id = any(${ids}) and ${inNamespaceByKey(namespace)}
+    delete from clean_up_entries queued where id = any(${ids}) and ${inNamespaceByKey(namespace)}
       and not exists (
         select from ${lookUp(namespace, "queued.id", sql`expires_at_ms`)} where expires_at_ms > ${listedAtMs}
       )`.execute(db);
@@ -72,17 +69,17 @@ async function dequeue(db: Db, namespace: string, ids: readonly string[], listed
 async function postpone(db: Db, namespace: string, ids: readonly string[], roundMs: number): Promise<void> {
   if (ids.length === 0) return;
   await sql`
-    insert into clean_up_queue as queued (namespace, id, look_at_ms, times_held)
-    select ${namespace}, unnest(${ids}::text[]), ${nowMs} + ${roundMs}::int8, 1
+    insert into clean_up_entries as queued (namespace, id, look_at_ms, times_held)
+    select ${namespace}, unnest(${ids}::text[]), ${nextLookAt(sql`0`, roundMs)}, 1
     on conflict (id, namespace) do update set times_held = queued.times_held + 1,
-      look_at_ms = ${nowMs} + (${roundMs}::int8 << least(queued.times_held, ${maxDoublings}))`.execute(db);
+      look_at_ms = ${nextLookAt(sql`queued.times_held`, roundMs)}`.execute(db);
 }
 
 /** At the back of the queue, so that a parent of many is looked at again only after those that were due before. */
 async function queueIfDue(db: Db, namespace: string, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
   await sql`
-    insert into clean_up_queue (namespace, id, look_at_ms)
+    insert into clean_up_entries (namespace, id, look_at_ms)
     select ${namespace}, parent.id, ${nowMs}
     from unnest(${ids}::text[]) parent (id), ${lookUp(namespace, "parent.id", sql`${isDue} as due`)}
     where due on conflict do nothing`.execute(db);

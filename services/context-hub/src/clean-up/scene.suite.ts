@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { fromFailure } from "@agent-reach/protocol";
+import { BlobService } from "@agent-reach/protocol/blob";
+import { HistoryService } from "@agent-reach/protocol/history";
 import { CleanUpService } from "@agent-reach/protocol/clean-up";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
 import { ProjectService } from "@agent-reach/protocol/project";
 import { sql } from "kysely";
 
-const methods = { ...ContextService.method, ...ProjectService.method, ...CleanUpService.method };
+const services = [ContextService, ProjectService, CleanUpService, BlobService, HistoryService];
+const methods = Object.assign({}, ...services.map(({ method }) => method));
 
 export const transient = { retention: Retention.TRANSIENT };
 export const keptWith = (project) => ({ retention: Retention.PROJECT, project });
@@ -31,9 +34,9 @@ export function scene(hub) {
           update context_entries set expires_at_ms = 1
           where namespace = ${namespace} and expires_at_ms > 1 and ${ids ? sql`id = any(${ids})` : sql`true`} returning id
         )
-        update clean_up_queue set look_at_ms = 1 where namespace = ${namespace} and id in (select id from expired)`),
+        update clean_up_entries set look_at_ms = 1 where namespace = ${namespace} and id in (select id from expired)`),
     /** Takes the entries that were in use to their next look. */
-    later: () => query(sql`update clean_up_queue set look_at_ms = 1 where namespace = ${namespace} and times_held > 0`),
+    later: () => query(sql`update clean_up_entries set look_at_ms = 1 where namespace = ${namespace} and times_held > 0`),
     stored: async () =>
       (await query(sql`select id from context_entries where namespace = ${namespace} order by seq`)).map(
         ({ id }) => id,

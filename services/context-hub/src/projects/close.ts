@@ -1,11 +1,10 @@
 import { checkName, type Principal, quote, ReachError } from "@agent-reach/protocol";
-import { type Project, ProjectSchema } from "@agent-reach/protocol/project";
-import { create } from "@bufbuild/protobuf";
+import type { Project } from "@agent-reach/protocol/project";
 import { closest } from "fastest-levenshtein";
 import { sql } from "kysely";
 import { cleaningAlone } from "../clean-up/due.ts";
 import { type Db, nowMs } from "../tables.ts";
-import { findProject, listProjects } from "./list.ts";
+import { isKnown, listProjects, readProject } from "./list.ts";
 
 export async function closeProject(db: Db, closer: Principal, name: string): Promise<Project> {
   const project = await knownProject(db, closer, name);
@@ -27,14 +26,13 @@ export async function reopenProject(db: Db, opener: Principal, name: string): Pr
   const { numDeletedRows } = await cleaningAlone(db, namespace, (alone) =>
     alone.deleteFrom("closed_projects").where("namespace", "=", namespace).where("name", "=", name).executeTakeFirst(),
   );
-  if (Number(numDeletedRows) === 0) return knownProject(db, opener, name);
-  return (await findProject(db, opener, name)) ?? create(ProjectSchema, { name });
+  return Number(numDeletedRows) > 0 ? readProject(db, opener, name) : knownProject(db, opener, name);
 }
 
 async function knownProject(db: Db, reader: Principal, name: string): Promise<Project> {
   checkName("the project", name);
-  const project = await findProject(db, reader, name);
-  if (project) return project;
+  const project = await readProject(db, reader, name);
+  if (isKnown(project)) return project;
   const { projects, nextPageToken } = await listProjects(db, reader, "");
   const names = nextPageToken ? [] : projects.map((other) => other.name);
   const nearest = names.length > 0 ? `the nearest is ${quote(closest(name, names))}; ` : "";

@@ -7,12 +7,20 @@ import { seenBy } from "../entries/visibility.ts";
 import type { Db } from "../tables.ts";
 
 const pageProjects = 100;
+/** Counting stops here, so that no project is too large to list or to close. A page ends once it has counted as many. */
+const maxCounted = 100_000;
 
 type Row = { name: string } & Record<"closed_at_ms" | "transient" | "bound" | "permanent", number>;
 
-/** Undefined if it is open and has nothing that the reader may see. */
-export async function findProject(db: Db, reader: Principal, name: string): Promise<Project | undefined> {
-  return (await describe(db, reader, [name]))[0];
+/** A project that the reader can tell nothing of is open and empty. */
+export async function readProject(db: Db, reader: Principal, name: string): Promise<Project> {
+  const { rows } = await sql<Row>`
+    select name, facts.* from (select ${name}::text collate "C" as name) named, ${factsOfNamed(reader)}`.execute(db);
+  return toProject(rows[0] as Row);
+}
+
+export function isKnown({ closedAtMs, transientEntries, projectEntries, permanentEntries }: Project): boolean {
+  return closedAtMs + transientEntries + projectEntries + permanentEntries > 0n;
 }
 
 export async function listProjects(
@@ -20,55 +28,64 @@ export async function listProjects(
   reader: Principal,
   after: string,
 ): Promise<{ projects: Project[]; nextPageToken: string }> {
-  const projects: Project[] = [];
-  // A page ends on a project that is shown, since its token must not name a hidden one.
-  for (let last = after; projects.length === 0; ) {
-    const names = await namesAfter(db, reader.namespace, last);
-    projects.push(...(await describe(db, reader, names)));
-    if (names.length < pageProjects) return { projects, nextPageToken: "" };
-    last = names.at(-1) as string;
+  for (let last = after; ; ) {
+    const all = await projectsAfter(db, reader, last);
+    const projects = all.filter(isKnown);
+    const counted = all.reduce((sum, one) => sum + one.transientEntries + one.projectEntries + one.permanentEntries, 0n);
+    if (all.length < pageProjects && counted < maxCounted) return { projects, nextPageToken: "" };
+    // A page ends on a project that is shown, since its token must not name a hidden one.
+    const nextPageToken = projects.at(-1)?.name;
+    if (nextPageToken) return { projects, nextPageToken };
+    last = (all.at(-1) as Project).name;
   }
-  return { projects, nextPageToken: projects.at(-1)?.name ?? "" };
 }
 
-/** Steps through an index from one name to the next. */
-async function namesAfter(db: Db, namespace: string, after: string): Promise<string[]> {
-  const { rows } = await sql<{ name: string }>`
-    with recursive names (name) as (
-      select ${after}::text collate "C"
-      union all
-      select least(
-        (select min(project) from context_entries where namespace = ${namespace} and project > name and project <> ''),
-        (select min(name) from closed_projects where namespace = ${namespace} and name > names.name)
-      ) from names where name is not null
-    )
-    select name from names where name > ${after} limit ${pageProjects}`.execute(db);
-  return rows.map(({ name }) => name);
-}
-
-async function describe(db: Db, reader: Principal, names: readonly string[]): Promise<Project[]> {
+/** Steps through the indexes from one name to the next. */
+async function projectsAfter(db: Db, reader: Principal, after: string): Promise<Project[]> {
   const { namespace } = reader;
-  const count = (retention: Retention): RawBuilder<number> => sql`count(*) filter (where retention = ${retention})`;
   const { rows } = await sql<Row>`
-    select name, coalesce(closed_at_ms, 0) as closed_at_ms, counts.*
-    from unnest(${names}::text[]) with ordinality wanted (name, place)
-    left join lateral (
-      select closed_at_ms from closed_projects where namespace = ${namespace} and name = wanted.name limit 1
-    ) closed on true,
-    lateral (
-      select ${count(Retention.TRANSIENT)} as transient, ${count(Retention.PROJECT)} as bound,
-        ${count(Retention.PERMANENT)} as permanent
-      from context_entries where namespace = ${namespace} and project = name and project <> '' and ${seenBy(reader)}
-    ) counts
-    where closed_at_ms is not null or transient + bound + permanent > 0
-    order by place`.execute(db);
-  return rows.map((row) =>
-    create(ProjectSchema, {
-      name: row.name,
-      closedAtMs: BigInt(row.closed_at_ms),
-      transientEntries: BigInt(row.transient),
-      projectEntries: BigInt(row.bound),
-      permanentEntries: BigInt(row.permanent),
-    }),
-  );
+    with recursive listed (name, counted, closed_at_ms, transient, bound, permanent) as (
+      select ${after}::text collate "C", 0::int8, 0::int8, 0::int8, 0::int8, 0::int8
+      union all
+      select named.name, counted + facts.transient + facts.bound + facts.permanent, facts.*
+      from listed, lateral (
+        select least(
+          (select min(project) from context_entries where namespace = ${namespace} and project > name and project <> ''),
+          (select min(name) from closed_projects where namespace = ${namespace} and name > listed.name)
+        ) as name offset 0
+      ) named, ${factsOfNamed(reader)}
+      where named.name is not null and counted < ${maxCounted}
+    )
+    select * from listed offset 1 limit ${pageProjects}`.execute(db);
+  return rows.map(toProject);
+}
+
+/** For a `from` list, after an item `named` that has the project's `name`. */
+function factsOfNamed(reader: Principal): RawBuilder<unknown> {
+  const { namespace } = reader;
+  const count = (retention: Retention): RawBuilder<number> => sql`(select count(*) from (
+    select from context_entries
+    where namespace = ${namespace} and project = named.name and project <> '' and retention = ${retention}
+      and ${seenBy(reader)}
+    order by seq limit ${maxCounted}
+  ) seen)`;
+  return sql`lateral (
+    select
+      coalesce((select closed_at_ms from closed_projects where namespace = ${namespace} and name = named.name), 0)
+        as closed_at_ms,
+      ${count(Retention.TRANSIENT)} as transient, ${count(Retention.PROJECT)} as bound,
+      ${count(Retention.PERMANENT)} as permanent
+    offset 0
+  ) facts`;
+}
+
+function toProject(row: Row): Project {
+  return create(ProjectSchema, {
+    name: row.name,
+    closedAtMs: BigInt(row.closed_at_ms),
+    transientEntries: BigInt(row.transient),
+    projectEntries: BigInt(row.bound),
+    permanentEntries: BigInt(row.permanent),
+    countsCapped: Math.max(row.transient, row.bound, row.permanent) === maxCounted,
+  });
 }

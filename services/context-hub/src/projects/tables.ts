@@ -19,4 +19,5 @@ export const projectSchema: Migration = `
     name text collate "C" not null,
     primary key (namespace, name)
   );
-  create index closed_projects_unqueued on closed_projects (namespace) where unqueued_below is not null`;
+  create index closed_projects_unqueued on closed_projects (namespace) where unqueued_below is not null;
+  create index context_entries_by_retention on context_entries (namespace, project, retention, seq) where project <> ''`;

@@ -7,6 +7,7 @@ import { type DutyParts, startDuty } from "../patrol/duty.ts";
 import type { Cursors } from "../patrol/walk.ts";
 import { releaseHolds } from "../rules/references/holds.ts";
 import type { Scope } from "../scope.ts";
+import { cleanUpBlobs } from "./blobs.ts";
 import { cleanUpEntries } from "./entries.ts";
 
 type ScopeOf = (namespace: string) => Scope;
@@ -37,7 +38,8 @@ async function cleanUp(scopeOf: ScopeOf, cursors: Cursors): Promise<void> {
   const takeTurn = async (parts: DutyParts): Promise<void> => {
     try {
       if (!unfinished.delete(parts)) await releaseHolds(parts, cursors);
-      if (await cleanUpEntries(parts)) unfinished.add(parts);
+      const more = [await cleanUpEntries(parts), await cleanUpBlobs(parts)];
+      if (more.includes(true)) unfinished.add(parts);
     } catch (error) {
       failures.push(error);
     }

@@ -5,6 +5,7 @@ import type { DutyParts } from "../patrol/duty.ts";
 
 /** In request timeouts: one for the removal, and the rest for a submit whose entry was checked just before it. */
 const markTimeouts = 4;
+const mark = JSON.stringify({ v: 1 });
 
 /** Deals with one page of a namespace's due entries, and gives whether there may be another. */
 export async function cleanUpEntries(parts: DutyParts): Promise<boolean> {
@@ -38,5 +39,5 @@ async function markIfUnused({ scope, committer }: DutyParts, { id, taskId }: Due
     );
   }
   const ttlMs = markTimeouts * scope.limits.requestTimeoutMs;
-  return (await committer.commit({ guards, writes: [{ op: "put", key, version: 1, value: "", ttlMs }] })).applied;
+  return (await committer.commit({ guards, writes: [{ op: "put", key, version: 1, value: mark, ttlMs }] })).applied;
 }

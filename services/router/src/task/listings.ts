@@ -3,15 +3,17 @@ import type { TaskRecord } from "./record.ts";
 
 /** The indexes by which a task is found, from its submit until it moves to history. */
 export function listingsOf(record: TaskRecord): string[] {
-  const { labels, rootId } = record;
+  const { labels, rootId, contextId, blobIds } = record;
   const indexes: string[] = [keys.tasks];
   if (rootId) indexes.push(keys.descendants(rootId));
   if (labels) for (const [name, value] of Object.entries(labels)) indexes.push(keys.labelled(name, value));
-  indexes.push(...referencesOf(record));
+  if (contextId || blobIds) indexes.push(...referencesOf(record));
   return indexes;
 }
 
 /** Those of them that keep clean-up from what the task refers to. */
-export function referencesOf({ contextId }: TaskRecord): string[] {
-  return contextId ? [keys.referrers("entry", contextId)] : [];
+export function referencesOf({ contextId, blobIds }: TaskRecord): string[] {
+  const indexes = contextId ? [keys.referrers("entry", contextId)] : [];
+  if (blobIds) for (const id of blobIds) indexes.push(keys.referrers("blob", id));
+  return indexes;
 }

@@ -18,7 +18,10 @@ export const references: Rule = {
 
   settleTask(change) {
     const { record, world, output } = change;
-    const { id, contextId } = record;
+    const { id, contextId, blobIds } = record;
+    // Its output's are new.
+    if (blobIds) for (const blobId of blobIds) change.listIn(keys.referrers("blob", blobId));
+    // History keeps a letter's blobs.
     if (contextId && isDeadLetter(record)) {
       change.writes.push(...hold("letter", id, [keys.referrers("entry", contextId)], world.now));
     }

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/clean_up.proto.
  */
 export const file_agentreach_context_v1_clean_up: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvY2xlYW5fdXAucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSIpChhMaXN0RHVlTmFtZXNwYWNlc1JlcXVlc3QSDQoFYWZ0ZXIYASABKAkiPQoZTGlzdER1ZU5hbWVzcGFjZXNSZXNwb25zZRISCgpuYW1lc3BhY2VzGAEgAygJEgwKBG5leHQYAiABKAkiFwoVTGlzdER1ZUVudHJpZXNSZXF1ZXN0IicKCER1ZUVudHJ5EgoKAmlkGAEgASgJEg8KB3Rhc2tfaWQYAiABKAkibgoWTGlzdER1ZUVudHJpZXNSZXNwb25zZRIwCgdlbnRyaWVzGAEgAygLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkR1ZUVudHJ5EhQKDGxpc3RlZF9hdF9tcxgCIAEoAxIMCgRtb3JlGAMgASgIIlIKFFJlbW92ZUVudHJpZXNSZXF1ZXN0EhIKCnVudXNlZF9pZHMYASADKAkSEAoIaGVsZF9pZHMYAiADKAkSFAoMbGlzdGVkX2F0X21zGAMgASgDIiwKFVJlbW92ZUVudHJpZXNSZXNwb25zZRITCgtyZW1vdmVkX2lkcxgBIAMoCTLjAgoOQ2xlYW5VcFNlcnZpY2USdgoRTGlzdER1ZU5hbWVzcGFjZXMSLy5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZU5hbWVzcGFjZXNSZXF1ZXN0GjAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3REdWVOYW1lc3BhY2VzUmVzcG9uc2USbQoOTGlzdER1ZUVudHJpZXMSLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZUVudHJpZXNSZXF1ZXN0Gi0uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3REdWVFbnRyaWVzUmVzcG9uc2USagoNUmVtb3ZlRW50cmllcxIrLmFnZW50cmVhY2guY29udGV4dC52MS5SZW1vdmVFbnRyaWVzUmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5SZW1vdmVFbnRyaWVzUmVzcG9uc2ViBnByb3RvMw");
+  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvY2xlYW5fdXAucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSIpChhMaXN0RHVlTmFtZXNwYWNlc1JlcXVlc3QSDQoFYWZ0ZXIYASABKAkiPQoZTGlzdER1ZU5hbWVzcGFjZXNSZXNwb25zZRISCgpuYW1lc3BhY2VzGAEgAygJEgwKBG5leHQYAiABKAkiFwoVTGlzdER1ZUVudHJpZXNSZXF1ZXN0IicKCER1ZUVudHJ5EgoKAmlkGAEgASgJEg8KB3Rhc2tfaWQYAiABKAkibgoWTGlzdER1ZUVudHJpZXNSZXNwb25zZRIwCgdlbnRyaWVzGAEgAygLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkR1ZUVudHJ5EhQKDGxpc3RlZF9hdF9tcxgCIAEoAxIMCgRtb3JlGAMgASgIIlIKFFJlbW92ZUVudHJpZXNSZXF1ZXN0EhIKCnVudXNlZF9pZHMYASADKAkSEAoIaGVsZF9pZHMYAiADKAkSFAoMbGlzdGVkX2F0X21zGAMgASgDIiwKFVJlbW92ZUVudHJpZXNSZXNwb25zZRITCgtyZW1vdmVkX2lkcxgBIAMoCSIVChNMaXN0RHVlQmxvYnNSZXF1ZXN0IiMKFExpc3REdWVCbG9ic1Jlc3BvbnNlEgsKA2lkcxgBIAMoCSI6ChJSZW1vdmVCbG9ic1JlcXVlc3QSEgoKdW51c2VkX2lkcxgBIAMoCRIQCghoZWxkX2lkcxgCIAMoCSIqChNSZW1vdmVCbG9ic1Jlc3BvbnNlEhMKC3JlbW92ZWRfaWRzGAEgAygJMrIECg5DbGVhblVwU2VydmljZRJ2ChFMaXN0RHVlTmFtZXNwYWNlcxIvLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0RHVlTmFtZXNwYWNlc1JlcXVlc3QaMC5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZU5hbWVzcGFjZXNSZXNwb25zZRJtCg5MaXN0RHVlRW50cmllcxIsLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0RHVlRW50cmllc1JlcXVlc3QaLS5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZUVudHJpZXNSZXNwb25zZRJqCg1SZW1vdmVFbnRyaWVzEisuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJlbW92ZUVudHJpZXNSZXF1ZXN0GiwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJlbW92ZUVudHJpZXNSZXNwb25zZRJnCgxMaXN0RHVlQmxvYnMSKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdER1ZUJsb2JzUmVxdWVzdBorLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0RHVlQmxvYnNSZXNwb25zZRJkCgtSZW1vdmVCbG9icxIpLmFnZW50cmVhY2guY29udGV4dC52MS5SZW1vdmVCbG9ic1JlcXVlc3QaKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmVtb3ZlQmxvYnNSZXNwb25zZWIGcHJvdG8z");
 
 /**
  * @generated from message agentreach.context.v1.ListDueNamespacesRequest
@@ -176,6 +176,79 @@ export const RemoveEntriesResponseSchema: GenMessage<RemoveEntriesResponse> = /*
   messageDesc(file_agentreach_context_v1_clean_up, 6);
 
 /**
+ * @generated from message agentreach.context.v1.ListDueBlobsRequest
+ */
+export type ListDueBlobsRequest = Message<"agentreach.context.v1.ListDueBlobsRequest"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueBlobsRequest.
+ * Use `create(ListDueBlobsRequestSchema)` to create a new message.
+ */
+export const ListDueBlobsRequestSchema: GenMessage<ListDueBlobsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 7);
+
+/**
+ * @generated from message agentreach.context.v1.ListDueBlobsResponse
+ */
+export type ListDueBlobsResponse = Message<"agentreach.context.v1.ListDueBlobsResponse"> & {
+  /**
+   * @generated from field: repeated string ids = 1;
+   */
+  ids: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListDueBlobsResponse.
+ * Use `create(ListDueBlobsResponseSchema)` to create a new message.
+ */
+export const ListDueBlobsResponseSchema: GenMessage<ListDueBlobsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 8);
+
+/**
+ * @generated from message agentreach.context.v1.RemoveBlobsRequest
+ */
+export type RemoveBlobsRequest = Message<"agentreach.context.v1.RemoveBlobsRequest"> & {
+  /**
+   * No unarchived task referred to these when the router looked, which was after they were listed.
+   *
+   * @generated from field: repeated string unused_ids = 1;
+   */
+  unusedIds: string[];
+
+  /**
+   * The rest of the page.
+   *
+   * @generated from field: repeated string held_ids = 2;
+   */
+  heldIds: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.RemoveBlobsRequest.
+ * Use `create(RemoveBlobsRequestSchema)` to create a new message.
+ */
+export const RemoveBlobsRequestSchema: GenMessage<RemoveBlobsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 9);
+
+/**
+ * @generated from message agentreach.context.v1.RemoveBlobsResponse
+ */
+export type RemoveBlobsResponse = Message<"agentreach.context.v1.RemoveBlobsResponse"> & {
+  /**
+   * @generated from field: repeated string removed_ids = 1;
+   */
+  removedIds: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.RemoveBlobsResponse.
+ * Use `create(RemoveBlobsResponseSchema)` to create a new message.
+ */
+export const RemoveBlobsResponseSchema: GenMessage<RemoveBlobsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_clean_up, 10);
+
+/**
  * For routers only. The hub knows what is due, and only a router knows what unarchived tasks refer to, so the hub
  * lists a page, the router says which of it is in use, and the hub removes the rest. Calls may overlap.
  *
@@ -214,6 +287,27 @@ export const CleanUpService: GenService<{
     methodKind: "unary";
     input: typeof RemoveEntriesRequestSchema;
     output: typeof RemoveEntriesResponseSchema;
+  },
+  /**
+   * Gives a page of blobs that are new or have lost a reference, and none once nothing is due. It changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.CleanUpService.ListDueBlobs
+   */
+  listDueBlobs: {
+    methodKind: "unary";
+    input: typeof ListDueBlobsRequestSchema;
+    output: typeof ListDueBlobsResponseSchema;
+  },
+  /**
+   * Removes those of the unused blobs that are past their grace, and that no entry or archived task refers to. Of the
+   * rest, those that neither refers to are listed again later. A repeat is safe.
+   *
+   * @generated from rpc agentreach.context.v1.CleanUpService.RemoveBlobs
+   */
+  removeBlobs: {
+    methodKind: "unary";
+    input: typeof RemoveBlobsRequestSchema;
+    output: typeof RemoveBlobsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_clean_up, 0);
