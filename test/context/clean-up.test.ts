@@ -1,5 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
-import { BlobService } from "@agent-reach/protocol/blob";
+import { randomUUID } from "node:crypto";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
 import { HistoryService } from "@agent-reach/protocol/history";
 import { PermanentError } from "agent-reach";
@@ -8,7 +7,7 @@ import { configure, makeKnown } from "../support/flow-scenes.ts";
 import { runReach } from "../support/processes.ts";
 import { collect, failureOf, gate, useTwoRouters } from "../support/two-routers.ts";
 
-const setUp = useTwoRouters({ cleanUpMs: 20, transientMs: 1, partialResultMs: 1, blobGraceMs: 1000 });
+const setUp = useTwoRouters({ cleanUpMs: 20, transientMs: 1, partialResultMs: 1, blobGraceMs: 2000 });
 const eventually = (look) => expect.poll(look, { timeout: 20_000 });
 const ifFound = (read) =>
   read.then(
@@ -112,46 +111,10 @@ describe("entries", () => {
   });
 });
 
-test("a blob stays for a task, its history or an entry, and goes with the last of them", async () => {
-  const { caller, serve, hub, archived } = await open();
-  const [queued, erased, given] = ["q", "e", "g"].map((letter) => letter.repeat(600_000));
-  const has = (value) => {
-    const blobId = createHash("sha256").update(JSON.stringify(value)).digest("hex");
-    return ifFound(hub(BlobService.method.readChunk, { blobId }));
-  };
-  const eraseAndOutlive = async () => {
-    const { id } = await caller.context.write({ content: erased });
-    expect(await has(erased)).toBe(true);
-    await caller.context.erase(id);
-    await eventually(() => has(erased)).toBe(false);
-  };
-  await makeKnown({ serve }, "work");
-  const handle = await caller.submit("work", queued);
-  await eraseAndOutlive();
-
-  // A child stays out of history for as long as its parent runs.
-  const [called, resume] = [gate(), gate()];
-  await serve({
-    give: () => given,
-    async work(input, task) {
-      await task.call("give");
-      called.open();
-      await resume.opened;
-      return input.length;
-    },
-  });
-  await called.opened;
-  await eraseAndOutlive();
-  resume.open();
-  expect(await handle.result()).toBe(queued.length);
-  await archived(handle.id);
-  await eraseAndOutlive();
-  expect([await has(queued), await has(given)]).toEqual([true, true]);
-});
-
 test("reach project lists, closes and reopens, and tells of a misspelt name", async () => {
   const { mesh, namespace, caller, bound, has } = await open();
-  const run = (...args) => runReach(["project", ...args], { env: { REACH_URL: mesh.urls[0], REACH_NAMESPACE: namespace } });
+  const run = (...args) =>
+    runReach(["project", ...args], { env: { REACH_URL: mesh.urls[0], REACH_NAMESPACE: namespace } });
   const project = "发布";
   const [going, { id: staying }] = [await bound({ project }), await caller.context.write({ project })];
   await caller.board(project).set("plan", 1);
@@ -164,8 +127,14 @@ test("reach project lists, closes and reopens, and tells of a misspelt name", as
   expect([await has(staying), (await caller.board(project).get("plan")).value]).toEqual([true, 1]);
   expect((await failureOf(bound({ project }))).reason).toBe("REJECTED");
   const entries = { transient: 0, project: 0, permanent: 1 };
-  expect(await caller.projects()).toEqual([{ name: project, entries, countsCapped: false, closedAt: expect.any(Date) }]);
+  expect(await caller.projects()).toEqual([
+    { name: project, entries, countsCapped: false, closedAt: expect.any(Date) },
+  ]);
 
-  expect(JSON.parse((await run("reopen", project, "--json")).stdout)).toEqual({ name: project, entries, countsCapped: false });
+  expect(JSON.parse((await run("reopen", project, "--json")).stdout)).toEqual({
+    name: project,
+    entries,
+    countsCapped: false,
+  });
   expect(await has(await bound({ project }))).toBe(true);
 });

@@ -37,7 +37,9 @@ test("a submit that races with the removal of its entry is refused, or keeps the
   await play({
     async play(mesh, { cluster: { entries } }) {
       const submit = async (id: string) => {
-        const handle = await mesh.submit("plain", script(succeed), { context: id, delayMs: 1000 }).catch((error) => error);
+        const handle = await mesh
+          .submit("plain", script(succeed), { context: id, delayMs: 1000 })
+          .catch((error) => error);
         await pause(500);
         fates.set(id, handle.reason ?? (entries.stored.has(id) ? "kept" : "lost"));
       };

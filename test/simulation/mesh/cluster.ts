@@ -40,7 +40,10 @@ export class Cluster {
       if (programmingError.test(line)) world.uncaught(line);
     };
     const log = pino({ base: null, timestamp: false }, { write });
-    this.hub = this.#service("hub", async () => ({ routes: [historyRoute(this.archive), ...this.entries.routes], stop: async () => {} }));
+    this.hub = this.#service("hub", async () => ({
+      routes: [historyRoute(this.archive), ...this.entries.routes],
+      stop: async () => {},
+    }));
     this.registry = this.#service("registry", (process) =>
       startRegistry({ store: this.store.connect(process), sql: this.database, limits, log }),
     );

@@ -5,7 +5,7 @@ import { scene, transient } from "./scene.suite.ts";
 
 export function blobRemovalSuite(hub) {
   test("a blob goes once its grace is over and its last reference has gone, and is not listed in between", async () => {
-    const { call, write, expire, cleanUp, query, namespace } = scene(hub);
+    const { call, write, expire, cleanUp, query, namespace, isListed } = scene(hub);
     const names = ["orphan", "held", "archived", "erased", "expired", "twice"];
     const blobs = {};
     for (const name of names) {
@@ -19,7 +19,9 @@ export function blobRemovalSuite(hub) {
     const entry = (id, name = id) => ({ id, content: { body: { case: "blob", value: { blob: blobs[name] } } } });
     await write(entry("erased"), { ...entry("expired"), ...transient }, entry("once", "twice"), entry("twice"));
     const now = BigInt(Date.now());
-    await call("archiveTasks", { tasks: [{ id: "t", createdAtMs: now, endedAtMs: now, blobIds: [blobs.archived.id] }] });
+    await call("archiveTasks", {
+      tasks: [{ id: "t", createdAtMs: now, endedAtMs: now, blobIds: [blobs.archived.id] }],
+    });
     const named = (ids) => names.filter((name) => ids.includes(blobs[name].id));
     const round = async (held) => {
       const { ids } = await call("listDueBlobs");
@@ -31,9 +33,9 @@ export function blobRemovalSuite(hub) {
       await query(sql`update clean_up_blobs set look_at_ms = 1 where namespace = ${namespace}`);
     };
 
-    expect((await call("listDueNamespaces")).namespaces).toContain(namespace);
+    expect(await isListed()).toBe(true);
     expect(await round(blobs.held)).toEqual({ listed: names, removed: [] });
-    expect((await call("listDueNamespaces")).namespaces).not.toContain(namespace);
+    expect(await isListed()).toBe(false);
     await later();
     expect(await round(blobs.held)).toEqual({ listed: ["orphan", "held"], removed: ["orphan"] });
     await later();

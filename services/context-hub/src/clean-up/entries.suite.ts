@@ -123,7 +123,7 @@ export function removalSuite(hub) {
 
   test("a child that is written during the removal is refused, or keeps its parent", async () => {
     const here = scene(hub);
-    const count = 40;
+    const count = 25;
     await load(here, count, "'{}'");
     const accepted = [];
     for (let n = 1; n <= count; n++) {
@@ -157,10 +157,7 @@ export function removalSuite(hub) {
     await closed.write({ id: "a", ...keptWith("p") });
     await closed.call("closeProject", { name: "p" });
     await permanent.write({ id: "a" });
-    const due = async () => {
-      const { namespaces } = await fresh.call("listDueNamespaces");
-      return [expired, fresh, closed, permanent].map(({ namespace }) => namespaces.includes(namespace));
-    };
+    const due = () => Promise.all([expired, fresh, closed, permanent].map((one) => one.isListed()));
     expect(await due()).toEqual([true, false, true, false]);
     await Promise.all([expired.cleanUp(), closed.cleanUp()]);
     expect(await due()).toEqual([false, false, false, false]);

@@ -11,7 +11,8 @@ export function cleanUpRoute(hub: Hub): Route {
   const { db, limits, loops } = hub;
   // No task can refer to one, so this needs no router.
   loops.every("removing abandoned uploads", limits.cleanUpMs, async () => {
-    for (let more = true; more && !loops.signal.aborted; ) more = (await removeAbandonedUploads(db, limits.blobGraceMs)) > 0;
+    for (let more = true; more && !loops.signal.aborted; )
+      more = (await removeAbandonedUploads(db, limits.blobGraceMs)) > 0;
   });
   return route(CleanUpService, {
     listDueNamespaces: ({ after }) => listDueNamespaces(db, after),
@@ -20,6 +21,8 @@ export function cleanUpRoute(hub: Hub): Route {
       removedIds: await removeEntries(hub, principal.namespace, request),
     }),
     listDueBlobs: async (_request, { principal }) => ({ ids: await listDueBlobs(db, principal.namespace) }),
-    removeBlobs: async (request, { principal }) => ({ removedIds: await removeDueBlobs(hub, principal.namespace, request) }),
+    removeBlobs: async (request, { principal }) => ({
+      removedIds: await removeDueBlobs(hub, principal.namespace, request),
+    }),
   });
 }

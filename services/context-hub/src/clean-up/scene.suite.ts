@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { fromFailure } from "@agent-reach/protocol";
 import { BlobService } from "@agent-reach/protocol/blob";
-import { HistoryService } from "@agent-reach/protocol/history";
 import { CleanUpService } from "@agent-reach/protocol/clean-up";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
+import { HistoryService } from "@agent-reach/protocol/history";
 import { ProjectService } from "@agent-reach/protocol/project";
 import { sql } from "kysely";
 
@@ -36,11 +36,16 @@ export function scene(hub) {
         )
         update clean_up_entries set look_at_ms = 1 where namespace = ${namespace} and id in (select id from expired)`),
     /** Takes the entries that were in use to their next look. */
-    later: () => query(sql`update clean_up_entries set look_at_ms = 1 where namespace = ${namespace} and times_held > 0`),
+    later: () =>
+      query(sql`update clean_up_entries set look_at_ms = 1 where namespace = ${namespace} and times_held > 0`),
     stored: async () =>
       (await query(sql`select id from context_entries where namespace = ${namespace} order by seq`)).map(
         ({ id }) => id,
       ),
+    async isListed() {
+      const { namespaces } = await call("listDueNamespaces", { after: namespace.slice(0, -1) });
+      return namespaces.includes(namespace);
+    },
     /** One round. It gives the ids of each page. */
     async cleanUp(held = []) {
       for (const pages = []; ; ) {

@@ -31,7 +31,10 @@ export async function listProjects(
   for (let last = after; ; ) {
     const all = await projectsAfter(db, reader, last);
     const projects = all.filter(isKnown);
-    const counted = all.reduce((sum, one) => sum + one.transientEntries + one.projectEntries + one.permanentEntries, 0n);
+    const counted = all.reduce(
+      (sum, one) => sum + one.transientEntries + one.projectEntries + one.permanentEntries,
+      0n,
+    );
     if (all.length < pageProjects && counted < maxCounted) return { projects, nextPageToken: "" };
     // A page ends on a project that is shown, since its token must not name a hidden one.
     const nextPageToken = projects.at(-1)?.name;
