@@ -1,7 +1,8 @@
 import { AssemblyService } from "@agent-reach/protocol/assembly";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { Hub } from "../hub.ts";
+import { assemble } from "./assemble.ts";
 
-export function assemblyRoute(_hub: Hub): Route {
-  return route(AssemblyService, {});
+export function assemblyRoute({ db }: Hub): Route {
+  return route(AssemblyService, { assemble: (request, call) => assemble(db, call, request) });
 }

@@ -4,21 +4,145 @@
 // @generated from file agentreach/context/v1/assembly.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/assembly.proto.
  */
 export const file_agentreach_context_v1_assembly: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvYXNzZW1ibHkucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MTIRCg9Bc3NlbWJseVNlcnZpY2ViBnByb3RvMw");
+  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvYXNzZW1ibHkucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSJSCg9Bc3NlbWJsZVJlcXVlc3QSCgoCaWQYASABKAkSEgoKbWF4X3Rva2VucxgCIAEoDRINCgVxdWVyeRgDIAEoCRIQCghlbmNvZGluZxgEIAEoCSLJAQoQQXNzZW1ibGVSZXNwb25zZRIMCgR0ZXh0GAEgASgJEg4KBnRva2VucxgCIAEoDRIQCghlbmNvZGluZxgDIAEoCRIRCgl3aG9sZV9pZHMYBCADKAkSFgoOc3VtbWFyaXNlZF9pZHMYBSADKAkSEgoKZXJhc2VkX2lkcxgGIAMoCRIUCgxsZWZ0X291dF9pZHMYByADKAkSFgoObGVmdF9vdXRfY291bnQYCCABKA0SGAoQaGFzX2hpZGRlbl9saW5rcxgJIAEoCDJuCg9Bc3NlbWJseVNlcnZpY2USWwoIQXNzZW1ibGUSJi5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXNzZW1ibGVSZXF1ZXN0GicuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkFzc2VtYmxlUmVzcG9uc2ViBnByb3RvMw");
 
 /**
- * A lineage as a prompt.
+ * @generated from message agentreach.context.v1.AssembleRequest
+ */
+export type AssembleRequest = Message<"agentreach.context.v1.AssembleRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * At least 1.
+   *
+   * @generated from field: uint32 max_tokens = 2;
+   */
+  maxTokens: number;
+
+  /**
+   * Entries that have its words claim the budget before nearer ones that do not.
+   *
+   * @generated from field: string query = 3;
+   */
+  query: string;
+
+  /**
+   * What the tokens are counted in: "o200k_base", which is the default, or "cl100k_base".
+   *
+   * @generated from field: string encoding = 4;
+   */
+  encoding: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.AssembleRequest.
+ * Use `create(AssembleRequestSchema)` to create a new message.
+ */
+export const AssembleRequestSchema: GenMessage<AssembleRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_assembly, 0);
+
+/**
+ * Each entry that the caller may see is whole, summarised, erased or left out. The first three lists are in the order
+ * of the text.
+ *
+ * @generated from message agentreach.context.v1.AssembleResponse
+ */
+export type AssembleResponse = Message<"agentreach.context.v1.AssembleResponse"> & {
+  /**
+   * An <entry> element for each entry that is shown. At most 2 MiB, whatever the budget.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * Of `text`, and never more than `max_tokens`.
+   *
+   * @generated from field: uint32 tokens = 2;
+   */
+  tokens: number;
+
+  /**
+   * @generated from field: string encoding = 3;
+   */
+  encoding: string;
+
+  /**
+   * @generated from field: repeated string whole_ids = 4;
+   */
+  wholeIds: string[];
+
+  /**
+   * Shown by their summaries, or by an excerpt where they have none.
+   *
+   * @generated from field: repeated string summarised_ids = 5;
+   */
+  summarisedIds: string[];
+
+  /**
+   * Shown as erased.
+   *
+   * @generated from field: repeated string erased_ids = 6;
+   */
+  erasedIds: string[];
+
+  /**
+   * The first 10,000, from the strongest claim to the weakest.
+   *
+   * @generated from field: repeated string left_out_ids = 7;
+   */
+  leftOutIds: string[];
+
+  /**
+   * @generated from field: uint32 left_out_count = 8;
+   */
+  leftOutCount: number;
+
+  /**
+   * Some entry of the lineage is hidden from the caller. No other field tells anything of it.
+   *
+   * @generated from field: bool has_hidden_links = 9;
+   */
+  hasHiddenLinks: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.AssembleResponse.
+ * Use `create(AssembleResponseSchema)` to create a new message.
+ */
+export const AssembleResponseSchema: GenMessage<AssembleResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_assembly, 1);
+
+/**
+ * For users. Routers pass these calls on. A call that names an attempt is made as that task's agent.
  *
  * @generated from service agentreach.context.v1.AssemblyService
  */
 export const AssemblyService: GenService<{
+  /**
+   * Makes a text for a model from an entry and its ancestors, within a budget of tokens. Goals and decisions come
+   * first, in the text and in their claim on the budget; then near entries whole, and far ones by their summaries. It
+   * changes nothing, so a repeat is safe. NOT_FOUND; INVALID_ARGUMENT, naming the least budget that would do if this
+   * one is too small; TOO_LARGE for a long query; PERMISSION_DENIED if the whole lineage is hidden from the caller.
+   *
+   * @generated from rpc agentreach.context.v1.AssemblyService.Assemble
+   */
+  assemble: {
+    methodKind: "unary";
+    input: typeof AssembleRequestSchema;
+    output: typeof AssembleResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_assembly, 0);
 
