@@ -202,7 +202,7 @@ describe("the registry and the hub", () => {
     expect(await mesh.capabilities("clean")).toEqual([]);
   });
 
-  test("an entry with two parents reaches a handler, and chain lists its lineage", async () => {
+  test("an entry with two parents reaches a handler, and chain draws its lineage", async () => {
     const { mesh, ok } = await setUp({ recall: (_input, task) => task.context.content });
     const first = await mesh.context.write({ content: "a" });
     const second = await mesh.context.write({ content: "b", parents: [first.id] });
@@ -214,7 +214,7 @@ describe("the registry and the hub", () => {
     ]);
     expect(recalled).toBe("[3]\n");
     expect(chain).toMatch(
-      new RegExp(`\\n1 +note .*"a"\\n2 +note +\\S+ +1 .*"b"\\n3 +decision +cli +1,2 +${id} +决定\\n$`),
+      new RegExp(`\\n○ #1 +note .*"a"\\n● #2 +note .*"b"\\n● #3 +decision +cli +${id} +决定 +← also #1\\n$`),
     );
   });
 

@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import { connect, type Mesh } from "agent-reach";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+import { runReach } from "../support/processes.ts";
+
+let running: Awaited<ReturnType<typeof startTestMesh>>;
+let mesh: Mesh;
+const namespace = randomUUID();
+const reach = (...args) =>
+  runReach(["context", ...args], { env: { REACH_URL: running.urls[0], REACH_NAMESPACE: namespace } });
+
+beforeAll(async () => {
+  running = await startTestMesh();
+  mesh = await connect({ url: running.urls[0], namespace, identity: "ann" });
+  await Promise.all(
+    [
+      { id: "goal", type: "task_goal", content: "比较报价" },
+      { id: "offer", parents: ["goal"], content: "terms and conditions ".repeat(200), summary: "the offer" },
+      { id: "secret", parents: ["offer"], content: "they would take 4200", visibleTo: ["buyer"] },
+      { id: "bid", parents: ["secret"], content: { bid: 4200 } },
+      { id: "report", parents: ["goal", "bid"], content: "We bid 4,200 euros." },
+    ].map((entry) => mesh.context.write(entry)),
+  );
+});
+afterAll(async () => {
+  await mesh?.close();
+  await running?.close();
+});
+
+test("a handler assembles as its agent", async () => {
+  const capabilities = { recall: (_input, task) => mesh.context.assemble(task.context.id, { maxTokens: 200 }) };
+  await Promise.all(["buyer", "seller"].map((name) => mesh.serve({ name, capabilities })));
+  const recall = (agent) => mesh.call("recall", null, { agent, context: "report" });
+  expect(await recall("buyer")).toMatchObject({ whole: ["goal", "secret", "bid", "report"], hasHiddenLinks: false });
+  expect(await recall("seller")).toEqual({
+    text: expect.not.stringContaining("would take"),
+    tokens: expect.any(Number),
+    encoding: "o200k_base",
+    whole: ["goal", "bid", "report"],
+    summarised: ["offer"],
+    erased: [],
+    leftOut: [],
+    leftOutCount: 0,
+    hasHiddenLinks: true,
+  });
+});
+
+test.each([
+  [undefined, /"maxTokens" .* must be the prompt's budget/],
+  [{ maxTokens: 1.5 }, /whole number/],
+  [{ max_tokens: 100 }, /the nearest is "maxTokens"/],
+  [{ maxTokens: 5 }, /"goal", which comes first; allow at least \d+ tokens/],
+])("the options %j are refused", async (options, message) => {
+  const refusal = { reason: "INVALID_ARGUMENT", message: expect.stringMatching(message) };
+  await expect(mesh.context.assemble("report", options)).rejects.toMatchObject(refusal);
+});
+
+test("assemble prints the text that was counted, and its account apart", async () => {
+  const { text, tokens } = await mesh.context.assemble("offer", { maxTokens: 100, encoding: "cl100k_base" });
+  const { stdout, stderr } = await reach("assemble", "offer", "--max-tokens", "100", "--encoding", "cl100k_base");
+  expect(stdout).toBe(text);
+  expect(stderr).toBe(`tokens      ${tokens} of 100, in cl100k_base\nwhole       1: goal\nsummarised  1: offer\n`);
+});
+
+test("chain draws down from an entry, even a hidden one, and as Mermaid", async () => {
+  const [down, chart] = await Promise.all([reach("chain", "secret", "--down"), reach("chain", "report", "--mermaid")]);
+  expect(down.stdout).toMatch(/\n○ #1 .*secret +\(hidden\)\n● #2 .*bid +\{"bid":4200\}\n● #3 .*euros\."\n$/);
+  expect(chart.stdout.match(/e\d --> e\d/g)).toEqual(["e1 --> e2", "e2 --> e3", "e3 --> e4", "e1 --> e5", "e4 --> e5"]);
+});
+
+test("chain finds where a figure first appears, as far as the reader can see", async () => {
+  const [outsider, buyer, part] = await Promise.all([
+    reach("chain", "report", "--find", "4,200"),
+    reach("chain", "report", "--find", "4200", "--identity", "buyer", "--json"),
+    reach("chain", "report", "--find", "42"),
+  ]);
+  expect(outsider.stdout).toMatch(/\nentry +bid\n.*hidden entry secret, which could be the true source/s);
+  expect(JSON.parse(buyer.stdout)).toMatchObject({
+    origins: [{ id: "secret", author: "ann" }],
+    carriers: [{ id: "secret" }, { id: "bid" }, { id: "report" }],
+  });
+  expect(part).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining('NOT_FOUND: "42" is in no entry'),
+  });
+});
