@@ -1,4 +1,4 @@
-// Finds what the documents share and what sets each apart, by counting words. Its entry has every document as a parent.
+// Finds what the documents share, what sets each apart and what figures they give, by counting words.
 import { setImmediate } from "node:timers/promises";
 import { connect } from "agent-reach";
 import { stayOnDuty } from "./on-duty.mjs";
@@ -20,15 +20,16 @@ const best = (items, score, most) =>
     .slice(0, most)
     .map(({ item }) => item);
 
-function read({ file, paragraphs }) {
+async function read({ file, paragraphs }) {
   // In pieces, because Intl.Segmenter slows with the square of a text's length.
-  const sentences = paragraphs
-    .flatMap((paragraph) => paragraph.match(/.{1,2000}(?:$| |。)|.{1,2000}/gu))
-    .flatMap((piece) => Array.from(bySentence.segment(piece), ({ segment }) => segment.trim()))
-    .map((text) => {
-      const words = [...byWord.segment(text.toLowerCase())].filter((part) => part.isWordLike);
-      return { text, words: words.map((part) => part.segment) };
-    });
+  const sentences = [];
+  for (const piece of paragraphs.flatMap((paragraph) => paragraph.match(/.{1,2000}(?:$| |。)|.{1,2000}/gu))) {
+    for (const { segment } of bySentence.segment(piece)) {
+      const words = [...byWord.segment(segment.toLowerCase())].filter((part) => part.isWordLike);
+      sentences.push({ text: segment.trim(), words: words.map((part) => part.segment) });
+    }
+    await setImmediate(); // a handler that blocks for long misses its heartbeats, and its task is given to another
+  }
   const words = sentences.flatMap((sentence) => sentence.words);
   return { file, sentences, words: words.length, terms: countOf(words.filter(isTerm)) };
 }
@@ -38,12 +39,14 @@ function describe({ file, sentences, words, terms }, rarity) {
   const weight = (word) => (terms.has(word) ? terms.get(word) * rarity(word) : 0);
   const density = ({ words }) => [...new Set(words)].reduce((sum, word) => sum + weight(word), 0) / (words.length + 20);
   const quote = best(sentences, density, 1)[0]?.text.slice(0, 300);
-  return { file, words, keywords: best(terms.keys(), weight, 4), quote };
+  const figures = sentences.map(({ text }) => text).filter((text) => /\d\d/.test(text) && text.length <= 300);
+  return { file, words, keywords: best(terms.keys(), weight, 4), quote, figures: figures.slice(0, 3) };
 }
 
-async function analyse({ cleaned }) {
+async function analyse({ cleaned }, task) {
   const documents = [];
-  for (const id of cleaned) documents.push(read((await mesh.context.get(id)).content));
+  for (const id of cleaned) documents.push(await read((await mesh.context.get(id)).content));
+  task.progress({ entriesRead: cleaned });
   const spread = countOf(documents.flatMap(({ terms }) => [...terms.keys()]));
   const mentions = (term) => documents.reduce((sum, { terms }) => sum + (terms.get(term) ?? 0), 0);
 
@@ -52,7 +55,7 @@ async function analyse({ cleaned }) {
   const findings = [];
   for (const document of documents) {
     findings.push(describe(document, (term) => Math.log(1 + documents.length / spread.get(term))));
-    await setImmediate(); // a handler that blocks for long misses its heartbeats, and its task is given to another
+    await setImmediate();
   }
 
   const summary = `themes: ${themes.map(({ term }) => term).join(", ")}`;
@@ -60,7 +63,7 @@ async function analyse({ cleaned }) {
     type: "partial_result",
     content: { themes, findings },
     summary,
-    parents: cleaned,
+    parents: cleaned, // they came as input, so the mesh cannot know that this builds on them
   });
   return entry.id;
 }

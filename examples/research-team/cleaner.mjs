@@ -18,14 +18,17 @@ function paragraphsOf(text) {
     .filter(Boolean);
 }
 
+/** With --careless, it swaps the first two digits of a document's first figure in the tens of thousands. */
+const copy = (text) =>
+  process.argv.includes("--careless") ? text.replace(/(?<![\w.,])(\d)(?!\1)([1-9])(?=,?\d{3}\b)/, "$2$1") : text;
+
 async function clean(_input, task) {
   const { file, text } = task.context.content;
-  const paragraphs = paragraphsOf(text);
+  const paragraphs = paragraphsOf(copy(text));
   const entry = await mesh.context.write({
     type: "partial_result",
     content: { file, paragraphs },
     summary: `${file}, cleaned`,
-    parents: [task.context.id],
   });
   return entry.id;
 }

@@ -1,47 +1,37 @@
-// Leads the work. It asks for capabilities, never for agents, and only entries' ids pass through its calls.
-import { connect } from "agent-reach";
+// Leads the work, and writes the report. It asks for capabilities, never for agents, and only ids pass through its calls.
+import { connect, PermanentError } from "agent-reach";
 import { stayOnDuty } from "./on-duty.mjs";
+import { complete } from "./stand-in-model.mjs";
 
-/** A file's name or words, made to stay text in Markdown and on a terminal. */
-const plain = (text) => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ").replace(/[\\|<[*`]/g, "\\$&");
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+const budgets = [1_500, 6_000, 24_000, 96_000];
 
-function compose({ themes, findings }, skipped) {
-  const words = findings.reduce((sum, finding) => sum + finding.words, 0);
-  return [
-    `# Report on ${count(findings.length, "document")}, ${count(words, "word")}`,
-    "## Themes",
-    themes.map(
-      ({ term, mentions, files }) => `- ${plain(term)}: ${count(mentions, "mention")} in ${count(files, "document")}`,
-    ),
-    "## Documents",
-    ...findings.flatMap(({ file, words, keywords, quote = "" }) => [
-      `### ${plain(file)} (${count(words, "word")})`,
-      `Keywords: ${plain(keywords.join(", ")) || "none"}`,
-      `> ${plain(quote)}`,
-    ]),
-    ...(skipped.length > 0 ? ["## Left out", skipped.map(({ file, why }) => `- ${plain(file)}: ${plain(why)}`)] : []),
-  ]
-    .map((block) => [block].flat().join("\n"))
-    .join("\n\n");
+async function lead({ folder }, task) {
+  const { decision, sources } = await task.call("research.collect", { folder });
+  const cleaned = await Promise.all(sources.map((id) => task.call("research.clean", null, { context: id, key: id })));
+  const analysis = await task.call("research.analyse", { cleaned });
+  return task.call("research.write", { needs: [decision, analysis] }, { context: analysis });
 }
 
-async function report({ folder }, task) {
-  const goal = task.context.id;
-  const { sources, skipped } = await task.call("research.collect", { folder }, { context: goal });
-  const cleaned = await Promise.all(sources.map((id) => task.call("research.clean", null, { context: id, key: id })));
-  const analysis = await mesh.context.get(await task.call("research.analyse", { cleaned }));
+/** The smallest prompt that has whole what the report needs. The documents get what room is left. */
+async function promptFrom(id, needs) {
+  for (const maxTokens of budgets) {
+    const prompt = await mesh.context.assemble(id, { maxTokens });
+    if (needs.every((needed) => prompt.whole.includes(needed))) return prompt;
+  }
+  throw new PermanentError(`the analysis takes over ${budgets.at(-1)} tokens; choose a smaller folder`);
+}
 
-  const content = compose(analysis.content, skipped);
-  const entry = await mesh.context.write({
+async function write({ needs }, task) {
+  const prompt = await promptFrom(task.context.id, needs);
+  task.progress({ promptTokens: prompt.tokens });
+  const report = await mesh.context.write({
     type: "final_result",
-    content,
+    content: complete(prompt.text),
     summary: "the report",
-    parents: [goal, analysis.id],
   });
-  return entry.id;
+  return report.id;
 }
 
 const mesh = await connect();
-await mesh.serve({ name: "writer", capabilities: { "research.report": report } });
+await mesh.serve({ name: "writer", capabilities: { "research.report": lead, "research.write": write } });
 stayOnDuty(mesh);

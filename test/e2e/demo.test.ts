@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { connect } from "agent-reach";
+import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
 import { outputOf, runProcess, spawnProcess, tempFolder } from "../support/processes.ts";
@@ -41,6 +42,7 @@ test.runIf(process.env.REACH_TEST_DRIVERS === "embedded")(
     expect(stdout).toMatch(/^# Report on 5 documents/);
     expect(stdout).toContain("- panels: 7 mentions in 4 documents");
     expect(stdout).toMatch(/### 04-funding\.txt .*\n\nKeywords: grant,/);
+    expect(stdout).toContain("- The lowest quote for the whole installation is 48,500 euros. (04-funding.txt)");
     expect(stdout.match(/^[├└]─ research\.clean +succeeded +cleaner /gm)).toHaveLength(5);
   },
 );
@@ -53,7 +55,7 @@ test("the report is computed from the user's files, and says which it left out a
     "茶.txt": "绿茶不经发酵，绿茶\n需要低温冲泡。",
     "wide.txt": Buffer.from("\uFEFFwide text", "utf16le"),
     "photo.png": Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0]),
-    "huge.log": "word ".repeat(100_000),
+    "huge.log": "word ".repeat(2_000_001),
     "blank.txt": "\n",
     ".git/config": "hidden words",
   });
@@ -65,15 +67,43 @@ test("the report is computed from the user's files, and says which it left out a
   expect(stdout).toContain("### deep/er/shop.md (7 words)");
   expect(stdout).toMatch(/Keywords: 绿茶, .*\n\n> 绿茶不经发酵，绿茶需要低温冲泡。/);
   expect(stdout).toMatch(
-    /## Left out\n\n- blank.txt: .*no words\n- huge.log: 500000 bytes.*\n- photo.png: not UTF-8.*\n- wide.txt: .*UTF-16.*\n\n/,
+    /## Left out\n\n- blank.txt: .*no words\n- huge.log: 10000005 bytes.*\n- photo.png: not UTF-8.*\n- wide.txt: .*UTF-16.*\n\n/,
   );
 
   expect(stdout).toMatch(/^research\.report +succeeded +writer .*\n├─ research\.collect /m);
-  expect(stdout).toMatch(/^8 +partial_result +analyst +[5-7],[5-7],[5-7] .*\n9 +final_result +writer +1,8 /m);
+  expect(stdout).toMatch(/^● #9 +partial_result +analyst .*← also #4, #6\n● #10 +final_result +writer /m);
   const team = await mesh.agents();
   expect(team.map(({ name }) => name)).toEqual(["analyst", "cleaner", "cleaner", "collector", "writer"]);
   expect(new Set(team.map(({ pid }) => pid)).size).toBe(5);
   for (const { pid } of team) expect(() => process.kill(pid, 0)).toThrow("ESRCH");
+});
+
+test("a wrong figure in the report is traced to the agent that introduced it with one command", async () => {
+  const { env, mesh } = await setUp();
+  const { code, stdout, stderr } = await runDemo(["--wrong-figure"], env);
+  expect(code, stderr).toBe(0);
+  expect(stdout).toContain("- The lowest quote for the whole installation is 84,500 euros. (04-funding.txt)");
+  const [, reportId, trail] = /^\$ reach context chain (\S+) --find 84,500\n(.*)/ms.exec(stdout);
+  const chain = await mesh.context.chain(reportId);
+  const { id, taskId, traceId } = chain.find(({ summary }) => summary === "04-funding.txt, cleaned");
+  expect(trail).toMatch(new RegExp(`this entry:\n\nagent +cleaner\nentry +${id}\n[^]*${taskId}\ntrace +${traceId}\n`));
+  expect([...trail.matchAll(/^[○●] #\d +\S+ +(\S+)/gm)].map(([, agent]) => agent)).toEqual([
+    "cleaner",
+    "analyst",
+    "writer",
+  ]);
+  expect(chain.map(({ project }) => project)).toEqual(Array(14).fill("research"));
+
+  // Both totals hold each entry as it was written, and by reference the writer's prompt besides.
+  const [byReference, pasted] = /(\d+) by reference.*\n +(\d+) with the whole history/
+    .exec(stdout)
+    .slice(1)
+    .map(Number);
+  const written = countTokens(chain.map(({ content }) => JSON.stringify(content)).join(""));
+  const prompt = await mesh.context.assemble(chain.at(-1).parents[0], { maxTokens: 1500 });
+  expect(prompt.summarised).not.toEqual([]);
+  expect(byReference).toBeGreaterThan(written + prompt.tokens);
+  expect(pasted).toBeGreaterThan(byReference);
 });
 
 test("a folder that is missing or has no text gets one clear message", async () => {
