@@ -4,7 +4,7 @@ import { decode } from "gpt-tokenizer/encoding/o200k_base";
 
 /** A tokenizer's vocabulary lists words roughly from the most frequent down. */
 const tokens = Array.from({ length: 199_000 }, (_, token) => decode([token]));
-export const english = tokens.filter((token) => /^ [a-z]{2,}$/.test(token)).map((token) => token.trim());
+const english = tokens.filter((token) => /^ [a-z]{2,}$/.test(token)).map((token) => token.trim());
 export const chinese = tokens.filter((token) => /^\p{sc=Han}{2,3}$/u.test(token));
 
 const types = ["note", "note", "note", "artifact", "final_result", "decision", "user_feedback", "task_goal"];

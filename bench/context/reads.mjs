@@ -2,14 +2,11 @@
 import assert from "node:assert/strict";
 import { randomInt } from "node:crypto";
 import { percentile } from "../statistics.mjs";
-import { chinese, english } from "./corpus.mjs";
+import { chinese } from "./corpus.mjs";
 import { chainLength, idOf, load, ticketHolders, ticketOf } from "./load.mjs";
 import { timed } from "./stage.mjs";
 
 const warmUps = 50;
-
-/** By the corpus's law, about 20%, 4% and 0.4% of the entries hold these. */
-const [common, middling, uncommon] = [16, 100, 1000].map((rank) => english.slice(rank).find((word) => word.length > 3));
 
 const searchFor = (queryOf) => (context, size) => {
   const ticket = ticketOf(randomInt(size), size);
@@ -30,7 +27,8 @@ const reads = {
     return { read: () => context.chain(id), check: (chain) => chain.length === chainLength };
   },
   "search for a rare word": searchFor((ticket) => ticket),
-  "search by a question": searchFor((ticket) => `What ${common} ${middling} does ${ticket} have for ${uncommon}?`),
+  // About 0.5%, 20% and 4% of the entries hold "problem", "pro" and "part".
+  "search by a question": searchFor((ticket) => `What problem does the pro part ${ticket} have?`),
   "search in Chinese": searchFor((ticket) => `${ticket}的${chinese[20]}是什么？`),
 };
 

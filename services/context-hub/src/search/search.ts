@@ -1,5 +1,5 @@
 import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
-import { EntryFilterSchema, type SearchEntriesRequest } from "@agent-reach/protocol/search";
+import { type EntryFilter, EntryFilterSchema, type SearchEntriesRequest } from "@agent-reach/protocol/search";
 import { create } from "@bufbuild/protobuf";
 import { type RawBuilder, sql } from "kysely";
 import { findEntries } from "../entries/read.ts";
@@ -39,7 +39,7 @@ export async function searchEntries(db: Db, reader: Principal, request: SearchEn
   for (const standard of after ? [after] : standardsFor(await countHolders(db, reader, words))) {
     const ranking = rankingOf(words, standard);
     if (!listing && !ranking) continue;
-    const ordered = ranking ? best(passing, ranking, after) : newest(passing, after);
+    const ordered = ranking ? best(passing, ranking, after) : newest(passing, filter, after);
     // One more than the limit shows whether others follow.
     const { rows: hits } = await sql<Hit>`
       select id, score, created_at_ms as "createdAtMs", bytes from ${ordered} limit ${limit + 1}`.execute(db);
@@ -66,11 +66,13 @@ function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Place | und
   ) hits where ${beyond} order by score desc, created_at_ms desc, id desc`;
 }
 
-function newest(passing: RawBuilder<unknown>, after: Place | undefined): RawBuilder<unknown> {
+function newest(passing: RawBuilder<unknown>, filter: EntryFilter, after: Place | undefined): RawBuilder<unknown> {
   const beyond = after
     ? sql`created_at_ms <= ${after.createdAtMs} and (created_at_ms < ${after.createdAtMs} or id < ${after.id})`
     : sql`true`;
-  return sql`(select 0 as score, ${passing}) hits where ${beyond} order by created_at_ms desc, id desc`;
+  // The planner takes any rare member of an array for one in 200, and would read all entries by age in the hope of it.
+  const byOwnIndex = filter.parentId !== "" || filter.tags.length > 0 ? sql`offset 0` : sql``;
+  return sql`(select 0 as score, ${passing} ${byOwnIndex}) hits where ${beyond} order by created_at_ms desc, id desc`;
 }
 
 function checkSizes({ query, limit }: SearchEntriesRequest): void {
