@@ -22,6 +22,7 @@ export {
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
 export { NoAnswer, toStatus } from "./grpc-status.ts";
+export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
   anonymous,
   chunkBytes,
@@ -43,11 +44,12 @@ export {
   maxParents,
   maxTags,
   maxWrittenEntries,
+  payloadCeilingBytes,
   protocolVersion,
   saltBytes,
 } from "./limits.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
-export { checkSize, jsonOf, type Malformed, parsePayload, toPayload } from "./payload.ts";
+export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, type Principal } from "./principal.ts";
 export {
   type Attachment,

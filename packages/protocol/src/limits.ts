@@ -31,6 +31,8 @@ export const maxAudience = 100;
 /** Context entries in one write. */
 export const maxWrittenEntries = 1000;
 
+/** No mesh takes a larger payload, whatever it is set to: its JSON must fit in one string of the receiver. */
+export const payloadCeilingBytes = 256 * 1024 * 1024;
 /** A blob travels and is stored in pieces of this size, which therefore never changes. */
 export const chunkBytes = 512 * 1024;
 /** The random bytes that begin a blob which must not be found by guessing what it holds. */

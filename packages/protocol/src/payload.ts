@@ -31,6 +31,10 @@ export function checkSize(what: string, json: string, maxBytes: number): void {
   }
 }
 
+export function nestsTooDeep(what: string): ReachError {
+  return new ReachError("TOO_LARGE", `${what} nests deeper than the limit of ${maxJsonDepth} levels; flatten it`);
+}
+
 function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth === 0 || Object.values(value).some((member) => nestsDeeperThan(member, depth - 1));
@@ -45,8 +49,6 @@ export function parsePayload(what: string, json: string, maxBytes: number, malfo
   } catch (error) {
     throw new ReachError(malformed, `${what} is not JSON: ${messageOf(error)}`);
   }
-  if (json.length > 2 * maxJsonDepth && nestsDeeperThan(value, maxJsonDepth)) {
-    throw new ReachError("TOO_LARGE", `${what} nests deeper than the limit of ${maxJsonDepth} levels; flatten it`);
-  }
+  if (json.length > 2 * maxJsonDepth && nestsDeeperThan(value, maxJsonDepth)) throw nestsTooDeep(what);
   return value;
 }

@@ -1,7 +1,7 @@
+export { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
 export { inTime } from "./in-time.ts";
-export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";

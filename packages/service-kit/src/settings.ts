@@ -1,4 +1,12 @@
-import { defaultLimits, type Limits, maxAttemptsLimit, maxDurationMs, quote, ReachError } from "@agent-reach/protocol";
+import {
+  defaultLimits,
+  type Limits,
+  maxAttemptsLimit,
+  maxDurationMs,
+  payloadCeilingBytes,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 
 type LimitName = keyof Limits;
 
@@ -13,8 +21,7 @@ const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,
   // A payload and what goes with it must fit in one message of the bus.
   maxInlinePayloadBytes: 640 * 1024,
-  // Its JSON must fit in one string of the receiver.
-  maxPayloadBytes: 256 * 1024 * 1024,
+  maxPayloadBytes: payloadCeilingBytes,
   blobGraceMs: maxDurationMs,
   shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,

@@ -19,12 +19,15 @@ import {
 } from "../values/options.ts";
 import type { CapabilityDefinition, CardOptions, Handler } from "./definition.ts";
 import { isStandard, jsonSchemaOf, type Side, type StandardSchema } from "./schema.ts";
+import { type UnopenedCheck, unopenedCheck } from "./unopened-check.ts";
 
-/** A capability as the agent runs it. Plain JSON Schemas are not here, since the router checks those. */
+/** A capability as the agent runs it. */
 export interface Routine {
   handler: Handler;
   input: StandardSchema | undefined;
   output: StandardSchema | undefined;
+  /** Plain JSON Schemas, for the payloads that routers do not check. */
+  unopened: Record<Side, UnopenedCheck | undefined>;
 }
 
 export interface Card {
@@ -67,12 +70,19 @@ export function buildCard(agent: string, options: CardOptions): Card {
     checkOptions(owner, definition, capabilityRules);
     const { handler, input, output } = definition;
     callback(`the handler of ${owner}`, handler);
+    const message = describe(capability, owner, definition);
+    const checkOf = (side: Side, json: string | undefined): UnopenedCheck | undefined =>
+      json && !isStandard(definition[side]) ? unopenedCheck(capability, side, json) : undefined;
     routines.set(capability, {
       handler,
       input: isStandard(input) ? input : undefined,
       output: isStandard(output) ? output : undefined,
+      unopened: {
+        input: checkOf("input", message.inputSchemaJson),
+        output: checkOf("output", message.outputSchemaJson),
+      },
     });
-    return describe(capability, owner, definition);
+    return message;
   });
   const message = {
     name: agent,

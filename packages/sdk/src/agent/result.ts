@@ -1,8 +1,8 @@
-import type { FailureData } from "@agent-reach/protocol";
+import { type FailureData, type PayloadData, packPayload } from "@agent-reach/protocol";
 
 /** How an attempt ended, as the router is told. */
 export type AttemptResult =
-  | { case: "output"; value: { body: { case: "json"; value: string } } }
+  | { case: "output"; value: PayloadData }
   | { case: "error"; value: FailureData }
   | { case: "released" | "unstarted"; value: true }
   | { case: "declined"; value: string }
@@ -11,6 +11,6 @@ export type AttemptResult =
 
 /** No less than its size in a frame. */
 export function bytesOf(result: AttemptResult): number {
-  if (result.case === "output") return 3 * result.value.body.value.length;
+  if (result.case === "output") return 3 * packPayload(result.value).length;
   return 3 * (result.case === "deferred" ? result.value.message : JSON.stringify(result.value)).length;
 }

@@ -1,10 +1,14 @@
-import { hasReason, jsonOf, ReachError, toPayload } from "@agent-reach/protocol";
+import { hasReason, inlineJsonOf, namesBlobs, type PayloadData, ReachError, toPayload } from "@agent-reach/protocol";
 import type { Caller } from "../caller/caller.ts";
+import { isRefusal } from "../caller/pending.ts";
 import type { Connection } from "../connection/connection.ts";
 import { runAsTask } from "../connection/current-task.ts";
 import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
 import type { EntryReader } from "../context/reader.ts";
-import { type ReadJson, writeJson } from "../values/json.ts";
+import type { TransferOptions } from "../payloads/blobs.ts";
+import { type Cargo, writePayload } from "../payloads/cargo.ts";
+import { fetchPayload, roles, showPayload } from "../payloads/receive.ts";
+import type { ReadJson } from "../values/json.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Routine } from "./card.ts";
 import { failureOf, resultOfThrown } from "./failure.ts";
@@ -31,9 +35,15 @@ export class Runner {
   }
 
   /** It never rejects. A plain task awaits nothing but its handler. */
-  async #run(attempt: Attempt, { handler, input: inputSchema, output: outputSchema }: Routine): Promise<void> {
+  async #run(attempt: Attempt, routine: Routine): Promise<void> {
+    const { handler, input: inputSchema, output: outputSchema } = routine;
+    const payload = attempt.assignment.input;
     try {
-      let input = this.#read(jsonOf(attempt.assignment.input));
+      let input =
+        payload && namesBlobs(payload)
+          ? await this.#fetchInput(attempt, routine, payload)
+          : this.#read(inlineJsonOf(payload));
+      if (attempt.over) return;
       if (inputSchema) {
         const checked = await applySchema(inputSchema, input, "input");
         if (checked instanceof ReachError) return fail(attempt, checked);
@@ -49,7 +59,8 @@ export class Runner {
         if (checked instanceof ReachError) return fail(attempt, checked);
         output = checked.value;
       }
-      this.#succeed(attempt, output);
+      const cargo = this.#succeedInline(attempt, output);
+      if (cargo) await this.#ship(attempt, routine, cargo);
     } catch (thrown) {
       attempt.finish(resultOfThrown(thrown));
     } finally {
@@ -57,10 +68,19 @@ export class Runner {
     }
   }
 
-  async #fetchContext(attempt: Attempt): Promise<ContextEntry | HiddenEntry | undefined> {
-    const options = { signal: attempt.signal, patienceMs: Number.POSITIVE_INFINITY };
+  async #fetchInput(attempt: Attempt, { unopened }: Routine, payload: PayloadData): Promise<unknown> {
     try {
-      return await this.#context.link(attempt.contextId, options);
+      const fetched = await fetchPayload(this.#connection.blobs, roles.input, payload, whileItLasts(attempt));
+      unopened.input?.(fetched);
+      return showPayload(this.#read, roles.input, fetched);
+    } catch (error) {
+      return failIfRefused(attempt, error);
+    }
+  }
+
+  async #fetchContext(attempt: Attempt): Promise<ContextEntry | HiddenEntry | undefined> {
+    try {
+      return await this.#context.link(attempt.contextId, whileItLasts(attempt));
     } catch (error) {
       if (!hasReason(error, "NOT_FOUND")) throw error;
       fail(attempt, error);
@@ -68,14 +88,38 @@ export class Runner {
     }
   }
 
-  #succeed(attempt: Attempt, output: unknown): void {
+  /** Gives an output that must be uploaded first; any other ends the attempt. */
+  #succeedInline(attempt: Attempt, output: unknown): Cargo | undefined {
     try {
-      const json = writeJson("the output", output, this.#connection.limits.maxInlinePayloadBytes, "INVALID_OUTPUT");
-      attempt.finish({ case: "output", value: toPayload(json) });
+      const written = writePayload("the output", output, this.#connection.limits, "INVALID_OUTPUT");
+      if (typeof written !== "string") return written;
+      attempt.finish({ case: "output", value: toPayload(written) });
     } catch (error) {
       fail(attempt, error as ReachError);
     }
+    return undefined;
   }
+
+  async #ship(attempt: Attempt, { unopened }: Routine, cargo: Cargo): Promise<void> {
+    if (attempt.over) return;
+    try {
+      unopened.output?.(cargo.value);
+      const { payload } = await cargo.ship(this.#connection.blobs, whileItLasts(attempt));
+      attempt.finish({ case: "output", value: payload });
+    } catch (error) {
+      failIfRefused(attempt, error);
+    }
+  }
+}
+
+function whileItLasts({ signal }: Attempt): TransferOptions {
+  return { signal, patienceMs: Number.POSITIVE_INFINITY };
+}
+
+/** A payload that is at fault would be so again. Any other error is left to count as the handler's, and be retried. */
+function failIfRefused(attempt: Attempt, error: unknown): void {
+  if (!isRefusal(error) || error.reason === "INTERNAL") throw error;
+  fail(attempt, error);
 }
 
 function fail(attempt: Attempt, error: ReachError): void {

@@ -1,12 +1,4 @@
-import {
-  backoffMs,
-  fromFailure,
-  jsonOf,
-  maxErrorBytes,
-  pause,
-  type ReachError,
-  splitBatch,
-} from "@agent-reach/protocol";
+import { backoffMs, fromFailure, maxErrorBytes, pause, type ReachError, splitBatch } from "@agent-reach/protocol";
 import type * as wire from "@agent-reach/protocol/batch";
 import { BatchService } from "@agent-reach/protocol/batch";
 import { v7 } from "uuid";
@@ -14,6 +6,7 @@ import type { WaitOptions } from "../caller/handle.ts";
 import { errorOf, taskStates } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
+import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import { abortSignal, checkOptions, flag, integer, listOf, name, oneOf, oneOrMore, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
@@ -91,7 +84,7 @@ class NamedBatch implements Batch {
     for await (const { results } of pages(ask)) {
       for (const { key, taskId, state, output, error, fallbackFrom } of results) {
         const result: BatchResult = { key, taskId, state: taskStates.nameOf(state) };
-        if (output) result.output = this.#read(jsonOf(output));
+        if (output) result.output = await receive(this.#connection, this.#read, roles.output, output, { patienceMs });
         if (error) result.error = errorOf({ taskId, error });
         if (fallbackFrom) result.fallbackFrom = fallbackFrom;
         yield result;

@@ -1,14 +1,17 @@
 import { pause, type ReachError } from "@agent-reach/protocol";
 import { onAbort } from "../connection/abort.ts";
-import type { Connection } from "../connection/connection.ts";
+import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
+import type { Shipped } from "../payloads/cargo.ts";
+import { Departures } from "../payloads/departures.ts";
 import type { ReadJson } from "../values/json.ts";
 import { Cancellations } from "./cancellations.ts";
-import { type Draft, draftTask, parentFor } from "./draft.ts";
+import { type Draft, draftTask, load, parentFor } from "./draft.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { Exchange } from "./exchange.ts";
 import { Handle } from "./handle.ts";
 import { type CallerParts, isRefusal, Pending, quietly } from "./pending.ts";
+import { resendMs } from "./submissions.ts";
 import type { TaskOptions } from "./task-options.ts";
 
 /** How long `close` gives cancellations to reach a router. */
@@ -17,6 +20,7 @@ const lingerMs = 2_000;
 /** Starts tasks. In each method `task` is the handler that asks, if any: the new task is its child unless detached. */
 export class Caller {
   readonly #parts: CallerParts;
+  readonly #departures = new Departures();
 
   constructor(connection: Connection, read: ReadJson) {
     this.#parts = {
@@ -34,7 +38,8 @@ export class Caller {
   call(capability: string, input: unknown, options: TaskOptions | undefined, task?: CurrentTask): Promise<unknown> {
     const output = new Promise((resolve, reject) => {
       const draft = this.#draft(capability, input, options, task);
-      new Pending(this.#parts, draft.id, resolve, reject).call(draft);
+      if (this.#mustWait(draft)) this.#sendInTurn(draft, "call", resolve, reject);
+      else new Pending(this.#parts, draft.id, resolve, reject).call(draft);
     });
     return parentFor(task, options) ? quietly(output) : output;
   }
@@ -60,8 +65,9 @@ export class Caller {
     const detached = options?.detached === true;
     const resolve = (taskId: unknown): void =>
       stored(new Handle(this.#parts, taskId as string, detached, taskId !== draft.id));
-    new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
-    return draft.bytes;
+    if (this.#mustWait(draft)) this.#sendInTurn(draft, "submit", resolve, failed);
+    else new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
+    return draft.bytes + (draft.cargo?.bytes ?? 0);
   }
 
   async *stream(
@@ -118,6 +124,37 @@ export class Caller {
     this.#parts.exchange.close();
   }
 
+  #mustWait(draft: Draft): boolean {
+    if (draft.cargo) return true;
+    return !this.#departures.idle && linesOf(draft).some((line) => this.#departures.isBusy(line));
+  }
+
+  #sendInTurn(
+    draft: Draft,
+    how: "call" | "submit",
+    resolve: (value: unknown) => void,
+    reject: (error: ReachError) => void,
+  ): void {
+    const { cargo, signal, parent } = draft;
+    const shipped = cargo?.ship(this.#parts.connection.blobs, { signal, patienceMs: resendMs });
+    const stopListening = signal && onAbort(signal, () => refuse(abortedError(signal)));
+    let refused = false;
+    const refuse = (error: ReachError): void => {
+      stopListening?.();
+      if (isRefusal(error)) parent?.blameChild(error);
+      if (!refused) reject(error);
+      refused = true;
+    };
+    const leave = (ready: Shipped | undefined): void => {
+      if (refused) return;
+      if (parent?.ending) throw parent.ending;
+      stopListening?.();
+      if (ready) load(draft, ready);
+      new Pending(this.#parts, draft.id, resolve, reject)[how](draft);
+    };
+    this.#departures.inTurn(linesOf(draft), shipped, leave).catch(refuse);
+  }
+
   #draft(
     capability: string,
     input: unknown,
@@ -127,10 +164,19 @@ export class Caller {
   ): Draft {
     const parent = parentFor(task, options);
     try {
-      return draftTask(capability, input, options, parent, this.#parts.connection.limits.maxInlinePayloadBytes, batch);
+      return draftTask(capability, input, options, parent, this.#parts.connection.limits, batch);
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);
       throw error;
     }
   }
+}
+
+/** Where its order counts: on its ordering key, in its batch, and among the children whose ids follow from their uploads. */
+function linesOf({ orderingKey, spec, parent, id }: Draft): string[] {
+  const lines = [];
+  if (orderingKey !== undefined) lines.push(`key ${orderingKey}`);
+  if (spec.batch) lines.push(`batch ${spec.batch.batch}`);
+  if (parent && id === "") lines.push(`parent ${parent.taskId} ${parent.fence}`);
+  return lines;
 }

@@ -1,9 +1,10 @@
+import { defaultLimits } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
 import { Attempt } from "../agent/attempt.ts";
 import { draftTask } from "./draft.ts";
 
 const runOf = (taskId) => new Attempt({ taskId, fence: "f", contextId: "" }, {});
-const draft = (options, parent, input = 1) => draftTask("c", input, options, parent, 1_000);
+const draft = (options, parent, input = 1) => draftTask("c", input, options, parent, defaultLimits);
 
 test("a keyed child's id is the SHA-256 of its parent's id and its key, as a version 8 UUID", () => {
   expect(draft({ key: "k" }, runOf("p")).id).toBe("bbe4c563-6278-882d-ab3f-60fd7a97a08b");
@@ -38,7 +39,7 @@ test("a child of a task that is run again has a new id, and the request id of th
 });
 
 test("an item's key is its key in its batch, unless it names a child", () => {
-  const item = (parent) => draftTask("c", 1, { key: "k" }, parent, 1_000, "nightly").spec;
+  const item = (parent) => draftTask("c", 1, { key: "k" }, parent, defaultLimits, "nightly").spec;
   expect(item(undefined).batch).toEqual({ batch: "nightly", key: "k" });
   expect(item(runOf("p"))).toMatchObject({ id: draft({ key: "k" }, runOf("p")).id, batch: { key: "" } });
 });

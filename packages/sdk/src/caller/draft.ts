@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
-import { deliveries, priorities, ReachError, toPayload, uuidOf } from "@agent-reach/protocol";
+import { deliveries, packPayload, priorities, ReachError, toPayload, uuidOf } from "@agent-reach/protocol";
 import type { TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
 import { abortedError } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
-import { writeJson } from "../values/json.ts";
+import { type Cargo, type PayloadLimits, type Shipped, writePayload } from "../payloads/cargo.ts";
 import { checkOptions, name } from "../values/options.ts";
 import { type TaskOptions, taskRules } from "./task-options.ts";
 
 type Spec = MessageInitShape<typeof TaskSpecSchema>;
 
-/** A task that is ready to send: nothing in it can fail to be encoded, or change afterwards. */
+/** A task that is ready to send, once any `cargo` is: nothing in it can fail to be encoded, or change afterwards. */
 export interface Draft {
   id: string;
   spec: Spec;
@@ -21,6 +21,10 @@ export interface Draft {
   signal: AbortSignal | undefined;
   orderingKey: string | undefined;
   onDuplicate: TaskOptions["onDuplicate"];
+  /** An input that must be uploaded first. Until then the spec has none, and a child that has no key has no id. */
+  cargo: Cargo | undefined;
+  /** Only the entry that was asked for, and not one that is inherited, counts towards a default key. */
+  askedContextId: string;
 }
 
 /** Room for the ids, the numbers and the framing of one task. */
@@ -37,22 +41,23 @@ export function draftTask(
   input: unknown,
   options: TaskOptions | undefined,
   parent: CurrentTask | undefined,
-  maxInputBytes: number,
+  limits: PayloadLimits,
   batch?: string,
 ): Draft {
   name("the capability", capability);
   if (options !== undefined) checkOptions("a task", options, taskRules);
-  const json = writeJson("the input", input, maxInputBytes, "INVALID_INPUT");
+  const written = writePayload("the input", input, limits, "INVALID_INPUT");
+  const cargo = typeof written === "string" ? undefined : written;
+  const json = typeof written === "string" ? written : "";
   const spec: Spec = { id: "", capability, input: toPayload(json) };
   let characters = json.length + capability.length + (options ? applyOptions(spec, options) : 0);
 
   if (parent?.ending) throw parent.ending;
   if (options?.signal?.aborted) throw abortedError(options.signal);
+  const askedContextId = options?.context ?? "";
   if (parent) {
-    const key = options?.key ?? defaultKey(parent, spec, json);
-    spec.id = childId(parent.taskId, key);
-    // In a tree that is run again, each child asks the outside world under the id that it had the first time.
-    if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
+    const key = options?.key ?? (cargo ? undefined : defaultKey(parent, spec, askedContextId, json));
+    if (key !== undefined) nameChild(spec, parent, key);
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
     if (options?.context === undefined) spec.contextId = parent.contextId;
   } else if (options?.key === undefined || batch !== undefined) {
@@ -70,14 +75,32 @@ export function draftTask(
     characters += batch.length + key.length;
   }
   return {
-    id: spec.id,
+    id: spec.id as string,
     spec,
     bytes: fixedBytes + 3 * characters,
     parent,
     signal: options?.signal,
     orderingKey: options?.orderingKey,
     onDuplicate: options?.onDuplicate,
+    cargo,
+    askedContextId,
   };
+}
+
+/** Completes a draft whose cargo is in the hub. */
+export function load(draft: Draft, { payload, digest }: Shipped): void {
+  const { spec, parent } = draft;
+  spec.input = payload;
+  if (parent && draft.id === "") nameChild(spec, parent, defaultKey(parent, spec, draft.askedContextId, digest));
+  draft.id = spec.id as string;
+  draft.bytes += 3 * packPayload(payload).length;
+  draft.cargo = undefined;
+}
+
+function nameChild(spec: Spec, parent: CurrentTask, key: string): void {
+  spec.id = childId(parent.taskId, key);
+  // In a tree that is run again, each child asks the outside world under the id that it had the first time.
+  if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
 }
 
 const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "project"] as const;
@@ -110,9 +133,9 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   return characters;
 }
 
-function defaultKey(parent: CurrentTask, { capability, selector = {}, contextId = "" }: Spec, json: string): string {
+function defaultKey(parent: CurrentTask, { capability, selector = {} }: Spec, contextId: string, json: string): string {
   const { agent = "", instance = "", agentTags = [], version = "" } = selector;
-  // Work that is passed by reference differs in its entry alone. One that is inherited is not yet set, and does not count.
+  // Work that is passed by reference differs in its entry alone.
   const target = JSON.stringify([capability, agent, instance, agentTags, version, contextId]);
   const fingerprint = createHash("sha256").update(target).update(json).digest("hex");
   return `${fingerprint}#${parent.occurrence(fingerprint)}`;

@@ -1,9 +1,10 @@
-import { jsonOf, type ReachError } from "@agent-reach/protocol";
+import type { ReachError } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import * as wire from "@agent-reach/protocol/task";
 import { onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
+import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import { errorOf, type FinalState, type TaskState, taskStates } from "./task-info.ts";
 
@@ -44,11 +45,8 @@ export async function* followTask(
   const stop = new AbortController();
   const interrupt = (reason: ReachError): void => stop.abort(reason);
   const stopListening = signal && onAbort(signal, () => interrupt(abortedError(signal, id)));
-  const responses = connection.stream(RouterService.method.watchTask, () => ({ id, afterSeq, needsAgent }), {
-    signal: stop.signal,
-    principal: connection.self,
-    patienceMs: Number.POSITIVE_INFINITY,
-  });
+  const options = { signal: stop.signal, patienceMs: Number.POSITIVE_INFINITY };
+  const responses = connection.stream(RouterService.method.watchTask, () => ({ id, afterSeq, needsAgent }), options);
   try {
     if (signal?.aborted) throw abortedError(signal, id);
     for (;;) {
@@ -58,7 +56,12 @@ export async function* followTask(
       for (const event of next.value.events) {
         stop.signal.throwIfAborted();
         afterSeq = event.seq;
-        const shown = toTaskEvent(event, read);
+        const output = event.outcome?.output;
+        const shown = toTaskEvent(
+          event,
+          read,
+          output ? await receive(connection, read, roles.output, output, options) : null,
+        );
         if (shown?.type === "state" && shown.data.error) waiter?.blameChild(shown.data.error);
         if (shown) yield shown;
         if (event.outcome) return;
@@ -73,11 +76,15 @@ export async function* followTask(
 }
 
 /** Undefined for a kind of event that only a newer SDK knows. */
-function toTaskEvent({ seq: place, attempt, data, outcome }: wire.TaskEvent, read: ReadJson): TaskEvent | undefined {
+function toTaskEvent(
+  { seq: place, attempt, data, outcome }: wire.TaskEvent,
+  read: ReadJson,
+  output: unknown,
+): TaskEvent | undefined {
   const seq = Number(place);
   switch (data.case) {
     case "state":
-      return { seq, attempt, type: "state", data: toStateChange(data.value, outcome, read) };
+      return { seq, attempt, type: "state", data: toStateChange(data.value, outcome, output) };
     case "progressJson":
       return { seq, attempt, type: "progress", data: read(data.value) };
     case "deltaJson":
@@ -89,7 +96,7 @@ function toTaskEvent({ seq: place, attempt, data, outcome }: wire.TaskEvent, rea
   }
 }
 
-function toStateChange(state: wire.TaskState, outcome: wire.Outcome | undefined, read: ReadJson): StateChange {
-  if (state === wire.TaskState.SUCCEEDED) return { state: "succeeded", output: read(jsonOf(outcome?.output)) };
+function toStateChange(state: wire.TaskState, outcome: wire.Outcome | undefined, output: unknown): StateChange {
+  if (state === wire.TaskState.SUCCEEDED) return { state: "succeeded", output };
   return { state: taskStates.nameOf(state), ...(outcome && { error: errorOf(outcome) }) } as StateChange;
 }

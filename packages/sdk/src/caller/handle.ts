@@ -1,8 +1,9 @@
 import { maxErrorBytes } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
-import type { Task } from "@agent-reach/protocol/task";
+import { type Task, TaskState } from "@agent-reach/protocol/task";
 import { type CurrentTask, currentTask } from "../connection/current-task.ts";
-import { abortSignal, checkOptions, id, integer, text } from "../values/options.ts";
+import { receive, roles } from "../payloads/receive.ts";
+import { abortSignal, checkOptions, flag, id, integer, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { type CallerParts, Pending, quietly } from "./pending.ts";
@@ -18,6 +19,11 @@ export interface WatchOptions extends WaitOptions {
   after?: number | undefined;
 }
 
+export interface GetOptions {
+  /** With `false`, `input` and `output` are left out, which spares the transfer of large ones. */
+  payloads?: boolean | undefined;
+}
+
 /** A stored task. Any program can make one from the id, with `mesh.task(id)`. */
 export interface TaskHandle<Output = unknown> {
   readonly id: string;
@@ -26,7 +32,7 @@ export interface TaskHandle<Output = unknown> {
   /** Waits, through any outage, for the task to end. It gives the output, or throws the task's error. */
   result(options?: WaitOptions): Promise<Output>;
   /** The task as it is now. */
-  get(): Promise<TaskInfo<Output>>;
+  get(options?: GetOptions): Promise<TaskInfo<Output>>;
   /** Cancels the task and its descendants. It gives the final state: "canceled", unless the task had ended first. */
   cancel(reason?: string): Promise<FinalState>;
   /** Yields the task's events, past ones too, and ends after the final state, whichever that is. */
@@ -57,10 +63,17 @@ export class Handle implements TaskHandle {
     return waiter ? quietly(result) : result;
   }
 
-  async get(): Promise<TaskInfo> {
+  async get(options: GetOptions = {}): Promise<TaskInfo> {
     id("the task's id", this.id);
-    const { task } = await this.#parts.connection.unary(RouterService.method.getTask, { id: this.id });
-    return toTaskInfo(task as Task, this.#parts.read);
+    checkOptions("get", options, { payloads: flag });
+    const { connection, read } = this.#parts;
+    const task = (await connection.unary(RouterService.method.getTask, { id: this.id })).task as Task;
+    if (options.payloads === false) return toTaskInfo(task);
+    const [input, output] = await Promise.all([
+      receive(connection, read, roles.input, task.input),
+      task.state === TaskState.SUCCEEDED ? receive(connection, read, roles.output, task.output) : undefined,
+    ]);
+    return toTaskInfo(task, input, output);
   }
 
   async cancel(reason = ""): Promise<FinalState> {

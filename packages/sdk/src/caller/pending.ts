@@ -1,8 +1,9 @@
-import { jsonOf, ReachError } from "@agent-reach/protocol";
+import { inlineJsonOf, messageOf, namesBlobs, ReachError } from "@agent-reach/protocol";
 import { type Outcome, TaskState } from "@agent-reach/protocol/task";
 import { onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
+import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import type { Cancellations } from "./cancellations.ts";
 import type { Draft } from "./draft.ts";
@@ -49,6 +50,7 @@ export class Pending implements Submitter, Waiter {
   #stopListening: (() => void) | undefined;
   /** For a task that was given up on its way: told whether it was stored after all. */
   #answered: ((stored: boolean) => void) | undefined;
+  #download: AbortController | undefined;
   #isCall = false;
   #settled = false;
 
@@ -108,8 +110,8 @@ export class Pending implements Submitter, Waiter {
     // Text that a router should never have let in fails this call alone, and not the stream.
     try {
       if (outcome.state !== TaskState.SUCCEEDED) throw errorOf(outcome);
-      const output = this.#parts.read(jsonOf(outcome.output));
-      if (this.#settle()) this.#resolve(output);
+      if (namesBlobs(outcome.output)) void this.#fetch(outcome);
+      else this.#succeed(this.#parts.read(inlineJsonOf(outcome.output)));
     } catch (cause) {
       const unreadable = `the outcome of task ${this.#taskId} is not JSON`;
       const error = cause instanceof ReachError ? cause : new ReachError("INVALID_OUTPUT", unreadable, { cause });
@@ -123,6 +125,23 @@ export class Pending implements Submitter, Waiter {
     if (!this.#settle()) return;
     if (isRefusal(error)) this.#handler?.blameChild(error);
     this.#reject(error);
+  }
+
+  #succeed(output: unknown): void {
+    if (this.#settle()) this.#resolve(output);
+  }
+
+  async #fetch({ output }: Outcome): Promise<void> {
+    if (this.#settled) return;
+    const { connection, read } = this.#parts;
+    this.#download = new AbortController();
+    const options = { signal: this.#download.signal, patienceMs: Number.POSITIVE_INFINITY };
+    try {
+      this.#succeed(await receive(connection, read, roles.output, output, options));
+    } catch (cause) {
+      const reason = cause instanceof ReachError ? cause.reason : "INTERNAL";
+      this.failed(new ReachError(reason, messageOf(cause), { taskId: this.#taskId }));
+    }
   }
 
   /** Somebody else started that task, so with no submission of its own this never cancels it. */
@@ -173,6 +192,7 @@ export class Pending implements Submitter, Waiter {
   #settle(): boolean {
     if (this.#settled) return false;
     this.#settled = true;
+    this.#download?.abort();
     this.#stopListening?.();
     this.#resumeHandler?.();
     return true;

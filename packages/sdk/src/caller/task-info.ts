@@ -1,15 +1,6 @@
-import {
-  type Delivery,
-  deliveries,
-  fromFailure,
-  jsonOf,
-  type Priority,
-  priorities,
-  ReachError,
-} from "@agent-reach/protocol";
+import { type Delivery, deliveries, fromFailure, type Priority, priorities, ReachError } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/task";
 import { EnumNames } from "../values/enums.ts";
-import type { ReadJson } from "../values/json.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type { Usage } from "../values/usage.ts";
 
@@ -108,8 +99,7 @@ export interface TaskInfo<Output = unknown> {
 export const taskStates = new EnumNames<TaskState>(wire.TaskState);
 const attemptOutcomes = new EnumNames<NonNullable<AttemptInfo["outcome"]>>(wire.AttemptOutcome);
 
-/** With no `read`, the payloads are left out. */
-export function toTaskInfo(task: wire.Task, read?: ReadJson): TaskInfo {
+export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): TaskInfo {
   const { selector, waitingFor } = task;
   return {
     id: task.id,
@@ -145,8 +135,8 @@ export function toTaskInfo(task: wire.Task, read?: ReadJson): TaskInfo {
     cachedFrom: task.cachedFrom || undefined,
     fallbackFrom: task.fallbackFrom || undefined,
     usage: task.usage && toUsage(task.usage),
-    input: read?.(jsonOf(task.input)),
-    output: task.state === wire.TaskState.SUCCEEDED ? read?.(jsonOf(task.output)) : undefined,
+    input,
+    output,
     error: task.error && errorOf({ taskId: task.id, error: task.error }),
     waitingFor: waitingFor && toWaitingFor(waitingFor),
     createdAt: dateOf(task.createdAtMs),

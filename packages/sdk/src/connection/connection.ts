@@ -12,6 +12,7 @@ import {
   type ResponseOf,
 } from "@agent-reach/protocol";
 import type { DescMethod } from "@bufbuild/protobuf";
+import { Blobs } from "../payloads/blobs.ts";
 import { onAbort } from "./abort.ts";
 import { type ActOptions, currentTask, outsideTask } from "./current-task.ts";
 import type { Settings } from "./settings.ts";
@@ -29,6 +30,7 @@ export interface RequestOptions {
 export interface RouterLimits {
   leaseMs: number;
   maxInlinePayloadBytes: number;
+  maxPayloadBytes: number;
   maxBatchTasks: number;
 }
 
@@ -62,6 +64,7 @@ export class Connection {
   readonly self: Principal;
   /** From the latest `Welcome` on any link. */
   limits: RouterLimits = defaultLimits;
+  readonly blobs: Blobs = new Blobs(this);
   readonly #closing = new AbortController();
   #preferred = 0;
   #channel: Channel | undefined;

@@ -17,6 +17,10 @@ interface Waiting<Item, Result> {
 
 const maxUnsentBytes = 64 * 1024 * 1024;
 
+export function laneOf({ attempt }: Principal): string {
+  return attempt ? `${attempt.taskId}/${attempt.fence}` : "";
+}
+
 /** Sends in batches. Each sender, the program or one attempt, has one call under way, which keeps its order. */
 export class Lanes<Item, Result> {
   readonly #options: LanesOptions<Item, Result>;
@@ -33,8 +37,7 @@ export class Lanes<Item, Result> {
       const message = `${maxUnsentBytes} bytes of ${this.#options.what} are not yet sent; await some before sending more`;
       throw new ReachError("QUEUE_FULL", message);
     }
-    const { attempt } = principal;
-    const key = attempt ? `${attempt.taskId}/${attempt.fence}` : "";
+    const key = laneOf(principal);
     const lane = this.#lanes.get(key) ?? this.#open(key, principal);
     this.#unsentBytes += bytes;
     return new Promise((resolve, reject) => lane.waiting.push({ item, bytes, resolve, reject }));

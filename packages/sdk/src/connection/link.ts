@@ -145,6 +145,7 @@ export class Link<M extends DescMethod> {
       this.#connection.limits = {
         leaseMs: welcome.leaseMs || defaultLimits.leaseMs,
         maxInlinePayloadBytes: welcome.maxInlinePayloadBytes || defaultLimits.maxInlinePayloadBytes,
+        maxPayloadBytes: welcome.maxPayloadBytes || defaultLimits.maxPayloadBytes,
         maxBatchTasks: welcome.maxBatchTasks || defaultLimits.maxBatchTasks,
       };
       clearTimeout(stream.silence);

@@ -1,6 +1,8 @@
-import { jsonOf } from "@agent-reach/protocol";
+import { inlineJsonOf, namesBlobs } from "@agent-reach/protocol";
 import { ContextService, type Entry } from "@agent-reach/protocol/context";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
+import type { TransferOptions } from "../payloads/blobs.ts";
+import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import { checkOptions, flag, id } from "../values/options.ts";
 import { type ContextEntry, type HiddenEntry, toContextEntry } from "./entry.ts";
@@ -42,12 +44,16 @@ export class EntryReader {
   }
 
   /** The entries as users are given them. */
-  async show(entries: readonly Entry[]): Promise<Link[]> {
-    return entries.map((entry) =>
-      entry.hidden
-        ? { id: entry.id, parents: entry.parentIds, hidden: true }
-        : toContextEntry(entry, entry.content && this.#read(jsonOf(entry.content))),
-    );
+  async show(entries: readonly Entry[], options?: TransferOptions): Promise<Link[]> {
+    const fetched = new Map<Entry, unknown>();
+    const fetch = async (entry: Entry): Promise<void> =>
+      void fetched.set(entry, await receive(this.#connection, this.#read, roles.content, entry.content, options));
+    await Promise.all(entries.filter(({ content }) => namesBlobs(content)).map(fetch));
+    return entries.map((entry) => {
+      if (entry.hidden) return { id: entry.id, parents: entry.parentIds, hidden: true };
+      if (fetched.has(entry)) return toContextEntry(entry, fetched.get(entry));
+      return toContextEntry(entry, entry.content && this.#read(inlineJsonOf(entry.content)));
+    });
   }
 
   async #fetch(
@@ -56,7 +62,7 @@ export class EntryReader {
   ): Promise<Link> {
     const principal = this.#connection.reader();
     const { entry } = await this.#connection.unary(getEntry, request, { principal, ...options });
-    return (await this.show([entry as Entry]))[0] as Link;
+    return (await this.show([entry as Entry], options))[0] as Link;
   }
 
   async #walk(

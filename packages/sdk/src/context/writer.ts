@@ -3,7 +3,9 @@ import {
   fromFailure,
   maxAudience,
   maxWrittenEntries,
+  type PayloadData,
   type Principal,
+  packPayload,
   quote,
   ReachError,
   toPayload,
@@ -18,8 +20,11 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
 import { type ActOptions, type CurrentTask, currentTask } from "../connection/current-task.ts";
-import { Lanes } from "../connection/lanes.ts";
-import { type ReadJson, writeJson } from "../values/json.ts";
+import { Lanes, laneOf } from "../connection/lanes.ts";
+import { type Shipped, writePayload } from "../payloads/cargo.ts";
+import { Departures } from "../payloads/departures.ts";
+import { roles, showPayload } from "../payloads/receive.ts";
+import type { ReadJson } from "../values/json.ts";
 import {
   anything,
   callback,
@@ -39,7 +44,7 @@ import type { EntryReader } from "./reader.ts";
 export interface NewEntry {
   /** "note" by default. */
   type?: EntryType | undefined;
-  /** Any JSON value. */
+  /** Any JSON value, in which there may be files and other bytes. */
   content?: unknown;
   /** A line or two that stand for the content. */
   summary?: string | undefined;
@@ -90,6 +95,7 @@ export class EntryWriter {
   readonly #reader: EntryReader;
   readonly #read: ReadJson;
   readonly #lanes: Lanes<Outgoing, Written>;
+  readonly #departures = new Departures();
 
   constructor(connection: Connection, reader: EntryReader, read: ReadJson) {
     this.#connection = connection;
@@ -107,19 +113,16 @@ export class EntryWriter {
     if (options !== undefined) checkOptions("context.write", options, optionRules);
     const connection = this.#connection;
     const task = options?.detached ? undefined : currentTask(connection.namespace);
-    const json = writeJson(
-      "the entry's content",
-      entry.content,
-      connection.limits.maxInlinePayloadBytes,
-      "INVALID_ARGUMENT",
-    );
-    const key = keyFor(entry, json, task);
+    const author = connection.author(options ?? {});
+    const content = writePayload(roles.content.what, entry.content, connection.limits, roles.content.malformed);
+    const keyOf = keyMaker(entry, task);
+    const keyed = entry.key !== undefined || task !== undefined;
     const sent = {
       // Anyone can see an id, so that of an entry with an audience must not tell its time.
-      id: entry.id ?? (key ? "" : entry.visibleTo ? randomUUID() : v7()),
-      key,
+      id: entry.id ?? (keyed ? "" : entry.visibleTo ? randomUUID() : v7()),
+      key: undefined as string | undefined,
       type: entry.type ?? "note",
-      content: toPayload(json),
+      content: undefined as PayloadData | undefined,
       summary: entry.summary ?? "",
       tags: distinct(entry.tags),
       parentIds: distinct(entry.parents ?? task?.lineage.nextParents()),
@@ -127,14 +130,29 @@ export class EntryWriter {
       retention: retentions.numbersOf(entry.retention)[0],
       visibleTo: entry.visibleTo && { names: distinct(entry.visibleTo) },
     };
-    const names = [sent.type, sent.summary, sent.project, key, sent.tags, sent.parentIds, entry.visibleTo].join();
-    const bytes = overheadBytes + Buffer.byteLength(json) + 3 * names.length;
-    const { result, call } = await this.#lanes.add(connection.author(options ?? {}), sent, bytes);
+    const leave = ({ payload, digest }: Shipped): Promise<Written> => {
+      sent.content = payload;
+      sent.key = keyOf(digest);
+      const names = [
+        sent.type,
+        sent.summary,
+        sent.project,
+        sent.key,
+        sent.tags,
+        sent.parentIds,
+        sent.visibleTo?.names,
+      ].join();
+      return this.#lanes.add(author, sent, overheadBytes + Buffer.byteLength(packPayload(payload)) + 3 * names.length);
+    };
+    const ready =
+      typeof content === "string"
+        ? { payload: toPayload(content), digest: content }
+        : content.ship(connection.blobs, {}, sent.visibleTo !== undefined);
+    const mustWait = ready instanceof Promise || this.#departures.isBusy(laneOf(author));
+    const { result, call } = await (mustWait ? this.#departures.inTurn([laneOf(author)], ready, leave) : leave(ready));
 
     if (result.warning) (options?.onWarning ?? warnOnce)(result.warning);
-    const earlier = result.duplicate
-      ? await this.#reader.link(result.id, { principal: connection.author(options ?? {}) })
-      : undefined;
+    const earlier = result.duplicate ? await this.#reader.link(result.id, { principal: author }) : undefined;
     // Writes that were made side by side end in turns of their own, so that a call right after each carries that one.
     if (task) await new Promise(setImmediate);
     task?.lineage.wrote(result.id, earlier?.parents ?? sent.parentIds);
@@ -155,7 +173,10 @@ export class EntryWriter {
       expiresAtMs: result.expiresAtMs,
       erasedAtMs: 0n,
     };
-    return toContextEntry(facts, this.#read(json));
+    return toContextEntry(
+      facts,
+      typeof content === "string" ? this.#read(content) : showPayload(this.#read, roles.content, content.value),
+    );
   }
 
   async erase(entryId: string): Promise<void> {
@@ -165,8 +186,9 @@ export class EntryWriter {
   }
 
   /** Resolves when every entry given so far is stored or has failed. */
-  flushed(): Promise<void> {
-    return this.#lanes.flushed();
+  async flushed(): Promise<void> {
+    await this.#departures.flushed();
+    await this.#lanes.flushed();
   }
 
   async #send(principal: Principal, entries: Outgoing[]): Promise<(Written | ReachError)[]> {
@@ -181,14 +203,18 @@ function distinct(names: readonly string[] | undefined): string[] {
 
 /**
  * By default a handler's entry is known by what it says, and by how often this run has said it. The parents that the
- * mesh chose do not count, since a run that goes in another order would be given others.
+ * mesh chose do not count, since a run that goes in another order would be given others. The key is made in a
+ * second step, from the content's JSON or digest, which an upload may have to give.
  */
-function keyFor(entry: NewEntry, json: string, task: CurrentTask | undefined): string | undefined {
+function keyMaker(entry: NewEntry, task: CurrentTask | undefined): (content: string) => string | undefined {
   const { type = "note", summary, tags, parents, project, retention, visibleTo, key } = entry;
   // The hub refuses a key that stands beside an id, or outside a handler.
-  if (!task || entry.id !== undefined) return key;
+  if (!task || entry.id !== undefined) return () => key;
   const described = JSON.stringify([type, summary, tags, parents, project, retention, visibleTo]);
-  const fingerprint = createHash("sha256").update(described).update(json).digest("hex");
+  return (content) => keyWithin(task, key, createHash("sha256").update(described).update(content).digest("hex"));
+}
+
+function keyWithin(task: CurrentTask, key: string | undefined, fingerprint: string): string {
   if (key === undefined) return `${fingerprint}#${task.occurrence(fingerprint)}`;
   const { fingerprints } = task.lineage;
   if ((fingerprints.get(key) ?? fingerprint) !== fingerprint) {

@@ -1,8 +1,8 @@
-import { messageOf, quote, ReachError } from "@agent-reach/protocol";
-import { Ajv, type AnySchemaObject, type ErrorObject, type Options, type ValidateFunction } from "ajv";
-import { Ajv2019 } from "ajv/dist/2019.js";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import formats from "ajv-formats";
+import { createRequire } from "node:module";
+import type { Ajv, AnySchemaObject, ErrorObject, Options, ValidateFunction } from "ajv";
+import type { FormatsPlugin } from "ajv-formats";
+import { messageOf, ReachError } from "./errors.ts";
+import { quote } from "./names.ts";
 import { compilePattern } from "./schema-pattern.ts";
 
 /** Gives what is wrong with a value, naming the field from `root` down, or undefined if nothing is. */
@@ -18,26 +18,31 @@ const options: Options = {
   code: { regExp: Object.assign((source: string) => compilePattern(source), { code: "compilePattern" }) },
 };
 
-type Dialect = typeof Ajv | typeof Ajv2019 | typeof Ajv2020;
-const dialects: [RegExp, Dialect][] = [
-  [/2020-12/, Ajv2020],
-  [/2019-09/, Ajv2019],
-  [/draft-0[67]/, Ajv],
+/** Ajv is slow to load, and most programs that use the SDK never need it. */
+const load = (module: string): unknown => createRequire(import.meta.url)(module);
+
+const dialects: [RegExp, module: string][] = [
+  [/2020-12/, "ajv/dist/2020.js"],
+  [/2019-09/, "ajv/dist/2019.js"],
+  [/draft-0[67]/, "ajv"],
 ];
-const metaCheckers = new Map<Dialect, InstanceType<Dialect>>();
+const metaCheckers = new Map<typeof Ajv, Ajv>();
 
 function compile(given: AnySchemaObject | boolean): ValidateFunction {
   // The dialect's address has many spellings, so it only chooses the compiler.
   const { $schema = "2020-12", ...keywords } = typeof given === "object" ? given : {};
   const schema = typeof given === "object" && !Array.isArray(given) ? keywords : given;
-  const Dialect = dialects.find(([name]) => name.test($schema))?.[1];
-  if (!Dialect) throw new Error(`its $schema is ${quote(String($schema))}; use draft 2020-12, 2019-09, 07 or 06`);
+  const module = dialects.find(([name]) => name.test($schema))?.[1];
+  if (!module) throw new Error(`its $schema is ${quote(String($schema))}; use draft 2020-12, 2019-09, 07 or 06`);
   if (keywords.$async) throw new Error("$async is not supported");
+  const Dialect = load(module) as typeof Ajv;
   const metaChecker = metaCheckers.get(Dialect) ?? new Dialect({ strict: false, logger: false });
   metaCheckers.set(Dialect, metaChecker);
   metaChecker.validateSchema(schema, true);
   // A compiler of its own, so that no schema's `$id` can touch another's.
-  return formats.default(new Dialect({ ...options, meta: false, validateSchema: false })).compile(schema);
+  return (load("ajv-formats") as FormatsPlugin)(
+    new Dialect({ ...options, meta: false, validateSchema: false }),
+  ).compile(schema);
 }
 
 /** Throws `INVALID_ARGUMENT` if the text is not a JSON Schema. `what` names it in that message. */

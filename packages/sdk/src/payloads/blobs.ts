@@ -1,0 +1,100 @@
+import { createHash, randomBytes } from "node:crypto";
+import {
+  type BlobRef,
+  chunkBytes,
+  hasReason,
+  pause,
+  type RequestInit,
+  type ResponseOf,
+  saltBytes,
+} from "@agent-reach/protocol";
+import { BlobService } from "@agent-reach/protocol/blob";
+import type { DescMethod } from "@bufbuild/protobuf";
+import type { Connection, RequestOptions } from "../connection/connection.ts";
+
+export type TransferOptions = Pick<RequestOptions, "signal" | "patienceMs">;
+
+const { startUpload, writeChunk, finishUpload, readChunk } = BlobService.method;
+/** Of one connection, however many blobs it moves: it bounds what the router and the hub hold on its behalf. */
+const maxCalls = 3;
+const defaultPatienceMs = 2_000;
+
+const idOf = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
+
+/** Moves blobs to and from the hub, a few chunks at a time. After a break, a transfer goes on from the chunk it was at. */
+export class Blobs {
+  readonly #connection: Connection;
+  readonly #waiting = new Set<() => void>();
+  #calls = 0;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** One that is `secret` is salted, so that nobody can find it by guessing what it holds. */
+  async upload(content: Uint8Array, secret: boolean, options: TransferOptions): Promise<BlobRef> {
+    const bytes = secret ? Buffer.concat([randomBytes(saltBytes), content]) : content;
+    const blob = { id: idOf(bytes), size: content.length, unsaltedId: secret ? idOf(content) : undefined };
+    const { uploadId } = await this.#call(startUpload, { blob }, options);
+    if (uploadId === "") return blob;
+    await eachChunk(bytes, (number, data) => this.#call(writeChunk, { uploadId, number, data }, options));
+    await this.#call(finishUpload, { uploadId, blobId: blob.id }, options);
+    return blob;
+  }
+
+  /** The bytes have their `ArrayBuffer` to themselves. */
+  async download(
+    { id: blobId, size, unsaltedId }: BlobRef,
+    options: TransferOptions,
+  ): Promise<Uint8Array<ArrayBuffer>> {
+    const bytes = new Uint8Array(size + (unsaltedId ? saltBytes : 0));
+    await eachChunk(bytes, async (number, place) => {
+      place.set((await this.#call(readChunk, { blobId, number }, options)).data);
+    });
+    return unsaltedId ? bytes.slice(saltBytes) : bytes;
+  }
+
+  /** It waits out an outage without its turn, so that a patient transfer does not hold up the failure of another. */
+  async #call<M extends DescMethod>(
+    method: M,
+    request: RequestInit<M>,
+    { signal, patienceMs = defaultPatienceMs }: TransferOptions,
+  ): Promise<ResponseOf<M>> {
+    let failingSince: number | undefined;
+    for (let failures = 1; ; failures++) {
+      if (this.#calls < maxCalls) this.#calls++;
+      else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+      try {
+        return await this.#connection.unary(method, request, { signal, patienceMs: 0 });
+      } catch (error) {
+        failingSince ??= performance.now();
+        if (!hasReason(error, "UNAVAILABLE") || performance.now() - failingSince >= patienceMs) throw error;
+      } finally {
+        this.#passTurn();
+      }
+      await pause(this.#connection.retryDelayMs(failures), signal ?? this.#connection.closed);
+    }
+  }
+
+  #passTurn(): void {
+    const [next] = this.#waiting;
+    if (next) this.#waiting.delete(next);
+    else this.#calls--;
+    next?.();
+  }
+}
+
+async function eachChunk(
+  bytes: Uint8Array,
+  move: (number: number, chunk: Uint8Array) => Promise<unknown>,
+): Promise<void> {
+  function* numbers(): Generator<number> {
+    for (let number = 0; number * chunkBytes < bytes.length; number++) yield number;
+  }
+  // The lanes share the generator, so one that fails ends it for all.
+  const shared = numbers();
+  const lane = async (): Promise<void> => {
+    for (const number of shared) await move(number, bytes.subarray(number * chunkBytes, (number + 1) * chunkBytes));
+  };
+  await Promise.all(Array.from({ length: maxCalls }, lane));
+}
