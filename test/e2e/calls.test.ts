@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import { aborted, collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const maxInlinePayloadBytes = 64 * 1024;
-const scene = useTwoRouters({ maxInlinePayloadBytes, maxBatchTasks: 100 });
+const maxPayloadBytes = 2 * maxInlinePayloadBytes;
+const scene = useTwoRouters({ maxInlinePayloadBytes, maxPayloadBytes, maxBatchTasks: 100 });
 const echo = (input) => input;
 const textOfBytes = (bytes) => "x".repeat(bytes - 2);
 
@@ -65,7 +66,7 @@ describe("call", () => {
       [["text.clean", cycle], "INVALID_INPUT", "circular"],
       [["text.clean", 1n], "INVALID_INPUT", "BigInt"],
       [["text.clean", deep], "TOO_LARGE", "128"],
-      [["text.clean", textOfBytes(maxInlinePayloadBytes + 1)], "TOO_LARGE", `${maxInlinePayloadBytes}`],
+      [["text.clean", textOfBytes(maxPayloadBytes + 1)], "TOO_LARGE", `${maxPayloadBytes}`],
       [["text.clean", 1, { timeout: 5 }], "INVALID_ARGUMENT", "timeoutMs"],
       [["text.clean", 1, { version: "soon" }], "INVALID_ARGUMENT", "soon"],
     ];

@@ -18,7 +18,7 @@ export interface LineResult {
  * How many outcomes are awaited at once. A wide window spares round trips to history, which may be busy, and a narrow
  * one spares memory, so it follows the largest output so far.
  */
-const [minWindow, maxWindow] = [64, 1000];
+const [firstWindow, maxWindow] = [8, 1000];
 const windowLength = 32 * 1024 * 1024;
 
 /** A handler's own error cannot have these reasons. */
@@ -26,7 +26,7 @@ const statesByReason: Partial<Record<string, FinalState>> = { TIMED_OUT: "timed_
 
 /** Yields each line's result, in order, as soon as it and those before it have ended. */
 export async function* collect(mesh: Mesh, receipts: Spool<Receipt>, progress: Progress): AsyncGenerator<LineResult> {
-  let window = minWindow;
+  let window = firstWindow;
   let largest = 1;
   for await (const chunk of receipts.read()) {
     const asked: Promise<LineResult>[] = [];
@@ -34,11 +34,15 @@ export async function* collect(mesh: Mesh, receipts: Spool<Receipt>, progress: P
       for (const next of chunk.slice(index + asked.length, index + window)) asked.push(resultOf(mesh, next));
       progress.awaited = receipt;
       const result = await (asked.shift() as Promise<LineResult>);
-      if (result.output instanceof JsonText) largest = Math.max(largest, result.output.text.length);
-      window = Math.max(minWindow, Math.min(window + 1, maxWindow, Math.floor(windowLength / largest)));
+      if (result.output instanceof JsonText) largest = Math.max(largest, lengthOf(result.output));
+      window = Math.max(1, Math.min(window + 1, maxWindow, Math.floor(windowLength / largest)));
       yield result;
     }
   }
+}
+
+function lengthOf({ text, attachments }: JsonText): number {
+  return attachments.reduce((sum, { value }) => sum + (value instanceof Blob ? value.size : value.length), text.length);
 }
 
 function resultOf(mesh: Mesh, receipt: Receipt): Promise<LineResult> {

@@ -45,8 +45,17 @@ export async function readInput(capability: string, path: string, flags: TaskFla
   // A file is known by its path, so that it can be edited. A pipe has only what came through it.
   const real = path !== "-" && (await stat(path)).isFile() ? await realpath(path) : undefined;
   // These can change an answer, so with others the earlier results do not stand.
-  const { agent, agentTag = [], instance, version, context } = flags;
-  const identity = [real ?? content.digest("hex"), capability, agent, agentTag.toSorted(), instance, version, context];
+  const { agent, agentTag = [], instance, version, context, project } = flags;
+  const identity = [
+    real ?? content.digest("hex"),
+    capability,
+    agent,
+    agentTag.toSorted(),
+    instance,
+    version,
+    context,
+    project,
+  ];
   const suffix = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 12);
   return { file, count, lines, defaultName: `${real ? stemOf(real) : "stdin"}-${suffix}` };
 }

@@ -2,12 +2,15 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { readJsonLines } from "./json-lines.ts";
 
+const maxBytes = 1024 * 1024;
+
 async function read(content, chunkBytes = 65_536) {
   const bytes = Buffer.from(content);
   const starts = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, n) => n * chunkBytes);
   const chunks = starts.map((start) => bytes.subarray(start, start + chunkBytes));
   const lines = [];
-  for await (const line of readJsonLines("in.jsonl", Readable.from(chunks, { objectMode: false }))) lines.push(line);
+  for await (const line of readJsonLines("in.jsonl", Readable.from(chunks, { objectMode: false }), maxBytes))
+    lines.push(line);
   return lines;
 }
 
@@ -48,5 +51,5 @@ test.each([
 
 test("a line that never ends is refused", async () => {
   const endless = new Readable({ read: () => endless.push("1".repeat(65_536)) });
-  await expect(readJsonLines("stdin", endless).next()).rejects.toMatchObject({ reason: "TOO_LARGE" });
+  await expect(readJsonLines("stdin", endless, maxBytes).next()).rejects.toMatchObject({ reason: "TOO_LARGE" });
 });

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { Readable } from "node:stream";
-import { hasReason, parsePayload, ReachError } from "@agent-reach/protocol";
-import { cannotRead, maxJsonBytes } from "../input/read-json.ts";
+import { hasReason, parsePayload, payloadCeilingBytes, ReachError } from "@agent-reach/protocol";
+import { cannotRead } from "../input/read-json.ts";
 
 export interface JsonLine {
   /** From 1, as an editor counts. */
@@ -13,20 +13,24 @@ export interface JsonLine {
 const splitArray = `write one item on each line, as "jq -c '.[]'" does`;
 
 /** Yields each value of a JSON Lines file, and throws at the first line that is not one. `file` names it in errors. */
-export async function* readJsonLines(file: string, stream: Readable): AsyncGenerator<JsonLine, void> {
+export async function* readJsonLines(
+  file: string,
+  stream: Readable,
+  maxBytes: number = payloadCeilingBytes,
+): AsyncGenerator<JsonLine, void> {
   let line = 0;
   let values = 0;
   let last: JsonLine | undefined;
-  for await (const raw of rawLines(file, stream)) {
+  for await (const raw of rawLines(file, stream, maxBytes)) {
     const where = `${file}:${++line}`;
-    if (raw.length > maxJsonBytes) {
+    if (raw.length > maxBytes) {
       const advice =
         values === 0 && /^\W{0,3}\[/.test(raw)
           ? `if the file is a JSON array, ${splitArray}`
           : "send it in smaller parts";
       throw new ReachError(
         "TOO_LARGE",
-        `${where}: the line is over ${maxJsonBytes} bytes, more than a mesh takes; ${advice}`,
+        `${where}: the line is over ${maxBytes} bytes, more than a mesh takes; ${advice}`,
       );
     }
     const bytes = Buffer.from(raw, "latin1");
@@ -37,7 +41,7 @@ export async function* readJsonLines(file: string, stream: Readable): AsyncGener
     const json = bytes.toString().trim();
     if (json === "") continue;
     try {
-      parsePayload(`${where}: the line`, json, maxJsonBytes, "INVALID_ARGUMENT");
+      parsePayload(`${where}: the line`, json, maxBytes, "INVALID_ARGUMENT");
     } catch (error) {
       throw hasReason(error, "INVALID_ARGUMENT")
         ? invalid(`${error.message}; ${adviceFor(json, values === 0)}`)
@@ -57,15 +61,18 @@ export async function* readJsonLines(file: string, stream: Readable): AsyncGener
  * Lines with one character for each byte, so that a fault of encoding has a line too. One that is too long is given
  * as soon as that is known. Node's readline would hold it whole.
  */
-async function* rawLines(file: string, stream: Readable): AsyncGenerator<string, void> {
+async function* rawLines(file: string, stream: Readable, maxBytes: number): AsyncGenerator<string, void> {
   let rest = "";
+  let afterCr = false;
   try {
     for await (const chunk of stream.setEncoding("latin1")) {
-      // A CR at the very end may be half of a CRLF.
-      const lines = (rest + chunk).split(/\r?\n|\r(?!$)/);
+      // A CRLF may be cut in two. Only the new chunk is searched, or a long line would be searched again and again.
+      const lines: string[] = (afterCr ? chunk.replace(/^\n/, "") : chunk).split(/\r\n?|\n/);
+      afterCr = chunk.endsWith("\r");
+      lines[0] = rest + lines[0];
       rest = lines.pop() as string;
       yield* lines;
-      if (rest.length > maxJsonBytes) break;
+      if (rest.length > maxBytes) break;
     }
   } catch (error) {
     throw cannotRead(JSON.stringify(file), error as NodeJS.ErrnoException);

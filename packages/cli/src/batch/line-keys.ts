@@ -1,13 +1,16 @@
 // A line's key follows from what it says, and not from where it stands or how it is laid out, so that a file can be
 // edited between runs. Changing how it is made would make interrupted batches run everything again.
 import { createHash } from "node:crypto";
-
-const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+import { tokensOf } from "../json-tokens.ts";
 
 /** The same for any spacing, order of members and escapes. Numbers count by their digits. `json` must be valid. */
 export function digestOf(capability: string, json: string): string {
   // As marked strings, numbers lose no digit to the parser.
-  const marked = json.replace(stringOrNumber, (token) => (token[0] === '"' ? `"s${token.slice(1)}` : `"n${token}"`));
+  const marked = Array.from(tokensOf(json), ([start, end]) => {
+    const token = json.slice(start, end);
+    if (token[0] === '"') return `"s${token.slice(1)}`;
+    return /^[-\d]/.test(token) ? `"n${token}"` : token;
+  }).join("");
   const canonical = JSON.stringify([capability, JSON.parse(marked)], sortMembers);
   return createHash("sha256").update(canonical).digest("hex").slice(0, 32);
 }

@@ -104,7 +104,7 @@ export class Progress {
     if (!awaited || !("id" in awaited)) return;
     const { line, id } = awaited;
     const task = mesh.task(id);
-    const wait = (await task.get().catch(() => {}))?.waitingFor;
+    const wait = (await task.get({ payloads: false }).catch(() => {}))?.waitingFor;
     if (wait) this.explain(`wait:${wait.reason}`, `line ${line} waits: ${wait.message} (more in "reach why ${id}")`);
   }
 }

@@ -1,6 +1,7 @@
 import { hasReason } from "@agent-reach/protocol";
 import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
+import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
 import { addTaskFlags, noteDuplicate, readTask, type TaskFlags } from "../input/task-flags.ts";
 import { printEvents } from "../output/events.ts";
 import { Interrupted } from "../output/failure.ts";
@@ -12,16 +13,18 @@ export function define(program: Command): void {
   const command = defineClientCommand(program, "call", "Run a task and print its output as JSON; Ctrl-C cancels it", [
     `reach call text.clean '{"text":" hi "}'`,
     "reach call text.clean @input.json --timeout 5s --label order=123",
+    "reach call image.resize --file photo.png --media-type image/png --save resized",
   ]).option("--stream", 'print its events as they come, as "reach watch" does');
-  addTaskFlags(command).action(run);
+  addTaskFlags(addSaveFlag(command)).action(run);
 }
 
 async function run(
   capability: string,
   argument: string | undefined,
-  flags: TaskFlags & { stream?: boolean },
+  flags: TaskFlags & SaveFlags & { stream?: boolean },
 ): Promise<void> {
   const { input, options } = await readTask(argument, flags);
+  const save = await openSaver(flags);
   await withMesh(flags, async (mesh) => {
     const signal = stopSignal();
     let duplicate = false;
@@ -31,8 +34,8 @@ async function run(
     };
     const given = { ...options, signal, onDuplicate };
     try {
-      if (flags.stream) await printEvents(mesh.stream(capability, input, given), flags.json);
-      else await printJson(await mesh.call(capability, input, given));
+      if (flags.stream) await printEvents(mesh.stream(capability, input, given), flags.json, save);
+      else await printJson(await save(await mesh.call(capability, input, given)));
     } catch (error) {
       if (!signal.aborted || !hasReason(error, "CANCELED")) throw error;
       const fate = duplicate

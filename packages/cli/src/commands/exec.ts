@@ -4,6 +4,7 @@ import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import which from "which";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { withInputFiles } from "../exec/input-files.ts";
 import { runScript } from "../exec/run-script.ts";
 import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
 import { readJson } from "../input/read-json.ts";
@@ -29,7 +30,8 @@ interface ExecFlags extends ClientFlags {
 const contract = `
 The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
 JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
-REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS and REACH_CONTEXT_ID in its environment.`;
+REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID and REACH_PROJECT in its
+environment. A file in the input is an object whose "path" names a copy, which is kept until the command ends.`;
 
 export function define(program: Command): void {
   defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
@@ -57,16 +59,18 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
   const { capability, name = capability, version, concurrency, description } = flags;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
-  const handler = async ({ text }: JsonText, task: Task): Promise<JsonText> =>
+  const handler = async (given: JsonText, task: Task): Promise<JsonText> =>
     new JsonText(
-      await runScript({
-        command,
-        args,
-        input: text,
-        env: environmentOf(task, flags),
-        signal: task.signal,
-        onStderr: relay,
-      }),
+      await withInputFiles(given, (text) =>
+        runScript({
+          command,
+          args,
+          input: text,
+          env: environmentOf(task, flags),
+          signal: task.signal,
+          onStderr: relay,
+        }),
+      ),
     );
 
   await withMesh(flags, async (mesh) => {
@@ -117,5 +121,6 @@ function environmentOf(task: Task, { capability, url, namespace }: ExecFlags): N
     REACH_CALLER: task.caller,
     REACH_LABELS: JSON.stringify(task.labels),
     REACH_CONTEXT_ID: task.context?.id ?? "",
+    REACH_PROJECT: task.project ?? "",
   };
 }

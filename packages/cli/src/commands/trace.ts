@@ -39,5 +39,5 @@ function run(id: string, flags: ClientFlags & { limit: number }): Promise<void> 
 async function traceIdOf(mesh: Mesh, id: string): Promise<string> {
   // Callers make tasks' ids, so one may look like a trace's.
   const isTrace = /^[0-9a-f]{32}$/.test(id) && (await mesh.tasks({ traceId: id, limit: 1 })).tasks.length > 0;
-  return isTrace ? id : (await mesh.task(id).get()).traceId;
+  return isTrace ? id : (await mesh.task(id).get({ payloads: false })).traceId;
 }

@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ReachError } from "@agent-reach/protocol";
+import { frameBytes, ReachError } from "@agent-reach/protocol";
 import type { ConfigFile } from "@agent-reach/sdk";
-import { cannotRead, maxJsonBytes, readText } from "../input/read-json.ts";
+import { cannotRead, readText } from "../input/read-json.ts";
 
 const configName = /\.(ya?ml|json)$/i;
 /** Hidden files are where editors keep their locks and half-saved copies. */
@@ -17,10 +17,10 @@ export async function readConfigFiles(paths: readonly string[]): Promise<ConfigF
   for (const given of new Set(paths)) {
     for await (const path of given === "-" ? [given] : filesAt(given, seen)) {
       const [name, stream] = path === "-" ? ["stdin", process.stdin] : [path, createReadStream(path)];
-      const text = await readText(path === "-" ? name : JSON.stringify(name), stream);
+      const text = await readText(path === "-" ? name : JSON.stringify(name), stream, frameBytes);
       length += text.length;
-      if (length > maxJsonBytes) {
-        const message = `with ${JSON.stringify(name)} the files pass ${maxJsonBytes} bytes; apply fewer at a time`;
+      if (length > frameBytes) {
+        const message = `with ${JSON.stringify(name)} the files pass ${frameBytes} bytes; apply fewer at a time`;
         throw new ReachError("TOO_LARGE", message);
       }
       files.push({ name, text });

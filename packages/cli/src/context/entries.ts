@@ -1,17 +1,18 @@
+import { ReachError } from "@agent-reach/protocol";
 import type { ContextEntry, Retention } from "@agent-reach/sdk";
-import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
+import { addFileFlags, type FileFlags, readValue } from "../files/send.ts";
 import { collect, oneOf } from "../input/flag-values.ts";
-import { readJson } from "../input/read-json.ts";
-import { printJson, toJsonLine } from "../output/json.ts";
+import { printJson, toShownJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { note, print } from "../output/streams.ts";
 import { facts } from "../output/table.ts";
 import { formatMoment } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
-interface WriteFlags extends ClientFlags {
+interface WriteFlags extends ClientFlags, FileFlags {
   type?: string;
   summary?: string;
   tag?: string[];
@@ -27,8 +28,9 @@ const retentions: Retention[] = ["transient", "project", "permanent"];
 export const writeExample = `reach context write '{"goal":"compare the offers"}' --type task_goal`;
 
 export function defineWrite(context: Command): void {
-  defineClientCommand(context, "write", "Store an entry and print its id", [writeExample])
-    .argument("<content>", "JSON, @file, or - for stdin")
+  const examples = [writeExample, "reach context write --file offer.pdf --media-type application/pdf --type artifact"];
+  addFileFlags(defineClientCommand(context, "write", "Store an entry and print its id", examples))
+    .argument("[content]", "JSON, @file, or - for stdin")
     .option(
       "--type <type>",
       "task_goal, partial_result, final_result, user_feedback, decision, artifact, note (the default), or your own",
@@ -40,11 +42,11 @@ export function defineWrite(context: Command): void {
     .option("--retention <tier>", `how long it is kept: ${retentions.join(", ")}`, oneOf(retentions))
     .option("--visible-to <agent>", "hide it from all but its author and this agent (repeatable)", collect)
     .option("--id <id>", "an id of your own, under which the same entry is stored only once")
-    .action((content: string, _own, command: Command) => write(content, command.optsWithGlobals()));
+    .action((content: string | undefined, _own, command: Command) => write(content, command.optsWithGlobals()));
 }
 
 export function defineGet(context: Command): void {
-  defineClientCommand(context, "get", "Show an entry", ['reach context get "$ENTRY_ID"'])
+  addSaveFlag(defineClientCommand(context, "get", "Show an entry", ['reach context get "$ENTRY_ID"']))
     .argument("<id>", "the entry")
     .action((id: string, _own, command: Command) => get(id, command.optsWithGlobals()));
 }
@@ -57,8 +59,11 @@ export function defineErase(context: Command): void {
     .action((id: string, _own, command: Command) => erase(id, command.optsWithGlobals()));
 }
 
-async function write(argument: string, flags: WriteFlags): Promise<void> {
-  const content = new JsonText(await readJson("the content", argument));
+async function write(argument: string | undefined, flags: WriteFlags): Promise<void> {
+  if (argument === undefined && flags.file === undefined) {
+    throw new ReachError("INVALID_ARGUMENT", "the content is missing; give JSON, @file, - for stdin, or --file");
+  }
+  const content = await readValue("the content", argument, flags);
   const { type, summary, tag: tags, parent: parents, project, retention, visibleTo, id } = flags;
   const onWarning = (message: string): void => note(`reach: warning: ${printable(message)}`);
   await withMesh(flags, async (mesh) => {
@@ -68,9 +73,11 @@ async function write(argument: string, flags: WriteFlags): Promise<void> {
   });
 }
 
-function get(id: string, flags: ClientFlags): Promise<void> {
+function get(id: string, flags: ClientFlags & SaveFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
+    const save = await openSaver(flags);
     const entry = await mesh.context.get(id);
+    entry.content = await save(entry.content);
     await (flags.json ? printJson(entry) : print(describe(entry)));
   });
 }
@@ -98,6 +105,6 @@ function describe(entry: ContextEntry): string {
     created: formatMoment(entry.createdAt),
     expires: entry.expiresAt && formatMoment(entry.expiresAt),
     erased: entry.erasedAt && formatMoment(entry.erasedAt),
-    content: entry.erasedAt ? undefined : toJsonLine(entry.content),
+    content: entry.erasedAt ? undefined : toShownJson(entry.content),
   });
 }

@@ -106,7 +106,7 @@ function outputOf(command: string, stdout: Buffer): string {
     return text;
   } catch (error) {
     throw new PermanentError(
-      `${quote(command)} printed ${quote(stdout.toString())}, which is not JSON (${messageOf(error)}); ` +
+      `${quote(command)} printed ${quote(stdout.toString("utf8", 0, 1024))}, which is not JSON (${messageOf(error)}); ` +
         "print one JSON value on stdout, and anything else on stderr",
     );
   }

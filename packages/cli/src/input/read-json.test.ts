@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { maxJsonBytes, readJson } from "./read-json.ts";
+import { readJson } from "./read-json.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "reach-test-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -28,11 +28,14 @@ test.each([
   ["nothing", " \n", /is empty/],
   ["a trailing comma", '\n{\n  "a": 1,\n}\n', /is not JSON \(.*line 4.*no trailing comma/],
   ["JSON Lines", "{}\n{}\n", /line 2.*one JSON value/],
-  ["too much", `"${"x".repeat(maxJsonBytes)}"`, /is over 1048576 bytes/],
 ])("a file of %s is refused with its name and the cause", async (_, content, cause) => {
   const { message } = await readSaved(content).catch((error) => error);
   expect(message).toMatch(cause);
   expect(message).toContain("input.json");
+});
+
+test("a file that never ends is refused", async () => {
+  await expect(readJson("the input", "@/dev/zero")).rejects.toThrow('"/dev/zero" is over 268435456 bytes');
 });
 
 test("a path that is not a file says what it is", async () => {

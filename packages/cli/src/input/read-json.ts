@@ -1,9 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { frameBytes, messageOf, quote, ReachError } from "@agent-reach/protocol";
-
-/** More than any mesh takes in one payload. The mesh applies its own, lower, limit. */
-export const maxJsonBytes = frameBytes;
+import { messageOf, payloadCeilingBytes, quote, ReachError } from "@agent-reach/protocol";
 
 const fileProblems: Record<string, string> = {
   ENOENT: "there is no such file; check the path",
@@ -31,11 +28,14 @@ async function readJsonStream(what: string, stream: Readable): Promise<string> {
 }
 
 /** All of a stream of UTF-8, without a byte-order mark. */
-export async function readText(what: string, stream: Readable): Promise<string> {
-  const bytes = await readBounded(what, stream).catch((error) => {
+export async function readText(what: string, stream: Readable, maxBytes?: number): Promise<string> {
+  return decode(what, await readBytes(what, stream, maxBytes));
+}
+
+export function readBytes(what: string, stream: Readable, maxBytes?: number): Promise<Buffer<ArrayBuffer>> {
+  return readBounded(what, stream, maxBytes).catch((error) => {
     throw error instanceof ReachError ? error : cannotRead(what, error);
   });
-  return decode(what, bytes);
 }
 
 export function cannotRead(what: string, error: NodeJS.ErrnoException): ReachError {
@@ -45,15 +45,20 @@ export function cannotRead(what: string, error: NodeJS.ErrnoException): ReachErr
   );
 }
 
-export async function readBounded(what: string, stream: Readable): Promise<Buffer> {
+/** By default it stops past what any mesh takes. The mesh applies its own limit, which is usually lower. */
+export async function readBounded(
+  what: string,
+  stream: Readable,
+  maxBytes: number = payloadCeilingBytes,
+): Promise<Buffer<ArrayBuffer>> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
-    if (size > maxJsonBytes) {
+    if (size > maxBytes) {
       throw new ReachError(
         "TOO_LARGE",
-        `${what} is over ${maxJsonBytes} bytes, more than a mesh takes; send it in smaller parts`,
+        `${what} is over ${maxBytes} bytes, more than a mesh takes; send it in smaller parts`,
       );
     }
     chunks.push(chunk);

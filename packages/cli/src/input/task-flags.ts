@@ -1,15 +1,15 @@
 import { fstatSync } from "node:fs";
 import { type Delivery, deliveries, maxAttemptsLimit, type Priority, priorities } from "@agent-reach/protocol";
 import type { TaskOptions } from "@agent-reach/sdk";
-import { JsonText } from "@agent-reach/sdk/verbatim";
+import type { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import type { ClientFlags } from "../define-command.ts";
+import { addFileFlags, type FileFlags, readValue } from "../files/send.ts";
 import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
 import { collect, collectLabel, oneOf, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
-import { readJson } from "./read-json.ts";
 
-export interface TaskFlags extends ClientFlags {
+export interface TaskFlags extends ClientFlags, FileFlags {
   agent?: string;
   instance?: string;
   agentTag?: string[];
@@ -36,7 +36,7 @@ export function addTaskFlags(command: Command): Command {
   command
     .argument("<capability>", "what to ask for")
     .argument("[input]", "JSON, @file, or - for stdin; null if left out");
-  return addSharedTaskFlags(command).option(
+  return addSharedTaskFlags(addFileFlags(command)).option(
     "--idempotency-key <key>",
     "the same key gives the earlier task, and starts no other",
   );
@@ -70,9 +70,10 @@ export async function readTask(
   input: string | undefined,
   flags: TaskFlags,
 ): Promise<{ input: JsonText; options: TaskOptions }> {
-  if (input === undefined && fstatSync(0).isFIFO()) note('reach: the input is null; to read it from stdin, give "-"');
+  if (input === undefined && flags.file === undefined && fstatSync(0).isFIFO())
+    note('reach: the input is null; to read it from stdin, give "-"');
   return {
-    input: new JsonText(await readJson("the input", input ?? "null")),
+    input: await readValue("the input", input, flags),
     options: { ...sharedTaskOptions(flags), idempotencyKey: flags.idempotencyKey },
   };
 }

@@ -1,4 +1,5 @@
 import type { TaskEvent } from "@agent-reach/sdk";
+import type { Saver } from "../files/save.ts";
 import { printJsonLine, toJsonLine } from "./json.ts";
 import { printable, printableLines } from "./printable.ts";
 import { printPart } from "./streams.ts";
@@ -38,10 +39,16 @@ function describe(event: TaskEvent): [label: string, detail: string] {
 }
 
 /** Prints a task's events as they come, and throws its error if it has one. */
-export async function printEvents(events: AsyncIterable<TaskEvent>, json: boolean | undefined): Promise<void> {
+export async function printEvents(
+  events: AsyncIterable<TaskEvent>,
+  json: boolean | undefined,
+  save?: Saver,
+): Promise<void> {
   const lines = new EventLines();
   try {
     for await (const event of events) {
+      if (save && event.type === "state" && event.data.state === "succeeded")
+        event.data.output = await save(event.data.output);
       await (json ? printJsonLine(event) : printPart(lines.next(event)));
       if (event.type === "state" && event.data.error) throw event.data.error;
     }

@@ -1,12 +1,15 @@
 import { ReachError } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
+import { describeFiles } from "../files/save.ts";
 import { failureData } from "./failure.ts";
 import { printableJson } from "./printable.ts";
 import { print } from "./streams.ts";
 
+const maxShownLength = 64 * 1024;
+
 /** As `JSON.stringify`, but a payload is written as it came: parsed, 2^64+1 would lose digits and 1.0 its type. */
 export function toJson(value: unknown): string {
-  if (value instanceof JsonText) return value.text;
+  if (value instanceof JsonText) return describeFiles(value);
   if (value instanceof ReachError) return JSON.stringify(failureData(value));
   if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
   if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value ?? null);
@@ -17,6 +20,13 @@ export function toJson(value: unknown): string {
 /** JSON has line ends only between its tokens, so they can go. */
 export function toJsonLine(value: unknown): string {
   return toJson(value).replace(/[\r\n]\s*/g, "");
+}
+
+/** A payload among other facts, for people. One that no terminal could show is cut. */
+export function toShownJson(value: unknown): string {
+  const line = toJsonLine(value);
+  if (line.length <= maxShownLength) return line;
+  return `${[...line.slice(0, 2000)].slice(0, 1000).join("")}… (${Buffer.byteLength(line)} bytes; --json gives all)`;
 }
 
 /** A program gets every byte as it is. A terminal gets the same value, with what it would act on escaped. */

@@ -1,6 +1,6 @@
 import type { TaskInfo, Usage } from "@agent-reach/sdk";
 import { describeFailure } from "./failure.ts";
-import { toJsonLine } from "./json.ts";
+import { toShownJson } from "./json.ts";
 import { excerpt, facts, table } from "./table.ts";
 import { formatMoment, formatSpan } from "./times.ts";
 
@@ -46,8 +46,8 @@ export function describeTask(task: TaskInfo): string {
     parent: task.parentId,
     context: task.contextId,
     project: task.project,
-    input: toJsonLine(task.input),
-    output: task.output === undefined ? undefined : toJsonLine(task.output),
+    input: toShownJson(task.input),
+    output: task.output === undefined ? undefined : toShownJson(task.output),
   });
   const attempts = task.attempts.map(({ number, agent, version, instance, outcome, startedAt, endedAt, error }) => [
     number,

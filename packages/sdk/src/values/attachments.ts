@@ -28,7 +28,11 @@ export function mayHoldBytes(value: unknown, depth = 0): boolean {
     for (let at = 0; at < value.length; at++) if (mayHoldBytes(value[at], depth + 1)) return true;
     return false;
   }
-  if (value.constructor !== Object) return !(value instanceof Date);
+  if (value.constructor !== Object) {
+    if (value instanceof Date) return false;
+    if ("toJSON" in value || value instanceof Blob || ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value))
+      return true;
+  }
   for (const key in value) if (key === "toJSON" || mayHoldBytes((value as Members)[key], depth + 1)) return true;
   return false;
 }
@@ -39,9 +43,9 @@ export function detach(what: string, whole: unknown, malformed: Malformed): { re
   const path: string[] = [];
   const ancestors: object[] = [];
   function visit(given: unknown, key: string): unknown {
-    if (typeof given !== "object" || given === null) return given;
+    if (!mayHoldBytes(given, ancestors.length)) return given;
     const { toJSON } = given as { toJSON?: unknown };
-    const value: unknown = typeof toJSON === "function" && !isBytes(given) ? toJSON.call(given, key) : given;
+    const value: unknown = typeof toJSON === "function" && !isBytes(given as object) ? toJSON.call(given, key) : given;
     if (typeof value !== "object" || value === null) return given;
     if (isBytes(value)) {
       found.push({ pointer: path.reduce(pointerTo, ""), value });
