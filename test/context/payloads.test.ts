@@ -85,7 +85,7 @@ describe("size", () => {
       caller.call("echo", 1),
     ];
     expect((await whole).message).toBe("x".repeat(8192));
-    expect((await cut).message).toMatch(/^x{8000,8192}\W{0,3}$/);
+    expect((await cut).message).toBe("x".repeat(8192));
     expect(await beside).toBe(1);
   });
 
@@ -153,11 +153,12 @@ describe("files and other bytes", () => {
 
   test("arrive as the kind of value that was sent, whole or nested, in tasks and entries", async () => {
     const { caller, host, serve } = await setUp();
-    const handedOn = gate();
-    await serve({ echo, done: handedOn.open });
+    let handedOn = gate();
+    await serve({ echo, done: (outcome) => handedOn.open(outcome) });
     const expected = await Promise.all(samples.map(shown));
     expect(await Promise.all(samples.map((one) => caller.call("echo", one).then(shown)))).toEqual(expected);
     for (const padding of ["", large]) {
+      handedOn = gate();
       const value = { "a/~b": Object.fromEntries([["__proto__", samples]]), at: new Date(0), padding };
       const { id } = await caller.context.write({ content: value });
       const output = await caller.call("echo", value, { onComplete: "done" });
