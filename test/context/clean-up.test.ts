@@ -1,4 +1,5 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
+import { BlobService } from "@agent-reach/protocol/blob";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
 import { HistoryService } from "@agent-reach/protocol/history";
 import { PermanentError } from "agent-reach";
@@ -109,6 +110,43 @@ describe("entries", () => {
     await cleanedUp();
     expect([await caller.call("long"), await has(long)]).toEqual([long, true]);
   });
+});
+
+test("a blob stays for a task, its history or an entry, and goes with the last of them", async () => {
+  const { caller, serve, hub, archived } = await open();
+  const [queued, erased, given] = ["q", "e", "g"].map((letter) => letter.repeat(600_000));
+  const has = (value) => {
+    const blobId = createHash("sha256").update(JSON.stringify(value)).digest("hex");
+    return ifFound(hub(BlobService.method.readChunk, { blobId }));
+  };
+  const eraseAndOutlive = async () => {
+    const { id } = await caller.context.write({ content: erased });
+    expect(await has(erased)).toBe(true);
+    await caller.context.erase(id);
+    await eventually(() => has(erased)).toBe(false);
+  };
+  await makeKnown({ serve }, "work");
+  const handle = await caller.submit("work", queued);
+  await eraseAndOutlive();
+
+  // A child stays out of history for as long as its parent runs.
+  const [called, resume] = [gate(), gate()];
+  await serve({
+    give: () => given,
+    async work(input, task) {
+      await task.call("give");
+      called.open();
+      await resume.opened;
+      return input.length;
+    },
+  });
+  await called.opened;
+  await eraseAndOutlive();
+  resume.open();
+  expect(await handle.result()).toBe(queued.length);
+  await archived(handle.id);
+  await eraseAndOutlive();
+  expect([await has(queued), await has(given)]).toEqual([true, true]);
 });
 
 test("reach project lists, closes and reopens, and tells of a misspelt name", async () => {
