@@ -238,7 +238,7 @@ export function assemblySuite(hub) {
       const [none, few] = [await watched("e16", 4000), await watched("e16", 20_000)];
       expect([none.summarisedIds.length, few.summarisedIds.length]).toEqual([16, 16]);
       expect(none.characters).toBeLessThan(512 * 1024);
-      expect(few.characters).toBeLessThan(12 * 512 * 1024);
+      expect(few.characters).toBeLessThan(2 * 512 * 1024);
 
       const most = await assemble("e16", 2 ** 32 - 1);
       expect(most.wholeIds).toEqual(["e14", "e15", "e16"]);

@@ -22,11 +22,11 @@ const usualBytesPerToken = 4;
 const usualBriefTokens = 64;
 /** One fetch is sized to fill the room that is left, within these. */
 const fetchTokens = { least: 1024, most: 32_768 };
-/**
- * Only a count can tell that an entry does not fit, so misses are rationed. After a few, entries are tried only if text
- * of the usual density would fit, and after many the room counts as full.
- */
-const misses = { few: 4, many: 32 };
+// Only a count can tell that an entry does not fit, so misses are rationed.
+/** Once entries of this size in all have missed, one is tried whole only if text of the usual density would fit. */
+const hopefulBytes = 256 * 1024;
+/** After this many misses in one offer, the room counts as full. */
+const maxMisses = 32;
 
 /** The blocks that have been chosen so far, which never pass the budget. */
 export class Prompt {
@@ -35,6 +35,7 @@ export class Prompt {
   readonly #blocks = new Map<Claim, Block>();
   #tokens = 0;
   #bytes = 0;
+  #missedBytes = 0;
 
   constructor(maxTokens: number, read: ReadBlocks) {
     this.#maxTokens = maxTokens;
@@ -52,8 +53,8 @@ export class Prompt {
 
   /** Shows them all whole, or gives false at the first sign that they do not fit. */
   async fitAll(claims: readonly Claim[]): Promise<boolean> {
-    const least = claims.reduce((sum, claim) => sum + leastTagTokens + claim.contentBytes / maxTokenBytes, 0);
-    if (least > this.#maxTokens) return false;
+    const bytes = claims.reduce((sum, claim) => sum + claim.contentBytes, 0);
+    if (this.#fullness(claims.length * leastTagTokens + bytes / maxTokenBytes, bytes) > 1) return false;
     for (const batch of this.#batches(claims, "whole", () => true)) {
       const blocks = await this.#read(batch, "whole", this.#maxTokens - this.#tokens);
       if (blocks.length < batch.length || !blocks.every((block) => this.#take(block, 1))) return false;
@@ -70,12 +71,15 @@ export class Prompt {
       if (held && (length === "brief" || held.form === "whole" || held.form === "erased")) return false;
       const room = this.#roomFor(claim) - leastTagTokens;
       if (length === "brief") return room > 0;
-      return claim.contentBytes <= room * (missed < misses.few ? maxTokenBytes : usualBytesPerToken);
+      const bytesPerToken = this.#missedBytes < hopefulBytes ? maxTokenBytes : usualBytesPerToken;
+      return claim.contentBytes <= Math.min(room * bytesPerToken, maxTextBytes - this.#bytes);
     };
     for (const batch of this.#batches(claims, length, mayFit)) {
       const room = Math.max(...batch.map((claim) => this.#roomFor(claim)));
       for (const block of await this.#read(batch, length, room)) {
-        if (!this.#take(block, limit) && ++missed === misses.many) return;
+        if (this.#take(block, limit)) continue;
+        if (length === "whole") this.#missedBytes += block.bytes;
+        if (++missed === maxMisses) return;
       }
     }
   }
