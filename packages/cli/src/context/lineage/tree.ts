@@ -1,4 +1,5 @@
-import { type Cell, excerpt, table } from "../../output/table.ts";
+import { printable } from "../../output/printable.ts";
+import { excerpt, table } from "../../output/table.ts";
 import type { Caption, Link } from "./link.ts";
 
 interface Node {
@@ -29,19 +30,25 @@ const maxLanes = 8;
  * back to the others by number. An entry's last child stays in its lane, so only side branches are indented.
  */
 export function drawTree(links: readonly Link[], captionOf: Caption, heading = "SUMMARY"): string {
-  const rows: Cell[][] = [["ENTRY", "TYPE", "AUTHOR", "ID", heading]];
-  const references = [""];
+  const rows = [{ branch: "ENTRY", names: ["TYPE", "AUTHOR"], id: "ID", caption: heading }];
   for (const { node, under, lane, branches } of placesOf(nodesOf(links))) {
     const { link, number } = node;
     const lanes = branches ? `${"│ ".repeat(lane - 1)}├─` : "│ ".repeat(lane);
-    const [type, author] = [link.type, link.author].map((name) => excerpt(name, 40));
-    rows.push([`${lanes}${under ? "●" : "○"} #${number}`, type, author, link.id, captionOf(link)]);
     const others = node.parents.filter((parent) => parent !== under).map((parent) => parent.number);
     const numbers = others.sort((a, b) => a - b).map((other) => `#${other}`);
-    references.push(others.length === 0 ? "" : `  ← ${under ? "also " : ""}${numbers.join(", ")}`);
+    const references = others.length === 0 ? "" : `  ← ${under ? "also " : ""}${numbers.join(", ")}`;
+    rows.push({
+      branch: `${lanes}${under ? "●" : "○"} #${number}`,
+      names: [link.type, link.author].map((name) => excerpt(name, 40)),
+      id: link.id,
+      caption: printable(captionOf(link)) + references,
+    });
   }
-  const lines = table(rows).split("\n");
-  return lines.map((line, at) => line + references[at]).join("\n");
+  // Measuring text for a terminal is slow, and only the names need it.
+  const widest = (column: "branch" | "id"): number => rows.reduce((most, row) => Math.max(most, row[column].length), 0);
+  const [branchWidth, idWidth] = [widest("branch"), widest("id")];
+  const middles = table(rows.map(({ names, id }) => [...names, id.padEnd(idWidth)])).split("\n");
+  return rows.map(({ branch, caption }, at) => `${branch.padEnd(branchWidth)}  ${middles[at]}  ${caption}`).join("\n");
 }
 
 function nodesOf(links: readonly Link[]): Node[] {
