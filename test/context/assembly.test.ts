@@ -86,3 +86,20 @@ test("chain finds where a figure first appears, as far as the reader can see", a
     stderr: expect.stringContaining('NOT_FOUND: "42" is in no entry'),
   });
 });
+
+test("a content past the inline limit, with a file, is assembled, drawn and searched to its end", async () => {
+  const plan = new File(["%PDF"], "roof.pdf", { type: "application/pdf" });
+  const { id } = await mesh.context.write({ content: { plan, log: `${"no news ".repeat(80_000)}9,600` } });
+  const within = (maxTokens) => mesh.context.assemble(id, { maxTokens });
+  const [tight, roomy, drawn, found] = await Promise.all([
+    within(300),
+    within(200_000),
+    reach("chain", id),
+    reach("chain", id, "--find", "9600"),
+  ]);
+  expect(tight.text).toContain('shown="excerpt">\n{"plan":null,"log":"no news ');
+  expect(roomy.text.slice(0, 200)).toContain('attachments="roof.pdf, application/pdf, 4 bytes, at /plan"');
+  expect(roomy.text.slice(-30)).toContain('news 9,600"}');
+  expect(drawn.stdout).toContain('{"plan":{"name":"roof.pdf"');
+  expect(found.stdout).toMatch(/\npassage +….*no news 9,600"\}\n/);
+});
