@@ -4,21 +4,575 @@
 // @generated from file agentreach/context/v1/transfer.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { BoardChange } from "./board_pb.ts";
+import { file_agentreach_context_v1_board } from "./board_pb.ts";
+import type { Entry } from "./context_pb.ts";
+import { file_agentreach_context_v1_context } from "./context_pb.ts";
+import type { BlobRef, Failure } from "../../task/v1/task_pb.ts";
+import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/context/v1/transfer.proto.
  */
 export const file_agentreach_context_v1_transfer: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvdHJhbnNmZXIucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MTIRCg9UcmFuc2ZlclNlcnZpY2ViBnByb3RvMw");
+  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvdHJhbnNmZXIucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSJEChFQbGFuRXhwb3J0UmVxdWVzdBIRCglleHBvcnRfaWQYASABKAkSDwoHcHJvamVjdBgCIAEoCRILCgNpZHMYAyADKAkiJQoSUGxhbkV4cG9ydFJlc3BvbnNlEg8KB3BsYW5uZWQYASABKAgiNQoRUmVhZEV4cG9ydFJlcXVlc3QSEQoJZXhwb3J0X2lkGAEgASgJEg0KBWFmdGVyGAIgASgDIlEKElJlYWRFeHBvcnRSZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5EgwKBG5leHQYAiABKAMiJQoQRW5kRXhwb3J0UmVxdWVzdBIRCglleHBvcnRfaWQYASABKAkiEwoRRW5kRXhwb3J0UmVzcG9uc2UiOwoRTGlzdEJvYXJkc1JlcXVlc3QSFQoNYWZ0ZXJfcHJvamVjdBgBIAEoCRIPCgdwcm9qZWN0GAIgASgJIjIKDUJvYXJkUmV2aXNpb24SDwoHcHJvamVjdBgBIAEoCRIQCghyZXZpc2lvbhgCIAEoAyJKChJMaXN0Qm9hcmRzUmVzcG9uc2USNAoGYm9hcmRzGAEgAygLMiQuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkJvYXJkUmV2aXNpb24iWQoUSW1wb3J0RW50cmllc1JlcXVlc3QSLQoHZW50cmllcxgBIAMoCzIcLmFnZW50cmVhY2guY29udGV4dC52MS5FbnRyeRISCgpjaGVja19vbmx5GAIgASgIIoYBChVJbXBvcnRFbnRyaWVzUmVzcG9uc2USNQoHcmVmdXNhbBgBIAEoCzIkLmFnZW50cmVhY2guY29udGV4dC52MS5JbXBvcnRSZWZ1c2FsEjYKCG91dGNvbWVzGAIgAygOMiQuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkltcG9ydE91dGNvbWUidQoZSW1wb3J0Qm9hcmRDaGFuZ2VzUmVxdWVzdBIPCgdwcm9qZWN0GAEgASgJEjMKB2NoYW5nZXMYAiADKAsyIi5hZ2VudHJlYWNoLmNvbnRleHQudjEuQm9hcmRDaGFuZ2USEgoKY2hlY2tfb25seRgDIAEoCCKLAQoaSW1wb3J0Qm9hcmRDaGFuZ2VzUmVzcG9uc2USNQoHcmVmdXNhbBgBIAEoCzIkLmFnZW50cmVhY2guY29udGV4dC52MS5JbXBvcnRSZWZ1c2FsEjYKCG91dGNvbWVzGAIgAygOMiQuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkltcG9ydE91dGNvbWUiSgoNSW1wb3J0UmVmdXNhbBINCgVpbmRleBgBIAEoDRIqCgVlcnJvchgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlIrQCCgpFeHBvcnRMaW5lEjUKBWJvYXJkGAEgASgLMiQuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkJvYXJkUmV2aXNpb25IABI0CgZjaGFuZ2UYAiABKAsyIi5hZ2VudHJlYWNoLmNvbnRleHQudjEuQm9hcmRDaGFuZ2VIABIrCgRibG9iGAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWZIABIPCgVjaHVuaxgEIAEoDEgAEi0KBWVudHJ5GAUgASgLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5SAASMwoDZW5kGAYgASgLMiQuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkV4cG9ydFRyYWlsZXJIABINCgVjaGVjaxgHIAEoCUIICgZyZWNvcmQibAoNRXhwb3J0VHJhaWxlchIPCgdlbnRyaWVzGAEgASgNEhQKDHBsYWNlaG9sZGVycxgCIAEoDRINCgVibG9icxgDIAEoDRIOCgZib2FyZHMYBCABKA0SFQoNYm9hcmRfY2hhbmdlcxgFIAEoDSq8AQoNSW1wb3J0T3V0Y29tZRIeChpJTVBPUlRfT1VUQ09NRV9VTlNQRUNJRklFRBAAEhgKFElNUE9SVF9PVVRDT01FX0FEREVEEAESHAoYSU1QT1JUX09VVENPTUVfVU5DSEFOR0VEEAISGQoVSU1QT1JUX09VVENPTUVfRklMTEVEEAMSGQoVSU1QT1JUX09VVENPTUVfRVJBU0VEEAQSHQoZSU1QT1JUX09VVENPTUVfVU5DT01QQVJFRBAFMoEFCg9UcmFuc2ZlclNlcnZpY2USYQoKUGxhbkV4cG9ydBIoLmFnZW50cmVhY2guY29udGV4dC52MS5QbGFuRXhwb3J0UmVxdWVzdBopLmFnZW50cmVhY2guY29udGV4dC52MS5QbGFuRXhwb3J0UmVzcG9uc2USYQoKUmVhZEV4cG9ydBIoLmFnZW50cmVhY2guY29udGV4dC52MS5SZWFkRXhwb3J0UmVxdWVzdBopLmFnZW50cmVhY2guY29udGV4dC52MS5SZWFkRXhwb3J0UmVzcG9uc2USXgoJRW5kRXhwb3J0EicuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVuZEV4cG9ydFJlcXVlc3QaKC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW5kRXhwb3J0UmVzcG9uc2USYQoKTGlzdEJvYXJkcxIoLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0Qm9hcmRzUmVxdWVzdBopLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0Qm9hcmRzUmVzcG9uc2USagoNSW1wb3J0RW50cmllcxIrLmFnZW50cmVhY2guY29udGV4dC52MS5JbXBvcnRFbnRyaWVzUmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5JbXBvcnRFbnRyaWVzUmVzcG9uc2USeQoSSW1wb3J0Qm9hcmRDaGFuZ2VzEjAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkltcG9ydEJvYXJkQ2hhbmdlc1JlcXVlc3QaMS5hZ2VudHJlYWNoLmNvbnRleHQudjEuSW1wb3J0Qm9hcmRDaGFuZ2VzUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_context_v1_board, file_agentreach_context_v1_context, file_agentreach_task_v1_task]);
 
 /**
- * Moving context between meshes.
+ * @generated from message agentreach.context.v1.PlanExportRequest
+ */
+export type PlanExportRequest = Message<"agentreach.context.v1.PlanExportRequest"> & {
+  /**
+   * Of the same form as a task's id, and new for each export.
+   *
+   * @generated from field: string export_id = 1;
+   */
+  exportId: string;
+
+  /**
+   * The scope is this project, or up to 1,000 entries, or with neither the whole namespace.
+   *
+   * @generated from field: string project = 2;
+   */
+  project: string;
+
+  /**
+   * @generated from field: repeated string ids = 3;
+   */
+  ids: string[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.PlanExportRequest.
+ * Use `create(PlanExportRequestSchema)` to create a new message.
+ */
+export const PlanExportRequestSchema: GenMessage<PlanExportRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 0);
+
+/**
+ * @generated from message agentreach.context.v1.PlanExportResponse
+ */
+export type PlanExportResponse = Message<"agentreach.context.v1.PlanExportResponse"> & {
+  /**
+   * @generated from field: bool planned = 1;
+   */
+  planned: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.PlanExportResponse.
+ * Use `create(PlanExportResponseSchema)` to create a new message.
+ */
+export const PlanExportResponseSchema: GenMessage<PlanExportResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 1);
+
+/**
+ * @generated from message agentreach.context.v1.ReadExportRequest
+ */
+export type ReadExportRequest = Message<"agentreach.context.v1.ReadExportRequest"> & {
+  /**
+   * @generated from field: string export_id = 1;
+   */
+  exportId: string;
+
+  /**
+   * The `next` of the part before.
+   *
+   * @generated from field: int64 after = 2;
+   */
+  after: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReadExportRequest.
+ * Use `create(ReadExportRequestSchema)` to create a new message.
+ */
+export const ReadExportRequestSchema: GenMessage<ReadExportRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 2);
+
+/**
+ * @generated from message agentreach.context.v1.ReadExportResponse
+ */
+export type ReadExportResponse = Message<"agentreach.context.v1.ReadExportResponse"> & {
+  /**
+   * One that clean-up has removed since it was planned is left out, as are all that were built on it.
+   *
+   * @generated from field: repeated agentreach.context.v1.Entry entries = 1;
+   */
+  entries: Entry[];
+
+  /**
+   * 0 when nothing is left.
+   *
+   * @generated from field: int64 next = 2;
+   */
+  next: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ReadExportResponse.
+ * Use `create(ReadExportResponseSchema)` to create a new message.
+ */
+export const ReadExportResponseSchema: GenMessage<ReadExportResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 3);
+
+/**
+ * @generated from message agentreach.context.v1.EndExportRequest
+ */
+export type EndExportRequest = Message<"agentreach.context.v1.EndExportRequest"> & {
+  /**
+   * @generated from field: string export_id = 1;
+   */
+  exportId: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.EndExportRequest.
+ * Use `create(EndExportRequestSchema)` to create a new message.
+ */
+export const EndExportRequestSchema: GenMessage<EndExportRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 4);
+
+/**
+ * @generated from message agentreach.context.v1.EndExportResponse
+ */
+export type EndExportResponse = Message<"agentreach.context.v1.EndExportResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.context.v1.EndExportResponse.
+ * Use `create(EndExportResponseSchema)` to create a new message.
+ */
+export const EndExportResponseSchema: GenMessage<EndExportResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 5);
+
+/**
+ * @generated from message agentreach.context.v1.ListBoardsRequest
+ */
+export type ListBoardsRequest = Message<"agentreach.context.v1.ListBoardsRequest"> & {
+  /**
+   * The last project of the part before. A part with no board is the last.
+   *
+   * @generated from field: string after_project = 1;
+   */
+  afterProject: string;
+
+  /**
+   * If set, only this one.
+   *
+   * @generated from field: string project = 2;
+   */
+  project: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListBoardsRequest.
+ * Use `create(ListBoardsRequestSchema)` to create a new message.
+ */
+export const ListBoardsRequestSchema: GenMessage<ListBoardsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 6);
+
+/**
+ * @generated from message agentreach.context.v1.BoardRevision
+ */
+export type BoardRevision = Message<"agentreach.context.v1.BoardRevision"> & {
+  /**
+   * @generated from field: string project = 1;
+   */
+  project: string;
+
+  /**
+   * @generated from field: int64 revision = 2;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message agentreach.context.v1.BoardRevision.
+ * Use `create(BoardRevisionSchema)` to create a new message.
+ */
+export const BoardRevisionSchema: GenMessage<BoardRevision> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 7);
+
+/**
+ * @generated from message agentreach.context.v1.ListBoardsResponse
+ */
+export type ListBoardsResponse = Message<"agentreach.context.v1.ListBoardsResponse"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.BoardRevision boards = 1;
+   */
+  boards: BoardRevision[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.ListBoardsResponse.
+ * Use `create(ListBoardsResponseSchema)` to create a new message.
+ */
+export const ListBoardsResponseSchema: GenMessage<ListBoardsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 8);
+
+/**
+ * @generated from message agentreach.context.v1.ImportEntriesRequest
+ */
+export type ImportEntriesRequest = Message<"agentreach.context.v1.ImportEntriesRequest"> & {
+  /**
+   * @generated from field: repeated agentreach.context.v1.Entry entries = 1;
+   */
+  entries: Entry[];
+
+  /**
+   * Stores nothing, and takes it that the parents and blobs will be there in time.
+   *
+   * @generated from field: bool check_only = 2;
+   */
+  checkOnly: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ImportEntriesRequest.
+ * Use `create(ImportEntriesRequestSchema)` to create a new message.
+ */
+export const ImportEntriesRequestSchema: GenMessage<ImportEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 9);
+
+/**
+ * @generated from message agentreach.context.v1.ImportEntriesResponse
+ */
+export type ImportEntriesResponse = Message<"agentreach.context.v1.ImportEntriesResponse"> & {
+  /**
+   * If set, nothing was stored.
+   *
+   * @generated from field: agentreach.context.v1.ImportRefusal refusal = 1;
+   */
+  refusal?: ImportRefusal | undefined;
+
+  /**
+   * One for each entry, in order.
+   *
+   * @generated from field: repeated agentreach.context.v1.ImportOutcome outcomes = 2;
+   */
+  outcomes: ImportOutcome[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.ImportEntriesResponse.
+ * Use `create(ImportEntriesResponseSchema)` to create a new message.
+ */
+export const ImportEntriesResponseSchema: GenMessage<ImportEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 10);
+
+/**
+ * @generated from message agentreach.context.v1.ImportBoardChangesRequest
+ */
+export type ImportBoardChangesRequest = Message<"agentreach.context.v1.ImportBoardChangesRequest"> & {
+  /**
+   * @generated from field: string project = 1;
+   */
+  project: string;
+
+  /**
+   * @generated from field: repeated agentreach.context.v1.BoardChange changes = 2;
+   */
+  changes: BoardChange[];
+
+  /**
+   * Stores nothing, and takes it that the earlier changes will be there in time.
+   *
+   * @generated from field: bool check_only = 3;
+   */
+  checkOnly: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ImportBoardChangesRequest.
+ * Use `create(ImportBoardChangesRequestSchema)` to create a new message.
+ */
+export const ImportBoardChangesRequestSchema: GenMessage<ImportBoardChangesRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 11);
+
+/**
+ * @generated from message agentreach.context.v1.ImportBoardChangesResponse
+ */
+export type ImportBoardChangesResponse = Message<"agentreach.context.v1.ImportBoardChangesResponse"> & {
+  /**
+   * If set, nothing was stored.
+   *
+   * @generated from field: agentreach.context.v1.ImportRefusal refusal = 1;
+   */
+  refusal?: ImportRefusal | undefined;
+
+  /**
+   * One for each change, in order.
+   *
+   * @generated from field: repeated agentreach.context.v1.ImportOutcome outcomes = 2;
+   */
+  outcomes: ImportOutcome[];
+};
+
+/**
+ * Describes the message agentreach.context.v1.ImportBoardChangesResponse.
+ * Use `create(ImportBoardChangesResponseSchema)` to create a new message.
+ */
+export const ImportBoardChangesResponseSchema: GenMessage<ImportBoardChangesResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 12);
+
+/**
+ * @generated from message agentreach.context.v1.ImportRefusal
+ */
+export type ImportRefusal = Message<"agentreach.context.v1.ImportRefusal"> & {
+  /**
+   * Of the item at fault, from 0.
+   *
+   * @generated from field: uint32 index = 1;
+   */
+  index: number;
+
+  /**
+   * @generated from field: agentreach.task.v1.Failure error = 2;
+   */
+  error?: Failure | undefined;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ImportRefusal.
+ * Use `create(ImportRefusalSchema)` to create a new message.
+ */
+export const ImportRefusalSchema: GenMessage<ImportRefusal> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 13);
+
+/**
+ * A line of an export file after its header, in protobuf's JSON form. docs/export.md describes the file.
+ *
+ * @generated from message agentreach.context.v1.ExportLine
+ */
+export type ExportLine = Message<"agentreach.context.v1.ExportLine"> & {
+  /**
+   * @generated from oneof agentreach.context.v1.ExportLine.record
+   */
+  record: {
+    /**
+     * Its changes follow, from revision 1.
+     *
+     * @generated from field: agentreach.context.v1.BoardRevision board = 1;
+     */
+    value: BoardRevision;
+    case: "board";
+  } | {
+    /**
+     * @generated from field: agentreach.context.v1.BoardChange change = 2;
+     */
+    value: BoardChange;
+    case: "change";
+  } | {
+    /**
+     * Its chunks follow, as BlobService gives them. It comes before the entries that name it, and may come again.
+     *
+     * @generated from field: agentreach.task.v1.BlobRef blob = 3;
+     */
+    value: BlobRef;
+    case: "blob";
+  } | {
+    /**
+     * @generated from field: bytes chunk = 4;
+     */
+    value: Uint8Array;
+    case: "chunk";
+  } | {
+    /**
+     * @generated from field: agentreach.context.v1.Entry entry = 5;
+     */
+    value: Entry;
+    case: "entry";
+  } | {
+    /**
+     * @generated from field: agentreach.context.v1.ExportTrailer end = 6;
+     */
+    value: ExportTrailer;
+    case: "end";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * Of this line and all before it.
+   *
+   * @generated from field: string check = 7;
+   */
+  check: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ExportLine.
+ * Use `create(ExportLineSchema)` to create a new message.
+ */
+export const ExportLineSchema: GenMessage<ExportLine> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 14);
+
+/**
+ * The last line, which counts those before it.
+ *
+ * @generated from message agentreach.context.v1.ExportTrailer
+ */
+export type ExportTrailer = Message<"agentreach.context.v1.ExportTrailer"> & {
+  /**
+   * Placeholders included.
+   *
+   * @generated from field: uint32 entries = 1;
+   */
+  entries: number;
+
+  /**
+   * @generated from field: uint32 placeholders = 2;
+   */
+  placeholders: number;
+
+  /**
+   * @generated from field: uint32 blobs = 3;
+   */
+  blobs: number;
+
+  /**
+   * @generated from field: uint32 boards = 4;
+   */
+  boards: number;
+
+  /**
+   * @generated from field: uint32 board_changes = 5;
+   */
+  boardChanges: number;
+};
+
+/**
+ * Describes the message agentreach.context.v1.ExportTrailer.
+ * Use `create(ExportTrailerSchema)` to create a new message.
+ */
+export const ExportTrailerSchema: GenMessage<ExportTrailer> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_transfer, 15);
+
+/**
+ * @generated from enum agentreach.context.v1.ImportOutcome
+ */
+export enum ImportOutcome {
+  /**
+   * @generated from enum value: IMPORT_OUTCOME_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: IMPORT_OUTCOME_ADDED = 1;
+   */
+  ADDED = 1,
+
+  /**
+   * It was there already. An entry that is erased there stays erased.
+   *
+   * @generated from enum value: IMPORT_OUTCOME_UNCHANGED = 2;
+   */
+  UNCHANGED = 2,
+
+  /**
+   * It took the place of a placeholder.
+   *
+   * @generated from enum value: IMPORT_OUTCOME_FILLED = 3;
+   */
+  FILLED = 3,
+
+  /**
+   * It was there whole, and is now erased, as it was given.
+   *
+   * @generated from enum value: IMPORT_OUTCOME_ERASED = 4;
+   */
+  ERASED = 4,
+
+  /**
+   * An entry with its id and parents is there, hidden from the caller, and is left as it is.
+   *
+   * @generated from enum value: IMPORT_OUTCOME_UNCOMPARED = 5;
+   */
+  UNCOMPARED = 5,
+}
+
+/**
+ * Describes the enum agentreach.context.v1.ImportOutcome.
+ */
+export const ImportOutcomeSchema: GenEnum<ImportOutcome> = /*@__PURE__*/
+  enumDesc(file_agentreach_context_v1_transfer, 0);
+
+/**
+ * For users, through any router. An export also reads blobs through BlobService and replays boards through
+ * BoardService, and an import uploads an entry's blobs before it sends the entry.
  *
  * @generated from service agentreach.context.v1.TransferService
  */
 export const TransferService: GenService<{
+  /**
+   * Does one step of choosing an export's entries: those in its scope that the caller can see, and all their ancestors.
+   * Send the same request until it is `planned`; a repeat is safe. The plan is kept for an hour after its last use.
+   * NOT_FOUND or PERMISSION_DENIED for an entry of `ids` that is unknown or hidden; INVALID_ARGUMENT; TOO_LARGE.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.PlanExport
+   */
+  planExport: {
+    methodKind: "unary";
+    input: typeof PlanExportRequestSchema;
+    output: typeof PlanExportResponseSchema;
+  },
+  /**
+   * Reads a part of a planned export, parents before children. A repeat is safe. NOT_FOUND if the caller has no such
+   * plan, or it is not finished.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.ReadExport
+   */
+  readExport: {
+    methodKind: "unary";
+    input: typeof ReadExportRequestSchema;
+    output: typeof ReadExportResponseSchema;
+  },
+  /**
+   * Drops a plan. A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.EndExport
+   */
+  endExport: {
+    methodKind: "unary";
+    input: typeof EndExportRequestSchema;
+    output: typeof EndExportResponseSchema;
+  },
+  /**
+   * Lists a part of the boards that have any change, by project. It changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.ListBoards
+   */
+  listBoards: {
+    methodKind: "unary";
+    input: typeof ListBoardsRequestSchema;
+    output: typeof ListBoardsResponseSchema;
+  },
+  /**
+   * Stores up to 1,000 entries just as they are given, all or none. A hidden one is stored as a placeholder, which
+   * nobody can see until a later call fills it in. It is refused with IDEMPOTENCY_CONFLICT for an id that is another
+   * entry's; NOT_FOUND for an unknown parent or blob; REJECTED for a closed project; INVALID_ARGUMENT; TOO_LARGE.
+   * A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.ImportEntries
+   */
+  importEntries: {
+    methodKind: "unary";
+    input: typeof ImportEntriesRequestSchema;
+    output: typeof ImportEntriesResponseSchema;
+  },
+  /**
+   * Adds up to 1,000 consecutive changes to a board just as they are given, all or none. It is refused with
+   * VERSION_CONFLICT if the board has another change under one of the revisions; REJECTED for a closed project;
+   * INVALID_ARGUMENT, also for a gap in revisions or versions; TOO_LARGE. A repeat changes nothing.
+   *
+   * @generated from rpc agentreach.context.v1.TransferService.ImportBoardChanges
+   */
+  importBoardChanges: {
+    methodKind: "unary";
+    input: typeof ImportBoardChangesRequestSchema;
+    output: typeof ImportBoardChangesResponseSchema;
+  },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_transfer, 0);
 
