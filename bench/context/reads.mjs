@@ -27,7 +27,7 @@ const reads = {
     return { read: () => context.chain(id), check: (chain) => chain.length === chainLength };
   },
   "search for a rare word": searchFor((ticket) => ticket),
-  // About 0.5%, 20% and 4% of the entries hold "problem", "pro" and "part".
+  // About 1%, 24% and 5% of the entries hold "problem", "pro" and "part".
   "search by a question": searchFor((ticket) => `What problem does the pro part ${ticket} have?`),
   "search in Chinese": searchFor((ticket) => `${ticket}的${chinese[20]}是什么？`),
 };

@@ -6,10 +6,17 @@ import { chainLength } from "./load.mjs";
 import { measurePayload } from "./payload.mjs";
 import { measureReads } from "./reads.mjs";
 import { onStage } from "./stage.mjs";
+import { measureDemo } from "./tokens.mjs";
 import { measureWrites } from "./writes.mjs";
 
 /** Each gives figures: `{ name, value }`, with `atMost` or `atLeast` if it has a bound. */
-const parts = { reads: measureReads, writes: measureWrites, lineages: measureLineages, payload: measurePayload };
+const parts = {
+  reads: measureReads,
+  writes: measureWrites,
+  lineages: measureLineages,
+  payload: measurePayload,
+  tokens: measureDemo,
+};
 
 const multipleOf = (step) => (text) => {
   if (Number(text) > 0 && Number(text) % step === 0) return Number(text);
@@ -40,7 +47,7 @@ const options = new Command("npm run bench:context --")
 
 function lineOf({ name, value, atMost, atLeast, missed }) {
   const bound = (atMost && `at most ${atMost}`) ?? (atLeast && `at least ${atLeast}`) ?? "";
-  const shown = value.toFixed(value >= 100 ? 0 : 2);
+  const shown = value.toFixed(value >= 100 || Number.isInteger(value) ? 0 : 2);
   return `  ${name.padEnd(48)}${shown.padStart(10)}  ${bound}${missed ? ": MISSED" : ""}`.trimEnd();
 }
 
