@@ -3,6 +3,7 @@ import { stem } from "porter2";
 
 /** A longer word is known by its start. It keeps a word well within the 2,047 bytes of a Postgres lexeme. */
 const maxWordLength = 100;
+export const maxWordBytes = 3 * maxWordLength;
 
 /** Scripts whose words no spaces set apart: Chinese, and with it Japanese and Korean. */
 const unspaced = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
