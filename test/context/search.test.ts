@@ -31,6 +31,13 @@ test("a search gives whole entries, page by page", async () => {
   expect((await mesh.context.search()).entries).toHaveLength(3);
 });
 
+test("a content that travels by reference is found by its start, and comes whole", async () => {
+  const content = { title: "年度报告 zeppelin", body: "lorem ".repeat(100_000), last: "finale" };
+  const { id } = await mesh.context.write({ content });
+  expect((await mesh.context.search("zeppelins 报告")).entries).toMatchObject([{ id, content }]);
+  expect((await mesh.context.search("finale")).entries).toEqual([]);
+});
+
 test("a handler searches as its agent, and each filter finds what it wrote", async () => {
   const goal = await mesh.context.write({ content: "salary", visibleTo: ["analyst"] });
   await mesh.context.write({ content: "salary", visibleTo: ["auditor"] });

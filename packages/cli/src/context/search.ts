@@ -1,5 +1,5 @@
 import { shellWord } from "@agent-reach/protocol";
-import type { ContextEntry } from "@agent-reach/sdk";
+import type { ContextEntry, Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { collect, wholeNumber } from "../input/flag-values.ts";
@@ -7,7 +7,7 @@ import { parseMoment } from "../input/moment.ts";
 import { printJson, toJsonLine } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
 import { note } from "../output/streams.ts";
-import { excerpt } from "../output/table.ts";
+import { type Cell, excerpt } from "../output/table.ts";
 import { formatAge } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
@@ -47,13 +47,13 @@ function search(query: string, flags: SearchFlags): Promise<void> {
   const { type, tag, agent, project, trace, parent, since, until, limit, page } = flags;
   const filters = { type, tag, agent, project, trace, parent, since, until, limit, page };
   return withMesh(flags, async (mesh) => {
-    const found = await mesh.context.search(query, filters);
+    const found = await mesh.context.search(query, { ...filters, content: flags.json === true });
     if (flags.json) return printJson(found);
-    await printListing(
-      ["ID", "TYPE", "AUTHOR", "CREATED", "SUMMARY"],
-      found.entries.map((entry) => [entry.id, entry.type, entry.author, formatAge(entry.createdAt), gistOf(entry)]),
-      "No entries match.",
-    );
+    const rows: Cell[][] = [];
+    for (const entry of found.entries) {
+      rows.push([entry.id, entry.type, entry.author, formatAge(entry.createdAt), await gistOf(mesh, entry)]);
+    }
+    await printListing(["ID", "TYPE", "AUTHOR", "CREATED", "SUMMARY"], rows, "No entries match.");
     if (!found.next) return;
     // "2h" would be another time by the next page, and so another search.
     const times = Object.entries({ since, until }).map(([flag, time]) =>
@@ -63,6 +63,7 @@ function search(query: string, flags: SearchFlags): Promise<void> {
   });
 }
 
-function gistOf({ erasedAt, summary, content }: ContextEntry): string {
-  return erasedAt ? "(erased)" : excerpt(summary || toJsonLine(content));
+/** A content may be 64 MiB, so one is fetched only where there is no summary, and one at a time. */
+async function gistOf(mesh: Mesh, { id, erasedAt, summary }: ContextEntry): Promise<string> {
+  return erasedAt ? "(erased)" : excerpt(summary || toJsonLine((await mesh.context.get(id)).content));
 }

@@ -3,7 +3,7 @@ import { textOfJson } from "./json-text.ts";
 import { maxWordBytes, wordsOf } from "./words.ts";
 
 /** A content that is kept in a blob is found by its excerpt. */
-type Indexed = Pick<Draft, "summary" | "tags" | "content"> & { excerpt?: string | null };
+type Indexed = Pick<Draft, "summary" | "tags" | "content" | "excerpt">;
 
 /** How much an entry makes of a word, as the weight that a `tsvector` keeps with it. */
 export const prominence = { heading: "A", repeated: "B", mentioned: "C", passing: "D" } as const;
