@@ -6,7 +6,9 @@ import { runProcess, tempFolder } from "../support/processes.ts";
 import { writeFiles } from "../support/project-copy.ts";
 
 const workspaces = [
-  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "mesh", "cli"].map((name) => `packages/${name}`),
+  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "mesh", "cli"].map(
+    (name) => `packages/${name}`,
+  ),
   ...["router", "registry"].map((name) => `services/${name}`),
 ];
 

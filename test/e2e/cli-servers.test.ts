@@ -28,7 +28,7 @@ test.runIf(!onCluster)(
     expect(tour).toMatch(/^delta +Agents find each other by capability\. Work is never lost\.$/m);
     expect(tour).toContain('{"sentences":2,"words":10,"longest":"Agents find each other by capability."');
     expect(tour).toMatch(/^demo\.digest +succeeded .*\n├─ demo\.split .*\n├─ demo\.count .*\n└─ demo\.count /m);
-    expect(tour).toMatch(/^2 +final_result +demo-editor +1 /m);
+    expect(tour).toMatch(/^● #2 +final_result +demo-editor /m);
 
     expect(sameFolder).toMatchObject({
       code: 1,

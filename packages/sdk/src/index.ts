@@ -42,9 +42,20 @@ export type {
 } from "./config/config.ts";
 export { connect } from "./connect.ts";
 export type { ConnectOptions } from "./connection/settings.ts";
+export type { AssembleOptions, Assembly, TokenEncoding } from "./context/assembly.ts";
+export type {
+  AbsentBoardValue,
+  Board,
+  BoardChange,
+  BoardHistoryOptions,
+  BoardWatchOptions,
+  BoardWriteOptions,
+} from "./context/board.ts";
 export type { Context } from "./context/context.ts";
 export type { ContextEntry, EntryType, HiddenEntry, Retention } from "./context/entry.ts";
+export type { Project } from "./context/projects.ts";
 export type { ReadOptions } from "./context/reader.ts";
+export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from "./context/transfer.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { Mesh } from "./mesh.ts";

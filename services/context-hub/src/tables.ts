@@ -7,6 +7,7 @@ import { type EntryTables, entrySchema } from "./entries/tables.ts";
 import { type HistoryTables, historySchema } from "./history/tables.ts";
 import { type ProjectTables, projectSchema } from "./projects/tables.ts";
 import { searchSchema } from "./search/tables.ts";
+import { transferSchema } from "./transfer/tables.ts";
 
 export type Tables = EntryTables & HistoryTables & BlobTables & BoardTables & ProjectTables & CleanUpTables;
 export type Db = Kysely<Tables>;
@@ -29,5 +30,6 @@ export const migrations: readonly Migration[] = [
   blobSchema,
   projectSchema,
   boardSchema,
+  transferSchema,
   cleanUpSchema,
 ];

@@ -1,5 +1,5 @@
 import { quote } from "@agent-reach/protocol";
-import type { Mesh } from "@agent-reach/sdk";
+import type { Project } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand, defineCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
@@ -8,8 +8,6 @@ import { printable } from "../output/printable.ts";
 import { print } from "../output/streams.ts";
 import { formatAge } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
-
-type Project = Awaited<ReturnType<Mesh["closeProject"]>>;
 
 export function define(program: Command): void {
   const project = defineCommand(program, "project", "List projects, and end them", ["reach project close launch"]);

@@ -1,6 +1,5 @@
 import type { Migration } from "@agent-reach/sql";
 import type { Generated } from "kysely";
-import { transferSchema } from "../transfer/tables.ts";
 
 /** No row of these is ever removed. A writer locks its keys' rows first, and the board's last. */
 export interface BoardTables {
@@ -68,5 +67,4 @@ export const boardSchema: Migration = `
     primary key (namespace, project, revision),
     unique (key_id, version),
     constraint board_changes_once unique (write_id, key_id)
-  );
-  ${transferSchema}`;
+  )`;
