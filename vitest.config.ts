@@ -3,7 +3,8 @@ import { defaultExclude, defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
-const wholeMesh = ["test/{e2e,faults}/**/*.test.ts"];
+const e2e = "test/e2e/**/*.test.ts";
+const quickFaults = "test/faults/**/*.test.ts";
 const context = ["test/context/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
@@ -45,7 +46,16 @@ export default defineConfig({
         extends: true,
         test: {
           name: "embedded",
-          include: wholeMesh,
+          include: [e2e],
+          exclude: [...defaultExclude, needServers],
+          env: { REACH_TEST_DRIVERS: "embedded" },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "embedded-faults",
+          include: [quickFaults],
           exclude: [...defaultExclude, needServers],
           env: { REACH_TEST_DRIVERS: "embedded" },
         },
@@ -54,7 +64,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "cluster",
-          include: [needServers, ...wholeMesh],
+          include: [needServers, e2e, quickFaults],
           env: { REACH_TEST_DRIVERS: "cluster" },
           globalSetup: "test/support/cluster-setup.ts",
         },

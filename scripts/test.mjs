@@ -4,7 +4,9 @@ import { once } from "node:events";
 
 const leftOut = {
   "test:cluster": "the drivers and the whole mesh on real servers; needs redis-server, nats-server and Postgres",
-  "test:faults": "long outages, frozen processes and a short chaos run; needs those servers",
+  "test:context": "the context hub through the SDK and the CLI, on both sets of drivers; needs those servers",
+  "test:faults":
+    "faults of the embedded mesh, long outages, frozen processes and a short chaos run; needs those servers",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
   "test:interop": "calls the mesh by reflection alone; needs grpcurl",
   "test:deploy": "the cluster script, docker-compose.yml and the benchmark; needs the servers and Docker Compose",

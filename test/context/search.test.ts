@@ -51,7 +51,7 @@ test("a handler searches as its agent, and each filter finds what it wrote", asy
   expect(entry.parents).toEqual([goal.id]);
 
   const [type, tag, agent, project] = [["decision", "artifact"], "q3", "analyst", "audit"];
-  for (const filters of [{ type }, { tag }, { agent }, { project }, { trace: entry.traceId }, { parent: goal.id }]) {
+  for (const filters of [{ type }, { tag }, { agent }, { project }, { traceId: entry.traceId }, { parent: goal.id }]) {
     expect((await mesh.context.search("", filters)).entries).toEqual([entry]);
   }
   expect((await mesh.context.search("", { agent, since: entry.createdAt })).entries).toEqual([entry]);

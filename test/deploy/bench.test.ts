@@ -23,3 +23,25 @@ test("a bad option is refused by name", async () => {
   expect(code).toBe(1);
   expect(stderr).toMatch(/--rounds.*1\.5.*whole number above 0/);
 });
+
+test("the context benchmark gives each part's figures, and its exit code follows them", {
+  timeout: 300_000,
+}, async () => {
+  const sizes =
+    "--small 100 --large 200 --samples 3 --batch 20 --rounds 1 --depth 20 --width 20 --payload-mib 1 --warm-up 1";
+  const parts = ["reads", "writes", "lineages", "payload"];
+  const { code, stdout } = await runProcess("node", [
+    "bench/context/run.mjs",
+    "--json",
+    ...sizes.split(" "),
+    "--only",
+    ...parts,
+  ]);
+  const { passed, results } = JSON.parse(stdout.trim().split("\n").at(-1));
+  expect(Object.keys(results)).toEqual(parts);
+  for (const figures of Object.values(results)) {
+    expect(figures.some(({ atMost, atLeast }) => atMost || atLeast)).toBe(true);
+    expect(figures.filter(({ value }) => !Number.isFinite(value))).toEqual([]);
+  }
+  expect(code).toBe(passed ? 0 : 1);
+});

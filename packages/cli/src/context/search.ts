@@ -45,7 +45,7 @@ export function defineSearch(context: Command): void {
 
 function search(query: string, flags: SearchFlags): Promise<void> {
   const { type, tag, agent, project, trace, parent, since, until, limit, page } = flags;
-  const filters = { type, tag, agent, project, trace, parent, since, until, limit, page };
+  const filters = { type, tag, agent, project, traceId: trace, parent, since, until, limit, page };
   return withMesh(flags, async (mesh) => {
     const found = await mesh.context.search(query, { ...filters, content: flags.json === true });
     if (flags.json) return printJson(found);

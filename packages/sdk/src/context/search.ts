@@ -14,7 +14,7 @@ export interface SearchFilters extends ReadOptions {
   agent?: string | undefined;
   project?: string | undefined;
   /** The id of the trace in which it was written. */
-  trace?: string | undefined;
+  traceId?: string | undefined;
   /** The id of an entry that it builds on directly. */
   parent?: string | undefined;
   /** It was written at this time or later. */
@@ -46,7 +46,7 @@ const filterRules: Rules<SearchFilters> = {
   tag: oneOrMore(name),
   agent: name,
   project: name,
-  trace: id,
+  traceId: id,
   parent: id,
   since: date,
   until: date,
@@ -60,13 +60,13 @@ export function searching({ connection, reader }: ContextParts): Searching {
     async search(query = "", filters = {}) {
       text("the query of context.search", query);
       checkOptions("context.search", filters, filterRules);
-      const { type = [], tag = [], agent, project, trace, parent, since, until, limit, page, content } = filters;
+      const { type = [], tag = [], agent, project, traceId, parent, since, until, limit, page, content } = filters;
       const filter = {
         types: [type].flat(),
         tags: [tag].flat(),
         author: agent,
         project,
-        traceId: trace,
+        traceId,
         parentId: parent,
         sinceMs: since && BigInt(since.getTime()),
         untilMs: until && BigInt(until.getTime()),
