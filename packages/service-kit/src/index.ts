@@ -1,5 +1,6 @@
 export { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
 export { checkupRoute, examinationMs } from "./checkup.ts";
+export { shedDeadBuffers } from "./dead-buffers.ts";
 export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
 export { inTime } from "./in-time.ts";
 export { localPeer } from "./local-peer.ts";

@@ -1,5 +1,6 @@
 import type { Limits, Peer, Principal } from "@agent-reach/protocol";
-import type { Call, Route } from "@agent-reach/service-kit";
+import { BlobService } from "@agent-reach/protocol/blob";
+import { type Call, type Route, shedDeadBuffers } from "@agent-reach/service-kit";
 import type { DescMethod, DescService, Message } from "@bufbuild/protobuf";
 
 /** Answers another service's calls by making them, with the verified principal, so that users need one address. */
@@ -11,8 +12,14 @@ export function passOn(
 ): Route {
   const unary =
     (method: DescMethod) =>
-    async (request: Message, { principal, signal }: Call) =>
-      peer.unary(method, request, { principal: await verify(principal), signal, timeoutMs: limits.requestTimeoutMs });
+    async (request: Message, { principal, signal }: Call) => {
+      if (service === BlobService) shedDeadBuffers();
+      return peer.unary(method, request, {
+        principal: await verify(principal),
+        signal,
+        timeoutMs: limits.requestTimeoutMs,
+      });
+    };
   const stream = (method: DescMethod) =>
     async function* (request: Message, { principal, signal }: Call) {
       yield* peer.stream(method, request, { principal: await verify(principal), signal });

@@ -1,4 +1,5 @@
 import { type BlobRef, checkBlobId, chunkBytes, quote, ReachError, saltBytes } from "@agent-reach/protocol";
+import { shedDeadBuffers } from "@agent-reach/service-kit";
 import { sql } from "kysely";
 import type { Db } from "../tables.ts";
 
@@ -47,6 +48,7 @@ export async function readChunk(
   number: number,
 ): Promise<{ data: Buffer; size: number }> {
   checkBlobId(id);
+  shedDeadBuffers();
   const { rows } = await sql<{ size: number; data: Buffer | null }>`
     select size, (select data from blob_chunks where upload_id = blobs.upload_id and number = ${number}::int8)
     from blobs where namespace = ${namespace} and id = ${id} and whole`.execute(db);

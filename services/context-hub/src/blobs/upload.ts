@@ -9,6 +9,7 @@ import {
   quote,
   ReachError,
 } from "@agent-reach/protocol";
+import { shedDeadBuffers } from "@agent-reach/service-kit";
 import { sql } from "kysely";
 import { type Db, nowMs } from "../tables.ts";
 import { refusalOf, storedBytes } from "./read.ts";
@@ -63,6 +64,7 @@ export async function writeChunk(
     const rule = `a blob of ${upload.size} bytes goes in chunks of ${chunkBytes}, numbered from 0`;
     throw new ReachError("INVALID_ARGUMENT", `chunk ${number} ${fault}: ${rule}`);
   }
+  shedDeadBuffers();
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   try {
     await sql`
@@ -122,6 +124,7 @@ async function hashOf(db: Db, uploadId: string, size: number): Promise<string | 
       throw new ReachError("INVALID_ARGUMENT", `${message}; write that, and finish again`);
     }
     hash.update(rows[0].data);
+    shedDeadBuffers();
   }
   return hash.digest("hex");
 }
