@@ -28,7 +28,7 @@ test("the context benchmark gives each part's figures, and its exit code follows
   timeout: 300_000,
 }, async () => {
   const sizes =
-    "--small 100 --large 200 --samples 3 --batch 20 --rounds 1 --depth 20 --width 20 --payload-mib 1 --warm-up 1";
+    "--small 1000 --large 2000 --samples 3 --batch 20 --rounds 1 --depth 20 --width 20 --payload-mib 1 --warm-up 1";
   const parts = ["reads", "writes", "lineages", "payload"];
   const { code, stdout } = await runProcess("node", [
     "bench/context/run.mjs",

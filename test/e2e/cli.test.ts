@@ -296,13 +296,13 @@ describe("bad input", () => {
     ["malformed JSON", ["call", "clean", "{text:1}"], 1, /INVALID_ARGUMENT: .* is not JSON.*single quotes/],
     ["an unknown capability", ["call", "claen"], 1, /UNKNOWN_CAPABILITY: .*"claen".*"clean"/],
     ["input against the schema", ["submit", "clean", '{"text":1}'], 1, /INVALID_INPUT: .*input\.text must be string/],
-    ["a payload past its limit", ["call", "echo", "-"], 1, /TOO_LARGE: .*600002 bytes.*524288/],
+    ["a payload past its limit", ["call", "echo", "@/dev/zero"], 1, /TOO_LARGE: .*over 268435456 bytes/],
     ["a bad option", ["call", "echo", "--timeout", "5"], 2, /'5' is invalid: give a number and a unit/],
     ["an unknown task", ["trace", "no-such-task"], 1, /NOT_FOUND: .*no-such-task/],
     ["a missing program", ["exec", "--capability", "x", "--", "./absent"], 1, /no executable program "\.\/absent"/],
   ])("%s is one line that names the cause", async (_, args, code, message) => {
     const { run } = await setUp({ clean: { input: textSchema, handler: () => null } });
-    const result = await run(args, JSON.stringify("x".repeat(600_000)));
+    const result = await run(args);
     expect(result).toMatchObject({ code, stdout: "", stderr: expect.stringMatching(/^reach: .*\n$/) });
     expect(result.stderr).toMatch(message);
   });

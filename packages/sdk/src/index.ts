@@ -27,7 +27,7 @@ export type {
 } from "./batches/batch.ts";
 export type { Capabilities } from "./caller/capabilities.ts";
 export type { StateChange, TaskEvent } from "./caller/events.ts";
-export type { TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
+export type { GetOptions, TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
 export type { AttemptInfo, FinalState, TaskInfo, TaskState, WaitingFor } from "./caller/task-info.ts";
 export type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 export type { SubmitManyOptions, TaskOptions, TaskRequest } from "./caller/task-options.ts";

@@ -62,10 +62,7 @@ export async function serveGrpc(
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
   const handlers = new GrpcHandlers(log);
-  const routes = [
-    ...service.routes.filter((own) => own.service.methods.length > 0),
-    healthRoute(() => !handlers.draining && service.ready()),
-  ];
+  const routes = [...service.routes, healthRoute(() => !handlers.draining && service.ready())];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(
       Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),
