@@ -1,8 +1,9 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { connect, type Mesh } from "agent-reach";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
 import { runReach } from "../support/processes.ts";
+import { startProxy } from "../support/proxy.ts";
 
 let running: Awaited<ReturnType<typeof startTestMesh>>;
 let mesh: Mesh;
@@ -100,6 +101,46 @@ test("a content past the inline limit, with a file, is assembled, drawn and sear
   expect(tight.text).toContain('shown="excerpt">\n{"plan":null,"log":"no news ');
   expect(roomy.text.slice(0, 200)).toContain('attachments="roof.pdf, application/pdf, 4 bytes, at /plan"');
   expect(roomy.text.slice(-30)).toContain('news 9,600"}');
-  expect(drawn.stdout).toContain('{"plan":{"name":"roof.pdf"');
+  expect(drawn.stdout).toContain('{"plan":null,"log":"no news ');
   expect(found.stdout).toMatch(/\npassage +….*no news 9,600"\}\n/);
+});
+
+test("chain fetches no file, and a drawing only the start of a large content", async () => {
+  const content = new File(["%PDF"], "roof.pdf", { type: "application/pdf" });
+  const file = await mesh.context.write({ content });
+  const large = await mesh.context.write({ content: "长".repeat(400_000), parents: [file.id], visibleTo: ["cli"] });
+  const proxy = await startProxy(running.urls[0]);
+  onTestFinished(() => proxy.close());
+  const through = async (...args) => (await reach("chain", ...args, "--url", proxy.url)).stdout;
+  const fetched = [];
+  // A request for a chunk holds the blob's id, and then the chunk's number unless that is 0.
+  const fileId = createHash("sha256").update("%PDF").digest("hex");
+  void proxy.whenSent(new RegExp(`${fileId}|[0-9a-f]{64}\\x10`)).then(() => fetched.push("more"));
+
+  const described = { name: "roof.pdf", mediaType: "application/pdf", size: 4 };
+  const [drawn, found, listed] = await Promise.all([
+    through(file.id, "--down"),
+    through(file.id, "--find", "roof.pdf"),
+    through(file.id, "--json"),
+  ]);
+  expect(drawn).toMatch(/#1 .* \{"name":"roof.pdf".*\n● #2 .* "长{58}…\n$/);
+  expect(found).toContain(`entry    ${file.id}`);
+  expect(JSON.parse(listed)).toMatchObject([{ id: file.id, content: described }]);
+  expect(fetched).toEqual([]);
+  expect(JSON.parse(await through(file.id, "--down", "--json"))).toMatchObject([
+    { id: large.id, content: large.content },
+  ]);
+  expect(fetched).toEqual(["more"]);
+});
+
+test("a walk whose connection breaks gives each entry once", async () => {
+  const ids = Array.from({ length: 40 }, (_, n) => `long${n}`);
+  const content = "- ".repeat(200_000);
+  await Promise.all(ids.map((id, n) => mesh.context.write({ id, content, parents: ids.slice(0, n).slice(-1) })));
+  const proxy = await startProxy(running.urls[0]);
+  const reader = await connect({ url: proxy.url, namespace });
+  onTestFinished(() => reader.close().then(proxy.close));
+  const walked = [];
+  for await (const { id } of reader.context.walk(ids.at(-1))) if (walked.push(id) === 1) proxy.cut();
+  expect(walked).toEqual(ids);
 });

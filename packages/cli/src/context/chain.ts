@@ -1,13 +1,13 @@
-import { hasReason } from "@agent-reach/protocol";
-import type { Mesh } from "@agent-reach/sdk";
 import { type Command, Option } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
-import { printJson } from "../output/json.ts";
-import { print } from "../output/streams.ts";
+import { printJson, toJson } from "../output/json.ts";
+import { printableJson } from "../output/printable.ts";
+import { print, printPart } from "../output/streams.ts";
 import { withMesh } from "../with-mesh.ts";
 import { finderOf } from "./lineage/finder.ts";
 import { gistOf, type Link } from "./lineage/link.ts";
 import { drawMermaid } from "./lineage/mermaid.ts";
+import { readOutline, readWhole } from "./lineage/read.ts";
 import { describeTrail, followTrail, trailData } from "./lineage/trail.ts";
 import { drawTree } from "./lineage/tree.ts";
 
@@ -37,28 +37,26 @@ export function defineChain(context: Command): void {
 
 function draw(id: string, flags: ChainFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
-    if (flags.json) return printJson(await mesh.context[flags.down ? "descendants" : "chain"](id));
-    const walk = (content: boolean): Promise<Link[]> =>
-      flags.down ? withDescendants(mesh, id, content) : mesh.context.chain(id, { content });
-    // Contents can be large, and are drawn only in place of a summary.
-    const outline = await walk(false);
-    const links = outline.some((link) => link.summary === "" && !link.erasedAt) ? await walk(true) : outline;
-    await print((flags.mermaid ? drawMermaid : drawTree)(links, gistOf));
+    if (flags.json) return printEach(readWhole(mesh, id, flags.down), flags.down ? id : undefined);
+    await print((flags.mermaid ? drawMermaid : drawTree)(await readOutline(mesh, id, flags.down), gistOf));
   });
 }
 
-async function withDescendants({ context }: Mesh, id: string, content: boolean): Promise<Link[]> {
-  const start = await context.get(id, { content }).catch((error: unknown): Link => {
-    if (hasReason(error, "PERMISSION_DENIED")) return { id, parents: [], hidden: true };
-    throw error;
-  });
-  return [start, ...(await context.descendants(id, { content }))];
+/** A JSON array, an entry at a time. A failure before the first prints nothing. */
+async function printEach(links: AsyncIterable<Link>, exceptId: string | undefined): Promise<void> {
+  let before = "[";
+  for await (const link of links) {
+    if (link.id === exceptId) continue;
+    await printPart(before + (process.stdout.isTTY ? printableJson(toJson(link)) : toJson(link)));
+    before = ",";
+  }
+  await print(before === "[" ? "[]" : "]");
 }
 
 function trace(id: string, sought: string, flags: ChainFlags): Promise<void> {
   const finder = finderOf(sought);
   return withMesh(flags, async (mesh) => {
-    const trail = followTrail(await mesh.context.chain(id), sought, finder);
+    const trail = await followTrail(readWhole(mesh, id), sought, finder);
     if (flags.json) return printJson(trailData(trail));
     await print(flags.mermaid ? drawMermaid(trail.carriers, trail.passageOf) : describeTrail(trail));
   });

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -129,10 +130,10 @@ describe("finding", () => {
     expect(finderOf("4200")("From 1,000.0 to 4,200.00 in 2 years")).toBe("From 1,000.0 to 4,200.00 in 2 years");
   });
 
-  const trail = (links) => followTrail(links, "7", finderOf("7"));
+  const trail = (links) => followTrail(Readable.from(links), "7", finderOf("7"));
 
-  test("each entry that has it and no parent that does is an origin, with what casts doubt on that", () => {
-    const found = trail([
+  test("each entry that has it and no parent that does is an origin, with what casts doubt on that", async () => {
+    const found = await trail([
       entry("first", [], "7"),
       entry("copy", ["first"], "0", { summary: "says 7" }),
       entry("gap", ["copy"]),
@@ -147,11 +148,14 @@ describe("finding", () => {
       ["again", "copy", undefined],
       ["leak", undefined, "secret"],
     ]);
+    expect(found.carriers.filter(({ content }) => content)).toEqual([]);
     expect(describeTrail(found)).toMatch(/ancestor copy has it too.*hidden entry secret, which could be the true/s);
   });
 
-  test("what is nowhere, or is empty, is an error", () => {
-    expect(() => trail([hidden("a", []), entry("b", ["a"], "77")])).toThrow("(1 read); it may be in the 1 hidden");
+  test("what is nowhere, or is empty, is an error", async () => {
+    await expect(trail([hidden("a", []), entry("b", ["a"], "77")])).rejects.toThrow(
+      "(1 read); it may be in the 1 hidden",
+    );
     expect(() => finderOf(" ")).toThrow("--find is empty");
   });
 });

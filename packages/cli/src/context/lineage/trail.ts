@@ -31,13 +31,14 @@ export interface Trail {
 
 const isUnreadable = (link: Link): boolean => link.hidden || link.erasedAt !== undefined;
 
-/** `links` come oldest first. */
-export function followTrail(links: readonly Link[], sought: string, find: Finder): Trail {
+/** `links` come oldest first. No content is kept. */
+export async function followTrail(links: AsyncIterable<Link>, sought: string, find: Finder): Promise<Trail> {
   const passages = new Map<string, string>();
   const passed = new Map<string, Upstream & { link: Link }>();
   const origins: Origin[] = [];
   const carriers: ContextEntry[] = [];
-  for (const link of links) {
+  for await (const whole of links) {
+    const link = { ...whole, content: undefined };
     const parents = link.parents.flatMap((id) => passed.get(id) ?? []);
     const parentThat = (holds: (parent: Link) => boolean) => parents.find((parent) => holds(parent.link))?.link;
     const carrier = parentThat(({ id }) => passages.has(id));
@@ -46,13 +47,17 @@ export function followTrail(links: readonly Link[], sought: string, find: Finder
     passed.set(link.id, { link, earlier, unreadable });
 
     if (link.hidden || link.erasedAt) continue;
-    const passage = find(readable(toJson(link.content))) ?? find(link.summary);
+    const passage = find(readable(toJson(whole.content))) ?? find(link.summary);
     if (passage === undefined) continue;
     passages.set(link.id, passage);
     carriers.push(link);
     if (!carrier) origins.push({ entry: link, earlier, unreadable });
   }
-  if (carriers.length === 0) throw notFound(links, sought);
+  if (carriers.length === 0)
+    throw notFound(
+      [...passed.values()].map(({ link }) => link),
+      sought,
+    );
   return { sought, origins, carriers, passageOf: ({ id }) => passages.get(id) ?? "" };
 }
 
