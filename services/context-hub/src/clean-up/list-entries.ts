@@ -46,7 +46,10 @@ export function listDueEntries(
   });
 }
 
-/** Queues the next page of one closed project's entries, newest first. Gives whether there was such a project. */
+/**
+ * Queues the next page of one closed project's entries, newest first. Gives whether there was such a project. One that
+ * filled a placeholder is still queued for that one's expiry.
+ */
 async function queueClosed(db: Db, namespace: string): Promise<boolean> {
   const { numAffectedRows } = await sql`
     with closed as (
@@ -58,8 +61,8 @@ async function queueClosed(db: Db, namespace: string): Promise<boolean> {
         and retention = ${sql.lit(Retention.PROJECT)} and seq < (select unqueued_below from closed)
       order by seq desc limit ${pageEntries}
     ), queued as (
-      insert into clean_up_entries (namespace, id, look_at_ms) select ${namespace}, id, ${nowMs} from page
-      on conflict do nothing
+      insert into clean_up_entries as queue (namespace, id, look_at_ms) select ${namespace}, id, ${nowMs} from page
+      on conflict (id, namespace) do update set look_at_ms = least(queue.look_at_ms, excluded.look_at_ms)
     )
     update closed_projects set unqueued_below = (select min(seq) from page having count(*) = ${pageEntries})
     where namespace = ${namespace} and name = (select name from closed)`.execute(db);

@@ -34,9 +34,10 @@ export async function importEntries(
     }
     given.add(row.id);
     const there = stored.get(row.id);
-    if (there) return judgeAgainst(there, row, importer);
-    if (row.retention === Retention.PROJECT && closed.has(row.project)) throw projectClosed(row.project);
-    return ImportOutcome.ADDED;
+    const outcome = there ? judgeAgainst(there, row, importer) : ImportOutcome.ADDED;
+    const isNew = outcome === ImportOutcome.ADDED || outcome === ImportOutcome.FILLED;
+    if (isNew && row.retention === Retention.PROJECT && closed.has(row.project)) throw projectClosed(row.project);
+    return outcome;
   });
   if (checkOnly) return outcomes;
 

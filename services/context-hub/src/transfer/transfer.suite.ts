@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { toPayload } from "@agent-reach/protocol";
 import { BoardService } from "@agent-reach/protocol/board";
+import { CleanUpService } from "@agent-reach/protocol/clean-up";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
+import { ProjectService } from "@agent-reach/protocol/project";
 import { ImportOutcome, TransferService } from "@agent-reach/protocol/transfer";
 import { sql } from "kysely";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -99,6 +101,16 @@ export function transferSuite(hub) {
       expect(twice.flat().sort()).toEqual([UNCHANGED, FILLED]);
       expect(await imported(first)).toEqual([UNCHANGED, UNCHANGED, UNCHANGED]);
       expect(await exported()).toMatchObject([{ id: "root" }, { ...whole, expiresAtMs: 0n }, { id: "leaf" }]);
+    });
+
+    test("a filled placeholder is kept with its project as any other entry is", async () => {
+      const bound = (id) => entry(id, { retention: Retention.PROJECT, project: "p" });
+      await imported(["early", "late"].map((id) => ({ id, hidden: true })));
+      await imported([bound("early")]);
+      await call(ProjectService.method.closeProject, { name: "p" });
+      expect(await imported([bound("late")])).toMatch(/^0 REJECTED/);
+      expect(await imported([bound("early")])).toEqual([UNCHANGED]);
+      expect((await call(CleanUpService.method.listDueEntries, {})).entries).toMatchObject([{ id: "early" }]);
     });
 
     test("an erasure is carried over, and never undone", async () => {
