@@ -1,4 +1,5 @@
 // The store is damaged behind the routers' backs, in ways that no commit of theirs would.
+import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { keys } from "../../services/router/src/keys.ts";
@@ -131,6 +132,18 @@ test("queues are listed while they have tasks, and hold no others", async () => 
   );
   await repaired({ listing: 2, queue: 2 });
   expect([await members(keys.queues("work")), await members(keys.queue(queueId))]).toEqual([[queueId], [queued.id]]);
+});
+
+test("a task is listed again among those that keep its entry and its blob from clean-up", async () => {
+  const { caller, serve, damage, repaired, members } = await setUp();
+  await (await serve({ work: () => 1 })).close();
+  const entry = await caller.context.write({});
+  const { id } = await caller.submit("work", Buffer.from("bytes"), { context: entry.id });
+  const blobId = createHash("sha256").update("bytes").digest("hex");
+  const indexes = [keys.referrers("entry", entry.id), keys.referrers("blob", blobId)];
+  await damage(drop(...indexes));
+  await repaired({ index: 2 });
+  expect(await Promise.all(indexes.map(members))).toEqual([[id], [id]]);
 });
 
 test("lost timers are set again", async () => {
