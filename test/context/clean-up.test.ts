@@ -158,21 +158,22 @@ test("reach project lists, closes and reopens, and tells of a misspelt name", as
   await caller.board(project).set("plan", 1);
 
   const [listed, misspelt] = await Promise.all([run("list"), run("close", "发部")]);
-  expect(listed.stdout).toMatch(/^NAME +STATE +TRANSIENT +PROJECT +PERMANENT\n发布 +open +0 +1 +1\n$/);
+  expect(listed.stdout).toMatch(/^NAME +STATE +TRANSIENT +PROJECT +PERMANENT +BOARD\n发布 +open +0 +1 +1 +yes\n$/);
   expect(misspelt).toMatchObject({ code: 1, stderr: expect.stringContaining('the nearest is "发布"') });
-  expect((await run("close", project)).stdout).toContain('"发布" is closed. 1 entry will be removed');
+  expect((await run("close", project)).stdout).toMatch(/"发布" is closed. 1 entry will be removed.*Its board stays/);
   await eventually(() => has(going)).toBe(false);
   expect([await has(staying), (await caller.board(project).get("plan")).value]).toEqual([true, 1]);
   expect((await failureOf(bound({ project }))).reason).toBe("REJECTED");
   const entries = { transient: 0, project: 0, permanent: 1 };
   expect(await caller.projects()).toEqual([
-    { name: project, entries, countsCapped: false, closedAt: expect.any(Date) },
+    { name: project, entries, countsCapped: false, hasBoard: true, closedAt: expect.any(Date) },
   ]);
 
   expect(JSON.parse((await run("reopen", project, "--json")).stdout)).toEqual({
     name: project,
     entries,
     countsCapped: false,
+    hasBoard: true,
   });
   expect(await has(await bound({ project }))).toBe(true);
 });

@@ -38,11 +38,11 @@ function list(flags: ClientFlags): Promise<void> {
     const projects = await mesh.projects();
     if (flags.json) return printJson(projects);
     await printListing(
-      ["NAME", "STATE", "TRANSIENT", "PROJECT", "PERMANENT"],
+      ["NAME", "STATE", "TRANSIENT", "PROJECT", "PERMANENT", "BOARD"],
       projects.map((project) => {
-        const { name, closedAt, entries } = project;
+        const { name, closedAt, entries, hasBoard } = project;
         const counts = [entries.transient, entries.project, entries.permanent].map((count) => figure(project, count));
-        return [name, closedAt ? `closed ${formatAge(closedAt)}` : "open", ...counts];
+        return [name, closedAt ? `closed ${formatAge(closedAt)}` : "open", ...counts, hasBoard ? "yes" : "no"];
       }),
       'There are no projects. One begins with its first entry, as in "reach context write --project NAME".',
     );
@@ -60,7 +60,8 @@ function close(name: string, flags: ClientFlags): Promise<void> {
         : `${countEntries(project, due)} will be removed, unless a task or a kept entry needs ${due === 1 ? "it" : "them"}.`;
     const others = transient + permanent;
     const staying = others === 0 ? "" : ` That leaves ${countEntries(project, others)} of another retention.`;
-    await print(printable(`The project ${quote(name)} is closed. ${going}${staying}`));
+    const board = project.hasBoard ? " Its board stays, and can only be read." : "";
+    await print(printable(`The project ${quote(name)} is closed. ${going}${staying}${board}`));
   });
 }
 

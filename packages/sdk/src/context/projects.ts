@@ -11,16 +11,19 @@ export interface Project {
   entries: Record<Retention, number>;
   /** Each count stops at 100,000, and one of them has. */
   countsCapped: boolean;
+  /** Something has been set on its board. */
+  hasBoard: boolean;
   /** Absent while it is open. */
   closedAt?: Date | undefined;
 }
 
 export interface Projects {
-  /** The projects that are closed or have entries, by name. */
+  /** The projects that are closed, or have entries or a board, by name. */
   projects(): Promise<Project[]>;
   /**
    * Ends a project: clean-up removes its entries whose retention is "project", and new ones are refused. Its other
-   * entries and its board stay. It fails with `NOT_FOUND` for a name that no entry has. A repeat changes nothing.
+   * entries stay, and so does its board, which takes no more changes. It fails with `NOT_FOUND` for a name that
+   * `projects` does not give. A repeat changes nothing.
    */
   closeProject(name: string): Promise<Project>;
   /** Lets a project keep entries again, among them those that clean-up has not yet removed. */
@@ -61,6 +64,7 @@ function toProject(project: wire.Project): Project {
       permanent: Number(project.permanentEntries),
     },
     countsCapped: project.countsCapped,
+    hasBoard: project.hasBoard,
     closedAt: dateIfSet(project.closedAtMs),
   };
 }

@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { fromFailure } from "@agent-reach/protocol";
 import { BlobService } from "@agent-reach/protocol/blob";
+import { BoardService } from "@agent-reach/protocol/board";
 import { CleanUpService } from "@agent-reach/protocol/clean-up";
 import { ContextService, Retention } from "@agent-reach/protocol/context";
 import { HistoryService } from "@agent-reach/protocol/history";
 import { ProjectService } from "@agent-reach/protocol/project";
 import { sql } from "kysely";
 
-const services = [ContextService, ProjectService, CleanUpService, BlobService, HistoryService];
+const services = [ContextService, ProjectService, CleanUpService, BlobService, BoardService, HistoryService];
 const methods = Object.assign({}, ...services.map(({ method }) => method));
 
 export const transient = { retention: Retention.TRANSIENT };

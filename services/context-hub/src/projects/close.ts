@@ -2,7 +2,6 @@ import { checkName, type Principal, quote, ReachError } from "@agent-reach/proto
 import type { Project } from "@agent-reach/protocol/project";
 import { closest } from "fastest-levenshtein";
 import { sql } from "kysely";
-import { readRevision } from "../board/read.ts";
 import { cleaningAlone } from "../clean-up/due.ts";
 import { type Db, nowMs } from "../tables.ts";
 import { isKnown, listProjects, readProject } from "./list.ts";
@@ -33,13 +32,13 @@ export async function reopenProject(db: Db, opener: Principal, name: string): Pr
 async function knownProject(db: Db, reader: Principal, name: string): Promise<Project> {
   checkName("the project", name);
   const project = await readProject(db, reader, name);
-  if (isKnown(project) || (await readRevision(db, { namespace: reader.namespace, project: name })) > 0) return project;
+  if (isKnown(project)) return project;
   const { projects, nextPageToken } = await listProjects(db, reader, "");
   const names = nextPageToken ? [] : projects.map((other) => other.name);
   const nearest = names.length > 0 ? `the nearest is ${quote(closest(name, names))}; ` : "";
   throw new ReachError(
     "NOT_FOUND",
-    `the project ${quote(name)} has no entry that ${quote(reader.identity)} can see in the namespace ` +
-      `${quote(reader.namespace)}; ${nearest}see "reach project list"`,
+    `the project ${quote(name)} has no board, and no entry that ${quote(reader.identity)} can see, in the ` +
+      `namespace ${quote(reader.namespace)}; ${nearest}see "reach project list"`,
   );
 }

@@ -10,7 +10,7 @@ const pageProjects = 100;
 /** Counting stops here, so that no project is too large to list or to close. A page ends once it has counted as many. */
 const maxCounted = 100_000;
 
-type Row = { name: string } & Record<"closed_at_ms" | "transient" | "bound" | "permanent", number>;
+type Row = { name: string; has_board: boolean } & Record<"closed_at_ms" | "transient" | "bound" | "permanent", number>;
 
 /** A project that the reader can tell nothing of is open and empty. */
 export async function readProject(db: Db, reader: Principal, name: string): Promise<Project> {
@@ -19,8 +19,12 @@ export async function readProject(db: Db, reader: Principal, name: string): Prom
   return toProject(rows[0] as Row);
 }
 
-export function isKnown({ closedAtMs, transientEntries, projectEntries, permanentEntries }: Project): boolean {
-  return closedAtMs + transientEntries + projectEntries + permanentEntries > 0n;
+export function isKnown(project: Project): boolean {
+  return project.hasBoard || project.closedAtMs > 0n || entriesOf(project) > 0n;
+}
+
+function entriesOf({ transientEntries, projectEntries, permanentEntries }: Project): bigint {
+  return transientEntries + projectEntries + permanentEntries;
 }
 
 export async function listProjects(
@@ -31,10 +35,7 @@ export async function listProjects(
   for (let last = after; ; ) {
     const all = await projectsAfter(db, reader, last);
     const projects = all.filter(isKnown);
-    const counted = all.reduce(
-      (sum, one) => sum + one.transientEntries + one.projectEntries + one.permanentEntries,
-      0n,
-    );
+    const counted = all.reduce((sum, one) => sum + entriesOf(one), 0n);
     if (all.length < pageProjects && counted < maxCounted) return { projects, nextPageToken: "" };
     // A page ends on a project that is shown, since its token must not name a hidden one.
     const nextPageToken = projects.at(-1)?.name;
@@ -47,14 +48,15 @@ export async function listProjects(
 async function projectsAfter(db: Db, reader: Principal, after: string): Promise<Project[]> {
   const { namespace } = reader;
   const { rows } = await sql<Row>`
-    with recursive listed (name, counted, closed_at_ms, transient, bound, permanent) as (
-      select ${after}::text collate "C", 0::int8, 0::int8, 0::int8, 0::int8, 0::int8
+    with recursive listed (name, counted, closed_at_ms, transient, bound, permanent, has_board) as (
+      select ${after}::text collate "C", 0::int8, 0::int8, 0::int8, 0::int8, 0::int8, false
       union all
       select named.name, counted + facts.transient + facts.bound + facts.permanent, facts.*
       from listed, lateral (
         select least(
           (select min(project) from context_entries where namespace = ${namespace} and project > name and project <> ''),
-          (select min(name) from closed_projects where namespace = ${namespace} and name > listed.name)
+          (select min(name) from closed_projects where namespace = ${namespace} and name > listed.name),
+          (select min(project) from boards where namespace = ${namespace} and project > name)
         ) as name offset 0
       ) named, ${factsOfNamed(reader)}
       where named.name is not null and counted < ${maxCounted}
@@ -77,7 +79,8 @@ function factsOfNamed(reader: Principal): RawBuilder<unknown> {
       coalesce((select closed_at_ms from closed_projects where namespace = ${namespace} and name = named.name), 0)
         as closed_at_ms,
       ${count(Retention.TRANSIENT)} as transient, ${count(Retention.PROJECT)} as bound,
-      ${count(Retention.PERMANENT)} as permanent
+      ${count(Retention.PERMANENT)} as permanent,
+      exists (select from boards where namespace = ${namespace} and project = named.name offset 0) as has_board
     offset 0
   ) facts`;
 }
@@ -90,5 +93,6 @@ function toProject(row: Row): Project {
     projectEntries: BigInt(row.bound),
     permanentEntries: BigInt(row.permanent),
     countsCapped: Math.max(row.transient, row.bound, row.permanent) === maxCounted,
+    hasBoard: row.has_board,
   });
 }

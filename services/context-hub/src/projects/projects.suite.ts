@@ -55,11 +55,26 @@ export function projectsSuite(hub) {
     await write({ project: "launch" }, { project: "billing" });
     await expect(call(method, { name: "lanch" })).rejects.toMatchObject({
       reason: "NOT_FOUND",
-      message: expect.stringMatching(/"lanch" has no entry.*the nearest is "launch"/),
+      message: expect.stringMatching(/"lanch" has no board, and no entry.*the nearest is "launch"/),
     });
     for (const bad of ["", "a\0b"])
       await expect(call(method, { name: bad })).rejects.toMatchObject({ reason: "INVALID_ARGUMENT" });
     expect((await call("listProjects")).projects.map((project) => project.name)).toEqual(["billing", "launch"]);
+  });
+
+  test("a project that has only a board is listed, and closing it stops the board's writes", async () => {
+    const { write, call } = scene(hub);
+    const set = () => call("writeBoard", { project: "plans", key: "k", action: { case: "valueJson", value: "1" } });
+    await Promise.all([set(), write({ project: "notes" })]);
+    expect((await call("listProjects")).projects).toMatchObject([
+      { name: "notes", hasBoard: false },
+      { name: "plans", hasBoard: true },
+    ]);
+    await expect(call("closeProject", { name: "plan" })).rejects.toThrow('the nearest is "plans"');
+    await call("closeProject", { name: "plans" });
+    await expect(set()).rejects.toMatchObject({ reason: "REJECTED" });
+    await call("reopenProject", { name: "plans" });
+    expect((await set()).change.version).toBe(2n);
   });
 
   test("hidden entries are neither counted nor a sign of their project, but go with it", async () => {

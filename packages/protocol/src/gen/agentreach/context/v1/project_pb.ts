@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/project.proto.
  */
 export const file_agentreach_context_v1_project: GenFile = /*@__PURE__*/
-  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvcHJvamVjdC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIpMBCgdQcm9qZWN0EgwKBG5hbWUYASABKAkSFAoMY2xvc2VkX2F0X21zGAIgASgDEhkKEXRyYW5zaWVudF9lbnRyaWVzGAMgASgDEhcKD3Byb2plY3RfZW50cmllcxgEIAEoAxIZChFwZXJtYW5lbnRfZW50cmllcxgFIAEoAxIVCg1jb3VudHNfY2FwcGVkGAYgASgIIiMKE0Nsb3NlUHJvamVjdFJlcXVlc3QSDAoEbmFtZRgBIAEoCSJHChRDbG9zZVByb2plY3RSZXNwb25zZRIvCgdwcm9qZWN0GAEgASgLMh4uYWdlbnRyZWFjaC5jb250ZXh0LnYxLlByb2plY3QiJAoUUmVvcGVuUHJvamVjdFJlcXVlc3QSDAoEbmFtZRgBIAEoCSJIChVSZW9wZW5Qcm9qZWN0UmVzcG9uc2USLwoHcHJvamVjdBgBIAEoCzIeLmFnZW50cmVhY2guY29udGV4dC52MS5Qcm9qZWN0IikKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEgoKcGFnZV90b2tlbhgBIAEoCSJhChRMaXN0UHJvamVjdHNSZXNwb25zZRIwCghwcm9qZWN0cxgBIAMoCzIeLmFnZW50cmVhY2guY29udGV4dC52MS5Qcm9qZWN0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCTLOAgoOUHJvamVjdFNlcnZpY2USZwoMQ2xvc2VQcm9qZWN0EiouYWdlbnRyZWFjaC5jb250ZXh0LnYxLkNsb3NlUHJvamVjdFJlcXVlc3QaKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuQ2xvc2VQcm9qZWN0UmVzcG9uc2USagoNUmVvcGVuUHJvamVjdBIrLmFnZW50cmVhY2guY29udGV4dC52MS5SZW9wZW5Qcm9qZWN0UmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5SZW9wZW5Qcm9qZWN0UmVzcG9uc2USZwoMTGlzdFByb2plY3RzEiouYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuTGlzdFByb2plY3RzUmVzcG9uc2ViBnByb3RvMw");
+  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvcHJvamVjdC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIqYBCgdQcm9qZWN0EgwKBG5hbWUYASABKAkSFAoMY2xvc2VkX2F0X21zGAIgASgDEhkKEXRyYW5zaWVudF9lbnRyaWVzGAMgASgDEhcKD3Byb2plY3RfZW50cmllcxgEIAEoAxIZChFwZXJtYW5lbnRfZW50cmllcxgFIAEoAxIVCg1jb3VudHNfY2FwcGVkGAYgASgIEhEKCWhhc19ib2FyZBgHIAEoCCIjChNDbG9zZVByb2plY3RSZXF1ZXN0EgwKBG5hbWUYASABKAkiRwoUQ2xvc2VQcm9qZWN0UmVzcG9uc2USLwoHcHJvamVjdBgBIAEoCzIeLmFnZW50cmVhY2guY29udGV4dC52MS5Qcm9qZWN0IiQKFFJlb3BlblByb2plY3RSZXF1ZXN0EgwKBG5hbWUYASABKAkiSAoVUmVvcGVuUHJvamVjdFJlc3BvbnNlEi8KB3Byb2plY3QYASABKAsyHi5hZ2VudHJlYWNoLmNvbnRleHQudjEuUHJvamVjdCIpChNMaXN0UHJvamVjdHNSZXF1ZXN0EhIKCnBhZ2VfdG9rZW4YASABKAkiYQoUTGlzdFByb2plY3RzUmVzcG9uc2USMAoIcHJvamVjdHMYASADKAsyHi5hZ2VudHJlYWNoLmNvbnRleHQudjEuUHJvamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkyzgIKDlByb2plY3RTZXJ2aWNlEmcKDENsb3NlUHJvamVjdBIqLmFnZW50cmVhY2guY29udGV4dC52MS5DbG9zZVByb2plY3RSZXF1ZXN0GisuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkNsb3NlUHJvamVjdFJlc3BvbnNlEmoKDVJlb3BlblByb2plY3QSKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmVvcGVuUHJvamVjdFJlcXVlc3QaLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmVvcGVuUHJvamVjdFJlc3BvbnNlEmcKDExpc3RQcm9qZWN0cxIqLmFnZW50cmVhY2guY29udGV4dC52MS5MaXN0UHJvamVjdHNSZXF1ZXN0GisuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkxpc3RQcm9qZWN0c1Jlc3BvbnNlYgZwcm90bzM");
 
 /**
  * Its counts leave out the entries that are hidden from the caller.
@@ -55,6 +55,13 @@ export type Project = Message<"agentreach.context.v1.Project"> & {
    * @generated from field: bool counts_capped = 6;
    */
   countsCapped: boolean;
+
+  /**
+   * Something has been set on its board.
+   *
+   * @generated from field: bool has_board = 7;
+   */
+  hasBoard: boolean;
 };
 
 /**
@@ -178,15 +185,15 @@ export const ListProjectsResponseSchema: GenMessage<ListProjectsResponse> = /*@_
   messageDesc(file_agentreach_context_v1_project, 6);
 
 /**
- * For users. Routers pass these calls on. A project is only a name that entries carry, so nothing creates one.
+ * For users. Routers pass these calls on. A project is only a name that entries or a board carry, so nothing creates one.
  *
  * @generated from service agentreach.context.v1.ProjectService
  */
 export const ProjectService: GenService<{
   /**
    * Makes the entries that are kept with a project due for clean-up, hidden ones too, and refuses new ones. Its other
-   * entries and its blackboard stay. NOT_FOUND if it is open and has no entry that the caller may see. A repeat
-   * changes nothing.
+   * entries stay, and so does its board, which takes no more changes. NOT_FOUND if ListProjects would not give it. A
+   * repeat changes nothing.
    *
    * @generated from rpc agentreach.context.v1.ProjectService.CloseProject
    */
@@ -196,8 +203,8 @@ export const ProjectService: GenService<{
     output: typeof CloseProjectResponseSchema;
   },
   /**
-   * Lets a project keep entries again, among them those that clean-up has not yet removed. NOT_FOUND if it is open and
-   * has no entry that the caller may see. A repeat changes nothing.
+   * Lets a project keep entries again, among them those that clean-up has not yet removed. NOT_FOUND if ListProjects
+   * would not give it. A repeat changes nothing.
    *
    * @generated from rpc agentreach.context.v1.ProjectService.ReopenProject
    */
@@ -207,7 +214,8 @@ export const ProjectService: GenService<{
     output: typeof ReopenProjectResponseSchema;
   },
   /**
-   * Gives a page of the projects that are closed or have an entry that the caller may see, by name. It changes nothing.
+   * Gives a page of the projects that are closed, have a board, or have an entry that the caller may see, by name. It
+   * changes nothing.
    *
    * @generated from rpc agentreach.context.v1.ProjectService.ListProjects
    */
