@@ -15,6 +15,12 @@ const spellings = new RegExp(`${middle}[^${close}]*`, "g");
 const values = new RegExp(`${open}[^${middle}]*${middle}|${close}`, "g");
 
 const charactersAround = 30;
+/** A `replace` holds all its matches at once, which for 64 MiB of numbers is 4 GB, so a text is taken in pieces. */
+export const pieceCharacters = 64 * 1024;
+/** How much longer than it was typed a phrase can be, by its spaces and figures, and be found across two pieces. */
+const slackCharacters = 4096;
+/** A piece begins at one of these, which no figure or identifier holds. */
+const joint = /[^\w.,'’+\-\u00a0\u2009\u202f０-９\p{M}]/gu;
 
 /** Case and the width of spaces do not count. A figure matches one of the same value, and never a part of another. */
 export function finderOf(sought: string): Finder {
@@ -25,7 +31,7 @@ export function finderOf(sought: string): Finder {
     .replace(/\s+/g, "\\s+");
   // The last part keeps a mark such as "-" from being found within a value.
   const pattern = new RegExp(`${source}(?![\\de-]*${middle})`, "iu");
-  return (text) => {
+  const findIn: Finder = (text) => {
     const marked = withValues(text);
     const match = pattern.exec(marked);
     if (!match) return undefined;
@@ -35,16 +41,32 @@ export function finderOf(sought: string): Finder {
     const end = after.length > charactersAround ? `${after.slice(0, charactersAround)}…` : after;
     return `${start}${match[0].replace(values, "")}${end}`.replace(/\p{Cs}/gu, "").replace(/\s+/g, " ");
   };
+  return (text) => {
+    for (let from = 0; from < text.length; ) {
+      const next = jointFrom(text, from + pieceCharacters);
+      const passage = findIn(text.slice(from, jointFrom(text, next + sought.length + slackCharacters)));
+      if (passage !== undefined) return passage;
+      from = next;
+    }
+    return undefined;
+  };
+}
+
+function jointFrom(text: string, at: number): number {
+  joint.lastIndex = at;
+  return joint.exec(text)?.index ?? text.length;
 }
 
 /** JSON text with its escapes read, and a space after each comma of its own, so that [4,200] is two figures. */
 export function readable(json: string): string {
   let inString = false;
-  return json.replace(/\\u.{4}|\\.|[",]/g, (token) => {
+  const read = (token: string): string => {
     if (token === '"') inString = !inString;
     if (token === ",") return inString ? token : ", ";
     return token === '"' ? token : JSON.parse(`"${token}"`);
-  });
+  };
+  const pieces = json.match(/(?:\\u.{4}|\\.|[^\\]{1,256}){1,256}/g) ?? [];
+  return pieces.map((piece) => piece.replace(/\\u.{4}|\\.|[",]/g, read)).join("");
 }
 
 function withValues(text: string): string {

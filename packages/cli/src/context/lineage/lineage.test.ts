@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { finderOf, readable } from "./finder.ts";
+import { finderOf, pieceCharacters, readable } from "./finder.ts";
 import { gistOf } from "./link.ts";
 import { drawMermaid } from "./mermaid.ts";
 import { describeTrail, followTrail } from "./trail.ts";
@@ -85,12 +85,12 @@ describe("the tree", () => {
 });
 
 test("in Mermaid, users' text stays text", () => {
-  const summary = '"] --> x\n<b>`#35;%%{init}$$ 报价';
+  const summary = '"] --> x\n<b>`#35;%%{init}$$ 报价 direction LR fa:fa-a \\n';
   expect(drawMermaid([hidden("end", ["gone"]), entry("b", ["end"], "0", { summary })], gistOf).split("\n  ")).toEqual([
     "flowchart TD",
     "classDef unread stroke-dasharray: 4 4",
     'e1["#40;hidden#41;<br>end"]:::unread',
-    'e2["note by a<br>#34;#93; --#62; x #60;b#62;#96;#35;35#59;#37;#37;#123;init#125;#36;#36; 报价<br>b"]',
+    'e2["note by a<br>#34;#93; --#62; x #60;b#62;#96;#35;35#59;#37;#37;#123;init#125;#36;#8288;#36; 报价 direction#32;LR fa#58;#8288;fa-a #92;#8288;n<br>b"]',
     "e1 --> e2",
   ]);
 });
@@ -128,6 +128,14 @@ describe("finding", () => {
 
   test("a passage spells its figures as the entry does", () => {
     expect(finderOf("4200")("From 1,000.0 to 4,200.00 in 2 years")).toBe("From 1,000.0 to 4,200.00 in 2 years");
+  });
+
+  test("a long text gives the same answers wherever it is cut into pieces", () => {
+    const [phrase, part] = [finderOf("电 is 4200 euros"), finderOf("200")];
+    for (let before = pieceCharacters - 30; before <= pieceCharacters; before++) {
+      const text = readable(`"${" ".repeat(before)}\\u7535 is 4,200\\neuros"`);
+      expect([phrase(text), part(text)]).toEqual([expect.stringContaining("电 is 4,200 euros"), undefined]);
+    }
   });
 
   const trail = (links) => followTrail(Readable.from(links), "7", finderOf("7"));

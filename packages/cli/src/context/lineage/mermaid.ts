@@ -17,7 +17,13 @@ export function drawMermaid(links: readonly Link[], captionOf: Caption): string 
   return ["flowchart TD", "classDef unread stroke-dasharray: 4 4", ...lines].join("\n  ");
 }
 
-/** Mermaid reads HTML, Markdown, maths, icons and directives in a label, and each of them needs punctuation. */
+/**
+ * Mermaid reads HTML, Markdown and directives in a label, and takes any line with "direction LR" for a statement, so
+ * punctuation and that space become entities. It looks for maths, icons, "\n" and its own marks for entities after
+ * decoding those, so an unseen word joiner splits them.
+ */
 function asText(text: string): string {
-  return printable(text).replace(/[^\p{L}\p{M}\p{N} ,.…-]/gu, (mark) => `#${mark.codePointAt(0)};`);
+  return printable(text)
+    .replace(/\$(?=\$)|:(?=fa-)|\\(?=n)|ﬂ(?=°)|¶(?=ß)/g, "$&\u2060")
+    .replace(/[^\p{L}\p{M}\p{N} ,.…-]|(?<=direction) /gu, (mark) => `#${mark.codePointAt(0)};`);
 }
