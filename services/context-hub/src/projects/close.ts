@@ -1,10 +1,10 @@
-import { checkName, type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, type Principal } from "@agent-reach/protocol";
 import type { Project } from "@agent-reach/protocol/project";
-import { closest } from "fastest-levenshtein";
 import { sql } from "kysely";
 import { cleaningAlone } from "../clean-up/due.ts";
 import { type Db, nowMs } from "../tables.ts";
-import { isKnown, listProjects, readProject } from "./list.ts";
+import { knownProject } from "./known.ts";
+import { readProject } from "./list.ts";
 
 export async function closeProject(db: Db, closer: Principal, name: string): Promise<Project> {
   const project = await knownProject(db, closer, name);
@@ -27,18 +27,4 @@ export async function reopenProject(db: Db, opener: Principal, name: string): Pr
     alone.deleteFrom("closed_projects").where("namespace", "=", namespace).where("name", "=", name).executeTakeFirst(),
   );
   return Number(numDeletedRows) > 0 ? readProject(db, opener, name) : knownProject(db, opener, name);
-}
-
-async function knownProject(db: Db, reader: Principal, name: string): Promise<Project> {
-  checkName("the project", name);
-  const project = await readProject(db, reader, name);
-  if (isKnown(project)) return project;
-  const { projects, nextPageToken } = await listProjects(db, reader, "");
-  const names = nextPageToken ? [] : projects.map((other) => other.name);
-  const nearest = names.length > 0 ? `the nearest is ${quote(closest(name, names))}; ` : "";
-  throw new ReachError(
-    "NOT_FOUND",
-    `the project ${quote(name)} has no board, and no entry that ${quote(reader.identity)} can see, in the ` +
-      `namespace ${quote(reader.namespace)}; ${nearest}see "reach project list"`,
-  );
 }

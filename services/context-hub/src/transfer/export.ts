@@ -5,6 +5,7 @@ import type { Link } from "../entries/chain.ts";
 import { findEntries, lookUp, noSuchEntry } from "../entries/read.ts";
 import { type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
 import { hiddenFrom, seenBy } from "../entries/visibility.ts";
+import { knownProject } from "../projects/known.ts";
 import type { Db } from "../tables.ts";
 import { createPlan, touchPlan } from "./plans.ts";
 
@@ -28,6 +29,7 @@ export async function planExport(db: Db, reader: Principal, request: PlanExportR
   if (!plan) throw noSuchPlan(exportId);
 
   const { number, planned_through_ms: from, last_at_ms: last } = plan;
+  if (project !== "" && from === 0) await knownProject(db, reader, project);
   let through = last;
   let roots: RawBuilder<unknown> = sql`
     select found.* from unnest(${ids}::text[]) given (id), ${lookUp(namespace, "given.id", sql`id, seq, bytes`)}`;

@@ -58,7 +58,7 @@ export function transferSuite(hub) {
       expect(all[1].content).toBeUndefined();
       expect(outline(await exported({ project: "p" }))).toBe("root (h1) (h2) leaf");
       expect(outline(await exported({ ids: ["apart", "root", "apart"] }))).toBe("root apart");
-      expect(await exported({ project: "none" })).toEqual([]);
+      await expect(exported({ project: "qq" })).rejects.toThrow('the nearest is "q"');
       await expect(exported({ ids: ["root", "h1"] })).rejects.toMatchObject({ reason: "PERMISSION_DENIED" });
       await expect(exported({ ids: ["nope", "root"] })).rejects.toThrow('"nope" is not in the namespace');
     });

@@ -508,7 +508,8 @@ export const TransferService: GenService<{
   /**
    * Does one step of choosing an export's entries: those in its scope that the caller can see, and all their ancestors.
    * Send the same request until it is `planned`; a repeat is safe. The plan is kept for an hour after its last use.
-   * NOT_FOUND or PERMISSION_DENIED for an entry of `ids` that is unknown or hidden; INVALID_ARGUMENT; TOO_LARGE.
+   * NOT_FOUND or PERMISSION_DENIED for an entry of `ids` that is unknown or hidden; NOT_FOUND for a project that
+   * ListProjects would not give; INVALID_ARGUMENT; TOO_LARGE.
    *
    * @generated from rpc agentreach.context.v1.TransferService.PlanExport
    */
