@@ -5,7 +5,7 @@ import { ContextService } from "@agent-reach/protocol/context";
 import { HistoryService } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
 import { beforeEach, describe, expect, test } from "vitest";
-import { blobPageRows, listUnusedBlobs, removeAbandonedUploads, removeBlobs } from "./remove.ts";
+import { removeAbandonedUploads, removeBlobs } from "./remove.ts";
 
 const { startUpload, writeChunk, finishUpload, readChunk, renewBlobs } = BlobService.method;
 const { writeEntries, getEntry, eraseEntry } = ContextService.method;
@@ -153,7 +153,6 @@ export function blobsSuite(hub) {
       await outliveGrace();
       await call(renewBlobs, { blobs: [renewed] });
       await upload("4");
-      expect(await listUnusedBlobs(hub.db, namespace, graceMs, "")).toEqual({ ids: [unused.id], next: undefined });
       expect(await removeBlobs(hub.db, namespace, ids, graceMs)).toEqual([unused.id]);
       await rows(sql`delete from task_history where namespace = ${namespace}`);
       expect(await removeBlobs(hub.db, namespace, ids, graceMs)).toEqual([task.id]);
@@ -169,16 +168,6 @@ export function blobsSuite(hub) {
         ]);
         expect(error?.reason).toBe(removed.length > 0 ? "NOT_FOUND" : undefined);
       }
-    });
-
-    test("unused blobs are listed in pages that skip none", async () => {
-      const { namespace } = principal;
-      await rows(sql`
-        insert into blobs (upload_id, namespace, id, size, whole, touched_at_ms)
-        select gen_random_uuid(), ${namespace}, md5(n::text), 0, true, 1 from generate_series(0, ${blobPageRows}::int) n`);
-      const first = await listUnusedBlobs(hub.db, namespace, graceMs, "");
-      const second = await listUnusedBlobs(hub.db, namespace, graceMs, first.next);
-      expect([new Set([...first.ids, ...second.ids]).size, second.next]).toEqual([blobPageRows + 1, undefined]);
     });
   });
 }

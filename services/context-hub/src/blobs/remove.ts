@@ -2,14 +2,8 @@ import { splitBatch } from "@agent-reach/protocol";
 import { type RawBuilder, sql } from "kysely";
 import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
 
-export interface UnusedPage {
-  ids: string[];
-  /** Where the next page begins; absent after the last. A page may be empty and still have one. */
-  next: string | undefined;
-}
-
-/** Blobs looked at for one page. */
-export const blobPageRows = 1_000;
+/** The most that one statement looks at. */
+const removalRows = 1_000;
 /** Few enough that one statement removes them well within its deadline. */
 const removalBytes = 128 * 1024 * 1024;
 
@@ -23,19 +17,6 @@ function unused(namespace: string): RawBuilder<boolean> {
     select from ${sql.table(table)} where blob_ids @> array[blobs.id] and ${inNamespaceByKey(namespace)} offset 0
   )`;
   return sql`not ${namedIn("context_entries")} and not ${namedIn("task_history")}`;
-}
-
-/** Blobs whose grace is over and that no entry or archived task refers to, by rising id. Begin with `after` empty. */
-export async function listUnusedBlobs(db: Db, namespace: string, graceMs: number, after: string): Promise<UnusedPage> {
-  const { rows } = await sql<{ id: string; unused: boolean }>`
-    select id, case when ${pastGrace(graceMs)} then ${unused(namespace)} else false end as unused from (
-      select id, touched_at_ms from blobs where namespace = ${namespace} and id > ${after} and whole
-      order by id limit ${blobPageRows}
-    ) blobs order by id`.execute(db);
-  return {
-    ids: rows.filter((row) => row.unused).map((row) => row.id),
-    next: rows.length === blobPageRows ? rows.at(-1)?.id : undefined,
-  };
 }
 
 /**
@@ -55,7 +36,7 @@ export async function removeBlobs(
   const among = (wanted: readonly string[]) => sql`namespace = ${namespace} and id = any(${wanted}) and whole`;
   const sized = await sql<{ id: string; size: number }>`select id, size from blobs where ${among(ids)}`.execute(db);
   const removed: string[] = [];
-  for (const run of splitBatch(sized.rows, ({ size }) => size, removalBytes, blobPageRows)) {
+  for (const run of splitBatch(sized.rows, ({ size }) => size, removalBytes, removalRows)) {
     const gone = await db.transaction().execute(async (tx) => {
       const locked = await sql<{ id: string }>`
         select id from blobs where ${among(run.map(({ id }) => id))} and ${pastGrace(graceMs)}
@@ -73,7 +54,7 @@ export async function removeBlobs(
 export async function removeAbandonedUploads(db: Db, graceMs: number): Promise<number> {
   const abandoned = sql`not whole and ${pastGrace(graceMs)}`;
   const { rows } = await sql<{ upload_id: string; size: number }>`
-    select upload_id, size from blobs where ${abandoned} order by touched_at_ms limit ${blobPageRows}`.execute(db);
+    select upload_id, size from blobs where ${abandoned} order by touched_at_ms limit ${removalRows}`.execute(db);
   const [run] = splitBatch(rows, ({ size }) => size, removalBytes);
   if (!run) return 0;
   const { numAffectedRows } = await sql`
