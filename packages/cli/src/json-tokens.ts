@@ -17,6 +17,7 @@ export function* tokensOf(json: string): Generator<[start: number, end: number]>
 /** Puts JSON in place of the `null` at each of these pointers, and leaves every other byte as it is. */
 export function fillIn(json: string, fillings: ReadonlyMap<string, string>): string {
   if (fillings.size === 0) return json;
+  const depths = new Set(Array.from(fillings.keys(), (pointer) => pointer.split("/").length - 1));
   const path: (string | number)[] = [];
   let filled = "";
   let from = 0;
@@ -28,7 +29,7 @@ export function fillIn(json: string, fillings: ReadonlyMap<string, string>): str
     else if (token === "}" || token === "]") path.pop();
     else if (token === ":") path[path.length - 1] = JSON.parse(previous);
     else if (token === "," && typeof step === "number") path[path.length - 1] = step + 1;
-    else if (token === "null") {
+    else if (token === "null" && depths.has(path.length)) {
       filled += json.slice(from, start) + (fillings.get(path.reduce<string>(pointerTo, "")) ?? token);
       from = end;
     }

@@ -40,15 +40,16 @@ export function mayHoldBytes(value: unknown, depth = 0): boolean {
 /** Gives the value with `null` for each of its bytes, and those. Only what leads to them is copied. */
 export function detach(what: string, whole: unknown, malformed: Malformed): { rest: unknown; found: Attached[] } {
   const found: Attached[] = [];
-  const path: string[] = [];
+  const path: (string | number)[] = [];
   const ancestors: object[] = [];
-  function visit(given: unknown, key: string): unknown {
+  function visit(given: unknown, key: string | number): unknown {
     if (!mayHoldBytes(given, ancestors.length)) return given;
     const { toJSON } = given as { toJSON?: unknown };
-    const value: unknown = typeof toJSON === "function" && !isBytes(given as object) ? toJSON.call(given, key) : given;
+    const value: unknown =
+      typeof toJSON === "function" && !isBytes(given as object) ? toJSON.call(given, `${key}`) : given;
     if (typeof value !== "object" || value === null) return given;
     if (isBytes(value)) {
-      found.push({ pointer: path.reduce(pointerTo, ""), value });
+      found.push({ pointer: path.reduce<string>(pointerTo, ""), value });
       return null;
     }
     if (types.isAnyArrayBuffer(value)) {
@@ -57,17 +58,18 @@ export function detach(what: string, whole: unknown, malformed: Malformed): { re
     if (ArrayBuffer.isView(value)) return given;
     if (ancestors.includes(value)) throw new TypeError(`it has a circular structure, at ${quote(path.join("."))}`);
     if (ancestors.push(value) > maxJsonDepth) throw nestsTooDeep(what);
-    const before = found.length;
-    const members = Object.entries(value).map(([name, member]): [string, unknown] => {
+    let copy: object | undefined;
+    for (const name of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      const before = found.length;
       path.push(name);
-      const rest = visit(member, name);
+      const rest = visit((value as Members)[name], name);
       path.pop();
-      return [name, rest];
-    });
+      if (found.length === before) continue;
+      copy ??= Array.isArray(value) ? [...value] : { ...value };
+      (copy as Members)[name] = rest;
+    }
     ancestors.pop();
-    if (found.length === before) return given;
-    const copy = Object.fromEntries(members);
-    return Array.isArray(value) ? Array.from(value, (_, at) => copy[at]) : copy;
+    return copy ?? given;
   }
   return { rest: visit(whole, ""), found };
 }
