@@ -41,6 +41,7 @@ export class Attempt implements CurrentTask {
   #abortReason: ReachError | undefined;
   #controller: AbortController | undefined;
   #working = false;
+  #returned = false;
   #slot: SlotUse | undefined;
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
@@ -91,7 +92,7 @@ export class Attempt implements CurrentTask {
   }
 
   get suspended(): boolean {
-    return !this.over && Boolean(this.#waits?.size);
+    return !this.over && !this.#returned && Boolean(this.#waits?.size);
   }
 
   /** True from when the runner takes it up until its handler has stopped. */
@@ -147,6 +148,12 @@ export class Attempt implements CurrentTask {
     this.events ??= new EventBuffer(this.#owner.eventBudget);
     this.events.add({ case: kind, value });
     this.#owner.changed(this);
+  }
+
+  /** For an output that has yet to be uploaded. What its handler left waiting must not suspend or park the task. */
+  handlerReturned(): void {
+    this.#returned = true;
+    if (this.#waits?.size) this.#waitsChanged();
   }
 
   finish(result: AttemptResult): void {

@@ -102,6 +102,7 @@ export class Runner {
 
   async #ship(attempt: Attempt, { unopened }: Routine, cargo: Cargo): Promise<void> {
     if (attempt.over) return;
+    attempt.handlerReturned();
     try {
       unopened.output?.(cargo.value);
       const { payload } = await cargo.ship(this.#connection.blobs, whileItLasts(attempt));

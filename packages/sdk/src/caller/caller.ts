@@ -136,19 +136,26 @@ export class Caller {
     reject: (error: ReachError) => void,
   ): void {
     const { cargo, signal, parent } = draft;
-    const shipped = cargo?.ship(this.#parts.connection.blobs, { signal, patienceMs: resendMs });
-    const stopListening = signal && onAbort(signal, () => refuse(abortedError(signal)));
-    let refused = false;
+    const refused = new AbortController();
+    const shipped = cargo?.ship(this.#parts.connection.blobs, { signal: refused.signal, patienceMs: resendMs });
+    const listeners = [
+      signal && onAbort(signal, () => refuse(abortedError(signal))),
+      parent && onAbort(parent.signal, () => refuse(parent.signal.reason)),
+    ];
+    const stopListening = (): void => {
+      for (const stop of listeners) stop?.();
+    };
     const refuse = (error: ReachError): void => {
-      stopListening?.();
+      if (refused.signal.aborted) return;
+      stopListening();
+      refused.abort();
       if (isRefusal(error)) parent?.blameChild(error);
-      if (!refused) reject(error);
-      refused = true;
+      reject(error);
     };
     const leave = (ready: Shipped | undefined): void => {
-      if (refused) return;
+      if (refused.signal.aborted) return;
       if (parent?.ending) throw parent.ending;
-      stopListening?.();
+      stopListening();
       if (ready) load(draft, ready);
       new Pending(this.#parts, draft.id, resolve, reject)[how](draft);
     };

@@ -14,6 +14,8 @@ export interface CurrentTask {
   readonly lineage: Lineage;
   /** Set once the attempt is over, however it ended. */
   readonly ending: ReachError | undefined;
+  /** Aborts if the attempt is stopped before its handler ends. */
+  readonly signal: AbortSignal;
   /** Marks an error as a child's, so that the task is not retried if its handler lets it through. */
   blameChild(error: ReachError): void;
   /** How often this run has asked for `fingerprint`, counting this time. */
