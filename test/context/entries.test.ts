@@ -66,6 +66,25 @@ describe("entries", () => {
     expect(below.map(({ id, content }) => [id, content])).toEqual(ids.slice(1).map((id) => [id, undefined]));
   });
 
+  test("one too large for a message fails alone, by its limit", async () => {
+    const parents = Array.from({ length: 70_000 }, (_, n) => `${n}`.padEnd(64, "-"));
+    const writes = [{ summary: "x".repeat(5_000_000) }, { parents }, {}].map((entry) => caller.context.write(entry));
+    expect(await Promise.allSettled(writes)).toMatchObject([
+      { reason: { reason: "TOO_LARGE", message: expect.stringMatching(/summary is 5000000 bytes.*4096/) } },
+      { reason: { reason: "TOO_LARGE", message: expect.stringMatching(/70000 parents.*1000/) } },
+      { status: "fulfilled" },
+    ]);
+  });
+
+  test("a repeat by a writer that cannot read the entry is answered as the first write was", async () => {
+    const nobody = await connect({ url: running.urls, namespace: caller.namespace });
+    onTestFinished(() => nobody.close());
+    const entry = { id: "tip", content: 1, project: "p", visibleTo: ["auditor"] };
+    const [first, repeat] = [await nobody.context.write(entry), await nobody.context.write(entry)];
+    expect(repeat).toEqual({ ...first, createdAt: expect.any(Date) });
+    expect(Math.abs(repeat.createdAt - first.createdAt)).toBeLessThan(600_000);
+  });
+
   test("a misspelt type is stored, with a warning", async () => {
     const warnings = [];
     const entry = await caller.context.write({ type: "task-goal" }, { onWarning: (text) => warnings.push(text) });
@@ -170,6 +189,26 @@ describe("in a handler", () => {
     expect(await caller.context.descendants(goal.id)).toEqual(runs[0]);
   });
 
+  test("a write that is refused leaves its key free", async () => {
+    async function mend() {
+      const refused = await reasonOf(worker.context.write({ key: "k", parents: ["absent"] }));
+      return [refused, await reasonOf(worker.context.write({ key: "k" }))];
+    }
+    await worker.serve({ name: "mender", capabilities: { mend } });
+    expect(await caller.call("mend", null)).toEqual(["NOT_FOUND", "none"]);
+  });
+
+  test("a retried handler rejoins the child of each project, in whatever order it calls them", async () => {
+    async function lead(_, { attempt, call }) {
+      const projects = attempt === 1 ? ["a", "b"] : ["b", "a"];
+      const answers = await Promise.all(projects.map((project) => call("where", null, { project })));
+      if (attempt === 1) throw new Error("crash");
+      return answers;
+    }
+    await worker.serve({ name: "team", capabilities: { lead, where: (_, task) => task.project } });
+    expect(await caller.call("lead", null, { backoffMs: 0 })).toEqual(["b", "a"]);
+  });
+
   test("a handler sees what its agent may, whatever its connection's identity", async () => {
     const look = async (_, { context }) => [context, await reasonOf(worker.context.get(context.id))];
     await Promise.all(["auditor", "intern"].map((name) => worker.serve({ name, capabilities: { look } })));
@@ -228,6 +267,22 @@ describe("while the hub is down", () => {
     expect(await caller.call("read", "plain")).toBe("plain");
     await startHub();
     expect(await waiting.result()).toBe("kept");
+  });
+
+  test("a write that a handler tries again is still the one that its next attempt makes", async () => {
+    const write = () => worker.context.write({ content: "finding" });
+    const seen = [];
+    async function insist(_, { attempt }) {
+      if (attempt === 1) seen.push(await reasonOf(write()));
+      await running.startHub();
+      await expect.poll(() => reasonOf(worker.context.get("no-such-entry"))).toBe("NOT_FOUND");
+      seen.push((await write()).id);
+      if (attempt === 1) throw new Error("crash");
+    }
+    await worker.serve({ name: "insistent", capabilities: { insist } });
+    await stopHub();
+    await caller.call("insist", null, { backoffMs: 0 });
+    expect(seen).toEqual(["UNAVAILABLE", seen[1], seen[1]]);
   });
 
   test("final tasks stay with the routers, and read the same once they have moved to history", async () => {

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { chunkBytes, toPayload } from "@agent-reach/protocol";
 import { BlobService } from "@agent-reach/protocol/blob";
+import { ContextService } from "@agent-reach/protocol/context";
 import { NoticeService } from "@agent-reach/protocol/notice";
 import { connectVerbatim, JsonText } from "@agent-reach/sdk/verbatim";
 import { PermanentError } from "agent-reach";
@@ -8,7 +9,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
 import { untilArchived, upTo } from "../support/fault-scenes.ts";
-import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
+import { aborted, collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const [inline, most] = [2_000, 2 * chunkBytes + 1_000];
 const setUp = useTwoRouters({ maxInlinePayloadBytes: inline, maxPayloadBytes: most });
@@ -319,6 +320,60 @@ describe("by reference", () => {
     await mesh.startHub();
     expect(await Promise.all(waiting)).toEqual([`${large}!`, `${large}?`]);
   });
+
+  test("transfers go on through the other router when theirs stops", async () => {
+    const { mesh, caller, serve } = await setUp();
+    const first = gate();
+    await serve({ echo: (input) => first.open() ?? input });
+    const inputs = upTo(4).map(() => randomBytes(2 * chunkBytes + 1));
+    const calls = Promise.all(inputs.map((input) => caller.call("echo", input).then(sha256)));
+    await first.opened;
+    onTestFinished(() => mesh.startRouter(0));
+    await mesh.stopRouter(0);
+    expect(await calls).toEqual(inputs.map(sha256));
+  });
+
+  test("an agent that closes delivers the output that it is uploading, whatever its handler left waiting", async () => {
+    const { mesh, caller, join, serve } = await setUp();
+    const finish = gate();
+    await (await join()).serve({ name: "other", capabilities: { slow: (_, { signal }) => aborted(signal) } });
+    const agent = await serve({ race: (_, { call }) => Promise.race([call("slow"), finish.opened.then(() => large)]) });
+    const racing = await caller.submit("race", null);
+    await untilState(racing, "suspended");
+    await mesh.stopHub();
+    onTestFinished(mesh.startHub);
+    finish.open();
+    await untilState(racing, "running");
+    const closed = agent.close();
+    await mesh.startHub();
+    await closed;
+    expect(await racing.get()).toMatchObject({ output: large, attempts: [{ outcome: "succeeded" }] });
+  });
+
+  test("a canceled handler stops waiting for its child's upload", async () => {
+    const { mesh, caller, serve } = await setUp();
+    const stopped = gate();
+    await serve({ echo, parent: (_, { call }) => call("echo", large).catch(stopped.open) });
+    await mesh.stopHub();
+    onTestFinished(mesh.startHub);
+    const parent = await caller.submit("parent", null);
+    await untilState(parent, "running");
+    await parent.cancel();
+    expect((await stopped.opened).reason).toBe("CANCELED");
+  });
+
+  test("a page of search holds no more of them than one payload may", async () => {
+    const { caller } = await setUp();
+    const ids = ["a", "b", "c"];
+    await Promise.all(
+      ids.map((id) => caller.context.write({ id, content: Buffer.alloc(chunkBytes), summary: "scan" })),
+    );
+    const first = await caller.context.search("scan");
+    const last = await caller.context.search("scan", { page: first.next });
+    expect([first.entries.length, last.next]).toEqual([2, undefined]);
+    expect([...first.entries, ...last.entries].map(({ id }) => id).sort()).toEqual(ids);
+    expect((await caller.context.search("scan", { content: false })).entries).toHaveLength(3);
+  });
 });
 
 describe("bare stubs", () => {
@@ -347,6 +402,10 @@ describe("bare stubs", () => {
     ];
     for (const [input, reason, message] of cases)
       expect.soft(await failureOf(call(input))).toMatchObject(refusal(reason, message));
+
+    const entries = [{ id: "spoilt", content: byReference(await upload(client, Buffer.from("[oops"))) }];
+    await client.unary(ContextService.method.writeEntries, { entries });
+    expect((await failureOf(caller.context.search())).message).toMatch(/entry "spoilt" is not JSON/);
 
     const agent = await client.attach(cardOf("bare", "work"));
     const handle = await caller.submit("work", large);

@@ -1,4 +1,5 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
+export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
 export { type FailureData, fromFailure, toFailure } from "./failure.ts";
 export {
@@ -42,6 +43,7 @@ export {
   maxMessageBytes,
   maxNameBytes,
   maxParents,
+  maxSummaryBytes,
   maxTags,
   maxWrittenEntries,
   payloadCeilingBytes,

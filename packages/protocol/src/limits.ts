@@ -28,6 +28,8 @@ export const maxDependencies = 1000;
 export const maxParents = 1000;
 /** The names in an entry's `visibleTo`. */
 export const maxAudience = 100;
+/** An entry's summary stands for it in lists and prompts. */
+export const maxSummaryBytes = 4 * 1024;
 /** Context entries in one write. */
 export const maxWrittenEntries = 1000;
 

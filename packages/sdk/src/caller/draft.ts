@@ -133,10 +133,11 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   return characters;
 }
 
-function defaultKey(parent: CurrentTask, { capability, selector = {} }: Spec, contextId: string, json: string): string {
+function defaultKey(parent: CurrentTask, spec: Spec, contextId: string, json: string): string {
+  const { capability, selector = {}, project = "" } = spec;
   const { agent = "", instance = "", agentTags = [], version = "" } = selector;
   // Work that is passed by reference differs in its entry alone.
-  const target = JSON.stringify([capability, agent, instance, agentTags, version, contextId]);
+  const target = JSON.stringify([capability, agent, instance, agentTags, version, contextId, project]);
   const fingerprint = createHash("sha256").update(target).update(json).digest("hex");
   return `${fingerprint}#${parent.occurrence(fingerprint)}`;
 }

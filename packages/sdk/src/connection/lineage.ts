@@ -6,6 +6,8 @@ export class Lineage {
   newest: string;
   /** What the run has given under each key of its own choosing. */
   readonly fingerprints = new Map<string, string>();
+  /** The default keys of its writes that failed, by what those said. */
+  readonly failedKeys = new Map<string, string[]>();
   /** Those that nothing it wrote builds on. There are several after writes that were made side by side. */
   readonly #tips = new Set<string>();
 

@@ -1,4 +1,4 @@
-import { inlineJsonOf, namesBlobs } from "@agent-reach/protocol";
+import { inlineJsonOf, namesBlobs, quote } from "@agent-reach/protocol";
 import { ContextService, type Entry } from "@agent-reach/protocol/context";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
 import type { TransferOptions } from "../payloads/blobs.ts";
@@ -46,8 +46,10 @@ export class EntryReader {
   /** The entries as users are given them. */
   async show(entries: readonly Entry[], options?: TransferOptions): Promise<Link[]> {
     const fetched = new Map<Entry, unknown>();
-    const fetch = async (entry: Entry): Promise<void> =>
-      void fetched.set(entry, await receive(this.#connection, this.#read, roles.content, entry.content, options));
+    const fetch = async (entry: Entry): Promise<void> => {
+      const role = { ...roles.content, what: `the content of the entry ${quote(entry.id)}` };
+      fetched.set(entry, await receive(this.#connection, this.#read, role, entry.content, options));
+    };
     await Promise.all(entries.filter(({ content }) => namesBlobs(content)).map(fetch));
     return entries.map((entry) => {
       if (entry.hidden) return { id: entry.id, parents: entry.parentIds, hidden: true };

@@ -1,13 +1,14 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import {
+  checkSummary,
+  distinctIn,
   fromFailure,
   maxAudience,
   maxWrittenEntries,
   type PayloadData,
   type Principal,
   packPayload,
-  quote,
-  ReachError,
+  type ReachError,
   toPayload,
 } from "@agent-reach/protocol";
 import {
@@ -19,7 +20,7 @@ import {
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
-import { type ActOptions, type CurrentTask, currentTask } from "../connection/current-task.ts";
+import { type ActOptions, currentTask } from "../connection/current-task.ts";
 import { Lanes, laneOf } from "../connection/lanes.ts";
 import { type Shipped, writePayload } from "../payloads/cargo.ts";
 import { Departures } from "../payloads/departures.ts";
@@ -40,6 +41,7 @@ import {
 } from "../values/options.ts";
 import { type ContextEntry, type EntryType, type Retention, retentions, toContextEntry } from "./entry.ts";
 import type { EntryReader } from "./reader.ts";
+import { WriteKey } from "./write-key.ts";
 
 export interface NewEntry {
   /** "note" by default. */
@@ -111,11 +113,13 @@ export class EntryWriter {
   async write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry> {
     checkOptions("context.write", entry, entryRules);
     if (options !== undefined) checkOptions("context.write", options, optionRules);
+    checkSummary(entry.summary ?? "");
     const connection = this.#connection;
     const task = options?.detached ? undefined : currentTask(connection.namespace);
     const author = connection.author(options ?? {});
     const content = writePayload(roles.content.what, entry.content, connection.limits, roles.content.malformed);
-    const keyOf = keyMaker(entry, task);
+    // The hub refuses a key that stands beside an id, or outside a handler.
+    const key = task && entry.id === undefined ? new WriteKey(entry, task) : undefined;
     const keyed = entry.key !== undefined || task !== undefined;
     const sent = {
       // Anyone can see an id, so that of an entry with an audience must not tell its time.
@@ -124,15 +128,15 @@ export class EntryWriter {
       type: entry.type ?? "note",
       content: undefined as PayloadData | undefined,
       summary: entry.summary ?? "",
-      tags: distinct(entry.tags),
-      parentIds: distinct(entry.parents ?? task?.lineage.nextParents()),
+      tags: distinctIn("tags", entry.tags),
+      parentIds: distinctIn("parents", entry.parents ?? task?.lineage.nextParents()),
       project: entry.project,
       retention: retentions.numbersOf(entry.retention)[0],
-      visibleTo: entry.visibleTo && { names: distinct(entry.visibleTo) },
+      visibleTo: entry.visibleTo && { names: distinctIn("names in visibleTo", entry.visibleTo) },
     };
     const leave = ({ payload, digest }: Shipped): Promise<Written> => {
       sent.content = payload;
-      sent.key = keyOf(digest);
+      sent.key = key ? key.take(digest) : entry.key;
       const names = [
         sent.type,
         sent.summary,
@@ -149,7 +153,14 @@ export class EntryWriter {
         ? { payload: toPayload(content), digest: content }
         : content.ship(connection.blobs, {}, sent.visibleTo !== undefined);
     const mustWait = ready instanceof Promise || this.#departures.isBusy(laneOf(author));
-    const { result, call } = await (mustWait ? this.#departures.inTurn([laneOf(author)], ready, leave) : leave(ready));
+    let written: Written;
+    try {
+      written = await (mustWait ? this.#departures.inTurn([laneOf(author)], ready, leave) : leave(ready));
+    } catch (error) {
+      key?.giveBack(error);
+      throw error;
+    }
+    const { result, call } = written;
 
     if (result.warning) (options?.onWarning ?? warnOnce)(result.warning);
     const earlier = result.duplicate ? await this.#reader.link(result.id, { principal: author }) : undefined;
@@ -195,34 +206,6 @@ export class EntryWriter {
     const call = await this.#connection.unary(ContextService.method.writeEntries, { entries }, { principal });
     return call.results.map((result) => (result.error ? fromFailure(result.error) : { result, call }));
   }
-}
-
-function distinct(names: readonly string[] | undefined): string[] {
-  return names ? [...new Set(names)] : [];
-}
-
-/**
- * By default a handler's entry is known by what it says, and by how often this run has said it. The parents that the
- * mesh chose do not count, since a run that goes in another order would be given others. The key is made in a
- * second step, from the content's JSON or digest, which an upload may have to give.
- */
-function keyMaker(entry: NewEntry, task: CurrentTask | undefined): (content: string) => string | undefined {
-  const { type = "note", summary, tags, parents, project, retention, visibleTo, key } = entry;
-  // The hub refuses a key that stands beside an id, or outside a handler.
-  if (!task || entry.id !== undefined) return () => key;
-  const described = JSON.stringify([type, summary, tags, parents, project, retention, visibleTo]);
-  return (content) => keyWithin(task, key, createHash("sha256").update(described).update(content).digest("hex"));
-}
-
-function keyWithin(task: CurrentTask, key: string | undefined, fingerprint: string): string {
-  if (key === undefined) return `${fingerprint}#${task.occurrence(fingerprint)}`;
-  const { fingerprints } = task.lineage;
-  if ((fingerprints.get(key) ?? fingerprint) !== fingerprint) {
-    const message = `this handler has already written another entry under the key ${quote(key)}; give each its own`;
-    throw new ReachError("IDEMPOTENCY_CONFLICT", message);
-  }
-  fingerprints.set(key, fingerprint);
-  return key;
 }
 
 function warnOnce(message: string): void {

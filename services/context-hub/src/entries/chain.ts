@@ -2,7 +2,7 @@ import { checkId, frameBytes, type Principal, splitBatch } from "@agent-reach/pr
 import { type RawBuilder, sql } from "kysely";
 import { type Db, inNamespaceByKey } from "../tables.ts";
 import { findEntries, lookUp, noSuchEntry } from "./read.ts";
-import { type Entry, type EntryRow, entryColumns, toEntry } from "./row.ts";
+import { bytesColumn, type Entry, type EntryRow, entryColumns, toEntry } from "./row.ts";
 import { seenBy } from "./visibility.ts";
 
 interface Walk {
@@ -35,7 +35,7 @@ export async function* readChain(db: Db, reader: Principal, { id, omitContent }:
     ${withLineage(namespace, id)}
     select found.id, bytes,
       case when sum(bytes) over (order by seq) <= ${frameBytes} then to_json(found) end as entry
-    from lineage, ${lookUp(namespace, "lineage.id", sql`seq, bytes, ${entryColumns(omitContent)}`)}
+    from lineage, ${lookUp(namespace, "lineage.id", sql`seq, ${bytesColumn(omitContent)}, ${entryColumns(omitContent)}`)}
     order by seq`.execute(db);
   if (links.length === 0) throw noSuchEntry(namespace, id);
 
@@ -58,7 +58,7 @@ export async function* readDescendants(db: Db, reader: Principal, { id, omitCont
       ) child
     )
     select found.* from offspring,
-      ${lookUp(namespace, "offspring.id", sql`id, seq, bytes, parent_ids, ${seenBy(reader)} as seen`)}
+      ${lookUp(namespace, "offspring.id", sql`id, seq, ${bytesColumn(omitContent)}, parent_ids, ${seenBy(reader)} as seen`)}
     order by seq desc`.execute(db);
   if (links.length === 0) throw noSuchEntry(namespace, id);
 

@@ -1,11 +1,10 @@
 import {
   checkId,
   checkName,
+  checkSummary,
+  distinctIn,
   inlineJsonOf,
   type Limits,
-  maxAudience,
-  maxParents,
-  maxTags,
   namesBlobs,
   ReachError,
   referenceOf,
@@ -22,8 +21,6 @@ export type Draft = Pick<
   // The excerpt is filled in as the entry is inserted.
   Partial<Pick<EntriesTable, "reference" | "excerpt">>;
 
-export const maxSummaryBytes = 4 * 1024;
-
 /** Fills in the defaults that need no other entry. A tag, a parent or a reader that is given twice counts once. */
 export function checkDraft(id: string, entry: Omit<NewEntry, "$typeName" | "id" | "key">, limits: Limits): Draft {
   const type = entry.type || "note";
@@ -33,13 +30,11 @@ export function checkDraft(id: string, entry: Omit<NewEntry, "$typeName" | "id" 
     content: inlineJsonOf(entry.content),
     reference: entry.content && namesBlobs(entry.content) ? referenceOf(entry.content) : null,
     summary: entry.summary,
-    tags: distinct("tags", entry.tags, maxTags, "drop some"),
-    parent_ids: distinct("parents", entry.parentIds, maxParents, "gather them under a few entries, and name those"),
+    tags: distinctIn("tags", entry.tags),
+    parent_ids: distinctIn("parents", entry.parentIds),
     project: entry.project,
     retention: entry.retention || (type === "partial_result" ? Retention.TRANSIENT : Retention.PERMANENT),
-    visible_to: entry.visibleTo
-      ? distinct("names in visibleTo", entry.visibleTo.names, maxAudience, "drop some")
-      : null,
+    visible_to: entry.visibleTo ? distinctIn("names in visibleTo", entry.visibleTo.names) : null,
   };
   checkId("the entry's id", draft.id);
   checkName("the entry's type", draft.type);
@@ -56,28 +51,4 @@ export function checkDraft(id: string, entry: Omit<NewEntry, "$typeName" | "id" 
   checkSummary(draft.summary);
   checkContent(entry.content, limits);
   return draft;
-}
-
-function distinct(what: string, given: string[], most: number, next: string): string[] {
-  const values = given.length < 2 ? given : [...new Set(given)];
-  if (values.length > most) {
-    throw new ReachError("TOO_LARGE", `the entry has ${values.length} ${what}, and the limit is ${most}; ${next}`);
-  }
-  return values;
-}
-
-function checkSummary(summary: string): void {
-  const bytes = Buffer.byteLength(summary);
-  if (bytes > maxSummaryBytes) {
-    throw new ReachError(
-      "TOO_LARGE",
-      `the entry's summary is ${bytes} bytes, and the limit is ${maxSummaryBytes}; move the rest to its content`,
-    );
-  }
-  if (summary.includes("\0")) {
-    throw new ReachError(
-      "INVALID_ARGUMENT",
-      "the entry's summary holds a NUL character; keep such text in its content",
-    );
-  }
 }

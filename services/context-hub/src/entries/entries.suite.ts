@@ -1,11 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { defaultLimits, fromFailure, jsonOf, maxMessageBytes, maxParents, toPayload } from "@agent-reach/protocol";
+import {
+  defaultLimits,
+  fromFailure,
+  jsonOf,
+  maxMessageBytes,
+  maxParents,
+  maxSummaryBytes,
+  toPayload,
+} from "@agent-reach/protocol";
 import { ContextService, EntrySchema, GetChainResponseSchema, Retention } from "@agent-reach/protocol/context";
 import { create, toBinary } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { sql } from "kysely";
 import { beforeEach, describe, expect, test } from "vitest";
-import { maxSummaryBytes } from "./draft.ts";
 
 /** `hub` has `peer`, and `db` for loading lineages too large to write one by one. */
 export function entriesSuite(hub) {
@@ -23,9 +30,10 @@ export function entriesSuite(hub) {
     if (error) throw fromFailure(error);
     return get({ id }, as);
   }
-  async function frames(id, method = getChain, as = {}) {
+  async function frames(id, method = getChain, as = {}, omitContent = false) {
     const all = [];
-    for await (const frame of hub.peer.stream(method, { id }, { principal: { ...principal, ...as } })) all.push(frame);
+    const options = { principal: { ...principal, ...as } };
+    for await (const frame of hub.peer.stream(method, { id, omitContent }, options)) all.push(frame);
     return all;
   }
   const chain = async (id, as) => (await frames(id, getChain, as)).flatMap((frame) => frame.entries);
@@ -158,6 +166,8 @@ export function entriesSuite(hub) {
     const entries = all.flatMap((frame) => frame.entries);
     expect(idsOf(entries)).toEqual(ids);
     expect(entries.every((entry) => jsonOf(entry.content) === content.body.value)).toBe(true);
+    expect(await frames("e9", getChain, {}, true)).toHaveLength(1);
+    expect(await frames("e1", getDescendants, {}, true)).toHaveLength(1);
   });
 
   test("in one call a bad entry fails alone, with those that build on it, and a later one may name an earlier", async () => {
@@ -256,6 +266,8 @@ export function entriesSuite(hub) {
       await writeAll([{ id: "unsigned", visibleTo, parentIds: ["goal"] }], nobody);
       await expect(get({ id: "unsigned" }, nobody)).rejects.toMatchObject({ reason: "PERMISSION_DENIED" });
       expect(await descendants("goal", nobody)).toEqual([]);
+      const [near, far] = await writeAll([{ id: "unsigned" }, { id: "unsigned", content: toPayload("1") }], nobody);
+      expect(near).toEqual(far);
     });
   });
 

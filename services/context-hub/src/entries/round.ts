@@ -11,7 +11,7 @@ import { findEntries, findEntry, noSuchEntry } from "./read.ts";
 import type { EntryRow } from "./row.ts";
 import { canSee } from "./visibility.ts";
 
-export type Verdict = NewRow | { duplicateOf: string } | ReachError;
+export type Verdict = NewRow | { repeat: NewRow } | ReachError;
 
 /** What a write needs to know of an entry that it names. */
 type Known = Pick<EntryRow, "id" | "project" | "retention" | "author" | "visible_to">;
@@ -78,10 +78,10 @@ export class Round {
 
   judge(write: Write): Verdict | Promise<Verdict> {
     const { row } = write;
-    if (this.#find(row.id)) return write.keyed ? { duplicateOf: row.id } : this.#judgeRepeat(write);
+    row.project = write.project;
+    if (this.#find(row.id)) return write.keyed ? { repeat: row } : this.#judgeRepeat(write);
     const refusal = row.reference && refusalOf(this.#writer.namespace, blobsIn(row), this.#blobSizes);
     if (refusal) return refusal;
-    row.project = write.project;
     for (const id of row.parent_ids) {
       const parent = this.#find(id);
       if (!parent) return noSuchEntry(this.#writer.namespace, id, "parent entry");
@@ -103,7 +103,7 @@ export class Round {
 
   /** Gives the time at which the accepted entries were stored, or nothing if the round must be made again. */
   async commit(): Promise<number | undefined> {
-    if (this.#accepted.size === 0) return 0;
+    if (this.#accepted.size === 0) return Date.now();
     const { db } = this.#hub;
     return insertEntries(db, this.#writer.namespace, [...this.#accepted.values()], [...this.#removableParents]);
   }
@@ -115,18 +115,21 @@ export class Round {
   async #judgeRepeat({ row, project }: Write): Promise<Verdict> {
     const { namespace, identity } = this.#writer;
     const first = this.#accepted.get(row.id) ?? (await findEntry(this.#hub.db, namespace, row.id, false));
-    const conflict = (how: string): ReachError =>
+    const seen = canSee(this.#writer, first);
+    // To say how it differs would let anyone test guesses at a hidden entry, a field at a time.
+    const conflict = (field: string): ReachError =>
       new ReachError(
         "IDEMPOTENCY_CONFLICT",
-        `the entry ${quote(row.id)} is already stored${how}; entries never change, so use a new id`,
+        `the entry ${quote(row.id)} is already stored${seen ? `, and differs in its ${field}` : ""}; ` +
+          "entries never change, so use a new id",
       );
-    // To say how it differs, or that it does not, would let anyone test guesses at a hidden entry.
-    if (!canSee(this.#writer, first) && first.author !== identity) return conflict("");
-    if (project !== "" && project !== first.project) return conflict(", and differs in its project");
-    if (!sameContent({ content: "null", ...first }, row)) return conflict(", and differs in its content");
+    // An anonymous author cannot read its entry, but must be able to send it again.
+    if (!seen && first.author !== identity) return conflict("author");
+    if (project !== "" && project !== first.project) return conflict("project");
+    if (!sameContent({ content: "null", ...first }, row)) return conflict("content");
     for (const field of Object.keys(compared) as (keyof typeof compared)[]) {
-      if (!isDeepStrictEqual(first[field], row[field])) return conflict(`, and differs in its ${compared[field]}`);
+      if (!isDeepStrictEqual(first[field], row[field])) return conflict(compared[field]);
     }
-    return { duplicateOf: row.id };
+    return { repeat: row };
   }
 }

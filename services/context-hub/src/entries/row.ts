@@ -32,6 +32,11 @@ export function entryColumns(omitContent: boolean): RawBuilder<unknown> {
   return sql.raw([...described, ...(omitContent ? [] : ["content", "reference"])].join(", "));
 }
 
+/** A column `bytes`: at least what the entry takes in a message. */
+export function bytesColumn(omitContent: boolean): RawBuilder<unknown> {
+  return omitContent ? sql`bytes - octet_length(content) as bytes` : sql`bytes`;
+}
+
 /** Every entry leaves the hub through here, which is what keeps a hidden one hidden. */
 export function toEntry(row: EntryRow, reader: Principal): Entry {
   if (!canSee(reader, row)) return { id: row.id, parentIds: row.parent_ids, hidden: true };

@@ -67,10 +67,11 @@ function checkWrite({ limits }: Hub, secret: string, writer: Principal, entry: N
 
 function resultOf(verdict: Verdict, now: number): Result {
   if (verdict instanceof ReachError) return { error: toFailure(verdict) };
-  if ("duplicateOf" in verdict) return { id: verdict.duplicateOf, duplicate: true };
-  const { id, project, retention, lifetimeMs, type } = verdict;
+  const duplicate = "repeat" in verdict;
+  const { id, project, retention, lifetimeMs, type } = duplicate ? verdict.repeat : verdict;
   return {
     id,
+    duplicate,
     project,
     retention,
     expiresAtMs: BigInt(lifetimeMs && now + lifetimeMs),

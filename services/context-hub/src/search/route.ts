@@ -3,8 +3,8 @@ import { type Route, route } from "@agent-reach/service-kit";
 import type { Hub } from "../hub.ts";
 import { searchEntries } from "./search.ts";
 
-export function searchRoute({ db }: Hub): Route {
+export function searchRoute(hub: Hub): Route {
   return route(SearchService, {
-    searchEntries: (request, { principal }) => searchEntries(db, principal, request),
+    searchEntries: (request, { principal }) => searchEntries(hub, principal, request),
   });
 }

@@ -2,10 +2,11 @@ import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach
 import { type EntryFilter, EntryFilterSchema, type SearchEntriesRequest } from "@agent-reach/protocol/search";
 import { create } from "@bufbuild/protobuf";
 import { type RawBuilder, sql } from "kysely";
+import { blobsIn } from "../entries/content.ts";
 import { findEntries } from "../entries/read.ts";
-import { type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
+import { bytesColumn, type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
 import { seenBy } from "../entries/visibility.ts";
-import type { Db } from "../tables.ts";
+import type { Hub } from "../hub.ts";
 import { fingerprintOf, type Place, readCursor, writeCursor } from "./cursor.ts";
 import { conditionsOf } from "./filter.ts";
 import { queryWordsOf } from "./query-words.ts";
@@ -24,7 +25,11 @@ const maxQueryBytes = 16 * 1024;
 const defaultLimit = 20;
 const maxLimit = 1_000;
 
-export async function searchEntries(db: Db, reader: Principal, request: SearchEntriesRequest): Promise<Page> {
+export async function searchEntries(
+  { db, limits }: Hub,
+  reader: Principal,
+  request: SearchEntriesRequest,
+): Promise<Page> {
   checkSizes(request);
   const { query, filter = create(EntryFilterSchema), page, omitContent } = request;
   const limit = request.limit || defaultLimit;
@@ -33,8 +38,7 @@ export async function searchEntries(db: Db, reader: Principal, request: SearchEn
   const words = queryWordsOf(query);
   const fingerprint = fingerprintOf([reader.namespace, reader.identity, listing, words, filter]);
   const after = page === "" ? undefined : readCursor(page, fingerprint, words.length);
-  const bytes = omitContent ? sql`bytes - octet_length(content)` : sql`bytes`;
-  const passing = sql`id, created_at_ms, ${bytes} as bytes from context_entries where ${sql.join(conditions, sql` and `)}`;
+  const passing = sql`id, created_at_ms, ${bytesColumn(omitContent)} from context_entries where ${sql.join(conditions, sql` and `)}`;
 
   for (const standard of after ? [after] : standardsFor(await countHolders(db, reader, words))) {
     const ranking = rankingOf(words, standard);
@@ -48,11 +52,18 @@ export async function searchEntries(db: Db, reader: Principal, request: SearchEn
 
     const ids = fitting.map(({ id }) => id);
     const rows = await findEntries<EntryRow>(db, reader.namespace, ids, entryColumns(omitContent));
-    const entries = rows.map((row) => toEntry(row, reader));
-    if (fitting.length === hits.length) return { entries };
-    return { entries, next: writeCursor(fingerprint, { ...standard, ...(fitting.at(-1) as Hit) }) };
+    // The reader will fetch all the blobs of a page at once.
+    const [shown = []] = splitBatch(rows, blobBytesOf, limits.maxPayloadBytes);
+    const last = shown.length < rows.length ? hits.find(({ id }) => id === shown.at(-1)?.id) : fitting.at(-1);
+    const entries = shown.map((row) => toEntry(row, reader));
+    if (last === hits.at(-1)) return { entries };
+    return { entries, next: writeCursor(fingerprint, { ...standard, ...(last as Hit) }) };
   }
   return { entries: [] };
+}
+
+function blobBytesOf(row: EntryRow): number {
+  return blobsIn({ content: "null", ...row }).reduce((sum, { size }) => sum + size, 0);
 }
 
 function best(passing: RawBuilder<unknown>, ranking: Ranking, after: Place | undefined): RawBuilder<unknown> {

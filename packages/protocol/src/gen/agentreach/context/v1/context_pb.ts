@@ -249,7 +249,7 @@ export type WriteResult = Message<"agentreach.context.v1.WriteResult"> & {
   id: string;
 
   /**
-   * It was stored before, and GetEntry gives it as it stands.
+   * It was stored before, and GetEntry gives it as it stands. The fields below then follow from this write alone.
    *
    * @generated from field: bool duplicate = 3;
    */

@@ -97,7 +97,8 @@ export type SearchEntriesRequest = Message<"agentreach.context.v1.SearchEntriesR
   filter?: EntryFilter | undefined;
 
   /**
-   * 20 if 0, and at most 1,000. A page of large entries has fewer, so as to fit a message.
+   * 20 if 0, and at most 1,000. A page of large entries has fewer: it fits a message, and its blobs together fit the
+   * limit on one payload.
    *
    * @generated from field: uint32 limit = 3;
    */
