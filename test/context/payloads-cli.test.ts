@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { defaultLimits } from "@agent-reach/protocol";
 import { connectVerbatim } from "@agent-reach/sdk/verbatim";
 import { expect, test } from "vitest";
-import { runReach, spawnReach, tempFolder } from "../support/processes.ts";
+import { cliPath, runReach, spawnReach, tempFolder } from "../support/processes.ts";
 import { useTwoRouters } from "../support/two-routers.ts";
 
 const setUpMesh = useTwoRouters();
@@ -84,6 +84,18 @@ test("a script finds its task's files on disk while it runs, and its project", a
   expect([existsSync(path), ...rest]).toEqual([false, "你好", "发布"]);
 });
 
+test("a script that runs reach reads as its agent", async () => {
+  const { caller, reach, exec } = await setUp();
+  const script = `"$0" "$1" context get "$REACH_CONTEXT_ID" --json 2>/dev/null || echo '"hidden"'`;
+  const [forOther, forScript] = await Promise.all([
+    reach(["context", "write", "1", "--visible-to", "auditor"]),
+    caller.context.write({ content: 2, visibleTo: ["script"] }),
+    exec("sh", "-c", script, process.execPath, cliPath),
+  ]);
+  const read = (context) => caller.call("script", null, { context, maxAttempts: 1 });
+  expect(await Promise.all([read(forOther), read(forScript.id)])).toMatchObject(["hidden", { content: 2 }]);
+});
+
 test("the same file in another project is another batch", async () => {
   const { caller, reach } = await setUp();
   await Promise.all(["a", "b"].map((project) => reach(["batch", "echo", "-", "--project", project], "1\n")));
@@ -93,7 +105,7 @@ test("the same file in another project is another batch", async () => {
 test("64 MiB pass, while small calls keep flowing", async () => {
   const { caller, serve } = await setUp();
   await serve({ hash: sha256 });
-  const bytes = randomBytes(defaultLimits.maxPayloadBytes - "null".length);
+  const bytes = randomBytes(defaultLimits.maxPayloadBytes);
   let hash: unknown;
   const passed = caller.call("hash", bytes).then((output) => (hash = output));
   for (let n = 0; n < 20; n++) expect(await caller.call("echo", n)).toBe(n);

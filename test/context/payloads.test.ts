@@ -65,7 +65,7 @@ describe("size", () => {
     const making = await caller.submit("make", most + 1, { onComplete: "done" });
     const errors = [
       caller.call("echo", textOf(most + 1)),
-      caller.call("echo", Buffer.alloc(most + 1 - "null".length)),
+      caller.call("echo", Buffer.alloc(most + 1)),
       caller.context.write({ content: textOf(most + 1) }),
       making.result(),
     ].map(failureOf);
@@ -75,6 +75,18 @@ describe("size", () => {
     expect((await handedOn.opened).error).toMatchObject(tooLarge);
     expect((await dependent).reason).toBe("DEPENDENCY_FAILED");
     expect((await making.get()).attempts).toHaveLength(1);
+  });
+
+  test("files may fill the limit, whatever inline JSON stands beside them", async () => {
+    const { caller, serve } = await setUp();
+    await serve({ echo });
+    expect((await caller.call("echo", { name: "scan", data: Buffer.alloc(most) })).data.length).toBe(most);
+  });
+
+  test("JSON text that nests too deep is refused at any size", async () => {
+    const mesh = await (await setUp()).join({}, connectVerbatim);
+    const content = new JsonText("[".repeat(inline) + "]".repeat(inline));
+    expect(await failureOf(mesh.context.write({ content }))).toMatchObject(refusal("TOO_LARGE", "128 levels"));
   });
 
   test("an error's text at its limit arrives whole, and one byte over is cut", async () => {

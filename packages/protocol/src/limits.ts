@@ -81,7 +81,7 @@ export const defaultLimits = {
   maxHops: 8,
   /** An event or a notice, as JSON text. An input, an output or an entry's content that is larger goes by reference. */
   maxInlinePayloadBytes: 512 * 1024,
-  /** An input, an output or an entry's content, with all its files. */
+  /** The blobs of an input, an output or an entry's content. Inline JSON is apart, so that a file can be this large. */
   maxPayloadBytes: 64 * 1024 * 1024,
   /** Tasks in one RPC or frame. */
   maxBatchTasks: 10_000,

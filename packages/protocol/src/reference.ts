@@ -98,7 +98,7 @@ export function checkReference(
     if (mediaType !== "") checkName(`a media type in ${what}`, mediaType);
     if (name.includes("\0")) throw new ReachError(malformed, `the file name ${quote(name)} in ${what} holds a NUL`);
   }
-  let bytes = body.case === "json" ? Buffer.byteLength(body.value) : 0;
+  let bytes = 0;
   for (const { id, size, unsaltedId } of blobsOf(payload)) {
     checkBlobId(id);
     if (unsaltedId) checkBlobId(unsaltedId);

@@ -7,6 +7,7 @@ import {
   type Malformed,
   messageOf,
   type PayloadData,
+  parsePayload,
   ReachError,
   toPayload,
 } from "@agent-reach/protocol";
@@ -27,11 +28,13 @@ export function writePayload(
 ): string | Cargo {
   const { maxInlinePayloadBytes: most } = limits;
   const json = serialize(what, value, malformed);
-  if (typeof json !== "string") return new Cargo(what, json.text, json.attachments, limits, malformed);
   // A UTF-16 unit is at most three bytes, so short text needs no count.
-  return json.length * 3 <= most || Buffer.byteLength(json) <= most
-    ? json
-    : new Cargo(what, json, [], limits, malformed);
+  if (typeof json === "string" && (json.length * 3 <= most || Buffer.byteLength(json) <= most)) return json;
+  const { text, attachments } = typeof json === "string" ? new JsonText(json) : json;
+  const cargo = new Cargo(what, text, attachments, limits, malformed);
+  // No service will open it, and `serialize` has checked only what it wrote itself.
+  if (value instanceof JsonText) parsePayload(what, text, limits.maxPayloadBytes, malformed);
+  return cargo;
 }
 
 export interface Shipped {
@@ -52,7 +55,8 @@ export class Cargo {
   constructor(what: string, json: string, all: readonly Attached[], limits: PayloadLimits, malformed: Malformed) {
     const jsonBytes = Buffer.byteLength(json);
     this.bytes = all.reduce((sum, { value }) => sum + (value instanceof Blob ? value.size : value.length), jsonBytes);
-    checkPayloadBytes(what, this.bytes, limits.maxPayloadBytes);
+    this.#inline = jsonBytes <= limits.maxInlinePayloadBytes;
+    checkPayloadBytes(what, this.bytes - (this.#inline ? jsonBytes : 0), limits.maxPayloadBytes);
     checkAttachmentCount(what, all.length);
     this.value = new JsonText(
       json,
@@ -61,7 +65,6 @@ export class Cargo {
     this.#limits = limits;
     this.#what = what;
     this.#malformed = malformed;
-    this.#inline = jsonBytes <= limits.maxInlinePayloadBytes;
   }
 
   /** `secret` is as `Blobs.upload`'s. */

@@ -88,7 +88,7 @@ export type Welcome = Message<"agentreach.router.v1.Welcome"> & {
   maxBatchTasks: number;
 
   /**
-   * Of a payload with all its blobs.
+   * Of all the blobs of one payload.
    *
    * @generated from field: uint32 max_payload_bytes = 8;
    */

@@ -43,7 +43,7 @@ export type Payload = Message<"agentreach.task.v1.Payload"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * The files and other bytes in the value, up to 1,000. With the text, they are at most `Welcome.max_payload_bytes`.
+   * The files and other bytes in the value, up to 1,000. With a `blob`, they are at most `Welcome.max_payload_bytes`.
    * Routers check no schema for a payload that has any. A notice's data can have neither these nor a `blob`.
    *
    * @generated from field: repeated agentreach.task.v1.Attachment attachments = 3;
