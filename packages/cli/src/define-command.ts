@@ -31,5 +31,8 @@ export function defineClientCommand(parent: Command, usage: string, description:
       `the mesh; several routers with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`,
     )
     .option("--namespace <name>", `the namespace (default: REACH_NAMESPACE, or "${defaultNamespace}")`)
-    .option("--identity <name>", 'who is asking, as a caller, an author or a reader (default: "cli")');
+    .option(
+      "--identity <name>",
+      'who is asking, as a caller, an author or a reader (default: REACH_IDENTITY, or "cli")',
+    );
 }

@@ -4,7 +4,7 @@ import type { ClientFlags } from "./define-command.ts";
 
 /** Every payload on this connection is `JsonText`, so that no command changes a byte of one. */
 export async function withMesh(flags: ClientFlags, work: (mesh: Mesh) => Promise<void>): Promise<void> {
-  const { url, namespace, identity = "cli" } = flags;
+  const { url, namespace, identity = process.env.REACH_IDENTITY?.trim() || "cli" } = flags;
   const mesh = await connectVerbatim({ url, namespace, identity });
   try {
     await work(mesh);

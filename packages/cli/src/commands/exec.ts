@@ -107,12 +107,13 @@ async function readSchema(what: string, argument: string | undefined): Promise<J
   return argument === undefined ? undefined : JSON.parse(await readJson(what, argument));
 }
 
-/** With the mesh's address, so that the script can run `reach` itself. */
-function environmentOf(task: Task, { capability, url, namespace }: ExecFlags): NodeJS.ProcessEnv {
+/** With the mesh's address and the agent's name, so that the script can run `reach` itself, and see what it may. */
+function environmentOf(task: Task, { capability, name = capability, url, namespace }: ExecFlags): NodeJS.ProcessEnv {
   return {
     ...process.env,
     REACH_URL: url ?? process.env.REACH_URL,
     REACH_NAMESPACE: namespace ?? process.env.REACH_NAMESPACE,
+    REACH_IDENTITY: name,
     REACH_TASK_ID: task.id,
     REACH_REQUEST_ID: task.requestId,
     REACH_ATTEMPT: String(task.attempt),

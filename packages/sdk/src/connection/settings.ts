@@ -9,7 +9,10 @@ export interface ConnectOptions {
   url?: string | readonly string[] | undefined;
   /** By default `REACH_NAMESPACE`, or else `default`. */
   namespace?: string | undefined;
-  /** The name under which this program's tasks and entries are recorded. Nothing verifies it. By default `anonymous`. */
+  /**
+   * The name under which this program's tasks and entries are recorded. Nothing verifies it.
+   * By default `REACH_IDENTITY`, or else `anonymous`.
+   */
   identity?: string | undefined;
 }
 
@@ -34,7 +37,9 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
 
   const namespace = options.namespace ?? (env.REACH_NAMESPACE?.trim() || defaultNamespace);
   checkName("the namespace", namespace);
-  return { addresses, namespace, identity: options.identity ?? anonymous };
+  const identity = options.identity ?? (env.REACH_IDENTITY?.trim() || anonymous);
+  checkName("the identity", identity);
+  return { addresses, namespace, identity };
 }
 
 function checkAddress(source: string, address: string): void {
