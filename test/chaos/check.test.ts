@@ -96,6 +96,14 @@ describe("outcomes", () => {
     ],
   });
 
+  test("a handler's entries are neither doubled, missing nor changed", () => {
+    const found = (...entries) => broken(job("a"), { event: "entries", job: "a", found: entries });
+    expect(found("draft", "copy")).toEqual([]);
+    for (const entries of [["draft", "draft", "copy"], ["copy"], ["draft"], ["draft", "a wrong copy"]]) {
+      expect(found(...entries)).toEqual(["whole-lineage"]);
+    }
+  });
+
   test("everybody is told the same one", () => {
     expect(broken(frozen, twice)).toEqual([]);
     expect(broken(frozen, amend(twice, "audited", { run: "a#1" }))).toEqual(["one-outcome"]);

@@ -31,6 +31,8 @@ export const settings = {
   REACH_DECLINE_MS: "1000",
   REACH_RECONCILE_MS: "10000",
   REACH_SHUTDOWN_MS: "2000",
+  REACH_TRANSIENT_MS: "1",
+  REACH_CLEAN_UP_MS: "1000",
 };
 
 export const sharedLimits = { provider: { requests: 30 }, model: { tokens: 1_000 } };

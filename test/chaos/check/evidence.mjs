@@ -20,6 +20,8 @@ class Job {
   cancelAt;
   state;
   contradictions = none;
+  /** What built on its entry once it had ended, oldest first. */
+  entries;
   /** What the mesh said after the run: the outcome again, and for some jobs the task's record. */
   audited;
   record;
@@ -115,6 +117,9 @@ export class Evidence {
         break;
       case "contradicted":
         job.contradictions = adding(job.contradictions, fields);
+        break;
+      case "entries":
+        job.entries = fields.found;
         break;
       case "audited":
         job.audited = fields;

@@ -82,6 +82,12 @@ function* justRefusal({ refusals, sent }, { jobs }) {
   }
 }
 
+/** However often its handler ran, each entry is there once, and none that a kept one builds on is gone. */
+function* wholeLineage({ entries, succeeded }) {
+  const allowed = succeeded ? ["draft, copy"] : ["draft, copy", "draft", ""];
+  if (entries && !allowed.includes(entries.join(", "))) yield `its entries were [${entries.join(", ")}]`;
+}
+
 export const outcomeRules = {
   "one-task": oneTask,
   idempotency,
@@ -89,4 +95,5 @@ export const outcomeRules = {
   "real-run": realRun,
   "just-failure": justFailure,
   "just-refusal": justRefusal,
+  "whole-lineage": wholeLineage,
 };

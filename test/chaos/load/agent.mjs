@@ -26,7 +26,7 @@ const endings = {
   decline: (_, task) => task.decline("another instance's turn"),
 };
 
-async function work({ job, ms, plan, children, tokens, told }, task) {
+async function work({ job, ms, plan, children, tokens, told, file }, task) {
   const run = `${writer}#${++runs}`;
   const { id, attempt, requestId } = task;
   log("start", { job, run, id, attempt, requestId, tokens, told });
@@ -34,7 +34,9 @@ async function work({ job, ms, plan, children, tokens, told }, task) {
   const planned = plan?.[attempt - 1] ?? "succeed";
   if (children) await Promise.all(children.map((child) => new Jobs(task, log, { job, run }).complete(child)));
   // The wait ignores the task's signal, as the worst handlers do.
+  if (file) await mesh.context.write({ type: "draft", retention: "transient" });
   if (ms) await sleep(ms);
+  if (file) await mesh.context.write({ type: "copy", content: file });
   if (planned === "hang" && !task.signal.aborted) await once(task.signal, "abort");
   const how = planned === "hang" ? "succeed" : planned;
   log("end", { job, run, how });

@@ -64,6 +64,22 @@ export class Jobs {
     this.#log("contradicted", { job, reason: error?.reason });
   }
 
+  /** Sends a job with an entry and a file, for its handler to copy, and logs what then builds on that entry. */
+  async completeWithContext(work) {
+    const { job } = work;
+    const { context } = this.#sender;
+    const { output: goal } = await settled(context.write({ type: "task_goal", content: job }));
+    if (!goal) return;
+    const file = Buffer.from(job.repeat(100));
+    await this.complete({ ...work, input: { ...work.input, file }, options: { ...work.options, context: goal.id } });
+    for (;;) {
+      const { output: entries, error } = await settled(context.descendants(goal.id));
+      if (error?.reason === "UNAVAILABLE") continue;
+      const describe = ({ type, content }) => (type === "copy" && !file.equals(content) ? "a wrong copy" : type);
+      return this.#log("entries", { job, found: entries?.map(describe) ?? [error.reason] });
+    }
+  }
+
   #send(method, { job, capability, input, options, after }) {
     this.#log("sent", { job, capability, ...options, parent: this.#parent?.job, after: after?.map(({ job }) => job) });
     const dependencies = after && { dependsOn: after.map(({ handle }) => handle.id) };

@@ -68,7 +68,7 @@ export const lanes = {
 
   delivery: {
     tasks: 1,
-    share: 0.22,
+    share: 0.2,
     width: 300,
     run: ({ jobs, random, name }) =>
       jobs.complete(mixed(random, name, unlimited, { delayMs: random.chance(0.05) ? 300 : undefined })),
@@ -127,6 +127,14 @@ export const lanes = {
     share: 0.06,
     width: 30,
     run: ({ jobs, random, name }) => jobs.complete(withChildren(random, mixed(random, name), 2)),
+  },
+
+  /** The handler's draft expires at once, and only its task keeps clean-up from it until the copy builds on it. */
+  context: {
+    tasks: 1,
+    share: 0.02,
+    width: 30,
+    run: ({ jobs, random, name }) => jobs.completeWithContext(mixed(random, name)),
   },
 
   /** A cancel at any moment must free the key and the place under the limit. */
