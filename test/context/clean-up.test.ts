@@ -80,6 +80,27 @@ describe("entries", () => {
     await eventually(() => Promise.all([root, carried, written].map(has))).toEqual([false, false, false]);
   });
 
+  test("what a grandchild wrote stays until the handler that awaited it has built on it", async () => {
+    const { caller, host, serve, archived, cleanedUp } = await open();
+    const [heard, resume] = [gate<{ id: string; taskId: string }>(), gate()];
+    await serve({
+      note: () => host.context.write({ retention: "transient" }),
+      relay: (_input, task) => task.call("note"),
+      async lead(_input, task) {
+        heard.open(await task.call("relay"));
+        await resume.opened;
+        return (await host.context.write({})).parents;
+      },
+    });
+    const parents = caller.call("lead");
+    const note = await heard.opened;
+    await archived(note.taskId);
+    // One that was in use is looked at again only after some rounds.
+    for (let round = 0; round < 8; round++) await cleanedUp();
+    resume.open();
+    expect(await parents).toEqual([note.id]);
+  });
+
   test("a dead letter keeps its entry until it is replayed or dropped", async () => {
     const { caller, serve, bound, has, archived, cleanedUp } = await open();
     let mended = false;

@@ -163,11 +163,57 @@ describe("in a handler", () => {
     const goal = await caller.context.write({ content: "goal" });
     const { checks, report } = await caller.call("lead", null, { context: goal.id, project: "项目 1" });
     const contents = async (id) => (await caller.context.chain(id)).map(({ content }) => content);
-    expect(await contents(report)).toEqual(["goal", "plan", "left", "right", "report"]);
+    const lineage = ["checked left", "checked right", "goal", "left", "plan", "report", "right"];
+    expect((await contents(report)).sort()).toEqual(lineage);
     expect(await contents(checks[0][1])).toEqual(["goal", "plan", "left", "checked left"]);
     expect(await contents(checks[1][1])).toEqual(["goal", "plan", "right", "checked right"]);
     expect(checks.map(([project]) => project)).toEqual(["项目 1", "项目 1"]);
     expect((await caller.context.descendants(goal.id)).map(({ project }) => project)).toEqual(Array(6).fill("项目 1"));
+  });
+
+  test("a write builds on what the children that it awaited wrote, at any depth, and on no other task's", async () => {
+    const write = async (content) => (await worker.context.write({ content })).id;
+    await worker.serve({
+      name: "team",
+      capabilities: {
+        note: write,
+        relay: (content, task) => task.call("note", content),
+        async lead(_, task) {
+          await task.call("relay", "grandchild");
+          await (await task.submit("note", "submitted")).result();
+          for await (const _event of worker.stream("note", "streamed"));
+          await task.call("note", "detached", { detached: true });
+          return write("report");
+        },
+      },
+    });
+    const chain = await caller.context.chain(await caller.call("lead"));
+    expect(chain.map(({ content }) => content)).toEqual(["grandchild", "submitted", "streamed", "report"]);
+  });
+
+  test("a task with no project has its entry's, unless that has an audience", async () => {
+    const project = (_, task) => task.project ?? "none";
+    const ask = (context, task) => Promise.all([context, null].map((context) => task.call("project", 1, { context })));
+    await worker.serve({ name: "team", capabilities: { project, ask } });
+    const entries = [{ project: "a" }, { project: "b" }, { project: "secret", visibleTo: [] }];
+    const [a, b, hidden] = await Promise.all(entries.map((entry) => caller.context.write(entry)));
+    expect(await caller.call("ask", b.id, { context: a.id })).toEqual(["a", "a"]);
+    expect(await caller.call("project", null, { context: a.id, project: "own" })).toBe("own");
+    expect(await caller.call("project", null, { context: hidden.id })).toBe("none");
+  });
+
+  test("a write that a handler tries again is still the one that its next attempt makes", async () => {
+    const write = () => worker.context.write({ content: "finding", parents: ["late"] });
+    const seen = [];
+    async function insist(_, { attempt }) {
+      if (attempt === 1) seen.push(await reasonOf(write()));
+      await caller.context.write({ id: "late" }, { detached: true });
+      seen.push((await write()).id);
+      if (attempt === 1) throw new Error("crash");
+    }
+    await worker.serve({ name: "insistent", capabilities: { insist } });
+    await caller.call("insist", null, { backoffMs: 0 });
+    expect(seen).toEqual(["NOT_FOUND", seen[1], seen[1]]);
   });
 
   test("a retried handler doubles no entry, in whatever order it writes them", async () => {
@@ -253,36 +299,25 @@ describe("while the hub is down", () => {
     }
   }
 
-  test("context is unavailable and work goes on; a task that carries an entry waits for it", async () => {
+  test("context is unavailable and work goes on; a task that carries or writes an entry waits for it", async () => {
     await worker.serve({
       name: "reader",
-      capabilities: { read: async (input, task) => task.context?.content ?? input },
+      capabilities: {
+        read: async (input, task) => task.context?.content ?? input,
+        write: async (content) => (await worker.context.write({ content })).content,
+      },
     });
     const { id } = await caller.context.write({ content: "kept" });
     await stopHub();
     const waiting = await caller.submit("read", null, { context: id });
+    const writing = await caller.submit("write", "noted", { maxAttempts: 1 });
     const { context } = caller;
     const calls = [context.get(id), context.chain(id), context.write({}), caller.task("no-such-task").get()];
     expect(await Promise.all(calls.map(reasonOf))).toEqual(Array(4).fill("UNAVAILABLE"));
     expect(await caller.call("read", "plain")).toBe("plain");
     await startHub();
     expect(await waiting.result()).toBe("kept");
-  });
-
-  test("a write that a handler tries again is still the one that its next attempt makes", async () => {
-    const write = () => worker.context.write({ content: "finding" });
-    const seen = [];
-    async function insist(_, { attempt }) {
-      if (attempt === 1) seen.push(await reasonOf(write()));
-      await running.startHub();
-      await expect.poll(() => reasonOf(worker.context.get("no-such-entry"))).toBe("NOT_FOUND");
-      seen.push((await write()).id);
-      if (attempt === 1) throw new Error("crash");
-    }
-    await worker.serve({ name: "insistent", capabilities: { insist } });
-    await stopHub();
-    await caller.call("insist", null, { backoffMs: 0 });
-    expect(seen).toEqual(["UNAVAILABLE", seen[1], seen[1]]);
+    expect(await writing.result()).toBe("noted");
   });
 
   test("final tasks stay with the routers, and read the same once they have moved to history", async () => {

@@ -98,7 +98,10 @@ describe("size", () => {
       caller.call("echo", 1),
     ];
     expect((await whole).message).toBe("x".repeat(8192));
-    expect((await cut).message).toBe("x".repeat(8192));
+    expect(await cut).toMatchObject({
+      retryable: false,
+      message: expect.stringMatching(/^x{8000,}.* 8193 bytes, and the limit is 8192\)$/),
+    });
     expect(await beside).toBe(1);
   });
 

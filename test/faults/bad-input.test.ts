@@ -202,7 +202,7 @@ describe("on Attach", () => {
     agent.send({ results: [{ fence: attempt.fence, result: { case: "error", value } }] });
     const { reason, message, details } = await failureOf(handle.result());
     expect([reason, details]).toEqual(["HANDLER_FAILED", undefined]);
-    expect(message).toMatch(/^x{8000,8192}\.\.\.$/);
+    expect(message).toMatch(/^x{8000,8192}\.\.\. \(cut: .* 1000000 bytes, and the limit is 8192\)$/);
     await expectNoHarm();
   });
 

@@ -1,4 +1,5 @@
 import { messageOf, ReachError, type Reason } from "./errors.ts";
+import { maxErrorBytes } from "./limits.ts";
 
 /** An error as it is sent and stored: `agentreach.task.v1.Failure` as a plain object. */
 export interface FailureData {
@@ -35,4 +36,12 @@ export function fromFailure(failure: FailureData): ReachError {
     details: failure.detailsJson ? JSON.parse(failure.detailsJson) : undefined,
     cause: failure.cause && fromFailure(failure.cause),
   });
+}
+
+/** The start of an error says more than a refusal of it would, so one that is too long is cut, and says so. */
+export function cutErrorText(text: string): string {
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= maxErrorBytes) return text;
+  const notice = `... (cut: this error's text is ${bytes} bytes, and the limit is ${maxErrorBytes})`;
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxErrorBytes - notice.length)).read) + notice;
 }

@@ -1,7 +1,7 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
-export { type FailureData, fromFailure, toFailure } from "./failure.ts";
+export { cutErrorText, type FailureData, fromFailure, toFailure } from "./failure.ts";
 export {
   type Examinable,
   type Finding,

@@ -57,6 +57,7 @@ export type { Project } from "./context/projects.ts";
 export type { ReadOptions } from "./context/reader.ts";
 export type { SearchFilters, SearchPage } from "./context/search.ts";
 export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from "./context/transfer.ts";
+export type { UnreadContent, WalkedEntry, WalkOptions } from "./context/walk.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { Mesh } from "./mesh.ts";

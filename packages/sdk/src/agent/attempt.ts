@@ -1,5 +1,6 @@
 import { maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent-reach/protocol";
 import type { Assignment } from "@agent-reach/protocol/agent";
+import type { Outcome } from "@agent-reach/protocol/task";
 import type { Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { Lineage } from "../connection/lineage.ts";
@@ -78,6 +79,10 @@ export class Attempt implements CurrentTask {
     return this.#lineage;
   }
 
+  get lastEntries(): string[] | undefined {
+    return this.#lineage?.lastEntries();
+  }
+
   get over(): boolean {
     return this.result !== undefined || this.#abortReason !== undefined;
   }
@@ -111,6 +116,10 @@ export class Attempt implements CurrentTask {
 
   blameChild(error: ReachError): void {
     markAsChilds(error);
+  }
+
+  heardOf({ taskId, parentId, entryIds }: Outcome): void {
+    if (parentId === this.taskId) this.lineage.childWrote(taskId, entryIds);
   }
 
   occurrence(fingerprint: string): number {

@@ -12,7 +12,7 @@ type Frame = {
   suspensions: { fence: string; suspended: boolean }[];
   events: { fence: string; number: number; data: BufferedEvent["data"] }[];
   usages: { fence: string; total: { inputTokens: bigint; outputTokens: bigint; cost: number } }[];
-  results: { fence: string; result: AttemptResult; events: number }[];
+  results: { fence: string; result: AttemptResult; events: number; entryIds: string[] | undefined }[];
 };
 
 export interface Outlet {
@@ -169,8 +169,9 @@ export class Attempts implements AttemptOwner {
         // The rest goes behind the others, so that one talkative handler holds nobody up.
         this.#changed.add(attempt);
       } else if (result && !attempt.resultSent) {
-        frame.results.push({ fence, result, events: events?.last ?? 0 });
-        bytes += bytesOf(result);
+        const entryIds = attempt.lastEntries;
+        frame.results.push({ fence, result, events: events?.last ?? 0, entryIds });
+        bytes += bytesOf(result) + (entryIds ? JSON.stringify(entryIds).length : 0);
         attempt.resultSent = true;
         attempt.acceptSent = true;
       }

@@ -8,17 +8,19 @@ test.each([
   [undefined, "undefined"],
   [{ status: 429 }, "{ status: 429 }"],
   [Object.create(null), "[Object: null prototype] {}"],
-  [new ReachError("NOT_FOUND", "no entry"), "no entry"],
+  [new ReachError("UNAVAILABLE", "no hub"), "no hub"],
 ])("throwing %o is a failure to retry", (thrown, message) => {
   expect(failureOfThrown(thrown)).toMatchObject({ reason: "HANDLER_FAILED", retryable: true, message });
 });
 
-test("a misuse of the SDK, as of task.usage, is not retried", () => {
-  expect(failureOfThrown(new ReachError("INVALID_ARGUMENT", "no such option")).retryable).toBe(false);
+test("a misuse of the SDK or of the context is not retried, but a lost race is", () => {
+  const retried = (reason) => failureOfThrown(new ReachError(reason, "refused")).retryable;
+  expect(["INVALID_ARGUMENT", "NOT_FOUND", "PERMISSION_DENIED", "REJECTED"].filter(retried)).toEqual([]);
+  expect(retried("VERSION_CONFLICT")).toBe(true);
 });
 
 test("a message is cut between characters", () => {
-  expect(failureOfThrown(new Error(`a${"😀".repeat(5_000)}`)).message).toBe(`a${"😀".repeat(maxErrorBytes / 4 - 1)}`);
+  expect(failureOfThrown(new Error(`a${"😀".repeat(5_000)}`)).message).toMatch(/^a😀{2000,2047}\.\.\. \(cut: /u);
 });
 
 test.each([[1n], ["x".repeat(maxErrorBytes)]])("details that cannot travel are left out (%#)", (details) => {

@@ -1,5 +1,13 @@
 import { inspect } from "node:util";
-import { type FailureData, maxDurationMs, maxErrorBytes, maxNameBytes, ReachError } from "@agent-reach/protocol";
+import {
+  cutErrorText,
+  type FailureData,
+  maxDurationMs,
+  maxErrorBytes,
+  maxNameBytes,
+  ReachError,
+  type Reason,
+} from "@agent-reach/protocol";
 import { writeJson } from "../values/json.ts";
 import { anything, checkOptions, milliseconds, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
@@ -67,6 +75,14 @@ export function resultOfThrown(thrown: unknown): AttemptResult {
   return { case: "deferred", value: { afterMs, message: textOf(thrown.message, maxErrorBytes) } };
 }
 
+const ownMistakes: ReadonlySet<Reason> = new Set([
+  "INVALID_ARGUMENT",
+  "NOT_FOUND",
+  "PERMISSION_DENIED",
+  "REJECTED",
+  "IDEMPOTENCY_CONFLICT",
+]);
+
 export function failureOfThrown(thrown: unknown): FailureData {
   if (thrown instanceof ReachError) {
     const cause = failureOf(thrown);
@@ -80,12 +96,12 @@ export function failureOfThrown(thrown: unknown): FailureData {
     }
     if (thrown.reason === "TOO_LARGE") return cause;
     // A mistake in the handler's own code would come again, after all its paid work.
-    return { reason: "HANDLER_FAILED", message: cause.message, retryable: thrown.reason !== "INVALID_ARGUMENT", cause };
+    return { reason: "HANDLER_FAILED", message: cause.message, retryable: !ownMistakes.has(thrown.reason), cause };
   }
   const permanent = thrown instanceof PermanentError;
   return {
     reason: "HANDLER_FAILED",
-    message: textOf(thrown instanceof Error ? thrown.message || thrown.name : thrown, maxErrorBytes),
+    message: cutErrorText(shown(thrown instanceof Error ? thrown.message || thrown.name : thrown)),
     retryable: !permanent,
     ...(permanent ? ownParts(thrown) : { handlerStack: stackOf(thrown) }),
     cause: thrown instanceof Error && thrown.cause instanceof ReachError ? failureOf(thrown.cause) : undefined,
@@ -95,7 +111,7 @@ export function failureOfThrown(thrown: unknown): FailureData {
 export function failureOf(error: ReachError, causes: number = maxCauses): FailureData {
   return {
     reason: textOf(error.reason, maxNameBytes),
-    message: textOf(error.message, maxErrorBytes),
+    message: cutErrorText(shown(error.message)),
     retryable: error.retryable === true,
     taskId: error.taskId && textOf(error.taskId, maxNameBytes),
     ...ownParts(error),
@@ -125,5 +141,9 @@ function ownParts({ code, details }: PermanentError | ReachError): Pick<FailureD
 }
 
 function textOf(value: unknown, maxBytes: number): string {
-  return cutText(typeof value === "string" ? value : inspect(value), maxBytes);
+  return cutText(shown(value), maxBytes);
+}
+
+function shown(value: unknown): string {
+  return typeof value === "string" ? value : inspect(value);
 }

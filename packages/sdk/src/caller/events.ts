@@ -56,6 +56,7 @@ export async function* followTask(
       for (const event of next.value.events) {
         stop.signal.throwIfAborted();
         afterSeq = event.seq;
+        if (event.outcome) waiter?.heardOf(event.outcome);
         const output = event.outcome?.output;
         const shown = toTaskEvent(
           event,

@@ -110,6 +110,7 @@ export class Pending implements Submitter, Waiter {
     // Text that a router should never have let in fails this call alone, and not the stream.
     try {
       if (outcome.state !== TaskState.SUCCEEDED) throw errorOf(outcome);
+      this.#handler?.heardOf(outcome);
       if (namesBlobs(outcome.output)) void this.#fetch(outcome);
       else this.#succeed(this.#parts.read(inlineJsonOf(outcome.output)));
     } catch (cause) {

@@ -67,7 +67,7 @@ export interface TaskOptions {
    * that its parent's handler wrote, or else its parent's.
    */
   context?: string | null | undefined;
-  /** The project of the entries that its handler writes. A child has its parent's. */
+  /** The project of the entries that its handler writes. By default its parent's, or else its entry's. */
   project?: string | undefined;
   /** To find it by, such as `{ order: "123" }`. */
   labels?: Readonly<Record<string, string>> | undefined;

@@ -199,10 +199,17 @@ export class Connection {
     this.#throwIfStopped(options);
     if (!hasReason(error, "UNAVAILABLE")) throw error;
     if (channel === this.#channel) this.avoid(this.#preferred);
-    const patient = performance.now() - outage.since < (options.patienceMs ?? defaultPatienceMs);
+    const patient = performance.now() - outage.since < (options.patienceMs ?? this.#patienceFor(options));
     if (!(error instanceof NoAnswer)) outage.answer = error;
     if (++outage.failures >= this.addresses.length && !patient) throw outage.answer ?? error;
     await pause(this.retryDelayMs(outage.failures), signal);
+  }
+
+  /** To give up would cost a handler its attempt, and all its paid work, so it waits for as long as that lasts. */
+  #patienceFor({ principal }: RequestOptions): number {
+    const task = currentTask(this.namespace);
+    const lasts = task && !task.ending && principal?.attempt?.fence === task.fence;
+    return lasts ? Number.POSITIVE_INFINITY : defaultPatienceMs;
   }
 
   #withinLease<T>(next: Promise<T>): Promise<T> {

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ReachError } from "@agent-reach/protocol";
+import type { Outcome } from "@agent-reach/protocol/task";
 import type { Lineage } from "./lineage.ts";
 
 /** The attempt whose handler is running, as the calls that it makes need it. */
@@ -18,6 +19,8 @@ export interface CurrentTask {
   readonly signal: AbortSignal;
   /** Marks an error as a child's, so that the task is not retried if its handler lets it through. */
   blameChild(error: ReachError): void;
+  /** Takes note of a task that it waited for. If that is its child, its next entry builds on what that wrote last. */
+  heardOf(outcome: Outcome): void;
   /** How often this run has asked for `fingerprint`, counting this time. */
   occurrence(fingerprint: string): number;
   /**

@@ -1,7 +1,6 @@
 import { AssemblyService } from "@agent-reach/protocol/assembly";
 import { checkOptions, id, integer, mistyped, type Rules, text } from "../values/options.ts";
 import type { ContextParts } from "./parts.ts";
-import { type Walking, walking } from "./walk.ts";
 
 export type TokenEncoding = "o200k_base" | "cl100k_base" | (string & {});
 
@@ -31,17 +30,15 @@ export interface Assembly {
   hasHiddenLinks: boolean;
 }
 
-export interface Assembling extends Walking {
+export interface Assembling {
   /** The entry and its ancestors as text for a model: goals and decisions, near entries whole, far ones summarised. */
   assemble(id: string, options: AssembleOptions): Promise<Assembly>;
 }
 
 const rules: Rules<AssembleOptions> = { maxTokens: integer(1, 2 ** 32 - 1), query: text, encoding: text };
 
-export function assembling(parts: ContextParts): Assembling {
-  const { connection } = parts;
+export function assembling({ connection }: ContextParts): Assembling {
   return {
-    ...walking(parts),
     async assemble(entryId, options) {
       id("the entry's id", entryId);
       checkOptions("context.assemble", options ?? {}, rules);

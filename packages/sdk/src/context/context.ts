@@ -4,10 +4,11 @@ import type { ContextParts } from "./parts.ts";
 import type { ReadOptions } from "./reader.ts";
 import { type Searching, searching } from "./search.ts";
 import { type Transferring, transferring } from "./transfer.ts";
+import { type Walking, walking } from "./walk.ts";
 import type { EntryWriter, NewEntry, WriteOptions } from "./writer.ts";
 
 /** The notebook that agents share. Inside a handler it is read and written as that task's agent. */
-export interface Context extends Assembling, Searching, Transferring {
+export interface Context extends Assembling, Searching, Transferring, Walking {
   /** Stores an entry, which never changes. A handler that runs again and writes the same gets the same entry. */
   write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry>;
   /** It fails with `PERMISSION_DENIED` if the entry is hidden from the reader. */
@@ -26,6 +27,7 @@ export function contextOf(parts: ContextParts, writer: EntryWriter): Context {
     ...assembling(parts),
     ...searching(parts),
     ...transferring(parts),
+    ...walking(parts),
     write: (entry, options) => writer.write(entry, options),
     get: (id, options) => reader.get(id, options),
     chain: (id, options) => reader.chain(id, options),

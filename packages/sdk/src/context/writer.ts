@@ -51,7 +51,7 @@ export interface NewEntry {
   /** A line or two that stand for the content. */
   summary?: string | undefined;
   tags?: readonly string[] | undefined;
-  /** The ids of the entries that it builds on. In a handler, by default what that last wrote, or else `task.context`. */
+  /** The ids of the entries that it builds on. In a handler, by default what it and its awaited children wrote last, or else `task.context`. */
   parents?: readonly string[] | undefined;
   /** By default the task's, or else that of its first parent that has one. */
   project?: string | undefined;
@@ -151,7 +151,11 @@ export class EntryWriter {
     const ready =
       typeof content === "string"
         ? { payload: toPayload(content), digest: content }
-        : content.ship(connection.blobs, {}, sent.visibleTo !== undefined);
+        : content.ship(
+            connection.blobs,
+            task ? { signal: task.signal, patienceMs: Number.POSITIVE_INFINITY } : {},
+            sent.visibleTo !== undefined,
+          );
     const mustWait = ready instanceof Promise || this.#departures.isBusy(laneOf(author));
     let written: Written;
     try {

@@ -6,6 +6,7 @@ import {
   maxDependencies,
   maxDurationMs,
   maxErrorBytes,
+  maxParents,
   namesBlobs,
   packPayload,
   parsePayload,
@@ -21,7 +22,7 @@ import type { Usage } from "../task/record.ts";
 /** Keeps the sum over a task's attempts exact. */
 const maxUsage = 1e13;
 
-export function endingOf({ result }: Result, offering: Offering | undefined, limits: Limits): Ending {
+export function endingOf({ result, entryIds: named }: Result, offering: Offering | undefined, limits: Limits): Ending {
   if (result.case === "error") return { outcome: "failed", error: agentsFailure(result.value) };
   if (result.case === "released") return { outcome: "released" };
   if (result.case === "unstarted") return { outcome: "released", unstarted: true };
@@ -42,13 +43,14 @@ export function endingOf({ result }: Result, offering: Offering | undefined, lim
   }
   const payload = result.case === "output" ? result.value : undefined;
   const output = packPayload(payload);
+  const entryIds = named.length > 0 ? named.slice(0, maxParents).filter(isId) : undefined;
   try {
     if (payload && namesBlobs(payload)) {
       checkReference("the output", payload, limits, "INVALID_OUTPUT");
-      return { outcome: "succeeded", output, value: undefined, offering };
+      return { outcome: "succeeded", output, value: undefined, offering, entryIds };
     }
     const value = parsePayload("the output", output, limits.maxInlinePayloadBytes, "INVALID_OUTPUT");
-    return { outcome: "succeeded", output, value, offering };
+    return { outcome: "succeeded", output, value, offering, entryIds };
   } catch (error) {
     return { outcome: "failed", error: toFailure(error) };
   }

@@ -6,9 +6,14 @@ import type { Scope } from "../scope.ts";
 /** Checking an entry is a courtesy, and must not hold work up for long while the hub is away. */
 const entryCheckMs = 2000;
 
-/** Each read gives the hub's refusal of a context entry's id, if it has one. */
-export function entryChecks({ hub, principal }: Scope): BatchedReads<string, ReachError | undefined> {
-  const check = (id: string): Promise<ReachError | undefined> =>
+export interface EntryCheck {
+  refusal?: ReachError | undefined;
+  /** Absent also if the entry has an audience, or the hub did not answer. */
+  project?: string | undefined;
+}
+
+export function entryChecks({ hub, principal }: Scope): BatchedReads<string, EntryCheck> {
+  const check = (id: string): Promise<EntryCheck> =>
     hub
       .unary(
         ContextService.method.getEntry,
@@ -16,11 +21,11 @@ export function entryChecks({ hub, principal }: Scope): BatchedReads<string, Rea
         { principal, timeoutMs: entryCheckMs },
       )
       .then(
-        () => undefined,
-        (error) => (hasReason(error, "NOT_FOUND") ? error : undefined),
+        ({ entry }) => ({ project: (!entry?.visibleTo && entry?.project) || undefined }),
+        (error) => ({ refusal: hasReason(error, "NOT_FOUND") ? error : undefined }),
       );
   return new BatchedReads(async (asks) => {
     const checks = new Map([...new Set(asks.map(({ key }) => key))].map((id) => [id, check(id)]));
-    for (const { key, resolve } of asks) resolve(await checks.get(key));
+    for (const { key, resolve } of asks) resolve((await checks.get(key)) as EntryCheck);
   });
 }

@@ -171,6 +171,11 @@ export class Exchange {
   }
 }
 
-function bytesOf({ output, error }: Outcome): number {
-  return 128 + (output?.length ?? 0) + (error ? JSON.stringify(error).length : 0);
+function bytesOf({ output, error, entries }: Outcome): number {
+  return (
+    128 +
+    (output?.length ?? 0) +
+    (entries ? JSON.stringify(entries).length : 0) +
+    (error ? JSON.stringify(error).length : 0)
+  );
 }

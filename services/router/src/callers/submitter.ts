@@ -24,7 +24,7 @@ import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../task/record.ts";
-import { entryChecks } from "./entry-checks.ts";
+import { type EntryCheck, entryChecks } from "./entry-checks.ts";
 
 interface Parts {
   ledger: Ledger;
@@ -46,7 +46,7 @@ export interface Stored {
 export class Submitter {
   readonly #scope: Scope;
   readonly #parts: Parts;
-  readonly #entries: BatchedReads<string, ReachError | undefined>;
+  readonly #entries: BatchedReads<string, EntryCheck>;
   readonly #keyTurns = new Turns();
   #lastPlace = 0;
 
@@ -110,8 +110,9 @@ export class Submitter {
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
     if (spec.parent || draft.dependsOn) submission = await reread(submission);
     if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
-      const refusal = await this.#entries.read(draft.contextId);
+      const { refusal, project } = await this.#entries.read(draft.contextId);
       if (refusal) throw refusal;
+      draft.project ??= submission.parent?.task?.record.project ?? project;
     }
     if (unopened) {
       draft.blobIds = blobIdsIn(input);

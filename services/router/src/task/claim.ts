@@ -47,8 +47,10 @@ export function endAttempt(change: Change, claim: Claim, reported: Ending, event
   const attempt = recordAttempt(change, claim, ending.outcome, error, started);
   attempt.events = events;
   if (verdict.again) attempt.next = passGates(change);
-  else if (ending.outcome === "succeeded") conclude(change, { state: "succeeded", output: ending.output });
-  else {
+  else if (ending.outcome === "succeeded") {
+    if (change.record.parentId) change.record.entryIds = ending.entryIds;
+    conclude(change, { state: "succeeded", output: ending.output });
+  } else {
     const state = ending.outcome === "timed_out" ? "timed_out" : "failed";
     conclude(change, { state, error: (verdict.error ?? error) as FailureData });
   }

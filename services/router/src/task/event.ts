@@ -5,7 +5,13 @@ import type { FinalState, Usage } from "./record.ts";
 
 /** How an attempt ended. */
 export type Ending =
-  | { outcome: "succeeded"; output: string; value: unknown; offering: Offering | undefined }
+  | {
+      outcome: "succeeded";
+      output: string;
+      value: unknown;
+      offering: Offering | undefined;
+      entryIds?: string[] | undefined;
+    }
   | { outcome: "failed" | "timed_out" | "lost" | "declined"; error: FailureData }
   | { outcome: "released"; unstarted?: true }
   | { outcome: "deferred"; error: FailureData; afterMs: number }

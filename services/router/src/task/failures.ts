@@ -1,4 +1,4 @@
-import { type FailureData, maxErrorBytes, maxNameBytes, type Reason } from "@agent-reach/protocol";
+import { cutErrorText, type FailureData, maxErrorBytes, maxNameBytes, type Reason } from "@agent-reach/protocol";
 
 /** A record keeps the error of each attempt, so those are kept short. */
 const maxAttemptErrorBytes = 1024;
@@ -37,7 +37,7 @@ function bounded(reported: FailureData, causes: number): FailureData {
   const { reason, message, retryable, code, detailsJson, handlerStack, taskId, cause } = reported;
   return {
     reason: cut(reason, maxNameBytes),
-    message: cut(message, maxErrorBytes),
+    message: cutErrorText(message),
     retryable,
     code: code ? cut(code, maxNameBytes) : undefined,
     detailsJson: detailsJson && isSmallJson(detailsJson) ? detailsJson : undefined,

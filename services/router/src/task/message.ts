@@ -52,19 +52,22 @@ export interface Outcome {
   state?: FinalState | undefined;
   output?: string | undefined;
   error?: FailureData | undefined;
+  entries?: { ids: readonly string[]; parentId: string | undefined } | undefined;
 }
 
 /** For a final task. */
-export function outcomeOf({ id, state, error }: TaskRecord, output: string | undefined): Outcome {
-  return { id, state: state as FinalState, output, error };
+export function outcomeOf({ id, state, error, entryIds, parentId }: TaskRecord, output: string | undefined): Outcome {
+  return { id, state: state as FinalState, output, error, entries: entryIds && { ids: entryIds, parentId } };
 }
 
-export function outcomeMessage({ id, state, output, error }: Outcome): MessageInitShape<typeof OutcomeSchema> {
+export function outcomeMessage({ id, state, output, error, entries }: Outcome): MessageInitShape<typeof OutcomeSchema> {
   return {
     taskId: id,
     state: state && stateCodes[state],
     output: output === undefined ? undefined : unpackPayload(output),
     error,
+    entryIds: entries?.ids as string[] | undefined,
+    parentId: entries?.parentId,
   };
 }
 

@@ -93,6 +93,8 @@ export interface TaskRecord extends Demand {
   labels?: Readonly<Record<string, string>> | undefined;
   contextId?: string | undefined;
   project?: string | undefined;
+  /** The entries that a child wrote last, for its parent to build on. */
+  entryIds?: readonly string[] | undefined;
 
   parentId?: string;
   rootId?: string;
@@ -183,6 +185,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     labels: record.labels,
     contextId: record.contextId,
     project: record.project,
+    entryIds: record.entryIds,
     parentId: record.parentId,
     rootId: record.rootId,
     betweenIds: record.betweenIds,

@@ -18,9 +18,11 @@ export const references: Rule = {
 
   settleTask(change) {
     const { record, world, output } = change;
-    const { id, contextId, blobIds } = record;
+    const { id, contextId, blobIds, entryIds } = record;
     // Its output's are new.
     if (blobIds) for (const blobId of blobIds) change.listIn(keys.referrers("blob", blobId));
+    // Some may be its children's, which can now move to history while its parent has yet to build on them.
+    if (entryIds) for (const entryId of entryIds) change.listIn(keys.referrers("entry", entryId));
     // History keeps a letter's blobs.
     if (contextId && isDeadLetter(record)) {
       change.writes.push(...hold("letter", id, [keys.referrers("entry", contextId)], world.now));
