@@ -38,6 +38,18 @@ test("a content that travels by reference is found by its start, and comes whole
   expect((await mesh.context.search("finale")).entries).toEqual([]);
 });
 
+test("a file is found by its name, until it is erased", async () => {
+  const { id } = await mesh.context.write({
+    content: { scans: [new File(["x"], "Q3 notes.txt"), new File(["y"], "报价单.pdf")] },
+  });
+  await mesh.context.write({ content: new Blob(["notes"]) });
+  for (const query of ["notes.txt", "q3", "报价"]) {
+    expect((await mesh.context.search(query, { content: false })).entries, query).toMatchObject([{ id }]);
+  }
+  await mesh.context.erase(id);
+  expect((await mesh.context.search("notes.txt")).entries).toEqual([]);
+});
+
 test("a handler searches as its agent, and each filter finds what it wrote", async () => {
   const goal = await mesh.context.write({ content: "salary", visibleTo: ["analyst"] });
   await mesh.context.write({ content: "salary", visibleTo: ["auditor"] });

@@ -9,7 +9,7 @@ import { holds, tsqueryOf } from "./tsquery.ts";
 export interface Standard {
   /** For each word of the query, what `countHolders` gave. */
   holders: number[];
-  /** The votes that an entry's words must have. */
+  /** The votes that an entry's words must have. With 0, it must still hold one of the words. */
   needed: number;
 }
 
@@ -36,14 +36,17 @@ const maxSpeltOutVoters = 6;
 const points = { heading: 9, repeated: 7, mentioned: 6, passing: 5 };
 
 /**
- * To be tried in turn, until one finds something: the worth of half the rare words, or of half the others if that is
- * more; then that of a single rare word, which few entries have.
+ * To be tried in turn, until one finds something: the worth of half the rare words, or of half the ordinary ones if that
+ * is more; then that of a single rare word, which few entries have; then any word, which may mean ranking them all.
  */
 export function standardsFor(holders: number[]): Standard[] {
-  const votes = votesOf(holders);
+  const votes = votesOf(holders).filter((_, at) => holders[at] !== 0);
   const half = (worth: number): number => worth * Math.ceil(votes.filter((given) => given === worth).length / 2);
-  const strict = { holders, needed: Math.max(half(rareVotes), half(1)) };
-  return votes.includes(rareVotes) && strict.needed > rareVotes ? [strict, { holders, needed: rareVotes }] : [strict];
+  const strict = Math.max(half(rareVotes), half(1));
+  const steps = votes.includes(rareVotes) && strict > rareVotes ? [strict, rareVotes] : [strict];
+  // Otherwise any word is enough already.
+  if (votes.some((given) => given < Math.min(...steps))) steps.push(0);
+  return steps.map((needed) => ({ holders, needed }));
 }
 
 /** It gives nothing if no entry can match. */
@@ -53,7 +56,7 @@ export function rankingOf(words: readonly QueryWord[], { holders, needed }: Stan
     return { word, count: holders[at] as number, tsquery: tsqueryOf(word), votes };
   });
   const held = counted.filter(({ count }) => count > 0).sort((a, b) => a.count - b.count);
-  const voters = held.filter(({ votes }) => votes > 0);
+  const voters = needed === 0 ? held : held.filter(({ votes }) => votes > 0);
   if (voters.length === 0 || sumOfVotes(voters) < needed) return undefined;
 
   const votes = voters.map(({ tsquery, votes }) => sql`(${holds(tsquery)})::int * ${sql.lit(votes)}`);
@@ -65,12 +68,11 @@ export function rankingOf(words: readonly QueryWord[], { holders, needed }: Stan
   };
 }
 
-/** A word that no entry holds keeps a vote, so that a search for an unknown id does not fall back on its common words. */
 function votesOf(holders: readonly number[]): number[] {
-  const commonVotes = holders.every((count) => count > commonHolders) ? 1 : 0;
+  const commonVotes = holders.every((count) => count === 0 || count > commonHolders) ? 1 : 0;
   return holders.map((count) => {
     if (count > commonHolders) return commonVotes;
-    return count > 0 && count <= rareHolders ? rareVotes : 1;
+    return count <= rareHolders ? rareVotes : 1;
   });
 }
 

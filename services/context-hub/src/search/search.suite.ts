@@ -85,9 +85,32 @@ export function searchSuite(hub) {
       });
       expect(await found("Did the insurer say when the Osaka warehouse flooded, exactly?")).toEqual(["answer"]);
       expect(await found("total paid for freight invoice 77123")).toEqual(["answer"]);
-      expect(await found("invoice 99999")).toEqual([]);
       expect(await found("freight invoice")).toHaveLength(30);
       expect(await found("invoice total paid")).toHaveLength(120);
+    });
+
+    test("if no entry that passes the filters has the votes, any word will do, to the last page", async () => {
+      await write(many("acme", 30, (n) => ({ content: `invoice ${n} from Acme`, project: "a" })));
+      await write({ roof: { content: "The roof is late", project: "b" } });
+      const filter = { project: "a" };
+      for (const query of ["find invoices from last month", "what did Acme charge us last month"]) {
+        expect(await found(query), query).toHaveLength(30);
+      }
+      expect(await found("late invoice")).toEqual(["roof"]);
+      expect(await found("late invoice", filter)).toHaveLength(30);
+
+      await write(many("other", 90, () => ({ content: "invoice", project: "a" })));
+      expect(await found("unpaid invoices")).toHaveLength(120);
+      const before = await found("late invoice", filter);
+      expect(before).toHaveLength(120);
+      const late = { content: "late invoice", project: "a" };
+      const pages = await pagesOf(
+        { query: "late invoice", filter, limit: 50 },
+        (page) => page === 1 && write({ late }),
+      );
+      expect(pages.flatMap(({ entries }) => idsOf(entries))).toEqual(before);
+      expect(await found("late invoice", filter)).toEqual(["late"]);
+      expect(await found("late roof", { project: "c" })).toEqual([]);
     });
 
     test("if no entry has half of the rare words, one will do, to the last page", async () => {
@@ -106,21 +129,30 @@ export function searchSuite(hub) {
       });
       const words = [...shares.keys()];
       await write(
-        many("e", 150, (n) => words.map((word) => (holdersOf[word].includes(n) ? `w${word}` : "")).join(" ")),
+        many("e", 150, (n) => ({
+          content: words.map((word) => (holdersOf[word].includes(n) ? `w${word}` : "")).join(" "),
+          tags: [`t${n % 30}`],
+        })),
       );
-      const votes = [1, 4, 4, 4, 4, 1, 1, 1, 1, 0, 0];
-      const agrees = async (query) => {
-        const sum = (some) => some.reduce((all, word) => all + (query.some((one) => votes[one]) ? votes[word] : 1), 0);
+      const votes = [0, 4, 4, 4, 4, 1, 1, 1, 1, 0, 0];
+      const agrees = async (query, tag) => {
+        const held = query.filter((word) => shares[word] > 0);
+        const sum = (some) => some.reduce((all, word) => all + (held.some((one) => votes[one]) ? votes[word] : 1), 0);
         const having = (needed) =>
           Array.from({ length: 150 }, (_, n) => n)
-            .filter((n) => sum(query.filter((word) => holdersOf[word].includes(n))) >= needed)
+            .filter((n) => (tag === null || n % 30 === tag) && held.some((word) => holdersOf[word].includes(n)))
+            .filter((n) => sum(held.filter((word) => holdersOf[word].includes(n))) >= needed)
             .map((n) => `e${n}`);
         const rare = query.filter((word) => votes[word] === 4).length;
-        const strict = having(Math.max(4 * Math.ceil(rare / 2), (sum(query) - 4 * rare) / 2));
-        const expected = strict.length === 0 && rare > 0 ? having(4) : strict;
-        expect((await found(query.map((word) => `w${word}`).join(" "))).sort()).toEqual(expected.sort());
+        const strict = having(Math.max(4 * Math.ceil(rare / 2), (sum(held) - 4 * rare) / 2));
+        const expected = [strict, rare > 0 ? having(4) : [], having(0)].find((some) => some.length > 0) ?? [];
+        const filter = { tags: tag === null ? [] : [`t${tag}`] };
+        expect((await found(query.map((word) => `w${word}`).join(" "), filter)).sort()).toEqual(expected.sort());
       };
-      await fc.assert(fc.asyncProperty(fc.shuffledSubarray(words, { minLength: 1 }), agrees), { seed: 4, numRuns: 30 });
+      await fc.assert(
+        fc.asyncProperty(fc.shuffledSubarray(words, { minLength: 1 }), fc.option(fc.nat(29), { freq: 2 }), agrees),
+        { seed: 4, numRuns: 60 },
+      );
     });
 
     test("search syntax is text", async () => {

@@ -1,9 +1,10 @@
+import { joinPayload } from "@agent-reach/protocol";
 import type { Draft } from "../entries/draft.ts";
 import { textOfJson } from "./json-text.ts";
 import { maxWordBytes, wordsOf } from "./words.ts";
 
 /** A content that is kept in a blob is found by its excerpt. */
-type Indexed = Pick<Draft, "summary" | "tags" | "content" | "excerpt">;
+type Indexed = Pick<Draft, "summary" | "tags" | "content" | "reference" | "excerpt">;
 
 /** How much an entry makes of a word, as the weight that a `tsvector` keeps with it. */
 export const prominence = { heading: "A", repeated: "B", mentioned: "C", passing: "D" } as const;
@@ -18,9 +19,11 @@ const termOverheadBytes = 5;
 const inHeading = 2 ** 29;
 
 /** The text of the `tsvector` that an entry is found by: each of its words once; the earliest, if not all fit. */
-export function termsOf({ summary, tags, content, excerpt }: Indexed): string {
+export function termsOf({ summary, tags, content, reference, excerpt }: Indexed): string {
+  const files = reference ? (joinPayload(content, reference).attachments ?? []) : [];
+  const heading = [summary, ...tags, ...files.map(({ name }) => name)].join("\n");
   const counts = new Map<string, number>();
-  for (const word of wordsOf(`${summary}\n${tags.join("\n")}`)) counts.set(word, inHeading);
+  for (const word of wordsOf(heading)) counts.set(word, inHeading);
   const words = wordsOf(textOfJson(excerpt ?? content));
   for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
 
