@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { type AddressInfo, createConnection, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { connect, type Mesh } from "agent-reach";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
 import { runReach } from "../support/processes.ts";
 
@@ -101,4 +104,48 @@ test("the command lists matches, and says how to go on", async () => {
   const more = first.stderr.trim().replace("For more, add ", "").split(" ");
   const second = await search(...args, ...more, "--json");
   expect(JSON.parse(second.stdout)).toEqual({ entries: [JSON.parse(JSON.stringify(other))] });
+});
+
+test("the command fetches only the start of a large content, and no file", async () => {
+  await mesh.context.write({ content: `zeppelin ${"lorem ".repeat(700_000)}` });
+  await mesh.context.write({ content: new File([new Uint8Array(4_000_000)], "zeppelin.bin") });
+  let received = 0;
+  const meter = createServer((client) => {
+    const router = createConnection(Number(env.REACH_URL.split(":").at(-1)), "127.0.0.1");
+    router.on("data", (bytes) => (received += bytes.length));
+    pipeline(client, router, client, () => {});
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void meter.close());
+  await once(meter, "listening");
+  const url = `127.0.0.1:${(meter.address() as AddressInfo).port}`;
+  const { stdout } = await runReach(["context", "search", "zeppelin", "--url", url], { env });
+  expect(stdout).toMatch(/"name":"zeppelin.bin".*\n.*"zeppelin lorem .*…\n$/);
+  expect(received).toBeLessThan(1_000_000);
+});
+
+test("plain text is stored as a string, and a slip in a flag or an id is pointed out", async () => {
+  const reach = (args, input?) => runReach(["context", ...args], { env, input });
+  const [listed, piped, misspelt] = await Promise.all([
+    reach([
+      "write",
+      "--text",
+      "B ships late",
+      "--tag",
+      "a,b",
+      "--visible-to",
+      "auditor,boss",
+      "--retention",
+      "transient",
+    ]),
+    reach(["write", "--text", "-"], '\uFEFF"Zeppelins"\r\n{迟到}\n'),
+    reach(["search", "--type", "desicion", "--tag", "a,b"]),
+  ]);
+  expect(listed.stderr).toMatch(/one name.*--tag a --tag b\n.*--visible-to auditor --visible-to boss\n$/);
+  expect(misspelt.stderr).toMatch(/--tag a --tag b\n.*"desicion" looks like a misspelt "decision"\nNo entries/);
+  expect((await mesh.context.search("zeppelin")).entries).toMatchObject([
+    { id: piped.stdout.trim(), content: '"Zeppelins"\r\n{迟到}\n' },
+  ]);
+  const { stdout } = await reach(["get", listed.stdout.trim()]);
+  expect(stdout).toMatch(/tags +"a,b"\n.*visible to +cli, "auditor,boss"\n.*\(in 24h\)\ncontent +"B ships late"/s);
+  await expect(mesh.context.get(piped.stdout.slice(0, 8))).rejects.toThrow("whole and not just its start");
 });

@@ -135,8 +135,8 @@ describe("an export", () => {
     writeFileSync(joinPath(cwd, "kept.jsonl"), "earlier");
     const [partial, whole, failed] = await Promise.all([
       reach(namespace, ["export", leaf.id]),
-      reach(namespace, ["export", "--identity", "boss", "--output", "whole.jsonl", "--json"]),
-      reach(namespace, ["export", "unknown", "--output", "kept.jsonl"]),
+      reach(namespace, ["export", "--identity", "boss", "--out", "whole.jsonl", "--json"]),
+      reach(namespace, ["export", "unknown", "--out", "kept.jsonl"]),
     ]);
     expect(partial.stderr).toContain("as placeholders: 1 entry.");
     expect(JSON.parse(partial.stdout.split("\n")[1]).entry).toEqual({ id: hidden.id, hidden: true });

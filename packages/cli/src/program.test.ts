@@ -26,6 +26,10 @@ test.each([
   [["--json", "agents"], "flags go after the command's name"],
   [["call"], `missing required argument 'capability'; see "reach call --help"`],
   [["context", "get", "a", "--nope"], `unknown option '--nope'; see "reach context get --help"`],
+  [["context", "search", "ships", "-late"], `unknown option '-late'; if it is an argument, put "--" before it`],
+  [["context", "export", "out.jsonl"], "to write to that file, use --out out.jsonl"],
+  [["context", "write", "--text", "--file", "notes.txt"], "use --text @FILE alone"],
+  [["context", "write", "B ships late"], /double quotes.*--text.*--file/],
   [["dev", "--ephemeral", "--data", "d"], "cannot be used with"],
   [["dev", "--port", "70000"], "'70000' is invalid: give a whole number from 0 to 65535"],
 ])("%j is a usage error", async (args, message) => {

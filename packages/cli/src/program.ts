@@ -57,9 +57,15 @@ function throwOnExit(command: Command, path: string): void {
       .replace(/^error: |\.$/g, "")
       .replace("\n(Did you", " (did you")
       .replace(" is invalid. ", " is invalid: ");
-    const misplaced = command.parent === null && code === "commander.unknownOption";
-    const nextStep = `${misplaced ? "flags go after the command's name; " : ""}see "${path} --help"`;
+    const nextStep = `${code === "commander.unknownOption" ? adviceOnFlag(command, message) : ""}see "${path} --help"`;
     throw new CommanderError(exitCode, code, `${cause}; ${nextStep}`);
   });
   for (const child of command.commands) throwOnExit(child, `${path} ${child.name()}`);
+}
+
+function adviceOnFlag(command: Command, message: string): string {
+  if (command.parent === null) return "flags go after the command's name; ";
+  // Our flags have two dashes, so a word with one is more likely an argument.
+  const mayBeArgument = command.registeredArguments.length > 0 && /^error: unknown option '-[^-]/.test(message);
+  return mayBeArgument ? 'if it is an argument, put "--" before it, and all flags before that; ' : "";
 }

@@ -6,7 +6,7 @@ import { collect, someOf } from "../input/flag-values.ts";
 import { printJson, printJsonLine } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
 import { note, print } from "../output/streams.ts";
-import { excerpt, facts, table } from "../output/table.ts";
+import { excerpt, facts, nameList, table } from "../output/table.ts";
 import { formatAge, formatMoment } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
@@ -65,7 +65,7 @@ function run(name: string | undefined, flags: AgentsFlags): Promise<void> {
 }
 
 function capabilitiesOf({ capabilities }: InstanceInfo): string {
-  return capabilities.map(({ name }) => name).join(", ");
+  return nameList(capabilities.map(({ name }) => name));
 }
 
 function describeChange({ status, id, name, version }: InstanceInfo): string {
@@ -79,7 +79,7 @@ function describe(instance: InstanceInfo): string {
     instance: instance.id,
     status: `${instance.status}, ${instance.active} of ${instance.concurrency} slots in use`,
     capabilities: capabilitiesOf(instance),
-    tags: instance.tags.join(", "),
+    tags: nameList(instance.tags),
     metadata: Object.keys(instance.metadata).length > 0 ? JSON.stringify(instance.metadata) : undefined,
     host: instance.host,
     pid: instance.pid || undefined,

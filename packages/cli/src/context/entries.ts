@@ -5,11 +5,11 @@ import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
 import { addFileFlags, type FileFlags, readValue } from "../files/send.ts";
 import { collect, oneOf } from "../input/flag-values.ts";
+import { warnOfCommas } from "../input/name-lists.ts";
 import { printJson, toShownJson } from "../output/json.ts";
-import { printable } from "../output/printable.ts";
-import { note, print } from "../output/streams.ts";
-import { facts } from "../output/table.ts";
-import { formatMoment } from "../output/times.ts";
+import { print, warn } from "../output/streams.ts";
+import { facts, nameList } from "../output/table.ts";
+import { formatDeadline, formatMoment } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
 interface WriteFlags extends ClientFlags, FileFlags {
@@ -28,7 +28,11 @@ const retentions: Retention[] = ["transient", "project", "permanent"];
 export const writeExample = `reach context write '{"goal":"compare the offers"}' --type task_goal`;
 
 export function defineWrite(context: Command): void {
-  const examples = [writeExample, "reach context write --file offer.pdf --media-type application/pdf --type artifact"];
+  const examples = [
+    writeExample,
+    "reach context write --text @notes.txt",
+    "reach context write --file offer.pdf --media-type application/pdf --type artifact",
+  ];
   addFileFlags(defineClientCommand(context, "write", "Store an entry and print its id", examples))
     .argument("[content]", "JSON, @file, or - for stdin")
     .option(
@@ -61,14 +65,17 @@ export function defineErase(context: Command): void {
 
 async function write(argument: string | undefined, flags: WriteFlags): Promise<void> {
   if (argument === undefined && flags.file === undefined) {
-    throw new ReachError("INVALID_ARGUMENT", "the content is missing; give JSON, @file, - for stdin, or --file");
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      "the content is missing; give JSON, @file, - for stdin, --text with any of those, or --file",
+    );
   }
   const content = await readValue("the content", argument, flags);
   const { type, summary, tag: tags, parent: parents, project, retention, visibleTo, id } = flags;
-  const onWarning = (message: string): void => note(`reach: warning: ${printable(message)}`);
   await withMesh(flags, async (mesh) => {
     const given = { type, content, summary, tags, parents, project, retention, visibleTo, id };
-    const entry = await mesh.context.write(given, { onWarning });
+    const entry = await mesh.context.write(given, { onWarning: warn });
+    warnOfCommas({ "--tag": tags, "--visible-to": visibleTo });
     await (flags.json ? printJson(entry) : print(entry.id));
   });
 }
@@ -94,16 +101,16 @@ function describe(entry: ContextEntry): string {
     id: entry.id,
     type: entry.type,
     summary: entry.summary,
-    tags: entry.tags.join(", "),
+    tags: nameList(entry.tags),
     parents: entry.parents.join(", "),
     author: entry.author,
     task: entry.taskId,
     trace: entry.traceId,
     project: entry.project,
     retention: entry.retention,
-    "visible to": entry.visibleTo && [...new Set([entry.author, ...entry.visibleTo])].join(", "),
+    "visible to": entry.visibleTo && nameList([...new Set([entry.author, ...entry.visibleTo])]),
     created: formatMoment(entry.createdAt),
-    expires: entry.expiresAt && formatMoment(entry.expiresAt),
+    expires: entry.expiresAt && formatDeadline(entry.expiresAt),
     erased: entry.erasedAt && formatMoment(entry.erasedAt),
     content: entry.erasedAt ? undefined : toShownJson(entry.content),
   });

@@ -1,15 +1,17 @@
 import { shellWord } from "@agent-reach/protocol";
-import type { ContextEntry, Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { collect, wholeNumber } from "../input/flag-values.ts";
 import { parseMoment } from "../input/moment.ts";
-import { printJson, toJsonLine } from "../output/json.ts";
+import { warnOfCommas } from "../input/name-lists.ts";
+import { printJson } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
-import { note } from "../output/streams.ts";
-import { type Cell, excerpt } from "../output/table.ts";
+import { note, warn } from "../output/streams.ts";
+import type { Cell } from "../output/table.ts";
 import { formatAge } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
+import { gistOf } from "./lineage/link.ts";
+import { lacksSummary, readStart } from "./lineage/read.ts";
 
 interface SearchFlags extends ClientFlags {
   type?: string[];
@@ -48,10 +50,13 @@ function search(query: string, flags: SearchFlags): Promise<void> {
   const filters = { type, tag, agent, project, traceId: trace, parent, since, until, limit, page };
   return withMesh(flags, async (mesh) => {
     const found = await mesh.context.search(query, { ...filters, content: flags.json === true });
+    if (found.entries.length === 0) warnOfCommas({ "--type": type, "--tag": tag });
     if (flags.json) return printJson(found);
+    if (found.warning) warn(found.warning);
     const rows: Cell[][] = [];
     for (const entry of found.entries) {
-      rows.push([entry.id, entry.type, entry.author, formatAge(entry.createdAt), await gistOf(mesh, entry)]);
+      const content = lacksSummary(entry) ? await readStart(mesh, entry.id) : undefined;
+      rows.push([entry.id, entry.type, entry.author, formatAge(entry.createdAt), gistOf({ ...entry, content })]);
     }
     await printListing(["ID", "TYPE", "AUTHOR", "CREATED", "SUMMARY"], rows, "No entries match.");
     if (!found.next) return;
@@ -61,9 +66,4 @@ function search(query: string, flags: SearchFlags): Promise<void> {
     );
     note(`For more, add --page ${shellWord(found.next)}${times.join("")}`);
   });
-}
-
-/** A content may be 64 MiB, so one is fetched only where there is no summary, and one at a time. */
-async function gistOf(mesh: Mesh, { id, erasedAt, summary }: ContextEntry): Promise<string> {
-  return erasedAt ? "(erased)" : excerpt(summary || toJsonLine((await mesh.context.get(id)).content));
 }

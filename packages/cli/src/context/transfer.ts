@@ -1,3 +1,4 @@
+import { isId, quote, ReachError, shellWord } from "@agent-reach/protocol";
 import type { Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
@@ -11,13 +12,13 @@ type Held = Awaited<ReturnType<Mesh["context"]["export"]>>;
 
 export function defineTransfer(context: Command): void {
   defineClientCommand(context, "export", "Write entries, their files and boards out, for another mesh to import", [
-    "reach context export --output all.jsonl",
+    "reach context export --out all.jsonl",
     "reach context export --project launch | reach context import - --url staging:8478",
-    'reach context export "$ENTRY_ID" --output lineage.jsonl',
+    'reach context export "$ENTRY_ID" --out lineage.jsonl',
   ])
     .argument("[ids...]", "only these entries and their ancestors (default: the whole namespace)")
     .option("--project <name>", "only this project's entries, their ancestors and its board")
-    .option("--output <file>", "write to this file, which appears only once it is whole (default: stdout)")
+    .option("--out <file>", "write to this file, which appears only once it is whole (default: stdout)")
     .action((ids: string[], _own, command: Command) => exportTo(ids, command.optsWithGlobals()));
   defineClientCommand(context, "import", "Check a whole export, and then store it; a repeat changes nothing", [
     "reach context import all.jsonl",
@@ -27,9 +28,14 @@ export function defineTransfer(context: Command): void {
     .action((file: string, _own, command: Command) => importFrom(file, command.optsWithGlobals()));
 }
 
-function exportTo(ids: string[], flags: ClientFlags & { project?: string; output?: string }): Promise<void> {
+function exportTo(ids: string[], flags: ClientFlags & { project?: string; out?: string }): Promise<void> {
+  const path = ids.find((id) => !isId(id) && /[./\\]/.test(id));
+  if (path !== undefined) {
+    const nextStep = `to write to that file, use --out ${shellWord(path)}`;
+    throw new ReachError("INVALID_ARGUMENT", `${quote(path)} is not an entry's id; ${nextStep}`);
+  }
   return withMesh(flags, async (mesh) => {
-    const file = flags.output === "-" ? undefined : flags.output;
+    const file = flags.out === "-" ? undefined : flags.out;
     // Stopping in good order is what removes an unfinished file.
     const signal = file === undefined ? undefined : stopSignal();
     const scope = { ids: ids.length > 0 ? ids : undefined, project: flags.project, signal };

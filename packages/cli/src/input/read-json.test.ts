@@ -43,6 +43,10 @@ test("a path that is not a file says what it is", async () => {
   await expect(readJson("the input", `@${folder}/absent`)).rejects.toThrow("no such file");
 });
 
+test("bare words are told of JSON's double quotes", async () => {
+  await expect(readJson("the input", "B ships late")).rejects.toThrow("a JSON string needs double quotes");
+});
+
 test("an argument that lost its quotes to the shell gets advice on quoting", async () => {
   await expect(readJson("the input", "{text:hi}")).rejects.toThrow(/"\{text:hi\}" is not JSON.*single quotes/);
 });

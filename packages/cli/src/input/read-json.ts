@@ -8,23 +8,32 @@ const fileProblems: Record<string, string> = {
   EACCES: "you have no permission to read it",
 };
 
-/** The JSON text that an argument gives: itself, `@file`, or `-` for stdin. `what` names it in errors. */
-export async function readJson(what: string, argument: string): Promise<string> {
-  if (argument === "-") return readJsonStream(`${what} on stdin`, process.stdin);
-  if (argument.startsWith("@")) {
-    const path = argument.slice(1);
-    return readJsonStream(`${what} in ${JSON.stringify(path)}`, createReadStream(path));
-  }
-  return checkJson(
-    `${what} ${quote(argument)}`,
-    argument,
-    `put it in single quotes, as in '{"text":"hi"}' or '"hi"', or name a file as @input.json`,
-  );
+/** The JSON text that an argument gives: itself, `@file`, or `-` for stdin. Errors name `what`, and end in `advice`. */
+export async function readJson(what: string, argument: string, advice: string = ""): Promise<string> {
+  const source = sourceOf(what, argument);
+  if (!source) return checkJson(`${what} ${quote(argument)}`, argument, quotingFor(argument) + advice);
+  const nextStep = "give one JSON value, with double quotes, no comments and no trailing comma";
+  return checkJson(source.what, await readText(source.what, source.stream), nextStep + advice);
 }
 
-async function readJsonStream(what: string, stream: Readable): Promise<string> {
-  const text = await readText(what, stream);
-  return checkJson(what, text, "give one JSON value, with double quotes, no comments and no trailing comma");
+/** The plain text that an argument gives, in the same three ways. */
+export async function readString(what: string, argument: string): Promise<string> {
+  const source = sourceOf(what, argument);
+  return source ? readText(source.what, source.stream) : argument;
+}
+
+function sourceOf(what: string, argument: string): { what: string; stream: Readable } | undefined {
+  if (argument === "-") return { what: `${what} on stdin`, stream: process.stdin };
+  if (!argument.startsWith("@")) return undefined;
+  const path = argument.slice(1);
+  return { what: `${what} in ${JSON.stringify(path)}`, stream: createReadStream(path) };
+}
+
+function quotingFor(argument: string): string {
+  const quoting = /^\s*[[{"']/.test(argument)
+    ? `put it in single quotes, as in '{"text":"hi"}'`
+    : `a JSON string needs double quotes of its own, as in '"hi there"'`;
+  return `${quoting}, or name a file as @input.json`;
 }
 
 /** All of a stream of UTF-8, without a byte-order mark. */

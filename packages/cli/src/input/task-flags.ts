@@ -69,7 +69,7 @@ export function addSharedTaskFlags(command: Command): Command {
 export async function readTask(
   input: string | undefined,
   flags: TaskFlags,
-): Promise<{ input: JsonText; options: TaskOptions }> {
+): Promise<{ input: JsonText | string; options: TaskOptions }> {
   if (input === undefined && flags.file === undefined && fstatSync(0).isFIFO())
     note('reach: the input is null; to read it from stdin, give "-"');
   return {

@@ -6,9 +6,9 @@ import { EventLines } from "./events.ts";
 import { describeFailure } from "./failure.ts";
 import { toJson, toJsonLine } from "./json.ts";
 import { printableJson } from "./printable.ts";
-import { excerpt, table } from "./table.ts";
+import { excerpt, nameList, table } from "./table.ts";
 import { drawTaskTree } from "./task-tree.ts";
-import { formatDuration } from "./times.ts";
+import { formatDeadline, formatDuration } from "./times.ts";
 
 test("columns line up when characters take two cells, or none", () => {
   const rows = [
@@ -110,4 +110,18 @@ test("a trace is drawn as a tree, with what went wrong", () => {
     "└─ do.c     succeeded  x      1         +6ms   94ms   c   -",
     "do.e        succeeded  x      1         +20ms  80ms   e   -",
   ]);
+});
+
+test("a name in a list cannot pass for two", () => {
+  expect(nameList(["a b", "c, d", '"e', "甲，乙"])).toBe('a b, "c, d", "\\"e", "甲，乙"');
+});
+
+test.each([
+  [400, "in 1s"],
+  [3_599_000, "in 60m"],
+  [86_399_000, "in 24h"],
+  [30 * 86_400_000, "in 30d"],
+  [-5000, "5s ago"],
+])("a deadline %d ms from now is %s", (ms, said) => {
+  expect(formatDeadline(new Date(ms), 0)).toBe(`${new Date(ms).toISOString()} (${said})`);
 });

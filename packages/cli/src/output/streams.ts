@@ -1,4 +1,4 @@
-import { printableLines } from "./printable.ts";
+import { printable, printableLines } from "./printable.ts";
 
 const maxUnreadBytes = 1024 * 1024;
 
@@ -29,4 +29,8 @@ export function relay(text: string): void {
 /** `process.exit` drops what a pipe has not yet taken. */
 export async function flush(): Promise<void> {
   await Promise.all([write(process.stdout, ""), write(process.stderr, "")]);
+}
+
+export function warn(message: string): void {
+  note(`reach: warning: ${printable(message)}`);
 }

@@ -25,6 +25,11 @@ export function facts(values: Record<string, Cell>): string {
   return table(Object.entries(values).filter(([, value]) => value !== undefined && value !== ""));
 }
 
+/** A name that could pass for several is quoted. */
+export function nameList(names: readonly string[]): string {
+  return names.map((name) => (/[,，、"]|^\s|\s$/.test(name) ? JSON.stringify(name) : name)).join(", ");
+}
+
 /** The start of a long text, on one line, for a column whose whole value another command shows. */
 export function excerpt(text: string | undefined, most = 60): string {
   const characters = [...(text ?? "").slice(0, 8 * most).replace(/\s+/g, " ")];

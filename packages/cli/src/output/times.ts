@@ -21,3 +21,16 @@ export function formatSpan(from: Date, to: Date | undefined): string {
 export function formatMoment(time: Date): string {
   return `${time.toISOString()} (${formatAge(time)})`;
 }
+
+/** For a time that lies ahead. `formatAge` takes that for a clock's error. */
+export function formatDeadline(time: Date, nowMs: number = Date.now()): string {
+  const ms = time.getTime() - nowMs;
+  return `${time.toISOString()} (${ms > 0 ? `in ${roughly(ms)}` : formatAge(time, nowMs)})`;
+}
+
+function roughly(ms: number): string {
+  if (ms < 120_000) return `${Math.ceil(ms / 1000)}s`;
+  const minutes = ms / 60_000;
+  if (minutes < 120) return `${Math.round(minutes)}m`;
+  return minutes < 48 * 60 ? `${Math.round(minutes / 60)}h` : `${Math.round(minutes / (24 * 60))}d`;
+}

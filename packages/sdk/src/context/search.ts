@@ -32,6 +32,8 @@ export interface SearchPage {
   entries: ContextEntry[];
   /** Absent on the last page. */
   next?: string | undefined;
+  /** For a person: nothing was found, and a `type` looks like a misspelt known one. */
+  warning?: string | undefined;
 }
 
 export interface Searching {
@@ -75,7 +77,8 @@ export function searching({ connection, reader }: ContextParts): Searching {
       const found = await connection.unary(SearchService.method.searchEntries, request, {
         principal: connection.reader(),
       });
-      return { entries: (await reader.show(found.entries)) as ContextEntry[], next: found.next || undefined };
+      const entries = (await reader.show(found.entries)) as ContextEntry[];
+      return { entries, next: found.next || undefined, ...(found.warning && { warning: found.warning }) };
     },
   };
 }

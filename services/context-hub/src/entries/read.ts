@@ -10,7 +10,7 @@ export function noSuchEntry(namespace: string, id: string, what: string = "conte
   return new ReachError(
     "NOT_FOUND",
     `the ${what} ${quote(id)} is not in the namespace ${quote(namespace)}; ` +
-      "use the id that a write gave there, of an entry whose retention has not run out",
+      "use the id that a write gave there, whole and not just its start, of an entry whose retention has not run out",
   );
 }
 

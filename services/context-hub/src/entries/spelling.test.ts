@@ -18,6 +18,14 @@ test.each([
   expect(spellingWarning(type)).toContain(`misspelt "${meant}"`);
 });
 
+test.each([
+  ["goal", '"task_goal"'],
+  ["Results", '"partial_result" or "final_result"'],
+  ["feedback", '"user_feedback"'],
+])("%s looks short for %s", (type, meant) => {
+  expect(spellingWarning(type)).toContain(`short for ${meant};`);
+});
+
 test.each(["note", "decision", "node", "vote", "tone", "revision", "division", "final_report", "task_tool", "决定"])(
   "%s draws no warning",
   (type) => expect(spellingWarning(type)).toBeUndefined(),

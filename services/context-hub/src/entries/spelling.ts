@@ -15,11 +15,18 @@ function resembles(given: string, known: string): boolean {
   return jumbled || known.length > 8 || (edits === 1 && known.length > 4);
 }
 
+/** What a type seems to stand for, if it is not a known one: one that it misspells, or those whose last word it is. */
+export function doubtAbout(type: string): string | undefined {
+  if (knownTypes.includes(type)) return undefined;
+  const letters = lettersOf(type);
+  const misspelt = knownTypes.find((known) => resembles(letters, lettersOf(known)));
+  if (misspelt) return `${quote(type)} looks like a misspelt "${misspelt}"`;
+  const longer = knownTypes.filter((known) => known.endsWith(`_${letters.replace(/s$/, "")}`));
+  return longer.length > 0 ? `${quote(type)} looks short for ${longer.map(quote).join(" or ")}` : undefined;
+}
+
 /** A misspelt type is the user's own to the mesh, so its entry would be assembled and kept by the wrong rules. */
 export function spellingWarning(type: string): string | undefined {
-  if (knownTypes.includes(type)) return undefined;
-  const meant = knownTypes.find((known) => resembles(lettersOf(type), lettersOf(known)));
-  return (
-    meant && `the entry's type ${quote(type)} looks like a misspelt "${meant}"; it is stored as a type of your own`
-  );
+  const doubt = doubtAbout(type);
+  return doubt && `the entry's type ${doubt}; it is stored as a type of your own`;
 }

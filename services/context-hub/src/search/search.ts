@@ -5,6 +5,7 @@ import { type RawBuilder, sql } from "kysely";
 import { blobsIn } from "../entries/content.ts";
 import { findEntries } from "../entries/read.ts";
 import { bytesColumn, type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
+import { doubtAbout } from "../entries/spelling.ts";
 import { seenBy } from "../entries/visibility.ts";
 import type { Hub } from "../hub.ts";
 import { fingerprintOf, type Place, readCursor, writeCursor } from "./cursor.ts";
@@ -17,6 +18,7 @@ import { unpackedTerms } from "./tsquery.ts";
 interface Page {
   entries: Entry[];
   next?: string;
+  warning?: string | undefined;
 }
 
 type Hit = Place & { bytes: number };
@@ -59,7 +61,8 @@ export async function searchEntries(
     if (last === hits.at(-1)) return { entries };
     return { entries, next: writeCursor(fingerprint, { ...standard, ...(last as Hit) }) };
   }
-  return { entries: [] };
+  const doubt = filter.types.map(doubtAbout).find(Boolean);
+  return { entries: [], warning: doubt && `the filter's type ${doubt}` };
 }
 
 function blobBytesOf(row: EntryRow): number {

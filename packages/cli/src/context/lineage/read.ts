@@ -31,7 +31,13 @@ export async function readOutline({ context }: Mesh, id: string, down?: boolean)
   return links;
 }
 
-function lacksSummary({ summary, erasedAt }: Link): boolean {
+/** The start of one entry's content. A walk down begins with the entry itself, and asks for no more until it is told to. */
+export async function readStart({ context }: Mesh, id: string): Promise<JsonText | undefined> {
+  for await (const { content } of context.walk(id, { down: true })) return content && startOf(content);
+  return undefined;
+}
+
+export function lacksSummary({ summary, erasedAt }: Link): boolean {
   return summary === "" && !erasedAt;
 }
 

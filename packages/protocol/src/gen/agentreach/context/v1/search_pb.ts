@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/search.proto.
  */
 export const file_agentreach_context_v1_search: GenFile = /*@__PURE__*/
-  fileDesc("CiJhZ2VudHJlYWNoL2NvbnRleHQvdjEvc2VhcmNoLnByb3RvEhVhZ2VudHJlYWNoLmNvbnRleHQudjEiuAEKC0VudHJ5RmlsdGVyEg0KBXR5cGVzGAEgAygJEgwKBHRhZ3MYAiADKAkSDgoGYXV0aG9yGAMgASgJEg8KB3Byb2plY3QYBCABKAkSEAoIdHJhY2VfaWQYBSABKAkSEQoJcGFyZW50X2lkGAYgASgJEhUKCHNpbmNlX21zGAcgASgDSACIAQESFQoIdW50aWxfbXMYCCABKANIAYgBAUILCglfc2luY2VfbXNCCwoJX3VudGlsX21zIowBChRTZWFyY2hFbnRyaWVzUmVxdWVzdBINCgVxdWVyeRgBIAEoCRIyCgZmaWx0ZXIYAiABKAsyIi5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnlGaWx0ZXISDQoFbGltaXQYAyABKA0SDAoEcGFnZRgEIAEoCRIUCgxvbWl0X2NvbnRlbnQYBSABKAgiVAoVU2VhcmNoRW50cmllc1Jlc3BvbnNlEi0KB2VudHJpZXMYASADKAsyHC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnkSDAoEbmV4dBgCIAEoCTJ7Cg1TZWFyY2hTZXJ2aWNlEmoKDVNlYXJjaEVudHJpZXMSKy5hZ2VudHJlYWNoLmNvbnRleHQudjEuU2VhcmNoRW50cmllc1JlcXVlc3QaLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuU2VhcmNoRW50cmllc1Jlc3BvbnNlYgZwcm90bzM", [file_agentreach_context_v1_context]);
+  fileDesc("CiJhZ2VudHJlYWNoL2NvbnRleHQvdjEvc2VhcmNoLnByb3RvEhVhZ2VudHJlYWNoLmNvbnRleHQudjEiuAEKC0VudHJ5RmlsdGVyEg0KBXR5cGVzGAEgAygJEgwKBHRhZ3MYAiADKAkSDgoGYXV0aG9yGAMgASgJEg8KB3Byb2plY3QYBCABKAkSEAoIdHJhY2VfaWQYBSABKAkSEQoJcGFyZW50X2lkGAYgASgJEhUKCHNpbmNlX21zGAcgASgDSACIAQESFQoIdW50aWxfbXMYCCABKANIAYgBAUILCglfc2luY2VfbXNCCwoJX3VudGlsX21zIowBChRTZWFyY2hFbnRyaWVzUmVxdWVzdBINCgVxdWVyeRgBIAEoCRIyCgZmaWx0ZXIYAiABKAsyIi5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnlGaWx0ZXISDQoFbGltaXQYAyABKA0SDAoEcGFnZRgEIAEoCRIUCgxvbWl0X2NvbnRlbnQYBSABKAgiZQoVU2VhcmNoRW50cmllc1Jlc3BvbnNlEi0KB2VudHJpZXMYASADKAsyHC5hZ2VudHJlYWNoLmNvbnRleHQudjEuRW50cnkSDAoEbmV4dBgCIAEoCRIPCgd3YXJuaW5nGAMgASgJMnsKDVNlYXJjaFNlcnZpY2USagoNU2VhcmNoRW50cmllcxIrLmFnZW50cmVhY2guY29udGV4dC52MS5TZWFyY2hFbnRyaWVzUmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5TZWFyY2hFbnRyaWVzUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_context_v1_context]);
 
 /**
  * An entry must pass every field that is set.
@@ -140,6 +140,13 @@ export type SearchEntriesResponse = Message<"agentreach.context.v1.SearchEntries
    * @generated from field: string next = 2;
    */
   next: string;
+
+  /**
+   * For a person: nothing was found, and a type in the filter looks like a misspelt known one.
+   *
+   * @generated from field: string warning = 3;
+   */
+  warning: string;
 };
 
 /**
