@@ -67,7 +67,7 @@ test("every claim of the guarantees page names a test that exists", () => {
     .flatMap((block) => (/^\|.*\| Test \|\n/.test(block) ? block.trim().split("\n").slice(2) : []));
   expect(claims.length).toBeGreaterThan(40);
   for (const claim of claims) {
-    const named = [...claim.matchAll(/\[([^\]]+)\]\(\.\.\/(\S+\.test\.ts)\)/g)];
+    const named = [...claim.matchAll(/\[([^\]]+)\]\(\.\.\/(\S+\.(?:test|suite)\.ts)\)/g)];
     expect(named, claim).not.toEqual([]);
     for (const [, title, file] of named) expect(read(file), file).toContain(`"${title}`);
   }
