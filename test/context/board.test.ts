@@ -107,7 +107,10 @@ describe("a board", () => {
     expect((await board.list()).map(({ key, value }) => value === key.repeat(500_000) && key)).toEqual(keys);
     await expect(board.set("a", undefined)).rejects.toThrow("use delete");
     await expect(board.set("a", 1, { version: 1 })).rejects.toThrow('the nearest is "ifVersion"');
-    await expect(board.set("a", "x".repeat(600_000))).rejects.toMatchObject({ reason: "TOO_LARGE" });
+    await expect(board.set("a", "x".repeat(600_000))).rejects.toMatchObject({
+      reason: "TOO_LARGE",
+      message: expect.stringContaining("write it to a context entry"),
+    });
   });
 
   test("reach board keeps JSON byte for byte", async () => {

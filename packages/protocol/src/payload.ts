@@ -19,15 +19,17 @@ export function jsonOf(payload: Payload | undefined, what: string = "the value")
   return payload.body.value ?? "null";
 }
 
-export function checkSize(what: string, json: string, maxBytes: number): void {
+export function checkSize(
+  what: string,
+  json: string,
+  maxBytes: number,
+  nextStep: string = "send it in smaller parts",
+): void {
   // A UTF-16 unit is at most three bytes, so short text needs no count.
   if (json.length * 3 <= maxBytes) return;
   const bytes = Buffer.byteLength(json);
   if (bytes > maxBytes) {
-    throw new ReachError(
-      "TOO_LARGE",
-      `${what} is ${bytes} bytes, and the limit is ${maxBytes}; send it in smaller parts`,
-    );
+    throw new ReachError("TOO_LARGE", `${what} is ${bytes} bytes, and the limit is ${maxBytes}; ${nextStep}`);
   }
 }
 

@@ -47,7 +47,7 @@ export function writeJson(what: string, value: unknown, maxBytes: number, malfor
     const advice = "write them to a context entry, and send that entry's id";
     throw new ReachError(malformed, `${what} holds a file or other bytes, and can only be JSON; ${advice}`);
   }
-  checkSize(what, json, maxBytes);
+  checkSize(what, json, maxBytes, "write it to a context entry, and send that entry's id");
   return json;
 }
 

@@ -67,7 +67,7 @@ function textOf(bytes: Buffer): string {
   if (isUtf8(bytes) && !bytes.includes(0)) return bytes.toString().trim();
   throw invalid(
     'the line is not UTF-8 text: the file may be UTF-16, as from PowerShell\'s ">", or compressed, or cut short; ' +
-      'export it again with "--output FILE"',
+      'export it again with "--out FILE"',
   );
 }
 
