@@ -67,7 +67,7 @@ describe("a handler that throws", () => {
 });
 
 test.each([
-  ["too large", Buffer.alloc(64 * 1024 * 1024), "TOO_LARGE"],
+  ["too large", Buffer.alloc(64 * 1024 * 1024 + 1), "TOO_LARGE"],
   ["a BigInt", 1n, "INVALID_OUTPUT"],
   ["a function", () => {}, "INVALID_OUTPUT"],
 ])("an output that is %s fails its task for good", async (_, output, reason) => {

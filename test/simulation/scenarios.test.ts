@@ -61,3 +61,11 @@ test("a submit that races with the removal of its entry is refused, or keeps the
     after: "NOT_FOUND",
   });
 });
+
+test("a cached result's hold is released although its namespace has fallen idle", async () => {
+  const { witness } = await play({
+    plan: { ...governed({ leaf1: { cacheMs: 25_000 } }), loadEndsAt: 2000 },
+    play: (mesh) => mesh.call("leaf1", script(succeed)),
+  });
+  expect(witness.tasks.size).toBe(1);
+});

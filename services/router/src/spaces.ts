@@ -99,7 +99,8 @@ export class Spaces {
   async #review(tenancy: Tenancy): Promise<void> {
     const { store, limits } = this.#options;
     const { reader, waiters, scope } = tenancy.space;
-    const { sizes } = await reader.read({ sizes: [keys.holders, keys.timers, keys.tasks] });
+    // A cached result expires by itself, but somebody must then release its hold.
+    const { sizes } = await reader.read({ sizes: [keys.holders, keys.timers, keys.tasks, keys.holds("cache")] });
     const hasWork = sizes.some((size) => size > 0);
     const listing: Write = hasWork
       ? { op: "add", index: directory.index, member: scope.namespace, score: 0 }

@@ -194,6 +194,7 @@ export class Attempts {
     attempt.writing = true;
     const event: TaskEvent = { type: "running", stamp, suspended, ranMs: Math.round(attempt.ranMs(now)), usage };
     const changed = await this.#commit(attempt, event, this.#owner.fence);
+    if (changed === undefined) return false;
     attempt.writing = false;
     if (attempt.uncharged === usage) attempt.uncharged = undefined;
     if (!changed) this.abort(attempt.fence, attemptOver);
@@ -219,7 +220,7 @@ export class Attempts {
       ending = (await endingForBlobs(this.#scope, ending.output)) ?? ending;
     }
     const event: TaskEvent = { type: "attempt-ended", stamp: attempt.stamp, ending, events, usage: attempt.uncharged };
-    await this.#commit(attempt, event, reported ? undefined : this.#owner.fence);
+    if ((await this.#commit(attempt, event, reported ? undefined : this.#owner.fence)) === undefined) return;
     this.#held.delete(attempt.fence);
     if (reported) this.#owner.outbox.settle(attempt.fence);
     else this.#owner.outbox.abort(attempt.fence, "error" in ending ? ending.error : attemptOver);
@@ -228,8 +229,11 @@ export class Attempts {
     if (keptSlots > 0) this.#owner.slotFreed();
   }
 
-  /** Tries for as long as the stream is open; after that, the instance's next holder or its eviction takes over. */
-  async #commit(attempt: HeldAttempt, event: TaskEvent, fence: Guard | undefined): Promise<boolean> {
+  /**
+   * Says whether the task changed. It tries until the stream closes or the router stops, and then gives undefined: the
+   * instance must be told nothing, so that it keeps the attempt and its result for its next holder.
+   */
+  async #commit(attempt: HeldAttempt, event: TaskEvent, fence: Guard | undefined): Promise<boolean | undefined> {
     const { id, traceId } = attempt.task.record;
     for (let failures = 1; ; failures++) {
       try {
@@ -241,7 +245,7 @@ export class Attempts {
         const level = hasReason(error, "UNAVAILABLE") ? "debug" : "warn";
         if (failures === 1) this.#scope.log[level]({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);
         await pause(backoffMs(failures, 50, 1000), this.#scope.loops.signal);
-        if (!this.#owner.link.open || this.#scope.loops.signal.aborted) return false;
+        if (!this.#owner.link.open || this.#scope.loops.signal.aborted) return undefined;
       }
     }
   }
