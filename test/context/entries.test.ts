@@ -320,6 +320,25 @@ describe("while the hub is down", () => {
     expect(await writing.result()).toBe("noted");
   });
 
+  test("a handler that is fetching a content waits for it, where a program gives up", async () => {
+    const { id } = await caller.context.write({ content: "x".repeat(600_000) });
+    const unreadBy = async (mesh) => {
+      for await (const { content } of mesh.context.walk(id)) return content;
+    };
+    const outside = await unreadBy(caller);
+    async function fetch() {
+      const unread = await unreadBy(worker);
+      await running.stopHub();
+      return (await unread.json()).length;
+    }
+    await worker.serve({ name: "fetcher", capabilities: { fetch } });
+    const length = caller.call("fetch", null, { maxAttempts: 1 });
+    await expect.poll(() => reasonOf(caller.context.get("no-such-entry"))).toBe("UNAVAILABLE");
+    const givenUp = await reasonOf(outside.json());
+    await startHub();
+    expect([givenUp, await length]).toEqual(["UNAVAILABLE", 600_002]);
+  });
+
   test("final tasks stay with the routers, and read the same once they have moved to history", async () => {
     await worker.serve({
       name: "翻译",

@@ -97,6 +97,12 @@ export class Connection {
     return this.author({ detached: currentTask(this.namespace)?.ending !== undefined });
   }
 
+  /** To give up on the hub would cost a handler its attempt, and all its paid work, so it waits while that lasts. */
+  contextPatienceMs(): number {
+    const task = currentTask(this.namespace);
+    return task && !task.ending ? Number.POSITIVE_INFINITY : defaultPatienceMs;
+  }
+
   /** Moves later calls off this router, and on to a fresh connection. Calls under way go on where they are. */
   avoid(router: number): void {
     if (router !== this.#preferred) return;
@@ -199,17 +205,11 @@ export class Connection {
     this.#throwIfStopped(options);
     if (!hasReason(error, "UNAVAILABLE")) throw error;
     if (channel === this.#channel) this.avoid(this.#preferred);
-    const patient = performance.now() - outage.since < (options.patienceMs ?? this.#patienceFor(options));
+    const usualMs = options.principal?.attempt ? this.contextPatienceMs() : defaultPatienceMs;
+    const patient = performance.now() - outage.since < (options.patienceMs ?? usualMs);
     if (!(error instanceof NoAnswer)) outage.answer = error;
     if (++outage.failures >= this.addresses.length && !patient) throw outage.answer ?? error;
     await pause(this.retryDelayMs(outage.failures), signal);
-  }
-
-  /** To give up would cost a handler its attempt, and all its paid work, so it waits for as long as that lasts. */
-  #patienceFor({ principal }: RequestOptions): number {
-    const task = currentTask(this.namespace);
-    const lasts = task && !task.ending && principal?.attempt?.fence === task.fence;
-    return lasts ? Number.POSITIVE_INFINITY : defaultPatienceMs;
   }
 
   #withinLease<T>(next: Promise<T>): Promise<T> {

@@ -17,7 +17,6 @@ export type TransferOptions = Pick<RequestOptions, "signal" | "patienceMs">;
 const { startUpload, writeChunk, finishUpload, readChunk } = BlobService.method;
 /** Of one connection, however many blobs it moves: it bounds what the router and the hub hold on its behalf. */
 const maxCalls = 3;
-const defaultPatienceMs = 2_000;
 
 const idOf = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
 
@@ -58,7 +57,7 @@ export class Blobs {
   async #call<M extends DescMethod>(
     method: M,
     request: RequestInit<M>,
-    { signal, patienceMs = defaultPatienceMs }: TransferOptions,
+    { signal, patienceMs }: TransferOptions,
   ): Promise<ResponseOf<M>> {
     let failingSince: number | undefined;
     for (let failures = 1; ; failures++) {
@@ -68,7 +67,8 @@ export class Blobs {
         return await this.#connection.unary(method, request, { signal, patienceMs: 0 });
       } catch (error) {
         failingSince ??= performance.now();
-        if (!hasReason(error, "UNAVAILABLE") || performance.now() - failingSince >= patienceMs) throw error;
+        const patient = performance.now() - failingSince < (patienceMs ?? this.#connection.contextPatienceMs());
+        if (!hasReason(error, "UNAVAILABLE") || !patient) throw error;
       } finally {
         this.#passTurn();
       }
