@@ -6,6 +6,7 @@ const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const e2e = "test/e2e/**/*.test.ts";
 const quickFaults = "test/faults/**/*.test.ts";
 const context = ["test/context/**/*.test.ts"];
+const teams = ["test/teams/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
 /** These take minutes whatever the machine, so they start first and the others run beside them. */
@@ -78,6 +79,19 @@ export default defineConfig({
         test: {
           name: "context-cluster",
           include: context,
+          env: { REACH_TEST_DRIVERS: "cluster" },
+          globalSetup: "test/support/cluster-setup.ts",
+        },
+      },
+      {
+        extends: true,
+        test: { name: "teams-embedded", include: teams, env: { REACH_TEST_DRIVERS: "embedded" } },
+      },
+      {
+        extends: true,
+        test: {
+          name: "teams-cluster",
+          include: teams,
           env: { REACH_TEST_DRIVERS: "cluster" },
           globalSetup: "test/support/cluster-setup.ts",
         },

@@ -1,4 +1,5 @@
-import type { Delivery, Priority } from "@agent-reach/protocol";
+import type { Budget, Delivery, Priority } from "@agent-reach/protocol";
+import type { Expression } from "./workflows.ts";
 
 /** The task options that a policy can set. */
 export interface PolicyOptions {
@@ -9,6 +10,7 @@ export interface PolicyOptions {
   timeoutMs?: number | undefined;
   idleTimeoutMs?: number | undefined;
   totalTimeoutMs?: number | undefined;
+  budget?: Budget | undefined;
 }
 
 export type ByPriority = Readonly<Partial<Record<Priority, number>>>;
@@ -36,6 +38,25 @@ export interface Breaker {
   fallback?: { capability: string } | { outputJson: string } | undefined;
 }
 
+/** Holds a task until a person lets it run. */
+export interface ApprovalPolicy {
+  /** Over the task's `input`, `caller`, `labels` and `breakerOpen`. Without it, every task is held. */
+  if?: Expression | undefined;
+  approvers?: readonly string[] | undefined;
+  timeoutMs?: number | undefined;
+  /** What the timeout counts as. Without it, the task fails. */
+  default?: "approve" | "reject" | undefined;
+}
+
+/** What becomes of a task that goes round in a loop, or past the hop limit. With neither `ask` nor `arbiter`, it fails. */
+export interface LoopPolicy {
+  /** From 0 to 1: inputs at least this alike count as the same. */
+  similarity?: number | undefined;
+  ask?: { approvers?: readonly string[] | undefined; timeoutMs?: number | undefined } | undefined;
+  /** The capability whose output the task gets instead. */
+  arbiter?: string | undefined;
+}
+
 /** All that is in force for one capability. */
 export interface Policy {
   defaults: PolicyOptions;
@@ -47,6 +68,8 @@ export interface Policy {
   limits: readonly SharedLimit[];
   breaker?: Breaker | undefined;
   cacheMs?: number | undefined;
+  approval?: ApprovalPolicy | undefined;
+  loops?: LoopPolicy | undefined;
 }
 
 /** One version of a namespace's configuration, as routers use it. */

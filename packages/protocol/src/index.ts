@@ -1,4 +1,5 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
+export { builtIn, isBuiltIn } from "./built-in.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
 export { cutErrorText, type FailureData, fromFailure, toFailure } from "./failure.ts";
@@ -71,5 +72,12 @@ export {
   referenceOf,
   unpackPayload,
 } from "./reference.ts";
-export { awaitStartFeature, type Delivery, deliveries, type Priority, priorities } from "./task-options.ts";
+export {
+  awaitStartFeature,
+  type Budget,
+  type Delivery,
+  deliveries,
+  type Priority,
+  priorities,
+} from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";

@@ -67,6 +67,10 @@ export const defaultLimits = {
   noAgentMs: 15_000,
   /** How long an instance that declined a task is not offered it again. */
   declineMs: 30_000,
+  /** How long a suspended handler stays in memory before it is parked. */
+  parkAfterMs: 60_000,
+  /** Suspended handlers in one instance, past which the one that has waited longest is parked. */
+  maxSuspended: 1_000,
   /** How long an idempotency key is remembered after its task has ended. */
   idempotencyMs: 24 * 60 * 60_000,
   /** How long a named batch is kept after its last task has ended. */

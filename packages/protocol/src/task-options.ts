@@ -6,4 +6,13 @@ export type Priority = (typeof priorities)[number];
 export const deliveries = ["at_most_once", "at_least_once", "exactly_once"] as const;
 export type Delivery = (typeof deliveries)[number];
 
+/** The most that a tree of tasks, or a named batch, may spend. What is left out is not bounded. */
+export interface Budget {
+  /** Input and output tokens together. */
+  tokens?: number | undefined;
+  /** In the one currency of the mesh. */
+  cost?: number | undefined;
+  tasks?: number | undefined;
+}
+
 export const awaitStartFeature = "await-start";

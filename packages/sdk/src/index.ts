@@ -1,4 +1,5 @@
 export {
+  type Budget,
   type Delivery,
   type Finding,
   type Priority,

@@ -46,6 +46,7 @@ export class Attempt implements CurrentTask {
   #slot: SlotUse | undefined;
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
+  #runningSteps = 0;
   #occurrences: Map<string, number> | undefined;
   #lineage: Lineage | undefined;
 
@@ -97,7 +98,7 @@ export class Attempt implements CurrentTask {
   }
 
   get suspended(): boolean {
-    return !this.over && !this.#returned && Boolean(this.#waits?.size);
+    return !this.over && !this.#returned && this.#runningSteps === 0 && Boolean(this.#waits?.size);
   }
 
   /** True from when the runner takes it up until its handler has stopped. */
@@ -137,6 +138,15 @@ export class Attempt implements CurrentTask {
     return () => {
       this.#waits?.delete(interrupt);
       this.#waitsChanged();
+    };
+  }
+
+  beginStep(): () => void {
+    this.#runningSteps++;
+    if (this.#waits?.size) this.#waitsChanged();
+    return () => {
+      this.#runningSteps--;
+      if (this.#waits?.size) this.#waitsChanged();
     };
   }
 

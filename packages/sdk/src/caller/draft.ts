@@ -58,6 +58,7 @@ export function draftTask(
   if (parent) {
     const key = options?.key ?? (cargo ? undefined : defaultKey(parent, spec, askedContextId, json));
     if (key !== undefined) nameChild(spec, parent, key);
+    characters += key?.length ?? 0;
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
     if (options?.context === undefined) spec.contextId = parent.contextId;
   } else if (options?.key === undefined || batch !== undefined) {
@@ -99,6 +100,7 @@ export function load(draft: Draft, { payload, digest }: Shipped): void {
 
 function nameChild(spec: Spec, parent: CurrentTask, key: string): void {
   spec.id = childId(parent.taskId, key);
+  spec.key = key;
   // In a tree that is run again, each child asks the outside world under the id that it had the first time.
   if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
 }

@@ -85,6 +85,12 @@ export interface TaskInfo<Output = unknown> {
   cachedFrom?: string | undefined;
   /** The capability that was asked for, if its breaker was open and its fallback was used. */
   fallbackFrom?: string | undefined;
+  /** A child's name within its parent, if it was given one. */
+  key?: string | undefined;
+  /** The child of an earlier, failed run whose result this one took over without running. */
+  reusedFrom?: string | undefined;
+  /** Who let it run, if it was held for approval. */
+  approval?: { by: string; at: Date } | undefined;
   /** Of all its attempts; absent if none reported any. */
   usage?: Usage | undefined;
   /** Lists leave out both `input` and `output`. */
@@ -134,6 +140,9 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
     retryOf: task.retryOf || undefined,
     cachedFrom: task.cachedFrom || undefined,
     fallbackFrom: task.fallbackFrom || undefined,
+    key: task.key || undefined,
+    reusedFrom: task.reusedFrom || undefined,
+    approval: task.approval && { by: task.approval.by, at: dateOf(task.approval.atMs) },
     usage: task.usage && toUsage(task.usage),
     input,
     output,

@@ -29,6 +29,8 @@ export interface CurrentTask {
    * `taskId` is the task that it waits for, if that is known to be stored.
    */
   suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void;
+  /** Keeps the handler from counting as suspended, and so from being parked, until the function that this gives is called. */
+  beginStep(): () => void;
 }
 
 export interface ActOptions {

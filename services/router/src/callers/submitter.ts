@@ -25,6 +25,7 @@ import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../task/record.ts";
 import { type EntryCheck, entryChecks } from "./entry-checks.ts";
+import { inquiries } from "./inquiries.ts";
 
 interface Parts {
   ledger: Ledger;
@@ -75,7 +76,7 @@ export class Submitter {
 
   async #submit(spec: TaskSpec, caller: string, sequel: Sequel | undefined, behindAnother: boolean): Promise<Stored> {
     const { limits, replica, store, namespace } = this.#scope;
-    const { roster, archiver } = this.#parts;
+    const { roster, archiver, reader, lookup } = this.#parts;
     if (!roster.loaded) await roster.refresh();
     const unopened = namesBlobs(spec.input) ? spec.input : undefined;
     // A sequel's input is the mesh's own, and may wrap an output of the greatest size.
@@ -109,6 +110,11 @@ export class Submitter {
     };
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
     if (spec.parent || draft.dependsOn) submission = await reread(submission);
+    const inquirer = { scope: this.#scope, reader, lookup, roster: roster.current };
+    for (const inquire of inquiries) {
+      const reading = inquire(submission, draft, spec, inquirer);
+      if (reading) await reading;
+    }
     if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
       const { refusal, project } = await this.#entries.read(draft.contextId);
       if (refusal) throw refusal;

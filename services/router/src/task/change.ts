@@ -5,7 +5,7 @@ import type { ControlView } from "../controls/view.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
 import type { Rules } from "../rules/rule.ts";
-import type { Effect } from "./event.ts";
+import type { Conclusion, Effect } from "./event.ts";
 import type { Facts } from "./facts.ts";
 import { copyOf, type Task, type TaskRecord } from "./record.ts";
 
@@ -32,6 +32,8 @@ export class Change {
   output: string | undefined;
   /** What an admit rule threw. It may rest on a presumption, so it stands only if the guards hold. */
   refusal: unknown;
+  /** Set by an admit rule, it has the task stored as having ended so. The remaining admit rules are still asked. */
+  foregone: Conclusion | undefined;
   /** The first is always the record's version. */
   readonly guards: Guard[];
   readonly writes: Write[] = [];

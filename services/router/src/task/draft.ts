@@ -29,6 +29,8 @@ export interface Origin {
   policy: Policy | undefined;
 }
 
+/** A key that an SDK made of a call's digest tells people nothing. */
+const derivedKey = /^[0-9a-f]{64}#\d+$/;
 const noOptions: PolicyOptions = {};
 
 /** Checks a caller's options, puts them between its policy's defaults and what that enforces, and gives the record. */
@@ -63,6 +65,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     labels: labelsOf(spec.labels),
     contextId: spec.contextId || undefined,
     project: nameOf("the project", spec.project),
+    key: spec.parent && !derivedKey.test(spec.key) ? nameOf("the key", spec.key) : undefined,
     maxAttempts: delivery === "at_most_once" ? 1 : maxAttempts,
     delayMs: durationOf("delayMs", spec.delayMs, 0),
     backoffMs: enforced.backoffMs ?? durationOf("backoffMs", spec.backoffMs, 0) ?? defaults.backoffMs,

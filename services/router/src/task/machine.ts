@@ -38,6 +38,7 @@ export function admit(draft: TaskRecord, submission: Submission, world: World): 
   for (const index of listingsOf(change.record)) change.listIn(index);
   change.listIn(keys.unfinished(draft.capability));
   if (failure) conclude(change, { state: "failed", error: failure });
+  else if (change.foregone) conclude(change, change.foregone);
   else if (passGates(change) === "waiting") change.record.waitedFirst = true;
   return seal(change, 0);
 }

@@ -123,6 +123,9 @@ export function taskMessage(
     requestId: record.requestId ?? record.id,
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,
+    key: record.key,
+    reusedFrom: record.reusedFrom,
+    approval: record.approval && { by: record.approval.by, atMs: BigInt(record.approval.at) },
     usage: usageMessage([...record.attempts, record]),
   };
 }

@@ -1,6 +1,8 @@
 import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
+import type { Question } from "../rules/questions/question.ts";
+import type { Account, Link } from "./heritage.ts";
 import type { Demand, Selector } from "./selector.ts";
 
 export const recordFormat = 1;
@@ -101,6 +103,14 @@ export interface TaskRecord extends Demand {
   /** The tasks between its root and its parent. */
   betweenIds?: readonly string[];
   hops?: number;
+  /** The tasks that led to it, through calls and notices alike, oldest first. */
+  chain?: readonly Link[] | undefined;
+  /** Who asked for the first of them. */
+  requester?: string | undefined;
+  /** Every budget that it spends from. */
+  budgets?: readonly Account[] | undefined;
+  /** A child's name within its parent, unless that was derived from the call. */
+  key?: string | undefined;
 
   maxAttempts: number;
   delayMs?: number | undefined;
@@ -118,6 +128,9 @@ export interface TaskRecord extends Demand {
   /** Absent where it is the id. */
   requestId?: string | undefined;
   retryOf?: string | undefined;
+  /** The earlier runs whose children it takes over, newest first. */
+  resumes?: readonly string[] | undefined;
+  reusedFrom?: string | undefined;
   idempotency?: { key: string; inputDigest: string } | undefined;
   /** Its key was sent again, so its first caller may not give it up. */
   rejoined?: true | undefined;
@@ -142,6 +155,11 @@ export interface TaskRecord extends Demand {
   /** The ordering keys that its ancestors hold. */
   keysAbove?: readonly string[] | undefined;
   parkedOn?: readonly string[] | undefined;
+  /** While `suspended`: the tasks that its handler waits for. */
+  awaiting?: readonly string[] | undefined;
+  /** While a person must answer before it can go on. */
+  question?: Question | undefined;
+  approval?: { by: string; at: number } | undefined;
 
   /** It began as `waiting`. */
   waitedFirst?: true | undefined;
@@ -190,6 +208,10 @@ export function copyOf(record: TaskRecord): TaskRecord {
     rootId: record.rootId,
     betweenIds: record.betweenIds,
     hops: record.hops,
+    chain: record.chain,
+    requester: record.requester,
+    budgets: record.budgets,
+    key: record.key,
     maxAttempts: record.maxAttempts,
     delayMs: record.delayMs,
     backoffMs: record.backoffMs,
@@ -202,6 +224,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     delivery: record.delivery,
     requestId: record.requestId,
     retryOf: record.retryOf,
+    resumes: record.resumes,
+    reusedFrom: record.reusedFrom,
     idempotency: record.idempotency,
     rejoined: record.rejoined,
     cache: record.cache,
@@ -218,6 +242,9 @@ export function copyOf(record: TaskRecord): TaskRecord {
     hasTurn: record.hasTurn,
     keysAbove: record.keysAbove,
     parkedOn: record.parkedOn,
+    awaiting: record.awaiting,
+    question: record.question,
+    approval: record.approval,
     waitedFirst: record.waitedFirst,
     wait: record.wait,
     clock: record.clock,

@@ -1,6 +1,6 @@
 import { currentAttempt } from "../../task/attempt.ts";
-import { checkLabelCount } from "../../task/draft.ts";
 import { failure } from "../../task/failures.ts";
+import { heritageOf, inherit } from "../../task/heritage.ts";
 import type { Rule } from "../rule.ts";
 
 /** A child stays out of history while its parent lives, so that a retried parent finds it by its id. */
@@ -19,14 +19,8 @@ export const children: Rule = {
     if (above.parentId && above.parentId !== above.rootId) {
       record.betweenIds = [...(above.betweenIds ?? []), above.parentId];
     }
-    record.hops = (above.hops ?? 0) + 1;
-    record.traceId = above.traceId;
     record.caller = agent;
-    record.project ??= above.project;
-    if (above.labels) {
-      record.labels = { ...above.labels, ...record.labels };
-      checkLabelCount(record.labels);
-    }
+    inherit(record, heritageOf(above));
     change.follow(above.id, child);
     change.hold(parentHold);
   },

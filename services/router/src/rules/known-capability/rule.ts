@@ -1,4 +1,4 @@
-import { quote, ReachError } from "@agent-reach/protocol";
+import { isBuiltIn, quote, ReachError } from "@agent-reach/protocol";
 import { distance } from "fastest-levenshtein";
 import type { Roster } from "../../fleet/roster.ts";
 import type { Rule } from "../rule.ts";
@@ -6,7 +6,7 @@ import type { Rule } from "../rule.ts";
 /** A capability that was never registered is far more often a typing error than an agent yet to come. */
 export const knownCapability: Rule = {
   admit({ record: { capability, onComplete }, world: { roster } }, { namespace }) {
-    checkKnown("the capability", capability, roster, namespace);
+    if (!isBuiltIn(capability)) checkKnown("the capability", capability, roster, namespace);
     if (onComplete) checkKnown("the onComplete capability", onComplete, roster, namespace);
   },
 };

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/task/v1/task.proto.
  */
 export const file_agentreach_task_v1_task: GenFile = /*@__PURE__*/
-  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIoQBCgdQYXlsb2FkEg4KBGpzb24YASABKAlIABIsCgRibG9iGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkpzb25CbG9iSAASMwoLYXR0YWNobWVudHMYAyADKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0YWNobWVudEIGCgRib2R5IjgKB0Jsb2JSZWYSCgoCaWQYASABKAkSDAoEc2l6ZRgCIAEoDRITCgt1bnNhbHRlZF9pZBgDIAEoCSJVCghKc29uQmxvYhIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYSDgoGcHJlZml4GAIgASgJEg4KBnN1ZmZpeBgDIAEoCSKcAQoKQXR0YWNobWVudBIPCgdwb2ludGVyGAEgASgJEikKBGJsb2IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQmxvYlJlZhIwCgRraW5kGAMgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGFjaG1lbnRLaW5kEhIKCm1lZGlhX3R5cGUYBCABKAkSDAoEbmFtZRgFIAEoCSK1AQoHRmFpbHVyZRIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglyZXRyeWFibGUYAyABKAgSDAoEY29kZRgEIAEoCRIUCgxkZXRhaWxzX2pzb24YBSABKAkSDwoHdGFza19pZBgGIAEoCRIqCgVjYXVzZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhUKDWhhbmRsZXJfc3RhY2sYCCABKAkiUAoIU2VsZWN0b3ISDQoFYWdlbnQYASABKAkSEAoIaW5zdGFuY2UYAiABKAkSEgoKYWdlbnRfdGFncxgDIAMoCRIPCgd2ZXJzaW9uGAQgASgJIkIKBVVzYWdlEhQKDGlucHV0X3Rva2VucxgBIAEoBBIVCg1vdXRwdXRfdG9rZW5zGAIgASgEEgwKBGNvc3QYAyABKAEiJwoJQmF0Y2hJdGVtEg0KBWJhdGNoGAEgASgJEgsKA2tleRgCIAEoCSIsCgpBdHRlbXB0UmVmEg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkiyAYKCFRhc2tTcGVjEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSKgoFaW5wdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchIVCghkZWxheV9tcxgFIAEoA0gAiAEBEhkKDG1heF9hdHRlbXB0cxgGIAEoBUgBiAEBEhcKCmJhY2tvZmZfbXMYByABKANIAogBARIXCgp0aW1lb3V0X21zGAggASgDSAOIAQESHAoPaWRsZV90aW1lb3V0X21zGAkgASgDSASIAQESHQoQdG90YWxfdGltZW91dF9tcxgKIAEoA0gFiAEBEhIKCmNvbnRleHRfaWQYCyABKAkSOAoGbGFiZWxzGAwgAygLMiguYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjLkxhYmVsc0VudHJ5Ei4KBnBhcmVudBgNIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0UmVmEi4KCHByaW9yaXR5GA4gASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GA8gASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYECABKAkSEgoKZGVwZW5kc19vbhgRIAMoCRIUCgxvcmRlcmluZ19rZXkYEiABKAkSEwoLb25fY29tcGxldGUYEyABKAkSLAoFYmF0Y2gYFCABKAsyHS5hZ2VudHJlYWNoLnRhc2sudjEuQmF0Y2hJdGVtEhIKCnJlcXVlc3RfaWQYFSABKAkSDwoHcHJvamVjdBgWIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9kZWxheV9tc0IPCg1fbWF4X2F0dGVtcHRzQg0KC19iYWNrb2ZmX21zQg0KC190aW1lb3V0X21zQhIKEF9pZGxlX3RpbWVvdXRfbXNCEwoRX3RvdGFsX3RpbWVvdXRfbXMiogIKB0F0dGVtcHQSDgoGbnVtYmVyGAEgASgNEg0KBWFnZW50GAIgASgJEhAKCGluc3RhbmNlGAMgASgJEg8KB3ZlcnNpb24YBCABKAkSFQoNc3RhcnRlZF9hdF9tcxgFIAEoAxITCgtlbmRlZF9hdF9tcxgGIAEoAxIzCgdvdXRjb21lGAcgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHRPdXRjb21lEioKBWVycm9yGAggASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEwoGZXZlbnRzGAkgASgNSACIAQESKAoFdXNhZ2UYCiABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2VCCQoHX2V2ZW50cyJ2CgpXYWl0aW5nRm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhMKC3VudGlsX2F0X21zGAMgASgDEhEKCW5leHRfc3RlcBgEIAEoCRIQCgh0YXNrX2lkcxgFIAMoCRINCgVwbGFjZRgGIAEoDSL1BwoEVGFzaxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEiwKBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchI0CgZsYWJlbHMYBSADKAsyJC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIRCglwYXJlbnRfaWQYByABKAkSDwoHcm9vdF9pZBgIIAEoCRIMCgRob3BzGAkgASgNEg4KBmNhbGxlchgKIAEoCRISCgpjb250ZXh0X2lkGAsgASgJEg0KBWFnZW50GAwgASgJEi0KCGF0dGVtcHRzGA0gAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHQSFAoMbWF4X2F0dGVtcHRzGA4gASgNEioKBWlucHV0GA8gASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKwoGb3V0cHV0GBAgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYESABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIzCgt3YWl0aW5nX2ZvchgSIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5XYWl0aW5nRm9yEhUKDWNyZWF0ZWRfYXRfbXMYEyABKAMSEwoLZW5kZWRfYXRfbXMYFCABKAMSEAoIZGVsYXlfbXMYFSABKAMSLgoIcHJpb3JpdHkYFiABKA4yHC5hZ2VudHJlYWNoLnRhc2sudjEuUHJpb3JpdHkSMgoIZGVsaXZlcnkYFyABKA4yIC5hZ2VudHJlYWNoLnRhc2sudjEuRGVsaXZlcnlNb2RlEhcKD2lkZW1wb3RlbmN5X2tleRgYIAEoCRISCgpkZXBlbmRzX29uGBkgAygJEhQKDG9yZGVyaW5nX2tleRgaIAEoCRITCgtvbl9jb21wbGV0ZRgbIAEoCRINCgViYXRjaBgcIAEoCRIQCghyZXRyeV9vZhgdIAEoCRISCgpyZXF1ZXN0X2lkGB4gASgJEhMKC2NhY2hlZF9mcm9tGB8gASgJEhUKDWZhbGxiYWNrX2Zyb20YICABKAkSKAoFdXNhZ2UYISABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2USDwoHcHJvamVjdBgiIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIscBCgdPdXRjb21lEg8KB3Rhc2tfaWQYASABKAkSLAoFc3RhdGUYAiABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEisKBm91dHB1dBgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGAQgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEQoJZW50cnlfaWRzGAUgAygJEhEKCXBhcmVudF9pZBgGIAEoCSLsAQoKVGFza0ZpbHRlchItCgZzdGF0ZXMYASADKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEhIKCmNhcGFiaWxpdHkYAiABKAkSDQoFYWdlbnQYAyABKAkSOgoGbGFiZWxzGAQgAygLMiouYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tGaWx0ZXIuTGFiZWxzRW50cnkSEAoIdHJhY2VfaWQYBSABKAkSDwoHcm9vdF9pZBgGIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIs0BCglUYXNrRXZlbnQSCwoDc2VxGAEgASgDEg8KB2F0dGVtcHQYAiABKA0SLgoFc3RhdGUYAyABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlSAASFwoNcHJvZ3Jlc3NfanNvbhgEIAEoCUgAEhQKCmRlbHRhX2pzb24YBSABKAlIABINCgNnYXAYBiABKA1IABIsCgdvdXRjb21lGAcgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWVCBgoEZGF0YSqcAQoOQXR0YWNobWVudEtpbmQSHwobQVRUQUNITUVOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGAoUQVRUQUNITUVOVF9LSU5EX0JMT0IQARIYChRBVFRBQ0hNRU5UX0tJTkRfRklMRRACEhkKFUFUVEFDSE1FTlRfS0lORF9CWVRFUxADEhoKFkFUVEFDSE1FTlRfS0lORF9CVUZGRVIQBCqFAgoJVGFza1N0YXRlEhoKFlRBU0tfU1RBVEVfVU5TUEVDSUZJRUQQABIWChJUQVNLX1NUQVRFX1dBSVRJTkcQARIVChFUQVNLX1NUQVRFX1FVRVVFRBACEhcKE1RBU0tfU1RBVEVfQVNTSUdORUQQAxIWChJUQVNLX1NUQVRFX1JVTk5JTkcQBBIYChRUQVNLX1NUQVRFX1NVU1BFTkRFRBAFEhgKFFRBU0tfU1RBVEVfU1VDQ0VFREVEEAYSFQoRVEFTS19TVEFURV9GQUlMRUQQBxIYChRUQVNLX1NUQVRFX1RJTUVEX09VVBAIEhcKE1RBU0tfU1RBVEVfQ0FOQ0VMRUQQCSpeCghQcmlvcml0eRIYChRQUklPUklUWV9VTlNQRUNJRklFRBAAEhEKDVBSSU9SSVRZX0hJR0gQARITCg9QUklPUklUWV9OT1JNQUwQAhIQCgxQUklPUklUWV9MT1cQAyqOAQoMRGVsaXZlcnlNb2RlEh0KGURFTElWRVJZX01PREVfVU5TUEVDSUZJRUQQABIeChpERUxJVkVSWV9NT0RFX0FUX01PU1RfT05DRRABEh8KG0RFTElWRVJZX01PREVfQVRfTEVBU1RfT05DRRACEh4KGkRFTElWRVJZX01PREVfRVhBQ1RMWV9PTkNFEAMquQIKDkF0dGVtcHRPdXRjb21lEh8KG0FUVEVNUFRfT1VUQ09NRV9VTlNQRUNJRklFRBAAEh0KGUFUVEVNUFRfT1VUQ09NRV9TVUNDRUVERUQQARIaChZBVFRFTVBUX09VVENPTUVfRkFJTEVEEAISHQoZQVRURU1QVF9PVVRDT01FX1RJTUVEX09VVBADEhgKFEFUVEVNUFRfT1VUQ09NRV9MT1NUEAQSHAoYQVRURU1QVF9PVVRDT01FX0NBTkNFTEVEEAUSHAoYQVRURU1QVF9PVVRDT01FX1JFTEVBU0VEEAYSHAoYQVRURU1QVF9PVVRDT01FX0RFQ0xJTkVEEAcSHAoYQVRURU1QVF9PVVRDT01FX0RFRkVSUkVEEAgSGgoWQVRURU1QVF9PVVRDT01FX1BBUktFRBAJYgZwcm90bzM");
+  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIoQBCgdQYXlsb2FkEg4KBGpzb24YASABKAlIABIsCgRibG9iGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkpzb25CbG9iSAASMwoLYXR0YWNobWVudHMYAyADKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0YWNobWVudEIGCgRib2R5IjgKB0Jsb2JSZWYSCgoCaWQYASABKAkSDAoEc2l6ZRgCIAEoDRITCgt1bnNhbHRlZF9pZBgDIAEoCSJVCghKc29uQmxvYhIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYSDgoGcHJlZml4GAIgASgJEg4KBnN1ZmZpeBgDIAEoCSKcAQoKQXR0YWNobWVudBIPCgdwb2ludGVyGAEgASgJEikKBGJsb2IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQmxvYlJlZhIwCgRraW5kGAMgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGFjaG1lbnRLaW5kEhIKCm1lZGlhX3R5cGUYBCABKAkSDAoEbmFtZRgFIAEoCSK1AQoHRmFpbHVyZRIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglyZXRyeWFibGUYAyABKAgSDAoEY29kZRgEIAEoCRIUCgxkZXRhaWxzX2pzb24YBSABKAkSDwoHdGFza19pZBgGIAEoCRIqCgVjYXVzZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhUKDWhhbmRsZXJfc3RhY2sYCCABKAkiUAoIU2VsZWN0b3ISDQoFYWdlbnQYASABKAkSEAoIaW5zdGFuY2UYAiABKAkSEgoKYWdlbnRfdGFncxgDIAMoCRIPCgd2ZXJzaW9uGAQgASgJIkIKBVVzYWdlEhQKDGlucHV0X3Rva2VucxgBIAEoBBIVCg1vdXRwdXRfdG9rZW5zGAIgASgEEgwKBGNvc3QYAyABKAEiYgoGQnVkZ2V0EhMKBnRva2VucxgBIAEoBEgAiAEBEhEKBGNvc3QYAiABKAFIAYgBARISCgV0YXNrcxgDIAEoBEgCiAEBQgkKB190b2tlbnNCBwoFX2Nvc3RCCAoGX3Rhc2tzIiUKCEFwcHJvdmFsEgoKAmJ5GAEgASgJEg0KBWF0X21zGAIgASgDIlMKCUJhdGNoSXRlbRINCgViYXRjaBgBIAEoCRILCgNrZXkYAiABKAkSKgoGYnVkZ2V0GAMgASgLMhouYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldCIsCgpBdHRlbXB0UmVmEg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkilAcKCFRhc2tTcGVjEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSKgoFaW5wdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchIVCghkZWxheV9tcxgFIAEoA0gAiAEBEhkKDG1heF9hdHRlbXB0cxgGIAEoBUgBiAEBEhcKCmJhY2tvZmZfbXMYByABKANIAogBARIXCgp0aW1lb3V0X21zGAggASgDSAOIAQESHAoPaWRsZV90aW1lb3V0X21zGAkgASgDSASIAQESHQoQdG90YWxfdGltZW91dF9tcxgKIAEoA0gFiAEBEhIKCmNvbnRleHRfaWQYCyABKAkSOAoGbGFiZWxzGAwgAygLMiguYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjLkxhYmVsc0VudHJ5Ei4KBnBhcmVudBgNIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0UmVmEi4KCHByaW9yaXR5GA4gASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GA8gASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYECABKAkSEgoKZGVwZW5kc19vbhgRIAMoCRIUCgxvcmRlcmluZ19rZXkYEiABKAkSEwoLb25fY29tcGxldGUYEyABKAkSLAoFYmF0Y2gYFCABKAsyHS5hZ2VudHJlYWNoLnRhc2sudjEuQmF0Y2hJdGVtEhIKCnJlcXVlc3RfaWQYFSABKAkSDwoHcHJvamVjdBgWIAEoCRILCgNrZXkYFyABKAkSKgoGYnVkZ2V0GBggASgLMhouYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldBIRCglub3RpY2VfaWQYGSABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfZGVsYXlfbXNCDwoNX21heF9hdHRlbXB0c0INCgtfYmFja29mZl9tc0INCgtfdGltZW91dF9tc0ISChBfaWRsZV90aW1lb3V0X21zQhMKEV90b3RhbF90aW1lb3V0X21zIqICCgdBdHRlbXB0Eg4KBm51bWJlchgBIAEoDRINCgVhZ2VudBgCIAEoCRIQCghpbnN0YW5jZRgDIAEoCRIPCgd2ZXJzaW9uGAQgASgJEhUKDXN0YXJ0ZWRfYXRfbXMYBSABKAMSEwoLZW5kZWRfYXRfbXMYBiABKAMSMwoHb3V0Y29tZRgHIAEoDjIiLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0T3V0Y29tZRIqCgVlcnJvchgIIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhMKBmV2ZW50cxgJIAEoDUgAiAEBEigKBXVzYWdlGAogASgLMhkuYWdlbnRyZWFjaC50YXNrLnYxLlVzYWdlQgkKB19ldmVudHMidgoKV2FpdGluZ0ZvchIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRITCgt1bnRpbF9hdF9tcxgDIAEoAxIRCgluZXh0X3N0ZXAYBCABKAkSEAoIdGFza19pZHMYBSADKAkSDQoFcGxhY2UYBiABKA0ixwgKBFRhc2sSCgoCaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISNAoGbGFiZWxzGAUgAygLMiQuYWdlbnRyZWFjaC50YXNrLnYxLlRhc2suTGFiZWxzRW50cnkSEAoIdHJhY2VfaWQYBiABKAkSEQoJcGFyZW50X2lkGAcgASgJEg8KB3Jvb3RfaWQYCCABKAkSDAoEaG9wcxgJIAEoDRIOCgZjYWxsZXIYCiABKAkSEgoKY29udGV4dF9pZBgLIAEoCRINCgVhZ2VudBgMIAEoCRItCghhdHRlbXB0cxgNIAMoCzIbLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0EhQKDG1heF9hdHRlbXB0cxgOIAEoDRIqCgVpbnB1dBgPIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEisKBm91dHB1dBgQIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGBEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSMwoLd2FpdGluZ19mb3IYEiABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuV2FpdGluZ0ZvchIVCg1jcmVhdGVkX2F0X21zGBMgASgDEhMKC2VuZGVkX2F0X21zGBQgASgDEhAKCGRlbGF5X21zGBUgASgDEi4KCHByaW9yaXR5GBYgASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GBcgASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYGCABKAkSEgoKZGVwZW5kc19vbhgZIAMoCRIUCgxvcmRlcmluZ19rZXkYGiABKAkSEwoLb25fY29tcGxldGUYGyABKAkSDQoFYmF0Y2gYHCABKAkSEAoIcmV0cnlfb2YYHSABKAkSEgoKcmVxdWVzdF9pZBgeIAEoCRITCgtjYWNoZWRfZnJvbRgfIAEoCRIVCg1mYWxsYmFja19mcm9tGCAgASgJEigKBXVzYWdlGCEgASgLMhkuYWdlbnRyZWFjaC50YXNrLnYxLlVzYWdlEg8KB3Byb2plY3QYIiABKAkSCwoDa2V5GCMgASgJEhMKC3JldXNlZF9mcm9tGCQgASgJEi4KCGFwcHJvdmFsGCUgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkFwcHJvdmFsGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEixwEKB091dGNvbWUSDwoHdGFza19pZBgBIAEoCRIsCgVzdGF0ZRgCIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSKwoGb3V0cHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYBCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIRCgllbnRyeV9pZHMYBSADKAkSEQoJcGFyZW50X2lkGAYgASgJIuwBCgpUYXNrRmlsdGVyEi0KBnN0YXRlcxgBIAMoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSEgoKY2FwYWJpbGl0eRgCIAEoCRINCgVhZ2VudBgDIAEoCRI6CgZsYWJlbHMYBCADKAsyKi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlci5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgFIAEoCRIPCgdyb290X2lkGAYgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEizQEKCVRhc2tFdmVudBILCgNzZXEYASABKAMSDwoHYXR0ZW1wdBgCIAEoDRIuCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGVIABIXCg1wcm9ncmVzc19qc29uGAQgASgJSAASFAoKZGVsdGFfanNvbhgFIAEoCUgAEg0KA2dhcBgGIAEoDUgAEiwKB291dGNvbWUYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuT3V0Y29tZUIGCgRkYXRhKpwBCg5BdHRhY2htZW50S2luZBIfChtBVFRBQ0hNRU5UX0tJTkRfVU5TUEVDSUZJRUQQABIYChRBVFRBQ0hNRU5UX0tJTkRfQkxPQhABEhgKFEFUVEFDSE1FTlRfS0lORF9GSUxFEAISGQoVQVRUQUNITUVOVF9LSU5EX0JZVEVTEAMSGgoWQVRUQUNITUVOVF9LSU5EX0JVRkZFUhAEKoUCCglUYXNrU3RhdGUSGgoWVEFTS19TVEFURV9VTlNQRUNJRklFRBAAEhYKElRBU0tfU1RBVEVfV0FJVElORxABEhUKEVRBU0tfU1RBVEVfUVVFVUVEEAISFwoTVEFTS19TVEFURV9BU1NJR05FRBADEhYKElRBU0tfU1RBVEVfUlVOTklORxAEEhgKFFRBU0tfU1RBVEVfU1VTUEVOREVEEAUSGAoUVEFTS19TVEFURV9TVUNDRUVERUQQBhIVChFUQVNLX1NUQVRFX0ZBSUxFRBAHEhgKFFRBU0tfU1RBVEVfVElNRURfT1VUEAgSFwoTVEFTS19TVEFURV9DQU5DRUxFRBAJKl4KCFByaW9yaXR5EhgKFFBSSU9SSVRZX1VOU1BFQ0lGSUVEEAASEQoNUFJJT1JJVFlfSElHSBABEhMKD1BSSU9SSVRZX05PUk1BTBACEhAKDFBSSU9SSVRZX0xPVxADKo4BCgxEZWxpdmVyeU1vZGUSHQoZREVMSVZFUllfTU9ERV9VTlNQRUNJRklFRBAAEh4KGkRFTElWRVJZX01PREVfQVRfTU9TVF9PTkNFEAESHwobREVMSVZFUllfTU9ERV9BVF9MRUFTVF9PTkNFEAISHgoaREVMSVZFUllfTU9ERV9FWEFDVExZX09OQ0UQAyq5AgoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIdChlBVFRFTVBUX09VVENPTUVfVElNRURfT1VUEAMSGAoUQVRURU1QVF9PVVRDT01FX0xPU1QQBBIcChhBVFRFTVBUX09VVENPTUVfQ0FOQ0VMRUQQBRIcChhBVFRFTVBUX09VVENPTUVfUkVMRUFTRUQQBhIcChhBVFRFTVBUX09VVENPTUVfREVDTElORUQQBxIcChhBVFRFTVBUX09VVENPTUVfREVGRVJSRUQQCBIaChZBVFRFTVBUX09VVENPTUVfUEFSS0VEEAliBnByb3RvMw");
 
 /**
  * An input, an output or an entry's content. The mesh hands it on byte for byte. An absent payload is `null`.
@@ -305,6 +305,61 @@ export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
   messageDesc(file_agentreach_task_v1_task, 6);
 
 /**
+ * The most that a tree or a named batch may spend. A field that is absent bounds nothing.
+ *
+ * @generated from message agentreach.task.v1.Budget
+ */
+export type Budget = Message<"agentreach.task.v1.Budget"> & {
+  /**
+   * Input and output tokens together.
+   *
+   * @generated from field: optional uint64 tokens = 1;
+   */
+  tokens?: bigint | undefined;
+
+  /**
+   * @generated from field: optional double cost = 2;
+   */
+  cost?: number | undefined;
+
+  /**
+   * @generated from field: optional uint64 tasks = 3;
+   */
+  tasks?: bigint | undefined;
+};
+
+/**
+ * Describes the message agentreach.task.v1.Budget.
+ * Use `create(BudgetSchema)` to create a new message.
+ */
+export const BudgetSchema: GenMessage<Budget> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 7);
+
+/**
+ * A person's consent to a task that a policy held.
+ *
+ * @generated from message agentreach.task.v1.Approval
+ */
+export type Approval = Message<"agentreach.task.v1.Approval"> & {
+  /**
+   * @generated from field: string by = 1;
+   */
+  by: string;
+
+  /**
+   * @generated from field: int64 at_ms = 2;
+   */
+  atMs: bigint;
+};
+
+/**
+ * Describes the message agentreach.task.v1.Approval.
+ * Use `create(ApprovalSchema)` to create a new message.
+ */
+export const ApprovalSchema: GenMessage<Approval> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 8);
+
+/**
  * A task's place in a named batch.
  *
  * @generated from message agentreach.task.v1.BatchItem
@@ -322,6 +377,13 @@ export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
    * @generated from field: string key = 2;
    */
   key: string;
+
+  /**
+   * Shared by the batch's items and all their descendants.
+   *
+   * @generated from field: agentreach.task.v1.Budget budget = 3;
+   */
+  budget?: Budget | undefined;
 };
 
 /**
@@ -329,7 +391,7 @@ export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
  * Use `create(BatchItemSchema)` to create a new message.
  */
 export const BatchItemSchema: GenMessage<BatchItem> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 7);
+  messageDesc(file_agentreach_task_v1_task, 9);
 
 /**
  * One attempt at one task. Whatever names a superseded attempt is refused.
@@ -355,7 +417,7 @@ export type AttemptRef = Message<"agentreach.task.v1.AttemptRef"> & {
  * Use `create(AttemptRefSchema)` to create a new message.
  */
 export const AttemptRefSchema: GenMessage<AttemptRef> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 8);
+  messageDesc(file_agentreach_task_v1_task, 10);
 
 /**
  * A task as its caller asks for it.
@@ -507,6 +569,28 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
    * @generated from field: string project = 22;
    */
   project: string;
+
+  /**
+   * What a child is called within its parent, which its id should follow from. A task that resumes a failed one finds
+   * the earlier children by it.
+   *
+   * @generated from field: string key = 23;
+   */
+  key: string;
+
+  /**
+   * For this task and all that it leads to.
+   *
+   * @generated from field: agentreach.task.v1.Budget budget = 24;
+   */
+  budget?: Budget | undefined;
+
+  /**
+   * The notice on which its sender acts. It then joins the chain of the handler that published that.
+   *
+   * @generated from field: string notice_id = 25;
+   */
+  noticeId: string;
 };
 
 /**
@@ -514,7 +598,7 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
  * Use `create(TaskSpecSchema)` to create a new message.
  */
 export const TaskSpecSchema: GenMessage<TaskSpec> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 9);
+  messageDesc(file_agentreach_task_v1_task, 11);
 
 /**
  * @generated from message agentreach.task.v1.Attempt
@@ -584,7 +668,7 @@ export type Attempt = Message<"agentreach.task.v1.Attempt"> & {
  * Use `create(AttemptSchema)` to create a new message.
  */
 export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 10);
+  messageDesc(file_agentreach_task_v1_task, 12);
 
 /**
  * Why a task that is not final has not ended.
@@ -639,7 +723,7 @@ export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
  * Use `create(WaitingForSchema)` to create a new message.
  */
 export const WaitingForSchema: GenMessage<WaitingFor> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 11);
+  messageDesc(file_agentreach_task_v1_task, 13);
 
 /**
  * @generated from message agentreach.task.v1.Task
@@ -838,6 +922,25 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
    * @generated from field: string project = 34;
    */
   project: string;
+
+  /**
+   * A child's name within its parent, unless that was derived from the call.
+   *
+   * @generated from field: string key = 35;
+   */
+  key: string;
+
+  /**
+   * The child of an earlier, failed run whose result this one took over without running.
+   *
+   * @generated from field: string reused_from = 36;
+   */
+  reusedFrom: string;
+
+  /**
+   * @generated from field: agentreach.task.v1.Approval approval = 37;
+   */
+  approval?: Approval | undefined;
 };
 
 /**
@@ -845,7 +948,7 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
  * Use `create(TaskSchema)` to create a new message.
  */
 export const TaskSchema: GenMessage<Task> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 12);
+  messageDesc(file_agentreach_task_v1_task, 14);
 
 /**
  * How a task ended.
@@ -895,7 +998,7 @@ export type Outcome = Message<"agentreach.task.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 13);
+  messageDesc(file_agentreach_task_v1_task, 15);
 
 /**
  * All the fields that are set must match.
@@ -943,7 +1046,7 @@ export type TaskFilter = Message<"agentreach.task.v1.TaskFilter"> & {
  * Use `create(TaskFilterSchema)` to create a new message.
  */
 export const TaskFilterSchema: GenMessage<TaskFilter> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 14);
+  messageDesc(file_agentreach_task_v1_task, 16);
 
 /**
  * @generated from message agentreach.task.v1.TaskEvent
@@ -1010,7 +1113,7 @@ export type TaskEvent = Message<"agentreach.task.v1.TaskEvent"> & {
  * Use `create(TaskEventSchema)` to create a new message.
  */
 export const TaskEventSchema: GenMessage<TaskEvent> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 15);
+  messageDesc(file_agentreach_task_v1_task, 17);
 
 /**
  * What an attachment's bytes are given to the receiver as.

@@ -1,0 +1,28 @@
+import type { TaskSpec } from "@agent-reach/protocol/task";
+import type { Roster } from "../fleet/roster.ts";
+import type { Lookup } from "../history/lookup.ts";
+import type { Reader } from "../ledger/reader.ts";
+import type { Submission } from "../rules/rule.ts";
+import type { Scope } from "../scope.ts";
+import type { TaskRecord } from "../task/record.ts";
+
+export interface Inquirer {
+  scope: Scope;
+  reader: Reader;
+  lookup: Lookup;
+  roster: Roster;
+}
+
+/**
+ * Reads what a rule needs before it can admit a task, and notes it in the submission, whose parent has been read
+ * already. For a task that needs no read it gives no promise, and so costs no turn of the event loop.
+ */
+export type Inquiry = (
+  submission: Submission,
+  draft: TaskRecord,
+  spec: TaskSpec,
+  inquirer: Inquirer,
+) => Promise<void> | undefined;
+
+/** Each sees what those before it found. */
+export const inquiries: readonly Inquiry[] = [];
