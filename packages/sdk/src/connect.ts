@@ -17,6 +17,8 @@ import { projects } from "./context/projects.ts";
 import { EntryReader } from "./context/reader.ts";
 import { EntryWriter } from "./context/writer.ts";
 import { diagnosis } from "./diagnosis/diagnosis.ts";
+import { MeshLog } from "./durable/mesh-log.ts";
+import { Steps } from "./durable/steps.ts";
 import type { Mesh } from "./mesh.ts";
 import { Notices } from "./notices/notices.ts";
 import { operations } from "./operations/operations.ts";
@@ -49,7 +51,8 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   const writer = new EntryWriter(connection, reader, read);
   const parts = { connection, read, reader };
   const notices = new Notices(connection, read);
-  const runner = new Runner(connection, caller, reader, read);
+  const steps = new Steps(new MeshLog(connection, caller, read));
+  const runner = new Runner(connection, caller, steps, reader, read);
   const agents = new Set<ServedAgent>();
   let closing = false;
 

@@ -61,6 +61,7 @@ export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from 
 export type { UnreadContent, WalkedEntry, WalkOptions } from "./context/walk.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
+export type { SleepOptions } from "./durable/sleep.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type {

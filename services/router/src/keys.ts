@@ -30,6 +30,8 @@ export const keys = {
   pausedIn: (traceId: string): string => `paused:${traceId}`,
   /** `relation:id` of the tasks that its ending affects. */
   followers: (id: string): string => `followers:${id}`,
+  /** When a step or a keyed child of the task last ended. */
+  advanced: (id: string): string => `advanced:${id}`,
   /** Final tasks whose `onComplete` has yet to be submitted. */
   uncalled: "uncalled",
   /** Names the latest task that runs this one again. */

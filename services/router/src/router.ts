@@ -17,6 +17,7 @@ import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { startNotices } from "./notices/service.ts";
 import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
+import { stepRoute } from "./rules/steps/recall.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
@@ -65,6 +66,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       operatorRoute(started),
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       batchRoute(started),
+      stepRoute(started),
       notices.route,
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),

@@ -71,6 +71,10 @@ export class Attempt implements CurrentTask {
     return this.assignment.fence;
   }
 
+  get mayHaveRun(): boolean {
+    return this.assignment.attempt > 1 || this.requestId !== this.taskId;
+  }
+
   get contextId(): string {
     return this.#lineage?.newest ?? this.assignment.contextId;
   }

@@ -5,6 +5,7 @@ import type { Connection } from "../connection/connection.ts";
 import { runAsTask } from "../connection/current-task.ts";
 import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
 import type { EntryReader } from "../context/reader.ts";
+import type { Steps } from "../durable/steps.ts";
 import type { TransferOptions } from "../payloads/blobs.ts";
 import { type Cargo, writePayload } from "../payloads/cargo.ts";
 import { fetchPayload, roles, showPayload } from "../payloads/receive.ts";
@@ -19,12 +20,14 @@ import { RunningTask } from "./task.ts";
 export class Runner {
   readonly #connection: Connection;
   readonly #caller: Caller;
+  readonly #steps: Steps;
   readonly #context: EntryReader;
   readonly #read: ReadJson;
 
-  constructor(connection: Connection, caller: Caller, context: EntryReader, read: ReadJson) {
+  constructor(connection: Connection, caller: Caller, steps: Steps, context: EntryReader, read: ReadJson) {
     this.#connection = connection;
     this.#caller = caller;
+    this.#steps = steps;
     this.#context = context;
     this.#read = read;
   }
@@ -53,7 +56,7 @@ export class Runner {
       if (attempt.over) return;
 
       attempt.started = true;
-      let output = await handler(input, new RunningTask(attempt, this.#caller, context));
+      let output = await handler(input, new RunningTask(attempt, this.#caller, this.#steps, context));
       if (outputSchema) {
         const checked = await applySchema(outputSchema, output, "output");
         if (checked instanceof ReachError) return fail(attempt, checked);

@@ -3,6 +3,9 @@ import type { CapabilityName, OutputOf } from "../caller/capabilities.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { TaskArguments, TaskOptions } from "../caller/task-options.ts";
 import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
+import { type SleepOptions, sleep } from "../durable/sleep.ts";
+import { actorFor } from "../durable/step-scope.ts";
+import type { Steps } from "../durable/steps.ts";
 import type { UsageReport } from "../values/usage.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -31,6 +34,15 @@ export interface Task {
   usage(used: UsageReport): void;
   /** Sends the task to another instance, spending no attempt. It throws, so that the handler goes no further. */
   decline(reason?: string): never;
+  /**
+   * Runs `work` and records its result, so that a handler which runs again gets that and does not repeat the work.
+   * The result is given as JSON gives it back. If `work` throws, nothing is recorded.
+   */
+  step<Result>(key: string, work: () => Result | PromiseLike<Result>): Promise<Result>;
+  /** The result of the step with this key, or `undefined` if none has been recorded. */
+  recall(key: string): Promise<unknown>;
+  /** Waits with its slot free, for weeks if need be. A handler that runs again waits only for what is left. */
+  sleep(ms: number, options?: SleepOptions): Promise<void>;
   /** Calls a child. While it is awaited, this task is suspended and its slot is free. */
   call<Name extends CapabilityName>(capability: Name, ...rest: TaskArguments<Name>): Promise<OutputOf<Name>>;
   /** Submits a child, which is canceled if it is unfinished when this task ends. */
@@ -52,8 +64,9 @@ export class RunningTask implements Task {
   readonly project: string | undefined;
   readonly #attempt: Attempt;
   readonly #children: Caller;
+  readonly #steps: Steps;
 
-  constructor(attempt: Attempt, children: Caller, context: ContextEntry | HiddenEntry | undefined) {
+  constructor(attempt: Attempt, children: Caller, steps: Steps, context: ContextEntry | HiddenEntry | undefined) {
     const { assignment } = attempt;
     this.id = assignment.taskId;
     this.attempt = assignment.attempt;
@@ -65,6 +78,7 @@ export class RunningTask implements Task {
     this.context = context;
     this.#attempt = attempt;
     this.#children = children;
+    this.#steps = steps;
   }
 
   get signal(): AbortSignal {
@@ -87,13 +101,25 @@ export class RunningTask implements Task {
     return (reason = "no reason was given") => this.#attempt.decline(reason);
   }
 
+  get step(): Task["step"] {
+    return ((key: string, work: () => unknown) => this.#steps.step(actorFor(this.#attempt), key, work)) as Task["step"];
+  }
+
+  get recall(): Task["recall"] {
+    return (key) => this.#steps.recall(actorFor(this.#attempt), key);
+  }
+
+  get sleep(): Task["sleep"] {
+    return (ms, options) => sleep(this.#children, actorFor(this.#attempt), ms, options);
+  }
+
   get call(): Task["call"] {
     return ((capability: string, input: unknown, options?: TaskOptions) =>
-      this.#children.call(capability, input, options, this.#attempt)) as Task["call"];
+      this.#children.call(capability, input, options, actorFor(this.#attempt))) as Task["call"];
   }
 
   get submit(): Task["submit"] {
     return ((capability: string, input: unknown, options?: TaskOptions) =>
-      this.#children.submit(capability, input, options, this.#attempt)) as Task["submit"];
+      this.#children.submit(capability, input, options, actorFor(this.#attempt))) as Task["submit"];
   }
 }

@@ -1,7 +1,8 @@
-import { pause, type ReachError } from "@agent-reach/protocol";
+import { builtIn, pause, type ReachError } from "@agent-reach/protocol";
 import { onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
+import type { LineageChange } from "../connection/lineage.ts";
 import type { Shipped } from "../payloads/cargo.ts";
 import { Departures } from "../payloads/departures.ts";
 import type { ReadJson } from "../values/json.ts";
@@ -68,6 +69,17 @@ export class Caller {
     if (this.#mustWait(draft)) this.#sendInTurn(draft, "submit", resolve, failed);
     else new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
     return draft.bytes + (draft.cargo?.bytes ?? 0);
+  }
+
+  /** Resolves once the step is stored. */
+  submitStep(key: string, result: unknown, entries: LineageChange | undefined, task: CurrentTask): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const draft = this.#draft(builtIn.step, result, { key, context: null }, task);
+      draft.spec.stepEntries = entries;
+      if (entries) draft.bytes += JSON.stringify(entries).length;
+      if (this.#mustWait(draft)) this.#sendInTurn(draft, "submit", resolve, reject);
+      else new Pending(this.#parts, draft.id, resolve, reject).submit(draft);
+    });
   }
 
   async *stream(

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { deliveries, packPayload, priorities, ReachError, toPayload, uuidOf } from "@agent-reach/protocol";
+import { childId, deliveries, packPayload, priorities, ReachError, toPayload } from "@agent-reach/protocol";
 import type { TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
@@ -142,9 +142,4 @@ function defaultKey(parent: CurrentTask, spec: Spec, contextId: string, json: st
   const target = JSON.stringify([capability, agent, instance, agentTags, version, contextId, project]);
   const fingerprint = createHash("sha256").update(target).update(json).digest("hex");
   return `${fingerprint}#${parent.occurrence(fingerprint)}`;
-}
-
-/** Changing how it is made would make running parents start their children twice. */
-function childId(parentId: string, key: string): string {
-  return uuidOf(createHash("sha256").update(`${parentId}/${key}`).digest());
 }

@@ -10,6 +10,8 @@ export interface CurrentTask {
   /** Its `taskId`, unless the task runs another again. */
   readonly requestId: string;
   readonly fence: string;
+  /** Whether an earlier attempt, or an earlier run, may have recorded steps. */
+  readonly mayHaveRun: boolean;
   /** What a child carries: the newest entry that this run wrote, or else the task's. Empty if there is neither. */
   readonly contextId: string;
   readonly lineage: Lineage;
@@ -21,8 +23,8 @@ export interface CurrentTask {
   blameChild(error: ReachError): void;
   /** Takes note of a task that it waited for. If that is its child, its next entry builds on what that wrote last. */
   heardOf(outcome: Outcome): void;
-  /** How often this run has asked for `fingerprint`, counting this time. */
-  occurrence(fingerprint: string): number;
+  /** How often this run has asked for `fingerprint`, counting this time. Each step counts apart, and marks its count. */
+  occurrence(fingerprint: string): number | string;
   /**
    * Reports the handler as suspended until the function that this gives is called, which must be done once.
    * `interrupt` is called if the attempt is aborted before that; if it already is, this throws the reason.

@@ -1,4 +1,4 @@
-import { checkName, frameBytes, ReachError } from "@agent-reach/protocol";
+import { builtIn, checkName, frameBytes, ReachError } from "@agent-reach/protocol";
 import type { ArchivedTask, SearchTasksRequest } from "@agent-reach/protocol/history";
 import type { TaskFilter } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
@@ -46,6 +46,7 @@ function conditionsOf({ states, capability, agent, labels, traceId, rootId }: Ta
   // Literals, so that the planner can tell when the index of tasks that did not succeed has them all.
   if (states.length > 0) conditions.push(sql`state in (${sql.join([...new Set(states)].map(sql.lit))})`);
   if (capability) conditions.push(sql`capability = ${named("capability", capability)}`);
+  else if (!traceId && !rootId) conditions.push(sql`capability not in (${sql.join(Object.values(builtIn))})`);
   if (agent) conditions.push(sql`agent = ${named("agent", agent)}`);
   if (traceId) conditions.push(sql`trace_id = ${named("trace", traceId)}`);
   if (rootId) conditions.push(sql`(id = ${named("root", rootId)} or root_id = ${rootId})`);

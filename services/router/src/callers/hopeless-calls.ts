@@ -1,5 +1,5 @@
 // A submit waits for as long as it takes, but somebody is waiting on a call: one that nothing can run is failed.
-import { type FailureData, quote } from "@agent-reach/protocol";
+import { type FailureData, isBuiltIn, quote } from "@agent-reach/protocol";
 import type { Controls } from "../controls/controls.ts";
 import { explainAbsence } from "../fleet/absence.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
@@ -36,7 +36,7 @@ export async function failHopeless(
   const unmatched: string[] = [];
   const broken: string[] = [];
   for (const [id, call] of calls) {
-    if (!call.demand) continue;
+    if (!call.demand || isBuiltIn(call.demand.capability)) continue;
     if (openBreakers(call.demand, world)) broken.push(id);
     call.unmatchedSince = world.roster.match(call.demand).seats.length === 0 ? (call.unmatchedSince ?? now) : undefined;
     if (call.unmatchedSince === undefined || now - call.unmatchedSince < noAgentMs) continue;

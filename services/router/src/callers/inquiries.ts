@@ -3,6 +3,7 @@ import type { Roster } from "../fleet/roster.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Submission } from "../rules/rule.ts";
+import { setResultAside } from "../rules/steps/stored.ts";
 import type { Scope } from "../scope.ts";
 import type { TaskRecord } from "../task/record.ts";
 
@@ -25,4 +26,4 @@ export type Inquiry = (
 ) => Promise<void> | undefined;
 
 /** Each sees what those before it found. */
-export const inquiries: readonly Inquiry[] = [];
+export const inquiries: readonly Inquiry[] = [setResultAside];

@@ -132,7 +132,7 @@ export class Submitter {
         if ((await roster.refresh().catch(() => roster.current)) === judged) throw refusal;
         return this.#parts.ledger.create(draft, submission, reread);
       });
-      if (!task) await this.#checkRepeat(spec, input);
+      if (!task) await this.#checkRepeat(spec, submission.input);
       return { id: spec.id, duplicate: false, record: task?.record };
     } catch (refusal) {
       if (!(refusal instanceof Duplicate)) throw refusal;

@@ -5,6 +5,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
+import { advanceKeyOf } from "../rules/steps/advance.ts";
 import type { Scope } from "../scope.ts";
 import { listingsOf } from "../task/listings.ts";
 import { stateCodes } from "../task/message.ts";
@@ -135,6 +136,8 @@ export class Archiver {
         ttlMs: this.#scope.limits.stubMs,
       });
       payloads.push(keys.input(id), keys.output(id));
+      const advance = advanceKeyOf(task.record);
+      if (advance) payloads.push(advance);
       for (const index of listingsOf(task.record)) members.get(index)?.push(id) ?? members.set(index, [id]);
     }
     writes.push({ op: "delete", keys: payloads });

@@ -1,4 +1,4 @@
-import { checkId, checkName, frameBytes, quote, ReachError } from "@agent-reach/protocol";
+import { checkId, checkName, frameBytes, isBuiltIn, quote, ReachError } from "@agent-reach/protocol";
 import { HistoryService } from "@agent-reach/protocol/history";
 import type { ListTasksRequest } from "@agent-reach/protocol/router";
 import { type TaskFilter, TaskFilterSchema, TaskState } from "@agent-reach/protocol/task";
@@ -85,7 +85,8 @@ function matches(task: Task, { states, capability, agent, labels, traceId, rootI
   const { record } = task;
   return (
     (states.length === 0 || states.includes(stateCodes[stateOf(task)])) &&
-    (!capability || capability === record.capability) &&
+    // Steps, sleeps and questions are parts of their task, and are shown only to who looks inside it.
+    (capability ? capability === record.capability : Boolean(traceId || rootId) || !isBuiltIn(record.capability)) &&
     (!agent || agent === agentOf(task)) &&
     (!traceId || traceId === record.traceId) &&
     (!rootId || rootId === record.rootId || rootId === record.id) &&

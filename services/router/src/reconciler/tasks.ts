@@ -1,3 +1,4 @@
+import { isBuiltIn } from "@agent-reach/protocol";
 import type { Listing } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Amendment } from "../task/event.ts";
@@ -68,7 +69,9 @@ const restart: Amendment = {
 
 /** Tasks outlive a capability that is forgotten, and a fallback need not be registered. Nothing else leads to their queues. */
 async function noteUnregistered({ roster, committer }: ReconcilerParts, tasks: Task[]): Promise<void> {
-  const names = new Set(tasks.map(({ record }) => record.capability).filter((name) => !roster.current.knows(name)));
+  const names = new Set(
+    tasks.map(({ record }) => record.capability).filter((name) => !isBuiltIn(name) && !roster.current.knows(name)),
+  );
   if (names.size === 0) return;
   const writes = [...names].map((member) => ({ op: "add", index: keys.unregistered, member, score: 0 }) as const);
   await committer.commit({ guards: [], writes });

@@ -23,6 +23,8 @@ import { rerun } from "./rerun/rule.ts";
 import { retry } from "./retry/rule.ts";
 import { gather, type Rules } from "./rule.ts";
 import { schemas } from "./schemas/rule.ts";
+import { advance } from "./steps/advance.ts";
+import { steps } from "./steps/rule.ts";
 import { totalTimeout } from "./total-timeout/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
@@ -39,6 +41,8 @@ export const rules: Rules = gather([
   queueBounds,
   totalTimeout,
   dependencies,
+  steps,
+  advance,
   delay,
   retry,
   decline,

@@ -46,6 +46,8 @@ export interface Submission extends Sequel {
   input: string;
   /** The input, parsed. */
   value: unknown;
+  /** What a step was submitted with, which is stored as its output and not as its input. */
+  stepResult?: string | undefined;
   idempotencyKey: string | undefined;
   batch: BatchItem | undefined;
   /** The attempt that asks for this task, and its task as just read. */

@@ -30,7 +30,7 @@ export interface Origin {
 }
 
 /** A key that an SDK made of a call's digest tells people nothing. */
-const derivedKey = /^[0-9a-f]{64}#\d+$/;
+const derivedKey = /^[0-9a-f]{64}#\d+(@[0-9a-f]{32})?$/;
 const noOptions: PolicyOptions = {};
 
 /** Checks a caller's options, puts them between its policy's defaults and what that enforces, and gives the record. */

@@ -3,8 +3,9 @@ import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
 import { type AttemptOutcome, handBacks } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
+import { forgivenLosses } from "../steps/advance.ts";
 
-/** A hand-back spends no attempt, but each one is recorded, and a record must stay small. */
+/** A hand-back or a forgiven loss spends no attempt, but each one is recorded, and a record must stay small. */
 const maxHandBacks = maxAttemptsLimit;
 
 const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
@@ -28,8 +29,9 @@ export const retry: Rule = {
       }
       return verdict;
     }
-    const spent = record.attempts.length - handedBack + 1;
-    if (!("error" in ending && ending.error.retryable) || spent >= record.maxAttempts) return { ending, again: false };
+    if (!("error" in ending && ending.error.retryable)) return { ending, again: false };
+    const spent = record.attempts.length - handedBack - Math.min(forgivenLosses(change), maxHandBacks) + 1;
+    if (spent >= record.maxAttempts) return { ending, again: false };
     record.retryAt = world.now + backoffAfter(spent, change);
     return verdict;
   },

@@ -1,0 +1,28 @@
+import { builtIn, isBuiltIn, quote, ReachError } from "@agent-reach/protocol";
+import type { Rule } from "../rule.ts";
+
+const handlerCalls: Record<string, string> = {
+  [builtIn.step]: "task.step",
+  [builtIn.sleep]: "task.sleep",
+  [builtIn.ask]: "task.ask",
+};
+
+/** A step is a child that has succeeded by the time that it is stored, and a sleep is one that its clock ends. */
+export const steps: Rule = {
+  admit(change, { parent, stepResult }) {
+    const { capability } = change.record;
+    if (!isBuiltIn(capability)) return;
+    if (!parent) {
+      const message = `${quote(capability)} is built in, and exists only as the child of a running task`;
+      throw new ReachError("INVALID_ARGUMENT", `${message}; use ${handlerCalls[capability]} inside a handler`);
+    }
+    if (stepResult !== undefined) change.foregone ??= { state: "succeeded", output: stepResult };
+  },
+
+  gate({ record: { capability, createdAt, delayMs = 0 }, world }) {
+    if (capability !== builtIn.sleep) return undefined;
+    const until = createdAt + delayMs;
+    if (world.now >= until) return { state: "succeeded", output: "null" };
+    return { reason: "sleep", message: `it is a sleep of ${delayMs} ms`, until };
+  },
+};
