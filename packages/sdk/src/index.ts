@@ -73,6 +73,7 @@ export type {
   DryRunOptions,
   ListDeadLettersOptions,
   ReplayOutcome,
+  RetryOptions,
 } from "./operations/dead-letters.ts";
 export type { DrainOptions, DrainOutcome } from "./operations/drain.ts";
 export type { Pause, PauseOutcome, PauseTarget, ResumeOutcome } from "./operations/pauses.ts";

@@ -1,5 +1,5 @@
 import { ReachError } from "@agent-reach/protocol";
-import type { DeadLetter, DeadLetterSelection } from "@agent-reach/sdk";
+import type { DeadLetter, DeadLetterSelection, RetryOptions } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { wholeNumber } from "../input/flag-values.ts";
@@ -8,6 +8,7 @@ import {
   addSelectionFlags,
   type FilterFlags,
   filterOf,
+  fromStartHelp,
   type SelectionFlags,
   selectionOf,
 } from "../operations/letter-flags.ts";
@@ -40,7 +41,9 @@ export function define(program: Command): void {
       'reach dead-letters replay "$TASK_ID"',
       "reach dead-letters replay --capability order.create --reason TIMED_OUT --dry-run",
     ]),
-  ).action((ids: string[], _own, command: Command) => replay(selectionOf(ids, command), command.optsWithGlobals()));
+  )
+    .option("--from-start", fromStartHelp)
+    .action((ids: string[], _own, command: Command) => replay(selectionOf(ids, command), command.optsWithGlobals()));
   addSelectionFlags(
     defineClientCommand(letters, "drop", "Take dead letters off the list; their tasks stay in history", [
       "reach dead-letters drop --until 7d",
@@ -67,9 +70,9 @@ function show(id: string, flags: ClientFlags): Promise<void> {
   });
 }
 
-function replay(selection: DeadLetterSelection, flags: SelectionFlags): Promise<void> {
+function replay(selection: DeadLetterSelection, flags: SelectionFlags & RetryOptions): Promise<void> {
   return withMesh(flags, async (mesh) => {
-    const replays = await mesh.deadLetters.replayMany(selection, { dryRun: flags.dryRun });
+    const replays = await mesh.deadLetters.replayMany(selection, { dryRun: flags.dryRun, fromStart: flags.fromStart });
     const letters = replays.filter(({ error }) => !error).map(({ letter }) => letter);
     if (flags.json) await printJson(replays.map(({ letter, task, error }) => ({ ...letter, newId: task?.id, error })));
     else if (flags.dryRun) await printOutcome(letters, "Would replay");

@@ -65,3 +65,5 @@ function parseMoment(text: string): Date {
   if (!Number.isNaN(moment.getTime())) return moment;
   throw new InvalidArgumentError("give a duration, such as 2h, or a time with its zone, such as 2030-01-31T09:00Z");
 }
+
+export const fromStartHelp = "reuse none of the steps and children that succeeded in the failed run";

@@ -5,17 +5,17 @@ import type { Caller } from "../caller/caller.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { Connection } from "../connection/connection.ts";
 import { checkOptions, flag } from "../values/options.ts";
-import type { DeadLetter, DeadLetters, DryRunOptions, ReplayOutcome } from "./dead-letters.ts";
+import type { DeadLetter, DeadLetters, ReplayOutcome, RetryOptions } from "./dead-letters.ts";
 import { chunksOf, getLetter, listLetters, selectLetters } from "./find-letters.ts";
 
 const { method } = OperatorService;
 
 export function deadLetters(connection: Connection, caller: Caller): DeadLetters {
   /** Gives each replay its task or its error. If the mesh goes away, what was done until then is still known. */
-  async function send(replays: ReplayOutcome[]): Promise<void> {
+  async function send(replays: ReplayOutcome[], { fromStart }: RetryOptions): Promise<void> {
     let outage: ReachError | undefined;
     for (const chunk of chunksOf(replays)) {
-      const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7() })) };
+      const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7(), fromStart })) };
       const response = outage
         ? undefined
         : await connection.unary(method.replayDeadLetters, request).catch((error) => {
@@ -30,10 +30,10 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
     }
   }
 
-  async function replayAll(replays: ReplayOutcome[]): Promise<void> {
+  async function replayAll(replays: ReplayOutcome[], options: RetryOptions): Promise<void> {
     // Times are in milliseconds, so a task may have come just before one that it depends on.
     for (let left = replays; left.length > 0; ) {
-      await send(left);
+      await send(left, options);
       if (!left.some(({ task }) => task)) return;
       left = left.filter(({ error }) => hasReason(error, "DEPENDENCY_FAILED"));
     }
@@ -48,9 +48,10 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
     return letters.filter(({ id }) => dropped.has(id));
   }
 
-  async function replayOne(id: string): Promise<TaskHandle> {
+  async function replayOne(id: string, options: RetryOptions = {}): Promise<TaskHandle> {
+    checkOptions("replay", options, { fromStart: flag });
     const replay: ReplayOutcome = { letter: await getLetter(connection, id) };
-    await send([replay]);
+    await send([replay], options);
     if (!replay.task) throw replay.error;
     return replay.task;
   }
@@ -60,21 +61,16 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
     get: (id) => getLetter(connection, id),
     replay: replayOne as DeadLetters["replay"],
     async replayMany(selection, options = {}) {
-      const dryRun = isDryRun("replayMany", options);
+      checkOptions("replayMany", options, { dryRun: flag, fromStart: flag });
       const replays = (await selectLetters(connection, "replayMany", selection)).map((letter) => ({ letter }));
-      if (!dryRun) await replayAll(replays);
+      if (!options.dryRun) await replayAll(replays, options);
       return replays;
     },
     drop: async (id) => void (await dropAll([await getLetter(connection, id)])),
     async dropMany(selection, options = {}) {
-      const dryRun = isDryRun("dropMany", options);
+      checkOptions("dropMany", options, { dryRun: flag });
       const letters = await selectLetters(connection, "dropMany", selection);
-      return dryRun ? letters : dropAll(letters);
+      return options.dryRun ? letters : dropAll(letters);
     },
   };
-}
-
-function isDryRun(owner: string, options: DryRunOptions): boolean {
-  checkOptions(owner, options, { dryRun: flag });
-  return options.dryRun === true;
 }

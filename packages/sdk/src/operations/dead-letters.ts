@@ -53,6 +53,11 @@ export interface DryRunOptions {
   dryRun?: boolean | undefined;
 }
 
+export interface RetryOptions {
+  /** Reuses none of the steps, sleeps, answers and children that succeeded in the run that failed. */
+  fromStart?: boolean | undefined;
+}
+
 /** It has a `task` or an `error`; in a dry run, neither. */
 export interface ReplayOutcome {
   letter: DeadLetter;
@@ -70,9 +75,9 @@ export interface DeadLetters {
   /** Like `replay` and `drop`, it fails with `NOT_FOUND` unless the task is a dead letter now. */
   get(id: string): Promise<DeadLetter>;
   /** As `mesh.retry`, but of two replays at once, only one runs the task. */
-  replay<Output = unknown>(id: string): Promise<TaskHandle<Output>>;
+  replay<Output = unknown>(id: string, options?: RetryOptions): Promise<TaskHandle<Output>>;
   /** Replays those that are there when it starts, oldest task first. Dependents wait for the new tasks. */
-  replayMany(selection: DeadLetterSelection, options?: DryRunOptions): Promise<ReplayOutcome[]>;
+  replayMany(selection: DeadLetterSelection, options?: DryRunOptions & RetryOptions): Promise<ReplayOutcome[]>;
   /** The task stays in history. */
   drop(id: string): Promise<void>;
   /** Gives those that it dropped. */

@@ -3,9 +3,9 @@ import { v7 } from "uuid";
 import type { Caller } from "../caller/caller.ts";
 import type { TaskHandle } from "../caller/handle.ts";
 import type { Connection } from "../connection/connection.ts";
-import { id } from "../values/options.ts";
+import { checkOptions, flag, id } from "../values/options.ts";
 import { deadLetters } from "./dead-letter-calls.ts";
-import type { DeadLetters } from "./dead-letters.ts";
+import type { DeadLetters, RetryOptions } from "./dead-letters.ts";
 import { type DrainOptions, type DrainOutcome, drain } from "./drain.ts";
 import {
   listPauses,
@@ -22,9 +22,10 @@ export interface Operations {
 
   /**
    * Runs a final task again as a new root task, with the same input, options and `requestId` but no delay, and
-   * removes its dead letter. A dependency that did not succeed must have been retried first.
+   * removes its dead letter. A dependency that did not succeed must have been retried first. Unless the task
+   * succeeded, the new one resumes it: what succeeded in it is reused, and only the rest runs.
    */
-  retry<Output = unknown>(id: string): Promise<TaskHandle<Output>>;
+  retry<Output = unknown>(id: string, options?: RetryOptions): Promise<TaskHandle<Output>>;
 
   /** Once it resolves, no router gives an agent work for the target. What runs goes on, and submits are stored. */
   pause(target: PauseTarget): Promise<PauseOutcome>;
@@ -40,9 +41,11 @@ export interface Operations {
 }
 
 export function operations(connection: Connection, caller: Caller): Operations {
-  async function retry(taskId: string): Promise<TaskHandle> {
+  async function retry(taskId: string, options: RetryOptions = {}): Promise<TaskHandle> {
     id("the task's id", taskId);
-    const { newTaskId } = await connection.unary(OperatorService.method.retryTask, { taskId, newTaskId: v7() });
+    checkOptions("retry", options, { fromStart: flag });
+    const request = { taskId, newTaskId: v7(), fromStart: options.fromStart };
+    const { newTaskId } = await connection.unary(OperatorService.method.retryTask, request);
     return caller.handle(newTaskId);
   }
 

@@ -2,6 +2,7 @@ import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Roster } from "../fleet/roster.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Reader } from "../ledger/reader.ts";
+import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
 import { setResultAside } from "../rules/steps/stored.ts";
 import type { Scope } from "../scope.ts";
@@ -26,4 +27,4 @@ export type Inquiry = (
 ) => Promise<void> | undefined;
 
 /** Each sees what those before it found. */
-export const inquiries: readonly Inquiry[] = [setResultAside];
+export const inquiries: readonly Inquiry[] = [setResultAside, findEarlierRun];

@@ -106,6 +106,8 @@ export class Submitter {
       unarchived: archiver.backlog,
       ticket: sequel?.ticket,
       retryOf: sequel?.retryOf,
+      fromStart: sequel?.fromStart,
+      reused: sequel?.reused,
       failure: sequel?.failure,
     };
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);

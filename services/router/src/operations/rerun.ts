@@ -26,6 +26,7 @@ export interface Rerun {
   caller: string;
   /** As a `Sequel`'s. */
   ticket?: Listing | undefined;
+  fromStart?: boolean | undefined;
   batch?: BatchItem | undefined;
 }
 
@@ -46,7 +47,11 @@ export async function rerun(parts: RerunParts, final: FinalTask, again: Rerun): 
     const current = await Promise.all(record.dependsOn.map((id) => currentDependency(parts, record, id)));
     spec.dependsOn = current.filter((id) => id !== undefined);
   }
-  return parts.submitter.submit(spec, again.caller, { retryOf: record, ticket: again.ticket });
+  return parts.submitter.submit(spec, again.caller, {
+    retryOf: record,
+    ticket: again.ticket,
+    fromStart: again.fromStart,
+  });
 }
 
 function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {

@@ -9,10 +9,12 @@ interface Retry {
   taskId: string;
   /** The router makes one if it is empty. */
   newTaskId: string;
+  fromStart: boolean;
 }
 
 interface Prepared {
   id: string;
+  fromStart: boolean;
   /** Undefined if the new task is there already, as when the request is a repeat. */
   final: FinalTask | undefined;
 }
@@ -48,16 +50,21 @@ export async function replayDeadLetters(
   return Promise.all(results);
 }
 
-async function prepare(parts: RerunParts, { taskId, newTaskId }: Retry): Promise<Prepared> {
+async function prepare(parts: RerunParts, { taskId, newTaskId, fromStart }: Retry): Promise<Prepared> {
   const id = newTaskId || uuid();
   checkId("the new task's id", id);
   const existing = await parts.reader.task(id);
   if (id === taskId || (existing && existing.record.retryOf !== taskId)) {
     throw new ReachError("IDEMPOTENCY_CONFLICT", `the id ${id} is another task's; give each retry a new one`);
   }
-  return { id, final: existing ? undefined : await findFinal(parts, taskId) };
+  return { id, fromStart, final: existing ? undefined : await findFinal(parts, taskId) };
 }
 
-async function submit(parts: RerunParts, { id, final }: Prepared, caller: string, ticket?: Listing): Promise<string> {
-  return final ? (await rerun(parts, final, { id, caller, ticket })).id : id;
+async function submit(
+  parts: RerunParts,
+  { id, fromStart, final }: Prepared,
+  caller: string,
+  ticket?: Listing,
+): Promise<string> {
+  return final ? (await rerun(parts, final, { id, caller, ticket, fromStart })).id : id;
 }

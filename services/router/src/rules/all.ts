@@ -20,6 +20,7 @@ import { queueBounds } from "./queue-bounds/rule.ts";
 import { quotas } from "./quotas/rule.ts";
 import { references } from "./references/rule.ts";
 import { rerun } from "./rerun/rule.ts";
+import { resume } from "./resume/rule.ts";
 import { retry } from "./retry/rule.ts";
 import { gather, type Rules } from "./rule.ts";
 import { schemas } from "./schemas/rule.ts";
@@ -33,6 +34,7 @@ export const rules: Rules = gather([
   delivery,
   children,
   rerun,
+  resume,
   batch,
   idempotency,
   knownCapability,

@@ -7,6 +7,7 @@ import type { Offering } from "../fleet/card.ts";
 import type { Change } from "../task/change.ts";
 import type { Conclusion, Ending, TaskEvent } from "../task/event.ts";
 import type { Task, TaskRecord, Wait } from "../task/record.ts";
+import type { Reused } from "./resume/rule.ts";
 
 /**
  * A feature of the router. Each hook is pure: it reads what it is given, and adds to the change that is being
@@ -66,6 +67,9 @@ export interface Sequel {
   ticket?: Listing | undefined;
   /** The final task that this one runs again. */
   retryOf?: TaskRecord | undefined;
+  /** It reuses nothing that `retryOf` did. */
+  fromStart?: boolean | undefined;
+  reused?: Reused | undefined;
   traceId?: string | undefined;
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */
   failure?: FailureData | undefined;

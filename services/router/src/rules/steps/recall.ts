@@ -17,11 +17,14 @@ import type { Space } from "../../space.ts";
 import type { Spaces } from "../../spaces.ts";
 import { currentAttempt } from "../../task/attempt.ts";
 import { askedFor, type TaskRecord } from "../../task/record.ts";
+import { takeOverStep } from "../resume/steps.ts";
 import { entriesOf } from "./stored.ts";
 
 /** An entry's id, or an error's message, with its framing. */
 const idBytes = 80;
 const errorBytes = 1024;
+/** History gives each with its result, whatever its size. */
+const maxTakenOver = 64;
 
 export function stepRoute(spaces: Spaces): Route {
   return route(StepService, {
@@ -36,9 +39,10 @@ export function stepRoute(spaces: Spaces): Route {
       for (const key of keys) checkName("a step's key", key);
       const space = spaces.of(principal);
       const { record } = currentAttempt(attempt, await space.reader.task(attempt.taskId));
-      const children = await Promise.all(
-        keys.map(async (key) => (await space.reader.task(childId(record.id, key)))?.record),
-      );
+      const { id, resumes } = record;
+      const childOf = async (key: string): Promise<TaskRecord | undefined> =>
+        (await space.reader.task(childId(id, key)))?.record ?? (resumes && takeOverStep(space, resumes, attempt, key));
+      const children = await Promise.all((resumes ? keys.slice(0, maxTakenOver) : keys).map(childOf));
       const [fitting = []] = splitBatch(children, bytesOf, frameBytes);
       return { steps: await Promise.all(fitting.map((child) => (child ? recalled(space, child) : {}))) };
     },
