@@ -34,6 +34,7 @@ export function describeTask(task: TaskInfo): string {
     batch: task.batch,
     "retry of": task.retryOf,
     "request id": task.requestId === task.id ? undefined : task.requestId,
+    "reused from": task.reusedFrom,
     "cached from": task.cachedFrom,
     "fallback from": task.fallbackFrom,
     selector: pairs(task.selector),

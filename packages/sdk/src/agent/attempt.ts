@@ -38,6 +38,8 @@ export class Attempt implements CurrentTask {
   suspensionSent = false;
   usageSent: Usage | undefined;
   resultSent = false;
+  /** A step has finished, and the router has not been told. */
+  stepped = false;
   readonly #owner: AttemptOwner;
   #abortReason: ReachError | undefined;
   #controller: AbortController | undefined;
@@ -152,6 +154,12 @@ export class Attempt implements CurrentTask {
       this.#runningSteps--;
       if (this.#waits?.size) this.#waitsChanged();
     };
+  }
+
+  finishedStep(): void {
+    if (this.over) return;
+    this.stepped = true;
+    this.#owner.changed(this);
   }
 
   addUsage(used: UsageReport): void {

@@ -9,6 +9,7 @@ import { Slots } from "./slots.ts";
 
 type Frame = {
   accepts: string[];
+  stepped: string[];
   suspensions: { fence: string; suspended: boolean }[];
   events: { fence: string; number: number; data: BufferedEvent["data"] }[];
   usages: { fence: string; total: { inputTokens: bigint; outputTokens: bigint; cost: number } }[];
@@ -144,12 +145,14 @@ export class Attempts implements AttemptOwner {
   }
 
   #takeFrame(): Frame {
-    const frame: Frame = { accepts: [], suspensions: [], events: [], usages: [], results: [] };
+    const frame: Frame = { accepts: [], stepped: [], suspensions: [], events: [], usages: [], results: [] };
     let bytes = 0;
     for (const attempt of this.#changed) {
       if (this.#parking) attempt.parkIfSuspended();
       const { fence, events, usage, result } = attempt;
       bytes += attemptBytes;
+      if (attempt.stepped) frame.stepped.push(fence);
+      attempt.stepped = false;
       if (usage && usage !== attempt.usageSent) {
         const { inputTokens, outputTokens, cost } = usage;
         frame.usages.push({

@@ -33,6 +33,8 @@ export interface CurrentTask {
   suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void;
   /** Keeps the handler from counting as suspended, and so from being parked, until the function that this gives is called. */
   beginStep(): () => void;
+  /** Restarts the idle timeout. */
+  finishedStep(): void;
 }
 
 export interface ActOptions {

@@ -83,6 +83,10 @@ export class StepScope implements CurrentTask {
     return this.outer.beginStep();
   }
 
+  finishedStep(): void {
+    this.outer.finishedStep();
+  }
+
   /** The step is recorded, or has failed. */
   close(): void {
     this.#open = false;

@@ -67,6 +67,7 @@ export class Steps {
         step = { result: await this.#log.record(outer, key, { result, entries }), entries };
       }
       if (step.entries) outer.lineage.merge(step.entries);
+      outer.finishedStep();
       return step.result;
     } finally {
       scope.close();

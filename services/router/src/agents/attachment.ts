@@ -73,6 +73,7 @@ export class Attachment implements Load, Owner {
     for (const fence of frame.accepts) attempts.accept(fence);
     for (const { fence, suspended } of frame.suspensions) attempts.suspend(fence, suspended);
     for (const event of frame.events) attempts.emit(event);
+    for (const fence of frame.stepped) attempts.noteStep(fence);
     for (const report of frame.usages) attempts.noteUsage(report);
     if (frame.lingering !== undefined) attempts.lingering.reported = frame.lingering;
     for (const result of frame.results) attempts.finish(result);

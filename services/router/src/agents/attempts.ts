@@ -85,6 +85,10 @@ export class Attempts {
     if (attempt.task.record.delivery && this.#owner.awaitsStart && !attempt.over) void this.#confirmStart(attempt);
   }
 
+  noteStep(fence: string): void {
+    this.#held.get(fence)?.showedLife(performance.now());
+  }
+
   noteUsage({ fence, total }: UsageReport): void {
     const attempt = this.#held.get(fence);
     if (attempt && total) attempt.uncharged = usageOf(total);

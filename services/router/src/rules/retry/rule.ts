@@ -7,6 +7,8 @@ import { forgivenLosses } from "../steps/advance.ts";
 
 /** A hand-back or a forgiven loss spends no attempt, but each one is recorded, and a record must stay small. */
 const maxHandBacks = maxAttemptsLimit;
+/** A handler that sleeps in a loop is parked in each round, through nobody's fault. */
+const maxParkings = 1000;
 
 const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
 
@@ -16,8 +18,14 @@ export const retry: Rule = {
     const { ending } = verdict;
     if (!verdict.again) return verdict;
     const handedBack = record.attempts.filter(isHandBack).length;
+    const parkings = record.attempts.filter(({ outcome }) => outcome === "parked").length;
+    if (ending.outcome === "parked") {
+      if (parkings < maxParkings) return verdict;
+      const message = `its handler was parked more than ${maxParkings} times; wait in fewer, longer rounds, or go on in a detached task`;
+      return { ending, again: false, error: failure("TOO_LARGE", message, false) };
+    }
     if (isHandBack(ending)) {
-      if (handedBack >= maxHandBacks) {
+      if (handedBack - parkings >= maxHandBacks) {
         const last = "error" in ending ? ending.error : undefined;
         const message = `instances handed the task back more than ${maxHandBacks} times${last ? `: ${last.message}` : ""}`;
         return { ending, again: false, error: last ? { ...last, message } : failure("AGENT_LOST", message, true) };
