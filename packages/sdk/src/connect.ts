@@ -22,6 +22,7 @@ import { Steps } from "./durable/steps.ts";
 import type { Mesh } from "./mesh.ts";
 import { Notices } from "./notices/notices.ts";
 import { operations } from "./operations/operations.ts";
+import { questions } from "./questions/calls.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
 import type { ReadJson } from "./values/json.ts";
@@ -81,6 +82,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ...batches(connection, read),
     ...boards(parts),
     ...projects(parts),
+    ...questions(connection, read),
     ...configuration(connection),
     ...diagnosis(connection, read),
     ...operations(connection, caller),

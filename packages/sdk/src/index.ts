@@ -77,6 +77,8 @@ export type {
 } from "./operations/dead-letters.ts";
 export type { DrainOptions, DrainOutcome } from "./operations/drain.ts";
 export type { Pause, PauseOutcome, PauseTarget, ResumeOutcome } from "./operations/pauses.ts";
+export type { Answer, AskOptions } from "./questions/ask.ts";
+export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
 export type { Usage } from "./values/usage.ts";

@@ -14,6 +14,7 @@ import type { Projects } from "./context/projects.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
+import type { Questions } from "./questions/questions.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
 
@@ -21,7 +22,7 @@ import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/i
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
-export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects {
+export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects, Questions {
   readonly namespace: string;
   readonly context: Context;
 

@@ -15,6 +15,8 @@ import { park } from "./rules/parking/chore.ts";
 import { parkTimer } from "./rules/parking/rule.ts";
 import { wakeResumed } from "./rules/pause/chore.ts";
 import { resumeTimer } from "./rules/pause/rule.ts";
+import { publishNews } from "./rules/questions/chore.ts";
+import { newsTimer } from "./rules/questions/news.ts";
 import type { Space } from "./space.ts";
 import { unsettled } from "./task/conclusion.ts";
 import { wakeTimer } from "./task/gates.ts";
@@ -35,6 +37,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [batchTimer, expireBatch],
   [turnTimer, giveTurn],
   [parkTimer, park],
+  [newsTimer, publishNews],
   [resumeTimer, wakeResumed],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],

@@ -49,6 +49,11 @@ export const keys = {
   deadLetter: (id: string): string => `dead-letter:${id}`,
   deadLetterAlert: (capability: string): string => `dead-letter-alert:${encodeURIComponent(capability)}`,
 
+  /** Task ids by the stamp with which their open question was asked. */
+  questions: "questions",
+  /** The notices of questions that are yet to be published, in order. */
+  questionNews: "question-news",
+
   /** What keeps a context entry, a blob, or the entries that a task wrote, from clean-up: task ids, and holds. */
   referrers: (kind: "entry" | "blob" | "writer", id: string): string => `referrers:${kind}:${id}`,
   /** The holds that outlive their tasks: dead letters' by when each began, and cached results' by when each ends. */

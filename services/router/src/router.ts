@@ -17,6 +17,7 @@ import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { startNotices } from "./notices/service.ts";
 import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
+import { questionRoute } from "./questions/route.ts";
 import { stepRoute } from "./rules/steps/recall.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
@@ -68,6 +69,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       batchRoute(started),
       stepRoute(started),
       notices.route,
+      questionRoute(started, verify),
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),

@@ -65,12 +65,13 @@ export async function applySchema(
   schema: StandardSchema,
   value: unknown,
   side: Side,
+  what: string = side,
 ): Promise<{ value: unknown } | ReachError> {
   const verdict = await schema["~standard"].validate(value);
   if (!verdict.issues) return verdict;
-  const faults = verdict.issues.slice(0, maxIssuesShown).map((issue) => `${pathOf(side, issue)}: ${issue.message}`);
+  const faults = verdict.issues.slice(0, maxIssuesShown).map((issue) => `${pathOf(what, issue)}: ${issue.message}`);
   const reason = side === "input" ? "INVALID_INPUT" : "INVALID_OUTPUT";
-  return new ReachError(reason, `the ${side} does not fit its schema: ${faults.join("; ")}`);
+  return new ReachError(reason, `the ${what} does not fit its schema: ${faults.join("; ")}`);
 }
 
 function pathOf(root: string, { path = [] }: Issue): string {

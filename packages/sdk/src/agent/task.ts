@@ -6,8 +6,10 @@ import type { ContextEntry, HiddenEntry } from "../context/entry.ts";
 import { type SleepOptions, sleep } from "../durable/sleep.ts";
 import { actorFor } from "../durable/step-scope.ts";
 import type { Steps } from "../durable/steps.ts";
+import { type AnswerTo, type AskOptions, ask } from "../questions/ask.ts";
 import type { UsageReport } from "../values/usage.ts";
 import type { Attempt } from "./attempt.ts";
+import type { Schema } from "./schema.ts";
 
 /** A handler's second argument. Its functions work detached from it, as in `(input, { emit }) => ...`. */
 export interface Task {
@@ -43,6 +45,11 @@ export interface Task {
   recall(key: string): Promise<unknown>;
   /** Waits with its slot free, for weeks if need be. A handler that runs again waits only for what is left. */
   sleep(ms: number, options?: SleepOptions): Promise<void>;
+  /** Asks a person, and gives the answer. It is awaited as a child is, for weeks if need be. */
+  ask<Given extends Schema | undefined = undefined>(
+    question: string,
+    options?: AskOptions<Given>,
+  ): Promise<AnswerTo<Given>>;
   /** Calls a child. While it is awaited, this task is suspended and its slot is free. */
   call<Name extends CapabilityName>(capability: Name, ...rest: TaskArguments<Name>): Promise<OutputOf<Name>>;
   /** Submits a child, which is canceled if it is unfinished when this task ends. */
@@ -111,6 +118,11 @@ export class RunningTask implements Task {
 
   get sleep(): Task["sleep"] {
     return (ms, options) => sleep(this.#children, actorFor(this.#attempt), ms, options);
+  }
+
+  get ask(): Task["ask"] {
+    return ((question: string, options?: AskOptions) =>
+      ask(this.#children, actorFor(this.#attempt), question, options)) as Task["ask"];
   }
 
   get call(): Task["call"] {

@@ -1,6 +1,8 @@
 import { quote } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
+import { whyUnanswered } from "../questions/cause.ts";
 import { howToResume } from "../rules/pause/rule.ts";
+import { openQuestionOf } from "../rules/questions/question.ts";
 import type { TaskRecord, Wait } from "../task/record.ts";
 import type { Cause } from "./cause.ts";
 import type { Survey } from "./survey.ts";
@@ -8,6 +10,8 @@ import type { Survey } from "./survey.ts";
 /** A gate's wait is stored as it was when the gate closed. This adds what changes, and the next step. */
 export async function whyGated(survey: Survey, record: TaskRecord, wait: Wait, named: number): Promise<Cause> {
   const { id, unmet, parkedOn, traceId } = record;
+  const question = openQuestionOf(record);
+  if (question) return whyUnanswered(id, question, survey.roster.policies);
   const { reason, message, until, taskIds = [] } = wait;
   const stored = { reason, message, until, nextStep: `wait, or give it up with "reach cancel ${id}"` };
   const among = (ids: readonly string[] = taskIds): { ids: string[]; partial: boolean } => {

@@ -46,6 +46,7 @@ export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number):
     listed("queue", keys.queue(queueId), record.place);
     entries.push({ kind: "listing", ...listingOf(record, queueId), score: 0 });
   }
+  if (record.question?.askedAt) listed("index", keys.questions, record.question.askedAt * 1000 + (record.place % 1000));
   if (wait?.until !== undefined) due(wakeTimer, wait.until);
   if (wait?.listedIn) listed("index", wait.listedIn);
   if (wait?.listedIn === keys.pausedIn(traceId) && !pauses.of("trace", traceId)) {

@@ -16,6 +16,7 @@ import { onComplete } from "./on-complete/rule.ts";
 import { ordering } from "./ordering/rule.ts";
 import { parking } from "./parking/rule.ts";
 import { pause } from "./pause/rule.ts";
+import { questions } from "./questions/rule.ts";
 import { queueBounds } from "./queue-bounds/rule.ts";
 import { quotas } from "./quotas/rule.ts";
 import { references } from "./references/rule.ts";
@@ -49,6 +50,7 @@ export const rules: Rules = gather([
   retry,
   decline,
   parking,
+  questions,
   ordering,
   pause,
   cache,

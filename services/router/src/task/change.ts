@@ -40,11 +40,13 @@ export class Change {
   optional = false;
   readonly effects: Effect[] = [];
   readonly world: World;
+  readonly #input: string | undefined;
 
   constructor(task: Task, world: World) {
     this.record = copyOf(task.record);
     this.claim = task.claim;
     this.world = world;
+    this.#input = task.input;
     this.guards = [{ on: "version", key: keys.task(task.record.id), version: task.version }];
   }
 
@@ -72,6 +74,11 @@ export class Change {
     const found = known?.has(key) ? known.get(key) : presumed;
     this.guards.push({ on: "version", key, version: found?.version ?? 0 });
     return found;
+  }
+
+  /** Unless the task came with it, the first answer is undefined, and what is decided on that is never committed. */
+  readInput(): string | undefined {
+    return this.#input ?? this.lookUp(keys.input(this.record.id))?.value;
   }
 
   /** Adds the task to an index that is ordered by time of creation. */

@@ -16,7 +16,7 @@ const maxWatchers = 8;
 
 /** Makes a task of a draft. If a rule refuses it, the change has that refusal, and guards alone. */
 export function admit(draft: TaskRecord, submission: Submission, world: World): Change {
-  const change = new Change({ record: draft, version: 0 }, world);
+  const change = new Change({ record: draft, version: 0, input: submission.input }, world);
   const { ticket, failure } = submission;
   try {
     if (ticket) {

@@ -1,7 +1,7 @@
 import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
-import type { Question } from "../rules/questions/question.ts";
+import type { Closing, Question } from "../rules/questions/question.ts";
 import type { Account, Link } from "./heritage.ts";
 import type { Demand, Selector } from "./selector.ts";
 
@@ -159,7 +159,9 @@ export interface TaskRecord extends Demand {
   awaiting?: readonly string[] | undefined;
   /** While a person must answer before it can go on. */
   question?: Question | undefined;
-  approval?: { by: string; at: number } | undefined;
+  closing?: Closing | undefined;
+  /** The latest. It counts for a policy's `approval` only if it was given to the capability `policyOf`. */
+  approval?: { by: string; at: number; policyOf?: string | undefined } | undefined;
 
   /** It began as `waiting`. */
   waitedFirst?: true | undefined;
@@ -244,6 +246,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     parkedOn: record.parkedOn,
     awaiting: record.awaiting,
     question: record.question,
+    closing: record.closing,
     approval: record.approval,
     waitedFirst: record.waitedFirst,
     wait: record.wait,

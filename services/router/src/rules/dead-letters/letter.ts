@@ -4,6 +4,7 @@ import { keys } from "../../keys.ts";
 import type { Reader } from "../../ledger/reader.ts";
 import { cut } from "../../task/failures.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../../task/record.ts";
+import { wasRefused } from "../questions/question.ts";
 
 /** What is listed and filtered of a task, kept beside the index so that neither needs history. */
 export interface DeadLetter {
@@ -25,6 +26,7 @@ const maxMessageBytes = 512;
 /** A child's failure is its parent's to deal with, but only a person can find out an unknown outcome. */
 export function isDeadLetter(record: TaskRecord): boolean {
   if (record.state !== "failed" && record.state !== "timed_out") return false;
+  if (wasRefused(record)) return false;
   return record.error?.reason === "OUTCOME_UNKNOWN" || (!record.parentId && !gaveUpUnrun(record));
 }
 

@@ -1,0 +1,50 @@
+import { quote } from "@agent-reach/protocol";
+import { JsonText } from "@agent-reach/sdk/verbatim";
+import type { Command } from "commander";
+import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { readJson } from "../input/read-json.ts";
+import { printJson } from "../output/json.ts";
+import { printable } from "../output/printable.ts";
+import { note } from "../output/streams.ts";
+import { withMesh } from "../with-mesh.ts";
+
+interface AnswerFlags extends ClientFlags {
+  approve?: boolean;
+  reject?: boolean;
+  reason?: string;
+}
+
+export function define(program: Command): void {
+  defineClientCommand(program, "answer", "Answer a question, or approve or reject a task that is held", [
+    `reach answer "$QUESTION_ID" '{"amount":40}' --identity finance-lead`,
+    'reach answer "$QUESTION_ID" --approve --identity finance-lead',
+    'reach answer "$QUESTION_ID" --reject --reason "refunded already" --identity finance-lead',
+  ])
+    .argument("<id>", 'the question, from "reach questions"')
+    .argument("[json]", "the answer: JSON, @file, or - for stdin")
+    .option("--approve", "let the task run; the same as the answer true")
+    .option("--reject", "fail the task with REJECTED; the same as the answer false")
+    .option("--reason <text>", "why; the caller of a rejected task is told")
+    .action(async (id: string, json: string | undefined, flags: AnswerFlags, command: Command) => {
+      const { approve, reject, reason } = flags;
+      if ([json !== undefined, approve, reject].filter(Boolean).length !== 1) {
+        command.error("give one of an answer in JSON, --approve and --reject");
+      }
+      if (json !== undefined && reason !== undefined) command.error("--reason goes with --approve or --reject");
+      const approved = approve === true;
+      const verdict = reason === undefined ? approved : { approved, reason };
+      const advice = "; for an approval, use --approve or --reject";
+      await send(id, json === undefined ? verdict : new JsonText(await readJson("the answer", json, advice)), flags);
+    });
+}
+
+function send(id: string, value: unknown, flags: ClientFlags): Promise<void> {
+  return withMesh(flags, async (mesh) => {
+    const receipt = await mesh.answer(id, value);
+    if (flags.json) return printJson({ id, ...receipt });
+    const { by, approved, asksAgain } = receipt;
+    const done = approved === undefined ? "Answered" : approved ? "Approved" : "Rejected";
+    note(printable(`${done} ${id} as ${quote(by)}.`));
+    if (asksAgain) note(`It now needs another approval; see "reach questions ${id}".`);
+  });
+}
