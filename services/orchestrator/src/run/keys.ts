@@ -1,0 +1,30 @@
+// The keys of a run's children. Changing how one is made would make the runs in flight start their steps twice.
+import { createHash } from "node:crypto";
+
+/** Leaves room, within the 256 bytes of a key, for a generation and a suffix. */
+const maxPathBytes = 200;
+const hashLength = 32;
+
+/** The state of a step that has no task of its own to show it. */
+export type Mark = "skipped" | "failed" | "done";
+
+export const keys = {
+  definition: "~workflow",
+  output: "~output",
+  journal: (entry: number): string => `~journal/${entry}`,
+  step: (round: string, id: string): string => bounded(`${round}${id}`),
+  item: (step: string, index: number): string => bounded(`${step}[${index}]`),
+  /** What the keys of a round's steps begin with. */
+  round: (repeat: string, round: number): string => `${repeat}#${round}/`,
+  generation: (key: string, generation: number): string => `${key}@${generation}`,
+  request: (key: string): string => `${key}/~request`,
+  fallback: (key: string): string => `${key}/~fallback`,
+  undo: (key: string): string => `${key}/~undo`,
+  mark: (key: string, mark: Mark): string => `${key}/~${mark}`,
+};
+
+function bounded(path: string): string {
+  if (path.length * 3 <= maxPathBytes || Buffer.byteLength(path) <= maxPathBytes) return path;
+  const { read } = new TextEncoder().encodeInto(path, new Uint8Array(maxPathBytes - hashLength - 1));
+  return `${path.slice(0, read)}~${createHash("sha256").update(path).digest("hex").slice(0, hashLength)}`;
+}

@@ -1,0 +1,112 @@
+// The scheduler: which steps run, when, and over which items.
+import { holds } from "@agent-reach/config/expressions";
+import type { Action, Step } from "@agent-reach/config/workflows";
+import { ask, compute, computeOnRecord, sleep } from "./actions.ts";
+import { call } from "./call.ts";
+import { failureFrom, mark } from "./failures.ts";
+import type { Block, EndedStep, EndedSteps, Moment, Outcome, StepView } from "./frame.ts";
+import { type Ending, isTolerant, runItem, weather } from "./item.ts";
+import { keys } from "./keys.ts";
+import { poll } from "./polls.ts";
+import { repeat, repeatApart } from "./repeat.ts";
+import { errorValue, itemsFrom, viewsOf } from "./scope.ts";
+import { defaultConcurrency, slide } from "./window.ts";
+
+/** The block's key is what the steps' keys begin with. Undefined if a halt kept some from ending; by then none runs. */
+export async function runSteps(block: Block, steps: readonly Step[]): Promise<EndedSteps | undefined> {
+  const ends = new Map<string, Promise<EndedStep | undefined>>();
+  async function endsOf(ids: readonly string[]): Promise<EndedSteps | undefined> {
+    const all = await Promise.all(ids.map((id) => ends.get(id)));
+    return all.includes(undefined) ? undefined : new Map(ids.map((id, at) => [id, all[at] as EndedStep]));
+  }
+  async function whenReady(step: Step): Promise<EndedStep | undefined> {
+    const needed = await endsOf(step.needs);
+    if (!needed) return undefined;
+    // It sees only the steps that it has waited for, since which others have ended depends on timing.
+    const outer = new Map([...block.outer, ...needed]);
+    const scope = { ...block.scope, steps: viewsOf(outer) };
+    const begun = momentAfter(block, [...block.after, ...Array.from(needed.values(), ({ moment }) => moment)]);
+    return runStep({ ...block, key: keys.step(block.key, step.id), scope, outer, after: [begun] }, step);
+  }
+  // Each starts after this loop, so that it may need one that is listed later.
+  for (const step of steps) ends.set(step.id, Promise.resolve(step).then(whenReady));
+  return endsOf(steps.map(({ id }) => id));
+}
+
+async function runStep(block: Block, step: Step): Promise<EndedStep | undefined> {
+  const { run, region, key, scope } = block;
+  let skipped: boolean;
+  let items: readonly unknown[] | undefined;
+  try {
+    skipped = step.if !== undefined && !holds(step.if, scope);
+    items = skipped || step.forEach === undefined ? undefined : itemsFrom(step.forEach, scope);
+  } catch (thrown) {
+    const failed = failureFrom(run, thrown);
+    const known = run.journal.tolerated.has(key);
+    if (!known && (await weather(block, key, step.continueOnError === true, failed)).state === "stopped") return;
+    return end(block, { state: "failed", output: null, error: errorValue(failed.error) }, block.after);
+  }
+  if (skipped) {
+    if (!region.halted) await mark(block, "skipped");
+    return end(block, { state: "skipped", output: null, error: null }, block.after);
+  }
+  const ended = await (items ? runItems(block, step, items) : runOnce(block, step));
+  const leftNoChild = items?.length === 0 || (step.action.type === "value" && !step.compensate);
+  if (leftNoChild && ended?.view.state === "succeeded" && !region.halted) await mark(block, "done");
+  return ended;
+}
+
+async function runOnce(block: Block, step: Step): Promise<EndedStep | undefined> {
+  const ending = await runItem(block, step, block.key, perform);
+  if (!ending) return undefined;
+  const { state, output, error, after } = ending;
+  return end(block, { state, output, error: error ? errorValue(error) : null }, after);
+}
+
+async function runItems(block: Block, step: Step, items: readonly unknown[]): Promise<EndedStep | undefined> {
+  const endings = new Array<Ending | undefined>(items.length).fill(undefined);
+  // In a halted replay, the window closes by one at each item that had not finished. Fewer of those than it is wide can
+  // come before an item that was started, so every such item is rejoined.
+  await slide(items, step.concurrency ?? defaultConcurrency, async (item, index) => {
+    const own = { ...block, key: keys.item(block.key, index), scope: { ...block.scope, item, index } };
+    endings[index] = await runItem(own, step, block.key, perform);
+    return endings[index] !== undefined;
+  });
+  if (!endings.every((ending) => ending !== undefined)) return undefined;
+  const errors = endings.flatMap(({ error }, index) => (error ? { ...errorValue(error), index } : []));
+  const view: StepView = {
+    state: endings.some(({ state }) => state === "failed") ? "failed" : "succeeded",
+    output: endings.map(({ output }) => output),
+    error: errors.length > 0 ? { ...errors[0], items: errors } : null,
+  };
+  return end(block, view, [...block.after, ...endings.flatMap(({ after }) => (after === block.after ? [] : after))]);
+}
+
+function perform(block: Block, action: Action, step: Step): Outcome | Promise<Outcome> {
+  const compensable = step.compensate !== undefined;
+  switch (action.type) {
+    case "call":
+      return call(block, action, compensable);
+    case "value":
+      return (compensable && action !== step.fallback ? computeOnRecord : compute)(block, action);
+    case "sleep":
+      return sleep(block, action);
+    case "ask":
+      return ask(block, action);
+    case "gather":
+    case "decide":
+      return poll(block, action);
+    case "repeat":
+      return (isTolerant(step) ? repeatApart : repeat)(block, action, runSteps);
+  }
+}
+
+function end(block: Block, view: StepView, after: readonly Moment[]): EndedStep {
+  return { view, moment: momentAfter(block, after) };
+}
+
+function momentAfter({ region }: Block, after: readonly Moment[]): Moment {
+  const moment = { after };
+  region.moments.push(moment);
+  return moment;
+}
