@@ -5,6 +5,7 @@ import { createLog, localPeer, readLimits, type Service } from "@agent-reach/ser
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
+import { orchestratorOnDemand } from "../../packages/mesh/src/orchestrator-on-demand.ts";
 import * as services from "../../packages/mesh/src/services.ts";
 
 /** Starts a service; again on the port that it had, if it has one. */
@@ -19,8 +20,18 @@ export async function startTestMesh({ routers = 1, limits = {} }: { routers?: nu
     const { registry, hub, startRouter } = await startParts(life, readLimits({}, limits));
     const replicas = [];
     while (replicas.length < routers) replicas.push(await restartable(life, startRouter));
+    const urls = replicas.map((replica) => replica.address);
+    const orchestrator = await restartable(life, () =>
+      Lifetime.of(async (own) => {
+        const host = { life: own, limits: readLimits({}, limits), log: createLog(logging.REACH_LOG_LEVEL) };
+        orchestratorOnDemand(host, registry.peer, urls.join(","));
+        return {};
+      }),
+    );
     return {
-      urls: replicas.map((replica) => replica.address),
+      urls,
+      stopOrchestrator: orchestrator.stop,
+      startOrchestrator: orchestrator.start,
       stopRouter: (index: number) => replicas[index].stop(),
       startRouter: (index: number) => replicas[index].start(),
       /** The hub as routers call it, to see what history holds. */
@@ -69,8 +80,8 @@ async function clusterParts(life: Lifetime, limits: Limits) {
   const hub = await restartable(life, starter("context-hub"));
   env.REACH_REGISTRY_URL = registry.address;
   env.REACH_CONTEXT_HUB_URL = hub.address;
-  const peer = life.closing(new Channel("the context hub", hub.address));
-  return { registry, hub: { ...hub, peer }, startRouter: starter("router") };
+  const withPeer = (name: string, service) => ({ ...service, peer: life.closing(new Channel(name, service.address)) });
+  return { registry: withPeer("the registry", registry), hub: withPeer("the context hub", hub), startRouter: starter("router") };
 }
 
 async function embeddedParts(life: Lifetime, limits: Limits) {

@@ -3,12 +3,12 @@ import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import * as services from "./services.ts";
-import { meshName, peerAddress, serverUrl, waitReplicas } from "./settings.ts";
+import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
 
-export type ServiceName = "registry" | "context-hub" | "router" | "all";
+export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "all";
 export type ServiceOptions = services.HostOptions;
 
-/** One service, or all three behind one port, on Redis, NATS and Postgres. */
+/** One service, or all behind one port, on Redis, NATS and Postgres. */
 export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
   const { env } = options;
   return services.serve(options, "info", async (host) => {
@@ -33,6 +33,8 @@ export function startService(name: ServiceName, options: ServiceOptions): Promis
         };
         return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);
       }
+      case "orchestrator":
+        return services.orchestrator(host, routerAddresses(env));
       case "all": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
         const postgres = serverUrl(env, "REACH_POSTGRES_URL");

@@ -16,6 +16,7 @@ import {
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { Lifetime } from "./lifetime.ts";
+import { orchestratorOnDemand } from "./orchestrator-on-demand.ts";
 
 export interface Running {
   /** `host:port`. */
@@ -45,7 +46,10 @@ export interface HostOptions {
   limits?: Partial<Limits> | undefined;
 }
 
-type Served = Pick<Service, "routes" | "ready">;
+interface Served extends Pick<Service, "routes" | "ready"> {
+  /** Starts what is a client of this process's own port, and so stops before it. */
+  listening?(address: string): void;
+}
 
 /** What the services' loops have left to finish in, if the clients used up their time. */
 const windDownMs = 1_000;
@@ -61,7 +65,9 @@ export async function serve(
   checkListenOptions(listen);
   await checkPort(listen);
   return Lifetime.of(async (life) => {
-    const { address } = life.stopping(await serveGrpc(await start({ life, limits, log }), listen, { limits, log }));
+    const served = await start({ life, limits, log });
+    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log }));
+    served.listening?.(address.replace(/^0\.0\.0\.0:/, "127.0.0.1:").replace(/^\[::\]:/, "[::1]:"));
     return { address };
   }, limits.shutdownMs + windDownMs);
 }
@@ -99,10 +105,16 @@ export async function router(
   return life.stopping(await startRouter({ store, bus, ...peers, limits, log: log.child({ service: "router" }) }));
 }
 
-/** The three in one process. Only the router's routes are served: it passes on those of the others that are for users. */
+export async function orchestrator({ life, limits, log }: Host, url: string): Promise<Service> {
+  const { startOrchestrator } = await import("@agent-reach/orchestrator");
+  return life.stopping(startOrchestrator({ url, limits, log: log.child({ service: "orchestrator" }) }));
+}
+
+/** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
 export async function allServices(host: Host, drivers: Drivers): Promise<Served> {
   const cards = await registry(host, drivers);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
-  return { routes: front.routes, ready: () => front.ready() && cards.ready() && hub.ready() };
+  return { routes: front.routes, ready: () => front.ready() && cards.ready() && hub.ready(),
+ listening: (address) => orchestratorOnDemand(host, localPeer(cards.routes), address) };
 }

@@ -42,6 +42,11 @@ export function peerAddress(env: NodeJS.ProcessEnv, variable: keyof typeof peerE
   );
 }
 
+/** The SDK checks their form. A service is given no default, which could be some other mesh. */
+export function routerAddresses(env: NodeJS.ProcessEnv): string {
+  return required(env, "REACH_URL", "127.0.0.1:8478");
+}
+
 export function meshName(env: NodeJS.ProcessEnv): string {
   const name = env.REACH_MESH_NAME?.trim() || "reach";
   // Postgres keeps the schemas that begin with pg_ for itself.

@@ -10,7 +10,7 @@ import semver from "semver";
 const maxCardBytes = 1024 * 1024;
 const maxCapabilities = 1_000;
 const maxConcurrency = 100_000;
-const defaultVersion = "0.0.0";
+export const defaultVersion = "0.0.0";
 const defaultConcurrency = 10;
 /** Compiling schemas is slow, and an agent's instances all send the same card. */
 const rememberedChecks = 1_000;

@@ -2,6 +2,7 @@ import { sharedRun } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
 import { type SealedCard, seal } from "./card.ts";
 import type { Catalog, OfferingRow } from "./catalog.ts";
+import { declaredCard } from "./config/declared-card.ts";
 import type { SealedConfig, Versions } from "./config/versions.ts";
 import { decodeInstance, deregistered, type InstanceState, isLive } from "./instance.ts";
 import type { InstanceWriter } from "./instance-writer.ts";
@@ -98,6 +99,7 @@ class NamespaceCache {
   #instances = new Map<string, { version: number; state: InstanceState }>();
   #known: KnownCard[] = [];
   #config: SealedConfig | undefined;
+  #declared: KnownCard[] = [];
   #catalogRevision = "";
 
   constructor(store: Store, catalog: Catalog, versions: Versions, writer: InstanceWriter, namespace: string) {
@@ -126,7 +128,7 @@ class NamespaceCache {
     await this.#loadInstances(ranges[0] ?? []);
     const catalogRevision = revisionOf(records[1]);
     const { rows, config } = (catalogRevision !== this.#catalogRevision && (await this.#readDatabase())) || {};
-    if (rows) this.#config = config;
+    if (rows) this.#learn(config);
     const needed = new Set(rows?.map((row) => row.card_id) ?? this.#known.map(({ origin }) => origin));
     for (const { state } of this.#instances.values()) needed.add(state.cardId);
     await this.#loadCards(needed);
@@ -145,7 +147,15 @@ class NamespaceCache {
     await Promise.all(orphans);
     // A view that lags the catalog has a revision that is never the current one, so routers go on asking.
     const lag = catalogRevision === this.#catalogRevision ? "" : " lagging";
-    return { revision: revisionOf(records[0]) + lag, instances, known: this.#known, config: this.#config };
+    return { revision: revisionOf(records[0]) + lag, instances, known: [...this.#known, ...this.#declared], config: this.#config };
+  }
+
+  #learn(config: SealedConfig | undefined): void {
+    if (config?.id !== this.#config?.id) {
+      const sealed = config && declaredCard(config.json);
+      this.#declared = sealed ? [{ sealed, origin: sealed.id, lastSeenAt: 0 }] : [];
+    }
+    this.#config = config;
   }
 
   /** While the database is away the last ones stand, so that instances can still come and go. */

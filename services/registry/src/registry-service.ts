@@ -1,4 +1,4 @@
-import { checkName, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, orchestratorAgent, quote, ReachError } from "@agent-reach/protocol";
 import { type InstanceFilter, RegistryService } from "@agent-reach/protocol/registry";
 import { type Route, route } from "@agent-reach/service-kit";
 import { checkVersion } from "./card.ts";
@@ -61,8 +61,13 @@ export function registryRoute({ store, catalog, directory, revisions, limits }: 
       checkName("the capability", name);
       const version = given && checkVersion("the version", given);
       const what = `capability ${quote(name)}${version && ` ${version}`}`;
-      const live = offeringsOf(await directory.view(namespace), name).find(
-        ({ capability, liveInstances }) => liveInstances > 0 && (version === "" || capability.version === version),
+      const offerings = offeringsOf(await directory.view(namespace), name);
+      if (offerings.length > 0 && offerings.every(({ agent }) => agent === orchestratorAgent)) {
+        const advice = 'remove it from its file, and run "reach apply --prune"';
+        throw new ReachError("INVALID_ARGUMENT", `${what} is a workflow, known while it is declared; ${advice}`);
+      }
+      const live = offerings.find(
+        ({ agent, capability, liveInstances }) => agent !== orchestratorAgent && liveInstances > 0 && (version === "" || capability.version === version),
       );
       if (live) {
         throw new ReachError(

@@ -6,6 +6,7 @@ import { Catalog } from "./catalog.ts";
 import { Announcer } from "./config/announcer.ts";
 import { configRoute } from "./config/config-service.ts";
 import { Versions } from "./config/versions.ts";
+import { workflowWatchRoute } from "./config/workflow-watch.ts";
 import { Directory, idleViewMs } from "./directory.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
@@ -38,6 +39,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
       registryRoute(parts),
       leaseRoute(parts, reaper),
       configRoute(parts, versions, announcer),
+      workflowWatchRoute(parts, versions),
       checkupRoute("registry", [store, sql], limits),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),

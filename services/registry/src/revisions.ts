@@ -6,7 +6,10 @@ import type { Store, Versioned, Write } from "@agent-reach/store";
 import { home, keys } from "./keys.ts";
 
 /** `roster`: what routers need. `status`: what `WatchInstances` shows. `catalog`: the rows in SQL. */
-export type Topic = "roster" | "status" | "catalog";
+export type Topic = "roster" | "status" | "catalog" | "config";
+
+/** The namespace of the topic `config`, which changes with any namespace's configuration. No user can name it. */
+export const wholeMesh = "";
 
 /** How soon a change made through another replica is seen. It costs one read, and none while nobody watches. */
 const pollMs = 250;
@@ -45,8 +48,12 @@ export class Revisions {
     this.#poll().catch(() => {});
   }
 
-  async catalogChanged(namespace: string): Promise<void> {
-    const writes = [this.advance(namespace, "catalog"), this.advance(namespace, "roster")];
+  configChanged(namespace: string): Promise<void> {
+    return this.catalogChanged(namespace, this.advance(wholeMesh, "config"));
+  }
+
+  async catalogChanged(namespace: string, ...more: Write[]): Promise<void> {
+    const writes = [this.advance(namespace, "catalog"), this.advance(namespace, "roster"), ...more];
     await this.#store.commit(home, [{ guards: [], writes }]);
     this.changed();
   }

@@ -85,6 +85,14 @@ export const keys = {
   streak: (breaker: string): string => `streak:${breaker}`,
   failing: (breaker: string): string => `failing:${breaker}`,
 
+  /** The names of the workflows that may have unfinished runs, whether or not they are still declared. */
+  runningWorkflows: "running-workflows",
+  /** The names of the workflows that have a schedule, each of which has a record. */
+  schedules: "schedules",
+  schedule: (workflow: string): string => `schedule:${encodeURIComponent(workflow)}`,
+  /** `due:workflow` of each schedule's next run, until its task is stored. */
+  unstarted: "unstarted",
+
   /** When a periodic job of one replica at a time is next due, and where it stopped. */
   duty: (name: string): string => `duty:${encodeURIComponent(name)}`,
   /** Capabilities that have unfinished tasks, and that the registry does not know. */

@@ -23,6 +23,7 @@ import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { currentAttempt } from "./task/attempt.ts";
+import { workflowRoutes } from "./workflows/routes.ts";
 
 /** Those of the hub that are for users. */
 const hubServices = [
@@ -73,6 +74,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),
+      ...workflowRoutes(options, started, verify),
       ...hubServices.map((service) => passOn(service, hub, verify, limits)),
     ],
     ready: () => store.ready() && bus.ready(),

@@ -8,6 +8,7 @@ const services = {
   registry: { port: 8480, variable: "REACH_REGISTRY_URL" },
   "context-hub": { port: 8481, variable: "REACH_CONTEXT_HUB_URL" },
   router: { port: defaultPort, variable: "REACH_URL" },
+  orchestrator: { port: 8482, variable: "REACH_ORCHESTRATOR_URL" },
   all: { port: defaultPort, variable: "REACH_URL" },
 };
 
@@ -17,13 +18,14 @@ Settings:
   REACH_NATS_URL         router
   REACH_POSTGRES_URL     registry, context-hub
   REACH_REGISTRY_URL     router, unless it runs in "all"
-  REACH_CONTEXT_HUB_URL  router, unless it runs in "all"`;
+  REACH_CONTEXT_HUB_URL  router, unless it runs in "all"
+  REACH_URL              orchestrator, unless it runs in "all"`;
 
 export function define(program: Command): void {
   const command = defineCommand(program, "service", "Run one service, or all, on Redis, NATS and Postgres", [
     "REACH_POSTGRES_URL=postgres://reach@127.0.0.1/reach reach service context-hub",
   ]);
-  addListenFlags(command, `router and all ${defaultPort}, registry 8480, context-hub 8481`)
+  addListenFlags(command, `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482`)
     .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
     .addHelpText("after", settings)
     .action(run);

@@ -22,7 +22,7 @@ export class Announcer {
   }
 
   async announce(namespace: string, version: number): Promise<void> {
-    await this.#revisions.catalogChanged(namespace);
+    await this.#revisions.configChanged(namespace);
     await this.#versions.markAnnounced(namespace, version);
   }
 }

@@ -47,6 +47,7 @@ interface Tables {
     digest: string;
     /** Whether routers have been told. */
     announced: boolean;
+    has_workflows: boolean;
   };
 }
 
@@ -67,6 +68,8 @@ const migrations: Migration[] = [
      unique (namespace, request_id)
    );
    create index config_versions_unannounced on config_versions (namespace, version) where not announced`,
+  `alter table config_versions add column has_workflows boolean not null default false;
+   create index config_versions_with_workflows on config_versions (namespace) where has_workflows`,
 ];
 
 /** So that a configuration fits in a message beside the roster, and a change of all of it fits in one too. */
@@ -146,6 +149,7 @@ export class Versions {
         documents: json,
         digest: digestOf(json),
         announced: false,
+        has_workflows: documents.some(({ kind }) => kind === "Workflow"),
       })
       .onConflict((conflict) => conflict.doNothing())
       .returning("version")
@@ -173,6 +177,17 @@ export class Versions {
       restoredVersion: row.restored_version ?? undefined,
       changes: JSON.parse(row.changes),
     }));
+  }
+
+  /** The latest version of each namespace that has ever had a workflow, since its runs may outlast it. */
+  async ofNamespacesWithWorkflows(): Promise<Map<string, number>> {
+    const rows = await this.#db
+      .selectFrom("config_versions")
+      .select(({ fn }) => ["namespace", fn.max("version").as("version")])
+      .where("namespace", "in", this.#db.selectFrom("config_versions").select("namespace").where(sql<boolean>`has_workflows`))
+      .groupBy("namespace")
+      .execute();
+    return new Map(rows.map(({ namespace, version }) => [namespace, version]));
   }
 
   unannounced(): Promise<{ namespace: string; version: number }[]> {

@@ -7,7 +7,7 @@ import { type Card, compileCard } from "./card.ts";
 import { Roster } from "./roster.ts";
 
 const reconnectMs = 500;
-const unconfigured = { id: "", policies: noPolicies };
+const unconfigured = { id: "", json: "", policies: noPolicies };
 
 /**
  * Keeps the latest view of the registry, and the last one while the registry is away. Policies come in the same
@@ -19,11 +19,12 @@ export class RosterFollower {
   loaded = false;
   /** The version of the configuration that `current` has. */
   configVersion = 0;
+  /** The latest configuration that was read, as the registry stores it and as it is meant. */
+  config: { id: string; json: string; policies: Policies } = unconfigured;
   /** Called once `current` has other policies than before. */
   onPoliciesChanged: () => void = () => {};
   readonly #scope: Scope;
   readonly #cards = new Map<string, Card>();
-  #config: { id: string; policies: Policies } = unconfigured;
   #revision = "";
   /** Gives a view no older than this call. */
   readonly refresh = sharedRun(() => this.#read());
@@ -47,9 +48,20 @@ export class RosterFollower {
     return this.loaded ? this.current : this.refresh();
   }
 
+  /** As `refresh`, for what can make do with the last view: false if the registry did not answer. */
+  async tryRefresh(): Promise<boolean> {
+    try {
+      await this.refresh();
+      return true;
+    } catch (error) {
+      if (!this.loaded) throw error;
+      return false;
+    }
+  }
+
   async #read(): Promise<Roster> {
     for (let knownRevision = this.#revision; ; knownRevision = "") {
-      const request = { knownRevision, knownCardIds: [...this.#cards.keys()], knownConfigId: this.#config.id };
+      const request = { knownRevision, knownCardIds: [...this.#cards.keys()], knownConfigId: this.config.id };
       const { revision, cards, members, config } = await this.#scope.registry.unary(
         LeaseService.method.getRoster,
         request,
@@ -70,7 +82,7 @@ export class RosterFollower {
           const card = this.#cards.get(cardId);
           return card ? [{ instance: instanceId, router: routerId, card, draining }] : [];
         }),
-        this.#config.policies,
+        this.config.policies,
       );
       this.#revision = revision;
       this.configVersion = config?.version ?? 0;
@@ -81,7 +93,7 @@ export class RosterFollower {
   }
 
   #learn(config: RosterConfig | undefined): void {
-    if (!config) this.#config = unconfigured;
-    else if (config.id !== this.#config.id) this.#config = { id: config.id, policies: policiesOf(config.json) };
+    if (!config) this.config = unconfigured;
+    else if (config.id !== this.config.id) this.config = { id: config.id, json: config.json, policies: policiesOf(config.json) };
   }
 }

@@ -1,4 +1,5 @@
 import { noPolicies, type Policies } from "@agent-reach/config/policies";
+import { orchestratorAgent } from "@agent-reach/protocol";
 import { type Demand, queueIdOf } from "../task/selector.ts";
 import { type Card, type Offering, selects } from "./card.ts";
 
@@ -32,6 +33,8 @@ interface Known {
 
 const maxCachedMatches = 20_000;
 
+const isWorkflow = ({ offering }: Known): boolean => offering.agent === orchestratorAgent;
+
 /** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
 export class Roster {
   readonly members: ReadonlyMap<string, Member>;
@@ -61,6 +64,12 @@ export class Roster {
     return this.#byCapability.has(capability);
   }
 
+  /** Whether it is known only as a workflow that was removed, and that orchestrators offer for its last runs. */
+  isRetired(capability: string): boolean {
+    if (this.policies.workflows.has(capability)) return false;
+    return this.#byCapability.get(capability)?.every(isWorkflow) === true;
+  }
+
   capabilities(): Iterable<string> {
     return this.#byCapability.keys();
   }
@@ -80,7 +89,12 @@ export class Roster {
    * all. A version that is long gone thus cannot make a bad input wait for it, and one that is restarting still counts.
    */
   judgesOf(demand: Demand, since: number): Offering[] {
-    const { known } = this.match(demand);
+    const { known: all } = this.match(demand);
+    // Of the orchestrator's cards only the declared one has schemas, and it counts whether or not any is live.
+    if (this.policies.workflows.has(demand.capability) && all.some(isWorkflow)) {
+      return all.filter((entry) => isWorkflow(entry) && entry.offering.input).map(({ offering }) => offering);
+    }
+    const known = all.filter((entry) => !isWorkflow(entry));
     const recent = known.filter(({ members, lastSeenAt }) => members.length > 0 || lastSeenAt >= since);
     return (recent.length > 0 ? recent : known).map(({ offering }) => offering);
   }

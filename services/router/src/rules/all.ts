@@ -28,6 +28,7 @@ import { schemas } from "./schemas/rule.ts";
 import { advance } from "./steps/advance.ts";
 import { steps } from "./steps/rule.ts";
 import { totalTimeout } from "./total-timeout/rule.ts";
+import { workflowRuns } from "./workflow-runs/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
 export const rules: Rules = gather([
@@ -43,6 +44,7 @@ export const rules: Rules = gather([
   schemas,
   queueBounds,
   totalTimeout,
+  workflowRuns,
   dependencies,
   steps,
   advance,

@@ -9,8 +9,10 @@ import type { Rule } from "../rule.ts";
  * A payload that names blobs is never opened here: the agent's SDK checks it.
  */
 export const schemas: Rule = {
-  admit({ record, world }, { input, value }) {
+  admit({ record, world }, { input, value, retryOf }) {
     if (isPacked(input)) return;
+    // A run that is retried keeps its version. If it never had one, the orchestrator checks its input.
+    if (retryOf && world.roster.policies.workflows.has(record.capability)) return;
     const judges = world.roster.judgesOf(record, world.now - world.limits.leaseMs);
     let refusal: string | undefined;
     let accepted = false;

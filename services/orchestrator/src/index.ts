@@ -1,0 +1,1 @@
+export { startOrchestrator } from "./orchestrator.ts";
