@@ -82,6 +82,16 @@ services:
       <<: *checked
       test: [CMD, reach, health, --url, "127.0.0.1:8478"]
 
+  orchestrator:
+    <<: *reach
+    # Only its own health check calls its port.
+    command: service orchestrator --port 8482
+    environment: { REACH_URL: "router:8478" }
+    depends_on: { router: *healthy }
+    healthcheck:
+      <<: *checked
+      test: [CMD, reach, health, --url, "127.0.0.1:8482"]
+
 volumes:
   redis:
   nats:

@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { startCluster } from "./reach-processes.mjs";
 
 const { port } = new Command("npm run cluster --")
-  .description("Runs Redis, NATS, Postgres, the registry, the hub and two routers on loopback, until interrupted.")
+  .description("Runs Redis, NATS, Postgres, the registry, the hub, two routers and an orchestrator on loopback, until interrupted.")
   .option("--port <number>", "the first router's port; 0 picks a free one, as every other process does", "0")
   .parse()
   .opts();
@@ -13,14 +13,14 @@ const interrupted = new Promise((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
 });
 
-const cluster = await startCluster({ routerPorts: [port, 0] }).catch((error) => {
+const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1 }).catch((error) => {
   console.error(error.message);
   process.exit(1);
 });
 
 let stopping = false;
 for (const member of cluster.members) {
-  console.error(`${member.name.padEnd(12)} pid ${member.pid}  ${member.url}`);
+  console.error(`${member.name.padEnd(14)} pid ${member.pid}  ${member.url}`);
   if (member.process) {
     process.stderr.write(member.stderr());
     member.process.stderr.on("data", (text) => process.stderr.write(text));

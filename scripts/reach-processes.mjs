@@ -9,7 +9,7 @@ export const cliPath = fileURLToPath(new URL("../dist/cli.js", import.meta.url))
 export async function withSettings(child) {
   const [line] = await untilReady(child, /^ready\b.*\n/m);
   const settings = Object.fromEntries([...line.matchAll(/(REACH_\w+)=(\S+)/g)].map(([, name, value]) => [name, value]));
-  const url = settings.REACH_URL ?? settings.REACH_REGISTRY_URL ?? settings.REACH_CONTEXT_HUB_URL;
+  const url = settings.REACH_URL ?? settings.REACH_REGISTRY_URL ?? settings.REACH_CONTEXT_HUB_URL ?? settings.REACH_ORCHESTRATOR_URL;
   return { ...child, settings, url };
 }
 
@@ -36,10 +36,10 @@ export async function startService(service, { port, ...options }) {
 }
 
 /**
- * Starts the registry, the hub and a router on each of `routerPorts` (0 picks one), on the servers that `env` names.
- * `nodeFlags` is a function of the process's name.
+ * Starts the registry, the hub, a router on each of `routerPorts` (0 picks one) and a number of `orchestrators`, on the
+ * servers that `env` names. `nodeFlags` is a function of the process's name.
  */
-export async function startServices({ env, routerPorts = [0, 0], nodeFlags = () => [] }) {
+export async function startServices({ env, routerPorts = [0, 0], orchestrators: count = 0, nodeFlags = () => [] }) {
   const start = (name, service, port, peers) =>
     startService(service, { name, port, nodeFlags: nodeFlags(name), env: { ...env, ...peers } });
   const stopAll = (children) => Promise.all(children.map((child) => child.stop()));
@@ -52,13 +52,21 @@ export async function startServices({ env, routerPorts = [0, 0], nodeFlags = () 
       throw error;
     },
   );
+  const front = { REACH_URL: routers.map(({ url }) => url).join(",") };
+  const starting = Array.from({ length: count }, (_, i) => start(`orchestrator-${i + 1}`, "orchestrator", 0, front));
+  const orchestrators = await allOrNone(starting).catch(async (error) => {
+    await stopAll([registry, hub, ...routers]);
+    throw error;
+  });
   return {
     registry,
     hub,
     routers,
-    members: [registry, hub, ...routers],
-    settings: { ...peers, REACH_URL: routers.map(({ url }) => url).join(",") },
+    orchestrators,
+    members: [registry, hub, ...routers, ...orchestrators],
+    settings: { ...peers, ...front },
     async stop() {
+      await stopAll(orchestrators);
       await stopAll(routers);
       await stopAll([registry, hub]);
     },

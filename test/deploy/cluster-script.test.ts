@@ -1,6 +1,6 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { serveEcho } from "../support/echo-agent.ts";
+import { echoWorkflow, serveEcho } from "../support/echo-agent.ts";
 import { runProcess, runReach, startProcess, tempFolder } from "../support/processes.ts";
 
 async function startCluster(command: string, args: string[]) {
@@ -9,7 +9,7 @@ async function startCluster(command: string, args: string[]) {
   chmodSync(dataFolder, 0o755);
   const cluster = await startProcess(command, args, { env: { TMPDIR: dataFolder } });
   const pids = () => [...cluster.stderr().matchAll(/^\S+ +pid (\d+)/gm)].map(([, pid]) => pid);
-  await expect.poll(pids).toHaveLength(7);
+  await expect.poll(pids).toHaveLength(8);
   return {
     ...cluster,
     serverFolders: () => readdirSync(dataFolder).filter((name) => name.startsWith("reach-")),
@@ -21,18 +21,19 @@ async function startCluster(command: string, args: string[]) {
   };
 }
 
-test("npm run cluster serves a call across its routers, and leaves nothing after SIGTERM", async () => {
+test("npm run cluster runs a workflow across its routers, and leaves nothing after SIGTERM", async () => {
   const cluster = await startCluster("npm", ["run", "cluster"]);
   expect(Object.keys(cluster.settings).join(" ")).toBe(
     "REACH_REDIS_URL REACH_NATS_URL REACH_POSTGRES_URL REACH_REGISTRY_URL REACH_CONTEXT_HUB_URL REACH_URL",
   );
   const [first, second] = cluster.url.split(",");
   const closeAgent = await serveEcho(first);
-  const { stdout } = await runReach(["call", "test.echo", '"hello"'], { env: { REACH_URL: second } });
+  await runReach(["apply", "-"], { env: { REACH_URL: first }, input: echoWorkflow });
+  const { stdout } = await runReach(["call", "test.flow", '"hello"'], { env: { REACH_URL: second } });
   expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
   await closeAgent();
 
-  expect(await cluster.running()).toBe(7);
+  expect(await cluster.running()).toBe(8);
   cluster.signal("SIGTERM");
   expect(await cluster.exited).toEqual({ code: 0, signal: null });
   expect(await cluster.running()).toBe(0);

@@ -1,7 +1,7 @@
 // No container is started here. Compose itself reads the file, and what it would run is run as plain processes.
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { findProgram, freePort, postgresProgram, startPostgres } from "../../scripts/servers.mjs";
-import { serveEcho } from "../support/echo-agent.ts";
+import { echoWorkflow, serveEcho } from "../support/echo-agent.ts";
 import { cliPath, outputOf, runProcess, runReach, spawnProcess, tempFolder } from "../support/processes.ts";
 
 let services: Record<string, ReturnType<typeof JSON.parse>>;
@@ -44,7 +44,7 @@ function localCommand([program, ...args]: string[]): [string, string[]] {
 /** In a container these listen everywhere; here they may not. */
 const onLoopback = { redis: ["--bind", "127.0.0.1"], nats: ["--addr", "127.0.0.1"] };
 
-test("its commands, started in its order, pass its health checks and serve a call", async () => {
+test("its commands, started in its order, pass its health checks and run a workflow", async () => {
   // Postgres has no command in the file: its image makes the user and the database that the variables name.
   const postgres = await startPostgres();
   onTestFinished(() => postgres.stop());
@@ -58,7 +58,7 @@ test("its commands, started in its order, pass its health checks and serve a cal
   ]);
 
   const ports = { 5432: postgres.port };
-  for (const port of [6379, 4222, 8222, 8478, 8480, 8481]) ports[port] = await freePort();
+  for (const port of [6379, 4222, 8222, 8478, 8480, 8481, 8482]) ports[port] = await freePort();
 
   async function start(name: string) {
     const { build, command, environment = {}, healthcheck, depends_on = {} } = services[name];
@@ -82,12 +82,13 @@ test("its commands, started in its order, pass its health checks and serve a cal
     started[name] ??= start(name);
     return started[name];
   }
-  await up("router");
+  await up("orchestrator");
   expect(Object.keys(started).sort()).toEqual(Object.keys(services).sort());
 
   const url = `127.0.0.1:${ports[8478]}`;
   await serveEcho(url);
-  const { stdout } = await runReach(["call", "test.echo", "[1]"], { env: { REACH_URL: url } });
+  await runReach(["apply", "-"], { env: { REACH_URL: url }, input: echoWorkflow });
+  const { stdout } = await runReach(["call", "test.flow", "[1]"], { env: { REACH_URL: url } });
   expect(JSON.parse(stdout)).toEqual({ echoed: [1] });
 
   const redisSetting = (name: string) => outputOf("redis-cli", ["-p", `${ports[6379]}`, "config", "get", name]);

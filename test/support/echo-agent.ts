@@ -9,3 +9,12 @@ export async function serveEcho(url: string) {
   await mesh.serve({ name: "echo", capabilities: { "test.echo": async (input) => ({ echoed: input }) } });
   return close;
 }
+
+/** A workflow that calls it, for `reach apply`. */
+export const echoWorkflow = `
+kind: Workflow
+name: test.flow
+steps:
+  echo: { call: test.echo, input: "\${{ input }}" }
+output: "\${{ steps.echo.output }}"
+`;

@@ -31,6 +31,8 @@ interface Options {
 
 interface ClusterOptions extends Options {
   routers?: number;
+  /** None by default. `reach dev` always has its own. */
+  orchestrators?: number;
   /** The servers that the services reach through `proxies`. */
   proxied?: ("redis" | "nats" | "postgres")[];
   /** Their options in servers.mjs. */
@@ -47,7 +49,7 @@ export const onBothDrivers = [
 ];
 
 export async function startOwnCluster(t: TestContext, options: ClusterOptions = {}) {
-  const { routers = 2, proxied = [], nodeFlags } = options;
+  const { routers = 2, orchestrators, proxied = [], nodeFlags } = options;
   const starting = [startRedis(options.redis), startNats(options.nats), startPostgres()];
   const [redis, nats, postgres] = await allOrNone(starting);
   t.onTestFinished(async () => void (await Promise.all([redis.stop(), nats.stop(), postgres.stop()])));
@@ -59,7 +61,7 @@ export async function startOwnCluster(t: TestContext, options: ClusterOptions = 
     if (proxied.includes(name)) proxies[name] = await proxyTo(t, url);
     env[`REACH_${name.toUpperCase()}_URL`] = proxies[name]?.url ?? url;
   }
-  const services = await startServices({ env, nodeFlags, routerPorts: Array(routers).fill(0) });
+  const services = await startServices({ env, nodeFlags, orchestrators, routerPorts: Array(routers).fill(0) });
   for (const member of services.members) own(t, member);
 
   return {
@@ -68,6 +70,7 @@ export async function startOwnCluster(t: TestContext, options: ClusterOptions = 
     proxies,
     registry: services.registry,
     hub: services.hub,
+    orchestrators: services.orchestrators,
 
     startService: async (service: string, more = {}, options = {}) =>
       own(t, await startService(service, { ...options, env: { ...env, ...services.settings, ...more } })),

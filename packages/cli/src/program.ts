@@ -30,6 +30,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   project: () => import("./commands/project.ts"),
   apply: () => import("./commands/apply.ts"),
   config: () => import("./commands/config.ts"),
+  schedules: () => import("./commands/schedules.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
 };

@@ -25,6 +25,7 @@ import { operations } from "./operations/operations.ts";
 import { questions } from "./questions/calls.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
+import { listSchedules } from "./schedules/schedules.ts";
 import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
@@ -106,6 +107,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     watchAgents: (filter) => watchInstances(connection, filter),
     capabilities: (name) => listCapabilities(connection, name),
     forgetCapability: (name, version) => forgetCapability(connection, name, version),
+    schedules: () => listSchedules(connection),
     publish: (topic, data, options) => notices.publish(topic, data, options),
     broadcast: (data, options) => notices.broadcast(data, options),
     subscribe: (pattern, handler, options) => notices.subscribe(pattern, handler, options),

@@ -81,4 +81,5 @@ export type { Answer, AskOptions } from "./questions/ask.ts";
 export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
+export type { ScheduleInfo } from "./schedules/schedules.ts";
 export type { Usage } from "./values/usage.ts";

@@ -17,6 +17,7 @@ import type { Operations } from "./operations/operations.ts";
 import type { Questions } from "./questions/questions.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
+import type { ScheduleInfo } from "./schedules/schedules.ts";
 
 /**
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
@@ -70,6 +71,9 @@ export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operati
 
   /** Makes a capability that no live instance offers unknown again. It gives the versions that it forgot. */
   forgetCapability(name: string, version?: string): Promise<string[]>;
+
+  /** The workflows that start by the clock, the next that is due first. */
+  schedules(): Promise<ScheduleInfo[]>;
 
   /** Sends a notice to the topic's subscribers. It never makes a task. */
   publish(topic: string, data?: unknown, options?: PublishOptions): Promise<Published>;

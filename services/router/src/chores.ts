@@ -17,6 +17,8 @@ import { wakeResumed } from "./rules/pause/chore.ts";
 import { resumeTimer } from "./rules/pause/rule.ts";
 import { publishNews } from "./rules/questions/chore.ts";
 import { newsTimer } from "./rules/questions/news.ts";
+import { startScheduledRun } from "./schedules/chore.ts";
+import { scheduleTimer } from "./schedules/stored.ts";
 import type { Space } from "./space.ts";
 import { unsettled } from "./task/conclusion.ts";
 import { wakeTimer } from "./task/gates.ts";
@@ -34,6 +36,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   ...[wakeTimer, ...rules.timers.keys()].map((kind): [string, Chore] => [kind, fireTaskTimer(kind)]),
   [graceTimer, ({ evictions }, instance) => evictions.graceEnded(instance)],
   [unsettled, settleFollowers],
+  [scheduleTimer, startScheduledRun],
   [batchTimer, expireBatch],
   [turnTimer, giveTurn],
   [parkTimer, park],

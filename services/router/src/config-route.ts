@@ -16,10 +16,11 @@ export function configRoutes(
     return registry.unary(method, request, { principal, signal: call.signal, timeoutMs: limits.requestTimeoutMs });
   };
   const putInForce = async ({ version }: Outcome, { principal }: Call): Promise<void> => {
-    const { roster } = spaces.of(principal);
+    const { roster, planner } = spaces.of(principal);
     // The registry may fail to answer, or answer from before the change if its database has just gone away.
     await roster.refresh().catch(() => {});
-    if (roster.configVersion >= version) return;
+    // The planner tries again by itself.
+    if (roster.configVersion >= version) return planner.catchUp().catch(() => {});
     const stored = `version ${version} of the configuration is stored, and will come into force by itself`;
     throw new ReachError("UNAVAILABLE", `${stored}, but this router could not read it from the registry yet`);
   };

@@ -19,6 +19,7 @@ import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
 import { questionRoute } from "./questions/route.ts";
 import { stepRoute } from "./rules/steps/recall.ts";
+import { scheduleRoute } from "./schedules/route.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
@@ -75,6 +76,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),
       ...workflowRoutes(options, started, verify),
+      scheduleRoute(started),
       ...hubServices.map((service) => passOn(service, hub, verify, limits)),
     ],
     ready: () => store.ready() && bus.ready(),

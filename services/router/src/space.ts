@@ -21,6 +21,7 @@ import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
+import { Planner } from "./schedules/planner.ts";
 import type { Scope } from "./scope.ts";
 import type { Effect } from "./task/event.ts";
 import { outcomeOf } from "./task/message.ts";
@@ -51,6 +52,7 @@ export class Space {
   readonly lookup: Lookup;
   readonly submitter: Submitter;
   readonly waiters: Waiters;
+  readonly planner: Planner;
 
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
@@ -83,6 +85,8 @@ export class Space {
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
     // Not a timer, which would keep every replica at work in this namespace for as long as it had a letter.
     scope.loops.every("trimming dead letters", scope.limits.reconcileMs, () => trimDeadLetters(this));
+    this.planner = new Planner(scope, this);
+    this.planner.start();
     watchForUntaken(this);
     startReconciler(this);
   }

@@ -5,6 +5,7 @@ import { startCleanUp } from "./clean-up/duty.ts";
 import { checkFormat } from "./format.ts";
 import { directory, keys } from "./keys.ts";
 import { type Envelope, envelopeFormat } from "./mail/post.ts";
+import { discoverSchedules } from "./schedules/discovery.ts";
 import type { RouterOptions, Scope } from "./scope.ts";
 import { Space } from "./space.ts";
 
@@ -39,6 +40,7 @@ export class Spaces {
     this.#loops.every("reviewing namespaces", options.limits.heartbeatMs, async () => {
       await Promise.all([...this.#tenancies.values()].map((tenancy) => this.#review(tenancy)));
     });
+    discoverSchedules(options, this.#loops, (namespace) => this.of({ namespace }));
     startCleanUp((namespace) => this.#scopeOf(namespace));
   }
 

@@ -16,6 +16,7 @@ import { type Repairs, readRepairs } from "../reconciler/repairs.ts";
 import { capabilityOf } from "../rules/breaker/state.ts";
 import { describePause, howToResume } from "../rules/pause/rule.ts";
 import type { Scope } from "../scope.ts";
+import { examineOrchestrators } from "../workflows/checkup.ts";
 import type { SurveyParts } from "./survey.ts";
 
 const maxListed = 20;
@@ -36,13 +37,16 @@ export async function examinePeer({ principal, limits }: Scope, subject: string,
 export async function examineNamespace({ scope, reader, controls, roster }: SurveyParts): Promise<Finding[]> {
   const subject = `namespace ${quote(scope.namespace)}`;
   try {
-    const reading = Promise.all([controls.refresh(), readRepairs(reader)]);
-    const [{ pauses, breakers }, repairs] = await inTime(reading, examinationMs(scope.limits));
+    // A registry that does not answer has a finding of its own.
+    const view = inTime(roster.view(), examinationMs(scope.limits) / 2);
+    const ofWorkflows = view.then((known) => examineOrchestrators(known, reader), () => []);
+    const reading = Promise.all([controls.refresh(), readRepairs(reader), ofWorkflows]);
+    const [{ pauses, breakers }, repairs, workflows] = await inTime(reading, examinationMs(scope.limits));
     // One that has lost its policy stops nothing.
     const inForce = [...breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
     );
-    return [...ofPauses(pauses.all), ...ofBreakers(new Map(inForce)), ofRepairs(repairs, scope.store.now())].map(
+    return [...ofPauses(pauses.all), ...ofBreakers(new Map(inForce)), ofRepairs(repairs, scope.store.now()), ...workflows].map(
       (observation) => ({ ...observation, subject }),
     );
   } catch {

@@ -64,7 +64,10 @@ export async function obstacleTo(survey: Survey, demand: Demand, wanted: number)
 
 /** A pause stands whoever comes. Whether a limit would hold the tasks cannot be known until somebody does. */
 async function withNoSeat(survey: Survey, demand: Demand): Promise<Obstacle> {
-  const absence = explainAbsence(survey.roster, demand);
+  // The roster knows nothing of a workflow that was removed.
+  const listing = { index: keys.runningWorkflows, member: demand.capability };
+  const { scores } = await survey.reader.read({ scores: [listing] });
+  const absence = explainAbsence(survey.roster, demand, scores[0] !== undefined || undefined);
   const restraints = await restraintsOn(survey, demand.capability, demand.selector?.agent ?? "", "");
   const pause = restraints.find(({ meter }) => !meter);
   if (!pause) return { reason: "agent", ...absence };

@@ -10,12 +10,22 @@ interface Exclusion {
 
 const maxNamed = 5;
 
+export const howToStartOrchestrator =
+  'start one with "reach service orchestrator", or restart one that was drained; if one runs, its log says what fails';
+
 /** For a demand that has no seat: which part of its selector leaves out which of the capability's live instances. */
-export function explainAbsence(roster: Roster, demand: Demand): { message: string; nextStep: string } {
+export function explainAbsence(
+  roster: Roster,
+  demand: Demand,
+  isWorkflow: boolean = roster.policies.workflows.has(demand.capability),
+): { message: string; nextStep: string } {
   const { capability, selector = {} } = demand;
   const live = roster
     .match({ capability })
     .known.flatMap(({ offering, members }) => members.map((member): Seat => ({ member, offering })));
+  if (isWorkflow && live.length === 0) {
+    return { message: `no orchestrator runs the workflow ${quote(capability)}`, nextStep: howToStartOrchestrator };
+  }
   const named = live.slice(0, maxNamed).map((seat) => ({ ...seat, ...exclusionOf(selector, seat) }));
   const lastSeenAt = roster
     .match(demand)
