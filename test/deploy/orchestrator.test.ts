@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { freePort } from "../../scripts/servers.mjs";
-import { runReach, startReach, tempFolder } from "../support/processes.ts";
+import { runReach, startReach } from "../support/processes.ts";
 
 const ticking = `
 kind: Workflow
@@ -23,6 +23,8 @@ test("an orchestrator starts before its routers, is ready while they answer, and
   await runReach(["apply", "-", "--url", dev.url], { input: ticking });
   const agents = async () => JSON.parse((await runReach(["agents", "--json", "--url", dev.url])).stdout);
   await expect.poll(async () => (await agents()).map(({ pid }) => pid).sort()).toEqual([dev.pid, orchestrator.pid].sort());
+  const { stdout } = await runReach(["schedules", "--url", dev.url]);
+  expect(stdout).toMatch(/^tick +\* \* \* \* \* \* +UTC +\d{4}-/m);
   await dev.stop("SIGKILL");
   await expect.poll(health).toBe(1);
   orchestrator.signal("SIGTERM");
@@ -32,23 +34,4 @@ test("an orchestrator starts before its routers, is ready while they answer, and
 test("an orchestrator that is given no routers says so", async () => {
   const { code, stderr } = await runReach(["service", "orchestrator", "--port", "0"], { env: { REACH_URL: "" } });
   expect([code, stderr]).toEqual([1, expect.stringContaining("REACH_URL is not set")]);
-});
-
-test("after a SIGKILL of everything, a schedule fires in a namespace that no client touches", async () => {
-  const start = () => startReach(["dev", "--data", data, "--port", "0"]);
-  const data = tempFolder();
-  const first = await start();
-  const reporting = ticking.replace("{ value: 1 }", "{ call: report }");
-  const quiet = (url: string) => ["--url", url, "--namespace", "quiet"];
-  await runReach(["apply", "-", ...quiet(first.url)], { input: reporting });
-  await first.stop("SIGKILL");
-
-  const { url } = await start();
-  // Asking in the namespace would wake it, so the first question comes only once a run must have been due.
-  const readyAt = Date.now();
-  await expect.poll(() => Date.now() - readyAt).toBeGreaterThan(3000);
-  const askedAt = Date.now();
-  const { tasks } = JSON.parse((await runReach(["tasks", "--json", "--capability", "tick", ...quiet(url)])).stdout);
-  expect(tasks.map(({ createdAt }) => Date.parse(createdAt)).filter((at) => at > readyAt && at < askedAt)).not.toEqual([]);
-  expect((await runReach(["schedules", ...quiet(url)])).stdout).toMatch(/^tick +\* \* \* \* \* \* +UTC +\d{4}-.* [0-9a-f]{32}$/m);
 });

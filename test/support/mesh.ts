@@ -38,6 +38,7 @@ export async function startTestMesh({ routers = 1, limits = {} }: { routers?: nu
       hub: hub.peer,
       stopHub: hub.stop,
       startHub: hub.start,
+      registry: registry.peer,
       stopRegistry: registry.stop,
       startRegistry: registry.start,
     };

@@ -1,6 +1,7 @@
+import { render, toJson } from "@agent-reach/config/expressions";
 import type { Schedule } from "@agent-reach/config/workflows";
 import { type FailureData, hasReason, ReachError, toFailure, toPayload } from "@agent-reach/protocol";
-import { TaskSpecSchema } from "@agent-reach/protocol/task";
+import { PayloadSchema, TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import type { Chore, ChoreParts } from "../chores.ts";
@@ -49,7 +50,7 @@ async function submitRun(
   const spec = create(TaskSpecSchema, { id: runIdOf(scope.namespace, workflow, dueAt), capability: workflow });
   const submit = async (failure?: FailureData): Promise<boolean> => {
     try {
-      if (!failure) spec.input = await inputOf(schedule, dueAt);
+      if (!failure) spec.input = create(PayloadSchema, toPayload(inputOf(schedule, dueAt)));
       await submitter.submit(spec, scheduler, { ticket, failure });
       return true;
     } catch (error) {
@@ -61,4 +62,9 @@ async function submitRun(
     }
   };
   return submit();
+}
+
+function inputOf({ input }: Schedule, dueAt: number): string {
+  if (input === undefined) return "null";
+  return toJson(render(input, { schedule: { at: new Date(dueAt).toISOString() } }), "the schedule's input").text;
 }
