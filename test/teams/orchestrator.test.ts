@@ -114,3 +114,10 @@ test("it runs workflows while the registry is away, and finds new ones after eve
   await elsewhere.config.apply(fileOf(constant("second", 2)));
   expect(await Promise.all([caller.call("first"), elsewhere.call("second")])).toEqual([1, 2]);
 });
+
+test("a workflow that is named like an agent's capability is applied with a warning", async () => {
+  const { caller, serve } = await scene();
+  await serve({ taken: () => 1 });
+  const { warnings } = await caller.config.apply(fileOf(constant("taken", 2)));
+  expect(warnings).toMatchObject([{ file: "flows.yaml", line: 1, message: expect.stringContaining('"worker"') }]);
+});

@@ -1,4 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { pause } from "@agent-reach/protocol";
+import { ConfigService } from "@agent-reach/protocol/config";
+import { HistoryService } from "@agent-reach/protocol/history";
 import { expect, onTestFinished, test } from "vitest";
 import { useTwoRouters } from "../support/two-routers.ts";
 
@@ -61,6 +64,21 @@ test("after an outage only the latest missed run is made up", async () => {
   await expect.poll(async () => (await caller.schedules())[0].last?.at.getTime()).toBeGreaterThan(stoppedAt);
   const madeUp = (await dueTimesOf(caller, "tick")).filter((at) => at > stoppedAt);
   expect(madeUp[0]).toBeGreaterThan(restartedAt - 1000);
+});
+
+test("a schedule that was stored while every router was down fires in a namespace that no client touches", async () => {
+  const { mesh } = await scene();
+  const options = { principal: { namespace: randomUUID(), identity: "tester" } };
+  onTestFinished(() => mesh.startOrchestrator());
+  await mesh.stopOrchestrator();
+  await Promise.all([mesh.stopRouter(0), mesh.stopRouter(1)]);
+  // Its runs are refused, and so reach history, where they can be seen without asking a router.
+  const files = fileOf(scheduled("tick", { cron: everySecond }, { input: { type: "object" } }));
+  await mesh.registry.unary(ConfigService.method.applyConfig, { files }, options);
+  onTestFinished(() => mesh.registry.unary(ConfigService.method.rollbackConfig, {}, options));
+  await Promise.all([mesh.startRouter(0), mesh.startRouter(1)]);
+  const archived = async () => (await mesh.hub.unary(HistoryService.method.searchTasks, { limit: 1 }, options)).tasks;
+  await expect.poll(archived).toMatchObject([{ capability: "tick" }]);
 });
 
 test("under a queue limit of 1, a run that would overlap is refused, and shows as failed", async () => {

@@ -16,6 +16,7 @@ import type { Parts } from "../parts.ts";
 import { cardsInUse } from "../roster.ts";
 import type { Announcer } from "./announcer.ts";
 import { revise } from "./revise.ts";
+import { sharedNames } from "./shared-names.ts";
 import type { Versions } from "./versions.ts";
 
 const defaultListed = 20;
@@ -47,7 +48,7 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
   async function warningsOn(draft: Draft, namespace: string): Promise<Problem[]> {
     const cards = cardsInUse(await directory.view(namespace));
     const registered = cards.flatMap(({ sealed }) => sealed.card.capabilities.map(({ name }) => name));
-    return unknownCapabilities(draft, new Set(registered));
+    return [...sharedNames(draft, cards), ...unknownCapabilities(draft, new Set(registered))].slice(0, maxProblems);
   }
 
   return route(ConfigService, {
