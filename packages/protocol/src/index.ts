@@ -37,6 +37,7 @@ export {
   maxAttachments,
   maxAttemptsLimit,
   maxAudience,
+  maxAwaitedTasks,
   maxDependencies,
   maxDurationMs,
   maxErrorBytes,

@@ -20,10 +20,12 @@ export const maxTags = 32;
 export const maxErrorBytes = 8 * 1024;
 /** Ten years, which keeps every sum of times exact. */
 export const maxDurationMs = 3650 * 24 * 60 * 60 * 1000;
-/** Every attempt stays in the task's record, which must fit in a message. */
+/** Every attempt that is not parked stays in the task's record, which must fit in a message. */
 export const maxAttemptsLimit = 100;
 /** The tasks that one task can wait for: their ids live in its record. */
 export const maxDependencies = 1000;
+/** The tasks that a parked handler can wait for: their ids travel in one frame. */
+export const maxAwaitedTasks = 20_000;
 /** The entries that one context entry can build on. */
 export const maxParents = 1000;
 /** The names in an entry's `visibleTo`. */

@@ -7,6 +7,8 @@ import { forgetBreaker } from "./rules/breaker/chore.ts";
 import { forgetTimer } from "./rules/breaker/rule.ts";
 import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
 import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
+import { checkForDeadlock } from "./rules/deadlocks/chore.ts";
+import { deadlockTimer } from "./rules/deadlocks/rule.ts";
 import { callOnComplete } from "./rules/on-complete/chore.ts";
 import { uncalled } from "./rules/on-complete/rule.ts";
 import { giveTurn } from "./rules/ordering/chore.ts";
@@ -41,6 +43,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [turnTimer, giveTurn],
   [parkTimer, park],
   [newsTimer, publishNews],
+  [deadlockTimer, checkForDeadlock],
   [resumeTimer, wakeResumed],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],

@@ -32,6 +32,8 @@ export const keys = {
   followers: (id: string): string => `followers:${id}`,
   /** When a step or a keyed child of the task last ended. */
   advanced: (id: string): string => `advanced:${id}`,
+  /** The tasks that a parked one waits for, beyond those in its record. */
+  parkedOn: (id: string): string => `parked-on:${id}`,
   /** Final tasks whose `onComplete` has yet to be submitted. */
   uncalled: "uncalled",
   /** Names the latest task that runs this one again. */

@@ -46,7 +46,7 @@ function run(flags: TasksFlags): Promise<void> {
         task.capability,
         task.state,
         task.agent,
-        task.attempts.length,
+        task.attempts.at(-1)?.number ?? 0,
         formatAge(task.createdAt),
         task.endedAt && formatSpan(task.createdAt, task.endedAt),
       ]),

@@ -27,7 +27,7 @@ export function drawTaskTree(tasks: TaskInfo[]): string {
       branch + capability,
       state,
       agent,
-      attempts.length,
+      attempts.at(-1)?.number ?? 0,
       ...times,
       id,
       ...(remarked ? [remarkOn(task)] : []),

@@ -50,15 +50,17 @@ export function describeTask(task: TaskInfo): string {
     input: toShownJson(task.input),
     output: task.output === undefined ? undefined : toShownJson(task.output),
   });
-  const attempts = task.attempts.map(({ number, agent, version, instance, outcome, startedAt, endedAt, error }) => [
-    number,
-    outcome ?? "running",
-    agent,
-    version,
-    instance,
-    formatSpan(startedAt, endedAt),
-    excerpt(error?.message),
-  ]);
+  const attempts = task.attempts.map(
+    ({ number, agent, version, instance, outcome, startedAt, endedAt, error, folded }) => [
+      folded ? `${number - folded}-${number}` : number,
+      outcome ?? "running",
+      agent,
+      version,
+      instance,
+      formatSpan(startedAt, endedAt),
+      excerpt(error?.message),
+    ],
+  );
   return [
     summary,
     attempts.length > 0 &&

@@ -1,8 +1,8 @@
-import { maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent-reach/protocol";
+import { maxAwaitedTasks, maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent-reach/protocol";
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Outcome } from "@agent-reach/protocol/task";
 import type { Connection } from "../connection/connection.ts";
-import type { CurrentTask } from "../connection/current-task.ts";
+import { type CurrentTask, insideStep, parkedCode } from "../connection/current-task.ts";
 import { Lineage } from "../connection/lineage.ts";
 import { writeJson } from "../values/json.ts";
 import { text } from "../values/options.ts";
@@ -33,9 +33,16 @@ export class Attempt implements CurrentTask {
   awaitsStart = false;
   /** Whether its handler was called. */
   started = false;
+  /** Its submits, steps and waits so far, which it would repeat if it ran again. */
+  calls = 0;
+  /** Whether its waits have changed since they were last reviewed for parking. */
+  stirred = false;
+  /** All that it waits for, once that has stayed the same for a while. */
+  awaiting: string[] | undefined;
   /** What the router on the current stream was told. */
   acceptSent = false;
   suspensionSent = false;
+  awaitingSent: string[] | undefined;
   usageSent: Usage | undefined;
   resultSent = false;
   /** A step has finished, and the router has not been told. */
@@ -48,6 +55,9 @@ export class Attempt implements CurrentTask {
   #slot: SlotUse | undefined;
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
+  /** The waits that no task's ending would wake it from, and those that a step's function is in the middle of. */
+  #blindWaits = 0;
+  #waitingSteps = 0;
   #runningSteps = 0;
   #occurrences: Map<string, number> | undefined;
   #lineage: Lineage | undefined;
@@ -107,6 +117,11 @@ export class Attempt implements CurrentTask {
     return !this.over && !this.#returned && this.#runningSteps === 0 && Boolean(this.#waits?.size);
   }
 
+  /** Whether its handler may run again, would lose no step by it, and waits only for stored tasks. */
+  get parkable(): boolean {
+    return this.suspended && !this.assignment.runsOnce && this.#blindWaits + this.#waitingSteps === 0;
+  }
+
   /** True from when the runner takes it up until its handler has stopped. */
   set working(working: boolean) {
     const lingered = this.#slot === "lingering";
@@ -140,14 +155,21 @@ export class Attempt implements CurrentTask {
     if (this.#abortReason) throw this.#abortReason;
     this.#waits ??= new Map();
     this.#waits.set(interrupt, taskId);
+    if (taskId) this.calls++;
+    this.#countWait(taskId, 1);
     this.#waitsChanged();
     return () => {
-      this.#waits?.delete(interrupt);
+      if (this.#waits?.delete(interrupt)) this.#countWait(taskId, -1);
       this.#waitsChanged();
     };
   }
 
+  countCall(): void {
+    this.calls++;
+  }
+
   beginStep(): () => void {
+    this.calls++;
     this.#runningSteps++;
     if (this.#waits?.size) this.#waitsChanged();
     return () => {
@@ -206,14 +228,26 @@ export class Attempt implements CurrentTask {
     this.abort(reason, { case: this.started ? "released" : "unstarted", value: true });
   }
 
-  /** Hands the task back until a wait is over, if its handler may run again and waits only for stored tasks. */
-  parkIfSuspended(): void {
-    if (!this.suspended || this.assignment.runsOnce) return;
-    const awaited = new Set(this.#waits?.values());
-    if (awaited.has(undefined)) return;
-    const awaitedTaskIds = [...awaited].slice(0, maxDependencies) as string[];
-    const reason = new ReachError("CANCELED", "the agent is closing, so the task is parked until its wait is over");
-    this.abort(reason, { case: "parked", value: { awaitedTaskIds } });
+  awaitedIds(): string[] {
+    return [...new Set(this.#waits?.values())].filter((id): id is string => id !== undefined && id !== insideStep);
+  }
+
+  /** Has the router told what it waits for. A part of that would be no proof of a deadlock, so it is all or nothing. */
+  fellQuiet(): void {
+    if (!this.suspended || this.#blindWaits > 0) return;
+    const ids = this.awaitedIds();
+    if (ids.length > maxDependencies) return;
+    this.awaiting = ids;
+    this.#owner.changed(this);
+  }
+
+  /** Hands the task back until one of its waits is over. With too many to name, it is queued again at once. */
+  park(why: string): void {
+    if (!this.parkable) return;
+    const ids = this.awaitedIds();
+    const message = `task ${this.taskId} is parked, as ${why}; it runs again from the top when its wait is over`;
+    const value = { awaitedTaskIds: ids.length > maxAwaitedTasks ? [] : ids };
+    this.abort(new ReachError("CANCELED", message, { code: parkedCode }), { case: "parked", value });
   }
 
   /** Stops a handler that still runs. With a `result`, it is the agent that ends the attempt. */
@@ -226,8 +260,15 @@ export class Attempt implements CurrentTask {
     this.#controller?.abort(reason);
   }
 
+  #countWait(taskId: string | undefined, by: 1 | -1): void {
+    if (taskId === undefined) this.#blindWaits += by;
+    else if (taskId === insideStep) this.#waitingSteps += by;
+  }
+
   #waitsChanged(): void {
     if (this.over) return;
+    this.stirred = true;
+    this.awaiting = undefined;
     this.#countSlot();
     this.#owner.changed(this);
   }

@@ -4,13 +4,14 @@ import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
 import { Attempt, type AttemptOwner } from "./attempt.ts";
 import type { BufferedEvent } from "./event-buffer.ts";
+import { Parking } from "./parking.ts";
 import { type AttemptResult, bytesOf } from "./result.ts";
 import { Slots } from "./slots.ts";
 
 type Frame = {
   accepts: string[];
   stepped: string[];
-  suspensions: { fence: string; suspended: boolean }[];
+  suspensions: { fence: string; suspended: boolean; awaitedTaskIds: string[] | undefined }[];
   events: { fence: string; number: number; data: BufferedEvent["data"] }[];
   usages: { fence: string; total: { inputTokens: bigint; outputTokens: bigint; cost: number } }[];
   results: { fence: string; result: AttemptResult; events: number; entryIds: string[] | undefined }[];
@@ -24,6 +25,7 @@ export interface Outlet {
 const maxEventBytes = 32 * 1024 * 1024;
 /** An attempt's accept, suspension, usage and result on the wire, less its output or error. */
 const attemptBytes = 256;
+const maxIdBytes = 66;
 
 /** The attempts that an instance has in hand, and the telling of them to the router, one frame for each turn. */
 export class Attempts implements AttemptOwner {
@@ -35,12 +37,13 @@ export class Attempts implements AttemptOwner {
   readonly #changed = new Set<Attempt>();
   #heartbeatsOwed = 0;
   #lingeringSent = 0;
-  #parking = false;
+  readonly #parking: Parking;
   readonly #flushSoon = oncePerTurn(() => this.flush());
 
   constructor(connection: Connection, outlet: () => Outlet) {
     this.connection = connection;
     this.#outlet = outlet;
+    this.#parking = new Parking(connection);
   }
 
   get size(): number {
@@ -92,14 +95,14 @@ export class Attempts implements AttemptOwner {
     if (reason) attempt.abort(reason);
     if (this.slots.lingering !== this.#lingeringSent) outsideTask(this.#flushSoon);
     attempt.events?.dropUpTo(attempt.events.last);
+    this.#parking.forget(attempt);
     this.#byFence.delete(fence);
     this.#changed.delete(attempt);
   }
 
   /** From now on, a handler that is suspended is parked. */
   beginParking(): void {
-    this.#parking = true;
-    for (const attempt of this.#byFence.values()) if (attempt.suspended) this.changed(attempt);
+    outsideTask(() => this.#parking.drain());
   }
 
   releaseAll(reason: ReachError): void {
@@ -116,6 +119,7 @@ export class Attempts implements AttemptOwner {
     this.#lingeringSent = 0;
     return [...this.#byFence.values()].map((attempt) => {
       attempt.acceptSent = false;
+      attempt.awaitingSent = undefined;
       attempt.usageSent = undefined;
       attempt.resultSent = false;
       attempt.suspensionSent = attempt.suspended;
@@ -126,6 +130,7 @@ export class Attempts implements AttemptOwner {
   }
 
   flush(): void {
+    outsideTask(() => this.#reviewWaits());
     // Ahead of the results, so that the router does not fill a slot that they only seem to free.
     // The router holds an aborted handler's slot only until a heartbeat is answered, so that cannot go first either.
     if (this.#outlet().writable || this.#heartbeatsOwed > 0) this.#tellLingering();
@@ -135,6 +140,15 @@ export class Attempts implements AttemptOwner {
     }
     if (this.#changed.size > 0) return;
     for (; this.#heartbeatsOwed > 0; this.#heartbeatsOwed--) this.#outlet().send({ heartbeat: true });
+  }
+
+  #reviewWaits(): void {
+    for (const attempt of this.#changed) {
+      if (!attempt.stirred) continue;
+      attempt.stirred = false;
+      this.#parking.review(attempt);
+    }
+    this.#parking.makeRoom();
   }
 
   #tellLingering(): void {
@@ -148,7 +162,6 @@ export class Attempts implements AttemptOwner {
     const frame: Frame = { accepts: [], stepped: [], suspensions: [], events: [], usages: [], results: [] };
     let bytes = 0;
     for (const attempt of this.#changed) {
-      if (this.#parking) attempt.parkIfSuspended();
       const { fence, events, usage, result } = attempt;
       bytes += attemptBytes;
       if (attempt.stepped) frame.stepped.push(fence);
@@ -180,9 +193,12 @@ export class Attempts implements AttemptOwner {
       }
       if (!attempt.acceptSent) frame.accepts.push(fence);
       attempt.acceptSent = true;
-      if (!result && attempt.suspended !== attempt.suspensionSent) {
-        attempt.suspensionSent = attempt.suspended;
-        frame.suspensions.push({ fence, suspended: attempt.suspended });
+      const { suspended, awaiting } = attempt;
+      if (!result && (suspended !== attempt.suspensionSent || awaiting !== attempt.awaitingSent)) {
+        attempt.suspensionSent = suspended;
+        attempt.awaitingSent = awaiting;
+        frame.suspensions.push({ fence, suspended, awaitedTaskIds: awaiting });
+        bytes += (awaiting?.length ?? 0) * maxIdBytes;
       }
       if (bytes >= frameBytes) break;
     }

@@ -51,7 +51,7 @@ export async function* followTask(
     if (signal?.aborted) throw abortedError(signal, id);
     for (;;) {
       const resume = waiter?.suspend(interrupt, id);
-      const next = await responses.next().finally(resume);
+      const next = await nextWithEvents(responses).finally(resume);
       if (next.done) return;
       for (const event of next.value.events) {
         stop.signal.throwIfAborted();
@@ -73,6 +73,16 @@ export async function* followTask(
   } finally {
     stopListening?.();
     await responses.return();
+  }
+}
+
+/** A heartbeat is no result: a handler that resumed for each would never be parked, nor found in a deadlock. */
+async function nextWithEvents<Response extends { events: unknown[] }>(
+  responses: AsyncIterator<Response, void>,
+): Promise<IteratorResult<Response, void>> {
+  for (;;) {
+    const next = await responses.next();
+    if (next.done || next.value.events.length > 0) return next;
   }
 }
 

@@ -1,7 +1,7 @@
 import { maxErrorBytes } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import { type Task, TaskState } from "@agent-reach/protocol/task";
-import { type CurrentTask, currentTask } from "../connection/current-task.ts";
+import { type CurrentTask, currentTask, parkedCode } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import { abortSignal, checkOptions, flag, id, integer, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
@@ -79,6 +79,9 @@ export class Handle implements TaskHandle {
   async cancel(reason = ""): Promise<FinalState> {
     id("the task's id", this.id);
     text("the reason", reason);
+    // A parked handler's `finally` must leave alone what its next run will wait for.
+    const ending = this.#waiter()?.ending;
+    if (ending?.code === parkedCode) throw ending;
     const request = { id: this.id, reason: cutText(reason, maxErrorBytes) };
     const { state } = await this.#parts.connection.unary(RouterService.method.cancelTask, request);
     return taskStates.nameOf(state) as FinalState;

@@ -74,6 +74,7 @@ export class Pending implements Submitter, Waiter {
   submit(draft: Draft): void {
     this.#submission = this.#parts.exchange.submit(draft, this);
     this.#handler = draft.parent;
+    draft.parent?.countCall();
     this.#listen(draft.signal);
   }
 
@@ -136,6 +137,9 @@ export class Pending implements Submitter, Waiter {
     if (this.#settled) return;
     const { connection, read } = this.#parts;
     this.#download = new AbortController();
+    // Parked now, it would be woken at once, only to begin the download again.
+    this.#resumeHandler?.();
+    this.#suspend(this.#handler, undefined);
     const options = { signal: this.#download.signal, patienceMs: Number.POSITIVE_INFINITY };
     try {
       this.#succeed(await receive(connection, read, roles.output, output, options));

@@ -22,6 +22,8 @@ export interface AttemptInfo {
   error?: ReachError | undefined;
   /** Absent if its handler reported none. */
   usage?: Usage | undefined;
+  /** How many parked attempts just before this one are no longer listed. `usage` includes theirs. */
+  folded?: number | undefined;
 }
 
 /** Why a task has not ended. */
@@ -179,6 +181,7 @@ function toAttemptInfo(attempt: wire.Attempt): AttemptInfo {
     outcome: attempt.outcome === wire.AttemptOutcome.UNSPECIFIED ? undefined : attemptOutcomes.nameOf(attempt.outcome),
     error: attempt.error && fromFailure(attempt.error),
     usage: attempt.usage && toUsage(attempt.usage),
+    folded: attempt.folded || undefined,
   };
 }
 

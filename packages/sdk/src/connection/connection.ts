@@ -29,6 +29,8 @@ export interface RequestOptions {
 /** What routers say of themselves in a `Welcome`. */
 export interface RouterLimits {
   leaseMs: number;
+  parkAfterMs: number;
+  maxSuspended: number;
   maxInlinePayloadBytes: number;
   maxPayloadBytes: number;
   maxBatchTasks: number;

@@ -31,11 +31,18 @@ export interface CurrentTask {
    * `taskId` is the task that it waits for, if that is known to be stored.
    */
   suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void;
+  /** Notes a submit, which the handler would repeat if it were parked. Waits and steps count themselves. */
+  countCall(): void;
   /** Keeps the handler from counting as suspended, and so from being parked, until the function that this gives is called. */
   beginStep(): () => void;
   /** Restarts the idle timeout. */
   finishedStep(): void;
 }
+
+/** In place of a task's id for `suspend`: a step's function is waiting, and parking would lose its work so far. */
+export const insideStep = "";
+/** The `code` of the `ending` of an attempt that was parked. */
+export const parkedCode = "PARKED";
 
 export interface ActOptions {
   /** Inside a handler, acts as the program and not as the current task. */

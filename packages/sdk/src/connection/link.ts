@@ -144,6 +144,8 @@ export class Link<M extends DescMethod> {
       stream.welcomedAt = performance.now();
       this.#connection.limits = {
         leaseMs: welcome.leaseMs || defaultLimits.leaseMs,
+        parkAfterMs: Number(welcome.parkAfterMs) || defaultLimits.parkAfterMs,
+        maxSuspended: welcome.maxSuspended || defaultLimits.maxSuspended,
         maxInlinePayloadBytes: welcome.maxInlinePayloadBytes || defaultLimits.maxInlinePayloadBytes,
         maxPayloadBytes: welcome.maxPayloadBytes || defaultLimits.maxPayloadBytes,
         maxBatchTasks: welcome.maxBatchTasks || defaultLimits.maxBatchTasks,

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ReachError } from "@agent-reach/protocol";
 import type { Outcome } from "@agent-reach/protocol/task";
-import { type CurrentTask, currentTask } from "../connection/current-task.ts";
+import { type CurrentTask, currentTask, insideStep } from "../connection/current-task.ts";
 import type { Lineage } from "../connection/lineage.ts";
 
 /**
@@ -72,11 +72,15 @@ export class StepScope implements CurrentTask {
   /** A function that waits gives up the slot, or A → B → A would hang. But to park it would lose its work so far. */
   suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void {
     const resume = this.outer.suspend(interrupt, taskId);
-    if (this.#waits++ === 0) this.#hold(() => this.outer.suspend(() => {}, undefined));
+    if (this.#waits++ === 0) this.#hold(() => this.outer.suspend(() => {}, insideStep));
     return () => {
       if (--this.#waits === 0) this.#hold(() => this.outer.beginStep());
       resume();
     };
+  }
+
+  countCall(): void {
+    this.outer.countCall();
   }
 
   beginStep(): () => void {

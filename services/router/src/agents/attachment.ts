@@ -71,7 +71,7 @@ export class Attachment implements Load, Owner {
     const { attempts } = this;
     if (frame.card) this.#replaceCard(frame.card);
     for (const fence of frame.accepts) attempts.accept(fence);
-    for (const { fence, suspended } of frame.suspensions) attempts.suspend(fence, suspended);
+    for (const suspension of frame.suspensions) attempts.suspend(suspension);
     for (const event of frame.events) attempts.emit(event);
     for (const fence of frame.stepped) attempts.noteStep(fence);
     for (const report of frame.usages) attempts.noteUsage(report);

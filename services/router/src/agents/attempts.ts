@@ -1,5 +1,5 @@
 import { backoffMs, type FailureData, hasReason, isPacked, messageOf, pause } from "@agent-reach/protocol";
-import type { AttemptEvent, Result, UsageReport } from "@agent-reach/protocol/agent";
+import type { AttemptEvent, Result, Suspension, UsageReport } from "@agent-reach/protocol/agent";
 import type { Claim, Guard } from "@agent-reach/store";
 import { endingForBlobs } from "../blobs.ts";
 import type { Offering } from "../fleet/card.ts";
@@ -16,7 +16,7 @@ import { HeldAttempt } from "./held-attempt.ts";
 import { type Assign, Launcher } from "./launcher.ts";
 import { Lingering } from "./lingering.ts";
 import type { AgentLink, Outbox } from "./outbox.ts";
-import { endingForEvent, endingOf, usageOf } from "./reports.ts";
+import { awaitingOf, endingForEvent, endingOf, usageOf } from "./reports.ts";
 
 /** The instance that the attempts run on. */
 export interface Owner {
@@ -47,6 +47,7 @@ export class Attempts {
   readonly #events: EventPublisher;
   readonly #held = new Map<string, HeldAttempt>();
   #busy = 0;
+  #suspended = 0;
   #heartbeatsAnswered = 0;
 
   constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
@@ -63,9 +64,9 @@ export class Attempts {
     this.launcher = new Launcher(scope, { ledger, reader, audit: this.audit }, owner, assign);
   }
 
-  /** Slots in use. */
+  /** Slots in use. Suspended handlers past the bound keep theirs, since an instance cannot park them all. */
   get busy(): number {
-    return this.#busy + this.launcher.underWay.size;
+    return this.#busy + this.launcher.underWay.size + Math.max(0, this.#suspended - this.#scope.limits.maxSuspended);
   }
 
   /** Takes over an attempt that was assigned through an earlier stream. */
@@ -94,11 +95,15 @@ export class Attempts {
     if (attempt && total) attempt.uncharged = usageOf(total);
   }
 
-  suspend(fence: string, suspended: boolean): void {
+  suspend(suspension: Suspension): void {
+    const { fence, suspended } = suspension;
     const attempt = this.#held.get(fence);
-    if (!attempt || attempt.over || attempt.suspended === suspended) return;
+    if (!attempt || attempt.over) return;
+    attempt.awaiting = awaitingOf(suspension);
+    if (attempt.suspended === suspended) return;
     attempt.setSuspended(suspended, performance.now());
     this.#busy += suspended ? -1 : 1;
+    this.#suspended += suspended ? 1 : -1;
   }
 
   emit({ fence, number, data }: AttemptEvent): void {
@@ -179,24 +184,35 @@ export class Attempts {
   #hold(attempt: HeldAttempt): void {
     this.#held.set(attempt.fence, attempt);
     if (attempt.occupiesSlot) this.#busy++;
+    else this.#suspended++;
   }
 
   #vacate(attempt: HeldAttempt): void {
     if (attempt.occupiesSlot) this.#busy--;
+    else this.#suspended--;
     attempt.over = true;
     this.#owner.slotFreed();
   }
 
   #writeState(attempt: HeldAttempt, now: number): void {
     const written = attempt.task.record.state === (attempt.suspended ? "suspended" : "running");
-    const due = attempt.uncharged || (!written && now - attempt.since >= writeStateAfterMs);
+    // A stale list could pass for a link in a deadlock, so this does not wait.
+    const waitsChanged = attempt.awaiting !== attempt.task.record.awaiting;
+    const due = attempt.uncharged || waitsChanged || (!written && now - attempt.since >= writeStateAfterMs);
     if (due && !attempt.writing) void this.#commitState(attempt, now);
   }
 
   async #commitState(attempt: HeldAttempt, now: number): Promise<boolean> {
-    const { stamp, suspended, uncharged: usage } = attempt;
+    const { stamp, suspended, awaiting, uncharged: usage } = attempt;
     attempt.writing = true;
-    const event: TaskEvent = { type: "running", stamp, suspended, ranMs: Math.round(attempt.ranMs(now)), usage };
+    const event: TaskEvent = {
+      type: "running",
+      stamp,
+      suspended,
+      awaiting,
+      ranMs: Math.round(attempt.ranMs(now)),
+      usage,
+    };
     const changed = await this.#commit(attempt, event, this.#owner.fence);
     if (changed === undefined) return false;
     attempt.writing = false;
@@ -241,7 +257,7 @@ export class Attempts {
     const { id, traceId } = attempt.task.record;
     for (let failures = 1; ; failures++) {
       try {
-        const { result, task } = await this.#ledger.apply(id, event, attempt.task, fence);
+        const { result, task } = await this.#ledger.apply(id, event, attempt.task, ...(fence ? [fence] : []));
         if (result === "fenced") this.#owner.supersede();
         if (result === "changed") attempt.committed(task, performance.now());
         return result === "changed";

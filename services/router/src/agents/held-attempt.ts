@@ -1,6 +1,7 @@
 import type { FailureData, Limits } from "@agent-reach/protocol";
 import type { Offering } from "../fleet/card.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
+import { attemptsEnded } from "../rules/parking/folding.ts";
 import { failure } from "../task/failures.ts";
 import { mayHaveStarted, type Task, type Usage } from "../task/record.ts";
 
@@ -22,6 +23,8 @@ export class HeldAttempt {
   /** Its running or suspended state is being committed. */
   writing = false;
   suspended = false;
+  /** All that its handler waits for, if the instance has said. The record has this very list once it is committed. */
+  awaiting: readonly string[] | undefined;
   /** When it was assigned or told to start, or last suspended or resumed. */
   since: number;
   lastEvent = 0;
@@ -36,7 +39,7 @@ export class HeldAttempt {
     this.task = task;
     this.stamp = stamp;
     this.fence = String(stamp);
-    this.number = task.record.attempts.length + 1;
+    this.number = attemptsEnded(task.record) + 1;
     this.offering = offering;
     this.since = now;
     this.#ranMsBefore = mayHaveStarted(task.record) ? ranMs : 0;

@@ -9,6 +9,7 @@ import {
 import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
 import type { Duplex } from "@agent-reach/service-kit";
 import { runsOnce } from "../rules/delivery/rule.ts";
+import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Link } from "../streams/link.ts";
 import type { TaskRecord } from "../task/record.ts";
 
@@ -125,7 +126,7 @@ function assignmentMessage({
     fence,
     capability: record.capability,
     input: unpackPayload(input),
-    attempt: record.attempts.length + 1,
+    attempt: attemptsEnded(record) + 1,
     traceId: record.traceId,
     caller: record.caller,
     contextId: record.contextId,

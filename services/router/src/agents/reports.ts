@@ -3,6 +3,7 @@ import {
   checkReference,
   isId,
   type Limits,
+  maxAwaitedTasks,
   maxDependencies,
   maxDurationMs,
   maxErrorBytes,
@@ -12,7 +13,7 @@ import {
   parsePayload,
   toFailure,
 } from "@agent-reach/protocol";
-import type { Result } from "@agent-reach/protocol/agent";
+import type { Result, Suspension } from "@agent-reach/protocol/agent";
 import type { Usage as UsageMessage } from "@agent-reach/protocol/task";
 import type { Offering } from "../fleet/card.ts";
 import type { Ending } from "../task/event.ts";
@@ -37,9 +38,8 @@ export function endingOf({ result, entryIds: named }: Result, offering: Offering
     return { outcome: "deferred", afterMs, error: failure("HANDLER_FAILED", message, true) };
   }
   if (result.case === "parked") {
-    const awaited = [...new Set(result.value.awaitedTaskIds)];
     // Waking it at once is never wrong.
-    return { outcome: "parked", awaited: awaited.length <= maxDependencies && awaited.every(isId) ? awaited : [] };
+    return { outcome: "parked", awaited: idsOf(result.value.awaitedTaskIds, maxAwaitedTasks) ?? [] };
   }
   const payload = result.case === "output" ? result.value : undefined;
   const output = packPayload(payload);
@@ -54,6 +54,15 @@ export function endingOf({ result, entryIds: named }: Result, offering: Offering
   } catch (error) {
     return { outcome: "failed", error: toFailure(error) };
   }
+}
+
+export function awaitingOf({ suspended, awaitedTaskIds }: Suspension): string[] | undefined {
+  return suspended && awaitedTaskIds.length > 0 ? idsOf(awaitedTaskIds, maxDependencies) : undefined;
+}
+
+function idsOf(named: string[], most: number): string[] | undefined {
+  const ids = [...new Set(named)];
+  return ids.length <= most && ids.every(isId) ? ids : undefined;
 }
 
 /** The ending that an event forces on its attempt, if watchers could not read it. */

@@ -6,6 +6,7 @@ import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { openBreakers } from "../rules/breaker/state.ts";
+import { patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
 import type { Change } from "../task/change.ts";
 import type { Amendment } from "../task/event.ts";
@@ -16,6 +17,8 @@ export interface AwaitedCall {
   /** As last read, so it only picks the tasks to look at. */
   demand: Demand | undefined;
   unmatchedSince: number | undefined;
+  /** On the store's clock; also as last read. */
+  patientUntil?: number;
 }
 
 export interface HopelessParts {
@@ -37,6 +40,7 @@ export async function failHopeless(
   const broken: string[] = [];
   for (const [id, call] of calls) {
     if (!call.demand || isBuiltIn(call.demand.capability)) continue;
+    if (world.now < (call.patientUntil ?? 0)) continue;
     if (openBreakers(call.demand, world)) broken.push(id);
     call.unmatchedSince = world.roster.match(call.demand).seats.length === 0 ? (call.unmatchedSince ?? now) : undefined;
     if (call.unmatchedSince === undefined || now - call.unmatchedSince < noAgentMs) continue;
@@ -63,8 +67,8 @@ function failIfReady(failureOf: (change: Change) => FailureData | undefined): Am
   };
 }
 
-function noAgent({ record, world: { roster, limits } }: Change): FailureData | undefined {
-  if (roster.match(record).seats.length > 0) return undefined;
+function noAgent({ record, world: { roster, limits, now } }: Change): FailureData | undefined {
+  if (roster.match(record).seats.length > 0 || now < patientUntil(record, limits.noAgentMs)) return undefined;
   const declined = record.attempts.findLast(({ outcome }) => outcome === "declined")?.error;
   const absence = explainAbsence(roster, record);
   const message = `after ${limits.noAgentMs} ms, ${absence.message}; ${absence.nextStep}`;
@@ -73,6 +77,7 @@ function noAgent({ record, world: { roster, limits } }: Change): FailureData | u
 
 function circuitOpen(change: Change): FailureData | undefined {
   const { record, world, policy } = change;
+  if (world.now < patientUntil(record, world.limits.noAgentMs)) return undefined;
   const open = policy?.breaker?.fallback ? undefined : openBreakers(record, world);
   if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   const message =

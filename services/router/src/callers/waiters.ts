@@ -1,5 +1,6 @@
 import { ReachError, toFailure } from "@agent-reach/protocol";
 import type { Lookup } from "../history/lookup.ts";
+import { isDormant, patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
 import { type Outcome, outcomeOf } from "../task/message.ts";
 import { isFinal, type TaskRecord } from "../task/record.ts";
@@ -28,6 +29,8 @@ interface Parts extends HopelessParts {
 const tickMs = 250;
 const firstPollMs = 1000;
 const maxPollsInTick = 1000;
+/** However many dormant tasks are awaited, they cost no more than this. */
+const maxDormantPollsInTick = 10;
 
 /** The tasks whose ending this replica's clients wait for. A message normally brings it; polling makes sure. */
 export class Waiters {
@@ -35,6 +38,8 @@ export class Waiters {
   readonly #parts: Parts;
   /** Those polled longest ago come first. */
   readonly #awaited = new Map<string, Awaited>();
+  /** Likewise, those whose wait may last for weeks. Nothing goes through them all. */
+  readonly #dormant = new Map<string, Awaited>();
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -42,7 +47,7 @@ export class Waiters {
   }
 
   get size(): number {
-    return this.#awaited.size;
+    return this.#awaited.size + this.#dormant.size;
   }
 
   start(): void {
@@ -56,7 +61,7 @@ export class Waiters {
 
   /** With `known`, the caller answers for this replica being among the task's watchers, and nothing is read. */
   add(id: string, waiter: Waiter, known?: TaskRecord): void {
-    let awaited = this.#awaited.get(id);
+    let awaited = this.#find(id);
     if (awaited) awaited.waiters.push(waiter);
     else {
       const pollAt = performance.now() + firstPollMs;
@@ -76,12 +81,14 @@ export class Waiters {
   }
 
   ended(outcome: Outcome): void {
+    this.#rouse(outcome.id);
     if (!this.#awaited.has(outcome.id)) return;
     if (outcome.state === "succeeded" && outcome.output === undefined) void this.#check(outcome.id);
     else this.#deliver(outcome);
   }
 
   changed(id: string): void {
+    this.#rouse(id);
     for (const waiter of this.#awaited.get(id)?.waiters ?? []) waiter.changed?.();
   }
 
@@ -99,7 +106,20 @@ export class Waiters {
     });
   }
 
+  #find(id: string): Awaited | undefined {
+    return this.#awaited.get(id) ?? this.#dormant.get(id);
+  }
+
+  /** Has a dormant task read at the next tick. */
+  #rouse(id: string): void {
+    const awaited = this.#dormant.get(id);
+    if (!awaited) return;
+    this.#dormant.delete(id);
+    this.#awaited.set(id, Object.assign(awaited, { pollAt: 0, demand: undefined, unmatchedSince: undefined }));
+  }
+
   #deliver(outcome: Outcome): void {
+    this.#rouse(outcome.id);
     this.#keep(outcome.id, (waiter) => {
       if (waiter.congested) return true;
       waiter.ended(outcome);
@@ -108,10 +128,10 @@ export class Waiters {
   }
 
   #keep(id: string, stays: (waiter: Waiter) => boolean): void {
-    const awaited = this.#awaited.get(id);
+    const awaited = this.#find(id);
     if (!awaited) return;
     awaited.waiters = awaited.waiters.filter(stays);
-    if (awaited.waiters.length === 0) this.#awaited.delete(id);
+    if (awaited.waiters.length === 0 && !this.#awaited.delete(id)) this.#dormant.delete(id);
   }
 
   /** Never throws: what cannot be read now is polled later. */
@@ -121,9 +141,13 @@ export class Waiters {
       const { task, output } = await lookup.find(id, { output: true });
       const { record } = task;
       if (isFinal(record.state)) return this.#deliver(outcomeOf(record, output));
-      const awaited = this.#awaited.get(id);
+      const awaited = this.#find(id);
       if (!awaited) return;
+      if (isDormant(record)) {
+        if (this.#awaited.delete(id)) this.#dormant.set(id, awaited);
+      } else if (this.#dormant.has(id)) this.changed(id);
       awaited.demand = { capability: record.capability, selector: record.selector };
+      awaited.patientUntil = patientUntil(record, this.#scope.limits.noAgentMs);
       const watched = await ledger.apply(id, { type: "watched", replica: this.#scope.replica, follow: false }, task);
       if (!watched.task || isFinal(watched.task.record.state)) await this.#check(id);
     } catch (error) {
@@ -134,6 +158,7 @@ export class Waiters {
   async #poll(): Promise<void> {
     const now = performance.now();
     const due: [string, Awaited][] = [];
+    for (const entry of this.#dormant) if (entry[1].pollAt > now || due.push(entry) === maxDormantPollsInTick) break;
     for (const entry of this.#awaited) {
       const [, { pollAt, waiters }] = entry;
       if (pollAt <= now && !waiters.every(({ congested }) => congested) && due.push(entry) === maxPollsInTick) break;
@@ -142,8 +167,9 @@ export class Waiters {
       due.map(([id, awaited]) => {
         awaited.pollMs = Math.min(2 * awaited.pollMs, this.#scope.limits.heartbeatMs);
         awaited.pollAt = now + awaited.pollMs;
-        this.#awaited.delete(id);
-        this.#awaited.set(id, awaited);
+        const among = this.#dormant.has(id) ? this.#dormant : this.#awaited;
+        among.delete(id);
+        among.set(id, awaited);
         return this.#check(id);
       }),
     );

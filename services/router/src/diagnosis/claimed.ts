@@ -9,7 +9,7 @@ import type { Survey } from "./survey.ts";
 const page = 100;
 
 export async function whyClaimed(survey: Survey, record: TaskRecord, claim: Claim, named: number): Promise<Cause> {
-  const { id, state } = record;
+  const { id, state, awaiting } = record;
   const { agent, instance } = holderOf(claim);
   const handler = `its handler on ${quote(agent)} (instance ${instance})`;
   const reason = state === "suspended" ? "children" : "handler";
@@ -28,11 +28,12 @@ export async function whyClaimed(survey: Survey, record: TaskRecord, claim: Clai
       nextStep: `follow it with "reach watch ${id}"; if it hangs, "reach cancel ${id}" stops it`,
     };
   }
+  const awaited = awaiting && { ids: awaiting.slice(0, named), partial: awaiting.length > named };
   return {
     reason,
     message: `${handler} waits for a child`,
     nextStep: `"reach why ${id}" finds the one that blocks, and "reach trace ${id}" shows them all`,
-    blockers: named > 0 ? await unfinishedChildren(survey, id, named) : undefined,
+    blockers: named > 0 ? (awaited ?? (await unfinishedChildren(survey, id, named))) : undefined,
   };
 }
 

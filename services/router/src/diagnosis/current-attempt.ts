@@ -1,4 +1,5 @@
 // Where a task runs, and its last sign of life. Both come from parts that may be down, and are then left out.
+
 import type { LogEntry, LogName } from "@agent-reach/bus";
 import type { CurrentAttemptSchema } from "@agent-reach/protocol/diagnosis";
 import { type Instance, RegistryService } from "@agent-reach/protocol/registry";
@@ -6,6 +7,7 @@ import { inTime } from "@agent-reach/service-kit";
 import type { Claim } from "@agent-reach/store";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { decodeEvents, logOf } from "../progress/log.ts";
+import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Scope } from "../scope.ts";
 import { holderOf, type TaskRecord } from "../task/record.ts";
 import type { Survey } from "./survey.ts";
@@ -19,7 +21,7 @@ const maxInstancePages = 10;
 export async function describeAttempt(survey: Survey, record: TaskRecord, claim: Claim): Promise<CurrentAttempt> {
   const { scope } = survey.parts;
   const { agent, instance } = holderOf(claim);
-  const number = record.attempts.length + 1;
+  const number = attemptsEnded(record) + 1;
   const orNone = <Item>(work: Promise<Item[]>): Promise<Item[]> =>
     inTime(work, scope.limits.requestTimeoutMs / 2).catch(() => []);
   const [instances, entries] = await Promise.all([

@@ -1,4 +1,5 @@
 import { quote, type Reason } from "@agent-reach/protocol";
+import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { TaskRecord } from "../task/record.ts";
 
 /** Each leads up to "run it again". */
@@ -11,6 +12,7 @@ const remedies: Partial<Record<Reason, string>> = {
   REJECTED: "start an agent that will not decline it; then",
   INVALID_OUTPUT: "make the handler's output fit its schema; then",
   OUTCOME_UNKNOWN: "check at its target whether it took effect; only if it did not,",
+  DEADLOCK: "take a link out of the cycle; then",
   CANCELED: "if it is still wanted,",
 };
 
@@ -20,7 +22,7 @@ export function explainEnding(record: TaskRecord): { message: string; nextStep: 
   const last = attempts.at(-1);
   const details = [
     `at ${new Date(endedAt).toISOString()}`,
-    last && !last.next && `in attempt ${attempts.length} on ${quote(last.agent)} (instance ${last.instance})`,
+    last && !last.next && `in attempt ${attemptsEnded(record)} on ${quote(last.agent)} (instance ${last.instance})`,
     cachedFrom && `with the result of task ${cachedFrom}`,
     fallbackFrom && `through the fallback of ${quote(fallbackFrom)}, whose breaker was open`,
   ].filter(Boolean);

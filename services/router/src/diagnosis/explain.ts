@@ -2,6 +2,7 @@ import { quote } from "@agent-reach/protocol";
 import type { ExplainTaskResponseSchema, ExplanationStepSchema } from "@agent-reach/protocol/diagnosis";
 import type { Message, MessageInitShape } from "@bufbuild/protobuf";
 import type { Lookup } from "../history/lookup.ts";
+import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { stateCodes } from "../task/message.ts";
 import { isFinal, stateOf, type Task } from "../task/record.ts";
 import { describeAttempt } from "./current-attempt.ts";
@@ -26,7 +27,11 @@ const searchable = 10_000;
 export async function explain(parts: SurveyParts & { lookup: Lookup }, id: string): Promise<Explanation> {
   const { task } = await parts.lookup.find(id);
   if (isFinal(task.record.state)) {
-    return { ...explainEnding(task.record), steps: [{ ...stepOf(task), error: task.record.error }] };
+    return {
+      ...explainEnding(task.record),
+      deadlockIds: cycleIn(task.record.error),
+      steps: [{ ...stepOf(task), error: task.record.error }],
+    };
   }
   const survey = await Survey.open(parts, searchable);
   const graph = await exploreWaits(survey, task);

@@ -1,5 +1,6 @@
+import { cycleThrough, knotOf, type Link, stuckIn } from "../rules/deadlocks/graph.ts";
 import { isFinal, type Task } from "../task/record.ts";
-import type { Cause } from "./cause.ts";
+import type { Blockers, Cause } from "./cause.ts";
 import type { Survey } from "./survey.ts";
 import { causeOf } from "./waiting-for.ts";
 
@@ -38,23 +39,18 @@ export async function exploreWaits(survey: Survey, root: Task): Promise<WaitGrap
   return graph;
 }
 
-/**
- * The cycle that keeps a task from ever ending, or none. A cycle is not enough: a task that waits for one place of
- * several is freed by any holder, so it is stuck only if they all are.
- */
+/** The cycle that keeps a task from ever ending, or none. The router breaks most before anybody asks. */
 export function deadlockOf(graph: WaitGraph, id: string): string[] {
-  const stuck = new Set(graph.keys());
-  const isStuck = (other: string): boolean => stuck.has(other);
-  for (let before = 0; before !== stuck.size; ) {
-    before = stuck.size;
-    for (const each of stuck) {
-      const { ids = [], partial, needsAll } = graph.get(each)?.cause.blockers ?? {};
-      if (!ids.some(isStuck) || (!needsAll && (partial || !ids.every(isStuck)))) stuck.delete(each);
-    }
-  }
+  const linksOf = ({ ids, partial, needsAll }: Blockers): Link[] => {
+    const known = ids.filter((other) => graph.has(other));
+    if (needsAll) return known.map((other) => ({ ids: [other] }));
+    return partial || ids.length === 0 || known.length < ids.length ? [] : [{ ids }];
+  };
+  const stuck = stuckIn(
+    new Map([...graph].map(([each, { cause }]) => [each, cause.blockers ? linksOf(cause.blockers) : []])),
+  );
   if (!stuck.has(id)) return [];
-  const path: string[] = [];
-  let at = id;
-  for (; !path.includes(at); at = graph.get(at)?.cause.blockers?.ids.find(isStuck) as string) path.push(at);
-  return path.slice(path.indexOf(at));
+  const knot = knotOf(stuck, id);
+  const [first] = knot.keys();
+  return cycleThrough(knot, first as string).map(([each]) => each);
 }

@@ -81,17 +81,17 @@ export class Ledger {
    * Applies an event, to `known` if the caller has a copy of the task: that costs no read unless the copy is stale.
    * It throws if the store cannot be reached, and the event may then have been applied; every event is safe to repeat.
    */
-  async apply(id: string, event: TaskEvent, known?: Task, fence?: Guard): Promise<Applied> {
+  async apply(id: string, event: TaskEvent, known?: Task, ...fences: Guard[]): Promise<Applied> {
     const { reader } = this.#parts;
     let task = known ?? (await reader.task(id));
     for (let facts: Facts | undefined; task; ) {
       const change = decide(task, event, this.#world(facts));
       if (!change) return { result: "unchanged", task };
-      if (fence) change.guards.push(fence);
+      change.guards.push(...fences);
       const result = await this.#commit(change);
       if (result.applied) return { result: "changed", task: this.#announce(change, task.version, known?.input) };
       const broken = change.guards[result.guard] as Guard;
-      if (broken === fence) return { result: "fenced" };
+      if (fences.includes(broken)) return { result: "fenced" };
       if (result.guard < ownGuards) task = await reader.task(id);
       else facts = await this.#learn(broken, facts);
     }

@@ -1,3 +1,4 @@
+import { attemptsEnded, numbered } from "../rules/parking/folding.ts";
 import { type EndedAttempt, isFinal, type State, type Task, type TaskRecord } from "../task/record.ts";
 import type { LoggedEvent } from "./log.ts";
 
@@ -42,9 +43,10 @@ export class Timeline {
 
   /** Whether the log may have events that were not given. */
   mayLack({ record, claim }: Task): boolean {
-    const lacks = (ended: EndedAttempt, index: number): boolean =>
-      ended.events !== 0 && this.#seq < endOf(index + 1, ended) - (ended.events === undefined ? 0 : 1);
-    return claim !== undefined || record.attempts.some(lacks);
+    const lacks = ([attempt, ended]: [number, EndedAttempt]): boolean =>
+      (ended.folded !== undefined && this.#seq < startOf(attempt)) ||
+      (ended.events !== 0 && this.#seq < endOf(attempt, ended) - (ended.events === undefined ? 0 : 1));
+    return claim !== undefined || numbered(record).some(lacks);
   }
 
   /** Adds an event as it happens. Gives false if something that comes before it is missing: the log then has both. */
@@ -58,7 +60,7 @@ export class Timeline {
   /** Adds the log's next event. The record must know of every attempt before this one. */
   addLogged(record: TaskRecord, attempt: number, { number, type, json }: LoggedEvent): void {
     const seq = startOf(attempt) + number;
-    const ended = record.attempts[attempt - 1];
+    const ended = numbered(record).find(([number]) => number === attempt)?.[1];
     if (seq <= this.#seq || (ended && seq >= endOf(attempt, ended))) return;
     this.#addEndedAttempts(record, attempt - 1);
     this.#addState(startOf(attempt), attempt, "running");
@@ -69,18 +71,18 @@ export class Timeline {
   /** Adds what the record shows. The log must have been read to its end since the record was. */
   addRecord(record: TaskRecord): void {
     const { attempts, state } = record;
-    this.#addEndedAttempts(record, attempts.length);
-    this.#openAttempt = attempts.length + 1;
+    const count = attemptsEnded(record);
+    this.#addEndedAttempts(record, count);
+    this.#openAttempt = count + 1;
     const next = startOf(this.#openAttempt);
     if (state === "running" || state === "suspended") this.#addState(next, this.#openAttempt, "running");
-    else if (isFinal(state) && (attempts.length === 0 || attempts.at(-1)?.next))
-      this.#addState(next, attempts.length, state);
+    else if (isFinal(state) && (attempts.length === 0 || attempts.at(-1)?.next)) this.#addState(next, count, state);
   }
 
   #addEndedAttempts(record: TaskRecord, count: number): void {
     this.#addState(1, 0, record.waitedFirst ? "waiting" : "queued");
-    for (const [index, ended] of record.attempts.slice(0, count).entries()) {
-      const attempt = index + 1;
+    for (const [attempt, ended] of numbered(record)) {
+      if (attempt > count) break;
       this.#addState(startOf(attempt), attempt, "running");
       if (ended.events !== undefined) this.#addGapBefore(endOf(attempt, ended), attempt);
       this.#addState(endOf(attempt, ended), attempt, ended.next ?? record.state);

@@ -5,6 +5,8 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Waiter, Waiters } from "../callers/waiters.ts";
 import type { Found, Lookup } from "../history/lookup.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { isDormant } from "../rules/parking/dormancy.ts";
+import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Scope } from "../scope.ts";
 import { outcomeMessage, outcomeOf, stateCodes } from "../task/message.ts";
 import { isFinal } from "../task/record.ts";
@@ -60,7 +62,8 @@ export class Watch {
     let spoke = true;
     const heartbeats = setInterval(() => {
       // Whatever was lost on the way shows at the next event; a silent task has none, so it is read again.
-      if (!spoke) this.#waiter.changed?.();
+      if (!spoke && !(this.#found && isDormant(this.#found.task.record))) this.#behind = true;
+      if (!spoke) this.#wake();
       spoke = false;
     }, limits.heartbeatMs / 2);
     signal.addEventListener("abort", () => this.#wake());
@@ -107,7 +110,7 @@ export class Watch {
       const entries = await bus.readLog(logOf(namespace, this.#id), this.#logPosition, logPage);
       for (const { position, body } of entries) {
         const { attempt, events } = decodeEvents(body);
-        if (attempt > task.record.attempts.length + 1) ({ task } = await this.#load());
+        if (attempt > attemptsEnded(task.record) + 1) ({ task } = await this.#load());
         for (const event of events) this.#timeline.addLogged(task.record, attempt, event);
         this.#logPosition = position;
       }

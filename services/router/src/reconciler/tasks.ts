@@ -1,9 +1,10 @@
 import { isBuiltIn } from "@agent-reach/protocol";
 import type { Listing } from "@agent-reach/store";
 import { keys } from "../keys.ts";
+import { breakDeadlock } from "../rules/deadlocks/chore.ts";
 import type { Amendment } from "../task/event.ts";
 import { failure } from "../task/failures.ts";
-import { isFinal, type Task } from "../task/record.ts";
+import { holderOf, isFinal, type Task } from "../task/record.ts";
 import { mendTie, tiesOf } from "./followers.ts";
 import { entriesOf, restoration } from "./omissions.ts";
 import { mendKeys, rejoinOrder } from "./order.ts";
@@ -35,6 +36,11 @@ export async function mendTasks(parts: ReconcilerParts, mender: Mender, ids: str
     if (result === "changed") mender.note({ kind: "claim", damage: `task ${task.record.id} ran with no claim` });
   }
   await noteUnregistered(parts, unfinished);
+  // A lowered limit can close a cycle with no new wait, and such a cycle has a suspended holder of a place.
+  const holders = unfinished.filter(({ record, claim }) => record.awaiting && claim && holderOf(claim).places?.length);
+  for (const task of new Map(holders.map((holder) => [holder.record.capability, holder])).values()) {
+    await breakDeadlock(parts, task);
+  }
 }
 
 function expectationsOf(parts: ReconcilerParts, mender: Mender, task: Task): Expectation[] {
@@ -61,6 +67,7 @@ const restart: Amendment = {
   amend(change) {
     if (!runsUnclaimed(change)) return false;
     change.record.clock = undefined;
+    change.record.awaiting = undefined;
     if (!change.record.delivery) return true;
     const message = "its attempt was lost from the store, so its effects may or may not have happened";
     return { state: "failed", error: failure("OUTCOME_UNKNOWN", message, false) };

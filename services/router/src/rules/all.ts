@@ -3,6 +3,7 @@ import { breaker } from "./breaker/rule.ts";
 import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
 import { deadLetters } from "./dead-letters/rule.ts";
+import { deadlocks } from "./deadlocks/rule.ts";
 import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
 import { delivery } from "./delivery/rule.ts";
@@ -45,6 +46,8 @@ export const rules: Rules = gather([
   queueBounds,
   totalTimeout,
   workflowRuns,
+  // Before any gate that could hold the task.
+  deadlocks,
   dependencies,
   steps,
   advance,

@@ -33,6 +33,8 @@ export interface Rule {
   settleAttempt?(change: Change, verdict: Verdict): Verdict;
   /** Settle: its attempt has used this much more. */
   settleUsage?(change: Change, used: { tokens: number; cost: number }): void;
+  /** Settle: its handler is suspended, and `awaiting` says on what. */
+  settleWait?(change: Change): void;
   /** Settle: the task has just become final. */
   settleTask?(change: Change): void;
   /** Settle: what an ending does to the tasks that follow it, by their relation to it. */
@@ -154,6 +156,7 @@ export function gather(rules: readonly Rule[]): Rules {
     compare: hooks("compare"),
     settleAttempt: hooks("settleAttempt"),
     settleUsage: hooks("settleUsage"),
+    settleWait: hooks("settleWait"),
     settleTask: hooks("settleTask"),
     aftermaths: new Map(rules.flatMap((rule) => Object.entries(rule.aftermaths ?? {}))),
     timers: new Map(rules.flatMap((rule) => Object.entries(rule.timers ?? {}))),

@@ -20,5 +20,7 @@ export function welcomeOf(hello: Hello | undefined, replica: string, limits: Lim
     maxInlinePayloadBytes,
     maxPayloadBytes,
     maxBatchTasks,
+    parkAfterMs: BigInt(limits.parkAfterMs),
+    maxSuspended: limits.maxSuspended,
   };
 }

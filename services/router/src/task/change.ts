@@ -41,12 +41,15 @@ export class Change {
   readonly effects: Effect[] = [];
   readonly world: World;
   readonly #input: string | undefined;
+  /** The task is not stored yet. */
+  readonly isNew: boolean;
 
   constructor(task: Task, world: World) {
     this.record = copyOf(task.record);
     this.claim = task.claim;
     this.world = world;
     this.#input = task.input;
+    this.isNew = task.version === 0;
     this.guards = [{ on: "version", key: keys.task(task.record.id), version: task.version }];
   }
 

@@ -97,6 +97,7 @@ function unclaim(change: Change, claim: Claim, { instance, places, windows }: Ho
   writes.push({ op: "unclaim", id: record.id, held: keys.held(instance) });
   change.claim = undefined;
   record.clock = undefined;
+  record.awaiting = undefined;
   record.usage = undefined;
   for (const index of places ?? []) {
     change.unlistFrom(index);

@@ -27,7 +27,14 @@ export type TaskEvent =
   | { type: "claimed"; stamp: number; offering: Offering; input: string }
   /** Its holder has no attempt for the claim. Unless the record says that it ran, there never was one. */
   | { type: "unclaimed"; stamp: number }
-  | { type: "running"; stamp: number; suspended: boolean; ranMs: number; usage?: Usage | undefined }
+  | {
+      type: "running";
+      stamp: number;
+      suspended: boolean;
+      awaiting?: readonly string[] | undefined;
+      ranMs: number;
+      usage?: Usage | undefined;
+    }
   | { type: "attempt-ended"; stamp: number; ending: Ending; events?: number | undefined; usage?: Usage | undefined }
   | Termination
   | Amendment

@@ -1,7 +1,9 @@
 // A task's life, as pure functions from a record, an event and the world to a change.
 // Features do not belong here: they are rules, asked at the points below.
+
 import { ReachError } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
+import { isDormant } from "../rules/parking/dormancy.ts";
 import type { Submission } from "../rules/rule.ts";
 import { Change, type World } from "./change.ts";
 import { disown, endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
@@ -50,7 +52,9 @@ export function decide(task: Task, event: TaskEvent, world: World): Change | und
   change.guards.push({ on: "claim", id: task.record.id, stamp: task.claim?.stamp ?? 0 });
   if (!apply(change, task.record, event)) return undefined;
   const { record } = change;
-  if (record.followed && !isFinal(record.state) && event.type !== "watched") change.effects.push({ type: "changed" });
+  const roused = isDormant(task.record) && !isDormant(record);
+  if ((record.followed || roused) && !isFinal(record.state) && event.type !== "watched")
+    change.effects.push({ type: "changed" });
   return seal(change, task.version);
 }
 
@@ -79,6 +83,8 @@ function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
     case "running":
       record.state = event.suspended ? "suspended" : "running";
       record.clock = { ranMs: event.ranMs, at: world.now };
+      record.awaiting = event.awaiting;
+      if (event.awaiting) for (const rule of world.rules.settleWait) rule(change);
       if (event.usage) noteUsage(change, event.usage);
       return true;
     case "attempt-ended":

@@ -1,4 +1,5 @@
 // A task as the protocol shows it.
+
 import { deliveries, type FailureData, priorities, unpackPayload } from "@agent-reach/protocol";
 import {
   AttemptOutcome,
@@ -10,6 +11,7 @@ import {
   type WaitingForSchema,
 } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import { attemptsEnded, numbered } from "../rules/parking/folding.ts";
 import {
   agentOf,
   type EndedAttempt,
@@ -78,11 +80,18 @@ export function taskMessage(
 ): MessageInitShape<typeof TaskSchema> {
   const { record, claim, input } = task;
   const { selector } = record;
-  const attempts = record.attempts.map(attemptMessage);
+  const attempts = numbered(record).map(attemptMessage);
   if (claim) {
     const { agent, instance, version } = holderOf(claim);
     const usage = usageMessage([record]);
-    attempts.push({ number: attempts.length + 1, agent, instance, version, startedAtMs: BigInt(claim.at), usage });
+    attempts.push({
+      number: attemptsEnded(record) + 1,
+      agent,
+      instance,
+      version,
+      startedAtMs: BigInt(claim.at),
+      usage,
+    });
   }
   return {
     id: record.id,
@@ -130,10 +139,11 @@ export function taskMessage(
   };
 }
 
-function attemptMessage(attempt: EndedAttempt, index: number): MessageInitShape<typeof AttemptSchema> {
-  const { agent, instance, version, error, events } = attempt;
+function attemptMessage([number, attempt]: [number, EndedAttempt]): MessageInitShape<typeof AttemptSchema> {
+  const { agent, instance, version, error, events, folded } = attempt;
   return {
-    number: index + 1,
+    number,
+    folded,
     agent,
     instance,
     version,

@@ -45,6 +45,8 @@ export interface EndedAttempt extends Omit<Holder, "places" | "windows"> {
   usage?: Usage | undefined;
   /** How many events it sent; unknown unless it sent a result. */
   events?: number | undefined;
+  /** How many parked attempts just before it this entry stands for too. `usage` includes theirs. */
+  folded?: number | undefined;
   /** Where the task went from here, unless it ended. */
   next?: "waiting" | "queued" | undefined;
 }
@@ -155,7 +157,9 @@ export interface TaskRecord extends Demand {
   /** The ordering keys that its ancestors hold. */
   keysAbove?: readonly string[] | undefined;
   parkedOn?: readonly string[] | undefined;
-  /** While `suspended`: the tasks that its handler waits for. */
+  /** It is parked on more than a record can name, and `keys.parkedOn` has the rest. */
+  parkedOnMore?: true | undefined;
+  /** While `suspended`: all the tasks that its handler waits for, if its instance has said. */
   awaiting?: readonly string[] | undefined;
   /** While a person must answer before it can go on. */
   question?: Question | undefined;
@@ -244,6 +248,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     hasTurn: record.hasTurn,
     keysAbove: record.keysAbove,
     parkedOn: record.parkedOn,
+    parkedOnMore: record.parkedOnMore,
     awaiting: record.awaiting,
     question: record.question,
     closing: record.closing,

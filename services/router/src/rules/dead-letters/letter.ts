@@ -5,6 +5,7 @@ import type { Reader } from "../../ledger/reader.ts";
 import { cut } from "../../task/failures.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../../task/record.ts";
 import { wasRefused } from "../questions/question.ts";
+import { attemptsEnded } from "../parking/folding.ts";
 
 /** What is listed and filtered of a task, kept beside the index so that neither needs history. */
 export interface DeadLetter {
@@ -39,7 +40,7 @@ export function letterOf(record: TaskRecord): DeadLetter {
     reason: error?.reason ?? "",
     message: cut(error?.message ?? "", maxMessageBytes),
     agent: attempts.at(-1)?.agent,
-    attempts: attempts.length,
+    attempts: attemptsEnded(record),
     labels,
     parentId,
     createdAt,

@@ -3,6 +3,7 @@ import type { Claim } from "@agent-reach/store";
 import type { Ending } from "../../task/event.ts";
 import { failure } from "../../task/failures.ts";
 import { type AttemptOutcome, holderOf, mayHaveStarted, type TaskRecord } from "../../task/record.ts";
+import { attemptsEnded } from "../parking/folding.ts";
 import type { Rule } from "../rule.ts";
 
 /** The endings after which nobody knows how far the handler got. */
@@ -42,7 +43,7 @@ export const delivery: Rule = {
     const how = cutShort[last.outcome];
     if (!how) return;
     const message =
-      `attempt ${record.attempts.length} ${how}, so its effects may or may not have happened, and the capability is ` +
+      `attempt ${attemptsEnded(record)} ${how}, so its effects may or may not have happened, and the capability is ` +
       `not declared idempotent; check request ${record.requestId ?? record.id} at its target, then replay or drop ` +
       'the task with "reach dead-letters"';
     record.state = "failed";

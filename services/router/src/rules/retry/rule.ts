@@ -2,13 +2,12 @@ import { backoffMs, maxAttemptsLimit } from "@agent-reach/protocol";
 import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
 import { type AttemptOutcome, handBacks } from "../../task/record.ts";
+import { attemptsEnded } from "../parking/folding.ts";
 import type { Rule } from "../rule.ts";
 import { forgivenLosses } from "../steps/advance.ts";
 
 /** A hand-back or a forgiven loss spends no attempt, but each one is recorded, and a record must stay small. */
 const maxHandBacks = maxAttemptsLimit;
-/** A handler that sleeps in a loop is parked in each round, through nobody's fault. */
-const maxParkings = 1000;
 
 const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
 
@@ -16,16 +15,10 @@ export const retry: Rule = {
   settleAttempt(change, verdict) {
     const { record, world } = change;
     const { ending } = verdict;
-    if (!verdict.again) return verdict;
+    if (!verdict.again || ending.outcome === "parked") return verdict;
     const handedBack = record.attempts.filter(isHandBack).length;
-    const parkings = record.attempts.filter(({ outcome }) => outcome === "parked").length;
-    if (ending.outcome === "parked") {
-      if (parkings < maxParkings) return verdict;
-      const message = `its handler was parked more than ${maxParkings} times; wait in fewer, longer rounds, or go on in a detached task`;
-      return { ending, again: false, error: failure("TOO_LARGE", message, false) };
-    }
     if (isHandBack(ending)) {
-      if (handedBack - parkings >= maxHandBacks) {
+      if (handedBack - record.attempts.filter(({ outcome }) => outcome === "parked").length >= maxHandBacks) {
         const last = "error" in ending ? ending.error : undefined;
         const message = `instances handed the task back more than ${maxHandBacks} times${last ? `: ${last.message}` : ""}`;
         return { ending, again: false, error: last ? { ...last, message } : failure("AGENT_LOST", message, true) };
@@ -48,8 +41,8 @@ export const retry: Rule = {
     if (retryAt === undefined || world.now >= retryAt) return undefined;
     const message =
       attempts.at(-1)?.outcome === "deferred"
-        ? `attempt ${attempts.length} asked for it to be tried again later`
-        : `it backs off after attempt ${attempts.length}`;
+        ? `attempt ${attemptsEnded({ attempts })} asked for it to be tried again later`
+        : `it backs off after attempt ${attemptsEnded({ attempts })}`;
     return { reason: "backoff", message, until: retryAt };
   },
 };

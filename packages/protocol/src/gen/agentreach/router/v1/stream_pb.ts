@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/stream.proto.
  */
 export const file_agentreach_router_v1_stream: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAkixgEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIXCg9tYXhfYmF0Y2hfdGFza3MYByABKA0SGQoRbWF4X3BheWxvYWRfYnl0ZXMYCCABKA1iBnByb3RvMw");
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAki9AEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIXCg9tYXhfYmF0Y2hfdGFza3MYByABKA0SGQoRbWF4X3BheWxvYWRfYnl0ZXMYCCABKA0SFQoNcGFya19hZnRlcl9tcxgJIAEoBBIVCg1tYXhfc3VzcGVuZGVkGAogASgNYgZwcm90bzM");
 
 /**
  * In a client's first frame.
@@ -93,6 +93,20 @@ export type Welcome = Message<"agentreach.router.v1.Welcome"> & {
    * @generated from field: uint32 max_payload_bytes = 8;
    */
   maxPayloadBytes: number;
+
+  /**
+   * An instance should park a handler that has been suspended for this long.
+   *
+   * @generated from field: uint64 park_after_ms = 9;
+   */
+  parkAfterMs: bigint;
+
+  /**
+   * An instance's suspended handlers past this many keep their slots, so it should park the excess.
+   *
+   * @generated from field: uint32 max_suspended = 10;
+   */
+  maxSuspended: number;
 };
 
 /**

@@ -1,0 +1,60 @@
+import type { Guard } from "@agent-reach/store";
+import type { Roster } from "../../fleet/roster.ts";
+import { keys } from "../../keys.ts";
+import type { Reader } from "../../ledger/reader.ts";
+import { isFinal, type Task } from "../../task/record.ts";
+import type { Link } from "./graph.ts";
+
+export interface TaskLink extends Link {
+  kind: "wait" | "dependency" | "order" | "shared_run" | "concurrency_limit";
+  /** Of a concurrency limit: the policy's. */
+  limit?: number;
+  /** What must hold for it to be so, beyond the records and claims at both of its ends. */
+  guards?: Guard[];
+}
+
+/** Holders of one limit's places. */
+const maxHolders = 1000;
+
+/** Reads the links of tasks, for one search. It gives only what is certain: a wait that it cannot see is no link. */
+export class Links {
+  readonly #reader: Reader;
+  readonly #roster: Roster;
+  readonly #places = new Map<string, Promise<TaskLink[]>>();
+
+  constructor(reader: Reader, roster: Roster) {
+    this.#reader = reader;
+    this.#roster = roster;
+  }
+
+  async of({ record, claim }: Task): Promise<TaskLink[]> {
+    const { id, state, awaiting, parkedOn, parkedOnMore, unmet = [], orderingKey, hasTurn, wait } = record;
+    if (isFinal(state)) return [];
+    if (claim) return awaiting ? [{ kind: "wait", ids: awaiting }] : [];
+    if (state === "queued") return this.#forPlace(record.capability);
+    if (parkedOn) return parkedOnMore ? [] : [{ kind: "wait", ids: parkedOn }];
+    if (wait?.reason === "shared_run" && wait.taskIds) return [{ kind: "shared_run", ids: wait.taskIds }];
+    const links = unmet.map((other): TaskLink => ({ kind: "dependency", ids: [other] }));
+    if (orderingKey === undefined || hasTurn) return links;
+    // Tasks only join behind the first, so it is first for as long as it is unfinished.
+    const [first] = await this.#reader.range({ index: keys.order(orderingKey), limit: 1 });
+    return first && first.member !== id ? [{ kind: "order", ids: [first.member] }, ...links] : links;
+  }
+
+  #forPlace(capability: string): Promise<TaskLink[]> {
+    const links = this.#places.get(capability) ?? this.#readPlaces(capability);
+    this.#places.set(capability, links);
+    return links;
+  }
+
+  async #readPlaces(capability: string): Promise<TaskLink[]> {
+    const limit = this.#roster.policies.of(capability)?.concurrency;
+    if (limit === undefined) return [];
+    const index = keys.places(capability);
+    const ids = (await this.#reader.range({ index, limit: maxHolders + 1 })).map(({ member }) => member);
+    if (ids.length === 0 || ids.length < limit || ids.length > maxHolders) return [];
+    // A holder may have been parked, or queued again, between this read and that of its record.
+    const guards = ids.map((member): Guard => ({ on: "member", index, member, present: true }));
+    return [{ kind: "concurrency_limit", ids, limit, guards }];
+  }
+}
