@@ -9,6 +9,8 @@ import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
 import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
 import { checkForDeadlock } from "./rules/deadlocks/chore.ts";
 import { deadlockTimer } from "./rules/deadlocks/rule.ts";
+import { arbitration } from "./rules/loops/arbiter.ts";
+import { callArbiter } from "./rules/loops/chore.ts";
 import { callOnComplete } from "./rules/on-complete/chore.ts";
 import { uncalled } from "./rules/on-complete/rule.ts";
 import { giveTurn } from "./rules/ordering/chore.ts";
@@ -47,5 +49,6 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [resumeTimer, wakeResumed],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],
+  [arbitration, callArbiter],
   [deadLetterTimer, tellOfDeadLetters],
 ]);

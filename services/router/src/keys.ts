@@ -36,6 +36,8 @@ export const keys = {
   parkedOn: (id: string): string => `parked-on:${id}`,
   /** Final tasks whose `onComplete` has yet to be submitted. */
   uncalled: "uncalled",
+  /** Names the task of a trace that the hop limit or the loop guard last stopped. */
+  runaway: (traceId: string): string => `runaway:${traceId}`,
   /** Names the latest task that runs this one again. */
   successor: (id: string): string => `successor:${id}`,
 

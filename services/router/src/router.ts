@@ -14,7 +14,9 @@ import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
+import type { Publisher } from "./notices/origins.ts";
 import { startNotices } from "./notices/service.ts";
+import { triggersOf } from "./notices/triggers.ts";
 import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
 import { questionRoute } from "./questions/route.ts";
@@ -55,12 +57,20 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     return { namespace, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
   }
 
+  async function publisherOf(principal: Principal): Promise<Publisher> {
+    const { namespace, attempt } = principal;
+    if (!attempt) return principal;
+    const { record, agent } = currentAttempt(attempt, await started.of(principal).reader.task(attempt.taskId));
+    return { namespace, identity: agent, task: record };
+  }
+
   const notices = startNotices({
     store,
     bus,
     limits,
     log,
-    verify,
+    publisherOf,
+    triggersOf: (principal) => triggersOf(started.of(principal)),
     welcome: (hello) => welcomeOf(hello, replica, limits),
   });
   return {

@@ -3,6 +3,7 @@ import { onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import type { LineageChange } from "../connection/lineage.ts";
+import { currentNotice } from "../notices/current-notice.ts";
 import type { Shipped } from "../payloads/cargo.ts";
 import { Departures } from "../payloads/departures.ts";
 import type { ReadJson } from "../values/json.ts";
@@ -183,7 +184,11 @@ export class Caller {
   ): Draft {
     const parent = parentFor(task, options);
     try {
-      return draftTask(capability, input, options, parent, this.#parts.connection.limits, batch);
+      const { limits, namespace } = this.#parts.connection;
+      const draft = draftTask(capability, input, options, parent, limits, batch);
+      const notice = task ? undefined : currentNotice(namespace, options);
+      if (notice?.inChain) draft.spec.noticeId = notice.id;
+      return draft;
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);
       throw error;

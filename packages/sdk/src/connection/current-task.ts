@@ -45,7 +45,7 @@ export const insideStep = "";
 export const parkedCode = "PARKED";
 
 export interface ActOptions {
-  /** Inside a handler, acts as the program and not as the current task. */
+  /** Inside a handler, acts as the program and not as the current task, or on the current notice. */
   detached?: boolean | undefined;
 }
 

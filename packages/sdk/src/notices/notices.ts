@@ -3,6 +3,7 @@ import { type Connection, closedError } from "../connection/connection.ts";
 import type { ActOptions } from "../connection/current-task.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
+import { currentNotice } from "./current-notice.ts";
 import { Outbox, type Published } from "./outbox.ts";
 import {
   LiveSubscription,
@@ -54,7 +55,8 @@ export class Notices {
       "INVALID_ARGUMENT",
     );
     const principal = this.#connection.author(options);
-    return this.#outbox.send(principal, topic, json, options.idempotencyKey);
+    const causeId = currentNotice(this.#connection.namespace, options)?.id;
+    return this.#outbox.send(principal, topic, json, { idempotencyKey: options.idempotencyKey, causeId });
   }
 
   broadcast(data?: unknown, options?: PublishOptions): Promise<Published> {

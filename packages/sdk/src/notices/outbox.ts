@@ -15,6 +15,7 @@ interface Outgoing {
   topic: string;
   data: ReturnType<typeof toPayload>;
   idempotencyKey: string | undefined;
+  causeId: string | undefined;
 }
 
 /** Counted for each notice: its id, its topic, its key and its promise. */
@@ -37,8 +38,13 @@ export class Outbox {
   }
 
   /** Resolves once the mesh has the notice. */
-  send(principal: Principal, topic: string, json: string, idempotencyKey: string | undefined): Promise<Published> {
-    const notice = { id: randomUUID(), topic, data: toPayload(json), idempotencyKey };
+  send(
+    principal: Principal,
+    topic: string,
+    json: string,
+    ties: Pick<Outgoing, "idempotencyKey" | "causeId">,
+  ): Promise<Published> {
+    const notice = { id: randomUUID(), topic, data: toPayload(json), ...ties };
     return this.#lanes.add(principal, notice, Buffer.byteLength(json) + overheadBytes);
   }
 

@@ -12,6 +12,7 @@ import { outsideTask } from "../connection/current-task.ts";
 import { Link } from "../connection/link.ts";
 import type { ReadJson } from "../values/json.ts";
 import { dateOf } from "../values/time.ts";
+import { runOnNotice } from "./current-notice.ts";
 
 export interface Notice<Data = unknown> {
   /** The same on every delivery of this notice. */
@@ -21,8 +22,9 @@ export interface Notice<Data = unknown> {
   /** The agent whose handler published it, or else the publisher's `identity`. */
   publisher: string;
   publishedAt: Date;
-  /** Set, like `traceId`, if a handler published it. */
+  /** Set if a task's handler published it. */
   taskId?: string | undefined;
+  /** Set if it is in a chain: a handler of a task or of another notice published it, or the mesh did. */
   traceId?: string | undefined;
 }
 
@@ -176,7 +178,8 @@ export class LiveSubscription implements Subscription {
       traceId: traceId || undefined,
     };
     try {
-      await handling.run(this, this.#handler, notice);
+      const current = { namespace: this.#parts.connection.namespace, id, inChain: traceId !== "" };
+      await handling.run(this, () => runOnNotice(current, () => this.#handler(notice)));
       return true;
     } catch (error) {
       this.#report(error, notice);

@@ -2,6 +2,8 @@ import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Roster } from "../fleet/roster.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Reader } from "../ledger/reader.ts";
+import { inheritFromNotice } from "../notices/heritage.ts";
+import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
 import { setResultAside } from "../rules/steps/stored.ts";
@@ -27,4 +29,4 @@ export type Inquiry = (
 ) => Promise<void> | undefined;
 
 /** Each sees what those before it found. */
-export const inquiries: readonly Inquiry[] = [setResultAside, findEarlierRun];
+export const inquiries: readonly Inquiry[] = [inheritFromNotice, findRepeats, setResultAside, findEarlierRun];

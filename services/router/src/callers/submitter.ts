@@ -23,6 +23,7 @@ import { rejoin } from "../rules/idempotency/rule.ts";
 import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
+import { inherit } from "../task/heritage.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../task/record.ts";
 import { type EntryCheck, entryChecks } from "./entry-checks.ts";
 import { inquiries } from "./inquiries.ts";
@@ -87,7 +88,7 @@ export class Submitter {
     this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
     const policy = roster.current.policies.of(spec.capability);
     const draft = draftOf(spec, input.length, { caller, replica, now, place: this.#lastPlace, limits, policy });
-    if (sequel?.traceId) draft.traceId = sequel.traceId;
+    if (sequel?.heritage) inherit(draft, sequel.heritage);
     if (spec.idempotencyKey) checkName("the idempotency key", spec.idempotencyKey);
     if (spec.parent) checkId("the parent's id", spec.parent.taskId);
     let submission: Submission = {
@@ -105,6 +106,7 @@ export class Submitter {
       behindAnother,
       unarchived: archiver.backlog,
       ticket: sequel?.ticket,
+      arbitrates: sequel?.arbitrates,
       retryOf: sequel?.retryOf,
       fromStart: sequel?.fromStart,
       reused: sequel?.reused,

@@ -3,6 +3,7 @@ import type { ExplainTaskResponseSchema, ExplanationStepSchema } from "@agent-re
 import type { Message, MessageInitShape } from "@bufbuild/protobuf";
 import type { Lookup } from "../history/lookup.ts";
 import { cycleIn } from "../rules/deadlocks/verdict.ts";
+import { findLoop, type Loop } from "../rules/loops/explanation.ts";
 import { stateCodes } from "../task/message.ts";
 import { isFinal, stateOf, type Task } from "../task/record.ts";
 import { describeAttempt } from "./current-attempt.ts";
@@ -26,13 +27,7 @@ const searchable = 10_000;
 
 export async function explain(parts: SurveyParts & { lookup: Lookup }, id: string): Promise<Explanation> {
   const { task } = await parts.lookup.find(id);
-  if (isFinal(task.record.state)) {
-    return {
-      ...explainEnding(task.record),
-      deadlockIds: cycleIn(task.record.error),
-      steps: [{ ...stepOf(task), error: task.record.error }],
-    };
-  }
+  if (isFinal(task.record.state)) return explainFinal(task, await findLoop(parts, task));
   const survey = await Survey.open(parts, searchable);
   const graph = await exploreWaits(survey, task);
   const cycle = deadlockOf(graph, id);
@@ -44,6 +39,18 @@ export async function explain(parts: SurveyParts & { lookup: Lookup }, id: strin
     }),
   );
   return { ...(cycle.length > 0 ? concludeDeadlock(graph, cycle) : concludeWait(shown)), steps };
+}
+
+function explainFinal(task: Task, loop: Loop | undefined): Explanation {
+  const { id, error, state } = task.record;
+  const ending = explainEnding(task.record);
+  if (!loop) return { ...ending, deadlockIds: cycleIn(error), steps: [{ ...stepOf(task), error }] };
+  return {
+    message: loop.stoppedId === id ? ending.message : `its state is ${state}, and ${loop.message}`,
+    nextStep: loop.nextStep,
+    blockerId: loop.stoppedId,
+    steps: loop.tasks.map((one, depth) => ({ ...stepOf(one), depth, error: one.record.error })),
+  };
 }
 
 function stepOf(task: Task): Step {

@@ -29,6 +29,7 @@ export async function whyGated(survey: Survey, record: TaskRecord, wait: Wait, n
       return { ...stored, nextStep: follow, blockers: { ...among(unmet), needsAll: true } };
     case "children":
       return { ...stored, nextStep: follow, blockers: among(parkedOn) };
+    case "arbiter":
     case "shared_run":
       return { ...stored, nextStep: follow, blockers: among() };
     case "order":

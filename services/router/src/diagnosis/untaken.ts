@@ -4,6 +4,7 @@ import type { Member } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
 import { keys } from "../keys.ts";
 import { publishAlert } from "../notices/alert.ts";
+import type { Announcer } from "../notices/announce.ts";
 import { capabilitiesInUse } from "../patrol/capabilities.ts";
 import { type DutyParts, startDuty } from "../patrol/duty.ts";
 import { advance } from "../patrol/walk.ts";
@@ -12,7 +13,7 @@ import { demandOf } from "../task/selector.ts";
 import { type Obstacle, obstacleTo } from "./obstacle.ts";
 import { Survey, type SurveyParts } from "./survey.ts";
 
-type Parts = DutyParts & SurveyParts;
+type Parts = DutyParts & SurveyParts & Announcer;
 
 /** A queue with a task that has stood in it for too long. */
 interface Stall {
@@ -69,7 +70,8 @@ async function stallOf(parts: Parts, survey: Survey, queueId: string, periodMs: 
 }
 
 /** The record's life is the quiet time. It is made first, so an alert that was cut short is sent again under its key. */
-async function alert({ scope, reader, committer }: Parts, capability: string, stalls: Stall[]): Promise<void> {
+async function alert(parts: Parts, capability: string, stalls: Stall[]): Promise<void> {
+  const { scope, reader, committer } = parts;
   const key = keys.untaken(capability);
   const stored = await reader.record(key);
   const now = scope.store.now();
@@ -94,7 +96,7 @@ async function alert({ scope, reader, committer }: Parts, capability: string, st
     message: `work for ${quote(capability)} has been queued since ${since}, and nobody has taken it: ${obstacle.message}`,
     nextStep: `see "reach why ${taskId}"`,
   };
-  if (await publishAlert(scope, { kind: "untaken", key: JSON.stringify([capability, at]), data })) {
+  if (await publishAlert(parts, { kind: "untaken", key: JSON.stringify([capability, at]), data })) {
     scope.log.warn({ taskId }, data.message);
   }
   await put(at, at + 1, { v: format, at, sent: true });

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { type Bus, maxBodyBytes } from "@agent-reach/bus";
 import { type Limits, pause, ReachError, splitBatch } from "@agent-reach/protocol";
 import { type Guard, maxTransactions, type Store, type Write } from "@agent-reach/store";
+import type { Heritage } from "../task/heritage.ts";
+import { keepHeritage } from "./heritage.ts";
 import {
   bytesOf,
   decodeEntry,
@@ -11,6 +13,7 @@ import {
   type NoticeData,
   parseVersioned,
 } from "./notice-log.ts";
+import type { Triggers } from "./triggers.ts";
 
 export interface AppenderParts {
   store: Store;
@@ -22,6 +25,8 @@ export interface AppenderParts {
 export interface Candidate {
   /** It takes the id of an earlier notice with its key. */
   readonly notice: NoticeData;
+  /** The heritage of what led to it, if it is in a chain. */
+  readonly origin: Heritage | undefined;
   readonly recordKey: string;
   /** Of its data, if it has an idempotency key. */
   readonly digest: string | undefined;
@@ -50,10 +55,11 @@ type KeyRecord = { id: string; digest: string } & (Reservation | { appended: tru
 const lookAgainMs = 50;
 const digestOf = (text: string): string => createHash("sha256").update(text).digest("base64url");
 
-export function candidateOf(notice: NoticeData, idempotencyKey: string): Candidate {
-  if (idempotencyKey === "") return { notice, recordKey: `notices:id:${notice.id}`, digest: undefined, version: 0 };
+export function candidateOf(notice: NoticeData, idempotencyKey: string, origin: Heritage | undefined): Candidate {
+  if (idempotencyKey === "")
+    return { notice, origin, recordKey: `notices:id:${notice.id}`, digest: undefined, version: 0 };
   const recordKey = `notices:key:${digestOf(JSON.stringify([notice.topic, idempotencyKey]))}`;
-  return { notice, recordKey, digest: digestOf(notice.json), version: 0 };
+  return { notice, origin, recordKey, digest: digestOf(notice.json), version: 0 };
 }
 
 /** Appends notices to a namespace's log, each once, however many replicas are asked to. */
@@ -61,11 +67,13 @@ export class Appender {
   readonly #parts: AppenderParts;
   readonly #namespace: string;
   readonly #signal: AbortSignal;
+  readonly #triggers: Triggers;
 
-  constructor(parts: AppenderParts, namespace: string, signal: AbortSignal) {
+  constructor(parts: AppenderParts, namespace: string, signal: AbortSignal, triggers: Triggers) {
     this.#parts = parts;
     this.#namespace = namespace;
     this.#signal = signal;
+    this.#triggers = triggers;
   }
 
   /** Sets the fate of each. No two may have the same `recordKey`. */
@@ -88,6 +96,16 @@ export class Appender {
         continue;
       }
       try {
+        // The runs come first, so that a notice which is in the log has them all, and its repeat need start none.
+        const starting = this.#triggers(unsent);
+        if (starting) {
+          await starting;
+          // They may have taken the time that was reserved for the append.
+          if (!(await reserve(store.now() + limits.requestTimeoutMs))) {
+            unsent = await this.#stillUnsent(unsent);
+            continue;
+          }
+        }
         await bus.append(log, encodeEntry(unsent.map(({ notice }) => notice)));
       } catch (error) {
         // Spares the resend its wait.
@@ -109,6 +127,7 @@ export class Appender {
       if (digest === undefined) return put(candidate, reservation, idMs);
       return put(candidate, { id: notice.id, digest, ...reservation }, Math.max(idMs, limits.idempotencyMs));
     });
+    for (const { notice, origin } of candidates) if (origin) writes.push(keepHeritage(origin, notice, limits));
     const [result] = await store.commit(this.#namespace, [{ guards: candidates.map(unchanged), writes }]);
     if (result?.applied) for (const candidate of candidates) candidate.version++;
     return result?.applied === true;

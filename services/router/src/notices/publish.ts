@@ -4,7 +4,6 @@ import {
   checkName,
   type FailureData,
   jsonOf,
-  type Principal,
   parsePayload,
   quote,
   ReachError,
@@ -13,7 +12,9 @@ import {
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
 import { Appender, type AppenderParts, type Candidate, candidateOf, isSame } from "./appender.ts";
 import type { NoticeData } from "./notice-log.ts";
+import { originsOf, type Publisher } from "./origins.ts";
 import { checkTopic } from "./topics.ts";
+import type { Triggers } from "./triggers.ts";
 
 export interface Published {
   noticeId: string;
@@ -24,23 +25,28 @@ export interface Published {
 /** One call of Publish. */
 export async function publish(
   parts: AppenderParts,
-  principal: Principal,
+  publisher: Publisher,
   specs: NoticeSpec[],
+  triggers: Triggers,
   signal: AbortSignal,
 ): Promise<Published[]> {
   const { maxBatchTasks } = parts.limits;
   if (specs.length > maxBatchTasks) {
     throw new ReachError("TOO_LARGE", `${specs.length} notices are past the limit of ${maxBatchTasks} in one call`);
   }
+  const originOf = await originsOf(parts, publisher, specs);
   const items = specs.map((spec) => {
     try {
-      return { spec, own: candidateOf(admit(parts, principal, spec), spec.idempotencyKey) };
+      const notice = admit(parts, publisher, spec);
+      const origin = originOf(spec);
+      notice.traceId = origin?.traceId;
+      return { spec, own: candidateOf(notice, spec.idempotencyKey, origin) };
     } catch (error) {
       return { spec, error: toFailure(error) };
     }
   });
   const candidates = items.flatMap(({ own }) => own ?? []);
-  const appender = new Appender(parts, principal.namespace, signal);
+  const appender = new Appender(parts, publisher.namespace, signal, triggers);
   const firsts = firstOfEach(candidates);
   await appender.append(firsts.values());
   // Where the first differs from what the mesh has, a later one may not.
@@ -65,16 +71,14 @@ function firstOfEach(candidates: Candidate[]): Map<string, Candidate> {
   return firsts;
 }
 
-function admit({ store, limits }: AppenderParts, principal: Principal, spec: NoticeSpec): NoticeData {
+function admit({ store, limits }: AppenderParts, { identity, task }: Publisher, spec: NoticeSpec): NoticeData {
   const { id, topic, idempotencyKey } = spec;
   const json = jsonOf(spec.data, "the notice's data");
   if (id !== "") checkId("the notice's id", id);
   if (idempotencyKey !== "") checkName("the idempotency key", idempotencyKey);
   checkTopic(topic);
   parsePayload("the notice's data", json, limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
-  const { identity: publisher, attempt } = principal;
-  const origin = { publisher, atMs: store.now(), taskId: attempt?.taskId, traceId: attempt?.traceId };
-  return { id: id || randomUUID(), topic, json, ...origin };
+  return { id: id || randomUUID(), topic, json, publisher: identity, atMs: store.now(), taskId: task?.id };
 }
 
 function answerTo({ id, idempotencyKey }: NoticeSpec, own: Candidate, first: Candidate): Published {

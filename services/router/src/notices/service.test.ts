@@ -6,11 +6,14 @@ import { createLog, Loops, localPeer } from "@agent-reach/service-kit";
 import { openMemoryStore } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import { expect, onTestFinished, test } from "vitest";
+import { Roster } from "../fleet/roster.ts";
 import { publishAlert } from "./alert.ts";
 import { groupKey } from "./group.ts";
 import { logOf } from "./notice-log.ts";
 import { startNotices } from "./service.ts";
+import type { Triggers } from "./triggers.ts";
 
+const roster = { view: async () => new Roster() };
 const principal = { namespace: "default", identity: "tester" };
 
 async function setUp(overrides = {}, maxLogBytes?: number) {
@@ -20,10 +23,18 @@ async function setUp(overrides = {}, maxLogBytes?: number) {
   const sharedBus = await openMemoryBus({ limits, maxLogBytes });
   onTestFinished(async () => void (await Promise.all([store.close(), sharedBus.close()])));
 
-  function startReplica(faults: Partial<Bus> = {}) {
+  function startReplica(faults: Partial<Bus> = {}, triggers: Triggers = () => undefined) {
     const bus = new Proxy(sharedBus, { get: (target, name) => faults[name] ?? target[name].bind(target) });
     const log = createLog("silent");
-    const { route, stop } = startNotices({ store, bus, limits, log, welcome: () => ({}), verify: async (who) => who });
+    const { route, stop } = startNotices({
+      store,
+      bus,
+      limits,
+      log,
+      welcome: () => ({}),
+      publisherOf: async (who) => who,
+      triggersOf: async () => triggers,
+    });
     onTestFinished(stop);
     return {
       async publish(...notices: { id?: string; topic?: string; json?: string; key?: string }[]) {
@@ -36,7 +47,8 @@ async function setUp(overrides = {}, maxLogBytes?: number) {
         return (await localPeer([route]).unary(NoticeService.method.publish, { notices: specs }, { principal }))
           .results;
       },
-      alert: (alert) => publishAlert({ store, bus, limits, namespace: "default", loops: new Loops(log) }, alert),
+      alert: (alert) =>
+        publishAlert({ scope: { store, bus, limits, namespace: "default", loops: new Loops(log) }, roster }, alert),
       subscribe: (subscription) => openStream(route.handlers.subscribe, { pattern: "t", ...subscription }),
     };
   }

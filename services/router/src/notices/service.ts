@@ -7,11 +7,13 @@ import type { Store } from "@agent-reach/store";
 import { Group, groupKey } from "./group.ts";
 import { GroupMember } from "./group-member.ts";
 import { fromCursor } from "./notice-log.ts";
+import type { Publisher } from "./origins.ts";
 import { type Interest, PlainSubscription } from "./plain-subscription.ts";
 import { publish } from "./publish.ts";
 import { Readers } from "./reader.ts";
 import { Subscriber, type WelcomeInit } from "./subscriber.ts";
 import { compilePattern } from "./topics.ts";
+import type { Triggers } from "./triggers.ts";
 
 export interface NoticesOptions {
   store: Store;
@@ -20,11 +22,12 @@ export interface NoticesOptions {
   log: Log;
   /** Throws for a newer protocol. */
   welcome(hello: Hello | undefined): WelcomeInit;
-  /** Checks a handler's attempt, and sets its identity and trace id. */
-  verify(principal: Principal): Promise<Principal>;
+  /** Checks a handler's attempt, and gives its agent and its task. */
+  publisherOf(principal: Principal): Promise<Publisher>;
+  triggersOf(principal: Principal): Promise<Triggers>;
 }
 
-/** Serves NoticeService. The bus holds the notices; the store holds recent ids, idempotency keys and each group's place. */
+/** Serves NoticeService. The bus holds the notices; the store holds recent ids, keys, heritage and each group's place. */
 export function startNotices(options: NoticesOptions): { route: Route; stop(): Promise<void> } {
   const { bus, limits, log } = options;
   const loops = new Loops(log);
@@ -66,7 +69,11 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
   return {
     route: route(NoticeService, {
       async publish({ notices }, { principal, signal }) {
-        return { results: await publish(options, await options.verify(principal), notices, signal) };
+        const [publisher, triggers] = await Promise.all([
+          options.publisherOf(principal),
+          options.triggersOf(principal),
+        ]);
+        return { results: await publish(options, publisher, notices, triggers, signal) };
       },
       subscribe(stream, { principal, signal }) {
         if (loops.signal.aborted) throw stopping;

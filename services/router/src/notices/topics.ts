@@ -11,6 +11,11 @@ function segmentsOf(what: string, name: string): string[] {
   return segments;
 }
 
+/** Whether only the mesh publishes on it. */
+export function isMeshTopic(topic: string): boolean {
+  return topic.startsWith("reach.") && topic !== broadcastTopic;
+}
+
 /** Checks a topic on which a user publishes. */
 export function checkTopic(topic: string): void {
   segmentsOf("the topic", topic);
@@ -20,7 +25,7 @@ export function checkTopic(topic: string): void {
       `the topic ${quote(topic)} holds a "*"; wildcards are for subscribing, so publish on one topic`,
     );
   }
-  if (topic.startsWith("reach.") && topic !== broadcastTopic) {
+  if (isMeshTopic(topic)) {
     throw new ReachError(
       "INVALID_ARGUMENT",
       `the topic ${quote(topic)} is under "reach.", which is the mesh's own; begin it with another name`,

@@ -9,6 +9,7 @@ import { rules } from "../rules/all.ts";
 import { sharer } from "../rules/cache/rule.ts";
 import { child, parentHold } from "../rules/children/rule.ts";
 import { dependent } from "../rules/dependencies/rule.ts";
+import { arbitration } from "../rules/loops/arbiter.ts";
 import { parked, parkTimer } from "../rules/parking/rule.ts";
 import { isFinal, maxNamedTasks, type Task, type TaskRecord } from "../task/record.ts";
 import { restoration } from "./omissions.ts";
@@ -28,7 +29,8 @@ export function tiesOf({ id, state, parentId, holds, unmet, wait, parkedOn }: Ta
   const ofParent = parentId && holds?.includes(parentHold) ? to(child, [parentId]) : [];
   if (isFinal(state)) return ofParent;
   const shared = wait?.reason === "shared_run" ? wait.taskIds : [];
-  return [...ofParent, ...to(dependent, unmet), ...to(sharer, shared), ...to(parked, parkedOn)];
+  const arbiter = to(arbitration, wait?.reason === arbitration ? wait.taskIds : []);
+  return [...ofParent, ...to(dependent, unmet), ...to(sharer, shared), ...to(parked, parkedOn), ...arbiter];
 }
 
 export async function mendTie(

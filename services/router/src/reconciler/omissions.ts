@@ -4,6 +4,7 @@ import type { Guard, Listing } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
 import { keys } from "../keys.ts";
 import { declineTimer } from "../rules/decline/rule.ts";
+import { arbiterIdOf, arbitration } from "../rules/loops/arbiter.ts";
 import { uncalled } from "../rules/on-complete/rule.ts";
 import { resumeTimer } from "../rules/pause/rule.ts";
 import { deadlineTimer } from "../rules/total-timeout/rule.ts";
@@ -52,6 +53,10 @@ export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number):
   if (wait?.listedIn === keys.pausedIn(traceId) && !pauses.of("trace", traceId)) {
     const given: Guard[] = [{ on: "version", key: keys.pauses, version: pauses.version }];
     entries.push({ kind: "timer", ...timer(resumeTimer, traceId), score: now, given });
+  }
+  if (wait?.reason === arbitration) {
+    const given: Guard[] = [{ on: "version", key: keys.task(arbiterIdOf(id)), version: 0 }];
+    entries.push({ kind: "timer", ...timer(arbitration, id), score: now, given });
   }
   // A child's record does not say whether the deadline is its own, or its parent's, who then has the timer.
   if (deadline !== undefined && !record.parentId) due(deadlineTimer, deadline);

@@ -13,6 +13,9 @@ import { idempotency } from "./idempotency/rule.ts";
 import { knownCapability } from "./known-capability/rule.ts";
 import { leaseMargin } from "./lease-margin/rule.ts";
 import { leastActive } from "./least-active/rule.ts";
+import { arbiter } from "./loops/arbiter.ts";
+import { loops } from "./loops/rule.ts";
+import { runaways } from "./loops/runaways.ts";
 import { onComplete } from "./on-complete/rule.ts";
 import { ordering } from "./ordering/rule.ts";
 import { parking } from "./parking/rule.ts";
@@ -41,6 +44,7 @@ export const rules: Rules = gather([
   batch,
   idempotency,
   knownCapability,
+  loops,
   hopLimit,
   schemas,
   queueBounds,
@@ -55,6 +59,8 @@ export const rules: Rules = gather([
   retry,
   decline,
   parking,
+  arbiter,
+  runaways,
   questions,
   ordering,
   pause,

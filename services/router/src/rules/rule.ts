@@ -6,6 +6,7 @@ import type { Pauses } from "../controls/pauses.ts";
 import type { Offering } from "../fleet/card.ts";
 import type { Change } from "../task/change.ts";
 import type { Conclusion, Ending, TaskEvent } from "../task/event.ts";
+import type { Heritage } from "../task/heritage.ts";
 import type { Task, TaskRecord, Wait } from "../task/record.ts";
 import type { Reused } from "./resume/rule.ts";
 
@@ -57,6 +58,8 @@ export interface Submission extends Sequel {
   parent: { taskId: string; fence: string; task: Task | undefined } | undefined;
   /** The records of the tasks that it depends on, as just read. */
   dependencies: readonly TaskRecord[] | undefined;
+  /** The ids of its ancestors that were given the same work. */
+  repeats?: readonly string[] | undefined;
   /** Whether a task on its ordering key was submitted just before it. */
   behindAnother: boolean;
   /** Final tasks that await history, as last counted. */
@@ -72,7 +75,10 @@ export interface Sequel {
   /** It reuses nothing that `retryOf` did. */
   fromStart?: boolean | undefined;
   reused?: Reused | undefined;
-  traceId?: string | undefined;
+  /** Of the task or the notice that led to it. */
+  heritage?: Heritage | undefined;
+  /** The runaway that it is to settle, and whose child it becomes. */
+  arbitrates?: TaskRecord | undefined;
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */
   failure?: FailureData | undefined;
 }

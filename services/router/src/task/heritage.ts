@@ -2,9 +2,22 @@ import type { Budget } from "@agent-reach/protocol";
 import { checkLabelCount } from "./draft.ts";
 import { askedFor, type TaskRecord } from "./record.ts";
 
-export interface Link {
+/** One of the tasks and notices that led to a task. */
+export type Link = TaskLink | NoticeLink;
+
+export interface TaskLink {
   id: string;
   capability: string;
+  /** What became of it, if the hop limit or the loop guard caught it. */
+  caught?: "stopped" | "approved" | "arbitrated" | undefined;
+}
+
+export interface NoticeLink {
+  id: string;
+  /** Unknown for a notice from outside any chain, of which the router keeps nothing. */
+  topic?: string | undefined;
+  capability?: undefined;
+  caught?: undefined;
 }
 
 /** A budget, and what it was set for: the tree under the task with this id, or the batch of this name. */
@@ -13,10 +26,10 @@ export interface Account extends Budget {
   name: string;
 }
 
-/** What a task hands down to the work that it leads to. It is always derived from a record, never from a sender. */
+/** What a task or a notice hands down to the work that it leads to. It is derived from records, never from a sender. */
 export interface Heritage {
   traceId: string;
-  /** Ends with the task itself, so its length is the heir's hop count. */
+  /** Ends with the task or the notice itself. */
   chain: readonly Link[];
   requester: string;
   labels?: TaskRecord["labels"];
@@ -24,15 +37,32 @@ export interface Heritage {
   budgets?: readonly Account[] | undefined;
 }
 
+export function linkOf(record: TaskRecord): TaskLink {
+  const { id, runaway } = record;
+  const caught = runaway && (runaway.approved ? "approved" : runaway.arbiter ? "arbitrated" : "stopped");
+  return { id, capability: askedFor(record), caught };
+}
+
 export function heritageOf(record: TaskRecord): Heritage {
-  const { id, traceId, chain = [], requester = record.caller, labels, project, budgets } = record;
-  return { traceId, chain: [...chain, { id, capability: askedFor(record) }], requester, labels, project, budgets };
+  const { traceId, chain = [], requester = record.caller, labels, project, budgets } = record;
+  return { traceId, chain: [...chain, linkOf(record)], requester, labels, project, budgets };
+}
+
+/** The hop count of a chain's heir. A notice that a task publishes only carries that task's hop on. */
+export function hopsOf(chain: readonly Link[]): number {
+  let hops = 0;
+  let before: Link | undefined;
+  for (const link of chain) {
+    if (link.capability !== undefined || before?.capability === undefined) hops++;
+    before = link;
+  }
+  return hops;
 }
 
 export function inherit(heir: TaskRecord, { traceId, chain, requester, labels, project, budgets }: Heritage): void {
   heir.traceId = traceId;
   heir.chain = chain;
-  heir.hops = chain.length;
+  heir.hops = hopsOf(chain);
   heir.requester = requester;
   heir.project ??= project;
   if (budgets) heir.budgets = [...budgets, ...(heir.budgets ?? [])];

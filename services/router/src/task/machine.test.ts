@@ -133,12 +133,12 @@ describe("a child", () => {
     expect(child.guards).toContainEqual({ on: "claim", id: "t", stamp: 7 });
   });
 
-  test("is refused from a superseded attempt, and past the hop limit", () => {
+  test("is refused from a superseded attempt, and fails past the hop limit", () => {
     expect(() => under(submit(), {}, "6")).toThrow(expect.objectContaining({ reason: "CANCELED" }));
-    expect(under({ record: { ...submit().record, hops: 7 } }).record.hops).toBe(8);
-    expect(() => under({ record: { ...submit().record, hops: 8 } })).toThrow(
-      expect.objectContaining({ reason: "HOP_LIMIT" }),
-    );
+    const below = (length) =>
+      under({ record: { ...submit().record, chain: Array(length).fill({ id: "a", capability: "above" }) } }).record;
+    expect(below(7)).toMatchObject({ hops: 8, state: "queued" });
+    expect(below(8)).toMatchObject({ state: "failed", error: { reason: "HOP_LIMIT" } });
   });
 });
 

@@ -1,6 +1,7 @@
 import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
+import type { Runaway } from "../rules/loops/runaways.ts";
 import type { Closing, Question } from "../rules/questions/question.ts";
 import type { Account, Link } from "./heritage.ts";
 import type { Demand, Selector } from "./selector.ts";
@@ -105,10 +106,11 @@ export interface TaskRecord extends Demand {
   /** The tasks between its root and its parent. */
   betweenIds?: readonly string[];
   hops?: number;
-  /** The tasks that led to it, through calls and notices alike, oldest first. */
+  /** The tasks and notices that led to it, oldest first. */
   chain?: readonly Link[] | undefined;
   /** Who asked for the first of them. */
   requester?: string | undefined;
+  runaway?: Runaway | undefined;
   /** Every budget that it spends from. */
   budgets?: readonly Account[] | undefined;
   /** A child's name within its parent, unless that was derived from the call. */
@@ -216,6 +218,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     hops: record.hops,
     chain: record.chain,
     requester: record.requester,
+    runaway: record.runaway,
     budgets: record.budgets,
     key: record.key,
     maxAttempts: record.maxAttempts,

@@ -1,6 +1,8 @@
 import { currentAttempt } from "../../task/attempt.ts";
+import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
 import { heritageOf, inherit } from "../../task/heritage.ts";
+import type { TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
 /** A child stays out of history while its parent lives, so that a retried parent finds it by its id. */
@@ -9,20 +11,13 @@ export const child = "child";
 
 /** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */
 export const children: Rule = {
-  admit(change, { parent }) {
+  admit(change, { parent, arbitrates }) {
+    if (arbitrates) adopt(change, arbitrates);
     if (!parent) return;
     const { record: above, agent, stamp } = currentAttempt(parent, parent.task);
-    const { record } = change;
     change.guards.push({ on: "claim", id: above.id, stamp });
-    record.parentId = above.id;
-    record.rootId = above.rootId ?? above.id;
-    if (above.parentId && above.parentId !== above.rootId) {
-      record.betweenIds = [...(above.betweenIds ?? []), above.parentId];
-    }
-    record.caller = agent;
-    inherit(record, heritageOf(above));
-    change.follow(above.id, child);
-    change.hold(parentHold);
+    change.record.caller = agent;
+    adopt(change, above);
   },
 
   aftermaths: {
@@ -41,3 +36,15 @@ export const children: Rule = {
     },
   },
 };
+
+function adopt(change: Change, above: TaskRecord): void {
+  const { record } = change;
+  record.parentId = above.id;
+  record.rootId = above.rootId ?? above.id;
+  if (above.parentId && above.parentId !== above.rootId) {
+    record.betweenIds = [...(above.betweenIds ?? []), above.parentId];
+  }
+  inherit(record, heritageOf(above));
+  change.follow(above.id, child);
+  change.hold(parentHold);
+}

@@ -9,13 +9,15 @@ import { readLetter } from "./letter.ts";
 import { deadLetterTimer } from "./rule.ts";
 import { trimDeadLetters } from "./trim.ts";
 
+type AlertData = { example: { taskId: string } & Record<string, unknown> } & Record<string, unknown>;
+
 /** A capability's latest alert. Its record is never deleted, so that its version only rises. */
 interface LatestAlert {
   v: number;
   /** The stamp of the newest letter that it counts. */
   upTo: number;
   /** Stored before it is published, so that whichever replica gets it out, it counts the letters up to `upTo`. */
-  unsent?: object;
+  unsent?: AlertData;
   sentAt: number;
 }
 
@@ -47,7 +49,10 @@ export const tellOfDeadLetters: Chore = async (parts, capability) => {
     commit({ op: "put", key, version: version + 1, value: JSON.stringify(alert) });
 
   if (latest.unsent) {
-    await publishAlert(scope, { kind: "dead_letters", key: `${latest.upTo}`, data: latest.unsent });
+    // The alert matters more than what it is about, which only keeps a failing workflow from answering its own.
+    const found = await parts.lookup.find(latest.unsent.example.taskId).catch(() => undefined);
+    const about = found?.task.record;
+    await publishAlert(parts, { kind: "dead_letters", key: `${latest.upTo}`, data: latest.unsent, about });
     await save({ v: format, upTo: latest.upTo, sentAt: store.now() });
   } else if (!oldest || !newest) {
     await commit(timerRemoval(deadLetterTimer, capability), { on: "size", index, atMost: 0 });
@@ -62,7 +67,7 @@ export const tellOfDeadLetters: Chore = async (parts, capability) => {
   }
 };
 
-async function alertOf(parts: ChoreParts, capability: string, count: number, newest: Member): Promise<object> {
+async function alertOf(parts: ChoreParts, capability: string, count: number, newest: Member): Promise<AlertData> {
   const { reader, scope } = parts;
   const { maxDeadLetters } = scope.limits;
   const [letter, total] = await Promise.all([readLetter(reader, newest.member), reader.size(keys.deadLetters)]);

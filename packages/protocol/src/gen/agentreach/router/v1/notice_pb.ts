@@ -1,4 +1,5 @@
-// Notices: news for whoever listens. Unlike a task, a notice has no result, and never starts work by itself.
+// Notices: news for whoever listens. Unlike a task, a notice has no result, and starts no work by itself
+// but the workflows that name its topic.
 //
 // A topic is a name of up to 256 bytes in any script, whose segments are parted by dots. No segment is empty
 // or holds a "*". In a pattern, the segment "*" matches any one segment, and a last segment "**" one or more.
@@ -19,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/notice.proto.
  */
 export const file_agentreach_router_v1_notice: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9ub3RpY2UucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxImsKCk5vdGljZVNwZWMSCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSKQoEZGF0YRgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEhcKD2lkZW1wb3RlbmN5X2tleRgEIAEoCSKdAQoGTm90aWNlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEikKBGRhdGEYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIRCglwdWJsaXNoZXIYBCABKAkSFwoPcHVibGlzaGVkX2F0X21zGAUgASgDEg8KB3Rhc2tfaWQYBiABKAkSEAoIdHJhY2VfaWQYByABKAkiQwoOUHVibGlzaFJlcXVlc3QSMQoHbm90aWNlcxgBIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLk5vdGljZVNwZWMiRwoPUHVibGlzaFJlc3BvbnNlEjQKB3Jlc3VsdHMYASADKAsyIy5hZ2VudHJlYWNoLnJvdXRlci52MS5QdWJsaXNoUmVzdWx0ImEKDVB1Ymxpc2hSZXN1bHQSEQoJbm90aWNlX2lkGAEgASgJEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEQoJZHVwbGljYXRlGAMgASgIImgKEFN1YnNjcmlwdGlvblNwZWMSDwoHcGF0dGVybhgBIAEoCRINCgVhZnRlchgCIAEoCRI0CgVncm91cBgDIAEoCzIlLmFnZW50cmVhY2gucm91dGVyLnYxLkdyb3VwTWVtYmVyc2hpcCJHCg9Hcm91cE1lbWJlcnNoaXASDAoEbmFtZRgBIAEoCRIRCgltZW1iZXJfaWQYAiABKAkSEwoLY29uY3VycmVuY3kYAyABKA0ivgEKEFN1YnNjcmliZVJlcXVlc3QSKgoFaGVsbG8YASABKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxsbxIRCgloZWFydGJlYXQYAiABKAgSPAoMc3Vic2NyaXB0aW9uGAMgASgLMiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3Vic2NyaXB0aW9uU3BlYxIMCgRkb25lGAQgAygJEg4KBmZhaWxlZBgFIAMoCRIPCgdsZWF2aW5nGAYgASgIIqcBChFTdWJzY3JpYmVSZXNwb25zZRIuCgd3ZWxjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2VsY29tZRIRCgloZWFydGJlYXQYAiABKAgSMgoKZGVsaXZlcmllcxgDIAMoCzIeLmFnZW50cmVhY2gucm91dGVyLnYxLkRlbGl2ZXJ5Eg4KBmN1cnNvchgEIAEoCRILCgNnYXAYBSABKAgiSQoIRGVsaXZlcnkSLAoGbm90aWNlGAEgASgLMhwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTm90aWNlEg8KB3JlY2VpcHQYAiABKAkyyQEKDU5vdGljZVNlcnZpY2USVgoHUHVibGlzaBIkLmFnZW50cmVhY2gucm91dGVyLnYxLlB1Ymxpc2hSZXF1ZXN0GiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuUHVibGlzaFJlc3BvbnNlEmAKCVN1YnNjcmliZRImLmFnZW50cmVhY2gucm91dGVyLnYxLlN1YnNjcmliZVJlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJzY3JpYmVSZXNwb25zZSgBMAFiBnByb3RvMw", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9ub3RpY2UucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIn0KCk5vdGljZVNwZWMSCgoCaWQYASABKAkSDQoFdG9waWMYAiABKAkSKQoEZGF0YRgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEhcKD2lkZW1wb3RlbmN5X2tleRgEIAEoCRIQCghjYXVzZV9pZBgFIAEoCSKdAQoGTm90aWNlEgoKAmlkGAEgASgJEg0KBXRvcGljGAIgASgJEikKBGRhdGEYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIRCglwdWJsaXNoZXIYBCABKAkSFwoPcHVibGlzaGVkX2F0X21zGAUgASgDEg8KB3Rhc2tfaWQYBiABKAkSEAoIdHJhY2VfaWQYByABKAkiQwoOUHVibGlzaFJlcXVlc3QSMQoHbm90aWNlcxgBIAMoCzIgLmFnZW50cmVhY2gucm91dGVyLnYxLk5vdGljZVNwZWMiRwoPUHVibGlzaFJlc3BvbnNlEjQKB3Jlc3VsdHMYASADKAsyIy5hZ2VudHJlYWNoLnJvdXRlci52MS5QdWJsaXNoUmVzdWx0ImEKDVB1Ymxpc2hSZXN1bHQSEQoJbm90aWNlX2lkGAEgASgJEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSEQoJZHVwbGljYXRlGAMgASgIImgKEFN1YnNjcmlwdGlvblNwZWMSDwoHcGF0dGVybhgBIAEoCRINCgVhZnRlchgCIAEoCRI0CgVncm91cBgDIAEoCzIlLmFnZW50cmVhY2gucm91dGVyLnYxLkdyb3VwTWVtYmVyc2hpcCJHCg9Hcm91cE1lbWJlcnNoaXASDAoEbmFtZRgBIAEoCRIRCgltZW1iZXJfaWQYAiABKAkSEwoLY29uY3VycmVuY3kYAyABKA0ivgEKEFN1YnNjcmliZVJlcXVlc3QSKgoFaGVsbG8YASABKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5IZWxsbxIRCgloZWFydGJlYXQYAiABKAgSPAoMc3Vic2NyaXB0aW9uGAMgASgLMiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3Vic2NyaXB0aW9uU3BlYxIMCgRkb25lGAQgAygJEg4KBmZhaWxlZBgFIAMoCRIPCgdsZWF2aW5nGAYgASgIIqcBChFTdWJzY3JpYmVSZXNwb25zZRIuCgd3ZWxjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2VsY29tZRIRCgloZWFydGJlYXQYAiABKAgSMgoKZGVsaXZlcmllcxgDIAMoCzIeLmFnZW50cmVhY2gucm91dGVyLnYxLkRlbGl2ZXJ5Eg4KBmN1cnNvchgEIAEoCRILCgNnYXAYBSABKAgiSQoIRGVsaXZlcnkSLAoGbm90aWNlGAEgASgLMhwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTm90aWNlEg8KB3JlY2VpcHQYAiABKAkyyQEKDU5vdGljZVNlcnZpY2USVgoHUHVibGlzaBIkLmFnZW50cmVhY2gucm91dGVyLnYxLlB1Ymxpc2hSZXF1ZXN0GiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuUHVibGlzaFJlc3BvbnNlEmAKCVN1YnNjcmliZRImLmFnZW50cmVhY2gucm91dGVyLnYxLlN1YnNjcmliZVJlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJzY3JpYmVSZXNwb25zZSgBMAFiBnByb3RvMw", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
 
 /**
  * A notice as its publisher gives it.
@@ -54,6 +55,14 @@ export type NoticeSpec = Message<"agentreach.router.v1.NoticeSpec"> & {
    * @generated from field: string idempotency_key = 4;
    */
   idempotencyKey: string;
+
+  /**
+   * The notice on which a subscriber publishes this one, which then joins its chain as one more hop. It is ignored
+   * in a call from a task's handler, whose notices are in that task's chain.
+   *
+   * @generated from field: string cause_id = 5;
+   */
+  causeId: string;
 };
 
 /**
@@ -97,13 +106,15 @@ export type Notice = Message<"agentreach.router.v1.Notice"> & {
   publishedAtMs: bigint;
 
   /**
-   * Both are empty unless a handler published it.
+   * Empty unless a task's handler published it.
    *
    * @generated from field: string task_id = 6;
    */
   taskId: string;
 
   /**
+   * Empty unless it is in a chain. If it is, give its id as the `notice_id` of the tasks that it leads to.
+   *
    * @generated from field: string trace_id = 7;
    */
   traceId: string;
@@ -377,10 +388,12 @@ export const DeliverySchema: GenMessage<Delivery> = /*@__PURE__*/
  */
 export const NoticeService: GenService<{
   /**
-   * Adds notices to the namespace's log in order, and answers once they are there. An item fails alone, with
-   * INVALID_ARGUMENT, TOO_LARGE or IDEMPOTENCY_CONFLICT (the id or key is another notice's). The whole fails with
-   * TOO_LARGE for too many items, CANCELED when the publishing handler's attempt is over, or UNAVAILABLE, after
-   * which some may have been published. A repeat with the same ids is safe for two minutes.
+   * Adds notices to the namespace's log in order, and answers once they are there and the runs of the workflows that
+   * they trigger are stored. An item fails alone, with INVALID_ARGUMENT, TOO_LARGE, HOP_LIMIT (see `cause_id`) or
+   * IDEMPOTENCY_CONFLICT (the id or key is another notice's). The whole fails with TOO_LARGE for too many items,
+   * CANCELED when the publishing handler's attempt is over, QUEUE_FULL when the store has no room for a run, or
+   * UNAVAILABLE. After those two, some may have been published, and some runs started. A repeat with the same ids
+   * is safe for two minutes.
    *
    * @generated from rpc agentreach.router.v1.NoticeService.Publish
    */

@@ -1,0 +1,39 @@
+import { checkId, type Limits, type Principal, quote, ReachError } from "@agent-reach/protocol";
+import type { NoticeSpec } from "@agent-reach/protocol/notice";
+import type { Store } from "@agent-reach/store";
+import { pastHopLimit } from "../rules/hop-limit/rule.ts";
+import { digestOf } from "../task/digest.ts";
+import { type Heritage, heritageOf } from "../task/heritage.ts";
+import type { TaskRecord } from "../task/record.ts";
+import { heritageKey, parseHeritage } from "./heritage.ts";
+
+export interface Publisher extends Pick<Principal, "namespace" | "identity"> {
+  /** The task whose handler publishes, as the store has it. */
+  task?: TaskRecord | undefined;
+}
+
+/**
+ * Gives, for each notice of one call, the heritage of the task or the notice that led to it, or throws if it is past
+ * the hop limit. A task's own notices never are: the work that they start is judged instead.
+ */
+export async function originsOf(
+  { store, limits }: { store: Store; limits: Limits },
+  { namespace, identity, task }: Publisher,
+  specs: readonly NoticeSpec[],
+): Promise<(spec: NoticeSpec) => Heritage | undefined> {
+  if (task) {
+    const heritage = heritageOf(task);
+    return () => heritage;
+  }
+  const ids = [...new Set(specs.map(({ causeId }) => causeId))].filter((id) => id !== "");
+  const records = ids.length > 0 ? (await store.read(namespace, { records: ids.map(heritageKey) })).records : [];
+  const causes = new Map(records.map((stored, at) => [ids[at], stored && parseHeritage(stored.value)]));
+  return ({ id, topic, causeId }) => {
+    if (causeId === "") return undefined;
+    checkId("the id of the notice's cause", causeId);
+    const origin = causes.get(causeId) ?? { traceId: digestOf(causeId), chain: [{ id: causeId }], requester: identity };
+    const excess = pastHopLimit(origin.chain, { id, topic }, limits.maxHops);
+    if (excess) throw new ReachError("HOP_LIMIT", `publishing on ${quote(topic)} ${excess}`);
+    return origin;
+  };
+}

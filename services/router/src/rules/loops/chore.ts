@@ -1,0 +1,38 @@
+import { hasReason, ReachError, toFailure } from "@agent-reach/protocol";
+import { TaskSpecSchema } from "@agent-reach/protocol/task";
+import { create } from "@bufbuild/protobuf";
+import type { Chore } from "../../chores.ts";
+import { keys } from "../../keys.ts";
+import { timerRemoval } from "../../task/change.ts";
+import { heritageOf } from "../../task/heritage.ts";
+import { wrapPayload } from "../../task/wrap.ts";
+import { arbiterIdOf, arbitration, unsettledBy } from "./arbiter.ts";
+
+/** Submits a runaway's arbiter, once. A refusal that will pass is tried again; any other fails the runaway. */
+export const callArbiter: Chore = async ({ reader, submitter, ledger, committer }, id) => {
+  const [task, called] = await Promise.all([reader.task(id), reader.task(arbiterIdOf(id))]);
+  const runaway = task?.record.runaway;
+  const input = task && (await reader.input(task.record));
+  if (called || !runaway || input === undefined) {
+    await committer.commit({ guards: [], writes: [timerRemoval(arbitration, id)] });
+    return;
+  }
+  const { record } = task;
+  const { reason, message } = runaway.error;
+  const path = heritageOf(record).chain.map((link) => ({ ...link, caught: undefined }));
+  const spec = create(TaskSpecSchema, {
+    id: arbiterIdOf(id),
+    capability: runaway.arbiter,
+    contextId: record.contextId,
+    input: wrapPayload({ reason, message, capability: record.capability, path }, "input", input),
+  });
+  // The runaway's ending removes this timer, so no arbiter is stored after it.
+  const ticket = { index: keys.timers, member: `${arbitration}:${id}` };
+  try {
+    await submitter.submit(spec, record.caller, { ticket, arbitrates: record });
+  } catch (error) {
+    if (hasReason(error, "VERSION_CONFLICT") || hasReason(error, "IDEMPOTENCY_CONFLICT")) return;
+    if (!(error instanceof ReachError) || error.retryable) throw error;
+    await ledger.apply(id, { type: "amended", amend: () => unsettledBy(runaway, toFailure(error)) });
+  }
+};
