@@ -3,7 +3,9 @@ import { Command } from "commander";
 import { startCluster } from "./reach-processes.mjs";
 
 const { port } = new Command("npm run cluster --")
-  .description("Runs Redis, NATS, Postgres, the registry, the hub, two routers and an orchestrator on loopback, until interrupted.")
+  .description(
+    "Runs Redis, NATS, Postgres, the registry, the hub, two routers and an orchestrator on loopback, until interrupted.",
+  )
   .option("--port <number>", "the first router's port; 0 picks a free one, as every other process does", "0")
   .parse()
   .opts();

@@ -9,7 +9,11 @@ export const cliPath = fileURLToPath(new URL("../dist/cli.js", import.meta.url))
 export async function withSettings(child) {
   const [line] = await untilReady(child, /^ready\b.*\n/m);
   const settings = Object.fromEntries([...line.matchAll(/(REACH_\w+)=(\S+)/g)].map(([, name, value]) => [name, value]));
-  const url = settings.REACH_URL ?? settings.REACH_REGISTRY_URL ?? settings.REACH_CONTEXT_HUB_URL ?? settings.REACH_ORCHESTRATOR_URL;
+  const url =
+    settings.REACH_URL ??
+    settings.REACH_REGISTRY_URL ??
+    settings.REACH_CONTEXT_HUB_URL ??
+    settings.REACH_ORCHESTRATOR_URL;
   return { ...child, settings, url };
 }
 

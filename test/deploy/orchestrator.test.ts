@@ -22,7 +22,9 @@ test("an orchestrator starts before its routers, is ready while they answer, and
 
   await runReach(["apply", "-", "--url", dev.url], { input: ticking });
   const agents = async () => JSON.parse((await runReach(["agents", "--json", "--url", dev.url])).stdout);
-  await expect.poll(async () => (await agents()).map(({ pid }) => pid).sort()).toEqual([dev.pid, orchestrator.pid].sort());
+  await expect
+    .poll(async () => (await agents()).map(({ pid }) => pid).sort())
+    .toEqual([dev.pid, orchestrator.pid].sort());
   const { stdout } = await runReach(["schedules", "--url", dev.url]);
   expect(stdout).toMatch(/^tick +\* \* \* \* \* \* +UTC +\d{4}-/m);
   await dev.stop("SIGKILL");

@@ -82,7 +82,11 @@ async function clusterParts(life: Lifetime, limits: Limits) {
   env.REACH_REGISTRY_URL = registry.address;
   env.REACH_CONTEXT_HUB_URL = hub.address;
   const withPeer = (name: string, service) => ({ ...service, peer: life.closing(new Channel(name, service.address)) });
-  return { registry: withPeer("the registry", registry), hub: withPeer("the context hub", hub), startRouter: starter("router") };
+  return {
+    registry: withPeer("the registry", registry),
+    hub: withPeer("the context hub", hub),
+    startRouter: starter("router"),
+  };
 }
 
 async function embeddedParts(life: Lifetime, limits: Limits) {

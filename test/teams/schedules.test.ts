@@ -16,7 +16,9 @@ const scheduled = (name, schedule, more = {}) => ({
   output: expression("input"),
   ...more,
 });
-const fileOf = (...documents) => [{ name: "cron.yaml", text: documents.map((one) => JSON.stringify(one)).join("\n---\n") }];
+const fileOf = (...documents) => [
+  { name: "cron.yaml", text: documents.map((one) => JSON.stringify(one)).join("\n---\n") },
+];
 const runsOf = async (mesh, capability, state?) => (await mesh.tasks({ capability, state })).tasks.toReversed();
 const dueTimesOf = async (mesh, capability) => {
   const runs = await runsOf(mesh, capability);
@@ -82,11 +84,14 @@ test("a schedule that was stored while every router was down fires in a namespac
 });
 
 test("under a queue limit of 1, a run that would overlap is refused, and shows as failed", async () => {
-  const { caller } = await withSchedules(scheduled("slow", { cron: everySecond }, { steps: { rest: { sleep: "1h" } } }), {
-    kind: "Policy",
-    capability: "slow",
-    queueLimit: 1,
-  });
+  const { caller } = await withSchedules(
+    scheduled("slow", { cron: everySecond }, { steps: { rest: { sleep: "1h" } } }),
+    {
+      kind: "Policy",
+      capability: "slow",
+      queueLimit: 1,
+    },
+  );
   await expect.poll(async () => (await runsOf(caller, "slow")).length).toBeGreaterThan(1);
   const [first, second] = await runsOf(caller, "slow");
   expect([first.error, second.error?.reason]).toEqual([undefined, "QUEUE_FULL"]);

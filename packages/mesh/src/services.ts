@@ -115,6 +115,9 @@ export async function allServices(host: Host, drivers: Drivers): Promise<Served>
   const cards = await registry(host, drivers);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
-  return { routes: front.routes, ready: () => front.ready() && cards.ready() && hub.ready(),
- listening: (address) => orchestratorOnDemand(host, localPeer(cards.routes), address) };
+  return {
+    routes: front.routes,
+    ready: () => front.ready() && cards.ready() && hub.ready(),
+    listening: (address) => orchestratorOnDemand(host, localPeer(cards.routes), address),
+  };
 }

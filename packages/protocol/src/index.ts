@@ -1,5 +1,14 @@
 export { oncePerTurn, splitBatch } from "./batching.ts";
-export { builtIn, isBuiltIn, maxRecalledSteps, reservedPrefix, orchestratorAgent } from "./built-in.ts";
+export {
+  type BudgetMeasure,
+  budgetMeasures,
+  budgetMessage,
+  budgetOf,
+  budgetWants,
+  checkedBudget,
+  costUnits,
+} from "./budget.ts";
+export { builtIn, isBuiltIn, maxRecalledSteps, orchestratorAgent, reservedPrefix } from "./built-in.ts";
 export { childId } from "./child-id.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";

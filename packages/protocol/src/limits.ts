@@ -77,6 +77,8 @@ export const defaultLimits = {
   idempotencyMs: 24 * 60 * 60_000,
   /** How long a named batch is kept after its last task has ended. */
   batchMs: 7 * 24 * 60 * 60_000,
+  /** How long a tree's budget is kept once nothing spends from it, and never less than `eventRetentionMs`. */
+  budgetMs: 24 * 60 * 60_000,
   /** How long work stays queued, with no limit holding it, before an alert says so. */
   untakenAlertMs: 15 * 60_000,
   /** The least time between two alerts of one kind for one capability. */

@@ -29,6 +29,7 @@ const ceilings: Partial<Record<LimitName, number>> = {
   partialResultMs: maxDurationMs,
   idempotencyMs: maxDurationMs,
   batchMs: maxDurationMs,
+  budgetMs: maxDurationMs,
   eventRetentionMs: maxDurationMs,
 };
 

@@ -6,10 +6,15 @@ export function checkTransactions(transactions: readonly Transaction[]): void {
   if (transactions.length > maxTransactions) {
     refuse(`holds ${transactions.length} transactions, and the limit is ${maxTransactions}`);
   }
-  for (const { writes } of transactions) {
+  for (const { guards, writes } of transactions) {
+    for (const guard of guards) {
+      if (guard.on === "score" && typeof guard.below === "number")
+        checkInteger("bound", guard.below, Number.MIN_SAFE_INTEGER);
+    }
     let takes = 0;
     for (const write of writes) {
       if (write.op === "add" || write.op === "raise") checkInteger("score", write.score, Number.MIN_SAFE_INTEGER);
+      else if (write.op === "increment") checkInteger("increment", write.by, 0);
       else if (write.op === "extend") checkInteger("micros", write.micros, 0);
       else if (write.op === "put") {
         checkInteger("version", write.version, 1);

@@ -21,12 +21,14 @@ const guard = fc.oneof(
   tagged("on", "size", { index, atMost: fc.nat(3) }),
   tagged("on", "size", { index, atLeast: fc.nat(3) }),
   tagged("on", "member", { index, member: id, present: fc.boolean() }),
+  tagged("on", "score", { index, member: id, below: fc.oneof(score, fc.record({ member: id })) }),
 );
 const plainWrite = fc.oneof(
   tagged("op", "put", { key, version, value: fc.string({ unit: "binary" }), ttlMs: maybe(fc.constant(600_000)) }),
   { weight: 4, arbitrary: tagged("op", "add", { index, member: id, score }) },
   tagged("op", "add", { index: fc.constant("bars"), member: id, score }),
   tagged("op", "raise", { index, member: id, score }),
+  tagged("op", "increment", { index, member: id, by: score.map(Math.abs) }),
   tagged("op", "append", { index: fc.constant("appended"), member: id }),
   tagged("op", "remove", { index: fc.constant("places"), members: fc.array(id, { maxLength: 3 }) }),
   tagged("op", "delete", { keys: fc.array(fc.oneof(key, index), { maxLength: 2 }) }),

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { crc32 } from "node:zlib";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { openMemoryStore } from "./memory-store.ts";
-import { add, always, put, take } from "./store.suite.ts";
+import { add, always, increment, put, take } from "./store.suite.ts";
 
 let dir = "";
 let file = "";
@@ -29,7 +29,7 @@ async function open(options = {}) {
 const everything = {
   records: ["a", "brief", "refused"],
   claims: ["t1", "t2"],
-  ranges: ["queue", "held"].map((index) => ({ index, limit: 9 })),
+  ranges: ["queue", "held", "counts"].map((index) => ({ index, limit: 9 })),
 };
 const fill = (store) =>
   store.commit("命名", [
@@ -39,6 +39,7 @@ const fill = (store) =>
       add("queue", "t1", 1),
       add("queue", "t2", 2),
       take(1),
+      increment("n", 2 ** 52),
     ),
     { guards: [{ on: "version", key: "a", version: 0 }], writes: [put("refused", 1)] },
   ]);
@@ -58,12 +59,13 @@ test.each(["replayed", "compacted"])("a %s journal gives the same state, with th
     vi.advanceTimersByTime(1_000);
     expect(statSync(file).size).toBeLessThan(1_000);
   }
-  await first.commit("命名", [always(add("queue", "t3", 3))]);
+  await first.commit("命名", [always(add("queue", "t3", 3), increment("n", 1))]);
   const before = await first.read("命名", everything);
   await first.close();
 
   const second = await open({ now: () => time });
   expect(await second.read("命名", everything)).toEqual(before);
+  expect(before.ranges[2]).toEqual([{ member: "n", score: 2 ** 52 + 1 }]);
   const [{ take: later }] = await second.commit("命名", [always(take(1))]);
   expect(later.taken[0].stamp).toBeGreaterThan(before.claims[0].stamp);
   time = 1_060_001;

@@ -84,6 +84,11 @@ export class MemoryNamespace {
     if (guard.on === "version") return (this.#record(guard.key, now)?.version ?? 0) === guard.version;
     if (guard.on === "claim") return (this.#claims.get(guard.id)?.stamp ?? 0) === guard.stamp;
     if (guard.on === "member") return (this.#score(guard) !== undefined) === guard.present;
+    if (guard.on === "score") {
+      const { index, below } = guard;
+      const bound = typeof below === "number" ? below : this.#score({ index, member: below.member });
+      return (this.#score(guard) ?? 0) < (bound ?? Infinity);
+    }
     const size = this.#size(guard.index);
     return "atMost" in guard ? size <= guard.atMost : size >= guard.atLeast;
   }
@@ -106,6 +111,9 @@ export class MemoryNamespace {
         break;
       case "raise":
         this.#add(write.index, write.member, Math.max(write.score, this.#score(write) ?? write.score));
+        break;
+      case "increment":
+        this.#add(write.index, write.member, Math.min(maxScore, (this.#score(write) ?? 0) + write.by));
         break;
       case "append":
         this.#add(write.index, write.member, this.#nextStamp(now));

@@ -40,6 +40,10 @@ class Program {
       this.steps.push(opcodes.claim, 0, guard.id, `${guard.stamp}`);
     } else if (guard.on === "member") {
       this.steps.push(opcodes.member, this.#key(guard.index), guard.member, guard.present);
+    } else if (guard.on === "score") {
+      const { index, member, below } = guard;
+      if (typeof below === "number") this.steps.push(opcodes.score, this.#key(index), member, `${below}`);
+      else this.steps.push(opcodes.scoreOfOther, this.#key(index), member, below.member);
     } else {
       const bound = "atMost" in guard ? guard.atMost : guard.atLeast - 1;
       this.steps.push(
@@ -63,6 +67,9 @@ class Program {
       case "add":
       case "raise":
         steps.push(opcodes[write.op], this.#key(write.index), `${write.score}`, write.member);
+        break;
+      case "increment":
+        steps.push(opcodes.increment, this.#key(write.index), write.member, `${write.by}`);
         break;
       case "append":
         steps.push(opcodes.append, this.#key(write.index), write.member, 0);

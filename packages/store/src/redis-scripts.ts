@@ -24,6 +24,9 @@ export const opcodes = {
   extend: 14,
   optional: 15,
   raise: 16,
+  increment: 17,
+  score: 18,
+  scoreOfOther: 19,
 } as const;
 
 /** The arguments of one command, well under the 8,000 that `unpack` can give. */
@@ -201,6 +204,12 @@ while program[start] do
     elseif op == ${opcodes.append} then add(key, nextStamp(), a)
     elseif op == ${opcodes.raise} then
       if (scoreOf(key, b) or -math.huge) < tonumber(a) then add(key, a, b) end
+    elseif op == ${opcodes.increment} then
+      add(key, text(math.min(${Number.MAX_SAFE_INTEGER}, (scoreOf(key, a) or 0) + b)), a)
+    elseif op == ${opcodes.score} then holds = (scoreOf(key, a) or 0) < tonumber(b)
+    elseif op == ${opcodes.scoreOfOther} then
+      local bound = scoreOf(key, b)
+      holds = not bound or (scoreOf(key, a) or 0) < bound
     elseif op == ${opcodes.extend} then
       add(key, text(math.min(${Number.MAX_SAFE_INTEGER}, math.max(scoreOf(key, a) or 0, now * 1000) + b)), a)
     end

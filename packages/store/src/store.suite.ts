@@ -13,6 +13,7 @@ export const take = (count, holder = "agent one") => ({
   holder,
   listing,
 });
+export const increment = (member, by) => ({ op: "increment", index: "counts", member, by });
 export const always = (...writes) => ({ guards: [], writes });
 
 /** What every driver must do. */
@@ -282,6 +283,37 @@ export function storeSuite(open) {
     expect(await members("bars")).toEqual(["c", "b", "a"]);
     await write(raise("b", 6), raise("a", -2));
     expect(await members("bars")).toEqual(["c", "a", "b"]);
+  });
+
+  const countOf = async (member) => (await read({ scores: [{ index: "counts", member }] })).scores[0];
+  const isBelow = (member, below) => ({ on: "score", index: "counts", member, below });
+
+  test("an increment keeps all 16 digits, and stops at the greatest safe integer", async () => {
+    const large = 1_234_567_890_123_456;
+    await write(increment("a", large), increment("a", 1), increment("b", 2 ** 53 - 2), increment("b", 5));
+    expect([await countOf("a"), await countOf("b")]).toEqual([large + 1, 2 ** 53 - 1]);
+    const results = await commit(...[1, 2].map((more) => ({ guards: [isBelow("a", large + more)], writes: [] })));
+    expect(results.map(({ applied }) => applied)).toEqual([false, true]);
+  });
+
+  test("a fraction is refused as an increment and as a bound, and nothing is written", async () => {
+    await expect(write(increment("a", 1), increment("a", 0.5))).rejects.toThrow("the increment 0.5");
+    await expect(commit({ guards: [isBelow("a", 0.5)], writes: [increment("a", 1)] })).rejects.toThrow("the bound 0.5");
+    expect(await countOf("a")).toBeUndefined();
+  });
+
+  test("a score guard lets exactly as many increments through as its bound has room for", async () => {
+    const counted = { guards: [isBelow("a", 5)], writes: [increment("a", 1)] };
+    const results = await Promise.all([commit(...Array(4).fill(counted)), commit(...Array(4).fill(counted))]);
+    expect(results.flat().filter(({ applied }) => applied)).toHaveLength(5);
+    expect(await countOf("a")).toBe(5);
+  });
+
+  test("a score may be bounded by another member's, which bounds nothing while it is absent", async () => {
+    const counted = { guards: [isBelow("a", { member: "most" })], writes: [increment("a", 1)] };
+    const most = (score) => always(add("counts", "most", score));
+    const results = await commit(counted, most(1), counted, most(2), counted, counted);
+    expect(results.map(({ applied }) => applied)).toEqual([true, true, false, true, true, false]);
   });
 
   test("a bar stops takes once it is extended past its slack", async () => {

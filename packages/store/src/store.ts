@@ -87,7 +87,9 @@ export type Guard =
   | { on: "claim"; id: string; stamp: number }
   | { on: "size"; index: string; atMost: number }
   | { on: "size"; index: string; atLeast: number }
-  | { on: "member"; index: string; member: string; present: boolean };
+  | { on: "member"; index: string; member: string; present: boolean }
+  /** Its score, 0 if it is absent, is `below` a number or another member's score. One that is absent bounds nothing. */
+  | { on: "score"; index: string; member: string; below: number | { member: string } };
 
 /** One member of one index, such as where a queue is listed while it is not empty. */
 export interface Listing {
@@ -103,6 +105,8 @@ export type Write =
   | { op: "add"; index: string; member: string; score: number }
   /** As `add`, but it never lowers a score. */
   | { op: "raise"; index: string; member: string; score: number }
+  /** Adds to its score, which starts at 0 and stops at the greatest safe integer. `by` is whole, and not negative. */
+  | { op: "increment"; index: string; member: string; by: number }
   /** Adds it with a new stamp as its score, and so behind all that was appended before. */
   | { op: "append"; index: string; member: string }
   /** Moves a bar `micros` on, from its score or from the present, whichever is later. */

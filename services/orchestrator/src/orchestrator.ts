@@ -23,12 +23,20 @@ export function startOrchestrator({ url, limits, log }: OrchestratorOptions): Se
   loops.every("watching for workflows", rewatchMs, async () => {
     const options = { signal: loops.signal, patienceMs: 0 };
     try {
-      for await (const { namespaces } of routers.stream(WorkflowWatchService.method.watchWorkflows, () => ({}), options)) {
+      for await (const { namespaces } of routers.stream(
+        WorkflowWatchService.method.watchWorkflows,
+        () => ({}),
+        options,
+      )) {
         watching = true;
         for (const namespace of namespaces) {
           const known = tenants.get(namespace);
           if (known) known.configChanged();
-          else tenants.set(namespace, new Tenant({ url, namespace, routers, limits, loops, log: log.child({ namespace }) }));
+          else
+            tenants.set(
+              namespace,
+              new Tenant({ url, namespace, routers, limits, loops, log: log.child({ namespace }) }),
+            );
         }
       }
     } finally {

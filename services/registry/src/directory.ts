@@ -147,7 +147,12 @@ class NamespaceCache {
     await Promise.all(orphans);
     // A view that lags the catalog has a revision that is never the current one, so routers go on asking.
     const lag = catalogRevision === this.#catalogRevision ? "" : " lagging";
-    return { revision: revisionOf(records[0]) + lag, instances, known: [...this.#known, ...this.#declared], config: this.#config };
+    return {
+      revision: revisionOf(records[0]) + lag,
+      instances,
+      known: [...this.#known, ...this.#declared],
+      config: this.#config,
+    };
   }
 
   #learn(config: SealedConfig | undefined): void {

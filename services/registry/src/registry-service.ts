@@ -67,7 +67,8 @@ export function registryRoute({ store, catalog, directory, revisions, limits }: 
         throw new ReachError("INVALID_ARGUMENT", `${what} is a workflow, known while it is declared; ${advice}`);
       }
       const live = offerings.find(
-        ({ agent, capability, liveInstances }) => agent !== orchestratorAgent && liveInstances > 0 && (version === "" || capability.version === version),
+        ({ agent, capability, liveInstances }) =>
+          agent !== orchestratorAgent && liveInstances > 0 && (version === "" || capability.version === version),
       );
       if (live) {
         throw new ReachError(

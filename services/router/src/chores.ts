@@ -5,6 +5,8 @@ import { expireBatch } from "./rules/batch/chore.ts";
 import { batchTimer } from "./rules/batch/rule.ts";
 import { forgetBreaker } from "./rules/breaker/chore.ts";
 import { forgetTimer } from "./rules/breaker/rule.ts";
+import { accountTimer } from "./rules/budgets/account.ts";
+import { closeAccount } from "./rules/budgets/chore.ts";
 import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
 import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
 import { checkForDeadlock } from "./rules/deadlocks/chore.ts";
@@ -42,6 +44,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [unsettled, settleFollowers],
   [scheduleTimer, startScheduledRun],
   [batchTimer, expireBatch],
+  [accountTimer, closeAccount],
   [turnTimer, giveTurn],
   [parkTimer, park],
   [newsTimer, publishNews],

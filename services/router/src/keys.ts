@@ -75,6 +75,11 @@ export const keys = {
   batchItem: (name: string, key: string): string => `batch-item:${encodeURIComponent(name)}:${encodeURIComponent(key)}`,
   batchEnding: (name: string): string => `batch-ending:${encodeURIComponent(name)}`,
 
+  /** What an account has spent, by measure, and a batch's limits. An account's id has its name encoded already. */
+  account: (accountId: string): string => `account:${accountId}`,
+  /** The unfinished tasks that spend from it. */
+  spenders: (accountId: string): string => `spenders:${accountId}`,
+
   /** Every pause, in one record whose version guards each take. */
   pauses: "pauses",
   /** The ids of a capability's current attempts, where a policy limits them. */

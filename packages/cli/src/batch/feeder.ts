@@ -24,6 +24,7 @@ type KeyedLine = InputLine & { key: string };
 export async function feed(job: Job, input: Input, receipts: Spool<Receipt>): Promise<void> {
   const lineKeys = new LineKeys(input.count);
   const feeder = new Feeder(job);
+  await updateBudget(job);
   for await (const chunk of input.lines.read()) {
     const lines = chunk.map((line) => ({ ...line, key: lineKeys.next(line.digest) }));
     if (job.retryFailed) await retryFailed(job, lines);
@@ -32,17 +33,26 @@ export async function feed(job: Job, input: Input, receipts: Spool<Receipt>): Pr
   receipts.end();
 }
 
+/** Lines that the batch already has store nothing, and so would not bring a new budget. */
+async function updateBudget({ mesh, name, options: { budget } }: Job): Promise<void> {
+  if (budget) await onEarlierRun(() => mesh.batch(name).setBudget(budget));
+}
+
 /** By key, since the batch may also have items whose lines were corrected or removed. */
 async function retryFailed({ mesh, name, progress }: Job, lines: KeyedLine[]): Promise<void> {
   const keys = lines.map(({ key }) => key);
+  const outcome = await onEarlierRun(() => mesh.batch(name).retryFailed({ canceled: true, keys }));
+  progress.retried += outcome?.retried ?? 0;
+  if (outcome?.error) progress.explain("retry", `some lines cannot run again: ${outcome.error.message}`);
+}
+
+/** Waits out an outage, and gives undefined if the batch does not exist yet. */
+async function onEarlierRun<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
   for (;;) {
     try {
-      const { retried, error } = await mesh.batch(name).retryFailed({ canceled: true, keys });
-      progress.retried += retried;
-      if (error) progress.explain("retry", `some lines cannot run again: ${error.message}`);
-      return;
+      return await work();
     } catch (error) {
-      if (hasReason(error, "NOT_FOUND")) return;
+      if (hasReason(error, "NOT_FOUND")) return undefined;
       // The SDK has paused between its own tries.
       if (!hasReason(error, "UNAVAILABLE")) throw error;
     }

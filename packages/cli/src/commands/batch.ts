@@ -1,10 +1,12 @@
 import { ReachError, shellWord } from "@agent-reach/protocol";
-import type { Batch, BatchStatus, FinalState } from "@agent-reach/sdk";
+import type { Batch, BatchStatus, Budget, FinalState } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { runFile } from "../batch/run.ts";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { budgetAmount } from "../input/budget-flags.ts";
 import { someOf, wholeNumber } from "../input/flag-values.ts";
 import { addSharedTaskFlags } from "../input/task-flags.ts";
+import { describeBudget } from "../output/budget.ts";
 import { printJson, printJsonLine } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
 import { note, print } from "../output/streams.ts";
@@ -39,6 +41,11 @@ export function define(program: Command): void {
   named("retry", "Run the items that failed or timed out again")
     .option("--canceled", "and the canceled ones")
     .action(on(retry));
+  named("budget", "Raise or lower a batch's budget; what is spent stays spent", " --cost 20")
+    .option("--tokens <number>", "input and output tokens together", budgetAmount("tokens"))
+    .option("--cost <number>", "in the currency in which handlers report it", budgetAmount("cost"))
+    .option("--tasks <number>", "its items, and all the tasks that they lead to", budgetAmount("tasks"))
+    .action(on(setBudget));
   named("forget", "Drop a batch that has ended, so that its name can be used afresh").action(on(forget));
 }
 
@@ -49,7 +56,7 @@ function defineRun(parent: Command, name: string, description: string, examples:
     .option("--name <name>", "of the batch (default: from the capability and the file's path, or a pipe's content)")
     .option("--out <file>", "write the results here, and not to stdout")
     .option("--retry-failed", "run the lines again that did not succeed in an earlier run");
-  return addSharedTaskFlags(command).action((capability: string, file: string) =>
+  return addSharedTaskFlags(command, "the batch").action((capability: string, file: string) =>
     runFile(capability, file, command.optsWithGlobals()),
   );
 }
@@ -78,12 +85,25 @@ async function status(batch: Batch, flags: ClientFlags & { wait?: boolean }): Pr
 }
 
 function printStatuses(statuses: BatchStatus[]): Promise<void> {
+  const budgeted = statuses.some(({ budget }) => budget);
   return printListing(
-    ["NAME", "TOTAL", "UNFINISHED", "SUCCEEDED", "FAILED", "TIMED OUT", "CANCELED", "CREATED", "TOOK"],
-    statuses.map(({ name, total, unfinished, succeeded, failed, timedOut, canceled, createdAt, endedAt }) => [
+    [
+      "NAME",
+      "TOTAL",
+      "UNFINISHED",
+      "SUCCEEDED",
+      "FAILED",
+      "TIMED OUT",
+      "CANCELED",
+      "CREATED",
+      "TOOK",
+      ...(budgeted ? ["BUDGET"] : []),
+    ],
+    statuses.map(({ name, total, unfinished, succeeded, failed, timedOut, canceled, createdAt, endedAt, budget }) => [
       ...[name, total, unfinished, succeeded, failed, timedOut, canceled],
       formatAge(createdAt),
       endedAt && formatSpan(createdAt, endedAt),
+      ...(budgeted ? [budget && describeBudget(budget)] : []),
     ]),
     "There are no batches.",
   );
@@ -104,6 +124,11 @@ async function retry(batch: Batch, flags: ClientFlags & { canceled?: boolean }):
   const { retried, refused, error } = await batch.retryFailed({ canceled: flags.canceled });
   await (flags.json ? printJson({ retried, refused }) : print(`${retried} retried`));
   if (error) throw new ReachError(error.reason, `${refused} cannot run again; the first: ${error.message}`);
+}
+
+async function setBudget(batch: Batch, { tokens, cost, tasks, json }: ClientFlags & Budget): Promise<void> {
+  const found = await batch.setBudget({ tokens, cost, tasks });
+  await (json ? printJson(found) : printStatuses([found]));
 }
 
 async function forget(batch: Batch, flags: ClientFlags): Promise<void> {

@@ -7,10 +7,7 @@ import { print } from "../output/streams.ts";
 
 export function define(program: Command): void {
   defineCommand(program, "health", "Exit with 0 if a service is ready for work", ["reach health --url 127.0.0.1:8480"])
-    .option(
-      "--url <host:port>",
-      `any service; several with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`,
-    )
+    .option("--url <host:port>", `any service; several with commas (default: REACH_URL, or 127.0.0.1:${defaultPort})`)
     .option("--timeout <duration>", "how long to wait for the answer (default: 5s)", parseTimeout)
     .action(run);
 }

@@ -7,6 +7,7 @@ import type { ClientFlags } from "../define-command.ts";
 import { addFileFlags, type FileFlags, readValue } from "../files/send.ts";
 import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
+import { budgetAmount } from "./budget-flags.ts";
 import { collect, collectLabel, oneOf, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
 
 export interface TaskFlags extends ClientFlags, FileFlags {
@@ -28,6 +29,9 @@ export interface TaskFlags extends ClientFlags, FileFlags {
   context?: string;
   project?: string;
   label?: Record<string, string>;
+  budgetTokens?: number;
+  budgetCost?: number;
+  budgetTasks?: number;
   onComplete?: string;
 }
 
@@ -43,7 +47,7 @@ export function addTaskFlags(command: Command): Command {
 }
 
 /** Those that many tasks can have in common. */
-export function addSharedTaskFlags(command: Command): Command {
+export function addSharedTaskFlags(command: Command, spender = "its tree"): Command {
   return command
     .optionsGroup("Task options:")
     .option("--agent <name>", "only this agent may take it")
@@ -63,6 +67,9 @@ export function addSharedTaskFlags(command: Command): Command {
     .option("--context <entry-id>", "the context entry that it carries")
     .option("--project <name>", "the project of the entries that it and its children write")
     .option("--label <key=value>", "a label to find it by (repeatable)", collectLabel)
+    .option("--budget-tokens <number>", `start no task once ${spender} has used this many`, budgetAmount("tokens"))
+    .option("--budget-cost <number>", `start no task once ${spender} has cost this much`, budgetAmount("cost"))
+    .option("--budget-tasks <number>", `the most tasks that ${spender} may have`, budgetAmount("tasks"))
     .option("--on-complete <capability>", "call this with the outcome when it has ended");
 }
 
@@ -80,6 +87,7 @@ export async function readTask(
 
 export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
   const { agent, instance, version, priority, dependsOn, orderingKey, delivery, maxAttempts, context } = flags;
+  const budget = { tokens: flags.budgetTokens, cost: flags.budgetCost, tasks: flags.budgetTasks };
   return {
     agent,
     instance,
@@ -98,6 +106,7 @@ export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
     context,
     project: flags.project,
     labels: flags.label,
+    budget: Object.values(budget).some((limit) => limit !== undefined) ? budget : undefined,
     onComplete: flags.onComplete,
   };
 }

@@ -1,4 +1,5 @@
-import type { TaskInfo, Usage } from "@agent-reach/sdk";
+import type { BudgetStatus, TaskInfo, Usage } from "@agent-reach/sdk";
+import { describeBudget, formatCost } from "./budget.ts";
 import { describeFailure } from "./failure.ts";
 import { toShownJson } from "./json.ts";
 import { excerpt, facts, table } from "./table.ts";
@@ -11,8 +12,12 @@ function pairs(values: object): string {
 
 function describeUsage(usage: Usage | undefined): string | undefined {
   if (!usage) return undefined;
-  // Sums of prices end in the noise of binary fractions.
-  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${Number(usage.cost.toPrecision(12))}`;
+  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${formatCost(usage.cost)}`;
+}
+
+function describeBudgets({ id, budgets = [] }: TaskInfo): string {
+  const whose = ({ of, name }: BudgetStatus): string => (of === "task" && name === id ? "" : ` (${of} ${name})`);
+  return budgets.map((budget) => describeBudget(budget) + whose(budget)).join("; ");
 }
 
 export function describeTask(task: TaskInfo): string {
@@ -43,8 +48,10 @@ export function describeTask(task: TaskInfo): string {
     created: formatMoment(task.createdAt),
     took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
     usage: describeUsage(task.usage),
+    budget: describeBudgets(task),
     trace: task.traceId,
     parent: task.parentId,
+    "started by": task.startedBy,
     context: task.contextId,
     project: task.project,
     input: toShownJson(task.input),

@@ -1,6 +1,7 @@
-import type { ReachError } from "@agent-reach/protocol";
+import type { Budget, ReachError } from "@agent-reach/protocol";
 import type { WaitOptions } from "../caller/handle.ts";
 import type { FinalState, TaskState } from "../caller/task-info.ts";
+import type { BudgetStatus } from "../values/budget.ts";
 
 /** A batch's items, counted at one instant. */
 export interface BatchStatus {
@@ -16,6 +17,7 @@ export interface BatchStatus {
   /** Both are absent while an item is unfinished. */
   endedAt?: Date | undefined;
   expiresAt?: Date | undefined;
+  budget?: BudgetStatus | undefined;
 }
 
 export interface BatchResult<Output = unknown> {
@@ -63,6 +65,8 @@ export interface Batch<Output = unknown> {
   cancel(reason?: string): Promise<number>;
   /** Runs the items that failed or timed out again, as new tasks that take their places. It pauses on a full queue. */
   retryFailed(options?: BatchRetryOptions): Promise<BatchRetryOutcome>;
+  /** Raises or lowers the limits that are given. The others stay, and so does what is spent. It starts nothing. */
+  setBudget(budget: Budget): Promise<BatchStatus>;
   /** Frees the name and the keys, once every item has ended. False if there was no such batch. */
   forget(): Promise<boolean>;
 }

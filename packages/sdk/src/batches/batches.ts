@@ -1,4 +1,13 @@
-import { backoffMs, fromFailure, maxErrorBytes, pause, type ReachError, splitBatch } from "@agent-reach/protocol";
+import {
+  type Budget,
+  backoffMs,
+  budgetMessage,
+  fromFailure,
+  maxErrorBytes,
+  pause,
+  type ReachError,
+  splitBatch,
+} from "@agent-reach/protocol";
 import type * as wire from "@agent-reach/protocol/batch";
 import { BatchService } from "@agent-reach/protocol/batch";
 import { v7 } from "uuid";
@@ -7,6 +16,7 @@ import { errorOf, taskStates } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
+import { budget, toBudgetStatus } from "../values/budget.ts";
 import type { ReadJson } from "../values/json.ts";
 import { abortSignal, checkOptions, flag, integer, listOf, name, oneOf, oneOrMore, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
@@ -21,7 +31,8 @@ import type {
   BatchStatus,
 } from "./batch.ts";
 
-const { getBatch, listBatches, listBatchResults, cancelBatch, retryBatch, forgetBatch } = BatchService.method;
+const { getBatch, listBatches, listBatchResults, cancelBatch, retryBatch, setBatchBudget, forgetBatch } =
+  BatchService.method;
 const finalState = oneOf(["succeeded", "failed", "timed_out", "canceled"]);
 const maxKeysInRequest = 1_000;
 const [firstPollMs, maxPollMs] = [20, 1_000];
@@ -122,6 +133,12 @@ class NamedBatch implements Batch {
     return outcome;
   }
 
+  async setBudget(limits: Budget): Promise<BatchStatus> {
+    budget("the budget", limits);
+    const request = { name: this.name, budget: budgetMessage(limits) };
+    return toStatus((await this.#connection.unary(setBatchBudget, request)).batch as wire.Batch);
+  }
+
   async forget(): Promise<boolean> {
     const ask = (pageToken: string) =>
       this.#connection.unary(forgetBatch, { name: this.name, pageToken }, patienceFor(pageToken));
@@ -158,5 +175,6 @@ function toStatus(batch: wire.Batch): BatchStatus {
     createdAt: dateOf(batch.createdAtMs),
     endedAt: dateIfSet(batch.endedAtMs),
     expiresAt: dateIfSet(batch.expiresAtMs),
+    budget: batch.budget && toBudgetStatus(batch.budget),
   };
 }

@@ -8,7 +8,7 @@ import type { Shipped } from "../payloads/cargo.ts";
 import { Departures } from "../payloads/departures.ts";
 import type { ReadJson } from "../values/json.ts";
 import { Cancellations } from "./cancellations.ts";
-import { type Draft, draftTask, load, parentFor } from "./draft.ts";
+import { type Draft, draftTask, type Joining, load, parentFor } from "./draft.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { Exchange } from "./exchange.ts";
 import { Handle } from "./handle.ts";
@@ -61,7 +61,7 @@ export class Caller {
     task: CurrentTask | undefined,
     stored: (handle: Handle) => void,
     failed: (error: ReachError) => void,
-    batch?: string,
+    batch?: Joining,
   ): number {
     const draft = this.#draft(capability, input, options, task, batch);
     const detached = options?.detached === true;
@@ -180,7 +180,7 @@ export class Caller {
     input: unknown,
     options: TaskOptions | undefined,
     task: CurrentTask | undefined,
-    batch?: string,
+    batch?: Joining,
   ): Draft {
     const parent = parentFor(task, options);
     try {

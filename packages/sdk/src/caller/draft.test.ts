@@ -39,7 +39,7 @@ test("a child of a task that is run again has a new id, and the request id of th
 });
 
 test("an item's key is its key in its batch, unless it names a child", () => {
-  const item = (parent) => draftTask("c", 1, { key: "k" }, parent, defaultLimits, "nightly").spec;
+  const item = (parent) => draftTask("c", 1, { key: "k" }, parent, defaultLimits, { name: "nightly" }).spec;
   expect(item(undefined).batch).toEqual({ batch: "nightly", key: "k" });
   expect(item(runOf("p"))).toMatchObject({ id: draft({ key: "k" }, runOf("p")).id, batch: { key: "" } });
 });

@@ -1,5 +1,14 @@
 import { createHash } from "node:crypto";
-import { childId, deliveries, packPayload, priorities, ReachError, toPayload } from "@agent-reach/protocol";
+import {
+  type Budget,
+  budgetMessage,
+  childId,
+  deliveries,
+  packPayload,
+  priorities,
+  ReachError,
+  toPayload,
+} from "@agent-reach/protocol";
 import type { TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
@@ -7,6 +16,7 @@ import { abortedError } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { type Cargo, type PayloadLimits, type Shipped, writePayload } from "../payloads/cargo.ts";
 import { checkOptions, name } from "../values/options.ts";
+import { usageMessage } from "../values/usage.ts";
 import { type TaskOptions, taskRules } from "./task-options.ts";
 
 type Spec = MessageInitShape<typeof TaskSpecSchema>;
@@ -27,6 +37,12 @@ export interface Draft {
   askedContextId: string;
 }
 
+/** The batch that an item of `submitMany` joins, if any. */
+export interface Joining {
+  name?: string | undefined;
+  budget?: Budget | undefined;
+}
+
 /** Room for the ids, the numbers and the framing of one task. */
 const fixedBytes = 512;
 
@@ -35,14 +51,14 @@ export function parentFor(task: CurrentTask | undefined, options: TaskOptions | 
   return options?.detached === true ? undefined : task;
 }
 
-/** `batch` is given for an item of `submitMany`, and is empty if that has none. */
+/** `batch` is given for an item of `submitMany`. */
 export function draftTask(
   capability: string,
   input: unknown,
   options: TaskOptions | undefined,
   parent: CurrentTask | undefined,
   limits: PayloadLimits,
-  batch?: string,
+  batch?: Joining,
 ): Draft {
   name("the capability", capability);
   if (options !== undefined) checkOptions("a task", options, taskRules);
@@ -60,6 +76,7 @@ export function draftTask(
     if (key !== undefined) nameChild(spec, parent, key);
     characters += key?.length ?? 0;
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
+    if (parent.usage) spec.parentUsage = usageMessage(parent.usage);
     if (options?.context === undefined) spec.contextId = parent.contextId;
   } else if (options?.key === undefined || batch !== undefined) {
     spec.id = v7();
@@ -69,11 +86,11 @@ export function draftTask(
       'option "key" names a child within its parent, and this task has no parent; leave it out, or use "idempotencyKey"',
     );
   }
-  if (batch) {
+  if (batch?.name) {
     // A child's key is its parent's own business, and its id, which follows from that, tells it from the others.
     const key = (!parent && options?.key) || "";
-    spec.batch = { batch, key };
-    characters += batch.length + key.length;
+    spec.batch = { batch: batch.name, key, budget: batch.budget && budgetMessage(batch.budget) };
+    characters += batch.name.length + key.length;
   }
   return {
     id: spec.id as string,
@@ -116,6 +133,7 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   if (labels) spec.labels = { ...labels };
   spec.contextId = options.context ?? "";
   spec.maxAttempts = options.maxAttempts;
+  if (options.budget) spec.budget = budgetMessage(options.budget);
   for (const field of ["delayMs", "backoffMs", "timeoutMs", "idleTimeoutMs", "totalTimeoutMs"] as const) {
     const ms = options[field];
     if (ms !== undefined) spec[field] = BigInt(Math.ceil(ms));

@@ -2,7 +2,7 @@ import { frameBytes, maxDependencies, quote, ReachError } from "@agent-reach/pro
 import type { CurrentTask } from "../connection/current-task.ts";
 import { checkOptions, listOf, mistyped, name, type Rule, record } from "../values/options.ts";
 import type { Caller } from "./caller.ts";
-import { parentFor } from "./draft.ts";
+import { type Joining, parentFor } from "./draft.ts";
 import { ItemGraph, type ItemResult } from "./item-graph.ts";
 import { dependency, type SubmitManyOptions, type TaskOptions, type TaskRequest, taskRules } from "./task-options.ts";
 
@@ -24,6 +24,13 @@ export async function submitMany(
     throw mistyped("the items of submitMany", items, "an array or another iterable of { capability, input }");
   }
   checkOptions("submitMany", options, sharedRules);
+  if (options.budget !== undefined && options.batch === undefined) {
+    const advice = 'name one with "batch", or give each item a "budget" of its own';
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      `the budget of submitMany is that of its batch, and it has none; ${advice}`,
+    );
+  }
   const run = new Run(caller, options, task);
   try {
     if (Symbol.asyncIterator in items) {
@@ -47,17 +54,17 @@ class Run {
   readonly graph = new ItemGraph();
   readonly #caller: Caller;
   readonly #defaults: TaskOptions;
-  readonly #batch: string | undefined;
+  readonly #batch: Joining;
   readonly #task: CurrentTask | undefined;
   #bytesInFlight = 0;
   #wake = (): void => {};
   /** Set once an item has waited its whole minute in vain, so that the rest do not each wait theirs. */
   #outage: ReachError | undefined;
 
-  constructor(caller: Caller, { batch, ...defaults }: SubmitManyOptions, task: CurrentTask | undefined) {
+  constructor(caller: Caller, { batch, budget, ...defaults }: SubmitManyOptions, task: CurrentTask | undefined) {
     this.#caller = caller;
     this.#defaults = defaults;
-    this.#batch = batch;
+    this.#batch = { name: batch, budget: budget && { ...budget } };
     this.#task = task;
   }
 
@@ -90,7 +97,7 @@ class Run {
   #claim(key: string, options: TaskOptions): string | undefined {
     name('option "key" of a task', key);
     if (this.graph.claim(key)) return key;
-    if (this.#batch !== undefined || parentFor(this.#task, options)) return undefined;
+    if (this.#batch.name !== undefined || parentFor(this.#task, options)) return undefined;
     throw new ReachError("INVALID_ARGUMENT", `an earlier item has the key ${quote(key)}; give each its own`);
   }
 
@@ -105,7 +112,7 @@ class Run {
       settle(result);
       this.#wake();
     };
-    const bytes = this.#caller.start(capability, input, options, this.#task, answered, answered, this.#batch ?? "");
+    const bytes = this.#caller.start(capability, input, options, this.#task, answered, answered, this.#batch);
     this.#bytesInFlight += bytes;
   }
 }

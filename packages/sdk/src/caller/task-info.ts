@@ -1,5 +1,6 @@
 import { type Delivery, deliveries, fromFailure, type Priority, priorities, ReachError } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/task";
+import { type BudgetStatus, toBudgetStatus } from "../values/budget.ts";
 import { EnumNames } from "../values/enums.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type { Usage } from "../values/usage.ts";
@@ -95,6 +96,10 @@ export interface TaskInfo<Output = unknown> {
   approval?: { by: string; at: Date } | undefined;
   /** Of all its attempts; absent if none reported any. */
   usage?: Usage | undefined;
+  /** Every budget that it spends from, the outermost first. Absent if there is none, and in lists. */
+  budgets?: BudgetStatus[] | undefined;
+  /** The task whose notice or `onComplete` started this one. */
+  startedBy?: string | undefined;
   /** Lists leave out both `input` and `output`. */
   input?: unknown;
   output?: Output | undefined;
@@ -146,6 +151,8 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
     reusedFrom: task.reusedFrom || undefined,
     approval: task.approval && { by: task.approval.by, at: dateOf(task.approval.atMs) },
     usage: task.usage && toUsage(task.usage),
+    budgets: task.budgets.length > 0 ? task.budgets.map(toBudgetStatus) : undefined,
+    startedBy: task.startedBy || undefined,
     input,
     output,
     error: task.error && errorOf({ taskId: task.id, error: task.error }),

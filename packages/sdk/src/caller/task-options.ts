@@ -1,4 +1,5 @@
 import {
+  type Budget,
   type Delivery,
   deliveries,
   maxAttemptsLimit,
@@ -7,6 +8,7 @@ import {
   type Priority,
   priorities,
 } from "@agent-reach/protocol";
+import { budget } from "../values/budget.ts";
 import {
   abortSignal,
   callback,
@@ -71,6 +73,8 @@ export interface TaskOptions {
   project?: string | undefined;
   /** To find it by, such as `{ order: "123" }`. */
   labels?: Readonly<Record<string, string>> | undefined;
+  /** For this task and all that it leads to. Once it is spent, no new task starts. */
+  budget?: Budget | undefined;
   /** A capability that is called once, when this task has ended, with its outcome. */
   onComplete?: string | undefined;
   /** Inside a handler, makes a task of its own and not a child. */
@@ -93,10 +97,12 @@ export interface TaskRequest<Name extends CapabilityName = CapabilityName> exten
   key?: string | undefined;
 }
 
-/** All but `batch` are the defaults of each item. */
+/** All but `batch` and `budget` are the defaults of each item. */
 export interface SubmitManyOptions extends Omit<TaskOptions, "key" | "idempotencyKey"> {
   /** Adds the items to the batch of this name, in which one whose `key` is already there is a duplicate. */
   batch?: string | undefined;
+  /** Shared by the batch's items and all that they lead to. It needs `batch`. */
+  budget?: Budget | undefined;
 }
 
 export const dependency: Rule = (what, value) => {
@@ -129,6 +135,7 @@ export const taskRules: Rules<TaskOptions> = {
   context: (what, value) => value === null || id(what, value),
   project: name,
   labels,
+  budget,
   onComplete: name,
   detached: flag,
   key: name,

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ReachError } from "@agent-reach/protocol";
 import type { Outcome } from "@agent-reach/protocol/task";
+import type { Usage } from "../values/usage.ts";
 import type { Lineage } from "./lineage.ts";
 
 /** The attempt whose handler is running, as the calls that it makes need it. */
@@ -15,6 +16,8 @@ export interface CurrentTask {
   /** What a child carries: the newest entry that this run wrote, or else the task's. Empty if there is neither. */
   readonly contextId: string;
   readonly lineage: Lineage;
+  /** All that this attempt has reported. */
+  readonly usage: Usage | undefined;
   /** Set once the attempt is over, however it ended. */
   readonly ending: ReachError | undefined;
   /** Aborts if the attempt is stopped before its handler ends. */

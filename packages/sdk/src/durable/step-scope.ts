@@ -48,6 +48,10 @@ export class StepScope implements CurrentTask {
     return this.lineage.newest;
   }
 
+  get usage(): CurrentTask["usage"] {
+    return this.outer.usage;
+  }
+
   get ending(): ReachError | undefined {
     return this.outer.ending;
   }

@@ -23,3 +23,13 @@ export function addUsage(total: Usage | undefined, more: UsageReport): Usage {
     Math.min((total?.[part] ?? 0) + (more[part] ?? 0), Number.MAX_SAFE_INTEGER);
   return { inputTokens: sum("inputTokens"), outputTokens: sum("outputTokens"), cost: sum("cost") };
 }
+
+export interface UsageMessage {
+  inputTokens: bigint;
+  outputTokens: bigint;
+  cost: number;
+}
+
+export function usageMessage({ inputTokens, outputTokens, cost }: Usage): UsageMessage {
+  return { inputTokens: BigInt(inputTokens), outputTokens: BigInt(outputTokens), cost };
+}

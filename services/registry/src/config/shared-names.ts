@@ -9,7 +9,9 @@ export function sharedNames({ documents }: Draft, cards: readonly CardInUse[]): 
       .filter(({ sealed, liveInstances }) => liveInstances > 0 && sealed.card.name !== orchestratorAgent)
       .flatMap(({ sealed: { card } }) => card.capabilities.map(({ name }) => [name, card.name] as const)),
   );
-  const shared = [...documents.values()].filter(({ document }) => document.kind === "Workflow" && agents.has(document.name));
+  const shared = [...documents.values()].filter(
+    ({ document }) => document.kind === "Workflow" && agents.has(document.name),
+  );
   return shared.slice(0, maxProblems).map(({ document: { name }, source }) => ({
     ...source.at,
     message:

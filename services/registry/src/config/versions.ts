@@ -184,7 +184,11 @@ export class Versions {
     const rows = await this.#db
       .selectFrom("config_versions")
       .select(({ fn }) => ["namespace", fn.max("version").as("version")])
-      .where("namespace", "in", this.#db.selectFrom("config_versions").select("namespace").where(sql<boolean>`has_workflows`))
+      .where(
+        "namespace",
+        "in",
+        this.#db.selectFrom("config_versions").select("namespace").where(sql<boolean>`has_workflows`),
+      )
       .groupBy("namespace")
       .execute();
     return new Map(rows.map(({ namespace, version }) => [namespace, version]));

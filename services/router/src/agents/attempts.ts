@@ -230,8 +230,8 @@ export class Attempts {
     const reported = by === "instance";
     const aborted = ending.outcome === "timed_out" ? this.lingering.presume() : undefined;
     // After a success the slot is free at once, so that the next take shares a call with this commit. Any other
-    // ending may open a breaker or hold a limit, which the next take must find.
-    const keptSlots = ending.outcome === "succeeded" ? 0 : 1;
+    // ending may open a breaker or hold a limit, which the next take must find, as it must a charge to a budget.
+    const keptSlots = ending.outcome === "succeeded" && !(attempt.uncharged && attempt.task.record.budgets) ? 0 : 1;
     this.#busy += keptSlots;
     this.#vacate(attempt);
     // Watchers must find every event in the log by the time that they see the ending.

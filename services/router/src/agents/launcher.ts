@@ -63,9 +63,14 @@ export class Launcher {
       const stored = offered ?? (await this.#parts.reader.task(id));
       const input = stored && (stored.input ?? (await this.#parts.reader.input(stored.record)));
       if (stored?.claim?.stamp !== stamp || input === undefined) return;
-      const task = { ...stored, input };
+      let task: Task = { ...stored, input };
       const obstacle = this.#obstacle(task, input, stamp, offering);
-      if (obstacle) await this.#parts.ledger.apply(id, obstacle, task);
+      if (obstacle) {
+        const judged = (await this.#parts.ledger.apply(id, obstacle, task)).task;
+        if (judged?.claim?.stamp !== stamp) return;
+        task = { ...judged, input };
+      }
+      if (!this.#owner.link.open) await this.#parts.ledger.apply(id, { type: "unclaimed", stamp }, task);
       else if (!this.#startsUnasked(task)) this.#assign(task, input, stamp, offering);
       else {
         const running: TaskEvent = { type: "running", stamp, suspended: false, ranMs: 0 };

@@ -3,6 +3,7 @@ import { BatchService } from "@agent-reach/protocol/batch";
 import { type Route, route } from "@agent-reach/service-kit";
 import { keys } from "../keys.ts";
 import { beginClearing, clearPage } from "../rules/batch/chore.ts";
+import { setBatchBudget } from "../rules/budgets/batch-budget.ts";
 import type { Spaces } from "../spaces.ts";
 import type { Termination } from "../task/event.ts";
 import { cut, failure } from "../task/failures.ts";
@@ -20,6 +21,12 @@ export function batchRoute(spaces: Spaces): Route {
     listBatches: (request, { principal }) => listBatches(spaces.of(principal), request),
     listBatchResults: (request, { principal }) => listResults(spaces.of(principal), request),
     retryBatch: (request, { principal }) => retryPage(spaces.of(principal), request, principal.identity),
+
+    async setBatchBudget({ name, budget }, { principal }) {
+      const space = spaces.of(principal);
+      await setBatchBudget(space.committer, name, budget);
+      return { batch: await findBatch(space, name) };
+    },
 
     async cancelBatch({ name, reason, pageToken }, { principal }) {
       const space = spaces.of(principal);

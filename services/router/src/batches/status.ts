@@ -4,6 +4,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
 import { keptMs } from "../rules/batch/rule.ts";
 import { type Item, itemStates, parseItem, parseLastEnding } from "../rules/batch/stored.ts";
+import { readAccount } from "../rules/budgets/status.ts";
 import type { Space } from "../space.ts";
 import { parseToken, readPage, tokenAfter } from "./paging.ts";
 
@@ -36,6 +37,7 @@ export async function readStatus({ reader, scope }: Space, name: string): Promis
     createdAtMs: BigInt(Math.floor(first.score / 1000)),
     endedAtMs: BigInt(endedAt),
     expiresAtMs: BigInt(endedAt && endedAt + keptMs(scope.limits)),
+    budget: await readAccount(reader, { of: "batch", name }),
   };
 }
 

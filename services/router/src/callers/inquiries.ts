@@ -1,8 +1,10 @@
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Roster } from "../fleet/roster.ts";
 import type { Lookup } from "../history/lookup.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { inheritFromNotice } from "../notices/heritage.ts";
+import { chargeParent } from "../rules/budgets/parent-usage.ts";
 import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
@@ -12,6 +14,7 @@ import type { TaskRecord } from "../task/record.ts";
 
 export interface Inquirer {
   scope: Scope;
+  ledger: Ledger;
   reader: Reader;
   lookup: Lookup;
   roster: Roster;
@@ -29,4 +32,10 @@ export type Inquiry = (
 ) => Promise<void> | undefined;
 
 /** Each sees what those before it found. */
-export const inquiries: readonly Inquiry[] = [inheritFromNotice, findRepeats, setResultAside, findEarlierRun];
+export const inquiries: readonly Inquiry[] = [
+  inheritFromNotice,
+  chargeParent,
+  findRepeats,
+  setResultAside,
+  findEarlierRun,
+];

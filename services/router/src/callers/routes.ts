@@ -15,6 +15,7 @@ import { v7 as uuid } from "uuid";
 import { waitsOf } from "../diagnosis/waiting-for.ts";
 import { listTasks } from "../history/listing.ts";
 import { Watch } from "../progress/watch.ts";
+import { budgetsOf } from "../rules/budgets/status.ts";
 import type { Space } from "../space.ts";
 import type { Spaces } from "../spaces.ts";
 import { cut, failure } from "../task/failures.ts";
@@ -67,8 +68,8 @@ export function callerRoute(spaces: Spaces): Route {
     async getTask({ id }, { principal }) {
       const space = spaces.of(principal);
       const { task, output } = await space.lookup.find(id, { input: true, output: true });
-      const [waitingFor] = await waitsOf(space, [task]);
-      return { task: taskMessage(task, output, waitingFor) };
+      const [[waitingFor], budgets] = await Promise.all([waitsOf(space, [task]), budgetsOf(space.reader, task.record)]);
+      return { task: Object.assign(taskMessage(task, output, waitingFor), { budgets }) };
     },
 
     async listTasks(request, { principal }) {

@@ -1,5 +1,6 @@
 import {
   blobIdsIn,
+  checkedBudget,
   checkId,
   checkName,
   checkReference,
@@ -101,6 +102,7 @@ export class Submitter {
           : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
       idempotencyKey: spec.idempotencyKey || undefined,
       batch: spec.batch,
+      budget: checkedBudget("the budget", spec.budget),
       parent: spec.parent && { taskId: spec.parent.taskId, fence: spec.parent.fence, task: undefined },
       dependencies: undefined,
       behindAnother,
@@ -114,7 +116,7 @@ export class Submitter {
     };
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
     if (spec.parent || draft.dependsOn) submission = await reread(submission);
-    const inquirer = { scope: this.#scope, reader, lookup, roster: roster.current };
+    const inquirer = { scope: this.#scope, ledger: this.#parts.ledger, reader, lookup, roster: roster.current };
     for (const inquire of inquiries) {
       const reading = inquire(submission, draft, spec, inquirer);
       if (reading) await reading;

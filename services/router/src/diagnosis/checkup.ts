@@ -39,16 +39,22 @@ export async function examineNamespace({ scope, reader, controls, roster }: Surv
   try {
     // A registry that does not answer has a finding of its own.
     const view = inTime(roster.view(), examinationMs(scope.limits) / 2);
-    const ofWorkflows = view.then((known) => examineOrchestrators(known, reader), () => []);
+    const ofWorkflows = view.then(
+      (known) => examineOrchestrators(known, reader),
+      () => [],
+    );
     const reading = Promise.all([controls.refresh(), readRepairs(reader), ofWorkflows]);
     const [{ pauses, breakers }, repairs, workflows] = await inTime(reading, examinationMs(scope.limits));
     // One that has lost its policy stops nothing.
     const inForce = [...breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
     );
-    return [...ofPauses(pauses.all), ...ofBreakers(new Map(inForce)), ofRepairs(repairs, scope.store.now()), ...workflows].map(
-      (observation) => ({ ...observation, subject }),
-    );
+    return [
+      ...ofPauses(pauses.all),
+      ...ofBreakers(new Map(inForce)),
+      ofRepairs(repairs, scope.store.now()),
+      ...workflows,
+    ].map((observation) => ({ ...observation, subject }));
   } catch {
     const message = "its pauses, breakers and repairs cannot be read";
     return [{ level: "warning", check: "reachable", subject, message, nextStep: "ask again once the store answers" }];

@@ -13,6 +13,7 @@ const remedies: Partial<Record<Reason, string>> = {
   INVALID_OUTPUT: "make the handler's output fit its schema; then",
   OUTCOME_UNKNOWN: "check at its target whether it took effect; only if it did not,",
   DEADLOCK: "take a link out of the cycle; then",
+  BUDGET_EXCEEDED: 'if the budget is a batch\'s, raise it with "reach batch budget"; then',
   CANCELED: "if it is still wanted,",
 };
 

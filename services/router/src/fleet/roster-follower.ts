@@ -94,6 +94,7 @@ export class RosterFollower {
 
   #learn(config: RosterConfig | undefined): void {
     if (!config) this.config = unconfigured;
-    else if (config.id !== this.config.id) this.config = { id: config.id, json: config.json, policies: policiesOf(config.json) };
+    else if (config.id !== this.config.id)
+      this.config = { id: config.id, json: config.json, policies: policiesOf(config.json) };
   }
 }

@@ -111,7 +111,15 @@ export class Ledger {
   async #learn(broken: Guard, facts = new Facts()): Promise<Facts> {
     if (broken.on === "version")
       facts.records.set(broken.key, await this.#parts.reader.record(broken.key, lookUpBytes));
-    else if (broken.on !== "claim") facts.refute(broken);
+    else if (broken.on === "score") {
+      const { index, member, below } = broken;
+      const { reader } = this.#parts;
+      const [score = 0, bound = Number.POSITIVE_INFINITY] = await Promise.all([
+        reader.score({ index, member }),
+        typeof below === "number" ? below : reader.score({ index, member: below.member }),
+      ]);
+      if (score >= bound) facts.noteExcess(broken, { score, bound });
+    } else if (broken.on !== "claim") facts.refute(broken);
     return facts;
   }
 

@@ -1,4 +1,4 @@
-import type { Claim, Member, Query, Range, Snapshot, Versioned } from "@agent-reach/store";
+import type { Claim, Listing, Member, Query, Range, Snapshot, Versioned } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
 import { parseRecord, stub, type Task, type TaskRecord } from "../task/record.ts";
@@ -27,6 +27,11 @@ export class Reader {
   readonly #sizes = new BatchedReads<string, number>(async (asks) => {
     const { sizes } = await this.read({ sizes: asks.map(({ key }) => key) });
     for (const [index, { resolve }] of asks.entries()) resolve(sizes[index] ?? 0);
+  });
+
+  readonly #scores = new BatchedReads<Listing, number | undefined>(async (asks) => {
+    const { scores } = await this.read({ scores: asks.map(({ key }) => key) });
+    for (const [index, { resolve }] of asks.entries()) resolve(scores[index]);
   });
 
   constructor(scope: Scope) {
@@ -62,6 +67,10 @@ export class Reader {
 
   range(range: Range): Promise<Member[]> {
     return this.#ranges.read(range);
+  }
+
+  score(listing: Listing): Promise<number | undefined> {
+    return this.#scores.read(listing);
   }
 
   size(index: string): Promise<number> {

@@ -3,6 +3,7 @@
 import type { Guard, Listing } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
 import { keys } from "../keys.ts";
+import { accountIdOf, accountsOf } from "../rules/budgets/account.ts";
 import { declineTimer } from "../rules/decline/rule.ts";
 import { arbiterIdOf, arbitration } from "../rules/loops/arbiter.ts";
 import { uncalled } from "../rules/on-complete/rule.ts";
@@ -36,6 +37,7 @@ export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number):
     return entries;
   }
   listed("index", keys.unfinished(capability));
+  for (const account of accountsOf(record)) listed("index", keys.spenders(accountIdOf(account)));
   if (record.bounded) listed("index", keys.bounded(askedFor(record), record.priority ?? "normal"));
   if (claim) {
     const { instance, places = [] } = holderOf(claim);

@@ -1,5 +1,6 @@
 import { batch } from "./batch/rule.ts";
 import { breaker } from "./breaker/rule.ts";
+import { budgets } from "./budgets/rule.ts";
 import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
 import { deadLetters } from "./dead-letters/rule.ts";
@@ -66,6 +67,8 @@ export const rules: Rules = gather([
   pause,
   cache,
   breaker,
+  // After every rule that can end a task at its admit, since such a task is not counted.
+  budgets,
   quotas,
   onComplete,
   deadLetters,

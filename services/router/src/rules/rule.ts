@@ -1,5 +1,5 @@
 import type { Policy } from "@agent-reach/config/policies";
-import type { FailureData } from "@agent-reach/protocol";
+import type { Budget, FailureData } from "@agent-reach/protocol";
 import type { BatchItem } from "@agent-reach/protocol/task";
 import type { Listing, Meter } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
@@ -54,6 +54,8 @@ export interface Submission extends Sequel {
   stepResult?: string | undefined;
   idempotencyKey: string | undefined;
   batch: BatchItem | undefined;
+  /** For its own tree, as its caller asked. */
+  budget?: Budget | undefined;
   /** The attempt that asks for this task, and its task as just read. */
   parent: { taskId: string; fence: string; task: Task | undefined } | undefined;
   /** The records of the tasks that it depends on, as just read. */

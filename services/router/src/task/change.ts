@@ -6,7 +6,7 @@ import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
 import type { Rules } from "../rules/rule.ts";
 import type { Conclusion, Effect } from "./event.ts";
-import type { Facts } from "./facts.ts";
+import type { Excess, Facts, ScoreGuard } from "./facts.ts";
 import { copyOf, type Task, type TaskRecord } from "./record.ts";
 
 /** All that a decision may depend on besides the task and the event. The two views may be slightly stale. */
@@ -69,6 +69,14 @@ export class Change {
     const present = this.world.facts?.contains(index, member) ?? presumed;
     this.guards.push({ on: "member", index, member, present });
     return present;
+  }
+
+  /** A score that has reached its bound, which it is presumed not to have. One that was seen to needs no guard. */
+  excess(index: string, member: string, below: ScoreGuard["below"]): Excess | undefined {
+    const guard: ScoreGuard = { on: "score", index, member, below };
+    const excess = this.world.facts?.excess(guard);
+    if (!excess) this.guards.push(guard);
+    return excess;
   }
 
   /** A record, presumed absent unless a copy is given. */

@@ -73,10 +73,13 @@ function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
   const { claim, record, world } = change;
   if (claim?.stamp !== event.stamp) return false;
   switch (event.type) {
-    case "claimed":
-      if (world.rules.gateClaim.every((mayStart) => mayStart(change, event.offering, event.input))) return false;
-      handBack(change, claim);
-      return true;
+    case "claimed": {
+      const { length } = change.guards;
+      const mayStart = world.rules.gateClaim.every((allows) => allows(change, event.offering, event.input));
+      if (!mayStart) handBack(change, claim);
+      // Leave that rests on a presumption holds only once its guard has been committed.
+      return !mayStart || change.guards.length > length;
+    }
     case "unclaimed":
       disown(change, claim);
       return true;

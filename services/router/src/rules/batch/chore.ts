@@ -2,6 +2,7 @@ import type { Guard } from "@agent-reach/store";
 import type { Chore, ChoreParts } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { timerRemoval } from "../../task/change.ts";
+import { accountIdOf } from "../budgets/account.ts";
 import { batchTimer, keptMs } from "./rule.ts";
 import { itemStates, parseLastEnding } from "./stored.ts";
 
@@ -42,6 +43,7 @@ export async function beginClearing({ committer, scope }: ChoreParts, name: stri
       { op: "add", index: keys.timers, member: `${batchTimer}:${name}`, score: now },
       { op: "remove", index: keys.batches, members: [name] },
       { op: "delete", keys: [keys.batchEnding(name), ...itemStates.map((state) => keys.batchState(name, state))] },
+      { op: "delete", keys: [keys.account(accountIdOf({ of: "batch", name }))] },
     ],
   });
   return applied;

@@ -85,12 +85,12 @@ export const cache: Rule = {
   },
 };
 
-/** Only the outcome of a run is shared: a cancel or a deadline is the leader's own, and the others go on without it. */
+/** Only the outcome of a run is shared: a cancel, a deadline or a budget is the leader's own, and the others go on without it. */
 function sharedConclusion(leader: TaskRecord, output: string | undefined): Conclusion | undefined {
   const { state, error, attempts, deadline = Number.POSITIVE_INFINITY, endedAt = 0 } = leader;
   if (output !== undefined) return { state: "succeeded", output };
   const last = attempts.at(-1);
-  if (!error || !last || last.next || endedAt >= deadline) return undefined;
+  if (!error || !last || last.next || endedAt >= deadline || error.reason === "BUDGET_EXCEEDED") return undefined;
   return state === "failed" || state === "timed_out" ? { state, error } : undefined;
 }
 

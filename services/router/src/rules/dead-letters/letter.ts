@@ -4,8 +4,8 @@ import { keys } from "../../keys.ts";
 import type { Reader } from "../../ledger/reader.ts";
 import { cut } from "../../task/failures.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../../task/record.ts";
-import { wasRefused } from "../questions/question.ts";
 import { attemptsEnded } from "../parking/folding.ts";
+import { wasRefused } from "../questions/question.ts";
 
 /** What is listed and filtered of a task, kept beside the index so that neither needs history. */
 export interface DeadLetter {

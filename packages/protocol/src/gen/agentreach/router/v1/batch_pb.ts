@@ -7,7 +7,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Failure, Payload, TaskState } from "../../task/v1/task_pb.ts";
+import type { Budget, BudgetStatus, Failure, Payload, TaskState } from "../../task/v1/task_pb.ts";
 import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/batch.proto.
  */
 export const file_agentreach_router_v1_batch: GenFile = /*@__PURE__*/
-  fileDesc("CiBhZ2VudHJlYWNoL3JvdXRlci92MS9iYXRjaC5wcm90bxIUYWdlbnRyZWFjaC5yb3V0ZXIudjEiwwEKBUJhdGNoEgwKBG5hbWUYASABKAkSDQoFdG90YWwYAiABKAQSEgoKdW5maW5pc2hlZBgDIAEoBBIRCglzdWNjZWVkZWQYBCABKAQSDgoGZmFpbGVkGAUgASgEEhEKCXRpbWVkX291dBgGIAEoBBIQCghjYW5jZWxlZBgHIAEoBBIVCg1jcmVhdGVkX2F0X21zGAggASgDEhMKC2VuZGVkX2F0X21zGAkgASgDEhUKDWV4cGlyZXNfYXRfbXMYCiABKAMiHwoPR2V0QmF0Y2hSZXF1ZXN0EgwKBG5hbWUYASABKAkiPgoQR2V0QmF0Y2hSZXNwb25zZRIqCgViYXRjaBgBIAEoCzIbLmFnZW50cmVhY2gucm91dGVyLnYxLkJhdGNoIjcKEkxpc3RCYXRjaGVzUmVxdWVzdBINCgVsaW1pdBgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlwKE0xpc3RCYXRjaGVzUmVzcG9uc2USLAoHYmF0Y2hlcxgBIAMoCzIbLmFnZW50cmVhY2gucm91dGVyLnYxLkJhdGNoEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJqChdMaXN0QmF0Y2hSZXN1bHRzUmVxdWVzdBIMCgRuYW1lGAEgASgJEi0KBnN0YXRlcxgCIAMoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSEgoKcGFnZV90b2tlbhgDIAEoCSJnChhMaXN0QmF0Y2hSZXN1bHRzUmVzcG9uc2USMgoHcmVzdWx0cxgBIAMoCzIhLmFnZW50cmVhY2gucm91dGVyLnYxLkJhdGNoUmVzdWx0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSLJAQoLQmF0Y2hSZXN1bHQSCwoDa2V5GAEgASgJEg8KB3Rhc2tfaWQYAiABKAkSLAoFc3RhdGUYAyABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEisKBm91dHB1dBgEIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5QYXlsb2FkEioKBWVycm9yGAUgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUSFQoNZmFsbGJhY2tfZnJvbRgGIAEoCSJGChJDYW5jZWxCYXRjaFJlcXVlc3QSDAoEbmFtZRgBIAEoCRIOCgZyZWFzb24YAiABKAkSEgoKcGFnZV90b2tlbhgDIAEoCSJAChNDYW5jZWxCYXRjaFJlc3BvbnNlEhAKCGNhbmNlbGVkGAEgASgNEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJpChFSZXRyeUJhdGNoUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKCnJlcXVlc3RfaWQYAiABKAkSEAoIY2FuY2VsZWQYAyABKAgSDAoEa2V5cxgEIAMoCRISCgpwYWdlX3Rva2VuGAUgASgJIpEBChJSZXRyeUJhdGNoUmVzcG9uc2USDwoHcmV0cmllZBgBIAEoDRIPCgdyZWZ1c2VkGAIgASgNEiwKB3JlZnVzYWwYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRISCgpxdWV1ZV9mdWxsGAQgASgIEhcKD25leHRfcGFnZV90b2tlbhgFIAEoCSI2ChJGb3JnZXRCYXRjaFJlcXVlc3QSDAoEbmFtZRgBIAEoCRISCgpwYWdlX3Rva2VuGAIgASgJIj0KE0ZvcmdldEJhdGNoUmVzcG9uc2USDQoFZm91bmQYASABKAgSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJMukECgxCYXRjaFNlcnZpY2USWQoIR2V0QmF0Y2gSJS5hZ2VudHJlYWNoLnJvdXRlci52MS5HZXRCYXRjaFJlcXVlc3QaJi5hZ2VudHJlYWNoLnJvdXRlci52MS5HZXRCYXRjaFJlc3BvbnNlEmIKC0xpc3RCYXRjaGVzEiguYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdEJhdGNoZXNSZXF1ZXN0GikuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdEJhdGNoZXNSZXNwb25zZRJxChBMaXN0QmF0Y2hSZXN1bHRzEi0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdEJhdGNoUmVzdWx0c1JlcXVlc3QaLi5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0QmF0Y2hSZXN1bHRzUmVzcG9uc2USYgoLQ2FuY2VsQmF0Y2gSKC5hZ2VudHJlYWNoLnJvdXRlci52MS5DYW5jZWxCYXRjaFJlcXVlc3QaKS5hZ2VudHJlYWNoLnJvdXRlci52MS5DYW5jZWxCYXRjaFJlc3BvbnNlEl8KClJldHJ5QmF0Y2gSJy5hZ2VudHJlYWNoLnJvdXRlci52MS5SZXRyeUJhdGNoUmVxdWVzdBooLmFnZW50cmVhY2gucm91dGVyLnYxLlJldHJ5QmF0Y2hSZXNwb25zZRJiCgtGb3JnZXRCYXRjaBIoLmFnZW50cmVhY2gucm91dGVyLnYxLkZvcmdldEJhdGNoUmVxdWVzdBopLmFnZW50cmVhY2gucm91dGVyLnYxLkZvcmdldEJhdGNoUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
+  fileDesc("CiBhZ2VudHJlYWNoL3JvdXRlci92MS9iYXRjaC5wcm90bxIUYWdlbnRyZWFjaC5yb3V0ZXIudjEi9QEKBUJhdGNoEgwKBG5hbWUYASABKAkSDQoFdG90YWwYAiABKAQSEgoKdW5maW5pc2hlZBgDIAEoBBIRCglzdWNjZWVkZWQYBCABKAQSDgoGZmFpbGVkGAUgASgEEhEKCXRpbWVkX291dBgGIAEoBBIQCghjYW5jZWxlZBgHIAEoBBIVCg1jcmVhdGVkX2F0X21zGAggASgDEhMKC2VuZGVkX2F0X21zGAkgASgDEhUKDWV4cGlyZXNfYXRfbXMYCiABKAMSMAoGYnVkZ2V0GAsgASgLMiAuYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldFN0YXR1cyIfCg9HZXRCYXRjaFJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChBHZXRCYXRjaFJlc3BvbnNlEioKBWJhdGNoGAEgASgLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQmF0Y2giNwoSTGlzdEJhdGNoZXNSZXF1ZXN0Eg0KBWxpbWl0GAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiXAoTTGlzdEJhdGNoZXNSZXNwb25zZRIsCgdiYXRjaGVzGAEgAygLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQmF0Y2gSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImoKF0xpc3RCYXRjaFJlc3VsdHNSZXF1ZXN0EgwKBG5hbWUYASABKAkSLQoGc3RhdGVzGAIgAygOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRISCgpwYWdlX3Rva2VuGAMgASgJImcKGExpc3RCYXRjaFJlc3VsdHNSZXNwb25zZRIyCgdyZXN1bHRzGAEgAygLMiEuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQmF0Y2hSZXN1bHQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIskBCgtCYXRjaFJlc3VsdBILCgNrZXkYASABKAkSDwoHdGFza19pZBgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSKwoGb3V0cHV0GAQgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYBSABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIVCg1mYWxsYmFja19mcm9tGAYgASgJIkYKEkNhbmNlbEJhdGNoUmVxdWVzdBIMCgRuYW1lGAEgASgJEg4KBnJlYXNvbhgCIAEoCRISCgpwYWdlX3Rva2VuGAMgASgJIkAKE0NhbmNlbEJhdGNoUmVzcG9uc2USEAoIY2FuY2VsZWQYASABKA0SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImkKEVJldHJ5QmF0Y2hSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoKcmVxdWVzdF9pZBgCIAEoCRIQCghjYW5jZWxlZBgDIAEoCBIMCgRrZXlzGAQgAygJEhIKCnBhZ2VfdG9rZW4YBSABKAkikQEKElJldHJ5QmF0Y2hSZXNwb25zZRIPCgdyZXRyaWVkGAEgASgNEg8KB3JlZnVzZWQYAiABKA0SLAoHcmVmdXNhbBgDIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhIKCnF1ZXVlX2Z1bGwYBCABKAgSFwoPbmV4dF9wYWdlX3Rva2VuGAUgASgJIlEKFVNldEJhdGNoQnVkZ2V0UmVxdWVzdBIMCgRuYW1lGAEgASgJEioKBmJ1ZGdldBgCIAEoCzIaLmFnZW50cmVhY2gudGFzay52MS5CdWRnZXQiRAoWU2V0QmF0Y2hCdWRnZXRSZXNwb25zZRIqCgViYXRjaBgBIAEoCzIbLmFnZW50cmVhY2gucm91dGVyLnYxLkJhdGNoIjYKEkZvcmdldEJhdGNoUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkiPQoTRm9yZ2V0QmF0Y2hSZXNwb25zZRINCgVmb3VuZBgBIAEoCBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAky1gUKDEJhdGNoU2VydmljZRJZCghHZXRCYXRjaBIlLmFnZW50cmVhY2gucm91dGVyLnYxLkdldEJhdGNoUmVxdWVzdBomLmFnZW50cmVhY2gucm91dGVyLnYxLkdldEJhdGNoUmVzcG9uc2USYgoLTGlzdEJhdGNoZXMSKC5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0QmF0Y2hlc1JlcXVlc3QaKS5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0QmF0Y2hlc1Jlc3BvbnNlEnEKEExpc3RCYXRjaFJlc3VsdHMSLS5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0QmF0Y2hSZXN1bHRzUmVxdWVzdBouLmFnZW50cmVhY2gucm91dGVyLnYxLkxpc3RCYXRjaFJlc3VsdHNSZXNwb25zZRJiCgtDYW5jZWxCYXRjaBIoLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbEJhdGNoUmVxdWVzdBopLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbEJhdGNoUmVzcG9uc2USXwoKUmV0cnlCYXRjaBInLmFnZW50cmVhY2gucm91dGVyLnYxLlJldHJ5QmF0Y2hSZXF1ZXN0GiguYWdlbnRyZWFjaC5yb3V0ZXIudjEuUmV0cnlCYXRjaFJlc3BvbnNlEmsKDlNldEJhdGNoQnVkZ2V0EisuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU2V0QmF0Y2hCdWRnZXRSZXF1ZXN0GiwuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU2V0QmF0Y2hCdWRnZXRSZXNwb25zZRJiCgtGb3JnZXRCYXRjaBIoLmFnZW50cmVhY2gucm91dGVyLnYxLkZvcmdldEJhdGNoUmVxdWVzdBopLmFnZW50cmVhY2gucm91dGVyLnYxLkZvcmdldEJhdGNoUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
 
 /**
  * @generated from message agentreach.router.v1.Batch
@@ -74,6 +74,11 @@ export type Batch = Message<"agentreach.router.v1.Batch"> & {
    * @generated from field: int64 expires_at_ms = 10;
    */
   expiresAtMs: bigint;
+
+  /**
+   * @generated from field: agentreach.task.v1.BudgetStatus budget = 11;
+   */
+  budget?: BudgetStatus | undefined;
 };
 
 /**
@@ -404,6 +409,45 @@ export const RetryBatchResponseSchema: GenMessage<RetryBatchResponse> = /*@__PUR
   messageDesc(file_agentreach_router_v1_batch, 11);
 
 /**
+ * @generated from message agentreach.router.v1.SetBatchBudgetRequest
+ */
+export type SetBatchBudgetRequest = Message<"agentreach.router.v1.SetBatchBudgetRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: agentreach.task.v1.Budget budget = 2;
+   */
+  budget?: Budget | undefined;
+};
+
+/**
+ * Describes the message agentreach.router.v1.SetBatchBudgetRequest.
+ * Use `create(SetBatchBudgetRequestSchema)` to create a new message.
+ */
+export const SetBatchBudgetRequestSchema: GenMessage<SetBatchBudgetRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_batch, 12);
+
+/**
+ * @generated from message agentreach.router.v1.SetBatchBudgetResponse
+ */
+export type SetBatchBudgetResponse = Message<"agentreach.router.v1.SetBatchBudgetResponse"> & {
+  /**
+   * @generated from field: agentreach.router.v1.Batch batch = 1;
+   */
+  batch?: Batch | undefined;
+};
+
+/**
+ * Describes the message agentreach.router.v1.SetBatchBudgetResponse.
+ * Use `create(SetBatchBudgetResponseSchema)` to create a new message.
+ */
+export const SetBatchBudgetResponseSchema: GenMessage<SetBatchBudgetResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_batch, 13);
+
+/**
  * @generated from message agentreach.router.v1.ForgetBatchRequest
  */
 export type ForgetBatchRequest = Message<"agentreach.router.v1.ForgetBatchRequest"> & {
@@ -423,7 +467,7 @@ export type ForgetBatchRequest = Message<"agentreach.router.v1.ForgetBatchReques
  * Use `create(ForgetBatchRequestSchema)` to create a new message.
  */
 export const ForgetBatchRequestSchema: GenMessage<ForgetBatchRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_batch, 12);
+  messageDesc(file_agentreach_router_v1_batch, 14);
 
 /**
  * @generated from message agentreach.router.v1.ForgetBatchResponse
@@ -447,7 +491,7 @@ export type ForgetBatchResponse = Message<"agentreach.router.v1.ForgetBatchRespo
  * Use `create(ForgetBatchResponseSchema)` to create a new message.
  */
 export const ForgetBatchResponseSchema: GenMessage<ForgetBatchResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_batch, 13);
+  messageDesc(file_agentreach_router_v1_batch, 15);
 
 /**
  * Follows and steers batches. A name that is unknown, expired or forgotten gives NOT_FOUND, but for ForgetBatch.
@@ -507,6 +551,18 @@ export const BatchService: GenService<{
     methodKind: "unary";
     input: typeof RetryBatchRequestSchema;
     output: typeof RetryBatchResponseSchema;
+  },
+  /**
+   * Raises or lowers a batch's budget: the fields that are given replace the batch's, and what is spent stays. It
+   * starts nothing by itself; see RetryBatch. A first budget binds only the items that are submitted or run again
+   * afterwards. INVALID_ARGUMENT for a budget that has no field, or one out of range. A repeat is safe.
+   *
+   * @generated from rpc agentreach.router.v1.BatchService.SetBatchBudget
+   */
+  setBatchBudget: {
+    methodKind: "unary";
+    input: typeof SetBatchBudgetRequestSchema;
+    output: typeof SetBatchBudgetResponseSchema;
   },
   /**
    * Drops a batch, so that its name and keys can be used afresh. Its tasks stay in history. INVALID_ARGUMENT while

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/task/v1/task.proto.
  */
 export const file_agentreach_task_v1_task: GenFile = /*@__PURE__*/
-  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIoQBCgdQYXlsb2FkEg4KBGpzb24YASABKAlIABIsCgRibG9iGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkpzb25CbG9iSAASMwoLYXR0YWNobWVudHMYAyADKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0YWNobWVudEIGCgRib2R5IjgKB0Jsb2JSZWYSCgoCaWQYASABKAkSDAoEc2l6ZRgCIAEoDRITCgt1bnNhbHRlZF9pZBgDIAEoCSJVCghKc29uQmxvYhIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYSDgoGcHJlZml4GAIgASgJEg4KBnN1ZmZpeBgDIAEoCSKcAQoKQXR0YWNobWVudBIPCgdwb2ludGVyGAEgASgJEikKBGJsb2IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQmxvYlJlZhIwCgRraW5kGAMgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGFjaG1lbnRLaW5kEhIKCm1lZGlhX3R5cGUYBCABKAkSDAoEbmFtZRgFIAEoCSK1AQoHRmFpbHVyZRIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglyZXRyeWFibGUYAyABKAgSDAoEY29kZRgEIAEoCRIUCgxkZXRhaWxzX2pzb24YBSABKAkSDwoHdGFza19pZBgGIAEoCRIqCgVjYXVzZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhUKDWhhbmRsZXJfc3RhY2sYCCABKAkiUAoIU2VsZWN0b3ISDQoFYWdlbnQYASABKAkSEAoIaW5zdGFuY2UYAiABKAkSEgoKYWdlbnRfdGFncxgDIAMoCRIPCgd2ZXJzaW9uGAQgASgJIkIKBVVzYWdlEhQKDGlucHV0X3Rva2VucxgBIAEoBBIVCg1vdXRwdXRfdG9rZW5zGAIgASgEEgwKBGNvc3QYAyABKAEiYgoGQnVkZ2V0EhMKBnRva2VucxgBIAEoBEgAiAEBEhEKBGNvc3QYAiABKAFIAYgBARISCgV0YXNrcxgDIAEoBEgCiAEBQgkKB190b2tlbnNCBwoFX2Nvc3RCCAoGX3Rhc2tzIiUKCEFwcHJvdmFsEgoKAmJ5GAEgASgJEg0KBWF0X21zGAIgASgDIlMKCUJhdGNoSXRlbRINCgViYXRjaBgBIAEoCRILCgNrZXkYAiABKAkSKgoGYnVkZ2V0GAMgASgLMhouYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldCIsCgpBdHRlbXB0UmVmEg8KB3Rhc2tfaWQYASABKAkSDQoFZmVuY2UYAiABKAkiSQoLU3RlcEVudHJpZXMSEQoJYWRkZWRfaWRzGAEgAygJEhQKDGJ1aWx0X29uX2lkcxgCIAMoCRIRCgluZXdlc3RfaWQYAyABKAkiywcKCFRhc2tTcGVjEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSKgoFaW5wdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchIVCghkZWxheV9tcxgFIAEoA0gAiAEBEhkKDG1heF9hdHRlbXB0cxgGIAEoBUgBiAEBEhcKCmJhY2tvZmZfbXMYByABKANIAogBARIXCgp0aW1lb3V0X21zGAggASgDSAOIAQESHAoPaWRsZV90aW1lb3V0X21zGAkgASgDSASIAQESHQoQdG90YWxfdGltZW91dF9tcxgKIAEoA0gFiAEBEhIKCmNvbnRleHRfaWQYCyABKAkSOAoGbGFiZWxzGAwgAygLMiguYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjLkxhYmVsc0VudHJ5Ei4KBnBhcmVudBgNIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0UmVmEi4KCHByaW9yaXR5GA4gASgOMhwuYWdlbnRyZWFjaC50YXNrLnYxLlByaW9yaXR5EjIKCGRlbGl2ZXJ5GA8gASgOMiAuYWdlbnRyZWFjaC50YXNrLnYxLkRlbGl2ZXJ5TW9kZRIXCg9pZGVtcG90ZW5jeV9rZXkYECABKAkSEgoKZGVwZW5kc19vbhgRIAMoCRIUCgxvcmRlcmluZ19rZXkYEiABKAkSEwoLb25fY29tcGxldGUYEyABKAkSLAoFYmF0Y2gYFCABKAsyHS5hZ2VudHJlYWNoLnRhc2sudjEuQmF0Y2hJdGVtEhIKCnJlcXVlc3RfaWQYFSABKAkSDwoHcHJvamVjdBgWIAEoCRILCgNrZXkYFyABKAkSKgoGYnVkZ2V0GBggASgLMhouYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldBIRCglub3RpY2VfaWQYGSABKAkSNQoMc3RlcF9lbnRyaWVzGBogASgLMh8uYWdlbnRyZWFjaC50YXNrLnYxLlN0ZXBFbnRyaWVzGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCwoJX2RlbGF5X21zQg8KDV9tYXhfYXR0ZW1wdHNCDQoLX2JhY2tvZmZfbXNCDQoLX3RpbWVvdXRfbXNCEgoQX2lkbGVfdGltZW91dF9tc0ITChFfdG90YWxfdGltZW91dF9tcyKyAgoHQXR0ZW1wdBIOCgZudW1iZXIYASABKA0SDQoFYWdlbnQYAiABKAkSEAoIaW5zdGFuY2UYAyABKAkSDwoHdmVyc2lvbhgEIAEoCRIVCg1zdGFydGVkX2F0X21zGAUgASgDEhMKC2VuZGVkX2F0X21zGAYgASgDEjMKB291dGNvbWUYByABKA4yIi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdE91dGNvbWUSKgoFZXJyb3IYCCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRITCgZldmVudHMYCSABKA1IAIgBARIoCgV1c2FnZRgKIAEoCzIZLmFnZW50cmVhY2gudGFzay52MS5Vc2FnZRIOCgZmb2xkZWQYCyABKA1CCQoHX2V2ZW50cyJ2CgpXYWl0aW5nRm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhMKC3VudGlsX2F0X21zGAMgASgDEhEKCW5leHRfc3RlcBgEIAEoCRIQCgh0YXNrX2lkcxgFIAMoCRINCgVwbGFjZRgGIAEoDSLHCAoEVGFzaxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEiwKBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIuCghzZWxlY3RvchgEIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5TZWxlY3RvchI0CgZsYWJlbHMYBSADKAsyJC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIRCglwYXJlbnRfaWQYByABKAkSDwoHcm9vdF9pZBgIIAEoCRIMCgRob3BzGAkgASgNEg4KBmNhbGxlchgKIAEoCRISCgpjb250ZXh0X2lkGAsgASgJEg0KBWFnZW50GAwgASgJEi0KCGF0dGVtcHRzGA0gAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGVtcHQSFAoMbWF4X2F0dGVtcHRzGA4gASgNEioKBWlucHV0GA8gASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKwoGb3V0cHV0GBAgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYESABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIzCgt3YWl0aW5nX2ZvchgSIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5XYWl0aW5nRm9yEhUKDWNyZWF0ZWRfYXRfbXMYEyABKAMSEwoLZW5kZWRfYXRfbXMYFCABKAMSEAoIZGVsYXlfbXMYFSABKAMSLgoIcHJpb3JpdHkYFiABKA4yHC5hZ2VudHJlYWNoLnRhc2sudjEuUHJpb3JpdHkSMgoIZGVsaXZlcnkYFyABKA4yIC5hZ2VudHJlYWNoLnRhc2sudjEuRGVsaXZlcnlNb2RlEhcKD2lkZW1wb3RlbmN5X2tleRgYIAEoCRISCgpkZXBlbmRzX29uGBkgAygJEhQKDG9yZGVyaW5nX2tleRgaIAEoCRITCgtvbl9jb21wbGV0ZRgbIAEoCRINCgViYXRjaBgcIAEoCRIQCghyZXRyeV9vZhgdIAEoCRISCgpyZXF1ZXN0X2lkGB4gASgJEhMKC2NhY2hlZF9mcm9tGB8gASgJEhUKDWZhbGxiYWNrX2Zyb20YICABKAkSKAoFdXNhZ2UYISABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2USDwoHcHJvamVjdBgiIAEoCRILCgNrZXkYIyABKAkSEwoLcmV1c2VkX2Zyb20YJCABKAkSLgoIYXBwcm92YWwYJSABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuQXBwcm92YWwaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASLHAQoHT3V0Y29tZRIPCgd0YXNrX2lkGAEgASgJEiwKBXN0YXRlGAIgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRIrCgZvdXRwdXQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIqCgVlcnJvchgEIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhEKCWVudHJ5X2lkcxgFIAMoCRIRCglwYXJlbnRfaWQYBiABKAki7AEKClRhc2tGaWx0ZXISLQoGc3RhdGVzGAEgAygOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZRISCgpjYXBhYmlsaXR5GAIgASgJEg0KBWFnZW50GAMgASgJEjoKBmxhYmVscxgEIAMoCzIqLmFnZW50cmVhY2gudGFzay52MS5UYXNrRmlsdGVyLkxhYmVsc0VudHJ5EhAKCHRyYWNlX2lkGAUgASgJEg8KB3Jvb3RfaWQYBiABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASLNAQoJVGFza0V2ZW50EgsKA3NlcRgBIAEoAxIPCgdhdHRlbXB0GAIgASgNEi4KBXN0YXRlGAMgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZUgAEhcKDXByb2dyZXNzX2pzb24YBCABKAlIABIUCgpkZWx0YV9qc29uGAUgASgJSAASDQoDZ2FwGAYgASgNSAASLAoHb3V0Y29tZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lQgYKBGRhdGEqnAEKDkF0dGFjaG1lbnRLaW5kEh8KG0FUVEFDSE1FTlRfS0lORF9VTlNQRUNJRklFRBAAEhgKFEFUVEFDSE1FTlRfS0lORF9CTE9CEAESGAoUQVRUQUNITUVOVF9LSU5EX0ZJTEUQAhIZChVBVFRBQ0hNRU5UX0tJTkRfQllURVMQAxIaChZBVFRBQ0hNRU5UX0tJTkRfQlVGRkVSEAQqhQIKCVRhc2tTdGF0ZRIaChZUQVNLX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSVEFTS19TVEFURV9XQUlUSU5HEAESFQoRVEFTS19TVEFURV9RVUVVRUQQAhIXChNUQVNLX1NUQVRFX0FTU0lHTkVEEAMSFgoSVEFTS19TVEFURV9SVU5OSU5HEAQSGAoUVEFTS19TVEFURV9TVVNQRU5ERUQQBRIYChRUQVNLX1NUQVRFX1NVQ0NFRURFRBAGEhUKEVRBU0tfU1RBVEVfRkFJTEVEEAcSGAoUVEFTS19TVEFURV9USU1FRF9PVVQQCBIXChNUQVNLX1NUQVRFX0NBTkNFTEVEEAkqXgoIUHJpb3JpdHkSGAoUUFJJT1JJVFlfVU5TUEVDSUZJRUQQABIRCg1QUklPUklUWV9ISUdIEAESEwoPUFJJT1JJVFlfTk9STUFMEAISEAoMUFJJT1JJVFlfTE9XEAMqjgEKDERlbGl2ZXJ5TW9kZRIdChlERUxJVkVSWV9NT0RFX1VOU1BFQ0lGSUVEEAASHgoaREVMSVZFUllfTU9ERV9BVF9NT1NUX09OQ0UQARIfChtERUxJVkVSWV9NT0RFX0FUX0xFQVNUX09OQ0UQAhIeChpERUxJVkVSWV9NT0RFX0VYQUNUTFlfT05DRRADKrkCCg5BdHRlbXB0T3V0Y29tZRIfChtBVFRFTVBUX09VVENPTUVfVU5TUEVDSUZJRUQQABIdChlBVFRFTVBUX09VVENPTUVfU1VDQ0VFREVEEAESGgoWQVRURU1QVF9PVVRDT01FX0ZBSUxFRBACEh0KGUFUVEVNUFRfT1VUQ09NRV9USU1FRF9PVVQQAxIYChRBVFRFTVBUX09VVENPTUVfTE9TVBAEEhwKGEFUVEVNUFRfT1VUQ09NRV9DQU5DRUxFRBAFEhwKGEFUVEVNUFRfT1VUQ09NRV9SRUxFQVNFRBAGEhwKGEFUVEVNUFRfT1VUQ09NRV9ERUNMSU5FRBAHEhwKGEFUVEVNUFRfT1VUQ09NRV9ERUZFUlJFRBAIEhoKFkFUVEVNUFRfT1VUQ09NRV9QQVJLRUQQCWIGcHJvdG8z");
+  fileDesc("Ch1hZ2VudHJlYWNoL3Rhc2svdjEvdGFzay5wcm90bxISYWdlbnRyZWFjaC50YXNrLnYxIoQBCgdQYXlsb2FkEg4KBGpzb24YASABKAlIABIsCgRibG9iGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLkpzb25CbG9iSAASMwoLYXR0YWNobWVudHMYAyADKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0YWNobWVudEIGCgRib2R5IjgKB0Jsb2JSZWYSCgoCaWQYASABKAkSDAoEc2l6ZRgCIAEoDRITCgt1bnNhbHRlZF9pZBgDIAEoCSJVCghKc29uQmxvYhIpCgRibG9iGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkJsb2JSZWYSDgoGcHJlZml4GAIgASgJEg4KBnN1ZmZpeBgDIAEoCSKcAQoKQXR0YWNobWVudBIPCgdwb2ludGVyGAEgASgJEikKBGJsb2IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQmxvYlJlZhIwCgRraW5kGAMgASgOMiIuYWdlbnRyZWFjaC50YXNrLnYxLkF0dGFjaG1lbnRLaW5kEhIKCm1lZGlhX3R5cGUYBCABKAkSDAoEbmFtZRgFIAEoCSK1AQoHRmFpbHVyZRIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglyZXRyeWFibGUYAyABKAgSDAoEY29kZRgEIAEoCRIUCgxkZXRhaWxzX2pzb24YBSABKAkSDwoHdGFza19pZBgGIAEoCRIqCgVjYXVzZRgHIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhUKDWhhbmRsZXJfc3RhY2sYCCABKAkiUAoIU2VsZWN0b3ISDQoFYWdlbnQYASABKAkSEAoIaW5zdGFuY2UYAiABKAkSEgoKYWdlbnRfdGFncxgDIAMoCRIPCgd2ZXJzaW9uGAQgASgJIkIKBVVzYWdlEhQKDGlucHV0X3Rva2VucxgBIAEoBBIVCg1vdXRwdXRfdG9rZW5zGAIgASgEEgwKBGNvc3QYAyABKAEiYgoGQnVkZ2V0EhMKBnRva2VucxgBIAEoBEgAiAEBEhEKBGNvc3QYAiABKAFIAYgBARISCgV0YXNrcxgDIAEoBEgCiAEBQgkKB190b2tlbnNCBwoFX2Nvc3RCCAoGX3Rhc2tzIpEBCgxCdWRnZXRTdGF0dXMSEQoHdGFza19pZBgBIAEoCUgAEg8KBWJhdGNoGAIgASgJSAASKQoFbGltaXQYAyABKAsyGi5hZ2VudHJlYWNoLnRhc2sudjEuQnVkZ2V0EikKBXNwZW50GAQgASgLMhouYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldEIHCgVvd25lciIlCghBcHByb3ZhbBIKCgJieRgBIAEoCRINCgVhdF9tcxgCIAEoAyJTCglCYXRjaEl0ZW0SDQoFYmF0Y2gYASABKAkSCwoDa2V5GAIgASgJEioKBmJ1ZGdldBgDIAEoCzIaLmFnZW50cmVhY2gudGFzay52MS5CdWRnZXQiLAoKQXR0ZW1wdFJlZhIPCgd0YXNrX2lkGAEgASgJEg0KBWZlbmNlGAIgASgJIkkKC1N0ZXBFbnRyaWVzEhEKCWFkZGVkX2lkcxgBIAMoCRIUCgxidWlsdF9vbl9pZHMYAiADKAkSEQoJbmV3ZXN0X2lkGAMgASgJIvwHCghUYXNrU3BlYxIKCgJpZBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEioKBWlucHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSLgoIc2VsZWN0b3IYBCABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuU2VsZWN0b3ISFQoIZGVsYXlfbXMYBSABKANIAIgBARIZCgxtYXhfYXR0ZW1wdHMYBiABKAVIAYgBARIXCgpiYWNrb2ZmX21zGAcgASgDSAKIAQESFwoKdGltZW91dF9tcxgIIAEoA0gDiAEBEhwKD2lkbGVfdGltZW91dF9tcxgJIAEoA0gEiAEBEh0KEHRvdGFsX3RpbWVvdXRfbXMYCiABKANIBYgBARISCgpjb250ZXh0X2lkGAsgASgJEjgKBmxhYmVscxgMIAMoCzIoLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYy5MYWJlbHNFbnRyeRIuCgZwYXJlbnQYDSABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdFJlZhIuCghwcmlvcml0eRgOIAEoDjIcLmFnZW50cmVhY2gudGFzay52MS5Qcmlvcml0eRIyCghkZWxpdmVyeRgPIAEoDjIgLmFnZW50cmVhY2gudGFzay52MS5EZWxpdmVyeU1vZGUSFwoPaWRlbXBvdGVuY3lfa2V5GBAgASgJEhIKCmRlcGVuZHNfb24YESADKAkSFAoMb3JkZXJpbmdfa2V5GBIgASgJEhMKC29uX2NvbXBsZXRlGBMgASgJEiwKBWJhdGNoGBQgASgLMh0uYWdlbnRyZWFjaC50YXNrLnYxLkJhdGNoSXRlbRISCgpyZXF1ZXN0X2lkGBUgASgJEg8KB3Byb2plY3QYFiABKAkSCwoDa2V5GBcgASgJEioKBmJ1ZGdldBgYIAEoCzIaLmFnZW50cmVhY2gudGFzay52MS5CdWRnZXQSEQoJbm90aWNlX2lkGBkgASgJEjUKDHN0ZXBfZW50cmllcxgaIAEoCzIfLmFnZW50cmVhY2gudGFzay52MS5TdGVwRW50cmllcxIvCgxwYXJlbnRfdXNhZ2UYHiABKAsyGS5hZ2VudHJlYWNoLnRhc2sudjEuVXNhZ2UaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfZGVsYXlfbXNCDwoNX21heF9hdHRlbXB0c0INCgtfYmFja29mZl9tc0INCgtfdGltZW91dF9tc0ISChBfaWRsZV90aW1lb3V0X21zQhMKEV90b3RhbF90aW1lb3V0X21zIrICCgdBdHRlbXB0Eg4KBm51bWJlchgBIAEoDRINCgVhZ2VudBgCIAEoCRIQCghpbnN0YW5jZRgDIAEoCRIPCgd2ZXJzaW9uGAQgASgJEhUKDXN0YXJ0ZWRfYXRfbXMYBSABKAMSEwoLZW5kZWRfYXRfbXMYBiABKAMSMwoHb3V0Y29tZRgHIAEoDjIiLmFnZW50cmVhY2gudGFzay52MS5BdHRlbXB0T3V0Y29tZRIqCgVlcnJvchgIIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhMKBmV2ZW50cxgJIAEoDUgAiAEBEigKBXVzYWdlGAogASgLMhkuYWdlbnRyZWFjaC50YXNrLnYxLlVzYWdlEg4KBmZvbGRlZBgLIAEoDUIJCgdfZXZlbnRzInYKCldhaXRpbmdGb3ISDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSEwoLdW50aWxfYXRfbXMYAyABKAMSEQoJbmV4dF9zdGVwGAQgASgJEhAKCHRhc2tfaWRzGAUgAygJEg0KBXBsYWNlGAYgASgNIo4JCgRUYXNrEgoKAmlkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSLAoFc3RhdGUYAyABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEi4KCHNlbGVjdG9yGAQgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLlNlbGVjdG9yEjQKBmxhYmVscxgFIAMoCzIkLmFnZW50cmVhY2gudGFzay52MS5UYXNrLkxhYmVsc0VudHJ5EhAKCHRyYWNlX2lkGAYgASgJEhEKCXBhcmVudF9pZBgHIAEoCRIPCgdyb290X2lkGAggASgJEgwKBGhvcHMYCSABKA0SDgoGY2FsbGVyGAogASgJEhIKCmNvbnRleHRfaWQYCyABKAkSDQoFYWdlbnQYDCABKAkSLQoIYXR0ZW1wdHMYDSADKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuQXR0ZW1wdBIUCgxtYXhfYXR0ZW1wdHMYDiABKA0SKgoFaW5wdXQYDyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIrCgZvdXRwdXQYECABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIqCgVlcnJvchgRIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEjMKC3dhaXRpbmdfZm9yGBIgASgLMh4uYWdlbnRyZWFjaC50YXNrLnYxLldhaXRpbmdGb3ISFQoNY3JlYXRlZF9hdF9tcxgTIAEoAxITCgtlbmRlZF9hdF9tcxgUIAEoAxIQCghkZWxheV9tcxgVIAEoAxIuCghwcmlvcml0eRgWIAEoDjIcLmFnZW50cmVhY2gudGFzay52MS5Qcmlvcml0eRIyCghkZWxpdmVyeRgXIAEoDjIgLmFnZW50cmVhY2gudGFzay52MS5EZWxpdmVyeU1vZGUSFwoPaWRlbXBvdGVuY3lfa2V5GBggASgJEhIKCmRlcGVuZHNfb24YGSADKAkSFAoMb3JkZXJpbmdfa2V5GBogASgJEhMKC29uX2NvbXBsZXRlGBsgASgJEg0KBWJhdGNoGBwgASgJEhAKCHJldHJ5X29mGB0gASgJEhIKCnJlcXVlc3RfaWQYHiABKAkSEwoLY2FjaGVkX2Zyb20YHyABKAkSFQoNZmFsbGJhY2tfZnJvbRggIAEoCRIoCgV1c2FnZRghIAEoCzIZLmFnZW50cmVhY2gudGFzay52MS5Vc2FnZRIPCgdwcm9qZWN0GCIgASgJEgsKA2tleRgjIAEoCRITCgtyZXVzZWRfZnJvbRgkIAEoCRIuCghhcHByb3ZhbBglIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5BcHByb3ZhbBIxCgdidWRnZXRzGC0gAygLMiAuYWdlbnRyZWFjaC50YXNrLnYxLkJ1ZGdldFN0YXR1cxISCgpzdGFydGVkX2J5GC4gASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEixwEKB091dGNvbWUSDwoHdGFza19pZBgBIAEoCRIsCgVzdGF0ZRgCIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSKwoGb3V0cHV0GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSKgoFZXJyb3IYBCABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIRCgllbnRyeV9pZHMYBSADKAkSEQoJcGFyZW50X2lkGAYgASgJIuwBCgpUYXNrRmlsdGVyEi0KBnN0YXRlcxgBIAMoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSEgoKY2FwYWJpbGl0eRgCIAEoCRINCgVhZ2VudBgDIAEoCRI6CgZsYWJlbHMYBCADKAsyKi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlci5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgFIAEoCRIPCgdyb290X2lkGAYgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEizQEKCVRhc2tFdmVudBILCgNzZXEYASABKAMSDwoHYXR0ZW1wdBgCIAEoDRIuCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGVIABIXCg1wcm9ncmVzc19qc29uGAQgASgJSAASFAoKZGVsdGFfanNvbhgFIAEoCUgAEg0KA2dhcBgGIAEoDUgAEiwKB291dGNvbWUYByABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuT3V0Y29tZUIGCgRkYXRhKpwBCg5BdHRhY2htZW50S2luZBIfChtBVFRBQ0hNRU5UX0tJTkRfVU5TUEVDSUZJRUQQABIYChRBVFRBQ0hNRU5UX0tJTkRfQkxPQhABEhgKFEFUVEFDSE1FTlRfS0lORF9GSUxFEAISGQoVQVRUQUNITUVOVF9LSU5EX0JZVEVTEAMSGgoWQVRUQUNITUVOVF9LSU5EX0JVRkZFUhAEKoUCCglUYXNrU3RhdGUSGgoWVEFTS19TVEFURV9VTlNQRUNJRklFRBAAEhYKElRBU0tfU1RBVEVfV0FJVElORxABEhUKEVRBU0tfU1RBVEVfUVVFVUVEEAISFwoTVEFTS19TVEFURV9BU1NJR05FRBADEhYKElRBU0tfU1RBVEVfUlVOTklORxAEEhgKFFRBU0tfU1RBVEVfU1VTUEVOREVEEAUSGAoUVEFTS19TVEFURV9TVUNDRUVERUQQBhIVChFUQVNLX1NUQVRFX0ZBSUxFRBAHEhgKFFRBU0tfU1RBVEVfVElNRURfT1VUEAgSFwoTVEFTS19TVEFURV9DQU5DRUxFRBAJKl4KCFByaW9yaXR5EhgKFFBSSU9SSVRZX1VOU1BFQ0lGSUVEEAASEQoNUFJJT1JJVFlfSElHSBABEhMKD1BSSU9SSVRZX05PUk1BTBACEhAKDFBSSU9SSVRZX0xPVxADKo4BCgxEZWxpdmVyeU1vZGUSHQoZREVMSVZFUllfTU9ERV9VTlNQRUNJRklFRBAAEh4KGkRFTElWRVJZX01PREVfQVRfTU9TVF9PTkNFEAESHwobREVMSVZFUllfTU9ERV9BVF9MRUFTVF9PTkNFEAISHgoaREVMSVZFUllfTU9ERV9FWEFDVExZX09OQ0UQAyq5AgoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIdChlBVFRFTVBUX09VVENPTUVfVElNRURfT1VUEAMSGAoUQVRURU1QVF9PVVRDT01FX0xPU1QQBBIcChhBVFRFTVBUX09VVENPTUVfQ0FOQ0VMRUQQBRIcChhBVFRFTVBUX09VVENPTUVfUkVMRUFTRUQQBhIcChhBVFRFTVBUX09VVENPTUVfREVDTElORUQQBxIcChhBVFRFTVBUX09VVENPTUVfREVGRVJSRUQQCBIaChZBVFRFTVBUX09VVENPTUVfUEFSS0VEEAliBnByb3RvMw");
 
 /**
  * An input, an output or an entry's content. The mesh hands it on byte for byte. An absent payload is `null`.
@@ -336,6 +336,51 @@ export const BudgetSchema: GenMessage<Budget> = /*@__PURE__*/
   messageDesc(file_agentreach_task_v1_task, 7);
 
 /**
+ * A budget, and how much of it is gone.
+ *
+ * @generated from message agentreach.task.v1.BudgetStatus
+ */
+export type BudgetStatus = Message<"agentreach.task.v1.BudgetStatus"> & {
+  /**
+   * @generated from oneof agentreach.task.v1.BudgetStatus.owner
+   */
+  owner: {
+    /**
+     * It is for this task and all that it leads to.
+     *
+     * @generated from field: string task_id = 1;
+     */
+    value: string;
+    case: "taskId";
+  } | {
+    /**
+     * @generated from field: string batch = 2;
+     */
+    value: string;
+    case: "batch";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * @generated from field: agentreach.task.v1.Budget limit = 3;
+   */
+  limit?: Budget | undefined;
+
+  /**
+   * Has all three fields. Absent once the account is closed, a day after the last task that spent from it has ended.
+   *
+   * @generated from field: agentreach.task.v1.Budget spent = 4;
+   */
+  spent?: Budget | undefined;
+};
+
+/**
+ * Describes the message agentreach.task.v1.BudgetStatus.
+ * Use `create(BudgetStatusSchema)` to create a new message.
+ */
+export const BudgetStatusSchema: GenMessage<BudgetStatus> = /*@__PURE__*/
+  messageDesc(file_agentreach_task_v1_task, 8);
+
+/**
  * A person's consent to a task that a policy held.
  *
  * @generated from message agentreach.task.v1.Approval
@@ -357,7 +402,7 @@ export type Approval = Message<"agentreach.task.v1.Approval"> & {
  * Use `create(ApprovalSchema)` to create a new message.
  */
 export const ApprovalSchema: GenMessage<Approval> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 8);
+  messageDesc(file_agentreach_task_v1_task, 9);
 
 /**
  * A task's place in a named batch.
@@ -379,7 +424,8 @@ export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
   key: string;
 
   /**
-   * Shared by the batch's items and all their descendants.
+   * Shared by the batch's items and all that they lead to. Unless this item is a duplicate, the fields that it has
+   * replace the batch's.
    *
    * @generated from field: agentreach.task.v1.Budget budget = 3;
    */
@@ -391,7 +437,7 @@ export type BatchItem = Message<"agentreach.task.v1.BatchItem"> & {
  * Use `create(BatchItemSchema)` to create a new message.
  */
 export const BatchItemSchema: GenMessage<BatchItem> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 9);
+  messageDesc(file_agentreach_task_v1_task, 10);
 
 /**
  * One attempt at one task. Whatever names a superseded attempt is refused.
@@ -417,7 +463,7 @@ export type AttemptRef = Message<"agentreach.task.v1.AttemptRef"> & {
  * Use `create(AttemptRefSchema)` to create a new message.
  */
 export const AttemptRefSchema: GenMessage<AttemptRef> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 10);
+  messageDesc(file_agentreach_task_v1_task, 11);
 
 /**
  * What a step did to its handler's place in the context, so that a replay which skips the step can do the same.
@@ -452,7 +498,7 @@ export type StepEntries = Message<"agentreach.task.v1.StepEntries"> & {
  * Use `create(StepEntriesSchema)` to create a new message.
  */
 export const StepEntriesSchema: GenMessage<StepEntries> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 11);
+  messageDesc(file_agentreach_task_v1_task, 12);
 
 /**
  * A task as its caller asks for it.
@@ -633,6 +679,14 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
    * @generated from field: agentreach.task.v1.StepEntries step_entries = 26;
    */
   stepEntries?: StepEntries | undefined;
+
+  /**
+   * For a child: all that its parent's attempt has used so far. It is charged before the child is judged against a
+   * budget, since the agent's own report travels on another stream.
+   *
+   * @generated from field: agentreach.task.v1.Usage parent_usage = 30;
+   */
+  parentUsage?: Usage | undefined;
 };
 
 /**
@@ -640,7 +694,7 @@ export type TaskSpec = Message<"agentreach.task.v1.TaskSpec"> & {
  * Use `create(TaskSpecSchema)` to create a new message.
  */
 export const TaskSpecSchema: GenMessage<TaskSpec> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 12);
+  messageDesc(file_agentreach_task_v1_task, 13);
 
 /**
  * @generated from message agentreach.task.v1.Attempt
@@ -717,7 +771,7 @@ export type Attempt = Message<"agentreach.task.v1.Attempt"> & {
  * Use `create(AttemptSchema)` to create a new message.
  */
 export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 13);
+  messageDesc(file_agentreach_task_v1_task, 14);
 
 /**
  * Why a task that is not final has not ended.
@@ -772,7 +826,7 @@ export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
  * Use `create(WaitingForSchema)` to create a new message.
  */
 export const WaitingForSchema: GenMessage<WaitingFor> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 14);
+  messageDesc(file_agentreach_task_v1_task, 15);
 
 /**
  * @generated from message agentreach.task.v1.Task
@@ -990,6 +1044,20 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
    * @generated from field: agentreach.task.v1.Approval approval = 37;
    */
   approval?: Approval | undefined;
+
+  /**
+   * Every budget that it spends from, the outermost first. Lists leave them out.
+   *
+   * @generated from field: repeated agentreach.task.v1.BudgetStatus budgets = 45;
+   */
+  budgets: BudgetStatus[];
+
+  /**
+   * For a task that a notice or an `on_complete` started: the task that published the notice, or that ended.
+   *
+   * @generated from field: string started_by = 46;
+   */
+  startedBy: string;
 };
 
 /**
@@ -997,7 +1065,7 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
  * Use `create(TaskSchema)` to create a new message.
  */
 export const TaskSchema: GenMessage<Task> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 15);
+  messageDesc(file_agentreach_task_v1_task, 16);
 
 /**
  * How a task ended.
@@ -1047,7 +1115,7 @@ export type Outcome = Message<"agentreach.task.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 16);
+  messageDesc(file_agentreach_task_v1_task, 17);
 
 /**
  * All the fields that are set must match.
@@ -1095,7 +1163,7 @@ export type TaskFilter = Message<"agentreach.task.v1.TaskFilter"> & {
  * Use `create(TaskFilterSchema)` to create a new message.
  */
 export const TaskFilterSchema: GenMessage<TaskFilter> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 17);
+  messageDesc(file_agentreach_task_v1_task, 18);
 
 /**
  * @generated from message agentreach.task.v1.TaskEvent
@@ -1162,7 +1230,7 @@ export type TaskEvent = Message<"agentreach.task.v1.TaskEvent"> & {
  * Use `create(TaskEventSchema)` to create a new message.
  */
 export const TaskEventSchema: GenMessage<TaskEvent> = /*@__PURE__*/
-  messageDesc(file_agentreach_task_v1_task, 18);
+  messageDesc(file_agentreach_task_v1_task, 19);
 
 /**
  * What an attachment's bytes are given to the receiver as.
