@@ -3,6 +3,7 @@ import type { LimitSpec } from "./kinds/limit.ts";
 import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
 import type { Breaker, Policies, Policy, PolicyOptions, SharedLimit } from "./policies.ts";
 import { decodeConfig } from "./stored.ts";
+import type { Workflow } from "./workflows.ts";
 
 /** The meaning of a stored configuration. */
 export function policiesOf(json: string): Policies {
@@ -11,7 +12,8 @@ export function policiesOf(json: string): Policies {
     documents.filter(({ kind }) => kind === wanted).map(({ spec }) => spec as Spec);
   const limits = new Map<string, SharedLimit>(specsOf<LimitSpec>("Limit").map((limit) => [limit.name, limit]));
   const policies = new Map(specsOf<PolicySpec>("Policy").map((spec) => [spec.capability, policyOf(spec, limits)]));
-  return { of: (capability) => policies.get(capability) };
+  const workflows = new Map(specsOf<Workflow>("Workflow").map((workflow) => [workflow.name, workflow]));
+  return { of: (capability) => policies.get(capability), workflows };
 }
 
 function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {

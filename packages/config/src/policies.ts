@@ -1,5 +1,5 @@
 import type { Budget, Delivery, Priority } from "@agent-reach/protocol";
-import type { Expression } from "./workflows.ts";
+import type { Expression, Workflow } from "./workflows.ts";
 
 /** The task options that a policy can set. */
 export interface PolicyOptions {
@@ -76,6 +76,8 @@ export interface Policy {
 export interface Policies {
   /** Undefined if none applies. It is asked several times for each task, and gives the same object each time. */
   of(capability: string): Policy | undefined;
+  /** By name. */
+  workflows: ReadonlyMap<string, Workflow>;
 }
 
-export const noPolicies: Policies = { of: () => undefined };
+export const noPolicies: Policies = { of: () => undefined, workflows: new Map() };

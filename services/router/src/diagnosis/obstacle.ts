@@ -65,9 +65,8 @@ export async function obstacleTo(survey: Survey, demand: Demand, wanted: number)
 /** A pause stands whoever comes. Whether a limit would hold the tasks cannot be known until somebody does. */
 async function withNoSeat(survey: Survey, demand: Demand): Promise<Obstacle> {
   // The roster knows nothing of a workflow that was removed.
-  const listing = { index: keys.runningWorkflows, member: demand.capability };
-  const { scores } = await survey.reader.read({ scores: [listing] });
-  const absence = explainAbsence(survey.roster, demand, scores[0] !== undefined || undefined);
+  const listed = await survey.score({ index: keys.runningWorkflows, member: demand.capability });
+  const absence = explainAbsence(survey.roster, demand, listed !== undefined || undefined);
   const restraints = await restraintsOn(survey, demand.capability, demand.selector?.agent ?? "", "");
   const pause = restraints.find(({ meter }) => !meter);
   if (!pause) return { reason: "agent", ...absence };
