@@ -54,6 +54,7 @@ export {
   maxLabels,
   maxMessageBytes,
   maxNameBytes,
+  maxPanel,
   maxParents,
   maxSummaryBytes,
   maxTags,

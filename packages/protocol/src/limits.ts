@@ -13,6 +13,8 @@ export const frameBytes = 1024 * 1024;
 
 /** Any name, key, tag or label, in UTF-8. */
 export const maxNameBytes = 256;
+/** The agents that one gathering or vote asks. */
+export const maxPanel = 100;
 export const maxJsonDepth = 128;
 export const maxLabels = 32;
 export const maxTags = 32;

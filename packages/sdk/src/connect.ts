@@ -26,6 +26,7 @@ import { questions } from "./questions/calls.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
 import { listSchedules } from "./schedules/schedules.ts";
+import { together } from "./together/calls.ts";
 import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
@@ -84,6 +85,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ...boards(parts),
     ...projects(parts),
     ...questions(connection, read),
+    ...together({ connection, caller, steps, writer }),
     ...configuration(connection),
     ...diagnosis(connection, read),
     ...operations(connection, caller),

@@ -82,5 +82,14 @@ export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./qu
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
 export type { ScheduleInfo } from "./schedules/schedules.ts";
+export type {
+  Ballot,
+  DecideOptions,
+  Decision,
+  Gathered,
+  GatherOptions,
+  MissingReply,
+  Opinion,
+} from "./together/together.ts";
 export type { BudgetStatus } from "./values/budget.ts";
 export type { Usage } from "./values/usage.ts";

@@ -18,12 +18,13 @@ import type { Questions } from "./questions/questions.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
 import type { ScheduleInfo } from "./schedules/schedules.ts";
+import type { Together } from "./together/together.ts";
 
 /**
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
-export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects, Questions {
+export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects, Questions, Together {
   readonly namespace: string;
   readonly context: Context;
 
@@ -75,7 +76,7 @@ export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operati
   /** The workflows that start by the clock, the next that is due first. */
   schedules(): Promise<ScheduleInfo[]>;
 
-  /** Sends a notice to the topic's subscribers. It never makes a task. */
+  /** Sends a notice to the topic's subscribers. It makes no task, unless a workflow is set to start on it. */
   publish(topic: string, data?: unknown, options?: PublishOptions): Promise<Published>;
 
   /** Sends a notice to the `onBroadcast` of every instance. */

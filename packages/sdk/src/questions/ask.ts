@@ -52,17 +52,27 @@ const askRules: Rules<AskOptions> = {
 
 const valueMark = ',"value":';
 
-/** The question is a child of `task`. On a verbatim mesh the value is `JsonText`, and no Zod schema reshapes it. */
-export function ask(caller: Caller, task: CurrentTask, question: string, options: AskOptions = {}): Promise<Answer> {
+/** The question is a child of `task`, if there is one. On a verbatim mesh the value is `JsonText`, and no Zod schema reshapes it. */
+export function ask(
+  caller: Caller,
+  task: CurrentTask | undefined,
+  question: string,
+  options: AskOptions = {},
+): Promise<Answer> {
   const answer = askUntilFit(caller, question, options, task).catch((error) => {
-    if (isRefusal(error)) task.blameChild(error);
+    if (isRefusal(error)) task?.blameChild(error);
     throw error;
   });
   return quietly(answer);
 }
 
 /** The router checks all that JSON Schema can say. An answer that only a Zod refinement refuses is asked for again. */
-async function askUntilFit(caller: Caller, question: string, options: AskOptions, task: CurrentTask): Promise<Answer> {
+async function askUntilFit(
+  caller: Caller,
+  question: string,
+  options: AskOptions,
+  task: CurrentTask | undefined,
+): Promise<Answer> {
   text("the question", question);
   checkOptions("ask", options, askRules);
   const { schema, key, signal } = options;
