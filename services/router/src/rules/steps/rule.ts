@@ -4,14 +4,14 @@ import type { Rule } from "../rule.ts";
 const handlerCalls: Record<string, string> = {
   [builtIn.step]: "task.step",
   [builtIn.sleep]: "task.sleep",
-  [builtIn.ask]: "task.ask",
 };
 
 /** A step is a child that has succeeded by the time that it is stored, and a sleep is one that its clock ends. */
 export const steps: Rule = {
   admit(change, { parent, stepResult }) {
     const { capability } = change.record;
-    if (!isBuiltIn(capability)) return;
+    // A question can stand alone: a program that is no handler may have a person settle a tied vote.
+    if (!isBuiltIn(capability) || capability === builtIn.ask) return;
     if (!parent) {
       const message = `${quote(capability)} is built in, and exists only as the child of a running task`;
       throw new ReachError("INVALID_ARGUMENT", `${message}; use ${handlerCalls[capability]} inside a handler`);
