@@ -17,7 +17,8 @@ export interface Announcement {
   topic: string;
   /** Any text. Another on this topic with the same key is dropped, whatever its data, for `idempotencyMs`. */
   key: string;
-  data: object;
+  /** Or its JSON text, which is published digit for digit. */
+  data: object | string;
   /** The task that it tells of, if it is about one. */
   about?: TaskRecord | undefined;
 }
@@ -29,7 +30,7 @@ export async function announce(parts: Announcer, announcements: readonly Announc
   const { scope } = parts;
   const candidates = announcements.map(({ topic, key, data, about }): Candidate => {
     const origin = originOf(about, digestOf(topic, key));
-    const json = JSON.stringify(data);
+    const json = typeof data === "string" ? data : JSON.stringify(data);
     const notice = { id: randomUUID(), topic, json, publisher, atMs: scope.store.now(), traceId: origin.traceId };
     // With data that had to match, a notice that a dead replica only reserved could never be sent with newer figures.
     return { ...candidateOf(notice, key, origin), digest: "" };

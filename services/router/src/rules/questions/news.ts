@@ -8,8 +8,8 @@ import { type Closing, deadlineOf, type OpenQuestion, subjectOf } from "./questi
 export interface News {
   v: number;
   topic: string;
-  traceId: string;
-  at: number;
+  /** The id of its task, if a notice led to that. */
+  about?: string | undefined;
   json: string;
 }
 
@@ -41,7 +41,7 @@ export function tellOfClosing(change: Change, question: OpenQuestion, closing: C
 
 function tell(change: Change, event: string, question: OpenQuestion, facts: object, valueJson?: string): void {
   const { record, world } = change;
-  const { id, caller: agent, traceId, labels = {} } = record;
+  const { id, caller: agent, chain, labels = {} } = record;
   const text = cut(question.text, maxExcerptBytes);
   const data = JSON.stringify({
     id,
@@ -53,7 +53,8 @@ function tell(change: Change, event: string, question: OpenQuestion, facts: obje
     ...facts,
   });
   const json = valueJson === undefined ? data : `${data.slice(0, -1)},"value":${valueJson}}`;
-  const news: News = { v: newsFormat, topic: `reach.question.${event}`, traceId, at: world.now, json };
+  const about = chain?.some((link) => link.capability === undefined) ? id : undefined;
+  const news: News = { v: newsFormat, topic: `reach.question.${event}`, about, json };
   change.writes.push({ op: "append", index: keys.questionNews, member: JSON.stringify(news) });
   change.setTimer(newsTimer, world.now, "");
 }
