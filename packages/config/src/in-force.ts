@@ -1,9 +1,10 @@
 // What routers load. It imports none of the code that reads files.
 import type { LimitSpec } from "./kinds/limit.ts";
 import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
+import type { WorkflowSpec } from "./kinds/workflow.ts";
 import type { Breaker, Policies, Policy, PolicyOptions, SharedLimit } from "./policies.ts";
 import { decodeConfig } from "./stored.ts";
-import type { Workflow } from "./workflows.ts";
+import { workflowOf } from "./workflow-meaning.ts";
 
 /** The meaning of a stored configuration. */
 export function policiesOf(json: string): Policies {
@@ -12,7 +13,7 @@ export function policiesOf(json: string): Policies {
     documents.filter(({ kind }) => kind === wanted).map(({ spec }) => spec as Spec);
   const limits = new Map<string, SharedLimit>(specsOf<LimitSpec>("Limit").map((limit) => [limit.name, limit]));
   const policies = new Map(specsOf<PolicySpec>("Policy").map((spec) => [spec.capability, policyOf(spec, limits)]));
-  const workflows = new Map(specsOf<Workflow>("Workflow").map((workflow) => [workflow.name, workflow]));
+  const workflows = new Map(specsOf<WorkflowSpec>("Workflow").map((spec) => [spec.name, workflowOf(spec)]));
   return { of: (capability) => policies.get(capability), workflows };
 }
 
@@ -27,6 +28,8 @@ function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): P
     limits: (spec.limits ?? []).map((name) => limits.get(name) as SharedLimit),
     breaker: spec.breaker && breakerOf(spec.breaker),
     cacheMs: spec.cache,
+    approval: spec.approval && timed(spec.approval),
+    loops: spec.loops && { ...spec.loops, ask: spec.loops.ask && timed(spec.loops.ask) },
   };
 }
 
@@ -40,8 +43,13 @@ function optionsOf(spec: OptionsSpec): PolicyOptions {
     timeoutMs: spec.timeout,
     idleTimeoutMs: spec.idleTimeout,
     totalTimeoutMs: spec.totalTimeout,
+    budget: spec.budget,
   };
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+function timed<Spec extends { timeout?: number }>({ timeout, ...rest }: Spec) {
+  return { ...rest, timeoutMs: timeout };
 }
 
 function breakerOf({ failures, openFor, trials, fallback }: NonNullable<PolicySpec["breaker"]>): Breaker {

@@ -26,6 +26,10 @@ export function jsonSchema(): object {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "A file for reach apply",
     anyOf: [one, { type: "array", items: one }, { type: "null" }],
-    definitions: { document, ...Object.fromEntries(definitions) },
+    definitions: Object.assign(
+      { document },
+      Object.fromEntries(definitions),
+      ...[...kinds.values()].map((kind) => kind.definitions),
+    ),
   };
 }

@@ -9,6 +9,8 @@ import { isMap, type Scope } from "./values.ts";
 
 export const opening = "${{";
 
+export const isTemplated = (value: unknown): boolean => typeof value === "string" && value.includes(opening);
+
 export interface Embedded {
   expression: Expression;
   /** Of the expression's first character in the text. */

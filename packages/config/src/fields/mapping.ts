@@ -1,7 +1,7 @@
 import { quote } from "@agent-reach/protocol";
 import { folded, listed, nearest, type Report } from "../source/problems.ts";
-import type { Mapping } from "../source/tree.ts";
-import { type Field, refuse, type ValueOf } from "./field.ts";
+import type { Entry, Mapping, Value } from "../source/tree.ts";
+import { type Field, linesOf, refuse, type ValueOf } from "./field.ts";
 
 type Shape = Record<string, Field<unknown>>;
 
@@ -14,6 +14,12 @@ export interface MappingRules<S extends Shape, Required extends keyof S, Default
   defaults?: { [Key in Defaulted]: ValueOf<S[Key]> };
   /** How many of these fields must be there. */
   some?: { of: readonly (keyof S & string)[]; count: "exactly one" | "at least one" };
+  /** In each pair, the first means nothing without the second. */
+  together?: readonly (readonly [keyof S & string, keyof S & string])[];
+  /** Pairs that rule each other out. */
+  apart?: readonly (readonly [keyof S & string, keyof S & string])[];
+  /** Whether `{}` says something, as `approval: {}` does. */
+  mayBeEmpty?: boolean;
   /** Fields that people may expect here, each with why it is refused. */
   refused?: Readonly<Record<string, string>>;
 }
@@ -25,21 +31,29 @@ export interface MappingField<T> extends Field<T> {
 /** Named fields. What it reads has them in the order of `shape`, so that equal values are equal as JSON. */
 export function mapping<S extends Shape, Required extends keyof S = never, Defaulted extends keyof S = never>(
   shape: S,
-  { required = [], defaults, some, refused = {} }: MappingRules<S, Required, Defaulted> = {},
+  {
+    required = [],
+    defaults,
+    some,
+    refused = {},
+    mayBeEmpty,
+    together = [],
+    apart = [],
+  }: MappingRules<S, Required, Defaulted> = {},
 ): MappingField<Members<S, Required | Defaulted>> {
   const fields = Object.entries(shape);
   const names = Object.keys(shape);
   const defaultOf = (name: string): unknown => defaults?.[name as Defaulted];
   return {
-    read(value, what, report) {
+    read(value, what, report, uses) {
       if (value.type !== "mapping") {
         const advice = `give fields, indented below it or in { }: ${listed(names, "or")}`;
-        return refuse(value, what, defaults ? `${advice}; {} takes the defaults` : advice, report);
+        return refuse(value, what, defaults || mayBeEmpty ? `${advice}; {} takes the defaults` : advice, report);
       }
       const { given, allKnown } = sortOut(value, what, names, refused, report);
       const members = fields.flatMap(([name, field]) => {
         const entry = given.get(name);
-        const member = entry ? field.read(entry.value, name, report) : defaultOf(name);
+        const member = entry ? field.read(entry.value, name, report, uses) : defaultOf(name);
         return member === undefined ? [] : [[name, member] as const];
       });
       // A field that seems to be missing is most likely the one that was misspelt.
@@ -47,12 +61,21 @@ export function mapping<S extends Shape, Required extends keyof S = never, Defau
         for (const name of required as readonly string[]) {
           if (!given.has(name)) report(value.at, `${what} has no "${name}"; add it`);
         }
+        for (const [name, other] of together) {
+          const entry = given.get(name);
+          if (entry && !given.has(other))
+            report(entry.at, `"${name}" means nothing without "${other}"; add that, or remove this`);
+        }
+        for (const [name, other] of apart) {
+          const entry = given.get(other);
+          if (entry && given.has(name)) report(entry.at, `${what} has both "${name}" and "${other}"; keep one`);
+        }
         const present = some?.of.filter((name) => given.has(name)) ?? [];
         if (some && (present.length === 0 || (some.count === "exactly one" && present.length > 1))) {
           report(value.at, `${what} needs ${some.count} of ${listed(some.of, "and")}`);
         }
       }
-      if (members.length === 0) return undefined;
+      if (members.length === 0 && !mayBeEmpty) return undefined;
       return Object.fromEntries(members) as Members<S, Required | Defaulted>;
     },
 
@@ -60,8 +83,7 @@ export function mapping<S extends Shape, Required extends keyof S = never, Defau
       fields.flatMap(([name, field]) => {
         const member = (value as Record<string, unknown>)[name];
         if (member === undefined) return [];
-        const written = field.write(member);
-        return Array.isArray(written) ? [`${name}:`, ...written.map((line) => `  ${line}`)] : `${name}: ${written}`;
+        return linesOf(name, field.write(member));
       }),
 
     schema: {
@@ -83,6 +105,12 @@ export function mapping<S extends Shape, Required extends keyof S = never, Defau
       }),
     },
   };
+}
+
+/** The entry that a mapping takes for the field of that name. */
+export function entryOf(value: Value, name: string): Entry | undefined {
+  if (value.type !== "mapping") return undefined;
+  return value.entries.get(name) ?? [...value.entries].find(([key]) => folded(key) === folded(name))?.[1];
 }
 
 /** Gives the entries under their proper names, and reports those that have none. */

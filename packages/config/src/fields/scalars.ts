@@ -83,3 +83,54 @@ export function byPriority(number: Field<number>): Field<ByPriority> {
     schema: { oneOf: [number.schema, each.schema] },
   };
 }
+
+export const capability: Field<string> = {
+  ...name,
+  read(value, what, report) {
+    const given = name.read(value, what, report);
+    if (!given?.includes("*")) return given;
+    return refuse(value, what, "patterns are not supported, so name one capability in full", report);
+  },
+};
+
+export const flag: Field<boolean> = {
+  read(value, what, report) {
+    const text = value.type === "boolean" ? value.text : textOf(value);
+    if (/^(true|yes|on)$/i.test(text)) return true;
+    return /^(false|no|off)$/i.test(text) ? false : refuse(value, what, "give true or false", report);
+  },
+  write: String,
+  schema: { type: "boolean" },
+};
+
+export function decimal(least: number, most: number): Field<number> {
+  const write = (number: number): string => (number < 1e-6 ? number.toFixed(9).replace(/\.?0+$/, "") : `${number}`);
+  return {
+    read(value, what, report) {
+      const text = textOf(value);
+      const number = /^\+?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)
+        ? Number(text.replaceAll("_", ""))
+        : Number.NaN;
+      if (number >= least && number <= most) return number;
+      return refuse(value, what, `give a number from ${write(least)} to ${most}, with "." before a fraction`, report);
+    },
+    write: String,
+    schema: { type: "number", minimum: least, maximum: most },
+  };
+}
+
+/** Any scalar, as it is written. */
+export function text(maxBytes: number): Field<string> {
+  return {
+    read(value, what, report) {
+      if (!("text" in value) || value.type === "null") {
+        return refuse(value, what, 'give text, in quotes if it holds ": " or begins with a bracket', report);
+      }
+      const bytes = Buffer.byteLength(value.text);
+      if (bytes <= maxBytes) return value.text;
+      return report(value.at, `${what} is ${bytes} bytes, and the limit is ${maxBytes}; shorten it`);
+    },
+    write: (given) => JSON.stringify(given),
+    schema: { type: "string" },
+  };
+}

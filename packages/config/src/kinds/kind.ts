@@ -7,6 +7,8 @@ export interface Kind<Spec = unknown> {
   fields: MappingField<Spec>;
   /** The field that tells documents of this kind apart. */
   namedBy: string;
+  /** The parts of its JSON Schema that refer to themselves, by their names under `#/definitions`. */
+  definitions?: Record<string, unknown>;
   /** A document with mistakes is asked too, so `spec` may lack any field. */
   references?(spec: Partial<Spec>): Reference[];
 }

@@ -1,23 +1,17 @@
 import { deliveries, maxAttemptsLimit, priorities } from "@agent-reach/protocol";
-import { described, type Field, refuse, type ValueOf } from "../fields/field.ts";
+import { expression } from "../fields/expressions.ts";
+import { described, type ValueOf } from "../fields/field.ts";
 import { mapping } from "../fields/mapping.ts";
 import { payload } from "../fields/payload.ts";
-import { byPriority, choice, name, names, wholeNumber } from "../fields/scalars.ts";
+import { byPriority, capability, choice, decimal, names, wholeNumber } from "../fields/scalars.ts";
 import { duration, rate } from "../fields/time.ts";
+import { closed } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
+import { approvers, budgetFields } from "./shared-fields.ts";
 
 const count = wholeNumber(1, 1_000_000_000);
 /** Each one adds to the commit that starts an attempt. */
 const maxLimits = 16;
-
-const capability: Field<string> = {
-  ...name,
-  read(value, what, report) {
-    const given = name.read(value, what, report);
-    if (!given?.includes("*")) return given;
-    return refuse(value, what, "patterns are not supported, so name one capability in full", report);
-  },
-};
 
 const optionFields = {
   priority: described("Which tasks start first.", choice(priorities)),
@@ -30,6 +24,10 @@ const optionFields = {
   timeout: described("An attempt's running time.", duration(1)),
   idleTimeout: described("An attempt's time with no progress.", duration(1)),
   totalTimeout: described("The whole task's time, waits included.", duration(1)),
+  budget: described(
+    "What a task and all that it leads to may spend.",
+    mapping(budgetFields, { some: { of: ["tokens", "cost", "tasks"], count: "at least one" } }),
+  ),
 };
 
 const options = mapping(optionFields);
@@ -52,6 +50,32 @@ const breaker = mapping(
   { defaults: { failures: 5, openFor: 30_000, trials: 1 } },
 );
 
+const asking = {
+  approvers: described("Who may answer. By default anybody.", approvers),
+  timeout: described("How long the question stays open. By default for ever.", duration(1)),
+};
+
+const approval = mapping(
+  {
+    if: described(
+      "Which tasks are held. By default all.",
+      closed(["input", "caller", "labels", "breakerOpen"], expression),
+    ),
+    ...asking,
+    default: described("What the timeout counts as. Without it, the task fails.", choice(["approve", "reject"])),
+  },
+  { mayBeEmpty: true, together: [["default", "timeout"]] },
+);
+
+const loops = mapping(
+  {
+    similarity: described("Inputs at least this alike count as the same.", decimal(0.01, 1)),
+    ask: described("Asks a person whether the task may go on.", mapping(asking, { mayBeEmpty: true })),
+    arbiter: described("The capability whose output the task gets instead.", capability),
+  },
+  { some: { of: ["similarity", "ask", "arbiter"], count: "at least one" }, apart: [["ask", "arbiter"]] },
+);
+
 const fields = mapping(
   {
     capability: described("The capability that it governs.", capability),
@@ -63,6 +87,8 @@ const fields = mapping(
     limits: described("The names of the Limits that it draws on.", names(maxLimits)),
     breaker: described("Stops sending work to what keeps failing.", breaker),
     cache: described("How long a result answers calls with the same input.", duration(1)),
+    approval: described("Holds a task until a person lets it run.", approval),
+    loops: described("What counts as a loop, and what becomes of a task in one or past the hop limit.", loops),
   },
   {
     required: ["capability"],
@@ -92,6 +118,7 @@ export const policy: Kind<PolicySpec> = {
     if (spec.capability) found.push({ to: "capability", name: spec.capability, path: ["capability"] });
     if (standIn)
       found.push({ to: "capability", name: standIn, path: ["breaker", "fallback", "capability"], hands: true });
+    if (spec.loops?.arbiter) found.push({ to: "capability", name: spec.loops.arbiter, path: ["loops", "arbiter"] });
     for (const limit of spec.limits ?? []) found.push({ to: "document", kind: "Limit", name: limit, path: ["limits"] });
     return found;
   },

@@ -26,7 +26,13 @@ export interface List extends Placed {
 
 export interface Mapping extends Placed {
   type: "mapping";
-  entries: Map<string, { at: Position; value: Value }>;
+  entries: Map<string, Entry>;
+}
+
+export interface Entry {
+  /** Of its key. */
+  at: Position;
+  value: Value;
 }
 
 /** A payload of the greatest depth, within the fields that hold it. */

@@ -1,0 +1,96 @@
+import { compile, Miswritten } from "../expressions/compile.ts";
+import { cited } from "../expressions/evaluate.ts";
+import { isTemplated, opening, partsOf, soleExpression } from "../expressions/template.ts";
+import type { Report } from "../source/problems.ts";
+import type { Scalar, Value } from "../source/tree.ts";
+import type { Expression, Template } from "../workflows.ts";
+import { type Field, refuse } from "./field.ts";
+import { payload } from "./payload.ts";
+import type { Use } from "./uses.ts";
+
+/** Undefined if `read` finds a mistake in how the text is written. */
+function sound<T>(text: string, value: Scalar, report: Report, read: (text: string) => T): T | undefined {
+  try {
+    return read(text);
+  } catch (error) {
+    if (!(error instanceof Miswritten)) throw error;
+    return report(value.at, `the expression ${cited(text)} is wrong: ${error.message}`);
+  }
+}
+
+function checkExpression(expression: Expression, value: Scalar, report: Report, uses: Use[] | undefined): void {
+  for (const { path, offset } of sound(expression, value, report, compile)?.reads ?? []) {
+    uses?.push({ path, at: value.at, source: { expression, offset }, offered: [], stepsOffered: [] });
+  }
+}
+
+function checkStrings(value: Value, report: Report, uses: Use[] | undefined): void {
+  if (value.type === "list") {
+    for (const item of value.items) checkStrings(item, report, uses);
+  } else if (value.type === "mapping") {
+    for (const [key, entry] of value.entries) {
+      if (isTemplated(key)) report(entry.at, "a key cannot hold an expression; make the whole mapping in one");
+      checkStrings(entry.value, report, uses);
+    }
+  } else if (isTemplated(value.text)) {
+    for (const part of sound(value.text, value, report, partsOf) ?? []) {
+      if (typeof part !== "string") checkExpression(part.expression, value, report, uses);
+    }
+  }
+}
+
+/** Any JSON value, whose strings may hold expressions. */
+export const template: Field<Template> = {
+  ...payload,
+  read(value, what, report, uses) {
+    const json = payload.read(value, what, report);
+    if (json !== undefined) checkStrings(value, report, uses);
+    return json;
+  },
+};
+
+/** Where nothing but an expression can be meant, the `${{ }}` around it may be left out. */
+export const expression: Field<Expression> = {
+  read(value, what, report, uses) {
+    if (value.type !== "string" && value.type !== "boolean") {
+      return refuse(value, what, "give an expression, in quotes if it begins with a bracket", report);
+    }
+    let source = value.type === "boolean" ? value.text.toLowerCase() : value.text.trim();
+    if (source.startsWith(opening)) {
+      const parts = sound(source, value, report, partsOf);
+      if (!parts) return undefined;
+      const sole = soleExpression(parts);
+      if (!sole) return refuse(value, what, `put all of it inside one "${opening} }}"`, report);
+      source = sole.expression;
+    }
+    checkExpression(source, value, report, uses);
+    return source;
+  },
+  write: (source) => JSON.stringify(`${opening} ${source} }}`),
+  schema: { type: ["string", "boolean"] },
+};
+
+/** A list, or an expression that gives one. */
+export const items: Field<Template> = {
+  ...template,
+  read(value, what, report, uses) {
+    if (value.type === "list") return template.read(value, what, report, uses);
+    if (value.type !== "string") return refuse(value, what, "give a list, or an expression that gives one", report);
+    const source = expression.read(value, what, report, uses);
+    return source === undefined ? undefined : (expression.write(source) as string);
+  },
+  schema: { type: ["array", "string"] },
+};
+
+/** The field's own value, or a string with expressions, whose result can only be checked when there is one. */
+export function orExpression<T>(field: Field<T>): Field<T | string> {
+  return {
+    read(value, what, report, uses) {
+      if (value.type !== "string" || !isTemplated(value.text)) return field.read(value, what, report, uses);
+      checkStrings(value, report, uses);
+      return value.text;
+    },
+    write: (value) => (isTemplated(value) ? JSON.stringify(value) : field.write(value as T)),
+    schema: { anyOf: [field.schema, { type: "string", pattern: "\\$\\{\\{" }] },
+  };
+}

@@ -1,0 +1,99 @@
+// What expressions read travels outwards from field to field, until one of them provides it or none is left to.
+import { quote } from "@agent-reach/protocol";
+import { cited } from "../expressions/evaluate.ts";
+import { listed, nearest, type Position, type Report } from "../source/problems.ts";
+import type { Field } from "./field.ts";
+
+export interface Use {
+  /** A variable, and the fields below it as far as they are written out. */
+  path: readonly string[];
+  at: Position;
+  /** The expression, and where in it the variable is. A step that is named in `needs` has none. */
+  source?: { expression: string; offset: number };
+  /** The variables and the steps that it could have named, in the fields that it has passed. */
+  offered: (readonly string[])[];
+  stepsOffered: (readonly string[])[];
+}
+
+/** The variables whose fields are always the same. */
+const fixedFields = new Map([
+  ["run", ["id", "caller", "labels"]],
+  ["schedule", ["at"]],
+]);
+
+const elsewhere = new Map([
+  ...["item", "index"].map((name) => [name, 'in a step with "forEach", and not in its "if" or "forEach"'] as const),
+  ...["round", "previous"].map((name) => [name, 'inside a "repeat"'] as const),
+  ["error", 'in a "fallback"'],
+  ["output", 'in "compensate" and "checks"'],
+  ["notice", 'under "notice"'],
+  ["schedule", 'under "schedule"'],
+]);
+
+export function complain({ at, source }: Use, problem: string, report: Report): undefined {
+  return report(at, source ? `in ${cited(source.expression)}, ${problem}` : problem);
+}
+
+/** Reports the part of the path at `index`, unless it is one of `fields`. */
+export function checkField(use: Use, index: number, fields: readonly string[], report: Report): void {
+  const field = use.path[index];
+  if (field === undefined || fields.includes(field)) return;
+  const near = nearest(field, fields);
+  const advice = near ? `did you mean ${quote(near)}?` : `it has ${listed(fields.slice(0, 20), "and")}`;
+  complain(use, `${use.path.slice(0, index).join(".")} has no ${quote(field)}; ${advice}`, report);
+}
+
+/** The uses that are left once `variables` are provided. */
+export function unbound(uses: readonly Use[], variables: readonly string[], report: Report): Use[] {
+  return uses.filter((use) => {
+    const variable = use.path[0] as string;
+    if (!variables.includes(variable)) return use.offered.push(variables);
+    const fields = fixedFields.get(variable);
+    if (fields) checkField(use, 1, fields, report);
+    return false;
+  });
+}
+
+export function reportUnbound(uses: readonly Use[], report: Report): void {
+  let last: Use | undefined;
+  for (const use of uses) {
+    const variable = use.path[0] as string;
+    // The rest of a name with a hyphen, whose start has been reported.
+    const { expression = "", offset = 0 } = use.source ?? {};
+    if (last?.at === use.at && /\w-$/.test(expression.slice(0, offset))) continue;
+    last = use;
+    complain(use, `there is no variable ${quote(variable)}; ${adviceOn(use, variable)}`, report);
+  }
+}
+
+function adviceOn({ offered, source }: Use, variable: string): string {
+  const place = elsewhere.get(variable);
+  if (place) return `it is known only ${place}`;
+  const hyphenated = /\.(\w+(?:-\w+)*-)$/.exec(source?.expression.slice(0, source.offset).slice(-256) ?? "")?.[1];
+  if (hyphenated) return `a name with "-" goes in brackets, as in ["${hyphenated}${variable}"]`;
+  const known = [...new Set(offered.flat())];
+  const near = nearest(variable, known);
+  return near ? `did you mean ${quote(near)}?` : `here there are ${listed(known, "and")}, and text goes in quotes`;
+}
+
+/** A field within which there are further variables. */
+export function providing<F extends Field<unknown>>(variables: readonly string[], field: F): F {
+  const read: Field<unknown>["read"] = (value, what, report, uses) => {
+    const own: Use[] = [];
+    const found = field.read(value, what, report, own);
+    for (const use of unbound(own, variables, report)) uses?.push(use);
+    return found;
+  };
+  return { ...field, read };
+}
+
+/** A field within which there are these variables and no others. */
+export function closed<F extends Field<unknown>>(variables: readonly string[], field: F): F {
+  const read: Field<unknown>["read"] = (value, what, report) => {
+    const own: Use[] = [];
+    const found = field.read(value, what, report, own);
+    reportUnbound(unbound(own, variables, report), report);
+    return found;
+  };
+  return { ...field, read };
+}

@@ -1,0 +1,114 @@
+import { isBuiltIn, reservedPrefix } from "@agent-reach/protocol";
+import { list } from "../fields/collections.ts";
+import { expression, template } from "../fields/expressions.ts";
+import { described, type Field, refuse, type ValueOf } from "../fields/field.ts";
+import { jsonSchemaText } from "../fields/json-schema.ts";
+import { mapping } from "../fields/mapping.ts";
+import { capability, text } from "../fields/scalars.ts";
+import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
+import type { Kind, Reference } from "./kind.ts";
+import type { StepSpec } from "./workflow/step.ts";
+import { idsIn, outside, reportUnknownStep, step, steps } from "./workflow/steps.ts";
+import { notice, schedule } from "./workflow/triggers.ts";
+
+const maxChecks = 100;
+const maxDescriptionBytes = 4096;
+
+const workflowName: Field<string> = {
+  ...capability,
+  read(value, what, report) {
+    const given = capability.read(value, what, report);
+    if (!given?.startsWith(reservedPrefix)) return given;
+    return refuse(value, what, `names under "${reservedPrefix}" are the mesh's own, so begin it with another`, report);
+  },
+};
+
+const checkFields = mapping(
+  {
+    that: described("What must hold, over `output`, `steps` and `input`.", expression),
+    message: described("What the run fails with if it does not.", template),
+  },
+  { required: ["that"], refused: { if: 'is not a field of a check; did you mean "that"?' } },
+);
+
+/** One with no message may be its expression alone. */
+const check: Field<ValueOf<typeof checkFields>> = {
+  ...checkFields,
+  read(value, what, report, uses) {
+    if (value.type === "mapping") return checkFields.read(value, what, report, uses);
+    const that = expression.read(value, what, report, uses);
+    return that === undefined ? undefined : { that };
+  },
+  schema: { anyOf: [checkFields.schema, expression.schema] },
+};
+
+const fields = mapping(
+  {
+    name: described("The capability that it becomes.", workflowName),
+    description: described("What it does, for those who look for a capability.", text(maxDescriptionBytes)),
+    input: described("The JSON Schema of its input.", jsonSchemaText),
+    schedule: described("Starts a run at set times.", schedule),
+    notice: described("Starts a run for each notice on a topic.", notice),
+    steps: described("By name. Their order follows from their expressions and `needs`.", steps),
+    checks: described("Each must hold before the output is given.", providing(["output"], list(check, maxChecks))),
+    output: described("The run's output. By default null.", template),
+  },
+  {
+    required: ["name", "steps"],
+    refused: {
+      capability: 'is not a field of a Workflow, which becomes the capability of its "name"',
+      cron: 'belongs under "schedule"; indent it there',
+      timeZone: 'belongs under "schedule"; indent it there',
+      topic: 'belongs under "notice"; indent it there',
+      ...Object.fromEntries(
+        ["on", "trigger", "triggers"].map((field) => [field, 'is not a field; give "schedule" or "notice"']),
+      ),
+      ...Object.fromEntries(
+        ["timeout", "totalTimeout", "budget", "concurrency", "approval"].map((field) => [
+          field,
+          'is not a field of a Workflow; put it in a Policy whose "capability" is the workflow\'s name',
+        ]),
+      ),
+    },
+  },
+);
+
+export type WorkflowSpec = ValueOf<typeof fields>;
+
+export const workflow: Kind<WorkflowSpec> = {
+  kind: "Workflow",
+  description: "Steps that the orchestrator runs, as one capability.",
+  fields: {
+    ...fields,
+    read(value, what, report) {
+      const uses: Use[] = [];
+      const spec = fields.read(value, what, report, uses);
+      const left = outside(uses, idsIn(value), report);
+      for (const use of left) if (use.path[0] === "steps" && use.path.length > 1) reportUnknownStep(use, report);
+      reportUnbound(unbound(left, ["input", "steps", "run"], report), report);
+      return spec;
+    },
+  },
+  namedBy: "name",
+  definitions: { step: step.schema },
+  references: (spec) => callsIn(spec.steps ?? [], ["steps"]),
+};
+
+function callsIn(all: readonly StepSpec[], above: readonly string[]): Reference[] {
+  return all.flatMap(({ id, call, gather, decide, arbiter, fallback, compensate, repeat }) => {
+    const named: [string | undefined, ...string[]][] = [
+      [call, "call"],
+      [gather, "gather"],
+      [decide, "decide"],
+      [arbiter?.capability, "arbiter", "capability"],
+      [fallback?.call, "fallback", "call"],
+      [compensate?.call, "compensate", "call"],
+    ];
+    return [
+      ...named.flatMap(([name, ...path]): Reference[] =>
+        name === undefined || isBuiltIn(name) ? [] : [{ to: "capability", name, path: [...above, id, ...path] }],
+      ),
+      ...callsIn(repeat?.steps ?? [], [...above, id, "repeat", "steps"]),
+    ];
+  });
+}
