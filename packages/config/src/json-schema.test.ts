@@ -19,7 +19,7 @@ test("the schema takes every field, in one document or a list of them", () => {
 
 test.each([
   "kind: Policy",
-  "kind: Workflow",
+  "kind: Workflow\nname: w",
   "kind: Limit\nname: l",
   policy("callers: [a]"),
   policy("timeout: 5000"),

@@ -1,5 +1,5 @@
 // From a workflow's fields, as they are stored, to what the orchestrator runs.
-import { opening, partsOf, soleExpression } from "./expressions/template.ts";
+import { opening, partsOf } from "./expressions/template.ts";
 import type { OptionsSpec } from "./kinds/workflow/options.ts";
 import type { StepSpec } from "./kinds/workflow/step.ts";
 import type { WorkflowSpec } from "./kinds/workflow.ts";
@@ -72,9 +72,8 @@ function optionsOf(spec: OptionsSpec): Template | undefined {
 /** A computed duration has a unit, as a written one does: it is a text such as "5s", or CEL's own duration. */
 function millisecondsOf(duration: number | string | undefined): number | string | undefined {
   if (typeof duration !== "string") return duration;
-  const parts = partsOf(duration.trim());
-  const text =
-    soleExpression(parts)?.expression ??
-    parts.map((part) => (typeof part === "string" ? JSON.stringify(part) : `string(${part.expression})`)).join(" + ");
+  const text = partsOf(duration.trim())
+    .map((part) => (typeof part === "string" ? JSON.stringify(part) : `string(${part.expression})`))
+    .join(" + ");
   return `${opening} duration(${text}).getMilliseconds() }}`;
 }

@@ -62,7 +62,10 @@ const approval = mapping(
       closed(["input", "caller", "labels", "breakerOpen"], expression),
     ),
     ...asking,
-    default: described("What the timeout counts as. Without it, the task fails.", choice(["approve", "reject"])),
+    default: described(
+      "What the timeout counts as. Without it, the task fails.",
+      choice(["approve", "reject"] as const),
+    ),
   },
   { mayBeEmpty: true, together: [["default", "timeout"]] },
 );

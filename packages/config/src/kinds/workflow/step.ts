@@ -59,8 +59,8 @@ const arbiter = mapping(
 );
 
 const options = Object.keys(optionFields);
-/** These would give every agent's task the same place, or single one agent out. */
-const notInPolls = ["agent", "instance", "idempotencyKey", "orderingKey", "onComplete"];
+/** As in the SDK: a poll sets these itself, or they would make no sense for each of its tasks. */
+const notInPolls = ["agent", "instance", "idempotencyKey", "orderingKey", "totalTimeout", "onComplete"];
 const polling = ["input", "count", "quorum", "deadline", ...options.filter((option) => !notInPolls.includes(option))];
 
 /** Each action, and the fields that belong to it. */
