@@ -1,18 +1,49 @@
-import type { Submitter } from "../callers/submitter.ts";
+import type { Policies } from "@agent-reach/config/policies";
+import type { NoticeTrigger } from "@agent-reach/config/workflows";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
-import type { Lookup } from "../history/lookup.ts";
 import type { Candidate } from "./appender.ts";
+import { compilePattern, type TopicTest } from "./topics.ts";
+import { type RunParts, startRun } from "./triggered-run.ts";
 
-export interface TriggerParts {
+export interface TriggerParts extends RunParts {
   roster: RosterFollower;
-  lookup: Lookup;
-  submitter: Submitter;
 }
 
 /** Stores the runs that some notices start, or gives no promise if they start none. It is safe to repeat. */
 export type Triggers = (candidates: readonly Candidate[]) => Promise<unknown> | undefined;
 
-/** The configuration in force lists no workflows. */
-export async function triggersOf(_parts: TriggerParts): Promise<Triggers> {
-  return () => undefined;
+interface Listener {
+  workflow: string;
+  trigger: NoticeTrigger;
+  matches: TopicTest;
+}
+
+const compiled = new WeakMap<Policies, readonly Listener[]>();
+
+/** Those of the configuration in force. It throws while that is unknown, since a run would otherwise be lost. */
+export async function triggersOf(parts: TriggerParts): Promise<Triggers> {
+  const listeners = listenersOf((await parts.roster.view()).policies);
+  return (candidates) => {
+    const runs = listeners.flatMap(({ workflow, trigger, matches }) =>
+      candidates
+        .filter((candidate) => matches(candidate.notice.topic) && !tellsOfStoppedRun(candidate))
+        .map((candidate) => startRun(parts, workflow, trigger, candidate)),
+    );
+    return runs.length > 0 ? Promise.all(runs) : undefined;
+  };
+}
+
+function listenersOf(policies: Policies): readonly Listener[] {
+  const listeners =
+    compiled.get(policies) ??
+    [...policies.workflows].flatMap(([workflow, { notice: trigger }]) =>
+      trigger ? [{ workflow, trigger, matches: compilePattern(trigger.topic) }] : [],
+    );
+  compiled.set(policies, listeners);
+  return listeners;
+}
+
+/** The mesh also announces what becomes of a run that a guard has stopped. A run for that would go on with the loop. */
+function tellsOfStoppedRun({ origin }: Candidate): boolean {
+  return origin?.chain.at(-1)?.caught === "stopped";
 }

@@ -1,0 +1,87 @@
+import { fromJson, holds, render, toJson } from "@agent-reach/config/expressions";
+import type { NoticeTrigger } from "@agent-reach/config/workflows";
+import {
+  type FailureData,
+  hasReason,
+  type Limits,
+  parsePayload,
+  quote,
+  ReachError,
+  toFailure,
+  toPayload,
+} from "@agent-reach/protocol";
+import { TaskSpecSchema } from "@agent-reach/protocol/task";
+import { create } from "@bufbuild/protobuf";
+import type { Submitter } from "../callers/submitter.ts";
+import type { Lookup } from "../history/lookup.ts";
+import type { Scope } from "../scope.ts";
+import { digestOf } from "../task/digest.ts";
+import type { Candidate } from "./appender.ts";
+import { handedDown } from "./heritage.ts";
+import type { NoticeData } from "./notice-log.ts";
+
+export interface RunParts {
+  scope: Pick<Scope, "namespace" | "limits">;
+  lookup: Lookup;
+  submitter: Submitter;
+}
+
+const caller = "reach.notice";
+
+/**
+ * Stores a workflow's run for a notice on its topic, once, unless its `if` says no. What is wrong with a run is no
+ * fault of the publisher's, so it becomes a failed task. Only a lack of the mesh's own is thrown.
+ */
+export async function startRun(
+  { scope, lookup, submitter }: RunParts,
+  workflow: string,
+  trigger: NoticeTrigger,
+  { notice, origin, version }: Candidate,
+): Promise<void> {
+  const id = digestOf(caller, scope.namespace, workflow, notice.id);
+  // An earlier try may have stored the run so long ago that only history knows its id.
+  if (version > 1 && (await exists(lookup, id))) return;
+  const heritage = origin
+    ? handedDown(origin, notice)
+    : { traceId: digestOf(notice.id), chain: [], requester: notice.publisher };
+  let json = notice.json;
+  const submit = async (failure?: FailureData): Promise<void> => {
+    try {
+      if (!failure) {
+        const input = inputOf(trigger, notice, scope.limits);
+        if (input === undefined) return;
+        json = input;
+      }
+      const spec = create(TaskSpecSchema, { id, capability: workflow, input: toPayload(json) });
+      await submitter.submit(spec, caller, { heritage, failure });
+    } catch (error) {
+      // The run is there, from a try that had another input for it.
+      if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return;
+      if (failure || !(error instanceof ReachError) || error.reason === "UNAVAILABLE") throw error;
+      const message = `the notice ${notice.id} on ${quote(notice.topic)} could not start it: ${error.message}`;
+      await submit({ ...toFailure(error), message });
+    }
+  };
+  await submit();
+}
+
+/** Undefined if the notice is to start no run. */
+function inputOf(trigger: NoticeTrigger, notice: NoticeData, { maxInlinePayloadBytes }: Limits): string | undefined {
+  if (trigger.if === undefined && trigger.input === undefined) return notice.json;
+  const { id, topic, json, publisher, atMs, taskId = null, traceId = null } = notice;
+  const publishedAt = new Date(atMs).toISOString();
+  const scope = { notice: { id, topic, data: fromJson(json), publisher, publishedAt, taskId, traceId } };
+  if (trigger.if !== undefined && !holds(trigger.if, scope)) return undefined;
+  if (trigger.input === undefined) return json;
+  const { text } = toJson(render(trigger.input, scope), "the input", maxInlinePayloadBytes);
+  // That counted characters, and the limit is in bytes.
+  parsePayload("the input", text, maxInlinePayloadBytes, "INVALID_INPUT");
+  return text;
+}
+
+function exists(lookup: Lookup, id: string): Promise<boolean> {
+  return lookup.find(id).then(
+    () => true,
+    (error) => (hasReason(error, "NOT_FOUND") ? false : Promise.reject(error)),
+  );
+}
