@@ -1,8 +1,9 @@
 import type { Policies } from "@agent-reach/config/policies";
 import type { NoticeTrigger } from "@agent-reach/config/workflows";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
+import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import type { Candidate } from "./appender.ts";
-import { compilePattern, type TopicTest } from "./topics.ts";
+import { compilePattern, isMeshTopic, type TopicTest } from "./topics.ts";
 import { type RunParts, startRun } from "./triggered-run.ts";
 
 export interface TriggerParts extends RunParts {
@@ -26,7 +27,9 @@ export async function triggersOf(parts: TriggerParts): Promise<Triggers> {
   return (candidates) => {
     const runs = listeners.flatMap(({ workflow, trigger, matches }) =>
       candidates
-        .filter((candidate) => matches(candidate.notice.topic) && !tellsOfStoppedRun(candidate))
+        .filter(
+          (candidate) => matches(candidate.notice.topic) && !tellsOfStoppedRun(candidate, parts.scope.limits.maxHops),
+        )
         .map((candidate) => startRun(parts, workflow, trigger, candidate)),
     );
     return runs.length > 0 ? Promise.all(runs) : undefined;
@@ -43,7 +46,12 @@ function listenersOf(policies: Policies): readonly Listener[] {
   return listeners;
 }
 
-/** The mesh also announces what becomes of a run that a guard has stopped. A run for that would go on with the loop. */
-function tellsOfStoppedRun({ origin }: Candidate): boolean {
-  return origin?.chain.at(-1)?.caught === "stopped";
+/**
+ * The mesh also announces what becomes of a run that a guard has stopped, and a run for that would go on with the loop.
+ * One whose expression failed never met the guards, and is known by its depth.
+ */
+function tellsOfStoppedRun({ notice, origin }: Candidate, maxHops: number): boolean {
+  const run = origin?.chain.at(-1);
+  if (!origin || !run || !isMeshTopic(notice.topic)) return false;
+  return run.caught === "stopped" || pastHopLimit(origin.chain.slice(0, -1), run, maxHops) !== undefined;
 }

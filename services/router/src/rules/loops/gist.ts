@@ -2,6 +2,7 @@
 // a timestamp or a place in the work, it is kept: the hop limit stops a loop that is missed, and nothing saves honest
 // work that is taken for one.
 import { inlineJsonOf, isPacked, referenceOf, unpackPayload } from "@agent-reach/protocol";
+import type { TaskRecord } from "../../task/record.ts";
 
 export interface Gist {
   whole: string;
@@ -17,7 +18,7 @@ const placeWords = new Set(
   `from to since until till after before start begin end min max gt gte lt lte between range window period interval
   first last next oldest latest cursor page offset index depth level token checkpoint watermark id ids`.split(/\s+/),
 );
-const timeWords = new Set("at t ts time timestamp date datetime epoch now when created updated sent".split(" "));
+const timeWords = new Set("at t ts time stamp timestamp date datetime epoch now when created updated sent".split(" "));
 
 const date = String.raw`(?:\d{4}-\d\d-\d\d|\d{4}年\d\d?月\d\d?日)`;
 const clock = String.raw`\d\d?:[0-5]\d(?::[0-5]\d(?:[.,]\d{1,9})?)?(?: ?[ap]m)?(?:z|[+-]\d\d:?\d\d)?`;
@@ -30,23 +31,29 @@ const dateAlone = new RegExp(`^${date}$`);
 const epochAlone = /^\d{10}(?:\d{3}){0,3}(?:\.\d+)?$/;
 const boundBefore = /(?:\b(?:from|to|since|until|till|after|before|between|through|start|end)|[从自到至<>~])[ :="']*$/;
 const boundLength = 16;
-/** A number in a text is a timestamp only if it tells about the time at which its task was made. */
+/** Unless its key says so, a number is a timestamp only if it tells about the time at which its task was made. */
 const recentMs = 10 * 60_000;
 const timestamp = "\u{1F552}";
+/** Normalising sorts each run of combining marks in quadratic time, so long runs are broken with a grapheme joiner. */
+const manyMarks = /[\p{M}\p{Grapheme_Extend}]{32}/gu;
+/** Most values of a large input are such, and have nothing to set aside. */
+const alreadyPlain = /^[a-z\d.-]{0,9}$/;
+const blank = /^\s*(?:null|""|\{\s*\}|\[\s*\])\s*$/;
 const stringsAndNumbers = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-/** `input` is as the store keeps it, and `at` is when its task was made. */
-export function gistOf(input: string, at: number): Gist {
+/** `input` is as the store keeps it. Blobs are never opened: their ids are digests of their bytes. */
+export function gistOf(input: string, task: Pick<TaskRecord, "createdAt" | "contextId">): Gist {
   const payload = unpackPayload(input);
-  const blobs = isPacked(input) ? referenceOf(payload) : "";
-  const whole = [blobs];
-  const places = [blobs];
+  // A task with no input of its own is told what to do by its context entry.
+  const elsewhere = isPacked(input) ? referenceOf(payload) : blank.test(input) ? (task.contextId ?? "") : "";
+  const whole = [elsewhere];
+  const places = [elsewhere];
   const wording: string[] = [];
   const roles = new Map<string, Role>();
 
   function walk(value: unknown, role: Role): void {
     if (typeof value !== "object" || value === null) {
-      const text = plain(String(value), role, at);
+      const text = plain(String(value), role, task.createdAt);
       whole.push(JSON.stringify(text));
       (role === "place" ? places : wording).push(text);
       return;
@@ -89,7 +96,8 @@ function roleOf(key: string): Role {
 }
 
 function plain(value: string, role: Role, at: number): string {
-  const text = value.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim();
+  if (alreadyPlain.test(value)) return value;
+  const text = value.replace(manyMarks, "$&\u034f").normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim();
   // The space in "1 23" is all that tells it from "12 3".
   return (role === "place" ? text : withoutTimestamps(text, role, at)).replace(/(?<!\d) | (?!\d)/g, "");
 }
@@ -97,9 +105,14 @@ function plain(value: string, role: Role, at: number): string {
 function withoutTimestamps(text: string, role: Role, at: number): string {
   // A date alone that changes within one chain is the day to work on.
   if (dateAlone.test(text)) return text;
-  if (epochAlone.test(text)) return role === "time" ? timestamp : text;
+  if (epochAlone.test(text)) return role === "time" || isRecent(text, at) ? timestamp : text;
   return text.replace(moments, (moment: string, epoch: string | undefined, offset: number) => {
-    if (epoch && Math.abs(Number(epoch.padEnd(13, "0")) - at) > recentMs) return moment;
+    if (epoch && !isRecent(epoch, at)) return moment;
     return boundBefore.test(text.slice(Math.max(0, offset - boundLength), offset)) ? moment : timestamp;
   });
+}
+
+/** In whatever unit it is, an epoch's first ten digits are its seconds. */
+function isRecent(epoch: string, at: number): boolean {
+  return Math.abs(Number(epoch.slice(0, 10)) * 1000 - at) <= recentMs;
 }

@@ -17,20 +17,22 @@ export function areSame(a: Gist, b: Gist, similarity: number | undefined): boole
 export function likeness(a: string, b: string): number {
   const width = Math.max(2, Math.floor(Math.log2(Math.max(a.length, b.length)) / 2));
   if (a.length < width || b.length < width) return 0;
-  const unmatched = new Map<number, number>();
-  for (let at = 0; at + width <= a.length; at++) {
-    const run = hashOf(a, at, width);
-    unmatched.set(run, (unmatched.get(run) ?? 0) + 1);
-  }
+  const [ours, theirs] = [runsOf(a, width), runsOf(b, width)];
   let shared = 0;
-  for (let at = 0; at + width <= b.length; at++) {
-    const run = hashOf(b, at, width);
-    const left = unmatched.get(run);
-    if (!left) continue;
-    unmatched.set(run, left - 1);
-    shared++;
+  for (let i = 0, j = 0; i < ours.length && j < theirs.length; ) {
+    const order = (ours[i] as number) - (theirs[j] as number);
+    if (order === 0) shared++;
+    if (order <= 0) i++;
+    if (order >= 0) j++;
   }
-  return (2 * shared) / (a.length + b.length - 2 * (width - 1));
+  return (2 * shared) / (ours.length + theirs.length);
+}
+
+/** The hash of each run, in order of value. */
+function runsOf(text: string, width: number): Int32Array {
+  const runs = new Int32Array(text.length - width + 1);
+  for (let at = 0; at < runs.length; at++) runs[at] = hashOf(text, at, width);
+  return runs.sort();
 }
 
 /** FNV-1a. */

@@ -14,7 +14,9 @@ export interface Runaway extends Pick<LoopPolicy, "ask" | "arbiter"> {
 
 const format = 1;
 
-export function isRunawayError(error: FailureData | undefined): error is FailureData & { reason: "LOOP_DETECTED" | "HOP_LIMIT" } {
+export function isRunawayError(
+  error: FailureData | undefined,
+): error is FailureData & { reason: "LOOP_DETECTED" | "HOP_LIMIT" } {
   return error?.reason === "LOOP_DETECTED" || error?.reason === "HOP_LIMIT";
 }
 
