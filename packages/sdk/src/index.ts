@@ -91,5 +91,6 @@ export type {
   MissingReply,
   Opinion,
 } from "./together/together.ts";
+export type { Trace, TraceKind, TraceNode, TraceOptions, TraceState } from "./tracing/trace.ts";
 export type { BudgetStatus } from "./values/budget.ts";
 export type { Usage } from "./values/usage.ts";

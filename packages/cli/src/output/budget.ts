@@ -1,5 +1,5 @@
 import { budgetMeasures } from "@agent-reach/protocol";
-import type { BudgetStatus } from "@agent-reach/sdk";
+import type { BudgetStatus, Usage } from "@agent-reach/sdk";
 
 /** Sums of prices end in the noise of binary fractions, and a small one must not turn into an exponent. */
 export function formatCost(cost: number): string {
@@ -9,6 +9,10 @@ export function formatCost(cost: number): string {
     roundingPriority: "lessPrecision",
     useGrouping: false,
   });
+}
+
+export function describeUsage({ inputTokens, outputTokens, cost }: Usage): string {
+  return `${inputTokens} tokens in, ${outputTokens} out, cost ${formatCost(cost)}`;
 }
 
 /** Such as `120 of 500 tokens, cost 0.4 of 2`. */

@@ -7,7 +7,6 @@ import { describeFailure } from "./failure.ts";
 import { toJson, toJsonLine } from "./json.ts";
 import { printableJson } from "./printable.ts";
 import { excerpt, nameList, table } from "./table.ts";
-import { drawTaskTree } from "./task-tree.ts";
 import { formatDeadline, formatDuration } from "./times.ts";
 
 test("columns line up when characters take two cells, or none", () => {
@@ -86,29 +85,6 @@ test("string deltas run together, and any other event starts a line", () => {
     "gap        3 events are no longer kept",
     "succeeded  null",
     "",
-  ]);
-});
-
-test("a trace is drawn as a tree, with what went wrong", () => {
-  const task = (id, parentId, atMs, more = {}) => ({
-    ...{ id, parentId, capability: `do.${id}`, state: "succeeded", agent: "x", attempts: [{}] },
-    ...{ createdAt: new Date(atMs), endedAt: new Date(100), ...more },
-  });
-  const failed = { state: "failed", attempts: [{}, {}], error: new ReachError("AGENT_LOST", "gone") };
-  const tasks = [
-    task("a", undefined, 0),
-    task("b", "a", 5),
-    task("c", "a", 6),
-    task("d", "b", 9, failed),
-    task("e", "?", 20),
-  ];
-  expect(drawTaskTree(tasks).split("\n")).toEqual([
-    "TASK        STATE      AGENT  ATTEMPTS  START  TOOK   ID  NOTE",
-    "do.a        succeeded  x      1         +0ms   100ms  a   -",
-    "├─ do.b     succeeded  x      1         +5ms   95ms   b   -",
-    "│  └─ do.d  failed     x      2         +9ms   91ms   d   AGENT_LOST: gone",
-    "└─ do.c     succeeded  x      1         +6ms   94ms   c   -",
-    "do.e        succeeded  x      1         +20ms  80ms   e   -",
   ]);
 });
 

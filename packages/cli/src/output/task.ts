@@ -1,5 +1,5 @@
-import type { BudgetStatus, TaskInfo, Usage } from "@agent-reach/sdk";
-import { describeBudget, formatCost } from "./budget.ts";
+import type { BudgetStatus, TaskInfo } from "@agent-reach/sdk";
+import { describeBudget, describeUsage } from "./budget.ts";
 import { describeFailure } from "./failure.ts";
 import { toShownJson } from "./json.ts";
 import { excerpt, facts, table } from "./table.ts";
@@ -8,11 +8,6 @@ import { formatMoment, formatSpan } from "./times.ts";
 function pairs(values: object): string {
   const given = Object.entries(values).filter(([, value]) => value !== undefined);
   return given.map(([key, value]) => `${key}=${value}`).join(" ");
-}
-
-function describeUsage(usage: Usage | undefined): string | undefined {
-  if (!usage) return undefined;
-  return `${usage.inputTokens} tokens in, ${usage.outputTokens} out, cost ${formatCost(usage.cost)}`;
 }
 
 function describeBudgets({ id, budgets = [] }: TaskInfo): string {
@@ -47,7 +42,7 @@ export function describeTask(task: TaskInfo): string {
     caller: task.caller,
     created: formatMoment(task.createdAt),
     took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
-    usage: describeUsage(task.usage),
+    usage: task.usage && describeUsage(task.usage),
     budget: describeBudgets(task),
     trace: task.traceId,
     parent: task.parentId,

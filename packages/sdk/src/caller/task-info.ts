@@ -96,7 +96,7 @@ export interface TaskInfo<Output = unknown> {
   approval?: { by: string; at: Date } | undefined;
   /** Of all its attempts; absent if none reported any. */
   usage?: Usage | undefined;
-  /** Every budget that it spends from, the outermost first. Absent if there is none, and in lists. */
+  /** Every budget that it spends from, the outermost first. Lists have none, but a trace's has those not inherited. */
   budgets?: BudgetStatus[] | undefined;
   /** The task whose notice or `onComplete` started this one. */
   startedBy?: string | undefined;

@@ -1,5 +1,7 @@
 import type { Finding } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
+import { readTrace } from "../tracing/read.ts";
+import type { Trace, TraceOptions } from "../tracing/trace.ts";
 import type { ReadJson } from "../values/json.ts";
 import { examineRouters } from "./doctor.ts";
 import { type Explanation, explainTask } from "./explanation.ts";
@@ -8,6 +10,9 @@ export interface Diagnosis {
   /** What a task waits for, followed down to the task that blocks; or how it ended. Either way, what to do about it. */
   why(id: string): Promise<Explanation>;
 
+  /** All that one request set off, as a tree with its usage. `id` is that of any task in it, or the trace's. */
+  trace(id: string, options?: TraceOptions): Promise<Trace>;
+
   /** Examines each of this connection's routers, and all that it relies on. A part that is down is a finding. */
   doctor(): Promise<Finding[]>;
 }
@@ -15,6 +20,7 @@ export interface Diagnosis {
 export function diagnosis(connection: Connection, read: ReadJson): Diagnosis {
   return {
     why: (id) => explainTask(connection, read, id),
+    trace: (id, options) => readTrace(connection, id, options),
     doctor: () => examineRouters(connection.addresses, connection.self),
   };
 }

@@ -15,7 +15,7 @@ import { v7 as uuid } from "uuid";
 import { waitsOf } from "../diagnosis/waiting-for.ts";
 import { listTasks } from "../history/listing.ts";
 import { Watch } from "../progress/watch.ts";
-import { budgetsOf } from "../rules/budgets/status.ts";
+import { budgetsOf, budgetsOpenedBy } from "../rules/budgets/status.ts";
 import type { Space } from "../space.ts";
 import type { Spaces } from "../spaces.ts";
 import { cut, failure } from "../task/failures.ts";
@@ -75,8 +75,14 @@ export function callerRoute(spaces: Spaces): Route {
     async listTasks(request, { principal }) {
       const space = spaces.of(principal);
       const { tasks, next } = await listTasks(space.scope, space.reader, request);
-      const waits = await waitsOf(space, tasks);
-      return { tasks: tasks.map((task, index) => taskMessage(task, undefined, waits[index])), nextPageToken: next };
+      const [waits, budgets] = await Promise.all([
+        waitsOf(space, tasks),
+        request.filter?.traceId ? budgetsOpenedBy(space.reader, tasks) : [],
+      ]);
+      const messages = tasks.map((task, at) =>
+        Object.assign(taskMessage(task, undefined, waits[at]), { budgets: budgets[at] }),
+      );
+      return { tasks: messages, nextPageToken: next };
     },
 
     async waitTask({ id }, { principal, signal }) {

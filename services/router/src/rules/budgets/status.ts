@@ -3,7 +3,7 @@ import type { BudgetStatusSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Reader } from "../../ledger/reader.ts";
 import type { Account } from "../../task/heritage.ts";
-import type { TaskRecord } from "../../task/record.ts";
+import type { Task, TaskRecord } from "../../task/record.ts";
 import { accountsOf, fromScore, indexOf, limitMember } from "./account.ts";
 
 type Status = MessageInitShape<typeof BudgetStatusSchema>;
@@ -11,6 +11,24 @@ type Status = MessageInitShape<typeof BudgetStatusSchema>;
 export async function budgetsOf(reader: Reader, record: TaskRecord): Promise<Status[]> {
   const found = await Promise.all(accountsOf(record).map((account) => readAccount(reader, account)));
   return found.filter((status) => status !== undefined);
+}
+
+/** For each task, the budgets that it did not inherit: its own and its batch's. */
+export function budgetsOpenedBy(reader: Reader, tasks: readonly Task[]): Promise<Status[][]> {
+  const reads = new Map<string, Promise<Status | undefined>>();
+  const readOnce = (account: Account): Promise<Status | undefined> => {
+    const read = reads.get(indexOf(account)) ?? readAccount(reader, account);
+    reads.set(indexOf(account), read);
+    return read;
+  };
+  return Promise.all(
+    tasks.map(async ({ record }) => {
+      const opened = accountsOf(record).filter(
+        ({ of, name }) => name === (of === "task" ? record.id : record.batch?.name),
+      );
+      return (await Promise.all(opened.map(readOnce))).filter((status) => status !== undefined);
+    }),
+  );
 }
 
 /** Undefined for a batch that has no budget, or that is gone. */

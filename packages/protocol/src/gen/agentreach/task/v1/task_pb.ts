@@ -1046,7 +1046,8 @@ export type Task = Message<"agentreach.task.v1.Task"> & {
   approval?: Approval | undefined;
 
   /**
-   * Every budget that it spends from, the outermost first. Lists leave them out.
+   * Every budget that it spends from, the outermost first. Lists leave them out, but the list of a trace gives those
+   * that the task did not inherit.
    *
    * @generated from field: repeated agentreach.task.v1.BudgetStatus budgets = 45;
    */
