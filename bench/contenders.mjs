@@ -1,7 +1,7 @@
 // What a worker and a caller are, for each system. Each imports only its own library.
 
 export const inFlight = 256;
-const name = "bench.echo";
+export const echo = "bench.echo";
 
 /** Does as little as possible, but changes the payload, so that an output proves that the worker ran. */
 const work = ({ n, text }) => ({ n: -n, text });
@@ -13,13 +13,13 @@ export const mesh = {
     await client.serve({
       name: "bench",
       concurrency: inFlight,
-      capabilities: { [name]: async (input) => work(input) },
+      capabilities: { [echo]: async (input) => work(input) },
     });
   },
   async caller(url) {
     const { connect } = await import("agent-reach");
     const client = await connect({ url });
-    return (input) => client.call(name, input);
+    return (input) => client.call(echo, input);
   },
 };
 
@@ -32,7 +32,7 @@ function connectionOf(url) {
 export const bullmq = {
   async serve(url) {
     const { Worker } = await import("bullmq");
-    const worker = new Worker(name, async (job) => work(job.data), {
+    const worker = new Worker(echo, async (job) => work(job.data), {
       connection: connectionOf(url),
       concurrency: inFlight,
       // Removed at once, a job could be gone before `waitUntilFinished` first looks, which fails the wait.
@@ -42,11 +42,11 @@ export const bullmq = {
   },
   async caller(url) {
     const { Queue, QueueEvents } = await import("bullmq");
-    const queue = new Queue(name, { connection: connectionOf(url) });
-    const events = new QueueEvents(name, { connection: connectionOf(url) });
+    const queue = new Queue(echo, { connection: connectionOf(url) });
+    const events = new QueueEvents(echo, { connection: connectionOf(url) });
     // Each waiting job listens for the queue's closing.
     queue.setMaxListeners(0);
     await Promise.all([queue.waitUntilReady(), events.waitUntilReady()]);
-    return async (input) => (await queue.add(name, input)).waitUntilFinished(events);
+    return async (input) => (await queue.add(echo, input)).waitUntilFinished(events);
   },
 };

@@ -1,9 +1,9 @@
 // One contender's turn, on servers and processes of its own.
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
-import { startChild, untilReady } from "../scripts/child.mjs";
+import { untilReady } from "../scripts/child.mjs";
 import { startCluster } from "../scripts/reach-processes.mjs";
 import { startRedis } from "../scripts/servers.mjs";
+import { startClient } from "./client.mjs";
 import { inFlight } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
 import { untilArchived } from "./history.mjs";
@@ -36,11 +36,9 @@ export const setUps = {
 export async function measure(contender, options) {
   const nodeFlags = (name) => options.nodeFlag.map((flag) => flag.replaceAll("{name}", `${contender}-${name}`));
   const stage = await setUps[contender](options, nodeFlags);
-  const clients = ["worker", "caller"].map((role) => {
-    const script = fileURLToPath(new URL(`${role}.mjs`, import.meta.url));
-    const args = [...nodeFlags(role), script, stage.system, stage.urls[role]];
-    return startChild(process.execPath, args, { name: role, stdio: ["ignore", "pipe", "pipe", "ipc"] });
-  });
+  const clients = ["worker", "caller"].map((role) =>
+    startClient(role, stage.system, stage.urls[role], nodeFlags(role)),
+  );
   const members = [...clients, ...stage.members];
   const death = Promise.race(members.map((member) => member.exited.then(() => member)));
   const failure = death.then(({ name, output }) => Promise.reject(new Error(`${name} ended:\n${output()}`)));

@@ -5,10 +5,7 @@ import { startServers, startServices } from "../../scripts/reach-processes.mjs";
 
 export const namespace = "bench";
 
-/** Runs `part({ startMesh, atEnd })`, and then stops all that it started. */
-export async function onStage(part, { nodeFlag }) {
-  const endings = [];
-  const atEnd = (ending) => endings.unshift(ending);
+export async function startStage(atEnd, { nodeFlag }) {
   const servers = await startServers();
   atEnd(servers.stop);
 
@@ -27,11 +24,7 @@ export async function onStage(part, { nodeFlag }) {
     return { mesh, db, url, members: [...services.members, ...servers.members] };
   }
 
-  try {
-    return await part({ startMesh, atEnd });
-  } finally {
-    for (const ending of endings) await ending();
-  }
+  return { startMesh, atEnd };
 }
 
 export async function timed(work) {
