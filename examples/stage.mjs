@@ -1,0 +1,29 @@
+// What the refund enquiry and the code review share: a mesh to run on, and the `reach` command, shown as it is typed.
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { connect } from "agent-reach";
+import { startMesh } from "agent-reach/testing";
+
+const cli = fileURLToPath(new URL("cli.js", import.meta.resolve("agent-reach")));
+
+/** Runs `play({ mesh, reach })` on the mesh at REACH_URL, or else on a throwaway one. `reach` runs in `folder`. */
+export async function onStage({ folder, identity }, play) {
+  const throwaway = process.env.REACH_URL ? undefined : await startMesh();
+  const env = { ...process.env, REACH_URL: throwaway?.url ?? process.env.REACH_URL };
+  async function reach(...args) {
+    const { stdout } = await promisify(execFile)(process.execPath, [cli, ...args], { env, cwd: folder });
+    console.log(`\n$ reach ${args.join(" ")}\n${stdout.trimEnd()}`);
+  }
+
+  let mesh;
+  try {
+    mesh = await connect({ url: env.REACH_URL, identity });
+    await play({ mesh, reach });
+  } catch (error) {
+    console.error(error.message);
+    process.exitCode = 1;
+  }
+  await mesh?.close();
+  await throwaway?.close();
+}
