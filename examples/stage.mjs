@@ -12,8 +12,8 @@ export async function onStage({ folder, identity }, play) {
   const throwaway = process.env.REACH_URL ? undefined : await startMesh();
   const env = { ...process.env, REACH_URL: throwaway?.url ?? process.env.REACH_URL };
   async function reach(...args) {
-    const { stdout } = await promisify(execFile)(process.execPath, [cli, ...args], { env, cwd: folder });
-    console.log(`\n$ reach ${args.join(" ")}\n${stdout.trimEnd()}`);
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, [cli, ...args], { env, cwd: folder });
+    console.log(`\n$ reach ${args.join(" ")}\n${(stdout + stderr).trimEnd()}`);
   }
 
   let mesh;

@@ -14,7 +14,9 @@ await onStage({ folder: new URL(".", import.meta.url), identity: "developer" }, 
 
   const { entries } = await mesh.context.search("", { type: "decision", traceId: (await run.get()).traceId });
   for (const [at, { content }] of entries.reverse().entries()) {
-    console.log(`\nRound ${at + 1}: ${content.verdict}, by ${content.by}${content.reason ? ` (${content.reason})` : ""}`);
+    console.log(
+      `\nRound ${at + 1}: ${content.verdict}, by ${content.by}${content.reason ? ` (${content.reason})` : ""}`,
+    );
     for (const { agent, verdict, reason } of content.ballots) console.log(`  ${agent}: ${verdict} (${reason})`);
   }
   console.log(`\n${(await run.result()).code}`);

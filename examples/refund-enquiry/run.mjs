@@ -1,0 +1,48 @@
+// npm run demo:refund [-- [ORDER...] [--approve | --reject]]: three agents settle refunds, and finance has the last word.
+import { createInterface } from "node:readline/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { onStage } from "../stage.mjs";
+import { orderAgent } from "./orders.mjs";
+import { paymentAgent } from "./payments.mjs";
+import { riskAgent } from "./risk.mjs";
+
+async function financeApproves({ approve, reject }) {
+  if (approve || reject || !process.stdin.isTTY) return !reject;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const reply = await terminal.question("\nYou are finance. Approve it? [y/N] ").finally(() => terminal.close());
+  return /^y/i.test(reply.trim());
+}
+
+async function enquire({ mesh, reach }, orderId, flags) {
+  console.log(`\n# Order ${orderId}`);
+  const run = await mesh.submit("refund.enquire", { orderId }, { labels: { order: orderId } });
+  const { traceId } = await run.get();
+  const outcome = run.result().then(
+    ({ refunded, refund }) => (refunded ? `refunded ${refund.cents} cents as ${refund.id}` : "no refund is due"),
+    (error) => `not refunded: ${error.message}`,
+  );
+  while (!(await Promise.race([outcome, sleep(100)]))) {
+    const [question] = (await mesh.questions({ traceId })).questions;
+    if (!question) continue;
+    await reach("questions", question.id);
+    await reach(
+      "answer",
+      question.id,
+      (await financeApproves(flags)) ? "--approve" : "--reject",
+      "--identity",
+      "finance",
+    );
+  }
+  await reach("trace", run.id);
+  console.log(`\n${orderId}: ${await outcome}`);
+}
+
+await onStage({ folder: new URL(".", import.meta.url), identity: "support-desk" }, async (stage) => {
+  const options = { approve: { type: "boolean" }, reject: { type: "boolean" } };
+  const { values: flags, positionals: orders } = parseArgs({ options, allowPositionals: true });
+  if (flags.approve && flags.reject) throw new Error("give --approve or --reject, not both");
+  await Promise.all([orderAgent, paymentAgent, riskAgent].map((agent) => stage.mesh.serve(agent)));
+  await stage.reach("apply", "refund.yaml");
+  for (const orderId of orders.length > 0 ? orders : ["A-1001", "A-1002"]) await enquire(stage, orderId, flags);
+});
