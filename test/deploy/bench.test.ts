@@ -24,6 +24,13 @@ test("a bad option is refused by name", async () => {
   expect(stderr).toMatch(/--rounds.*1\.5.*whole number above 0/);
 });
 
+function expectBoundedFigures(results) {
+  for (const figures of Object.values(results)) {
+    expect(figures.some(({ atMost, atLeast }) => atMost || atLeast)).toBe(true);
+    expect(figures.filter(({ value }) => !Number.isFinite(value))).toEqual([]);
+  }
+}
+
 test("the context benchmark gives each part's figures, and its exit code follows them", {
   timeout: 300_000,
 }, async () => {
@@ -39,9 +46,18 @@ test("the context benchmark gives each part's figures, and its exit code follows
   ]);
   const { passed, results } = JSON.parse(stdout.trim().split("\n").at(-1));
   expect(Object.keys(results)).toEqual(parts);
-  for (const figures of Object.values(results)) {
-    expect(figures.some(({ atMost, atLeast }) => atMost || atLeast)).toBe(true);
-    expect(figures.filter(({ value }) => !Number.isFinite(value))).toEqual([]);
-  }
+  expectBoundedFigures(results);
+  expect(code).toBe(passed ? 0 : 1);
+});
+
+test("the workflow benchmark gives each part's figures, and its exit code follows them", {
+  timeout: 300_000,
+}, async () => {
+  const sizes = "--items 50 --runs 20 --seconds 0.25 --rounds 1".split(" ");
+  const { code, stdout, stderr } = await runProcess("node", ["bench/workflows/run.mjs", "--json", ...sizes]);
+  expect(stderr).toBe("");
+  const { passed, results } = JSON.parse(stdout.trim().split("\n").at(-1));
+  expect(Object.keys(results)).toEqual(["fan-out", "waiting"]);
+  expectBoundedFigures(results);
   expect(code).toBe(passed ? 0 : 1);
 });
