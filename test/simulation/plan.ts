@@ -52,6 +52,12 @@ export const features = [
   "drains",
   "reruns",
   "batches",
+  "durable handlers",
+  "sleeps",
+  "questions",
+  "parking",
+  "budgets",
+  "deadlocks",
 ] as const;
 
 export type Feature = (typeof features)[number];
@@ -98,6 +104,10 @@ export function drawPlan(world: World, calm: boolean) {
         untakenAlertMs: 2000,
         reconcileMs: 5000,
         cleanUpMs: 4000,
+        budgetMs: 2000,
+        eventRetentionMs: uses("budgets") ? 8000 : 600_000,
+        parkAfterMs: uses("parking") ? random.pick([50, 300, 1000]) : 60_000,
+        maxSuspended: uses("parking") ? random.pick([2, 1000]) : 1000,
       },
     ),
     replicas: random.integer(1, 4),

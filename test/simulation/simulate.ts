@@ -9,6 +9,7 @@ import { agentProgram } from "./load/agent.ts";
 import { callerProgram } from "./load/caller.ts";
 import { Jobs } from "./load/jobs.ts";
 import { operate } from "./load/operator.ts";
+import { answerQuestions } from "./load/people.ts";
 import { apply, keepChanging } from "./load/policies.ts";
 import { randomLoad } from "./load/random-load.ts";
 import { Cluster } from "./mesh/cluster.ts";
@@ -48,10 +49,11 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   for (let index = 0; index < (scenario ? 1 : plan.callers); index++) {
     scene.callers.push(new Supervised(network, `caller${index}`, callerProgram(scene, load)));
   }
-  const operator = new Supervised(network, "operator", callerProgram(scene, operate));
+  const staff = [new Supervised(network, "operator", callerProgram(scene, operate))];
+  if (plan.uses("questions")) staff.push(new Supervised(network, "person", callerProgram(scene, answerQuestions)));
   scheduleFaults(scene);
   if (plan.uses("policy changes")) keepChanging(scene);
-  world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.callers, operator]));
+  world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.callers, ...staff]));
   await world.run();
   return scene;
 }

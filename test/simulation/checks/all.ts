@@ -2,18 +2,22 @@ import type { Scene } from "../scene.ts";
 import * as always from "./always.ts";
 import * as answers from "./answers.ts";
 import * as attempts from "./attempts.ts";
+import * as budgets from "./budgets.ts";
+import * as deadlocks from "./deadlocks.ts";
 import * as delivery from "./delivery.ts";
 import * as limits from "./limits.ts";
 import * as operations from "./operations.ts";
 import * as order from "./order.ts";
 import * as promptness from "./promptness.ts";
 import * as shortcuts from "./shortcuts.ts";
+import * as trees from "./trees.ts";
 
 /** Each check listens from now on, and ends the run at the step that breaks its rule. */
 export function startChecks(scene: Scene): void {
   // Replicas learn of a new policy at different times, so no one limit is in force while they change.
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
-  for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofPolicies]) {
+  const ofTrees = [trees, deadlocks, budgets];
+  for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofTrees, ...ofPolicies]) {
     for (const check of Object.values(group)) check(scene);
   }
 }

@@ -2,7 +2,7 @@ import { Priority } from "@agent-reach/protocol/task";
 import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
-import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
+import { isFinal, type SeenClaim, type SeenTask, tokensOf } from "./witness.ts";
 
 export function concurrencyLimits({ world, witness, plan }: Scene): void {
   const must = rule(world, "concurrency limits");
@@ -63,12 +63,10 @@ export function rateLimits({ world, witness, plan: { policies } }: Scene): void 
 export function tokenLimits({ world, witness, plan: { policies } }: Scene): void {
   const must = rule(world, "token limits");
   const { amount, periodMs } = policies.shared.tokens;
-  const usedBy = ({ usage, attempts = [] } = {}) =>
-    [usage, ...attempts.map((attempt) => attempt.usage)].reduce((sum, one) => sum + (one?.inputTokens ?? 0), 0);
   let emptyAt = 0;
   witness.on("changed", ({ record }: SeenTask, earlier) => {
     if (!policies.of[earlier?.capability]?.shares) return;
-    emptyAt = Math.max(emptyAt, Math.floor(world.now)) + ((usedBy(record) - usedBy(earlier)) / amount) * periodMs;
+    emptyAt = Math.max(emptyAt, Math.floor(world.now)) + ((tokensOf(record) - tokensOf(earlier)) / amount) * periodMs;
   });
   witness.on("claimed", ({ task, capability }: SeenClaim) => {
     if (!policies.of[capability]?.shares) return;

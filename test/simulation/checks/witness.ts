@@ -59,10 +59,15 @@ export interface SeenClaim {
 export const isFinal = ({ state }: { state: string }): boolean =>
   ["succeeded", "failed", "timed_out", "canceled"].includes(state);
 
+/** What a task's record says that all its attempts have used. */
+export const tokensOf = ({ usage, attempts = [] }: Partial<TaskRecord> = {}): number =>
+  [usage, ...attempts.map((attempt) => attempt.usage)].reduce((sum, one) => sum + (one?.inputTokens ?? 0), 0);
+
 /**
  * Keeps the facts, from the store after each transaction, from the wire and from the handlers, and judges nothing.
  * It emits "changed" (task, earlier record, earlier claim), and before that "stored", "claimed", "unclaimed" and
- * "ended" as they apply; "started" and "stopped" for a handler; and "watched" for all that a caller's watch gave.
+ * "ended" as they apply; "started" and "stopped" for a handler; "works" when a step's function is called, and "gave"
+ * for the value of each move; "answered" for an answer's receipt; and "watched" for all that a caller's watch gave.
  */
 export class Witness extends EventEmitter {
   /** In the order in which they were stored. */

@@ -5,11 +5,13 @@ import { currentTask } from "../../../packages/sdk/src/connection/current-task.t
 import type { Scene } from "../scene.ts";
 import type { Program } from "../world/supervised.ts";
 import { connectTo, patiently } from "./connect.ts";
+import { makeMoves } from "./durable-handler.ts";
 import { agentNames, type Script } from "./jobs.ts";
 import { capabilities } from "./policies.ts";
 
 /** An agent on the real SDK, whose handlers act out their inputs. */
-export function agentProgram({ world, plan, cluster, witness, network }: Scene, index: number): Program {
+export function agentProgram(scene: Scene, index: number): Program {
+  const { world, plan, cluster, witness, network } = scene;
   const name = agentNames[index % agentNames.length];
   const concurrency = world.random.pick([1, 2, 4, 8]);
 
@@ -17,6 +19,7 @@ export function agentProgram({ world, plan, cluster, witness, network }: Scene, 
     const fence = currentTask(plan.namespace)?.fence as string;
     const stopped = witness.handlerStarted(fence, task);
     try {
+      if (script.stages) await makeMoves(scene, script.stages, task, witness.claims.get(fence));
       // An `onComplete` gets an outcome, and no script.
       if (script.acts) await perform(script, task);
       return { fence };
@@ -49,7 +52,9 @@ async function perform({ acts, children = [] }: Script, task: Task): Promise<voi
   const { ms, end, deaf, afterMs, tokens } = acts[Math.min(task.attempt, acts.length) - 1];
   await Promise.allSettled(
     children.map(({ awaited, capability, input, options }) =>
-      (awaited ? task.call : task.submit)(capability, input, options),
+      awaited
+        ? task.call(capability, input, options)
+        : task.submit(capability, input, { ...options, labels: { awaited: "no" } }),
     ),
   );
   if (tokens) task.usage({ inputTokens: tokens });

@@ -1,8 +1,9 @@
 import type { TaskOptions } from "agent-reach";
 import type { Feature, Plan } from "../plan.ts";
 import type { Random } from "../world/random.ts";
+import { drawStages, type Stage } from "./moves.ts";
 
-/** What a handler does in one attempt, after its job's children. */
+/** What a handler does in one attempt, after its job's stages and children. */
 export interface Act {
   ms: number;
   end: "succeed" | "throw" | "refuse" | "hang" | "decline" | "defer";
@@ -16,6 +17,7 @@ export interface Act {
 export interface Script {
   name: string;
   acts: Act[];
+  stages?: Stage[];
   children?: (Job & { awaited: boolean })[];
 }
 
@@ -35,7 +37,7 @@ const crowd: Script["children"] = Array.from({ length: 270 }, () => ({
   awaited: false,
 }));
 
-/** Makes up tasks. Each can end by itself, so one that does not is the mesh's fault. */
+/** Makes up tasks. Each can end by itself, or by the breaking of a deadlock, so one that does not is the mesh's fault. */
 export class Jobs {
   /** The ids of tasks that are known to be stored, for later ones to depend on. */
   readonly stored: string[] = [];
@@ -53,6 +55,7 @@ export class Jobs {
 
   root(): Job {
     const random = this.#random;
+    if (this.#with("deadlocks", 0.25)) return this.#tangle();
     const job = this.#draw(0);
     const { options } = job;
     if (this.#with("ordering keys", 0.3)) options.orderingKey = `root${random.integer(1, 3)}`;
@@ -74,6 +77,23 @@ export class Jobs {
     return job;
   }
 
+  /** A tree that holds a key or a place, and then needs one that another such tree may hold. */
+  #tangle(): Job {
+    const random = this.#random;
+    const claimant = (): Job => ({
+      capability: random.pick(["plain", "outer"]),
+      input: { name: `job${this.#made++}`, acts: this.#acts(0) },
+      options: random.chance(0.8) ? { orderingKey: `knot${random.integer(1, 3)}` } : {},
+    });
+    const [root, job] = [claimant(), claimant()];
+    if (this.#with("dependencies", 0.3) && this.stored.length > 0) job.options.dependsOn = this.stored.slice(-1);
+    root.input.stages = [
+      [{ kind: "step", name: "hold", ms: random.wholeDuration(1, 500) }],
+      [{ kind: "call", name: "need", keyed: true, job }],
+    ];
+    return root;
+  }
+
   #draw(depth: number): Job {
     const random = this.#random;
     const capability = random.pick(["plain", "safe", "leaf1", "leaf2", depth === 0 ? "outer" : "plain"]);
@@ -84,10 +104,16 @@ export class Jobs {
       if (this.#repeated.length < 3) this.#repeated.push(input);
       input = random.pick(this.#repeated);
     }
-    if (depth < 2 && !capability.startsWith("leaf") && this.#with("children", 0.3)) {
+    const branches = depth < 2 && !capability.startsWith("leaf");
+    if (branches && this.#with("durable handlers", 0.3)) {
+      input.stages = drawStages(random, this.#plan.uses, () => this.#draw(depth + 1));
+    } else if (branches && this.#with("children", 0.3)) {
       const child = () => ({ ...this.#draw(depth + 1), awaited: random.chance(0.7) });
       input.children = Array.from({ length: random.integer(1, 3) }, child);
     } else if (depth > 0 && this.#with("ordering keys", 0.2)) options.orderingKey = "child";
+    if ((input.stages || input.children) && this.#with("budgets", 0.5)) {
+      options.budget = random.pick([{ tasks: random.integer(1, 4) }, { tokens: random.integer(1, 200) }]);
+    }
     if (depth > 0 && !policy?.cacheMs && this.#with("idempotency keys", 0.1)) options.idempotencyKey = input.name;
     return { capability, input, options };
   }
@@ -102,7 +128,7 @@ export class Jobs {
       ms: random.chance(0.3) ? 0 : random.wholeDuration(1, 800),
       end,
       afterMs: end === "defer" ? random.wholeDuration(10, 1500) : undefined,
-      tokens: this.#with("shared limits", 0.5) ? random.integer(1, 150) : undefined,
+      tokens: this.#with("shared limits", 0.5) || this.#with("budgets", 0.5) ? random.integer(1, 150) : undefined,
       deaf: random.chance(0.15) || undefined,
     });
     const acts: Act[] = [];

@@ -5,7 +5,7 @@ import type { Scene } from "../scene.ts";
 import { agentNames } from "./jobs.ts";
 import { capabilities } from "./policies.ts";
 
-/** Pauses, drains and runs tasks again while the load lasts, and then keeps everything resumed. */
+/** Pauses, drains, cancels and runs tasks again while the load lasts, and then keeps everything resumed. */
 export async function operate(mesh: Mesh, scene: Scene): Promise<void> {
   const { world, plan } = scene;
   const deeds = Object.entries(deedsOf(mesh, scene)).filter(([feature]) => plan.uses(feature));
@@ -51,11 +51,12 @@ function deedsOf(mesh: Mesh, { world, witness }: Scene): Record<string, () => Pr
       const replays = await Promise.all([1, 2].map(() => mesh.deadLetters.replay(id).catch(onlyIfRefused)));
       once(replays.includes(undefined), `${id} was replayed twice`);
     },
+    cancels: () => mesh.task(recent()).cancel(),
     batches: () => mesh.batch("batch")[random.pick(["retryFailed", "retryFailed", "cancel", "forget"])](),
   };
 }
 
 /** It acts on stale knowledge and through outages, so the mesh may well say no. */
-function onlyIfRefused(error: unknown): undefined {
+export function onlyIfRefused(error: unknown): undefined {
   if (!(error instanceof ReachError) || error.reason === "INTERNAL") throw error;
 }

@@ -5,8 +5,8 @@ import type { Scene } from "../scene.ts";
 import type { Random } from "../world/random.ts";
 
 /**
- * "safe" is declared idempotent, and "after" is every `onComplete`. So that no load deadlocks by its own design,
- * "outer" is never a child, and the two "leaf" ones never have children.
+ * "safe" is declared idempotent, and "after" is every `onComplete`. The two "leaf" ones never have children, and
+ * "outer" is a child only in a tree that is meant to deadlock.
  */
 export const capabilities = ["plain", "safe", "outer", "leaf1", "leaf2", "after"];
 

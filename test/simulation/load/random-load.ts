@@ -80,6 +80,6 @@ class Sender {
 
 /** A task may fail or be refused, and the checks judge whether rightly. Nothing else may go wrong for a caller. */
 function onlyIfTheTasks(error: unknown): void {
-  const neverRight = ["UNKNOWN_CAPABILITY", "INVALID_ARGUMENT", "NOT_FOUND", "DEADLOCK", "UNAVAILABLE", "INTERNAL"];
+  const neverRight = ["UNKNOWN_CAPABILITY", "INVALID_ARGUMENT", "NOT_FOUND", "UNAVAILABLE", "INTERNAL"];
   if (!(error instanceof ReachError) || neverRight.includes(error.reason)) throw error;
 }
