@@ -63,8 +63,13 @@ export function onComplete({ world, witness }: Scene): void {
     must(JSON.stringify(output) === task.output, `${id} is reported with another output`);
     called.add(id);
   });
-  witness.on("changed", ({ id, archived, request }: SeenTask) => {
-    if (archived && request?.spec.onComplete) must(called.has(id), `${id} moved to history with no onComplete`);
+  witness.on("changed", ({ id, archived, request, record }: SeenTask) => {
+    if (!archived || !request?.spec.onComplete) return;
+    // One that takes an earlier run's result has been reported by that run.
+    must(
+      called.has(id) === !record.reusedFrom,
+      `${id} moved to history with ${called.has(id) ? "an" : "no"} onComplete`,
+    );
   });
 }
 
