@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { check, rules } from "./check/check.mjs";
 import { Evidence } from "./check/evidence.mjs";
+import { summarize } from "./report.mjs";
 
 /**
  * The entries of one job. A run is `[start, end, how, what the mesh's record calls it]`, and by default succeeds.
@@ -41,11 +42,15 @@ const frozen = fault("agent-1");
 const report = (told, start = 30) =>
   amend(without(job("a/report", { runs: [[start, 40]] }), "sent", "stored", "outcome"), "start", { told });
 
-const shown = new Set();
-function broken(...entries) {
+function evidenceOf(entries) {
   const evidence = new Evidence();
   for (const { by, ...entry } of entries.flat(2)) evidence.add(entry, by);
-  const found = [...new Set(check(evidence).map(({ rule }) => rule))];
+  return evidence;
+}
+
+const shown = new Set();
+function broken(...entries) {
+  const found = [...new Set(check(evidenceOf(entries)).map(({ rule }) => rule))];
   for (const rule of found) shown.add(rule);
   return found;
 }
@@ -382,6 +387,74 @@ describe("limits", () => {
     expect(broken(spender, next(30, 2_010))).toEqual([]);
     expect(broken(spender, next(30, 1_900))).toEqual(["tokens"]);
     expect(broken(spender, next(15, 1_900))).toEqual([]);
+  });
+});
+
+describe("trees", () => {
+  const lostOnce = job("t", {
+    waits: true,
+    runs: [
+      [10, 20, "succeed", "lost"],
+      [30, 40],
+    ],
+  });
+  const ran = (run) => ({ event: "step", job: "t", key: "brief", run });
+  const gave = (from) => ({ event: "recorded", job: "t", key: "brief", from });
+
+  test("a step may run again until it is recorded, and then gives one result", () => {
+    expect(broken(frozen, lostOnce, ran("t#1"), gave("t#1"), gave("t#1"))).toEqual([]);
+    expect(broken(frozen, lostOnce, ran("t#1"), ran("t#2"), gave("t#2"))).toEqual([]);
+    expect(broken(frozen, lostOnce, ran("t#1"), gave("t#1"), ran("t#2"))).toEqual(["step-once"]);
+    expect(broken(frozen, lostOnce, gave("t#1"), gave("t#2"))).toEqual(["step-once"]);
+  });
+
+  const flow = (used) => job("w", { waits: true, parts: ["a"], runs: [], outcome: { parts: { a: used } } });
+
+  test("a workflow's output is made of its steps' outcomes", () => {
+    const step = job("w/a", { parent: "w" });
+    expect(broken(flow("w/a#1"), step)).toEqual([]);
+    expect(broken(flow("w/a#2"), step)).toEqual(["whole-tree"]);
+    expect(broken(flow("w/a#1"))).toEqual(["whole-tree"]);
+  });
+
+  const rerunStep = job("w/a", {
+    parent: "w",
+    runs: [
+      [10, 20, "succeed", "lost"],
+      [30, 40],
+    ],
+  });
+
+  test("a workflow's step does not run again once its result is used", () => {
+    expect(broken(frozen, flow("w/a#2"), rerunStep)).toEqual([]);
+    expect(broken(frozen, flow("w/a#1"), rerunStep)).toEqual(["step-once", "whole-tree"]);
+  });
+
+  test("with no fault, only a handler that has waited for a while is parked", () => {
+    const parked = (waits, ms) =>
+      job("t", {
+        waits,
+        runs: [
+          [10, 10 + ms, "succeed", "parked"],
+          [2_000, 2_010],
+        ],
+      });
+    expect(broken(parked(true, 600))).toEqual([]);
+    expect(broken(parked(true, 10))).toEqual(["given-up"]);
+    expect(broken(parked(undefined, 600))).toEqual(["given-up"]);
+  });
+
+  test("the summary counts lost trees, doubled children and repeated steps", () => {
+    const figures = (...entries) => {
+      const evidence = evidenceOf(entries);
+      const { trees, lostTrees, doubledChildren, repeatedSteps } = summarize(evidence, check(evidence));
+      return [trees, lostTrees, doubledChildren, repeatedSteps];
+    };
+    const child = job("t/0", { parent: "t" });
+    expect(figures(frozen, lostOnce, child)).toEqual([1, 0, 0, 0]);
+    expect(figures(frozen, lostOnce, amend(child, "audited", { reason: "NOT_FOUND" }))).toEqual([1, 1, 0, 0]);
+    expect(figures(frozen, lostOnce, amend(child, "stored", { id: "another" }))).toEqual([1, 0, 1, 0]);
+    expect(figures(frozen, lostOnce, ran("t#1"), gave("t#1"), ran("t#2"))).toEqual([1, 0, 0, 1]);
   });
 });
 

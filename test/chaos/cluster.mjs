@@ -3,7 +3,7 @@ import { tsImport } from "tsx/esm/api";
 import { restartable, startChild, untilReady } from "../../scripts/child.mjs";
 import { startService } from "../../scripts/reach-processes.mjs";
 import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
-import { linkName, peers, routers, settings } from "./layout.mjs";
+import { linkName, orchestrators, peers, routers, settings } from "./layout.mjs";
 import { supervise } from "./member.mjs";
 
 const { startProxy } = await tsImport("../support/proxy.ts", import.meta.url);
@@ -37,14 +37,13 @@ export class Cluster {
     ]);
     await allOrNone([this.#addService("registry", "registry"), this.#addService("hub", "context-hub")]);
     await allOrNone(routers.map((name) => this.#addService(name, "router")));
+    await allOrNone(orchestrators.map((name) => this.#addOrchestrator(name)));
   }
 
   /** Runs a script of the load, which gets `options`, its `name`, the logs' `folder` and the routers' `url`. */
   startClient(name, script, options) {
     return this.#add(name, async () => {
-      const urls = await Promise.all(routers.map((router) => this.#link(name, router)));
-      // Each begins at another router than the client before it.
-      urls.push(...urls.splice(0, Number(name.at(-1)) % urls.length));
+      const urls = await this.#linkToRouters(name);
       const path = fileURLToPath(new URL(`load/${script}`, import.meta.url));
       let lives = 0;
       return restartable(async () => {
@@ -82,6 +81,20 @@ export class Cluster {
       for (const peer of peers[name]) env[variables[peer]] = await this.#link(name, peer);
       return startService(service, { name, env });
     });
+  }
+
+  #addOrchestrator(name) {
+    return this.#add(name, async () => {
+      const urls = await this.#linkToRouters(name);
+      return startService("orchestrator", { name, env: { ...settings, REACH_URL: urls.join(",") } });
+    });
+  }
+
+  async #linkToRouters(name) {
+    const urls = await Promise.all(routers.map((router) => this.#link(name, router)));
+    // Each begins at another router than the client before it.
+    urls.push(...urls.splice(0, Number(name.at(-1)) % urls.length));
+    return urls;
   }
 
   async #link(from, to) {

@@ -11,7 +11,7 @@ test("the schedule follows from the seed", () => {
 });
 
 test.each([
-  [25, 1],
+  [26, 1],
   [600, 5],
 ])("%i seconds hold each kind of fault at least %i times, whatever the seed", (seconds, least) => {
   for (let seed = 0; seed < 50; seed++) {

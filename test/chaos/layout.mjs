@@ -2,6 +2,7 @@
 
 export const servers = ["redis", "nats", "postgres"];
 export const routers = ["router-1", "router-2"];
+export const orchestrators = ["orchestrator-1", "orchestrator-2"];
 export const agents = ["agent-1", "agent-2", "agent-3"];
 export const agentSlots = 64;
 export const callers = ["caller-1", "caller-2"];
@@ -11,12 +12,13 @@ export const peers = {
   registry: ["redis", "postgres"],
   hub: ["postgres"],
   ...Object.fromEntries(routers.map((router) => [router, ["redis", "nats", "registry", "hub"]])),
-  ...Object.fromEntries([...agents, ...callers].map((client) => [client, routers])),
+  ...Object.fromEntries([...orchestrators, ...agents, ...callers].map((client) => [client, routers])),
 };
 
 export const linkName = (from, to) => `${from}>${to}`;
 
 export const leaseMs = 4_000;
+export const parkAfterMs = 500;
 
 /** Short, so that a fault of a few seconds outlasts them. */
 export const settings = {
@@ -29,6 +31,7 @@ export const settings = {
   REACH_BACKOFF_MS: "20",
   REACH_MAX_BACKOFF_MS: "500",
   REACH_DECLINE_MS: "1000",
+  REACH_PARK_AFTER_MS: `${parkAfterMs}`,
   REACH_RECONCILE_MS: "10000",
   REACH_SHUTDOWN_MS: "2000",
   REACH_TRANSIENT_MS: "1",
@@ -51,6 +54,9 @@ export const capabilities = {
   "chaos.review": { limit: "model", idempotent: true },
   "chaos.report": { idempotent: true },
 };
+
+/** As load/workflow.yaml has them. */
+export const workflow = { name: "chaos.flow", parts: ["first", "a", "b", "c", "last"], maxAttempts: 20 };
 
 /** The file for `reach apply` that puts those limits in force. */
 export function policyFile() {

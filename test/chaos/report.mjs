@@ -6,11 +6,15 @@ function countBy(items, keyOf) {
   return Object.fromEntries(Object.entries(counts).sort());
 }
 
-/** The figures of a run. Those after the first five show whether the load and the faults reached what is checked. */
+/** The figures of a run. From `recordedSteps` on, they show whether the load and the faults reached what is checked. */
 export function summarize(evidence, findings) {
   const jobs = [...evidence.jobs.values()];
   const tasks = jobs.filter(({ acknowledged }) => acknowledged);
   const { lost = 0, stuck = 0, ...violationsByRule } = countBy(findings, ({ rule }) => rule);
+  const trees = tasks.filter(({ sent }) => sent?.waits && !sent.parent);
+  const subjectsOf = (...rules) =>
+    new Set(findings.filter(({ rule }) => rules.includes(rule)).map(({ subject }) => subject));
+  const damagedRoots = new Set([...subjectsOf("lost", "stuck", "whole-tree")].map((name) => name.split("/")[0]));
   const total = (count) => jobs.reduce((sum, job) => sum + count(job), 0);
   return {
     tasks: tasks.length,
@@ -19,6 +23,12 @@ export function summarize(evidence, findings) {
     stuck,
     violations: findings.length - lost - stuck,
     violationsByRule,
+    trees: trees.length,
+    lostTrees: trees.filter(({ name }) => damagedRoots.has(name)).length,
+    doubledChildren: [...subjectsOf("one-task")].filter((name) => evidence.job(name).sent?.parent).length,
+    repeatedSteps: findings.filter(({ rule }) => rule === "step-once").length,
+    recordedSteps: total(({ steps }) => steps?.size ?? 0),
+    parkings: total(({ record }) => record?.attempts.filter(({ outcome }) => outcome === "parked").length ?? 0),
     faultsByKind: countBy(evidence.faults, ({ kind }) => kind),
     successesByLane: countBy(
       tasks.filter(({ succeeded }) => succeeded),

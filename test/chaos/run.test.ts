@@ -42,6 +42,7 @@ test("under every kind of fault, no task is lost or stuck, and no rule is broken
   expect(summary).toMatchObject({ lost: 0, stuck: 0, violations: 0, seed: 1 });
   expect(Object.keys(summary.faultsByKind)).toEqual(faultKinds.map(({ kind }) => kind).sort());
   expect(summary.tasks).toBeGreaterThan(500);
+  for (const reached of ["trees", "recordedSteps", "parkings"]) expect(summary[reached], reached).toBeGreaterThan(0);
   expect(run.leftovers()).toEqual([]);
 });
 
@@ -63,7 +64,7 @@ async function interrupt(signal) {
   const started = childrenOf(run, all)
     .flatMap((child) => [child, ...childrenOf(child, all)])
     .map(({ pid }) => pid);
-  expect(started.length).toBeGreaterThanOrEqual(12);
+  expect(started.length).toBeGreaterThanOrEqual(14);
   run.signal(signal);
   await expect.poll(() => processes().filter(({ pid }) => started.includes(pid)), { interval: 250 }).toEqual([]);
   return run;

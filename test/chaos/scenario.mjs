@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "agent-reach";
 import { audit, drain } from "./audit.mjs";
@@ -6,6 +7,8 @@ import { injectFaults } from "./faults/inject.mjs";
 import { scheduleFaults } from "./faults/schedule.mjs";
 import { agents, callers, policyFile, routers } from "./layout.mjs";
 
+const workflowFile = readFileSync(new URL("load/workflow.yaml", import.meta.url), "utf8");
+
 /** One run, from an empty cluster to complete logs. It throws if it cannot get that far. */
 export async function playScenario({ seed, seconds, rate, gap, only, patience }, run) {
   const { cluster, say } = run;
@@ -13,7 +16,10 @@ export async function playScenario({ seed, seconds, rate, gap, only, patience },
 
   await cluster.startMesh();
   const admin = await connectDirectly(routers[0]);
-  await admin.config.apply([{ name: "chaos.yaml", text: policyFile() }]);
+  await admin.config.apply([
+    { name: "chaos.yaml", text: policyFile() },
+    { name: "workflow.yaml", text: workflowFile },
+  ]);
   await admin.close();
   await Promise.all(agents.map((name) => cluster.startClient(name, "agent.mjs")));
   const load = { seed, only, rate: rate / callers.length };

@@ -3,13 +3,14 @@ import { deliveryRules } from "./delivery.mjs";
 import { concurrency, rate, tokens } from "./limits.mjs";
 import { keyOrder, oneAtATime, sequenceRules } from "./order.mjs";
 import { outcomeRules } from "./outcomes.mjs";
+import { treeRules } from "./trees.mjs";
 
 const forEachJob = (rule) =>
   function* (evidence) {
     for (const job of evidence.jobs.values()) for (const message of rule(job, evidence)) yield [job.name, message];
   };
 
-const jobRules = Object.entries({ ...outcomeRules, ...deliveryRules, ...sequenceRules });
+const jobRules = Object.entries({ ...outcomeRules, ...deliveryRules, ...sequenceRules, ...treeRules });
 
 export const rules = {
   lost,

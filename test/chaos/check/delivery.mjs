@@ -1,5 +1,5 @@
 // Rules on how often one job's handler ran. Each yields what is wrong.
-import { capabilities, leaseMs, linkName, routers } from "../layout.mjs";
+import { capabilities, leaseMs, linkName, orchestrators, parkAfterMs, routers } from "../layout.mjs";
 import { mayBeCanceled } from "./outcomes.mjs";
 
 const names = (runs) => runs.map(({ run }) => run).join(", ");
@@ -63,14 +63,16 @@ function* givenUp(job, evidence) {
   for (const [index, { outcome, agent, startedAt, endedAt }] of attempts.entries()) {
     // A task that goes back unstarted spends nothing, and leaves no run to let off.
     const unstarted = index + 1 < attempts.length && !job.runs.some(({ attempt }) => attempt === index + 1);
+    const lines = (job.sent?.parts ? orchestrators : [agent]).flatMap(lifelines);
     const parted = () =>
       evidence.faults.some(
-        ({ target, from, at }) => from <= endedAt && at + aftermathMs >= startedAt && lifelines(agent).includes(target),
+        ({ target, from, at }) => from <= endedAt && at + aftermathMs >= startedAt && lines.includes(target),
       );
     const hasCause = {
       lost: parted,
       released: () => unstarted || parted(),
-      parked: parted,
+      // The record's times are a router's, and the wait is counted by the agent.
+      parked: () => parted() || (job.sent?.waits && endedAt - startedAt >= parkAfterMs / 2),
       timed_out: () => job.sent?.timeoutMs !== undefined,
       canceled: () => mayBeCanceled(job, evidence),
     }[outcome];

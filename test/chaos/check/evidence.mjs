@@ -16,6 +16,8 @@ class Job {
   /** As callers and parents were told them. */
   outcomes = none;
   runs = none;
+  /** By key: the runs that each step's function `ranIn`, and the `results` that handlers were given. */
+  steps;
   /** When a cancel was asked for, and the state that it answered. */
   cancelAt;
   state;
@@ -60,6 +62,12 @@ class Job {
   /** When the last of those ended. */
   get busyUntil() {
     return Math.max(...this.currentRuns.map(({ at, endedAt }) => endedAt ?? at));
+  }
+
+  step(key) {
+    this.steps ??= new Map();
+    if (!this.steps.has(key)) this.steps.set(key, { ranIn: [], results: new Set() });
+    return this.steps.get(key);
   }
 
   #givenUp({ attempt }) {
@@ -108,6 +116,12 @@ export class Evidence {
           job.runs.find(({ run }) => run === fields.run),
           { endedAt: fields.at, how: fields.how },
         );
+        break;
+      case "step":
+        job.step(fields.key).ranIn.push(fields.run);
+        break;
+      case "recorded":
+        job.step(fields.key).results.add(fields.from);
         break;
       case "cancel":
         job.cancelAt = fields.at;

@@ -1,8 +1,9 @@
-import { agents, callers, leaseMs, linkName, peers, routers, servers } from "../layout.mjs";
+import { agents, callers, leaseMs, linkName, orchestrators, peers, routers, servers } from "../layout.mjs";
 import { seeded } from "../random.mjs";
 
 const processes = {
   router: routers,
+  orchestrator: orchestrators,
   agent: agents,
   ...Object.fromEntries(["registry", "hub", ...servers].map((name) => [name, [name]])),
 };
@@ -10,7 +11,7 @@ const processes = {
 /** Each link alone, and all the links of a client or a router at once. */
 const linkTargets = [
   ...Object.entries(peers).flatMap(([from, all]) => all.map((to) => linkName(from, to))),
-  ...[...agents, ...callers, ...routers].map((from) => linkName(from, "*")),
+  ...[...agents, ...callers, ...orchestrators, ...routers].map((from) => linkName(from, "*")),
 ];
 
 /** `times` is how often a kind comes in one round: more for those that have more targets. */
@@ -19,6 +20,7 @@ export const faultKinds = [
     ["kill", "freeze"].map((action) => ({ kind: `${action}-${role}`, action, targets, times: 1 })),
   ),
   { kind: "drain-router", action: "drain", targets: routers, times: 1 },
+  { kind: "drain-orchestrator", action: "drain", targets: orchestrators, times: 1 },
   { kind: "drain-agent", action: "drain", targets: agents, times: 1 },
   { kind: "wipe-stream", action: "wipe", targets: ["nats"], times: 1 },
   { kind: "cut-link", action: "cut", targets: linkTargets, times: 4 },

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect, PermanentError, RetryAfterError } from "agent-reach";
 import { agentSlots, capabilities } from "../layout.mjs";
 import { openLog } from "../log.mjs";
+import { growTree } from "./durable.mjs";
 import { failureOfRun, Jobs, summaryOf } from "./jobs.mjs";
 
 const { name, life, folder, url } = JSON.parse(process.argv[2]);
@@ -26,13 +27,14 @@ const endings = {
   decline: (_, task) => task.decline("another instance's turn"),
 };
 
-async function work({ job, ms, plan, children, tokens, told, file }, task) {
+async function work({ job, ms, plan, children, tree, tokens, told, file }, task) {
   const run = `${writer}#${++runs}`;
   const { id, attempt, requestId } = task;
   log("start", { job, run, id, attempt, requestId, tokens, told });
   if (tokens) task.usage({ outputTokens: tokens });
   const planned = plan?.[attempt - 1] ?? "succeed";
   if (children) await Promise.all(children.map((child) => new Jobs(task, log, { job, run }).complete(child)));
+  if (tree) await growTree(tree, task, log, { job, run });
   // The wait ignores the task's signal, as the worst handlers do.
   if (file) await mesh.context.write({ type: "draft", retention: "transient" });
   if (ms) await sleep(ms);

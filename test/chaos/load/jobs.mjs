@@ -4,8 +4,12 @@
 /** What a handler throws. The message comes back in the task's error, and so names the run that it came from. */
 export const failureOfRun = (run) => `run ${run} failed`;
 
-/** An outcome as the logs hold it: the `run` that it came from, if any, and the `reason` unless it is a success. */
+/**
+ * An outcome as the logs hold it: the `run` that it came from, if any, and the `reason` unless it is a success.
+ * A workflow's has the runs of its `parts` instead.
+ */
 export function summaryOf({ output, error }) {
+  if (output?.parts) return { parts: output.parts };
   if (!error) return { run: output?.run ?? "none" };
   return { reason: error.reason, run: /run (\S+) failed/.exec(error.message)?.[1] };
 }
@@ -17,8 +21,9 @@ export const settled = (promise) =>
   );
 
 /**
- * Sends jobs and logs all that becomes of them. A job is `{ job, capability, input, options, after }`, where `after`
- * holds the `submit` results of its dependencies. `sender` is a mesh, or the task of the `parent` job's run.
+ * Sends jobs and logs all that becomes of them. A job is `{ job, capability, input, options, after, parts }`, where
+ * `after` holds the `submit` results of its dependencies, and `parts` names the jobs that a workflow sends for it.
+ * `sender` is a mesh, or the task of the `parent` job's run.
  */
 export class Jobs {
   #sender;
@@ -80,8 +85,18 @@ export class Jobs {
     }
   }
 
-  #send(method, { job, capability, input, options, after }) {
-    this.#log("sent", { job, capability, ...options, parent: this.#parent?.job, after: after?.map(({ job }) => job) });
+  #send(method, { job, capability, input, options, after, parts }) {
+    const waits = Boolean(parts ?? input?.children ?? input?.tree) || undefined;
+    const ties = { parent: this.#parent?.job, after: after?.map(({ job }) => job), parts, waits };
+    this.#log("sent", { job, capability, ...options, ...ties });
+    for (const part of parts ?? []) {
+      this.#log("sent", {
+        job: `${job}/${part}`,
+        capability: "chaos.plain",
+        maxAttempts: options.maxAttempts,
+        parent: job,
+      });
+    }
     const dependencies = after && { dependsOn: after.map(({ handle }) => handle.id) };
     const labels = options.onComplete && { labels: { job } };
     return this.#sender[method](capability, { job, ...input }, { ...options, ...dependencies, ...labels });

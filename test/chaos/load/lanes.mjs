@@ -1,6 +1,6 @@
 // The kinds of work. Each has a lane of its own, so that one that is held up does not stop the others.
 import { setTimeout as sleep } from "node:timers/promises";
-import { capabilities, ratePeriodMs, sharedLimits } from "../layout.mjs";
+import { capabilities, parkAfterMs, ratePeriodMs, sharedLimits, workflow } from "../layout.mjs";
 import { now } from "../log.mjs";
 import { seeded } from "../random.mjs";
 
@@ -40,6 +40,14 @@ function withChildren(random, work, count) {
   return { ...work, input: { ...work.input, children } };
 }
 
+function asTree(random, work, depth) {
+  const branches = times(2, (index) => {
+    const child = mixed(random, `${work.job}/${index}`, unlimited, { key: random.pick([undefined, `child ${index}`]) });
+    return depth > 1 && random.chance(0.2) ? asTree(random, child, depth - 1) : child;
+  });
+  return { ...work, input: { ...work.input, tree: { branches, sleepMs: random.pick([1, 50, 2 * parkAfterMs]) } } };
+}
+
 /**
  * A start is logged some time after it is granted, but no task is granted before it is sent. So a burst onto an empty
  * queue is what lets the checker see a rate exceeded.
@@ -61,14 +69,14 @@ const bursts = (among, rate) => ({
 export const lanes = {
   plain: {
     tasks: 1,
-    share: 0.2,
+    share: 0.14,
     width: 200,
     run: ({ jobs, name }) => jobs.call({ job: name, capability: "chaos.plain", options: {} }),
   },
 
   delivery: {
     tasks: 1,
-    share: 0.2,
+    share: 0.16,
     width: 300,
     run: ({ jobs, random, name }) =>
       jobs.complete(mixed(random, name, unlimited, { delayMs: random.chance(0.05) ? 300 : undefined })),
@@ -127,6 +135,25 @@ export const lanes = {
     share: 0.06,
     width: 30,
     run: ({ jobs, random, name }) => jobs.complete(withChildren(random, mixed(random, name), 2)),
+  },
+
+  /** Durable handlers, two deep. Some sleep for long enough to be parked. */
+  durable: {
+    tasks: 12,
+    share: 0.06,
+    width: 40,
+    run: ({ jobs, random, name }) => jobs.complete(asTree(random, mixed(random, name), 2)),
+  },
+
+  workflow: {
+    tasks: 8,
+    share: 0.04,
+    width: 40,
+    run({ jobs, random, name }) {
+      const { name: capability, parts, maxAttempts } = workflow;
+      const input = { ms: random.pick([0, 20, 2 * parkAfterMs]) };
+      return jobs.complete({ job: name, capability, input, options: { maxAttempts }, parts });
+    },
   },
 
   /** The handler's draft expires at once, and only its task keeps clean-up from it until the copy builds on it. */
