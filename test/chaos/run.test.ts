@@ -58,7 +58,7 @@ test("a run in which an agent dies unasked fails, and keeps its logs", async () 
 
 /** Signals a run while its Postgres is frozen, and waits for all that it started to be gone. */
 async function interrupt(signal) {
-  const run = startChaos("--seconds 60 --seed 4 --rate 50");
+  const run = startChaos("--seconds 60 --seed 93 --rate 50");
   await run.waitFor(/freeze-postgres/);
   const all = processes();
   const started = childrenOf(run, all)
