@@ -10,8 +10,16 @@ const isSpent = ({ outcome }: SeenClaim): boolean => ["failed", "timed_out", "lo
 
 export function retries({ world, witness }: Scene): void {
   const must = rule(world, "attempts are counted");
+  /** When a step or a keyed child of each task last ended. The attempts that were lost before that are forgiven. */
+  const advancedAt = new Map<string, number>();
+  witness.on("ended", ({ record: { parentId, key, state, endedAt } }: SeenTask) => {
+    if (key && state !== "canceled") advancedAt.set(parentId, Math.max(endedAt, advancedAt.get(parentId) ?? 0));
+  });
+  const forgiven = ({ id, attempts }: SeenTask["record"]): number =>
+    attempts.filter(({ outcome, endedAt }) => outcome === "lost" && endedAt <= advancedAt.get(id)).length;
+
   witness.on("claimed", ({ task: { id, record, claims } }: SeenClaim) => {
-    const spent = claims.filter(isSpent).length;
+    const spent = claims.filter(isSpent).length - forgiven(record);
     must(spent < record.maxAttempts, `${id} is taken again after ${spent} of ${record.maxAttempts} attempts`);
     const refused = claims.some(({ outcome, result }) => outcome === "failed" && !result.value.retryable);
     must(!refused, `${id} is taken again after a permanent error`);
@@ -23,7 +31,8 @@ export function retries({ world, witness }: Scene): void {
     const { error, maxAttempts } = record;
     if (record.delivery === "at_most_once" || record.cachedFrom) return;
     if (!error?.retryable || !["HANDLER_FAILED", "AGENT_LOST"].includes(error.reason)) return;
-    must(claims.filter(isSpent).length === maxAttempts, `${id} was given up before its ${maxAttempts} attempts`);
+    const spent = claims.filter(isSpent).length;
+    must(spent >= maxAttempts, `${id} was given up after ${spent} of its ${maxAttempts} attempts`);
   });
 }
 
