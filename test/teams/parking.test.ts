@@ -1,0 +1,266 @@
+// Handlers that wait for long: when they are parked, what they hold meanwhile, and how they come back.
+import { queryObjects } from "node:v8";
+import { childId } from "@agent-reach/protocol";
+import { PermanentError } from "agent-reach";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { attemptOutcomes, resultsOf, untilArchived, upTo } from "../support/fault-scenes.ts";
+import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
+
+const day = 86_400_000;
+const ownId = (_, task) => task.id;
+
+/** `held` is a capability whose task, with the input `name`, ends once the test has called `release(name)`. */
+function useScene(limits) {
+  const setUp = useTwoRouters({ backoffMs: 1, ...limits });
+  return async () => {
+    const parts = await setUp();
+    const gates = new Map();
+    const gateOf = (name) => gates.get(name) ?? gates.set(name, gate()).get(name);
+    const ran = [];
+    async function held(name) {
+      ran.push(name);
+      await gateOf(name).opened;
+      if (name === "broken") throw new PermanentError("it is broken", { code: "BROKEN" });
+      return name;
+    }
+    await parts.caller.serve({ name: "helper", concurrency: 100, capabilities: { held, ownId } });
+    return { ...parts, ran, release: (name) => gateOf(name).open() };
+  };
+}
+
+/** Waits until its attempt of that number, or a later one, has been parked. */
+async function untilParked(handle, number = 1) {
+  async function parked() {
+    const { state, attempts } = await handle.get();
+    return state === "waiting" && attempts.at(-1)?.outcome === "parked" && attempts.at(-1).number >= number;
+  }
+  await expect.poll(parked).toBe(true);
+}
+
+describe("after the suspended time", () => {
+  const scene = useScene({ parkAfterMs: 20, noAgentMs: 100, stubMs: 50, idempotencyMs: 50 });
+
+  test("a handler is parked, holds no slot and no memory, and spends no attempt", async () => {
+    const { caller, serve, release, ran } = await scene();
+    class Ballast {}
+    const reasons = [];
+    async function job(name, { call, signal }) {
+      const ballast = new Ballast();
+      aborted(signal).then(({ code, message }) => reasons.push({ code, message }));
+      return [await call("held", name), ballast];
+    }
+    await serve({ job, quick: () => "served" }, { concurrency: 1 });
+    const handles = await Promise.all(upTo(5).map((n) => caller.submit("job", n, { maxAttempts: 1 })));
+    for (const handle of handles) await untilParked(handle);
+    expect(reasons).toEqual(Array(5).fill({ code: "PARKED", message: expect.stringContaining("waited for 20 ms") }));
+    expect(queryObjects(Ballast, { format: "count" })).toBe(0);
+    expect(await caller.call("quick")).toBe("served");
+    upTo(5).forEach(release);
+    expect(await resultsOf(handles)).toEqual(upTo(5).map((n) => [n, {}]));
+    expect(ran.toSorted()).toEqual(upTo(5));
+  });
+
+  test("a call outwaits a deploy, and goes on in the newer version with no step run again", async () => {
+    const { caller, serve, release } = await scene();
+    const made = [];
+    let id: string;
+    const deploy = (version) =>
+      serve(
+        {
+          async job(_, task) {
+            id = task.id;
+            const before = await task.step("before", () => made.push(version) && version);
+            return [before, await task.call("held", "a"), await task.step("after", () => version)];
+          },
+        },
+        { version },
+      );
+    const old = await deploy("1.0.0");
+    const output = caller.call("job");
+    await expect.poll(() => id).toBeDefined();
+    await untilParked(caller.task(id));
+    await old.close();
+    // A call that is made later is given up, so that the parked one has lasted longer than any would wait.
+    expect((await failureOf(caller.call("job"))).reason).toBe("NO_AGENT");
+    await deploy("2.0.0");
+    release("a");
+    expect(await output).toEqual(["1.0.0", "a", "2.0.0"]);
+    expect(made).toEqual(["1.0.0"]);
+  });
+
+  test("a task that must not start twice stays in memory", async () => {
+    const { caller, serve, release } = await scene();
+    const handler = (_, { call }) => call("held", "a");
+    await serve({ job: handler, safe: { handler, idempotent: true } });
+    const kept = await Promise.all(
+      ["at_most_once", "exactly_once"].map((delivery) => caller.submit("job", null, { delivery })),
+    );
+    for (const handle of kept) await untilState(handle, "suspended");
+    const later = await caller.submit("safe", null, { delivery: "exactly_once" });
+    await untilParked(later);
+    release("a");
+    expect(await resultsOf([...kept, later])).toEqual(["a", "a", "a"]);
+    for (const handle of kept) expect(await attemptOutcomes(handle)).toEqual(["succeeded"]);
+  });
+
+  test("parallel calls are rejoined in any order, and a failed child replays its failure", async () => {
+    const { caller, serve, release, ran } = await scene();
+    const names = ["a", "broken", "b"];
+    async function job(_, { call, attempt }) {
+      const order = attempt % 2 ? names : names.toReversed();
+      const branch = (name) => call("held", name).catch(({ code, taskId }) => ({ code, taskId }));
+      return Object.fromEntries(await Promise.all(order.map(async (name) => [name, await branch(name)])));
+    }
+    await serve({ job });
+    const handle = await caller.submit("job", null, { maxAttempts: 1 });
+    for (const [index, name] of names.entries()) {
+      await untilParked(handle, index + 1);
+      release(name);
+    }
+    expect(await handle.result()).toEqual({ a: "a", b: "b", broken: { code: "BROKEN", taskId: expect.any(String) } });
+    expect(ran.toSorted()).toEqual(names.toSorted());
+  });
+
+  test("a race is woken by either side, and a recorded winner stands when the other side has ended too", async () => {
+    const { caller, serve, release } = await scene();
+    const winners = [];
+    async function job(_, { call, step, recall }) {
+      async function race() {
+        const first = await Promise.race([call("held", "slow", { key: "slow" }), call("held", "fast")]);
+        return step("winner", () => first);
+      }
+      winners.push((await recall("winner")) ?? (await race()));
+      await call("held", "last");
+    }
+    await serve({ job });
+    const handle = await caller.submit("job");
+    await untilParked(handle);
+    release("fast");
+    await expect.poll(() => winners).not.toEqual([]);
+    await untilParked(handle, 2);
+    release("slow");
+    await caller.task(childId(handle.id, "slow")).result();
+    release("last");
+    await handle.result();
+    expect(winners.length).toBeGreaterThan(1);
+    expect(new Set(winners)).toEqual(new Set(["fast"]));
+  });
+
+  test("a key that comes back with other input is a conflict, and is not retried", async () => {
+    const { caller, serve, release } = await scene();
+    await serve({ job: (_, { call, attempt }) => call("held", attempt, { key: "k" }) });
+    const handle = await caller.submit("job");
+    await untilParked(handle);
+    release(1);
+    const { cause } = await failureOf(handle.result());
+    expect(cause).toMatchObject({ reason: "IDEMPOTENCY_CONFLICT", message: expect.stringContaining("other input") });
+    expect(await attemptOutcomes(handle)).toEqual(["parked", "failed"]);
+  });
+
+  test("steps and children are still there when tasks that ended later have left the store", async () => {
+    const { mesh, namespace, caller, serve, release, ran } = await scene();
+    const gave = [];
+    let runs = 0;
+    release("paid");
+    const outside = await caller.submit("ownId");
+    async function job(_, { step, call }) {
+      gave.push([
+        await step("a", () => ++runs),
+        await call("held", "paid", { idempotencyKey: "once" }),
+        await caller.task(outside.id).result(),
+      ]);
+      await call("held", "last");
+    }
+    await serve({ job });
+    const handle = await caller.submit("job");
+    await expect.poll(() => ran).toContain("last");
+    await untilParked(handle);
+    const later = await caller.submit("ownId", 1, { idempotencyKey: "later" });
+    await untilArchived(mesh, namespace, [outside.id, later.id]);
+    await expect.poll(async () => (await caller.submit("ownId", 1, { idempotencyKey: "later" })).duplicate).toBe(false);
+    release("last");
+    await handle.result();
+    expect(gave.length).toBeGreaterThan(1);
+    expect(gave).toEqual(gave.map(() => [1, "paid", outside.id]));
+    expect(ran).toEqual(["paid", "last"]);
+  });
+
+  test("a sleep past the reach of a timer goes on, and is canceled with its task, which kept its ordering key", async () => {
+    const { caller, serve } = await scene();
+    const warnings = [];
+    const note = ({ name }) => warnings.push(name);
+    process.on("warning", note);
+    onTestFinished(() => void process.off("warning", note));
+    await serve({ job: (_, { sleep }) => sleep(60 * day, { key: "s" }) });
+    const handle = await caller.submit("job", null, { orderingKey: "k", totalTimeoutMs: 90 * day });
+    const next = await caller.submit("ownId", null, { orderingKey: "k" });
+    await untilParked(handle);
+    await caller.call("ownId", null, { delayMs: 100 });
+    const sleep = caller.task(childId(handle.id, "s"));
+    const { createdAt, waitingFor } = await sleep.get();
+    expect(waitingFor).toMatchObject({ reason: "sleep", until: new Date(+createdAt + 60 * day) });
+    expect((await next.get()).waitingFor.reason).toBe("order");
+    await handle.cancel();
+    expect((await failureOf(sleep.result())).reason).toBe("CANCELED");
+    await next.result();
+    expect(warnings).not.toContain("TimeoutOverflowWarning");
+  });
+
+  test("a parked task still ends at its total timeout", async () => {
+    const { caller, serve } = await scene();
+    await serve({ job: (_, { sleep }) => sleep(day) });
+    expect((await failureOf(caller.call("job", null, { totalTimeoutMs: 400 }))).reason).toBe("TIMED_OUT");
+  });
+});
+
+describe("before the suspended time", () => {
+  const maxSuspended = 3;
+  const scene = useScene({ parkAfterMs: 60 * day, maxSuspended });
+  const job = (name, { call }) => call("held", name);
+
+  async function suspendInTurn(caller, count, options = {}) {
+    const handles = [];
+    for (const n of upTo(count)) {
+      handles.push(await caller.submit("job", n, options));
+      await untilState(handles[n], "suspended");
+    }
+    return handles;
+  }
+
+  test("a drain parks at once, and the task wakes on another instance", async () => {
+    const { caller, serve, release, ran } = await scene();
+    const first = await serve({ job }, { drainTimeoutMs: day });
+    const [handle] = await suspendInTurn(caller, 1, { maxAttempts: 1 });
+    await first.close();
+    const second = await serve({ job });
+    release(0);
+    expect(await handle.result()).toBe(0);
+    const { attempts } = await handle.get();
+    expect(attempts[0]).toMatchObject({ outcome: "parked", instance: first.id });
+    expect(attempts.at(-1)).toMatchObject({ outcome: "succeeded", instance: second.id });
+    expect(ran).toEqual([0]);
+  });
+
+  test("past the bound of suspended handlers, those that have waited longest are parked", async () => {
+    const { caller, serve, release } = await scene();
+    await serve({ job }, { concurrency: 1 });
+    const handles = await suspendInTurn(caller, maxSuspended + 2);
+    await Promise.all([untilParked(handles[0]), untilParked(handles[1])]);
+    for (const handle of handles.slice(2)) expect((await handle.get()).state).toBe("suspended");
+    upTo(handles.length).forEach(release);
+    expect(await resultsOf(handles)).toEqual(upTo(handles.length));
+  });
+
+  test("past that bound, a task that must not start twice keeps its slot", async () => {
+    const { caller, serve, release } = await scene();
+    await serve({ job, quick: () => "served" }, { concurrency: 1 });
+    const handles = await suspendInTurn(caller, maxSuspended + 1, { delivery: "at_most_once" });
+    const quick = await caller.submit("quick");
+    await caller.call("ownId", null, { delayMs: 100 });
+    expect((await quick.get()).state).toBe("queued");
+    release(0);
+    expect(await quick.result()).toBe("served");
+    upTo(handles.length).forEach(release);
+    expect(await resultsOf(handles)).toEqual(upTo(handles.length));
+  });
+});
