@@ -1,6 +1,14 @@
 import { type Limits, ReachError } from "@agent-reach/protocol";
 import { type ConnectOptions, connect, type Mesh } from "@agent-reach/sdk";
 
+export {
+  type HandlerEvent,
+  noAnswer,
+  type RunHandlerOptions,
+  runHandler,
+  type StandIn,
+} from "@agent-reach/sdk/testing";
+
 export interface TestMeshOptions {
   /** Shorter timings or smaller bounds than the defaults, such as `{ backoffMs: 10 }`. */
   limits?: Partial<Limits> | undefined;

@@ -14,7 +14,7 @@ import type { AttemptResult } from "./result.ts";
 import type { Slots, SlotUse } from "./slots.ts";
 
 export interface AttemptOwner {
-  readonly connection: Connection;
+  readonly connection: Pick<Connection, "namespace" | "limits">;
   readonly eventBudget: EventBudget;
   readonly slots: Slots;
   /** A handler that had outlasted its attempt has stopped. */

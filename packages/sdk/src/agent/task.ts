@@ -59,6 +59,11 @@ export interface Task {
   ): Promise<TaskHandle<OutputOf<Name>>>;
 }
 
+/** What starts a handler's children: a mesh, or the stand-ins of a test. */
+export interface Children extends Pick<Caller, "call"> {
+  submit(...args: Parameters<Caller["submit"]>): Promise<TaskHandle>;
+}
+
 /** Getters make the signal and the functions, so that a handler pays only for those that it uses. */
 export class RunningTask implements Task {
   readonly id: string;
@@ -70,10 +75,10 @@ export class RunningTask implements Task {
   readonly context: ContextEntry | HiddenEntry | undefined;
   readonly project: string | undefined;
   readonly #attempt: Attempt;
-  readonly #children: Caller;
+  readonly #children: Children;
   readonly #steps: Steps;
 
-  constructor(attempt: Attempt, children: Caller, steps: Steps, context: ContextEntry | HiddenEntry | undefined) {
+  constructor(attempt: Attempt, children: Children, steps: Steps, context: ContextEntry | HiddenEntry | undefined) {
     const { assignment } = attempt;
     this.id = assignment.taskId;
     this.attempt = assignment.attempt;

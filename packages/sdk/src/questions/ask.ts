@@ -54,7 +54,7 @@ const valueMark = ',"value":';
 
 /** The question is a child of `task`, if there is one. On a verbatim mesh the value is `JsonText`, and no Zod schema reshapes it. */
 export function ask(
-  caller: Caller,
+  caller: Pick<Caller, "call">,
   task: CurrentTask | undefined,
   question: string,
   options: AskOptions = {},
@@ -68,7 +68,7 @@ export function ask(
 
 /** The router checks all that JSON Schema can say. An answer that only a Zod refinement refuses is asked for again. */
 async function askUntilFit(
-  caller: Caller,
+  caller: Pick<Caller, "call">,
   question: string,
   options: AskOptions,
   task: CurrentTask | undefined,

@@ -1,0 +1,146 @@
+import { builtIn, defaultLimits, fromFailure, quote, ReachError } from "@agent-reach/protocol";
+import { v7 } from "uuid";
+import { buildCard, type Routine } from "../agent/card.ts";
+import type { CapabilityDefinitions } from "../agent/definition.ts";
+import { failureOf, failureOfThrown } from "../agent/failure.ts";
+import { onAbort } from "../connection/abort.ts";
+import { abortedError } from "../connection/connection.ts";
+import { roles } from "../payloads/receive.ts";
+import { JsonText } from "../values/json.ts";
+import { isRecord } from "../values/options.ts";
+import { Answers, type AskRequest } from "./answers.ts";
+import { unpack } from "./carriage.ts";
+import { Clock } from "./clock.ts";
+import { LocalChildren, type NewChild } from "./local-children.ts";
+import { LocalRun, type RunSetting } from "./local-run.ts";
+import type { HandlerEvent, RunHandlerOptions, StandIn } from "./options.ts";
+
+type Report = (event: HandlerEvent) => void;
+
+/** What a task hands down to its children. */
+interface Heritage extends Pick<RunSetting, "labels" | "project" | "context"> {
+  hops: number;
+}
+
+/** One handler under test, and the stand-ins that take the mesh's place around it. */
+export class Rehearsal {
+  readonly #options: RunHandlerOptions;
+  readonly #standIns: ReadonlyMap<string, Routine>;
+  readonly #traceId = v7().replaceAll("-", "");
+  readonly #clock = new Clock();
+  readonly #answers: Answers;
+  readonly #stop = new AbortController();
+
+  constructor(options: RunHandlerOptions) {
+    this.#options = options;
+    this.#answers = new Answers(options.answers, this.#clock);
+    const calls = Object.entries(options.calls ?? {});
+    this.#standIns = routinesOf(Object.fromEntries(calls.map(([name, given]) => [name, asDefinition(given)])));
+  }
+
+  async run(handler: unknown, input: JsonText): Promise<JsonText> {
+    const { maxAttempts = 1, replay, signal, onEvent, caller, labels, project, context } = this.#options;
+    const routine = routinesOf({ runHandler: handler }).get("runHandler") as Routine;
+    const report: Report = (event) => this.#insisting(() => onEvent?.(event));
+    const heritage = { labels, project, context, hops: 0 };
+    const children = this.#childrenOf(heritage, report);
+    const place = { id: v7(), traceId: this.#traceId, signal: this.#stop.signal };
+    const run = new LocalRun({ ...heritage, ...place, caller, routine, input, children });
+    if (signal?.aborted) throw abortedError(signal);
+    const stopListening = signal && onAbort(signal, () => this.#stop.abort(abortedError(signal)));
+    try {
+      let output: JsonText | undefined;
+      for (let spent = 1; !output; spent++) {
+        output = await run.attempt(report).catch((error) => {
+          if (!run.retryable || spent === maxAttempts) throw error;
+          return undefined;
+        });
+      }
+      if (!replay) return output;
+      children.refuseNew = (what) => this.#fail(notRepeatable(what));
+      await run.attempt();
+      return output;
+    } finally {
+      stopListening?.();
+      children.parentEnded();
+    }
+  }
+
+  #childrenOf(heritage: Heritage, report?: Report): LocalChildren {
+    return new LocalChildren((child, signal) => {
+      const input = unpack(roles.input, child.input);
+      if (child.capability === builtIn.sleep) {
+        const { ms } = input as { ms: number };
+        report?.({ type: "sleep", data: { ms } });
+        return this.#clock.wait(ms, signal).then(() => new JsonText("null"));
+      }
+      if (child.capability === builtIn.ask) {
+        const { question, approvers, timeoutMs } = input as AskRequest;
+        report?.({ type: "ask", data: { question, approvers, timeoutMs } });
+        return this.#insisting(() => this.#answers.answer(input as AskRequest, child.options.key, signal));
+      }
+      report?.({ type: "call", data: { capability: child.capability, input, options: child.options } });
+      const routine = this.#standIns.get(child.capability) ?? this.#fail(this.#noStandIn(child.capability));
+      return this.#runStandIn(routine, child, heritage, signal);
+    });
+  }
+
+  async #runStandIn(routine: Routine, child: NewChild, above: Heritage, signal: AbortSignal): Promise<JsonText> {
+    const { id, capability, input, options } = child;
+    const { maxHops } = defaultLimits;
+    if (above.hops === maxHops) {
+      throw new ReachError("HOP_LIMIT", `the call of ${quote(capability)} would make a chain of over ${maxHops} hops`);
+    }
+    const heritage = {
+      labels: { ...above.labels, ...options.labels },
+      project: options.project ?? above.project,
+      context: options.context === undefined ? above.context : undefined,
+      hops: above.hops + 1,
+    };
+    const children = this.#childrenOf(heritage);
+    const run = new LocalRun({ ...heritage, id, traceId: this.#traceId, signal, routine, input, children });
+    try {
+      return await run.attempt();
+    } catch (error) {
+      const failure = run.judged && error instanceof ReachError ? failureOf(error) : failureOfThrown(error);
+      throw fromFailure({ ...failure, taskId: id });
+    } finally {
+      children.parentEnded();
+    }
+  }
+
+  #noStandIn(capability: string): ReachError {
+    const known = [...this.#standIns.keys()].map(quote).join(", ") || "none";
+    const message = `runHandler has no stand-in for ${quote(capability)}; add one to "calls", which has ${known}`;
+    return new ReachError("UNKNOWN_CAPABILITY", message);
+  }
+
+  #insisting<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      return this.#fail(error);
+    }
+  }
+
+  /** A fault of the test ends the whole run, so that no `catch` of the handler's can hide it. */
+  #fail(error: unknown): never {
+    this.#stop.abort(error);
+    throw error;
+  }
+}
+
+function routinesOf(capabilities: object): ReadonlyMap<string, Routine> {
+  return buildCard("runHandler", { capabilities: capabilities as CapabilityDefinitions }).routines;
+}
+
+/** No JSON value holds a function, so an output is never taken for a definition. */
+function asDefinition(given: StandIn): unknown {
+  const runs = typeof given === "function" || (isRecord(given) && typeof given.handler === "function");
+  return runs ? given : () => given;
+}
+
+function notRepeatable(what: string): ReachError {
+  const advice = "make whatever varies, such as a time, a random number or a model's words, inside a step";
+  return new ReachError("IDEMPOTENCY_CONFLICT", `when it ran again, the handler ${what}, which is new; ${advice}`);
+}
