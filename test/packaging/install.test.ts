@@ -44,7 +44,7 @@ describe.each([
 
   test("agent-reach/testing starts a mesh, whose errors are the SDK's", async () => {
     const printed = JSON.parse(await outputOf("node", ["use-testing.mjs"], { cwd, env }));
-    expect(printed).toEqual({ called: 42, reason: "UNKNOWN_CAPABILITY" });
+    expect(printed).toEqual({ called: 42, alone: 8, reason: "UNKNOWN_CAPABILITY" });
   });
 
   test("the types accept a right program and refuse a wrong one", async () => {
@@ -63,7 +63,7 @@ describe.each([
     expect(text.match(/["'](@bufbuild|@grpc|@agent-reach|@electric-sql|ioredis|nats|pg|kysely|pino)\b.*/g)).toBeNull();
   });
 
-  test("the SDK and reach call load no server code", async () => {
+  test("the SDK, runHandler and reach call load no server code", async () => {
     const serverLibraries = /node_modules\/(ioredis|nats|pg|kysely|pino|@electric-sql|@grpc\/reflection)\//g;
     const loadedBy = async (...args: string[]) => {
       const { url } = dev;
@@ -78,6 +78,7 @@ describe.each([
     const dev = await startProcess("node", [cli, "dev", "--ephemeral", "--port", "0"], { cwd, env });
     expect(await loadedBy("use-mesh.mjs")).toBeNull();
     expect(await loadedBy(cli, "call", "no.such", "1")).toBeNull();
+    expect(await loadedBy("run-handler.mjs")).toBeNull();
     expect(await loadedBy("use-testing.mjs")).not.toBeNull();
   });
 

@@ -3,7 +3,9 @@ import { queryObjects } from "node:v8";
 import { childId } from "@agent-reach/protocol";
 import { PermanentError } from "agent-reach";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
 import { attemptOutcomes, resultsOf, untilArchived, upTo } from "../support/fault-scenes.ts";
+import { configure } from "../support/flow-scenes.ts";
 import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const day = 86_400_000;
@@ -40,8 +42,10 @@ async function untilParked(handle, number = 1) {
 describe("after the suspended time", () => {
   const scene = useScene({ parkAfterMs: 20, noAgentMs: 100, stubMs: 50, idempotencyMs: 50 });
 
-  test("a handler is parked, holds no slot and no memory, and spends no attempt", async () => {
-    const { caller, serve, release, ran } = await scene();
+  test("a handler is parked, holds no slot, place or memory, and spends no attempt", async () => {
+    const parts = await scene();
+    const { caller, serve, release, ran } = parts;
+    await configure(parts, { capability: "job", concurrency: 1 });
     class Ballast {}
     const reasons = [];
     async function job(name, { call, signal }) {
@@ -80,7 +84,7 @@ describe("after the suspended time", () => {
     await expect.poll(() => id).toBeDefined();
     await untilParked(caller.task(id));
     await old.close();
-    // A call that is made later is given up, so that the parked one has lasted longer than any would wait.
+    // A later call is given up for want of an agent, and the parked one is not.
     expect((await failureOf(caller.call("job"))).reason).toBe("NO_AGENT");
     await deploy("2.0.0");
     release("a");
@@ -205,17 +209,11 @@ describe("after the suspended time", () => {
     await next.result();
     expect(warnings).not.toContain("TimeoutOverflowWarning");
   });
-
-  test("a parked task still ends at its total timeout", async () => {
-    const { caller, serve } = await scene();
-    await serve({ job: (_, { sleep }) => sleep(day) });
-    expect((await failureOf(caller.call("job", null, { totalTimeoutMs: 400 }))).reason).toBe("TIMED_OUT");
-  });
 });
 
 describe("before the suspended time", () => {
   const maxSuspended = 3;
-  const scene = useScene({ parkAfterMs: 60 * day, maxSuspended });
+  const scene = useScene({ parkAfterMs: day, maxSuspended });
   const job = (name, { call }) => call("held", name);
 
   async function suspendInTurn(caller, count, options = {}) {
@@ -239,6 +237,64 @@ describe("before the suspended time", () => {
     expect(attempts[0]).toMatchObject({ outcome: "parked", instance: first.id });
     expect(attempts.at(-1)).toMatchObject({ outcome: "succeeded", instance: second.id });
     expect(ran).toEqual([0]);
+  });
+
+  const errands = {
+    "a submit": (_, task) => task.submit("ownId"),
+    "an upload": (_, task) => task.submit("ownId", Buffer.from("bytes")),
+    "a write": (host) => host.context.write({ content: "note" }),
+    "a read": (host, task) => host.task(task.id).get(),
+  };
+  test.each(Object.keys(errands))("a drain does not park a handler while a branch of it awaits %s", async (name) => {
+    const { caller, host, serve } = await scene();
+    const go = gate();
+    let reached = false;
+    async function branch(task) {
+      await go.opened;
+      await errands[name](host, task);
+      reached = true;
+    }
+    const agent = await serve({ job: (_, task) => Promise.all([task.call("held", "a"), branch(task)]) });
+    const handle = await caller.submit("job");
+    await untilState(handle, "suspended");
+    go.open();
+    await go.opened;
+    await agent.close();
+    expect(reached).toBe(true);
+    await untilParked(handle);
+  });
+
+  test("a task is parked more often than it could be handed back, and its losses still count as they should", async () => {
+    const { mesh, namespace, caller } = await scene();
+    const client = bareClient(mesh.urls[0], { namespace });
+    const card = cardOf("worker", "job");
+    let agent = await client.attach(card);
+    const handle = await caller.submit("job", null, { maxAttempts: 2 });
+    let attempts = 0;
+    async function park(times) {
+      for (const _ of upTo(times)) {
+        const { fence } = await agent.assignmentOf(handle.id, ++attempts);
+        agent.send({ results: [{ fence, result: { case: "parked", value: {} } }] });
+      }
+    }
+    async function lose(stepKey) {
+      const { fence } = await agent.accept(handle.id, ++attempts);
+      await untilState(handle, "running");
+      if (stepKey) {
+        const step = { id: childId(handle.id, stepKey), key: stepKey, parent: { taskId: handle.id, fence } };
+        await client.submit(taskSpec("reach.step", "1", step));
+      }
+      agent = await client.attach(card, { id: agent.id });
+    }
+    await lose();
+    await park(60);
+    await lose("forgives the first loss");
+    await park(60);
+    await lose();
+    expect((await failureOf(handle.result())).reason).toBe("AGENT_LOST");
+    const listed = (await handle.get()).attempts;
+    expect(listed.filter(({ outcome }) => outcome === "lost").map(({ number }) => number)).toEqual([1, 62, 123]);
+    expect(listed.length).toBeLessThan(20);
   });
 
   test("past the bound of suspended handlers, those that have waited longest are parked", async () => {

@@ -1,11 +1,17 @@
 import { connect, PermanentError, ReachError } from "agent-reach";
-import { startMesh } from "agent-reach/testing";
+import { noAnswer, runHandler, startMesh } from "agent-reach/testing";
 
 declare module "agent-reach" {
   interface Capabilities {
     "text.length": { input: { text: string }; output: number };
   }
 }
+
+const letters: number = await runHandler((input, task) => task.call("text.length", input), null, {
+  calls: { "text.length": (input, task) => input.text.length + task.attempt, "text.fixed": { text: "a" } },
+  answers: [noAnswer],
+});
+console.log(letters);
 
 const embedded = await startMesh();
 const mesh = await connect({ url: embedded.url });

@@ -1,5 +1,5 @@
 import { connect, ReachError } from "agent-reach";
-import { startMesh } from "agent-reach/testing";
+import { runHandler, startMesh } from "agent-reach/testing";
 
 const double = async (n) => n * 2;
 const embedded = await startMesh();
@@ -9,6 +9,7 @@ const failure = await mesh.call("number.treble", 1).catch((error) => error);
 console.log(
   JSON.stringify({
     called: await mesh.call("number.double", 21),
+    alone: await runHandler(double, 4),
     reason: failure instanceof ReachError && failure.reason,
   }),
 );

@@ -55,7 +55,7 @@ export class Attempt implements CurrentTask {
   #slot: SlotUse | undefined;
   /** For each wait, the task that it waits for, once that is stored. */
   #waits: Map<(reason: ReachError) => void, string | undefined> | undefined;
-  /** The waits that no task's ending would wake it from, and those that a step's function is in the middle of. */
+  /** The waits and errands that no task's ending would wake it from, and the waits that a step's function is in the middle of. */
   #blindWaits = 0;
   #waitingSteps = 0;
   #runningSteps = 0;
@@ -166,6 +166,15 @@ export class Attempt implements CurrentTask {
 
   countCall(): void {
     this.calls++;
+  }
+
+  beginErrand(): () => void {
+    this.#blindWaits++;
+    if (this.#waits?.size) this.#waitsChanged();
+    return () => {
+      this.#blindWaits--;
+      if (this.#waits?.size) this.#waitsChanged();
+    };
   }
 
   beginStep(): () => void {

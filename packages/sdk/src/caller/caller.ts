@@ -152,11 +152,12 @@ export class Caller {
     const refused = new AbortController();
     const shipped = cargo?.ship(this.#parts.connection.blobs, { signal: refused.signal, patienceMs: resendMs });
     const listeners = [
+      parent?.beginErrand(),
       signal && onAbort(signal, () => refuse(abortedError(signal))),
       parent && onAbort(parent.signal, () => refuse(parent.signal.reason)),
     ];
     const stopListening = (): void => {
-      for (const stop of listeners) stop?.();
+      for (const stop of listeners.splice(0)) stop?.();
     };
     const refuse = (error: ReachError): void => {
       if (refused.signal.aborted) return;

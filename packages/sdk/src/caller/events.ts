@@ -46,7 +46,11 @@ export async function* followTask(
   const interrupt = (reason: ReachError): void => stop.abort(reason);
   const stopListening = signal && onAbort(signal, () => interrupt(abortedError(signal, id)));
   const options = { signal: stop.signal, patienceMs: Number.POSITIVE_INFINITY };
-  const responses = connection.stream(RouterService.method.watchTask, () => ({ id, afterSeq, needsAgent }), options);
+  const request = () => ({ id, afterSeq, needsAgent });
+  const responses = connection.stream(RouterService.method.watchTask, request, {
+    ...options,
+    suspends: waiter !== undefined,
+  });
   try {
     if (signal?.aborted) throw abortedError(signal, id);
     for (;;) {

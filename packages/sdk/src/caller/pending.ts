@@ -75,6 +75,7 @@ export class Pending implements Submitter, Waiter {
     this.#submission = this.#parts.exchange.submit(draft, this);
     this.#handler = draft.parent;
     draft.parent?.countCall();
+    this.#resumeHandler = draft.parent?.beginErrand();
     this.#listen(draft.signal);
   }
 

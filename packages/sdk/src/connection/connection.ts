@@ -18,6 +18,8 @@ import { type ActOptions, currentTask, outsideTask } from "./current-task.ts";
 import type { Settings } from "./settings.ts";
 
 export interface RequestOptions {
+  /** For a stream whose reader reports its own wait. While any other is open, the handler that reads it is not parked. */
+  suspends?: boolean | undefined;
   /** Aborting it fails the call with `CANCELED`. */
   signal?: AbortSignal | undefined;
   /** By default `self`. */
@@ -126,6 +128,7 @@ export class Connection {
     const outage = newOutage();
     for (;;) {
       const { channel, signal, end } = this.#begin(options);
+      const endErrand = currentTask(this.namespace)?.beginErrand();
       try {
         return await outsideTask(() =>
           channel.unary(method, request, { principal, signal, timeoutMs: unaryTimeoutMs }),
@@ -134,6 +137,7 @@ export class Connection {
         await this.#recover(error, channel, outage, options, signal);
       } finally {
         end();
+        endErrand?.();
       }
     }
   }
@@ -152,6 +156,7 @@ export class Connection {
     for (;;) {
       const { channel, signal, end } = this.#begin(options);
       const responses = channel.stream(method, request(), { principal, signal })[Symbol.asyncIterator]();
+      const endErrand = options.suspends ? undefined : currentTask(this.namespace)?.beginErrand();
       try {
         for (;;) {
           const next = await outsideTask(() => this.#withinLease(responses.next()));
@@ -163,6 +168,7 @@ export class Connection {
         await this.#recover(error, channel, outage, options, signal);
       } finally {
         end();
+        endErrand?.();
       }
     }
   }

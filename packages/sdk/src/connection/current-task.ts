@@ -36,6 +36,11 @@ export interface CurrentTask {
   suspend(interrupt: (reason: ReachError) => void, taskId: string | undefined): () => void;
   /** Notes a submit, which the handler would repeat if it were parked. Waits and steps count themselves. */
   countCall(): void;
+  /**
+   * Keeps the handler from being parked until the function that this gives is called, which must be done once. One of
+   * its branches awaits the mesh's answer, and would stall until a task that another branch waits for had ended.
+   */
+  beginErrand(): () => void;
   /** Keeps the handler from counting as suspended, and so from being parked, until the function that this gives is called. */
   beginStep(): () => void;
   /** Restarts the idle timeout. */

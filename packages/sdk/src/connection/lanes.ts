@@ -1,4 +1,5 @@
 import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
+import { currentTask } from "./current-task.ts";
 
 export interface LanesOptions<Item, Result> {
   /** Names the items in a message, such as "notices". */
@@ -40,7 +41,9 @@ export class Lanes<Item, Result> {
     const key = laneOf(principal);
     const lane = this.#lanes.get(key) ?? this.#open(key, principal);
     this.#unsentBytes += bytes;
-    return new Promise((resolve, reject) => lane.waiting.push({ item, bytes, resolve, reject }));
+    const result = new Promise<Result>((resolve, reject) => lane.waiting.push({ item, bytes, resolve, reject }));
+    const task = currentTask(principal.namespace);
+    return task ? result.finally(task.beginErrand()) : result;
   }
 
   /** Resolves when every item given so far is sent or has failed. */

@@ -87,6 +87,10 @@ export class StepScope implements CurrentTask {
     this.outer.countCall();
   }
 
+  beginErrand(): () => void {
+    return this.outer.beginErrand();
+  }
+
   beginStep(): () => void {
     return this.outer.beginStep();
   }
