@@ -1,5 +1,6 @@
 // Handlers that wait for long: when they are parked, what they hold meanwhile, and how they come back.
-import { queryObjects } from "node:v8";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { childId } from "@agent-reach/protocol";
 import { PermanentError } from "agent-reach";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -40,24 +41,27 @@ async function untilParked(handle, number = 1) {
 }
 
 describe("after the suspended time", () => {
-  const scene = useScene({ parkAfterMs: 20, noAgentMs: 100, stubMs: 50, idempotencyMs: 50 });
+  const scene = useScene({ parkAfterMs: 100, noAgentMs: 100, stubMs: 50, idempotencyMs: 50 });
 
   test("a handler is parked, holds no slot, place or memory, and spends no attempt", async () => {
     const parts = await scene();
     const { caller, serve, release, ran } = parts;
     await configure(parts, { capability: "job", concurrency: 1 });
-    class Ballast {}
+    const kept = [];
     const reasons = [];
     async function job(name, { call, signal }) {
-      const ballast = new Ballast();
+      const ballast = {};
+      kept.push(new WeakRef(ballast));
       aborted(signal).then(({ code, message }) => reasons.push({ code, message }));
       return [await call("held", name), ballast];
     }
     await serve({ job, quick: () => "served" }, { concurrency: 1 });
     const handles = await Promise.all(upTo(5).map((n) => caller.submit("job", n, { maxAttempts: 1 })));
     for (const handle of handles) await untilParked(handle);
-    expect(reasons).toEqual(Array(5).fill({ code: "PARKED", message: expect.stringContaining("waited for 20 ms") }));
-    expect(queryObjects(Ballast, { format: "count" })).toBe(0);
+    expect(reasons).toEqual(Array(5).fill({ code: "PARKED", message: expect.stringContaining("waited for 100 ms") }));
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")();
+    expect(kept.map((one) => one.deref())).toEqual(Array(5).fill(undefined));
     expect(await caller.call("quick")).toBe("served");
     upTo(5).forEach(release);
     expect(await resultsOf(handles)).toEqual(upTo(5).map((n) => [n, {}]));

@@ -103,7 +103,7 @@ describe("a connection", () => {
 
   test("moves a call on after UNAVAILABLE alone, and makes a write as the current task", async () => {
     const connection = await connectionTo(failing("UNAVAILABLE"), tellingTask);
-    const task = { namespace: "n", taskId: "t", fence: "f" };
+    const task = { namespace: "n", taskId: "t", fence: "f", beginErrand: () => () => {} };
     expect(
       (await runAsTask(task, () => connection.unary(getTask, {}, { principal: connection.author({}) }))).task.id,
     ).toBe("t");
