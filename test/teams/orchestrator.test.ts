@@ -15,7 +15,7 @@ const calling = (name, call, tag, more = {}) => ({
   ...more,
 });
 const orchestratorsOf = async (mesh) =>
-  (await mesh.agents({ agent: "reach.orchestrator" })).filter(({ status }) => status !== "gone");
+  (await mesh.agents({ name: "reach.orchestrator" })).filter(({ status }) => status !== "gone");
 
 async function withoutOrchestrator(mesh) {
   onTestFinished(() => mesh.startOrchestrator());

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { applied, documentsOf, everyField, fixedOutput, policy } from "./config.suite.ts";
+import { applied, documentsOf, everyField, fixedOutput, marked, policy } from "./config.suite.ts";
 import { readFiles, yamlOf } from "./index.ts";
 
 const asJson = parseAllDocuments(everyField).map((document) => document.toJS());
@@ -73,7 +73,22 @@ describe("a mistake gets its line, its column and its cause", () => {
     ["kind: Policy\ntimeout: 5s", '1:1: this Policy has no "capability"'],
     ["knid: Policy", '1:1: this document has no "kind"; in place of "knid"'],
     ["kind: Polcy", '1:7: kind is "Polcy"; did you mean "Policy"?'],
-    ["kind: Workflow", '1:7: kind is "Workflow"; give Policy or Limit'],
+    ["kind: Action", '1:7: kind is "Action"; give Policy, Limit or Workflow'],
+    [
+      policy("approval: { if: imput.total > 1 }"),
+      '3:17: in `imput.total > 1`, there is no variable "imput"; did you mean "input"?',
+    ],
+    [policy("approval: { approvers: [] }"), "3:24: approvers is empty; name at least one"],
+    [
+      policy(marked('approval: { approvers: "<< caller >>" }')),
+      marked('3:24: approvers is "<< caller >>", and cannot be an expression'),
+    ],
+    [policy("approval: { default: approve }"), '3:13: "default" means nothing without "timeout"'],
+    [policy("approval:"), "3:10: approval is empty; give fields"],
+    [policy("loops: { ask: {}, arbiter: b }"), '3:19: loops has both "ask" and "arbiter"'],
+    [policy("loops: { similarity: 90% }"), '3:22: similarity is "90%"; give a number from 0.01 to 1'],
+    [policy("budget: { cost: $5 }"), '3:17: cost is "$5"; give a number from 0.000000001'],
+    [policy("budget: {}"), "3:9: budget needs at least one of tokens, cost and tasks"],
     ["hello", '1:1: this document is "hello"'],
     [policy("", "llm.*"), '2:13: capability is "llm.*"; patterns are not supported'],
     [policy("", "“a”"), '2:13: capability is "“a”"; use straight quotes'],

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { everyField, fixedOutput, inForce, policy } from "./config.suite.ts";
+import { documentsOf, everyField, fixedOutput, inForce, policy } from "./config.suite.ts";
 import { policiesOf } from "./in-force.ts";
+import { yamlOf } from "./index.ts";
 
 test("every field reaches the router with its meaning", () => {
   expect(inForce(everyField).of("order.create")).toStrictEqual({
@@ -12,8 +13,9 @@ test("every field reaches the router with its meaning", () => {
       timeoutMs: 5000,
       idleTimeoutMs: 1500,
       totalTimeoutMs: 5_400_000,
+      budget: { tokens: 100_000, cost: 2.5 },
     },
-    enforced: { delivery: "exactly_once", maxAttempts: { high: 3, normal: 3, low: 3 } },
+    enforced: { delivery: "exactly_once", maxAttempts: { high: 3, normal: 3, low: 3 }, budget: { tasks: 50 } },
     rateLimit: { amount: 100, periodMs: 1000 },
     concurrency: 8,
     queueLimit: { high: 1000, normal: 1000, low: 1000 },
@@ -27,6 +29,8 @@ test("every field reaches the router with its meaning", () => {
     ],
     breaker: { failures: 3, openMs: 60_000, trials: 2, fallback: { outputJson: '{"note":"café\\n值"}' } },
     cacheMs: 600_000,
+    approval: { if: "input.amount > 100", approvers: ["finance"], timeoutMs: 86_400_000, default: "reject" },
+    loops: { similarity: 0.9, ask: { approvers: ["operations"], timeoutMs: 3_600_000 } },
   });
 });
 
@@ -35,6 +39,12 @@ test("a policy governs its own capability alone, and is the same object each tim
   expect(policies.of("__proto__")).toEqual({ defaults: {}, enforced: {}, limits: [] });
   expect(policies.of("__proto__")).toBe(policies.of("__proto__"));
   expect([policies.of("constructor"), policies.of("other")]).toEqual([undefined, undefined]);
+});
+
+test("an approval or a question with no fields still counts, also once it is written back", () => {
+  const text = policy("approval: {}\nloops:\n  ask: {}");
+  expect(inForce(text).of("a")).toMatchObject({ approval: {}, loops: { ask: {} } });
+  expect(documentsOf(text).map(yamlOf)).toEqual([text]);
 });
 
 test("a breaker has defaults", () => {

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { applied, everyField, policy } from "./config.suite.ts";
+import { applied, everyAction, everyField, policy, workflow } from "./config.suite.ts";
 import { jsonSchema } from "./json-schema.ts";
 
 const published = fileURLToPath(new URL("../../../schema/config.json", import.meta.url));
@@ -13,7 +13,7 @@ test("schema/config.json is what the kinds give (vitest's --update rewrites it)"
 });
 
 test("the schema takes every field, in one document or a list of them", () => {
-  const documents = parseAllDocuments(everyField).map((document) => document.toJS());
+  const documents = parseAllDocuments(`${everyField}---\n${everyAction}`).map((document) => document.toJS());
   for (const value of [...documents, documents]) expect(validate(value), JSON.stringify(validate.errors)).toBe(true);
 });
 
@@ -21,6 +21,10 @@ test.each([
   "kind: Policy",
   "kind: Workflow\nname: w",
   "kind: Limit\nname: l",
+  workflow("b: { call: x, sleep: 1s }"),
+  workflow("b: { call: x, timeout: 5000 }"),
+  workflow("b: { repeat: { steps: { c: { cal: x } }, until: true, max: 2 } }"),
+  policy("approval: { approvers: [] }"),
   policy("callers: [a]"),
   policy("timeout: 5000"),
   policy("rateLimit: 0.5/s"),

@@ -1,9 +1,10 @@
 import { quote } from "@agent-reach/protocol";
 import { sameSpec } from "./changes.ts";
 import { type Draft, titleOf } from "./draft.ts";
+import { entryOf } from "./fields/mapping.ts";
 import { referencesOf } from "./kinds/all.ts";
 import type { Reference } from "./kinds/kind.ts";
-import { folded, maxProblems, nearest, type Position, type Problem } from "./source/problems.ts";
+import { maxProblems, nearest, type Position, type Problem } from "./source/problems.ts";
 import type { Value } from "./source/tree.ts";
 import { byKey, type Document, keyOf } from "./stored.ts";
 
@@ -36,7 +37,9 @@ export function merge(
 }
 
 /** Warnings. A policy may come before its agent does, but one with a misspelt name governs nothing, in silence. */
-export function unknownCapabilities(draft: Draft, registered: ReadonlySet<string>): Problem[] {
+export function unknownCapabilities(draft: Draft, offered: ReadonlySet<string>): Problem[] {
+  const workflows = [...draft.documents.values()].filter(({ document }) => document.kind === "Workflow");
+  const registered = new Set([...offered, ...workflows.map(({ document }) => document.name)]);
   const unknown = referencesIn(draft).filter(({ to, name }) => to === "capability" && !registered.has(name));
   return unknown.slice(0, maxProblems).map(({ at, name }) => {
     const near = nearest(name, registered);
@@ -104,10 +107,7 @@ function referencesIn({ documents }: Draft): (Reference & { from: string; at: Po
 
 function locate(source: Value, { path, name }: Reference): Position {
   let value = source;
-  for (const field of path) {
-    const entries = value.type === "mapping" ? [...value.entries] : [];
-    value = entries.find(([key]) => folded(key) === folded(field))?.[1].value ?? value;
-  }
+  for (const field of path) value = entryOf(value, field)?.value ?? value;
   const items = value.type === "list" ? value.items : [];
   return (items.find((item) => "text" in item && item.text === name) ?? value).at;
 }

@@ -1,5 +1,5 @@
 // From a workflow's fields, as they are stored, to what the orchestrator runs.
-import { opening, partsOf } from "./expressions/template.ts";
+import { marked, partsOf, soleExpression } from "./expressions/template.ts";
 import type { OptionsSpec } from "./kinds/workflow/options.ts";
 import type { StepSpec } from "./kinds/workflow/step.ts";
 import type { WorkflowSpec } from "./kinds/workflow.ts";
@@ -30,7 +30,7 @@ function actionOf(spec: Omit<StepSpec, "id">): Action {
   if (sleep !== undefined) return { type: "sleep", ms: sleep };
   if (repeat) return { type: "repeat", ...repeat, steps: repeat.steps.map(stepOf) };
   if (ask !== undefined) {
-    const approvers = templateOf(spec.approvers);
+    const approvers = JSON.stringify(listOf(spec.approvers));
     const timeoutMs = spec.timeout as number | undefined;
     return { type: "ask", question: ask, schema: spec.schema, approvers, timeoutMs, default: spec.default };
   }
@@ -43,30 +43,59 @@ function actionOf(spec: Omit<StepSpec, "id">): Action {
     capability: spec.decide as string,
     ...poll,
     rules: spec.rules ?? [],
-    choices: templateOf(spec.choices),
+    choices: JSON.stringify(listOf(spec.choices)),
     arbiter:
       arbiter?.capability === undefined
-        ? arbiter && { approvers: templateOf(arbiter.approvers), timeoutMs: arbiter.timeout }
+        ? arbiter && { approvers: JSON.stringify(listOf(arbiter.approvers)), timeoutMs: arbiter.timeout }
         : { capability: arbiter.capability },
     notes: spec.notes,
   };
 }
 
-const templateOf = (value: unknown): Template | undefined => JSON.stringify(value);
-
 function optionsOf(spec: OptionsSpec): Template | undefined {
-  const { agent, instance, agentTags, version, priority, dependsOn, orderingKey, delivery, idempotencyKey } = spec;
-  const { maxAttempts, context, project, labels, budget, onComplete } = spec;
   const options = JSON.stringify({
-    ...{ agent, instance, agentTags, version, priority, dependsOn, orderingKey, delivery, idempotencyKey },
-    ...{ maxAttempts, context, project, labels, budget, onComplete },
+    agent: spec.agent,
+    instance: spec.instance,
+    agentTags: listOf(spec.agentTags),
+    version: spec.version,
+    priority: spec.priority,
     delayMs: millisecondsOf(spec.delay),
+    dependsOn: listOf(spec.dependsOn),
+    orderingKey: spec.orderingKey,
+    delivery: spec.delivery,
+    idempotencyKey: spec.idempotencyKey,
+    maxAttempts: spec.maxAttempts,
     backoffMs: millisecondsOf(spec.backoff),
     timeoutMs: millisecondsOf(spec.timeout),
     idleTimeoutMs: millisecondsOf(spec.idleTimeout),
     totalTimeoutMs: millisecondsOf(spec.totalTimeout),
+    context: spec.context,
+    project: spec.project,
+    labels: labelsOf(spec.labels),
+    budget: spec.budget,
+    onComplete: spec.onComplete,
   });
   return options === "{}" ? undefined : options;
+}
+
+const soleIn = (text: string): string | undefined => soleExpression(partsOf(text))?.expression;
+
+/** One name alone needs no brackets, whether it is written or computed. */
+function listOf(names: string[] | string | undefined): string[] | string | undefined {
+  if (typeof names !== "string") return names;
+  const expression = soleIn(names);
+  return expression ? marked(`[${expression}].flatten()`) : [names];
+}
+
+/** A label is text, also where it is made from a number. */
+function labelsOf(labels: OptionsSpec["labels"]): OptionsSpec["labels"] {
+  if (typeof labels !== "object") return labels;
+  return Object.fromEntries(
+    Object.entries(labels).map(([name, text]) => {
+      const expression = soleIn(text);
+      return [name, expression ? marked(`string(${expression})`) : text];
+    }),
+  );
 }
 
 /** A computed duration has a unit, as a written one does: it is a text such as "5s", or CEL's own duration. */
@@ -75,5 +104,5 @@ function millisecondsOf(duration: number | string | undefined): number | string 
   const text = partsOf(duration.trim())
     .map((part) => (typeof part === "string" ? JSON.stringify(part) : `string(${part.expression})`))
     .join(" + ");
-  return `${opening} duration(${text}).getMilliseconds() }}`;
+  return marked(`duration(${text}).getMilliseconds()`);
 }

@@ -6,7 +6,7 @@ export type BudgetMeasure = (typeof budgetMeasures)[number];
 
 /** Accounts count cost in billionths, so that sums of prices are exact. The greatest cost is then a safe integer. */
 export const costUnits = 1e9;
-const budgetRanges: Readonly<Record<BudgetMeasure, { min: number; max: number }>> = {
+export const budgetRanges: Readonly<Record<BudgetMeasure, { min: number; max: number }>> = {
   tokens: { min: 1, max: Number.MAX_SAFE_INTEGER },
   cost: { min: 1 / costUnits, max: 9_000_000 },
   tasks: { min: 1, max: Number.MAX_SAFE_INTEGER },

@@ -4,6 +4,7 @@ export {
   budgetMeasures,
   budgetMessage,
   budgetOf,
+  budgetRanges,
   budgetWants,
   checkedBudget,
   costUnits,
@@ -93,3 +94,4 @@ export {
   priorities,
 } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";
+export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";

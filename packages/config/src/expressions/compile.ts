@@ -5,6 +5,7 @@ import { remembered } from "./cache.ts";
 import { Fault } from "./fault.ts";
 import { functions, typeNames } from "./functions.ts";
 import { treeOf } from "./library.ts";
+import { withNamesInBrackets } from "./names.ts";
 import { patternOf } from "./patterns.ts";
 import { isAccess, type Macro, macroForms, macroOf } from "./syntax.ts";
 
@@ -24,7 +25,8 @@ export class Miswritten extends Error {
 /** A variable of the scope, and the fields below it as far as they are written out: `steps`, `a`, `output`. */
 export interface Read {
   path: string[];
-  offset: number;
+  /** For `size` in `input.page-size`, which CEL takes for a subtraction: `page-`. */
+  joinedTo: string | undefined;
 }
 
 export interface Compiled {
@@ -46,12 +48,13 @@ function parse(source: string): ASTNode {
   if (source.length > maxExpressionLength) {
     throw new Miswritten(`it has ${source.length} characters, and the limit is ${maxExpressionLength}; split it up`, 0);
   }
+  const text = withNamesInBrackets(source);
   try {
-    return treeOf(source);
+    return treeOf(text);
   } catch (error) {
     if (!(error instanceof ParseError)) throw error;
-    const offset = Math.min(error.range?.start ?? 0, source.length);
-    throw new Miswritten(explain(error, source.slice(offset)), offset);
+    const offset = Math.min(error.range?.start ?? 0, text.length);
+    throw new Miswritten(explain(error, text.slice(offset)), offset);
   }
 }
 
@@ -64,7 +67,7 @@ const habits: [RegExp, advice: string][] = [
   [/^(or\b|\|)/i, 'write "||" for "or"; for a default, write input.?field.orValue(...)'],
   [/^\?/, "for a default, write input.?field.orValue(...)"],
   [/^\$\{/, 'it is an expression already, so leave out the inner "${{ }}"'],
-  [/^[^\p{ASCII}]/u, 'a name with such characters goes in brackets, as in input["größe"]'],
+  [/^[^\p{ASCII}]/u, 'text goes in quotes, and a name with such characters in brackets, as in input["€"]'],
 ];
 
 function explain({ code, summary }: ParseError, rest: string): string {
@@ -97,7 +100,7 @@ function collect(node: ASTNode, bound: readonly string[], reads: Read[]): Read |
       );
     case "id":
       if (bound.includes(node.args)) return undefined;
-      reads.push({ path: [node.args], offset: node.start });
+      reads.push({ path: [node.args], joinedTo: hyphenatedBefore(node) });
       return reads.at(-1);
     case "!_":
     case "-_":
@@ -112,6 +115,11 @@ function collect(node: ASTNode, bound: readonly string[], reads: Read[]): Read |
     default:
       return visit(...(node.args as ASTNode[]));
   }
+}
+
+function hyphenatedBefore({ input, start }: ASTNode): string | undefined {
+  if (input[start - 1] !== "-") return undefined;
+  return /\.([\w-]*\w-)$/.exec(input.slice(Math.max(0, start - 256), start))?.[1];
 }
 
 function collectInMacro(macro: Macro, bound: readonly string[], reads: Read[]): undefined {

@@ -107,6 +107,17 @@ function timeText(pattern: RegExp, advice: string): Run<[string]> {
   };
 }
 
+const durationText = timeText(
+  /^-?(\d+(\.\d+)?(ms|s|m|h|d))+$/,
+  'a duration is text with a unit (ms, s, m, h or d), such as "90s" or "1h30m"',
+);
+
+/** With days, as in files. */
+function duration(meter: Meter, text: string): unknown {
+  durationText(meter, text);
+  return standard("duration(a)", [text.replace(/([\d.]+)d/g, (_, days) => `${days * 24}h`)]);
+}
+
 /** What `type()` gives. Each is also a name for itself, so that `type(x) == string` reads as it does in CEL. */
 export const typeNames: readonly string[] = ["null_type", "bool", "int", "double", "string", "list", "map", "bytes"];
 
@@ -180,10 +191,7 @@ const overloads: Overload[] = [
     "timestamp(string)",
     timeText(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/, 'timestamp() takes text such as "2030-01-31T09:00:00Z"'),
   ),
-  borrowed(
-    "duration(string)",
-    timeText(/^-?(\d+(\.\d+)?(ms|s|m|h))+$/, 'duration() takes text such as "90s" or "1h30m", in ms, s, m and h'),
-  ),
+  own("duration(string)", duration),
   ...timeParts.flatMap((part) => [
     borrowed(`timestamp.get${part}()`),
     borrowed(`timestamp.get${part}(string)`, (meter) => meter.spend(timeZoneCost)),

@@ -9,6 +9,8 @@ import { isMap, type Scope } from "./values.ts";
 
 export const opening = "${{";
 
+export const marked = (expression: Expression): string => `${opening} ${expression} }}`;
+
 export const isTemplated = (value: unknown): boolean => typeof value === "string" && value.includes(opening);
 
 export interface Embedded {

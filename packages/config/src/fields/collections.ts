@@ -21,6 +21,18 @@ export function list<T>(item: Field<T>, most: number): Field<T[]> {
   };
 }
 
+/** For a list whose absence allows everything, which nobody means by an empty one. */
+export function notEmpty<T>(field: Field<T[]>): Field<T[]> {
+  return {
+    ...field,
+    read(value, what, report, uses) {
+      if (value.type !== "list" || value.items.length > 0) return field.read(value, what, report, uses);
+      return report(value.at, `${what} is empty; name at least one, or leave it out to allow any`);
+    },
+    schema: { ...field.schema, minItems: 1 },
+  };
+}
+
 /** Values under names of the user's own, in no order. */
 export function dictionary<T>(member: Field<T>, most: number): Field<Record<string, T>> {
   return {

@@ -1,8 +1,8 @@
 import { compile, Miswritten } from "../expressions/compile.ts";
 import { cited } from "../expressions/evaluate.ts";
-import { isTemplated, opening, partsOf, soleExpression } from "../expressions/template.ts";
+import { isTemplated, marked, opening, partsOf, soleExpression } from "../expressions/template.ts";
 import type { Report } from "../source/problems.ts";
-import type { Scalar, Value } from "../source/tree.ts";
+import { type Scalar, shown, type Value } from "../source/tree.ts";
 import type { Expression, Template } from "../workflows.ts";
 import { type Field, refuse } from "./field.ts";
 import { payload } from "./payload.ts";
@@ -19,10 +19,13 @@ function sound<T>(text: string, value: Scalar, report: Report, read: (text: stri
 }
 
 function checkExpression(expression: Expression, value: Scalar, report: Report, uses: Use[] | undefined): void {
-  for (const { path, offset } of sound(expression, value, report, compile)?.reads ?? []) {
-    uses?.push({ path, at: value.at, source: { expression, offset }, offered: [], stepsOffered: [] });
+  for (const { path, joinedTo } of sound(expression, value, report, compile)?.reads ?? []) {
+    uses?.push({ path, at: value.at, expression, joinedTo, offered: [], stepsOffered: [] });
   }
 }
+
+/** A whole string that is a step's output, or a variable in the marks of another tool. */
+const unmarked = /^(steps\.[^\s.]+\.output\b\S*|(\$\{|\{\{)\s*(steps|input|item)\b[^{}]*\}\}?)$/;
 
 function checkStrings(value: Value, report: Report, uses: Use[] | undefined): void {
   if (value.type === "list") {
@@ -32,6 +35,9 @@ function checkStrings(value: Value, report: Report, uses: Use[] | undefined): vo
       if (isTemplated(key)) report(entry.at, "a key cannot hold an expression; make the whole mapping in one");
       checkStrings(entry.value, report, uses);
     }
+  } else if (unmarked.test(value.text) && !isTemplated(value.text)) {
+    const advice = `put it in "${opening} }}", or write ${opening} '...' }} if it is meant as text`;
+    report(value.at, `${shown(value)} looks like an expression, and would be taken as text; ${advice}`);
   } else if (isTemplated(value.text)) {
     for (const part of sound(value.text, value, report, partsOf) ?? []) {
       if (typeof part !== "string") checkExpression(part.expression, value, report, uses);
@@ -49,6 +55,23 @@ export const template: Field<Template> = {
   },
 };
 
+/** For what a person reads. */
+export const textTemplate: Field<Template> = {
+  ...template,
+  read(value, what, report, uses) {
+    if ("text" in value && value.type !== "null" && value.text.trim() !== "") {
+      return template.read({ ...value, type: "string" }, what, report, uses);
+    }
+    return refuse(
+      value,
+      what,
+      'give text, in quotes if it holds ": "; other fields go beside it, not under it',
+      report,
+    );
+  },
+  schema: { type: "string" },
+};
+
 /** Where nothing but an expression can be meant, the `${{ }}` around it may be left out. */
 export const expression: Field<Expression> = {
   read(value, what, report, uses) {
@@ -56,17 +79,17 @@ export const expression: Field<Expression> = {
       return refuse(value, what, "give an expression, in quotes if it begins with a bracket", report);
     }
     let source = value.type === "boolean" ? value.text.toLowerCase() : value.text.trim();
-    if (source.startsWith(opening)) {
+    if (isTemplated(source)) {
       const parts = sound(source, value, report, partsOf);
       if (!parts) return undefined;
       const sole = soleExpression(parts);
-      if (!sole) return refuse(value, what, `put all of it inside one "${opening} }}"`, report);
+      if (!sole) return report(value.at, `${what} is ${shown(value)}; put all of it inside one "${opening} }}"`);
       source = sole.expression;
     }
     checkExpression(source, value, report, uses);
     return source;
   },
-  write: (source) => JSON.stringify(`${opening} ${source} }}`),
+  write: (source) => JSON.stringify(isTemplated(source) ? marked(source) : source),
   schema: { type: ["string", "boolean"] },
 };
 
@@ -77,7 +100,7 @@ export const items: Field<Template> = {
     if (value.type === "list") return template.read(value, what, report, uses);
     if (value.type !== "string") return refuse(value, what, "give a list, or an expression that gives one", report);
     const source = expression.read(value, what, report, uses);
-    return source === undefined ? undefined : (expression.write(source) as string);
+    return source === undefined ? undefined : JSON.stringify(marked(source));
   },
   schema: { type: ["array", "string"] },
 };

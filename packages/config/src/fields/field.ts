@@ -1,3 +1,4 @@
+import { isTemplated } from "../expressions/template.ts";
 import type { Report } from "../source/problems.ts";
 import { shown, type Value } from "../source/tree.ts";
 import type { Use } from "./uses.ts";
@@ -19,7 +20,8 @@ export type ValueOf<F> = F extends Field<infer T> ? T : never;
 
 /** Reports a value with the next step. */
 export function refuse(value: Value, what: string, advice: string, report: Report): undefined {
-  return report(value.at, `${what} is ${shown(value)}; ${advice}`);
+  const cause = value.type === "string" && isTemplated(value.text) ? ", and cannot be an expression" : "";
+  return report(value.at, `${what} is ${shown(value)}${cause}; ${advice}`);
 }
 
 /** The text of a string or a number, without the white space round it. Any other value gives none. */

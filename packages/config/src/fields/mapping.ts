@@ -3,6 +3,8 @@ import { folded, listed, nearest, type Report } from "../source/problems.ts";
 import type { Entry, Mapping, Value } from "../source/tree.ts";
 import { type Field, linesOf, refuse, type ValueOf } from "./field.ts";
 
+const maxListed = 12;
+
 type Shape = Record<string, Field<unknown>>;
 
 export type Members<S extends Shape, Present extends keyof S = never> = { [Key in Present]: ValueOf<S[Key]> } & {
@@ -47,8 +49,13 @@ export function mapping<S extends Shape, Required extends keyof S = never, Defau
   return {
     read(value, what, report, uses) {
       if (value.type !== "mapping") {
-        const advice = `give fields, indented below it or in { }: ${listed(names, "or")}`;
-        return refuse(value, what, defaults || mayBeEmpty ? `${advice}; {} takes the defaults` : advice, report);
+        const advice = `give fields, indented below it or in { }: ${listed(names.length > maxListed ? [...names.slice(0, maxListed), "others"] : names, "or")}`;
+        return refuse(
+          value,
+          what,
+          (defaults && required.length === 0) || mayBeEmpty ? `${advice}; {} takes the defaults` : advice,
+          report,
+        );
       }
       const { given, allKnown } = sortOut(value, what, names, refused, report);
       const members = fields.flatMap(([name, field]) => {

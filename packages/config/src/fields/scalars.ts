@@ -1,4 +1,5 @@
 import { checkName, maxNameBytes, messageOf, priorities } from "@agent-reach/protocol";
+import { isTemplated } from "../expressions/template.ts";
 import type { ByPriority } from "../policies.ts";
 import { folded, listed, nearest } from "../source/problems.ts";
 import { type Field, refuse, textOf } from "./field.ts";
@@ -38,6 +39,7 @@ export const name: Field<string> = {
   read(value, what, report) {
     if (value.type !== "string" && value.type !== "number") return refuse(value, what, "give one name", report);
     const { text } = value;
+    if (isTemplated(text)) return refuse(value, what, "give the name itself", report);
     try {
       checkName(what, text);
     } catch (error) {

@@ -1,15 +1,17 @@
 // What expressions read travels outwards from field to field, until one of them provides it or none is left to.
 import { quote } from "@agent-reach/protocol";
+import type { Read } from "../expressions/compile.ts";
 import { cited } from "../expressions/evaluate.ts";
-import { listed, nearest, type Position, type Report } from "../source/problems.ts";
+import { listed, maxProblems, nearest, type Position, type Report } from "../source/problems.ts";
 import type { Field } from "./field.ts";
 
 export interface Use {
   /** A variable, and the fields below it as far as they are written out. */
   path: readonly string[];
   at: Position;
-  /** The expression, and where in it the variable is. A step that is named in `needs` has none. */
-  source?: { expression: string; offset: number };
+  /** A step that is named in `needs` has none. */
+  expression?: string;
+  joinedTo?: Read["joinedTo"];
   /** The variables and the steps that it could have named, in the fields that it has passed. */
   offered: (readonly string[])[];
   stepsOffered: (readonly string[])[];
@@ -30,8 +32,8 @@ const elsewhere = new Map([
   ["schedule", 'under "schedule"'],
 ]);
 
-export function complain({ at, source }: Use, problem: string, report: Report): undefined {
-  return report(at, source ? `in ${cited(source.expression)}, ${problem}` : problem);
+export function complain({ at, expression }: Use, problem: string, report: Report): undefined {
+  return report(at, expression ? `in ${cited(expression)}, ${problem}` : problem);
 }
 
 /** Reports the part of the path at `index`, unless it is one of `fields`. */
@@ -55,25 +57,19 @@ export function unbound(uses: readonly Use[], variables: readonly string[], repo
 }
 
 export function reportUnbound(uses: readonly Use[], report: Report): void {
-  let last: Use | undefined;
-  for (const use of uses) {
+  for (const use of uses.slice(0, maxProblems)) {
     const variable = use.path[0] as string;
-    // The rest of a name with a hyphen, whose start has been reported.
-    const { expression = "", offset = 0 } = use.source ?? {};
-    if (last?.at === use.at && /\w-$/.test(expression.slice(0, offset))) continue;
-    last = use;
     complain(use, `there is no variable ${quote(variable)}; ${adviceOn(use, variable)}`, report);
   }
 }
 
-function adviceOn({ offered, source }: Use, variable: string): string {
+function adviceOn({ offered, joinedTo }: Use, variable: string): string {
+  if (joinedTo) return `a name with "-" goes in brackets, as in input["${joinedTo}${variable}"]`;
   const place = elsewhere.get(variable);
   if (place) return `it is known only ${place}`;
-  const hyphenated = /\.(\w+(?:-\w+)*-)$/.exec(source?.expression.slice(0, source.offset).slice(-256) ?? "")?.[1];
-  if (hyphenated) return `a name with "-" goes in brackets, as in ["${hyphenated}${variable}"]`;
   const known = [...new Set(offered.flat())];
   const near = nearest(variable, known);
-  return near ? `did you mean ${quote(near)}?` : `here there are ${listed(known, "and")}, and text goes in quotes`;
+  return near ? `did you mean ${quote(near)}?` : `this place has ${listed(known, "and")}, and text goes in quotes`;
 }
 
 /** A field within which there are further variables. */

@@ -1,14 +1,15 @@
 // What policies and workflows both have.
-import { costUnits, maxAudience } from "@agent-reach/protocol";
+import { budgetRanges, maxAudience } from "@agent-reach/protocol";
+import { notEmpty } from "../fields/collections.ts";
 import { described } from "../fields/field.ts";
 import { decimal, names, wholeNumber } from "../fields/scalars.ts";
 
-const amount = wholeNumber(1, Number.MAX_SAFE_INTEGER);
+const { tokens, cost, tasks } = budgetRanges;
 
 export const budgetFields = {
-  tokens: described("Input and output tokens together.", amount),
-  cost: described("In the one currency of the mesh.", decimal(1 / costUnits, 9_000_000)),
-  tasks: described("Tasks in all.", amount),
+  tokens: described("Input and output tokens together.", wholeNumber(tokens.min, tokens.max)),
+  cost: described("In the one currency of the mesh.", decimal(cost.min, cost.max)),
+  tasks: described("Tasks in all.", wholeNumber(tasks.min, tasks.max)),
 };
 
-export const approvers = names(maxAudience);
+export const approvers = notEmpty(names(maxAudience));

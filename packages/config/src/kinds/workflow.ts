@@ -1,14 +1,14 @@
 import { isBuiltIn, reservedPrefix } from "@agent-reach/protocol";
 import { list } from "../fields/collections.ts";
-import { expression, template } from "../fields/expressions.ts";
+import { expression, template, textTemplate } from "../fields/expressions.ts";
 import { described, type Field, refuse, type ValueOf } from "../fields/field.ts";
-import { jsonSchemaText } from "../fields/json-schema.ts";
-import { mapping } from "../fields/mapping.ts";
+import { jsonSchemaText, misfitOf } from "../fields/json-schema.ts";
+import { entryOf, mapping } from "../fields/mapping.ts";
 import { capability, text } from "../fields/scalars.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
 import type { StepSpec } from "./workflow/step.ts";
-import { idsIn, outside, reportUnknownStep, step, steps } from "./workflow/steps.ts";
+import { idsIn, outside, reportUnknownSteps, step, steps } from "./workflow/steps.ts";
 import { notice, schedule } from "./workflow/triggers.ts";
 
 const maxChecks = 100;
@@ -26,7 +26,7 @@ const workflowName: Field<string> = {
 const checkFields = mapping(
   {
     that: described("What must hold, over `output`, `steps` and `input`.", expression),
-    message: described("What the run fails with if it does not.", template),
+    message: described("What the run fails with if it does not.", textTemplate),
   },
   { required: ["that"], refused: { if: 'is not a field of a check; did you mean "that"?' } },
 );
@@ -84,8 +84,17 @@ export const workflow: Kind<WorkflowSpec> = {
       const uses: Use[] = [];
       const spec = fields.read(value, what, report, uses);
       const left = outside(uses, idsIn(value), report);
-      for (const use of left) if (use.path[0] === "steps" && use.path.length > 1) reportUnknownStep(use, report);
+      reportUnknownSteps(left, report);
       reportUnbound(unbound(left, ["input", "steps", "run"], report), report);
+      const misfit = spec?.schedule && misfitOf(spec.input, spec.schedule.input ?? "null", "input");
+      const given = entryOf(value, "schedule");
+      // An input that could not be read has been reported already.
+      if (misfit && given && (spec.schedule?.input !== undefined || !entryOf(given.value, "input"))) {
+        report(
+          given.at,
+          `every scheduled run would be refused, since ${misfit}; give the schedule an "input" that fits`,
+        );
+      }
       return spec;
     },
   },

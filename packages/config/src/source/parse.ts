@@ -2,7 +2,7 @@ import { quote, ReachError } from "@agent-reach/protocol";
 import { Composer, type CST, Lexer, LineCounter, Parser, type YAMLError } from "yaml";
 import { type Allowance, maxSymbols } from "./allowance.ts";
 import type { Position, Report } from "./problems.ts";
-import { notAComment, TreeBuilder, tooDeep, type Value } from "./tree.ts";
+import { noTags, notAComment, TreeBuilder, tooDeep, type Value } from "./tree.ts";
 
 export interface SourceFile {
   name: string;
@@ -53,11 +53,18 @@ function* tokensOf(file: string, text: string, lines: LineCounter, allowance: Al
   yield* parser.end();
 }
 
+const unquotedExpression = `YAML misreads "\${{" inside { } or [ ], and a ": " within it; put the whole value in quotes`;
+
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
   const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] as string;
   if (code === "TAB_AS_INDENT") return "this line is indented with a tab, which YAML forbids; indent with spaces";
   if (code === "RESOURCE_EXHAUSTION") return tooDeep;
-  if (code === "TAG_RESOLVE_FAILED") return 'YAML tags are not supported; put text that begins with "!" in quotes';
+  if (/^[^"']*\$\{\{/.test(line.replace(/"[^"]*"|'[^']*'/g, ""))) return unquotedExpression;
+  if (code === "TAG_RESOLVE_FAILED") return noTags;
+  if (/\bcron: +[*@]/i.test(line)) return 'YAML misreads a value that begins with "*" or "@"; put it in quotes';
+  if (message.startsWith("Unexpected scalar")) {
+    return `text goes on after its closing quote; put the whole value in "...", and use '...' within it`;
+  }
   if (code === "UNEXPECTED_TOKEN" && text[offset] === "{") {
     return 'a second document begins here; put several in a list, or a line of "---" between them';
   }

@@ -1,5 +1,6 @@
 import { maxJsonDepth, quote } from "@agent-reach/protocol";
 import { isAlias, isMap, isScalar, type ParsedNode, type Scalar as ScalarNode, type YAMLMap } from "yaml";
+import { opening } from "../expressions/template.ts";
 import { type Allowance, maxAliasedCharacters } from "./allowance.ts";
 import type { Position, Report } from "./problems.ts";
 
@@ -67,6 +68,10 @@ export class TreeBuilder {
     if (isScalar(node)) {
       // YAML takes a comment in JSON for part of a key or a value.
       if (bracketed && node.type === "PLAIN" && /(^|\s)\/[/*]/.test(node.source)) return this.#giveUp(at, notAComment);
+      // YAML would drop the mark, and so turn `if: ! done` into its opposite.
+      if (node.tag === "!") return this.#giveUp(at, noTags);
+      // As in `Refund order #${{ input.id }}`, which would silently lose its end.
+      if (node.type === "PLAIN" && node.comment?.startsWith(opening)) return this.#giveUp(at, cutByComment);
       value = { type: typeOf(node), text: node.source, at, size: node.source.length + 1, depth: 0 };
     } else if (isMap(node)) {
       value = this.#mappingOf(node, at, level);
@@ -133,6 +138,8 @@ export class TreeBuilder {
 }
 
 export const notAComment = 'JSON has no comments, and those of YAML begin with "#"; remove it, or put text in quotes';
+export const noTags = 'YAML tags are not supported; put text that begins with "!" in quotes';
+const cutByComment = 'YAML takes the rest of this line, from "#", for a comment; put the whole value in quotes';
 export const tooDeep = `this nests deeper than the limit of ${maxJsonDepth} levels; flatten it`;
 
 const blank = (at: Position): Scalar => ({ type: "null", text: "", at, size: 1, depth: 0 });

@@ -1,15 +1,6 @@
-import { checkName, quote, ReachError } from "@agent-reach/protocol";
+import { quote, ReachError, topicSegments } from "@agent-reach/protocol";
 
 const broadcastTopic = "reach.broadcast";
-
-function segmentsOf(what: string, name: string): string[] {
-  checkName(what, name);
-  const segments = name.split(".");
-  if (segments.includes("")) {
-    throw new ReachError("INVALID_ARGUMENT", `${what} ${quote(name)} has an empty segment; put one dot between names`);
-  }
-  return segments;
-}
 
 /** Whether only the mesh publishes on it. */
 export function isMeshTopic(topic: string): boolean {
@@ -18,7 +9,7 @@ export function isMeshTopic(topic: string): boolean {
 
 /** Checks a topic on which a user publishes. */
 export function checkTopic(topic: string): void {
-  segmentsOf("the topic", topic);
+  topicSegments("the topic", topic);
   if (topic.includes("*")) {
     throw new ReachError(
       "INVALID_ARGUMENT",
@@ -33,22 +24,4 @@ export function checkTopic(topic: string): void {
   }
 }
 
-export type TopicTest = (topic: string) => boolean;
-
-export function compilePattern(pattern: string): TopicTest {
-  const segments = segmentsOf("the pattern", pattern);
-  const open = segments.at(-1) === "**";
-  const fixed = open ? segments.slice(0, -1) : segments;
-  if (fixed.some((segment) => segment !== "*" && segment.includes("*"))) {
-    throw new ReachError(
-      "INVALID_ARGUMENT",
-      `the pattern ${quote(pattern)} has a misplaced wildcard; "*" is one whole segment, and "**" only the last, ` +
-        'as in "code.*.failed" or "code.**"',
-    );
-  }
-  return (topic) => {
-    const names = topic.split(".");
-    if (open ? names.length <= fixed.length : names.length !== fixed.length) return false;
-    return fixed.every((segment, index) => segment === "*" || segment === names[index]);
-  };
-}
+export { compileTopicPattern as compilePattern, type TopicTest } from "@agent-reach/protocol";

@@ -1,10 +1,9 @@
 // One step: its fields, and which of them go with which action.
 import { maxAudience, maxPanel, quote } from "@agent-reach/protocol";
-import { isTemplated } from "../../expressions/template.ts";
-import { list } from "../../fields/collections.ts";
-import { expression, items, orExpression, template } from "../../fields/expressions.ts";
+import { list, notEmpty } from "../../fields/collections.ts";
+import { expression, items, orExpression, template, textTemplate } from "../../fields/expressions.ts";
 import { described, type Field, refuse } from "../../fields/field.ts";
-import { jsonSchemaText } from "../../fields/json-schema.ts";
+import { jsonSchemaText, misfitOf } from "../../fields/json-schema.ts";
 import { entryOf, type Members, mapping } from "../../fields/mapping.ts";
 import { capability, flag, name, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
@@ -18,34 +17,29 @@ const maxConcurrency = 10_000;
 const maxRules = 100;
 const maxChoices = 100;
 
-const callee: Field<string> = {
-  ...capability,
-  read(value, what, report) {
-    if (value.type !== "string" || !isTemplated(value.text)) return capability.read(value, what, report);
-    return refuse(value, what, 'a capability cannot be an expression; give a step with an "if" for each', report);
-  },
-};
-
 const callFields = {
-  call: described("The capability to call.", callee),
+  call: described("The capability to call.", capability),
   input: described("What the capability is given. By default null.", template),
   ...optionFields,
 };
 const value = described("An output, with no agent involved.", template);
-const approvers = described("Who may answer. By default anybody.", orExpression(list(orExpression(name), maxAudience)));
+const approvers = described(
+  "Who may answer. By default anybody.",
+  orExpression(notEmpty(list(orExpression(name), maxAudience))),
+);
 
 const rule = mapping(
   {
     if: described("When it decides.", expression),
-    verdict: described("What it decides.", template),
-    reason: described("Why.", template),
+    verdict: described("What it decides.", textTemplate),
+    reason: described("Why.", textTemplate),
   },
   { required: ["if", "verdict"] },
 );
 
 const arbiter = mapping(
   {
-    capability: described("The capability that decides. Without it, a person does.", callee),
+    capability: described("The capability that decides. Without it, a person does.", capability),
     approvers,
     timeout: described("How long the person has.", duration(1)),
   },
@@ -121,15 +115,20 @@ const need: Field<string> = {
   },
 };
 
+const needs = list(need, maxSteps);
+
 const { call, input } = callFields;
 const head = {
   call,
   value,
   sleep: described("How long to wait.", duration(0)),
-  ask: described("A question for a person.", template),
-  gather: described("The capability whose agents are each asked.", callee),
-  decide: described("The capability whose agents vote.", callee),
-  needs: described("The steps that must end first, besides those that its expressions read.", list(need, maxSteps)),
+  ask: described("A question for a person.", textTemplate),
+  gather: described("The capability whose agents are each asked.", capability),
+  decide: described("The capability whose agents vote.", capability),
+  needs: described("The steps that must end first, besides those that its expressions read.", {
+    ...needs,
+    schema: { anyOf: [needs.schema, name.schema] },
+  }),
   if: described("Unless this holds, the step is skipped.", expression),
   forEach: described("A list. The step runs once for each `item`, and gives a list.", items),
   concurrency: described("How many items may be unfinished at once.", wholeNumber(1, maxConcurrency)),
@@ -142,7 +141,7 @@ const head = {
   quorum: described("How many replies are enough.", wholeNumber(1, maxPanel)),
   deadline: described("How long the agents have.", duration(1)),
   rules: described("The first that holds decides, and nobody votes.", list(rule, maxRules)),
-  choices: described("The verdicts that may be given.", orExpression(list(orExpression(name), maxChoices))),
+  choices: described("The verdicts that may be given.", orExpression(notEmpty(list(orExpression(name), maxChoices)))),
   arbiter: described("Who decides on a tie, or with no quorum.", arbiter),
   notes: described("For the arbiter alone.", template),
 };
@@ -205,12 +204,15 @@ function placesIn(source: Value | undefined): Value["at"][] {
   return source ? [source.at] : [];
 }
 
-function checkValues({ ask, timeout, count, quorum }: Omit<StepSpec, "id">, source: Value, report: Report): void {
-  const at = (field: string): Value => entryOf(source, field)?.value as Value;
+function checkValues(step: Omit<StepSpec, "id">, source: Value, report: Report): void {
+  const { ask, timeout, schema, count, quorum } = step;
+  const given = (field: string): Value => entryOf(source, field)?.value as Value;
   if (ask !== undefined && typeof timeout === "string") {
-    refuse(at("timeout"), "timeout", "that of a question cannot be an expression, so give a duration", report);
+    refuse(given("timeout"), "timeout", "for a question, give a duration", report);
   }
+  const misfit = step.default && misfitOf(schema, step.default, "default");
+  if (misfit) report(given("default").at, `the default does not fit the question's schema: ${misfit}`);
   if (count !== undefined && quorum !== undefined && quorum > count) {
-    refuse(at("quorum"), "quorum", `only ${count} are asked, so give that many at most`, report);
+    refuse(given("quorum"), "quorum", `only ${count} are asked, so give that many at most`, report);
   }
 }

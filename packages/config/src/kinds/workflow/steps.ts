@@ -5,7 +5,7 @@ import { described, type Field, linesOf, refuse } from "../../fields/field.ts";
 import { entryOf, mapping } from "../../fields/mapping.ts";
 import { name, wholeNumber } from "../../fields/scalars.ts";
 import { checkField, complain, type Use, unbound } from "../../fields/uses.ts";
-import { nearest, type Position, type Report } from "../../source/problems.ts";
+import { listed, maxProblems, nearest, type Position, type Report } from "../../source/problems.ts";
 import type { Value } from "../../source/tree.ts";
 import { maxSteps, type RepeatSpec, type StepSpec, stepField } from "./step.ts";
 
@@ -14,7 +14,7 @@ const maxIdLength = 64;
 /** The other marks are those that the keys of a run's children are made with. */
 const idPattern = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]*$/u;
 const viewFields = ["output", "state", "error"];
-const maxNamedInCycle = 12;
+const maxListed = 12;
 
 /** The uses of steps that are not among `ids`, and of other variables. It notes the others in `found`. */
 export function outside(
@@ -33,14 +33,21 @@ export function outside(
   });
 }
 
-export function reportUnknownStep(use: Use, report: Report): void {
-  const id = use.path[1] as string;
-  const ids = use.stepsOffered.flat();
-  const near = nearest(id, ids);
-  const advice = near
-    ? `did you mean ${quote(near)}?`
-    : 'a step is known only beside it, and within a "repeat" beside it';
-  complain(use, `there is no step ${quote(id)}; ${advice}`, report);
+/** For the uses that no steps around them have taken. */
+export function reportUnknownSteps(uses: readonly Use[], report: Report): void {
+  // With no steps to be read, that is the one mistake.
+  const unknown = uses.filter(
+    ({ path, stepsOffered }) => path[0] === "steps" && stepsOffered.some((ids) => ids.length > 0),
+  );
+  for (const use of unknown.slice(0, maxProblems)) {
+    const id = use.path[1] as string;
+    const ids = [...new Set(use.stepsOffered.flat())];
+    const near = nearest(id, ids);
+    const advice = near
+      ? `did you mean ${quote(near)}?`
+      : `this place has ${listed(ids.length > maxListed ? [...ids.slice(0, maxListed), "more"] : ids, "and")}`;
+    complain(use, `there is no step ${quote(id)}; ${advice}`, report);
+  }
 }
 
 export function idsIn(holder: Value): string[] {
@@ -108,10 +115,10 @@ const repeat: Field<RepeatSpec> = {
     const own: Use[] = [];
     const spec = repeatFields.read(source, what, report, own);
     const ids = idsIn(source);
-    for (const use of own.filter(({ path }) => path[0] === "previous")) {
-      checkField(use, 1, ids, report);
-      checkField(use, 2, viewFields, report);
-    }
+    const earlier = own.filter(({ path }) => path[0] === "previous" && path.length > 1);
+    const strays = earlier.filter(({ path }) => !ids.includes(path[1] as string));
+    for (const use of strays.slice(0, maxProblems)) checkField(use, 1, ids, report);
+    for (const use of earlier) checkField(use, 2, viewFields, report);
     for (const use of unbound(outside(own, ids, report), ["round", "previous"], report)) uses?.push(use);
     return spec;
   },
@@ -144,7 +151,7 @@ function reportCycles(graph: ReadonlyMap<string, ReadonlyMap<string, Position>>,
 }
 
 function describeCycle(cycle: readonly string[]): string {
-  const named = cycle.slice(0, maxNamedInCycle).map(quote);
+  const named = cycle.slice(0, maxListed).map(quote);
   if (cycle.length === 1) {
     return `step ${named[0]} waits for itself; its own result is "output" in "compensate", "error" in "fallback", and under "previous" in the next round of a "repeat"`;
   }

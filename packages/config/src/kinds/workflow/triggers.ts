@@ -1,4 +1,4 @@
-import { checkName, messageOf } from "@agent-reach/protocol";
+import { compileTopicPattern, messageOf } from "@agent-reach/protocol";
 import { Cron } from "croner";
 import { expression, template } from "../../fields/expressions.ts";
 import { described, type Field, refuse, textOf } from "../../fields/field.ts";
@@ -28,10 +28,16 @@ const cron: Field<string> = {
   schema: { type: "string", examples: ["30 7 * * MON-FRI"] },
 };
 
+const zoneAdvice = "give an IANA name, such as Europe/Berlin or UTC";
+
 const timeZone: Field<string> = {
   ...name,
   read(value, what, report) {
     const text = textOf(value);
+    // An abbreviation may stand for an unexpected place: BST would be Dhaka.
+    if (/^[a-z]{3,4}$/i.test(text) && !/^(utc|gmt)$/i.test(text)) {
+      return refuse(value, what, zoneAdvice, report);
+    }
     try {
       const known = new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone;
       // It also gives older names for some, such as Asia/Calcutta.
@@ -40,12 +46,7 @@ const timeZone: Field<string> = {
       const zones = Intl.supportedValuesOf("timeZone");
       const city = `/${text.toLowerCase().replaceAll(" ", "_")}`;
       const near = zones.find((zone) => zone.toLowerCase().endsWith(city)) ?? nearest(text, zones);
-      return refuse(
-        value,
-        what,
-        near ? `did you mean "${near}"?` : "give an IANA name, such as Europe/Berlin or UTC",
-        report,
-      );
+      return refuse(value, what, near ? `did you mean "${near}"?` : zoneAdvice, report);
     }
   },
 };
@@ -55,7 +56,7 @@ const topic: Field<string> = {
   read(value, what, report) {
     const pattern = name.read(value, what, report);
     try {
-      if (pattern !== undefined) checkName(what, pattern);
+      if (pattern !== undefined) compileTopicPattern(pattern);
     } catch (error) {
       return report(value.at, messageOf(error));
     }
