@@ -259,7 +259,7 @@ describe("honest work passes", () => {
   test("a second visit that is retried, and replayed after parking", async () => {
     const { caller, serve } = await scene();
     const wake = gate();
-    let second;
+    let second = "";
     await serve({
       async outer(input, task) {
         if (task.caller === "tester") return task.call("inner", input);
