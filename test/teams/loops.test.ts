@@ -125,7 +125,10 @@ describe("a chain goes on", () => {
     expect(stopped.error.message).toContain(`: ${round} → ${round} → write;`);
     const { traceId } = await root.get();
     expect(stopped).toMatchObject({ error: { reason: "LOOP_DETECTED" }, hops: 4, labels: { pr: "7" }, traceId });
-    expect(await caller.why(root.id)).toMatchObject({ blockerId: stopped.id, message: expect.stringContaining(round) });
+    expect(await caller.why(root.id)).toMatchObject({
+      blocker: { id: stopped.id },
+      message: expect.stringContaining(round),
+    });
   });
 
   test("through subscribers that only publish, up to the hop limit", async () => {
@@ -176,7 +179,10 @@ describe("a policy can send a loop", () => {
     const first = await openQuestion(ops);
     expect(first.text).toContain("ping → pong → ping → pong → ping;");
     expect(runs).toHaveLength(4);
-    expect((await caller.why(root.id)).blockerId).toBe(first.id);
+    expect(await caller.why(root.id)).toMatchObject({
+      blocker: { id: first.id },
+      message: expect.stringContaining("ping → pong"),
+    });
     await ops.answer(first.id, true);
 
     const second = await openQuestion(ops);
@@ -185,7 +191,7 @@ describe("a policy can send a loop", () => {
     const error = await failureOf(root.result());
     expect(rootCause(error)).toMatchObject({ reason: "REJECTED", message: expect.stringContaining("enough") });
     expect((await caller.task(second.id).get()).error.reason).toBe("LOOP_DETECTED");
-    expect((await caller.why(root.id)).blockerId).toBe(second.id);
+    expect((await caller.why(root.id)).blocker.id).toBe(second.id);
   });
 
   test("to a person, and it fails if nobody answers in time", async () => {

@@ -116,19 +116,16 @@ test("a run has the hops, trace, labels and budget of the task that published", 
 });
 
 test.each([
-  ["LOOP_DETECTED", (n) => n, 2],
-  ["HOP_LIMIT", (n) => n + 1, 5],
-])("a workflow that triggers itself is stopped: %s", async (reason, next, started) => {
+  ["LOOP_DETECTED", (n) => n, "build", 2],
+  ["HOP_LIMIT", (n) => n + 1, "commit", 4],
+])("a workflow that triggers itself is stopped: %s", async (reason, next, stopped, expectedCommits) => {
   const { caller, host, serve } = await withWorkflows(onNotice("build", { topic: "changed" }, calling("commit")));
-  await serve({ commit: (n) => host.publish("changed", next(n)) });
+  let commits = 0;
+  await serve({ commit: (n) => ++commits && host.publish("changed", next(n)) });
   await caller.publish("changed", 0);
-  const { error } = await firstRun(caller, reason === "HOP_LIMIT" ? "commit" : "build", "failed");
-  expect(error).toMatchObject({
-    reason,
-    message: expect.stringContaining('build → commit → notice "changed" → build'),
-  });
-  const runs = await runsOf(caller, "build");
-  expect(runs.filter(({ hops }) => hops !== 4 || reason === "HOP_LIMIT")).toHaveLength(started);
+  const { error } = await firstRun(caller, stopped, "failed");
+  expect([error.reason, commits]).toEqual([reason, expectedCommits]);
+  expect(error.message).toContain('build → commit → notice "changed" → build');
 });
 
 test("the mesh's own notices start runs, free of the budget of the task that they tell of", async () => {

@@ -146,6 +146,22 @@ test("a key outlives a router that dies before or after its append, and its noti
   await expect.poll(subscriber.ids).toEqual(["after", "before", "last"]);
 });
 
+test("a notice enters the log only after its runs, which a repeat starts under the same id until it has", async () => {
+  const { bus, startReplica } = await setUp();
+  const started = [];
+  const replica = startReplica({}, async ([{ notice, version }]) => {
+    if (started.push([notice.id, version > 1]) === 1) throw unavailable;
+  });
+  await expect(replica.publish({ id: "first", key: "k" })).rejects.toBe(unavailable);
+  expect(await bus.readLog(logOf("default"), 0, 10)).toEqual([]);
+  for (const id of ["second", "third"]) await replica.publish({ id, key: "k" });
+  expect(started).toEqual([
+    ["first", false],
+    ["first", true],
+  ]);
+  expect(await bus.readLog(logOf("default"), 0, 10)).toHaveLength(1);
+});
+
 test("a key is remembered when the log has dropped its notice, until idempotencyMs has passed", async () => {
   const { clock, startReplica } = await setUp();
   await startReplica().publish({ id: "first", key: "k" });
