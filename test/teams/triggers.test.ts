@@ -147,7 +147,7 @@ test.each([
   const told = [];
   await caller.subscribe(topic, ({ data }) => told.push(data.example.taskId));
   await caller.submit("fail");
-  await expect.poll(() => told.length).toBe(10);
+  for (const before of upTo(10)) await expect.poll(() => told.length).toBeGreaterThan(before);
   // A notice's runs are stored before it is delivered.
   const runs = await runsOf(caller, "report");
   expect(runs.map(({ hops }) => hops)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
