@@ -256,7 +256,7 @@ describe("before the suspended time", () => {
     async function branch(task) {
       await go.opened;
       await errands[name](host, task);
-      reached = true;
+      reached = !task.signal.aborted;
     }
     const agent = await serve({ job: (_, task) => Promise.all([task.call("held", "a"), branch(task)]) });
     const handle = await caller.submit("job");
