@@ -247,23 +247,30 @@ describe("before the suspended time", () => {
     "a submit": (_, task) => task.submit("ownId"),
     "an upload": (_, task) => task.submit("ownId", Buffer.from("bytes")),
     "a write": (host) => host.context.write({ content: "note" }),
+    "a notice": (host) => host.publish("news", 1),
     "a read": (host, task) => host.task(task.id).get(),
   };
   test.each(Object.keys(errands))("a drain does not park a handler while a branch of it awaits %s", async (name) => {
     const { caller, host, serve } = await scene();
-    const go = gate();
+    const [started, go] = [gate(), gate()];
     let reached = false;
     async function branch(task) {
-      await go.opened;
       await errands[name](host, task);
       reached = !task.signal.aborted;
     }
-    const agent = await serve({ job: (_, task) => Promise.all([task.call("held", "a"), branch(task)]) });
+    async function job(_, task) {
+      const child = await task.submit("held", "a");
+      started.open();
+      await go.opened;
+      await Promise.all([child.result(), branch(task)]);
+    }
+    const agent = await serve({ job });
     const handle = await caller.submit("job");
-    await untilState(handle, "suspended");
+    await started.opened;
+    const closed = agent.close();
+    await expect.poll(() => caller.agents({ status: ["draining"] })).toHaveLength(1);
     go.open();
-    await go.opened;
-    await agent.close();
+    await closed;
     expect(reached).toBe(true);
     await untilParked(handle);
   });

@@ -110,7 +110,12 @@ export class EntryWriter {
     });
   }
 
-  async write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry> {
+  write(entry: NewEntry, options?: WriteOptions): Promise<ContextEntry> {
+    // A write also waits between its requests, and its handler must not be parked there either.
+    return this.#write(entry, options).finally(currentTask(this.#connection.namespace)?.beginErrand());
+  }
+
+  async #write(entry: NewEntry, options: WriteOptions | undefined): Promise<ContextEntry> {
     checkOptions("context.write", entry, entryRules);
     if (options !== undefined) checkOptions("context.write", options, optionRules);
     checkSummary(entry.summary ?? "");
