@@ -83,7 +83,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
       slow: undoable("slow"),
       first: undoable("first"),
       failing: work("failing", { needs: ["first"] }),
-      question: { ask: { question: "Go on?" } },
+      question: { ask: "Go on?" },
       rest: { sleep: "1h" },
       delayed: work("delayed", { delay: "1h" }),
     };
@@ -121,7 +121,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     const steps = inTurn({
       a: work("a"),
       tolerated: work("x", { continueOnError: true }),
-      check: { ask: { question: "Go on?" } },
+      check: { ask: "Go on?" },
       nested: { call: "inner" },
       e: work("e"),
     });

@@ -46,7 +46,7 @@ test("numbers keep their digits through every hand-off, a replay and a retry", a
     whole: { call: "verbatim", input: $("input") },
     each: { call: "verbatim", forEach: $("steps.whole.output"), input: $("item") },
     nested: { call: "inner", input: $("steps.each.output"), delay: "1ms" },
-    check: { ask: { question: $("steps.nested.output") } },
+    check: { ask: $("steps.nested.output") },
     last: { call: "work", needs: ["check"], input: "last" },
   };
   const output = [$("steps.nested.output"), $("steps.check.output.value"), `id ${$("steps.each.output[1]")}`];

@@ -83,8 +83,8 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
   });
 
   test("sleeps, and asks a person", async () => {
-    const ask = { question: `Refund ${$("input")}?`, schema: { type: "boolean" }, approvers: ["finance"] };
-    const steps = { rest: { sleep: "50ms" }, check: { needs: ["rest"], ask } };
+    const ask = { ask: `Refund ${$("input")}?`, schema: { type: "boolean" }, approvers: ["finance"] };
+    const steps = { rest: { sleep: "50ms" }, check: { needs: ["rest"], ...ask } };
     const { caller, join, nextQuestion, childrenOf } = await scene({
       flow: { steps, output: $("steps.check.output") },
     });
@@ -100,7 +100,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
 
   test("takes an unanswered question's default, or else fails", async () => {
     const asking = (more) => ({
-      steps: { check: { ask: { question: "Go on?", timeout: "20ms", ...more } } },
+      steps: { check: { ask: "Go on?", timeout: "20ms", ...more } },
       output: $("steps.check.output"),
     });
     const { caller } = await scene({ lenient: asking({ default: false }), strict: asking({}) });
@@ -111,7 +111,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
 
   test("gathers replies, and decides by a rule, a vote or an arbiter", async () => {
     const decide = {
-      call: "vote",
+      decide: "vote",
       count: 2,
       choices: ["yes", "no"],
       rules: [{ if: $("input.a == 'never'"), verdict: "no", reason: "it is barred" }],
@@ -121,10 +121,10 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     const { caller, serve } = await scene(
       {
         poll: {
-          steps: { all: { gather: { call: "vote", count: 2 }, input: $("input") } },
+          steps: { all: { gather: "vote", count: 2, input: $("input") } },
           output: $("steps.all.output"),
         },
-        judge: { steps: { it: { decide, input: $("input") } }, output: $("steps.it.output") },
+        judge: { steps: { it: { ...decide, input: $("input") } }, output: $("steps.it.output") },
       },
       { settle: ({ notes }) => ({ verdict: "yes", reason: notes }) },
     );
