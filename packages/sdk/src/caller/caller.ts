@@ -65,8 +65,8 @@ export class Caller {
   ): number {
     const draft = this.#draft(capability, input, options, task, batch);
     const detached = options?.detached === true;
-    const resolve = (taskId: unknown): void =>
-      stored(new Handle(this.#parts, taskId as string, detached, taskId !== draft.id));
+    const resolve = (taskId: unknown, ended?: boolean): void =>
+      stored(new Handle(this.#parts, taskId as string, detached, taskId !== draft.id, ended));
     if (this.#mustWait(draft)) this.#sendInTurn(draft, "submit", resolve, failed);
     else new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
     return draft.bytes + (draft.cargo?.bytes ?? 0);

@@ -145,10 +145,11 @@ export class Exchange {
     }
   }
 
-  #receive({ stored, duplicates, refusals, outcomes }: ExchangeResponse): void {
+  #receive({ stored, ended, duplicates, refusals, outcomes }: ExchangeResponse): void {
+    const endedRefs = new Set(ended);
     for (const ref of stored) {
       const submission = this.#submissions.get(ref);
-      if (submission) this.#stored(submission, submission.draft.id);
+      if (submission) this.#stored(submission, submission.draft.id, endedRefs.has(ref));
     }
     for (const { ref, taskId } of duplicates) {
       const submission = this.#submissions.get(ref);
@@ -168,7 +169,7 @@ export class Exchange {
     if (this.#submissions.hasHeld || !this.#keepAlive) this.#flushSoon();
   }
 
-  #stored(submission: Submission, taskId: string): void {
+  #stored(submission: Submission, taskId: string, ended = false): void {
     const { draft, submitter } = submission;
     this.#submissions.remove(submission);
     if (submission.call) {
@@ -180,7 +181,7 @@ export class Exchange {
       this.#waits.add(taskId, submitter as Submitter & Waiter, held);
       if (!held) this.#flushSoon();
     }
-    submitter.stored(taskId === draft.id ? undefined : taskId);
+    submitter.stored(taskId === draft.id ? undefined : taskId, ended);
   }
 
   #stop(error: ReachError): void {

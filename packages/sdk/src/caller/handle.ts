@@ -44,13 +44,15 @@ export class Handle implements TaskHandle {
   readonly duplicate: boolean;
   readonly #parts: CallerParts;
   readonly #detached: boolean;
+  readonly #ended: boolean;
 
   /** A handler that waits for a `detached` task is not suspended. */
-  constructor(parts: CallerParts, taskId: string, detached: boolean, duplicate = false) {
+  constructor(parts: CallerParts, taskId: string, detached: boolean, duplicate = false, ended = false) {
     this.id = taskId;
     this.duplicate = duplicate;
     this.#parts = parts;
     this.#detached = detached;
+    this.#ended = ended;
   }
 
   result(options: WaitOptions = {}): Promise<unknown> {
@@ -58,7 +60,7 @@ export class Handle implements TaskHandle {
     const result = new Promise((resolve, reject) => {
       id("the task's id", this.id);
       checkOptions("result", options, { signal: abortSignal });
-      new Pending(this.#parts, this.id, resolve, reject).wait(options.signal, waiter);
+      new Pending(this.#parts, this.id, resolve, reject).wait(options.signal, waiter, this.#ended);
     });
     return waiter ? quietly(result) : result;
   }

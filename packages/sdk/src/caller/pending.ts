@@ -41,8 +41,8 @@ export class Pending implements Submitter, Waiter {
   readonly #parts: CallerParts;
   /** Once a submit is found to be a duplicate, the earlier task's. */
   #taskId: string;
-  /** A submit resolves with its task's id. */
-  readonly #resolve: (output: unknown) => void;
+  /** A submit resolves with its task's id, and whether that has ended. */
+  readonly #resolve: (output: unknown, ended?: boolean) => void;
   readonly #reject: (error: ReachError) => void;
   #submission: Submission | undefined;
   #handler: CurrentTask | undefined;
@@ -57,7 +57,7 @@ export class Pending implements Submitter, Waiter {
   constructor(
     parts: CallerParts,
     taskId: string,
-    resolve: (output: unknown) => void,
+    resolve: (output: unknown, ended?: boolean) => void,
     reject: (error: ReachError) => void,
   ) {
     this.#parts = parts;
@@ -86,21 +86,25 @@ export class Pending implements Submitter, Waiter {
     this.#suspend(draft.parent, undefined);
   }
 
-  wait(signal: AbortSignal | undefined, handler: CurrentTask | undefined): void {
+  /** A handler is not parked on a task that has `ended`: it would be woken at once, and might never get past it. */
+  wait(signal: AbortSignal | undefined, handler: CurrentTask | undefined, ended: boolean): void {
     if (signal?.aborted) throw abortedError(signal, this.#taskId);
     this.#parts.exchange.wait(this.#taskId, this);
     this.#listen(signal);
-    this.#suspend(handler, this.#taskId);
+    this.#suspend(handler, ended ? undefined : this.#taskId);
+    if (ended) handler?.countCall();
   }
 
-  stored(earlierId?: string): void {
+  stored(earlierId?: string, ended = false): void {
     this.#answered?.(earlierId === undefined);
     if (earlierId !== undefined) this.#follow(earlierId);
     if (this.#settled) {
       this.#parts.exchange.unwait(this.#taskId, this);
     } else if (!this.#isCall) {
       this.#settle();
-      this.#resolve(this.#taskId);
+      this.#resolve(this.#taskId, ended);
+    } else if (ended) {
+      this.#handler?.countCall();
     } else if (this.#handler) {
       // Only now is there a task to wake it, should it be parked.
       this.#resumeHandler?.();

@@ -2,8 +2,8 @@ import { backoffMs, frameBytes, ReachError, splitBatch } from "@agent-reach/prot
 import type { Draft } from "./draft.ts";
 
 export interface Submitter {
-  /** `earlierId` is set for a duplicate, and names the task that has its key. */
-  stored(earlierId?: string): void;
+  /** `earlierId` is set for a duplicate, and names the task that has its key. `ended` is true for a child that is final. */
+  stored(earlierId?: string, ended?: boolean): void;
   failed(error: ReachError): void;
 }
 

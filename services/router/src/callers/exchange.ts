@@ -47,6 +47,7 @@ export class Exchange {
   readonly #patient: Waiter;
   readonly #impatient: Waiter;
   #stored: number[] = [];
+  #ended: number[] = [];
   #duplicates: { ref: number; taskId: string }[] = [];
   #refusals: { ref: number; error: FailureData }[] = [];
   #outcomes: Outcome[] = [];
@@ -118,9 +119,10 @@ export class Exchange {
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
-      const { id, duplicate, record } = await store(task);
+      const { id, duplicate, record, ended } = await store(task);
       if (duplicate) this.#duplicates.push({ ref, taskId: id });
       else this.#stored.push(ref);
+      if (ended && task.parent) this.#ended.push(ref);
       // The earlier task may be a submit, which nobody else's impatience may end.
       if (call) this.#wait(id, !duplicate, record);
       if (!call || duplicate || task.orderingKey) this.#schedule();
@@ -161,8 +163,12 @@ export class Exchange {
       frames.push([{ outcomes: batch.map(outcomeMessage) }, batch.reduce((sum, outcome) => sum + bytesOf(outcome), 0)]);
     }
     if (this.#stored.length > 0)
-      frames[0] = [Object.assign(frames[0]?.[0] ?? {}, { stored: this.#stored }), frames[0]?.[1] ?? 0];
+      frames[0] = [
+        Object.assign(frames[0]?.[0] ?? {}, { stored: this.#stored, ended: this.#ended }),
+        frames[0]?.[1] ?? 0,
+      ];
     this.#stored = [];
+    this.#ended = [];
     this.#duplicates = [];
     this.#refusals = [];
     this.#outcomes = [];

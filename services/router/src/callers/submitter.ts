@@ -25,7 +25,7 @@ import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
 import { draftOf } from "../task/draft.ts";
 import { inherit } from "../task/heritage.ts";
-import { askedFor, gaveUpUnrun, type TaskRecord } from "../task/record.ts";
+import { askedFor, gaveUpUnrun, isFinal, type TaskRecord } from "../task/record.ts";
 import { type EntryCheck, entryChecks } from "./entry-checks.ts";
 import { inquiries } from "./inquiries.ts";
 
@@ -43,6 +43,8 @@ export interface Stored {
   duplicate: boolean;
   /** Undefined unless this call stored it. */
   record: TaskRecord | undefined;
+  /** True if the spec's own task is known to be final. */
+  ended?: boolean;
 }
 
 /** Turns callers' specs into stored tasks. */
@@ -138,8 +140,8 @@ export class Submitter {
         if ((await roster.refresh().catch(() => roster.current)) === judged) throw refusal;
         return this.#parts.ledger.create(draft, submission, reread);
       });
-      if (!task) await this.#checkRepeat(spec, submission.input);
-      return { id: spec.id, duplicate: false, record: task?.record };
+      const found = task?.record ?? (await this.#checkRepeat(spec, submission.input));
+      return { id: spec.id, duplicate: false, record: task?.record, ended: !found || isFinal(found.state) };
     } catch (refusal) {
       if (!(refusal instanceof Duplicate)) throw refusal;
       const duplicate = refusal.taskId !== spec.id;
@@ -168,12 +170,12 @@ export class Submitter {
   }
 
   /** An id that is taken must be this same task's. Once that is in history, it is taken to be. */
-  async #checkRepeat({ id, capability, parent }: TaskSpec, input: string): Promise<void> {
+  async #checkRepeat({ id, capability, parent }: TaskSpec, input: string): Promise<TaskRecord | undefined> {
     const { reader } = this.#parts;
     const record = (await reader.task(id))?.record;
-    if (!record) return;
+    if (!record) return undefined;
     const same = askedFor(record) === capability && record.parentId === parent?.taskId;
-    if (same && ((await reader.input(record)) ?? input) === input) return;
+    if (same && ((await reader.input(record)) ?? input) === input) return record;
     throw new ReachError(
       "IDEMPOTENCY_CONFLICT",
       `task ${id} exists, for ${quote(askedFor(record))}${same ? " with other input" : ""}; ` +
