@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { failureOf, untilState } from "../support/two-routers.ts";
-import { $, fileOf, paces, undoable, useWorkflows, work } from "./workflow-scene.ts";
+import { failureOf } from "../support/two-routers.ts";
+import { $, fileOf, paces, undoable, until, useWorkflows, work } from "./workflow-scene.ts";
 
 /** Each step needs the one before it. */
 const inTurn = (steps) =>
@@ -8,7 +8,7 @@ const inTurn = (steps) =>
     Object.entries(steps).map(([id, step], at, all) => [id, at ? { ...step, needs: [all[at - 1][0]] } : step]),
   );
 
-describe.for(paces)("a run that is $pace", ({ limits }) => {
+describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
   const scene = useWorkflows(limits);
 
   test("fails with its step's error as the cause, and starts nothing after it", async () => {
@@ -93,7 +93,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     const run = await caller.submit("flow");
     await Promise.all([untilStarted("slow", "failing"), nextQuestion()]);
     fail();
-    await expect.poll(async () => (await caller.questions()).total).toBe(0);
+    await until(async () => (await caller.questions()).total === 0);
     expect(started).toHaveLength(3);
     finish();
     expect(await failureOf(run.result())).toMatchObject({ details: { step: "failing" } });
@@ -192,7 +192,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     const run = await caller.submit("flow");
     await untilStarted("b");
     await run.cancel();
-    await untilState(caller.task((await childrenOf(run)).b.id), "canceled");
+    await until(async () => (await childrenOf(run)).b.state === "canceled");
     release();
     await (await caller.retry(run.id)).result();
     expect(started).toEqual(["a", "b", "b"]);

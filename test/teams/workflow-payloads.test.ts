@@ -6,7 +6,7 @@ import { $, useWorkflows } from "./workflow-scene.ts";
 const limits = { maxInlinePayloadBytes: 16 * 1024, maxPayloadBytes: 100_000 };
 const scene = useWorkflows(limits);
 
-test("a join's input at the limit arrives whole, and one byte over fails its run alone, naming the limit", async () => {
+test.concurrent("a join's input at the limit arrives whole, and one byte over fails its run alone, naming the limit", async () => {
   const steps = {
     left: { call: "text", input: $("input.left") },
     right: { call: "text", input: $("input.right") },
@@ -29,7 +29,7 @@ test("a join's input at the limit arrives whole, and one byte over fails its run
   expect(measured.toSorted((a, b) => a - b)).toEqual([inline, inline + 1, most]);
 });
 
-test("an output over the limit fails the run, which compensates", async () => {
+test.concurrent("an output over the limit fails the run, which compensates", async () => {
   const steps = { half: { call: "text", compensate: { call: "work", input: "undo" } } };
   const flow = { steps, output: [$("steps.half.output"), $("steps.half.output")] };
   const { caller, started } = await scene({ flow }, { text: () => "x".repeat(limits.maxPayloadBytes / 2) });
@@ -40,7 +40,7 @@ test("an output over the limit fails the run, which compensates", async () => {
   expect(started).toEqual(["undo"]);
 });
 
-test("numbers keep their digits through every hand-off, a replay and a retry", async () => {
+test.concurrent("numbers keep their digits through every hand-off, a replay and a retry", async () => {
   const numbers = "[9007199254740993,18446744073709551617,1.0,1,0.1,-0,1e400,null,[],{}]";
   const steps = {
     whole: { call: "verbatim", input: $("input") },
@@ -65,7 +65,7 @@ test("numbers keep their digits through every hand-off, a replay and a retry", a
   expect((await retried.result()).text).toBe(`[${numbers},${numbers},"id 18446744073709551617"]`);
 });
 
-test("files pass from step to step, and text that looks like an expression stays text", async () => {
+test.concurrent("files pass from step to step, and text that looks like an expression stays text", async () => {
   const steps = {
     first: { call: "echo", input: $("input") },
     second: {

@@ -1,7 +1,9 @@
-// What the tests of workflows share: a namespace with an agent that does as its input says, and remembers it.
-import { PermanentError } from "agent-reach";
-import { expect } from "vitest";
-import { gate, useTwoRouters } from "../support/two-routers.ts";
+// What the tests of workflows share: one mesh, and for each a namespace with an agent that remembers what it was asked.
+import { randomUUID } from "node:crypto";
+import { connect, PermanentError } from "agent-reach";
+import { afterAll, beforeAll, vi } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+import { gate } from "../support/two-routers.ts";
 
 /** An expression as a file writes it. */
 export const $ = (expression: string) => `\${{ ${expression} }}`;
@@ -19,16 +21,37 @@ export const fileOf = (workflows: Record<string, object>) => [
 export const work = (name: string, more = {}) => ({ call: "work", input: name, ...more });
 export const undoable = (name: string, more = {}) => work(name, { compensate: work(`undo ${name}`), ...more });
 
+/** Unlike `expect.poll`, it belongs to no test, so tests that use it can run concurrently. */
+export const until = <T>(condition: () => T | Promise<T>) => vi.waitUntil(condition, { timeout: 60_000, interval: 25 });
+
 /** A run that is parked at every wait is replayed at every step, and must come to the same end. */
 export const paces = [
   { pace: "kept in memory", limits: {} },
   { pace: "parked at every wait", limits: { parkAfterMs: 1 } },
 ];
 
+/** Gives a function for each test to call. Its `caller` is on the first router, and its `host` on the second. */
 export function useWorkflows(limits = {}) {
-  const scene = useTwoRouters(limits);
+  let mesh: Awaited<ReturnType<typeof startTestMesh>>;
+  const connections = [];
+  beforeAll(async () => {
+    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, ...limits } });
+  });
+  afterAll(async () => {
+    await Promise.all(connections.map((connection) => connection.close({ timeoutMs: 0 })));
+    await mesh?.close();
+  });
+
   return async (workflows: Record<string, object>, capabilities = {}) => {
-    const parts = await scene();
+    const namespace = randomUUID();
+    async function join(options = {}, open = connect) {
+      const connection = await open({ url: mesh.urls, namespace, ...options });
+      connections.push(connection);
+      return connection;
+    }
+    const [caller, host] = await Promise.all([join({ identity: "tester" }), join({ url: mesh.urls.toReversed() })]);
+    const serve = (capabilities, card = {}) => host.serve({ name: "worker", capabilities, ...card });
+
     /** The names of the tasks of `work`, as they started. */
     const started: unknown[] = [];
     /** The names for which `work` fails. */
@@ -40,11 +63,14 @@ export function useWorkflows(limits = {}) {
       if (broken.has(name)) throw new PermanentError(`${name} is broken`, { code: "broken", details: { name } });
       return name;
     }
-    await parts.serve({ work, echo: (input) => input, ...capabilities }, { concurrency: 100 });
-    await parts.caller.config.apply(fileOf(workflows));
+    await serve({ work, echo: (input) => input, ...capabilities }, { concurrency: 100 });
+    if (Object.keys(workflows).length > 0) await caller.config.apply(fileOf(workflows));
 
     return {
-      ...parts,
+      caller,
+      host,
+      join,
+      serve,
       started,
       broken,
       /** Keeps the task of this name running until what it gives is called. */
@@ -52,16 +78,13 @@ export function useWorkflows(limits = {}) {
         gates.set(name, gate());
         return gates.get(name).open;
       },
-      untilStarted: (...names) => expect.poll(() => started).toEqual(expect.arrayContaining(names)),
+      untilStarted: (...names) => until(() => names.every((name) => started.includes(name))),
       /** A run's children by their keys. */
       async childrenOf({ id }) {
-        const { tasks } = await parts.caller.tasks({ rootId: id, limit: 1000 });
+        const { tasks } = await caller.tasks({ rootId: id, limit: 1000 });
         return Object.fromEntries(tasks.filter(({ parentId }) => parentId === id).map((task) => [task.key, task]));
       },
-      async nextQuestion() {
-        await expect.poll(async () => (await parts.caller.questions()).total).toBeGreaterThan(0);
-        return (await parts.caller.questions()).questions[0];
-      },
+      nextQuestion: () => until(async () => (await caller.questions()).questions[0]),
     };
   };
 }

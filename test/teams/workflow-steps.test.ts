@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { failureOf } from "../support/two-routers.ts";
-import { $, paces, useWorkflows, work } from "./workflow-scene.ts";
+import { $, paces, until, useWorkflows, work } from "./workflow-scene.ts";
 
-describe.for(paces)("a run that is $pace", ({ limits }) => {
+describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
   const scene = useWorkflows(limits);
 
   test("starts a step once those that it needs or reads have ended, and the others side by side", async () => {
@@ -15,7 +15,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     const release = hold("slow");
     const run = await caller.submit("flow", { who: "finance" });
     await untilStarted("slow", "quick");
-    await expect.poll(async () => (await childrenOf(run)).quick?.state).toBe("succeeded");
+    await until(async () => (await childrenOf(run)).quick?.state === "succeeded");
     expect(await childrenOf(run)).not.toHaveProperty("last");
     release();
     expect(await run.result()).toEqual({ from: "quick", for: "for finance" });
@@ -189,7 +189,7 @@ describe.for(paces)("a run that is $pace", ({ limits }) => {
     expect(await messageOf("input")).toMatch(/at step "only".*`input.amount \* 2` failed where input.amount is "ten"/);
     expect(await messageOf("condition")).toMatch(/at step "only".*`input.amount`.*true or false.*"ten"/);
     expect(await messageOf("items")).toMatch(/at step "only".*must give a list.*input.amount.*"ten"/);
-    expect(await messageOf("option")).toMatch(/at step "only".*priority.*"ten"/);
+    expect(await messageOf("option")).toMatch(/at step "only".*priority.*'ten'/);
     expect(started).toEqual([]);
   });
 });

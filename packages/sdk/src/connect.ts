@@ -30,12 +30,11 @@ import { together } from "./together/calls.ts";
 import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
-export function connect(options?: ConnectOptions): Promise<Mesh> {
-  return openMesh(JSON.parse, options);
+export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
+  return openMesh(JSON.parse, new Connection(readSettings(options)));
 }
 
-export async function openMesh(read: ReadJson, options: ConnectOptions = {}): Promise<Mesh> {
-  const connection = new Connection(readSettings(options));
+export async function openMesh(read: ReadJson, connection: Connection): Promise<Mesh> {
   const caller = new Caller(connection, read);
   try {
     await caller.open();

@@ -1,16 +1,30 @@
 import { openMesh } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
+import { currentTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
 import type { Mesh } from "./mesh.ts";
+import { writePayload } from "./payloads/cargo.ts";
 import { JsonText } from "./values/json.ts";
 
 export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
 export { type Connection, JsonText };
 
+export interface VerbatimMesh extends Mesh {
+  /** Throws what the task would fail with if its handler returned this, while the handler can still act on it. */
+  checkOutput(output: JsonText): void;
+  /** Keeps the current handler from being parked until the promise, which no task's ending stands for, has settled. */
+  unparked<T>(promise: Promise<T>): Promise<T>;
+}
+
 /** A mesh that gives every payload as `JsonText`, for programs that must pass JSON on byte for byte. */
-export function connectVerbatim(options?: ConnectOptions): Promise<Mesh> {
-  return openMesh((json) => new JsonText(json), options);
+export async function connectVerbatim(options: ConnectOptions = {}): Promise<VerbatimMesh> {
+  const connection = openConnection(options);
+  return {
+    ...(await openMesh((json) => new JsonText(json), connection)),
+    checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
+    unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
+  };
 }
 
 /** The routers of a mesh, for a service's calls that the SDK has no method for. It dials only when it is used. */

@@ -1,7 +1,7 @@
 import type { Workflow } from "@agent-reach/config/workflows";
 import { orchestratorAgent, quote, ReachError } from "@agent-reach/protocol";
-import type { Mesh, Task } from "@agent-reach/sdk";
-import { type JsonText, type UnopenedCheck, unopenedCheck } from "@agent-reach/sdk/verbatim";
+import type { Task } from "@agent-reach/sdk";
+import { type JsonText, type UnopenedCheck, unopenedCheck, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Definitions } from "./definitions.ts";
 import { runWorkflow } from "./run/run.ts";
 
@@ -11,7 +11,7 @@ const inputChecks = new WeakMap<Workflow, UnopenedCheck>();
 export function handlerOf(
   name: string,
   definitions: Definitions,
-  mesh: Mesh,
+  mesh: VerbatimMesh,
 ): (input: JsonText, task: Task) => Promise<JsonText> {
   async function current(input: JsonText, task: Task): Promise<Workflow> {
     const workflow = (await definitions.latest()).get(name);

@@ -1,7 +1,7 @@
 import { type Limits, messageOf, orchestratorAgent, type Principal, pause } from "@agent-reach/protocol";
 import { WorkflowService } from "@agent-reach/protocol/workflow";
-import type { Agent, Mesh } from "@agent-reach/sdk";
-import { type Connection, connectVerbatim } from "@agent-reach/sdk/verbatim";
+import type { Agent } from "@agent-reach/sdk";
+import { type Connection, connectVerbatim, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Log, Loops } from "@agent-reach/service-kit";
 import { Definitions } from "./definitions.ts";
 import { handlerOf } from "./handler.ts";
@@ -34,7 +34,7 @@ export class Tenant {
   readonly #parts: TenantParts;
   readonly #principal: Principal;
   readonly #definitions: Definitions;
-  #mesh: Mesh | undefined;
+  #mesh: VerbatimMesh | undefined;
   #agent: Agent | undefined;
   #offered = "";
   #drained = false;

@@ -2,14 +2,17 @@
 import type { Scope } from "@agent-reach/config/expressions";
 import type { Call } from "@agent-reach/config/workflows";
 import type { FailureData } from "@agent-reach/protocol";
-import type { Mesh, Task } from "@agent-reach/sdk";
+import type { Task } from "@agent-reach/sdk";
+import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Journal } from "./journal.ts";
 import type { Region } from "./region.ts";
+import type { Turns } from "./turns.ts";
 
 export interface Run {
   task: Task;
-  mesh: Mesh;
+  mesh: VerbatimMesh;
   journal: Journal;
+  turns: Turns;
 }
 
 /** Where one action runs: a step, an item of one, its fallback or its compensation. */

@@ -2,8 +2,8 @@
 // from its definition, its input, its children's outcomes and its journal, never from the order in which they arrive.
 import { holds, render, renderText, type Scope } from "@agent-reach/config/expressions";
 import type { Workflow } from "@agent-reach/config/workflows";
-import type { Mesh, Task } from "@agent-reach/sdk";
-import type { JsonText } from "@agent-reach/sdk/verbatim";
+import type { Task } from "@agent-reach/sdk";
+import type { JsonText, VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import { compensate, noteWhatWasUndone } from "./compensation.ts";
 import { pinDefinition } from "./definition.ts";
 import { failureFrom, halt, refusal, runError } from "./failures.ts";
@@ -13,16 +13,17 @@ import { keys } from "./keys.ts";
 import { Region } from "./region.ts";
 import { fromPayload, toPayload, viewsOf } from "./scope.ts";
 import { runSteps } from "./steps.ts";
+import { Turns } from "./turns.ts";
 
-/** The handler of a workflow, on a verbatim mesh. `current` is asked only by a run that has not yet begun. */
+/** The handler of a workflow. `current` is asked only by a run that has not yet begun. */
 export async function runWorkflow(
   current: () => Promise<Workflow>,
   input: JsonText,
   task: Task,
-  mesh: Mesh,
+  mesh: VerbatimMesh,
 ): Promise<JsonText> {
   const [{ workflow, run: facts }, journal] = await Promise.all([pinDefinition(current, task), Journal.read(task)]);
-  const run = { task, mesh, journal };
+  const run = { task, mesh, journal, turns: new Turns(task, mesh) };
   await noteWhatWasUndone(run);
   const region = new Region(journal);
   const scope = { input: fromPayload(input), run: facts };
@@ -42,7 +43,11 @@ function conclude(run: Run, workflow: Workflow, ended: EndedSteps, given: Scope)
     const output = workflow.output === undefined ? null : render(workflow.output, { ...given, steps });
     const scope = { ...given, steps, output };
     const broken = workflow.checks.find(({ that }) => !holds(that, scope));
-    if (!broken) return toPayload("the output", output);
+    if (!broken) {
+      const payload = toPayload("the output", output);
+      run.mesh.checkOutput(payload);
+      return payload;
+    }
     const why = broken.message === undefined ? "" : `: ${renderText(broken.message, scope)}`;
     return refusal("CHECK_FAILED", `the check \`${broken.that}\` does not hold${why}`);
   } catch (error) {

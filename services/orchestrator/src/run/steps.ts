@@ -35,6 +35,7 @@ export async function runSteps(block: Block, steps: readonly Step[]): Promise<En
 
 async function runStep(block: Block, step: Step): Promise<EndedStep | undefined> {
   const { run, region, key, scope } = block;
+  while (run.turns.usedUp()) await run.turns.next();
   let skipped: boolean;
   let items: readonly unknown[] | undefined;
   try {
@@ -68,6 +69,7 @@ async function runItems(block: Block, step: Step, items: readonly unknown[]): Pr
   // In a halted replay, the window closes by one at each item that had not finished. Fewer of those than it is wide can
   // come before an item that was started, so every such item is rejoined.
   await slide(items, step.concurrency ?? defaultConcurrency, async (item, index) => {
+    while (block.run.turns.usedUp()) await block.run.turns.next();
     const own = { ...block, key: keys.item(block.key, index), scope: { ...block.scope, item, index } };
     endings[index] = await runItem(own, step, block.key, perform);
     return endings[index] !== undefined;
