@@ -1,7 +1,7 @@
 import type { Call, Template } from "@agent-reach/config/workflows";
 import { ReachError, toFailure } from "@agent-reach/protocol";
 import type { TaskHandle, TaskOptions } from "@agent-reach/sdk";
-import { hadStarted } from "./children.ts";
+import { findTask, hadStarted } from "./children.ts";
 import { failureFrom } from "./failures.ts";
 import { type Outcome, type Site, stopped } from "./frame.ts";
 import { fromPayload, optionFrom, payloadFrom } from "./scope.ts";
@@ -22,13 +22,20 @@ export async function call(site: Site, action: Call, awaited: boolean): Promise<
   const own = joinedId === undefined && !handle.duplicate;
   let output: unknown;
   try {
-    output = await (own && !awaited ? region.resultUnlessWithdrawn(handle) : handle.result());
+    if (own) output = await (awaited ? handle.result() : region.resultUnlessWithdrawn(handle));
+    else output = await joinedResult(site, handle);
   } catch (error) {
     run.task.signal.throwIfAborted();
     if (!(error instanceof ReachError)) throw error;
     return { state: "failed", error: toFailure(error), shown: own };
   }
   return { state: "succeeded", output: fromPayload(output), witness: own ? key : undefined };
+}
+
+/** A replay that was parked on a task which has ended would be woken at once, and might never get past it. */
+async function joinedResult({ run }: Site, handle: TaskHandle): Promise<unknown> {
+  const ended = run.task.attempt > 1 && (await findTask(run, handle.id))?.endedAt !== undefined;
+  return ended ? run.mesh.unparked(handle.result()) : handle.result();
 }
 
 /** Unlike a call, a submit outwaits the deploy of an agent. */

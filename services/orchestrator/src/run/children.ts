@@ -1,26 +1,37 @@
 // What a run asks about its children, apart from their outcomes.
-import { childId, hasReason } from "@agent-reach/protocol";
-import type { Mesh, TaskHandle, TaskInfo } from "@agent-reach/sdk";
-import type { Site } from "./frame.ts";
+import { childId, hasReason, pause } from "@agent-reach/protocol";
+import type { TaskHandle, TaskInfo } from "@agent-reach/sdk";
+import type { Run, Site } from "./frame.ts";
 
-/** Undefined if that run has no child with the key. */
-export async function findChild(mesh: Mesh, runId: string, key: string): Promise<TaskInfo | undefined> {
-  try {
-    return await mesh.task(childId(runId, key)).get({ payloads: false });
-  } catch (error) {
-    if (hasReason(error, "NOT_FOUND")) return undefined;
-    throw error;
+const retryMs = 500;
+
+/** Undefined if there is none. It outwaits an outage, which could otherwise use up a run's attempts as it compensates. */
+export async function findTask({ task, mesh }: Run, id: string): Promise<TaskInfo | undefined> {
+  for (;;) {
+    task.signal.throwIfAborted();
+    try {
+      return await mesh.task(id).get({ payloads: false });
+    } catch (error) {
+      if (hasReason(error, "NOT_FOUND")) return undefined;
+      if (!hasReason(error, "UNAVAILABLE")) throw error;
+    }
+    await mesh.unparked(pause(retryMs, task.signal));
   }
 }
 
+/** By default a child of this run. */
+export function findChild(run: Run, key: string, runId = run.task.id): Promise<TaskInfo | undefined> {
+  return findTask(run, childId(runId, key));
+}
+
 /** For a halted region: whether an earlier attempt made the call. */
-export async function hadStarted({ run: { task, mesh }, key }: Site): Promise<boolean> {
-  return task.attempt > 1 && (await findChild(mesh, task.id, key)) !== undefined;
+export async function hadStarted({ run, key }: Site): Promise<boolean> {
+  return run.task.attempt > 1 && (await findChild(run, key)) !== undefined;
 }
 
 /** For a halted region: whether an earlier attempt got to the end of an action that the halt would have cut short. */
-export async function hadFinished({ run: { task, mesh } }: Site, witness: string): Promise<boolean> {
-  return task.attempt > 1 && (await findChild(mesh, task.id, witness))?.state === "succeeded";
+export async function hadFinished({ run }: Site, witness: string): Promise<boolean> {
+  return run.task.attempt > 1 && (await findChild(run, witness))?.state === "succeeded";
 }
 
 /** Cancels a task that no agent has taken yet, so that a failed run neither starts it nor waits for it. */

@@ -32,12 +32,13 @@ export async function compensate(run: Run, moments: readonly Moment[]): Promise<
 }
 
 /** For a retry. The run before it may have been canceled while it compensated, so only its children can tell. */
-export async function noteWhatWasUndone({ journal, mesh }: Run): Promise<void> {
+export async function noteWhatWasUndone(run: Run): Promise<void> {
+  const { journal } = run;
   if (!journal.unsettled) return;
   const { runId, keys: begun } = journal.unsettled;
   const undone: string[] = [];
   await slide([...begun], lookups, async (key) => {
-    if ((await findChild(mesh, runId, keys.undo(key)))?.state === "succeeded") undone.push(key);
+    if ((await findChild(run, keys.undo(key), runId))?.state === "succeeded") undone.push(key);
     return true;
   });
   await journal.note({ type: "resumed", undone });
@@ -47,11 +48,11 @@ export async function noteWhatWasUndone({ journal, mesh }: Run): Promise<void> {
  * By the times that the mesh has stored, since a replay meets the outcomes in any order. Nothing counts as earlier than
  * what it had to come after, whatever the clocks said.
  */
-async function inOrderOfEnding({ mesh, task }: Run, moments: readonly Moment[]): Promise<Undo[]> {
+async function inOrderOfEnding(run: Run, moments: readonly Moment[]): Promise<Undo[]> {
   const endings = new Map<Undo | undefined, number>();
   const undos = moments.flatMap(({ undo }) => undo ?? []);
   await slide(undos, lookups, async (undo) => {
-    endings.set(undo, (await findChild(mesh, task.id, undo.witness))?.endedAt?.getTime() ?? 0);
+    endings.set(undo, (await findChild(run, undo.witness))?.endedAt?.getTime() ?? 0);
     return true;
   });
   const places = new Map<Moment, { at: number; depth: number }>();
