@@ -139,7 +139,8 @@ describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
   });
 
   test("does again in a retry what it had compensated, and nothing else", async () => {
-    const steps = inTurn({ a: work("a"), b: undoable("b"), c: undoable("c"), d: work("d") });
+    const b = work("b", { idempotencyKey: "do", compensate: work("undo b", { idempotencyKey: "undo" }) });
+    const steps = inTurn({ a: work("a"), b, c: undoable("c"), d: work("d") });
     const { caller, broken, started } = await scene({ flow: { steps } });
     broken.add("d").add("undo c");
     const run = await caller.submit("flow");

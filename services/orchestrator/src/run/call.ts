@@ -4,6 +4,7 @@ import type { TaskHandle, TaskOptions } from "@agent-reach/sdk";
 import { findTask, hadStarted } from "./children.ts";
 import { failureFrom } from "./failures.ts";
 import { type Outcome, type Site, stopped } from "./frame.ts";
+import { idempotencyKeyAt } from "./keys.ts";
 import { fromPayload, optionFrom, payloadFrom } from "./scope.ts";
 
 /** A call that can be compensated is `awaited` whatever else fails, since to cancel it would leave its effect unknown. */
@@ -45,6 +46,8 @@ function submit(site: Site, { capability, input, options }: Call): Promise<TaskH
 }
 
 export function optionsAt({ run, key, scope }: Site, options: Template | undefined): TaskOptions {
+  const given = optionFrom<TaskOptions>(options, scope);
+  if (typeof given?.idempotencyKey === "string") given.idempotencyKey = idempotencyKeyAt(key, given.idempotencyKey);
   // Left to itself, a child would carry the newest entry that the run has written, which depends on timing.
-  return { context: run.task.context?.id ?? null, ...optionFrom<TaskOptions>(options, scope), key };
+  return { context: run.task.context?.id ?? null, ...given, key };
 }

@@ -23,6 +23,12 @@ export const keys = {
   mark: (key: string, mark: Mark): string => `${key}/~${mark}`,
 };
 
+/** What is done again after its compensation must not be taken for a duplicate of what was undone. */
+export function idempotencyKeyAt(key: string, given: string): string {
+  const generations = key.match(/@\d+/g);
+  return generations ? bounded(given + generations.join("")) : given;
+}
+
 function bounded(path: string): string {
   if (path.length * 3 <= maxPathBytes || Buffer.byteLength(path) <= maxPathBytes) return path;
   const { read } = new TextEncoder().encodeInto(path, new Uint8Array(maxPathBytes - hashLength - 1));
