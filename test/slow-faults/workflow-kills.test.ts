@@ -31,8 +31,11 @@ const agentProgram = `
   await (await connect()).serve({ name: "worker", concurrency: 200, capabilities: { append }, onError() {} });
   console.log("ready");`;
 
+/** The kills must meet runs that an orchestrator holds, however slow the machine. */
+const env = { REACH_PARK_AFTER_MS: "600000" };
+
 async function setUp(t: TestContext) {
-  const cluster = await startOwnCluster(t, { routers: 1, orchestrators: 1 });
+  const cluster = await startOwnCluster(t, { routers: 1, orchestrators: 1, env });
   const agents = [cluster.run(agentProgram, { HOLDS: "1" })];
   const caller = await cluster.join();
   await caller.config.apply(workflows);
