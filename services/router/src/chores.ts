@@ -9,8 +9,8 @@ import { accountTimer } from "./rules/budgets/account.ts";
 import { closeAccount } from "./rules/budgets/chore.ts";
 import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
 import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
-import { checkForDeadlock } from "./rules/deadlocks/chore.ts";
-import { deadlockTimer } from "./rules/deadlocks/rule.ts";
+import { checkForDeadlock, checkPlaces } from "./rules/deadlocks/chore.ts";
+import { deadlockTimer, placesTimer } from "./rules/deadlocks/rule.ts";
 import { arbitration } from "./rules/loops/arbiter.ts";
 import { callArbiter } from "./rules/loops/chore.ts";
 import { callOnComplete } from "./rules/on-complete/chore.ts";
@@ -49,6 +49,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [parkTimer, park],
   [newsTimer, publishNews],
   [deadlockTimer, checkForDeadlock],
+  [placesTimer, checkPlaces],
   [resumeTimer, wakeResumed],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],

@@ -51,8 +51,6 @@ export const rules: Rules = gather([
   queueBounds,
   totalTimeout,
   workflowRuns,
-  // Before any gate that could hold the task.
-  deadlocks,
   dependencies,
   steps,
   advance,
@@ -70,6 +68,8 @@ export const rules: Rules = gather([
   // After every rule that can end a task at its admit, since such a task is not counted.
   budgets,
   quotas,
+  // After every other gate, so that it is asked only of a task that is being queued.
+  deadlocks,
   onComplete,
   deadLetters,
   references,

@@ -4,6 +4,7 @@ import type { Change } from "../../task/change.ts";
 import { digestOf } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
 import type { TaskRecord } from "../../task/record.ts";
+import { suspectDeadlock } from "../deadlocks/rule.ts";
 import type { Rule } from "../rule.ts";
 
 /** The task that runs for all, or that did. The output follows it on a line of its own, as it is. */
@@ -47,6 +48,7 @@ export const cache: Rule = {
         return undefined;
       }
       change.follow(entry.taskId, sharer);
+      suspectDeadlock(change);
       const message = `it shares the run of task ${entry.taskId}, an identical call`;
       return { reason: "shared_run", message, taskIds: [entry.taskId] };
     }

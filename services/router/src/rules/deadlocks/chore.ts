@@ -6,7 +6,8 @@ import type { Reader } from "../../ledger/reader.ts";
 import { unchanged } from "../../reconciler/repairs.ts";
 import { timerRemoval } from "../../task/change.ts";
 import type { Task } from "../../task/record.ts";
-import { deadlockTimer } from "./rule.ts";
+import { waitingHolder } from "./links.ts";
+import { deadlockTimer, placesTimer } from "./rule.ts";
 import { findKnot } from "./search.ts";
 import { deadlockError, victimOf } from "./verdict.ts";
 
@@ -25,6 +26,17 @@ export const checkForDeadlock: Chore = async (parts, id) => {
   await parts.committer.commit({ guards, writes: [timerRemoval(deadlockTimer, id)] });
 };
 
+/** A queued task is stuck only if every holder of a place is, so any one of those leads to its knot. */
+export const checkPlaces: Chore = async (parts, capability) => {
+  const { reader, committer } = parts;
+  // First, since no guard would notice that it was set again. A look that is cut short is made up by the reconciler.
+  await committer.commit({ guards: [], writes: [timerRemoval(placesTimer, capability)] });
+  for (let found = true; found; ) {
+    const holder = await waitingHolder(reader, capability);
+    found = holder !== undefined && (await breakDeadlock(parts, holder));
+  }
+};
+
 /** Fails one task of the knot that holds this one, unless any of it has changed. Gives whether it found one. */
 export async function breakDeadlock({ reader, ledger, roster }: Parts, task: Task): Promise<boolean> {
   const view = await roster.view();
@@ -33,7 +45,8 @@ export async function breakDeadlock({ reader, ledger, roster }: Parts, task: Tas
   const links = new Set([...knot.graph.values()].flat());
   // No guard covers a policy, and this replica may not have heard that a limit was raised.
   const limited = [...links].some(({ kind }) => kind === "concurrency_limit");
-  if (limited && (await roster.refresh()).policies !== view.policies) return true;
+  if (limited) await roster.tryRefresh();
+  if (limited && roster.current.policies !== view.policies) return true;
   const victim = victimOf(knot);
   const guards = [
     ...[...knot.graph.keys()].flatMap((member) => unchanged(knot.tasks.get(member) as Task)),

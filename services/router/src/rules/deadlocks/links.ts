@@ -6,7 +6,7 @@ import { isFinal, type Task } from "../../task/record.ts";
 import type { Link } from "./graph.ts";
 
 export interface TaskLink extends Link {
-  kind: "wait" | "dependency" | "order" | "shared_run" | "concurrency_limit";
+  kind: "wait" | "dependency" | "order" | "shared_run" | "arbiter" | "concurrency_limit";
   /** Of a concurrency limit: the policy's. */
   limit?: number;
   /** What must hold for it to be so, beyond the records and claims at both of its ends. */
@@ -33,7 +33,9 @@ export class Links {
     if (claim) return awaiting ? [{ kind: "wait", ids: awaiting }] : [];
     if (state === "queued") return this.#forPlace(record.capability);
     if (parkedOn) return parkedOnMore ? [] : [{ kind: "wait", ids: parkedOn }];
-    if (wait?.reason === "shared_run" && wait.taskIds) return [{ kind: "shared_run", ids: wait.taskIds }];
+    if (wait?.taskIds && (wait.reason === "shared_run" || wait.reason === "arbiter")) {
+      return [{ kind: wait.reason, ids: wait.taskIds }];
+    }
     const links = unmet.map((other): TaskLink => ({ kind: "dependency", ids: [other] }));
     if (orderingKey === undefined || hasTurn) return links;
     // Tasks only join behind the first, so it is first for as long as it is unfinished.
@@ -49,7 +51,7 @@ export class Links {
 
   async #readPlaces(capability: string): Promise<TaskLink[]> {
     const limit = this.#roster.policies.of(capability)?.concurrency;
-    if (limit === undefined) return [];
+    if (limit === undefined || !(await waitingHolder(this.#reader, capability))) return [];
     const index = keys.places(capability);
     const ids = (await this.#reader.range({ index, limit: maxHolders + 1 })).map(({ member }) => member);
     if (ids.length === 0 || ids.length < limit || ids.length > maxHolders) return [];
@@ -57,4 +59,11 @@ export class Links {
     const guards = ids.map((member): Guard => ({ on: "member", index, member, present: true }));
     return [{ kind: "concurrency_limit", ids, limit, guards }];
   }
+}
+
+/** The first holder of a capability's places, if it waits for other tasks. Most do not, which spares reading the rest. */
+export async function waitingHolder(reader: Reader, capability: string): Promise<Task | undefined> {
+  const [first] = await reader.range({ index: keys.places(capability), limit: 1 });
+  const holder = first && (await reader.task(first.member));
+  return holder?.record.awaiting ? holder : undefined;
 }

@@ -3,27 +3,24 @@ import type { Rule } from "../rule.ts";
 
 /** Its subject is a task that has begun a wait which may close a cycle. */
 export const deadlockTimer = "deadlock";
+/** Its subject is a capability with a concurrency limit, so the tasks that join its queues together share one look. */
+export const placesTimer = "places";
 
-/**
- * Has each wait that could close a cycle looked into. The look follows the commit, so of two waits that close one
- * together, on any replicas, the later sees both.
- */
 export const deadlocks: Rule = {
   settleWait: suspectDeadlock,
 
   gate(change) {
-    const { unmet, orderingKey, hasTurn, parkedOn, cache } = change.record;
-    // Nothing waits for a task that is only now being stored. One that is parked is suspected by the chore that parks it.
-    if (change.isNew || parkedOn) return undefined;
-    // Its dependencies and its key are links from its birth, but those behind it lead to it only once it has the turn.
-    const closes = unmet
-      ? hasTurn
-      : (orderingKey === undefined || hasTurn) && ((cache && !cache.leads) || change.policy?.concurrency !== undefined);
-    if (closes) suspectDeadlock(change);
+    if (!change.isNew && change.policy?.concurrency !== undefined) {
+      change.setTimer(placesTimer, change.world.now, change.record.capability);
+    }
     return undefined;
   },
 };
 
+/**
+ * For any rule that makes a task wait for another. The look follows the commit, so of two waits that close a cycle
+ * together, on any replicas, the later sees both. Nothing waits for a task that is only now being stored.
+ */
 export function suspectDeadlock(change: Change): void {
-  change.setTimer(deadlockTimer, change.world.now);
+  if (!change.isNew) change.setTimer(deadlockTimer, change.world.now);
 }

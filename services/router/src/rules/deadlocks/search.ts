@@ -11,7 +11,10 @@ export interface Knot {
 }
 
 const maxTasks = 2500;
-const maxRounds = 100;
+/** From a task to one that it waits for. The work of a round goes by these, and one task can have a thousand. */
+const maxEdges = 20_000;
+/** A chain is read one task in a round, so this bounds the length of a cycle. */
+const maxRounds = 250;
 const maxReadsInRound = 256;
 
 /**
@@ -23,7 +26,7 @@ export async function findKnot(reader: Reader, roster: Roster, start: Task): Pro
   const links = new Links(reader, roster);
   const tasks = new Map([[id, start]]);
   const graph = new Map([[id, await links.of(start)]]);
-  for (let round = 0; round < maxRounds && graph.size <= maxTasks; round++) {
+  for (let round = 0; round < maxRounds && isWithinBounds(graph); round++) {
     const suspects = stuckIn(graph);
     if (!suspects.has(id)) return undefined;
     const unread = [...reachedFrom(suspects, id)].filter((other) => !graph.has(other));
@@ -39,6 +42,19 @@ export async function findKnot(reader: Reader, roster: Roster, start: Task): Pro
     );
   }
   return undefined;
+}
+
+function isWithinBounds(graph: Graph<TaskLink>): boolean {
+  const counted = new Set<TaskLink>();
+  let edges = 0;
+  for (const links of graph.values()) {
+    for (const link of links) {
+      if (!counted.has(link)) edges += link.ids.length;
+      if (edges > maxEdges) return false;
+      counted.add(link);
+    }
+  }
+  return graph.size <= maxTasks;
 }
 
 /** Those that are stuck even if every task that has not been read can go on. */

@@ -9,6 +9,8 @@ import type { Knot } from "./search.ts";
 /** The `details` of a `DEADLOCK`. Each task waits for the next, and the last for the first, which is the one that failed. */
 interface Details {
   cycle: { taskId: string; capability: string; link: TaskLink["kind"] }[];
+  /** Of the whole cycle, of which `cycle` may be only the start. */
+  length: number;
 }
 
 /** Keeps the message and the details within what an error may hold. */
@@ -19,6 +21,7 @@ const remedies: Record<TaskLink["kind"], (record: TaskRecord) => string | undefi
   dependency: ({ id }) => `take the link out of the dependsOn of task ${id}`,
   order: ({ orderingKey = "" }) => `do not wait for a later task on ${quote(orderingKey)} while holding that key`,
   shared_run: ({ capability }) => `do not have cached calls of ${quote(capability)} wait for each other`,
+  arbiter: () => undefined,
   concurrency_limit: ({ capability }) =>
     `raise the concurrency in the policy of ${quote(capability)}, or give the awaited work another capability`,
 };
@@ -34,15 +37,17 @@ export function deadlockError({ graph, tasks }: Knot, victimId: string): Failure
   const cycle = cycleThrough(graph, victimId).map(([id, link]) => ({ record: (tasks.get(id) as Task).record, link }));
   const named = cycle.slice(0, maxNamedHops);
   const hops = named.map(
-    ({ record, link }) => `task ${record.id} (${quote(record.capability)}), which ${phraseOf(link, record)}`,
+    ({ record, link }, at) =>
+      `task ${record.id} (${quote(record.capability)})${at > 0 ? ", which" : ""} ${phraseOf(link, record)}`,
   );
   const unnamed = cycle.length > named.length ? `${cycle.length - named.length} more task(s) that lead back to ` : "";
   const remedy = cycle.map(({ record, link }) => remedies[link.kind](record)).find((one) => one !== undefined);
   const message =
-    `deadlock: ${hops.join(" ").replace(", which", "")} ${unnamed}task ${victimId}, which is failed so that the rest can go on; ` +
+    `deadlock: ${hops.join(" ")} ${unnamed}task ${victimId}, which is failed so that the rest can go on; ` +
     (remedy ?? "have one of them not wait for the next");
   const details: Details = {
     cycle: named.map(({ record, link }) => ({ taskId: record.id, capability: record.capability, link: link.kind })),
+    length: cycle.length,
   };
   return { ...failure("DEADLOCK", cut(message, maxErrorBytes), false), detailsJson: JSON.stringify(details) };
 }
@@ -67,6 +72,8 @@ function phraseOf({ kind, ids, limit }: TaskLink, { orderingKey = "" }: TaskReco
       return `waits on the ordering key ${quote(orderingKey)} behind`;
     case "shared_run":
       return "shares the run of";
+    case "arbiter":
+      return "waits for its arbiter,";
     case "concurrency_limit":
       return `needs a place under its policy's concurrency of ${limit}, held by ${others}`.trimEnd();
   }

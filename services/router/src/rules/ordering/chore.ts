@@ -3,6 +3,7 @@ import type { Chore } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { timerRemoval } from "../../task/change.ts";
 import type { Amendment } from "../../task/event.ts";
+import { suspectDeadlock } from "../deadlocks/rule.ts";
 import { turnTimer } from "./rule.ts";
 
 /** Gives the turn to a key's first task. Tasks only join behind it, so it is first for as long as it is unfinished. */
@@ -15,6 +16,8 @@ export const giveTurn: Chore = async ({ reader, ledger, committer }, key) => {
       if (change.record.hasTurn) return false;
       change.record.hasTurn = true;
       change.clearTimer(turnTimer, key);
+      // It had its dependencies before, but only now do the tasks behind it lead to them.
+      if (change.record.unmet) suspectDeadlock(change);
       return true;
     },
   };
