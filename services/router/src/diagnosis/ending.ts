@@ -1,4 +1,5 @@
 import { quote, type Reason } from "@agent-reach/protocol";
+import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { TaskRecord } from "../task/record.ts";
 
@@ -30,9 +31,10 @@ export function explainEnding(record: TaskRecord): { message: string; nextStep: 
   const ending = `it ${state === "canceled" ? "was canceled" : state.replace("_", " ")} ${details.join(", ")}`;
   if (!error) return { message: ending, nextStep: `"reach task ${id}" shows its output` };
   const origin = error.reason === "DEPENDENCY_FAILED" ? error.cause?.taskId : undefined;
+  const reason = cycleIn(error) ? "DEADLOCK" : (error.reason as Reason);
   const remedy = origin
     ? `see "reach why ${origin}", and retry the tasks that it depends on; then`
-    : (remedies[error.reason as Reason] ?? `see "reach task ${id}"; then`);
+    : (remedies[reason] ?? `see "reach task ${id}"; then`);
   return {
     message: `${ending}: ${error.reason}: ${error.message}`,
     nextStep: `${remedy} run it again with "reach retry ${id}"`,
