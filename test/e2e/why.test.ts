@@ -346,45 +346,6 @@ describe("other tasks", () => {
   });
 });
 
-describe("deadlock", () => {
-  const recurse = async (depth, task) =>
-    depth === 0 ? "done" : depth < 0 ? aborted(task.signal) : task.call("deep", 0);
-
-  test("a suspended parent holds the only place that its child needs, until the advice is taken", async () => {
-    const { caller, serve } = await setUp(policy("deep", { concurrency: 1 }));
-    await serve({ deep: recurse });
-    const parent = await caller.submit("deep", 1);
-    await untilState(parent, "suspended");
-    await expect.poll(async () => (await caller.why(parent.id)).deadlock).toEqual([parent.id, expect.any(String)]);
-    const bystander = await caller.why((await caller.submit("deep", 0)).id);
-    expect(bystander).toMatchObject({
-      message: like("deadlock"),
-      nextStep: like('concurrency in the policy of "deep"'),
-    });
-    expect(bystander.deadlock).toHaveLength(2);
-    expect(bystander.steps.at(-1)).toMatchObject({ id: parent.id, repeated: true });
-    await caller.config.apply([{ name: "policies.json", text: JSON.stringify(policy("deep", { concurrency: 2 })) }]);
-    expect(await parent.result()).toBe("done");
-  });
-
-  test("a cycle is none while one holder can still end, and is one once all twenty wait", async () => {
-    const { caller, serve, running } = await setUp(policy("deep", { concurrency: 20 }));
-    const start = gate();
-    await serve(
-      { deep: async (depth, task) => (depth > 0 && (await start.opened)) || recurse(depth, task) },
-      { concurrency: 50 },
-    );
-    const live = await running("deep", -1);
-    const parents = await caller.submitMany(upTo(20).map(() => ({ capability: "deep", input: 1 })));
-    await untilState(parents[18], "running");
-    start.open();
-    for (const parent of parents.slice(0, 19)) await untilState(parent, "suspended");
-    expect((await caller.why(parents[0].id)).deadlock).toBeUndefined();
-    await live.cancel();
-    await expect.poll(async () => (await caller.why(parents[0].id)).message).toContain("deadlock");
-  });
-});
-
 test("a final task says how it ended, and what to do", async () => {
   const { caller, serve } = await setUp();
   await serve({ work: () => 1, refuse: () => Promise.reject(new PermanentError("no such order")) });

@@ -349,7 +349,6 @@ test("reach why names the cycle and the remedy, for the victim and for the paren
   const { taskId: victim } = (await failureOf(parent.result())).cause;
   const env = { REACH_URL: own.mesh.urls[0], REACH_NAMESPACE: own.namespace };
   const { stdout } = await runReach(["why", parent.id], { env });
-  console.log(stdout);
   expect(stdout).toContain(
     `deadlock: task ${victim} ("skill") needs a place under its policy's concurrency of 1, held by task ${parent.id} ` +
       `("skill"), which waits for task ${victim}, which is failed so that the rest can go on; raise the concurrency`,

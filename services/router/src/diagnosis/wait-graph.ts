@@ -42,9 +42,8 @@ export async function exploreWaits(survey: Survey, root: Task): Promise<WaitGrap
 /** The cycle that keeps a task from ever ending, or none. The router breaks most before anybody asks. */
 export function deadlockOf(graph: WaitGraph, id: string): string[] {
   const linksOf = ({ ids, partial, needsAll }: Blockers): Link[] => {
-    const known = ids.filter((other) => graph.has(other));
-    if (needsAll) return known.map((other) => ({ ids: [other] }));
-    return partial || ids.length === 0 || known.length < ids.length ? [] : [{ ids }];
+    if (needsAll) return ids.map((other) => ({ ids: [other] }));
+    return partial || ids.length === 0 ? [] : [{ ids }];
   };
   const stuck = stuckIn(
     new Map([...graph].map(([each, { cause }]) => [each, cause.blockers ? linksOf(cause.blockers) : []])),

@@ -1,14 +1,15 @@
+import type { Write } from "@agent-reach/store";
 import type { Chore } from "../../chores.ts";
 import type { RosterFollower } from "../../fleet/roster-follower.ts";
 import { keys } from "../../keys.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Reader } from "../../ledger/reader.ts";
-import { unchanged } from "../../reconciler/repairs.ts";
+import { timer, unchanged } from "../../reconciler/repairs.ts";
 import { timerRemoval } from "../../task/change.ts";
 import type { Task } from "../../task/record.ts";
-import { waitingHolder } from "./links.ts";
+import { type Places, placesUnder, waitingHolder } from "./links.ts";
 import { deadlockTimer, placesTimer } from "./rule.ts";
-import { findKnot } from "./search.ts";
+import { findKnot, type Knot } from "./search.ts";
 import { deadlockError, victimOf } from "./verdict.ts";
 
 interface Parts {
@@ -17,13 +18,21 @@ interface Parts {
   roster: RosterFollower;
 }
 
-/** The timer stays for as long as a knot is found, since the task may be in another, or this one may have moved. */
-export const checkForDeadlock: Chore = async (parts, id) => {
-  const task = await parts.reader.task(id);
-  if (task && (await breakDeadlock(parts, task))) return;
+/** Looks from one task, as far as any concurrency limit. Each of its holders would otherwise read all the others. */
+export const checkForDeadlock: Chore = async ({ reader, ledger, roster, committer, scope }, id) => {
+  const [task, { policies }] = await Promise.all([reader.task(id), roster.view()]);
+  const limited = new Set<string>();
+  const noteLimit: Places = async (capability) => {
+    if (policies.of(capability)?.concurrency !== undefined) limited.add(capability);
+    return [];
+  };
+  const knot = task && (await findKnot(reader, noteLimit, task));
+  // The timer stays, since the task may be in another knot, or this one may have moved.
+  if (knot) return failOneOf(ledger, knot);
   // A later wait would have set the timer again. A claim begins no wait, so it need not be guarded.
   const guards = task ? [{ on: "version", key: keys.task(id), version: task.version } as const] : [];
-  await parts.committer.commit({ guards, writes: [timerRemoval(deadlockTimer, id)] });
+  const looks = [...limited].map((of): Write => ({ op: "add", ...timer(placesTimer, of), score: scope.store.now() }));
+  await committer.commit({ guards, writes: [timerRemoval(deadlockTimer, id), ...looks] });
 };
 
 /** A queued task is stuck only if every holder of a place is, so any one of those leads to its knot. */
@@ -37,23 +46,24 @@ export const checkPlaces: Chore = async (parts, capability) => {
   }
 };
 
-/** Fails one task of the knot that holds this one, unless any of it has changed. Gives whether it found one. */
+/** Looks from one task, through limits too, and gives whether it found a knot. */
 export async function breakDeadlock({ reader, ledger, roster }: Parts, task: Task): Promise<boolean> {
   const view = await roster.view();
-  const knot = await findKnot(reader, view, task);
+  const knot = await findKnot(reader, placesUnder(reader, view), task);
   if (!knot) return false;
-  const links = new Set([...knot.graph.values()].flat());
   // No guard covers a policy, and this replica may not have heard that a limit was raised.
-  const limited = [...links].some(({ kind }) => kind === "concurrency_limit");
-  if (limited) await roster.tryRefresh();
-  if (limited && roster.current.policies !== view.policies) return true;
+  await roster.tryRefresh();
+  if (roster.current.policies === view.policies) await failOneOf(ledger, knot);
+  return true;
+}
+
+/** Does nothing if any of the knot has changed. Another replica that has found it meets the same guards. */
+async function failOneOf(ledger: Ledger, knot: Knot): Promise<void> {
   const victim = victimOf(knot);
   const guards = [
     ...[...knot.graph.keys()].flatMap((member) => unchanged(knot.tasks.get(member) as Task)),
-    ...[...links].flatMap((link) => link.guards ?? []),
+    ...[...new Set([...knot.graph.values()].flat())].flatMap((link) => link.guards ?? []),
   ];
   const { id } = victim.record;
-  // Another replica that has found the same knot meets these too, so only one task is failed.
   await ledger.apply(id, { type: "terminated", state: "failed", error: deadlockError(knot, id) }, victim, ...guards);
-  return true;
 }

@@ -11,31 +11,63 @@ export type Graph<Kind extends Link> = ReadonlyMap<string, readonly Kind[]>;
 /** A task, and the link that leads from it to the next of a cycle. */
 export type Hop<Kind extends Link> = [id: string, link: Kind];
 
-/** The tasks that can never go on, each with the links that hold it. A task that is not in the graph counts as stuck. */
-export function stuckIn<Kind extends Link>(graph: Graph<Kind>): Graph<Kind> {
-  const holds = new Map<Kind, string[]>();
-  for (const [id, links] of graph) for (const link of links) listUnder(holds, link, id);
-  const leadTo = new Map<string, Kind[]>();
-  for (const link of holds.keys()) for (const id of link.ids) listUnder(leadTo, id, link);
+/** Works out who can go on, as tasks become known in any order. All of it takes time in step with the graph's size. */
+export class Freedom<Kind extends Link> {
+  readonly #free = new Set<string>();
+  /** For each task, how many of its links still hold it. */
+  readonly #left = new Map<string, number>();
+  /** For each link, the tasks that it holds; undefined once a task that it leads to is free. */
+  readonly #held = new Map<Kind, string[] | undefined>();
+  readonly #leadTo = new Map<string, Kind[]>();
 
-  const stuck = new Map(graph);
-  const free = [...graph.keys()].filter((id) => graph.get(id)?.length === 0);
-  const left = new Map([...graph].map(([id, links]) => [id, links.length]));
-  for (const id of free) {
-    stuck.delete(id);
-    for (const link of leadTo.get(id) ?? []) {
-      for (const held of holds.get(link) ?? []) {
-        left.set(held, (left.get(held) as number) - 1);
-        if (left.get(held) === 0) free.push(held);
+  isFree(id: string): boolean {
+    return this.#free.has(id);
+  }
+
+  holds(link: Kind): boolean {
+    return this.#held.get(link) !== undefined;
+  }
+
+  /** Gives those of the links that no earlier task had. */
+  add(id: string, links: readonly Kind[]): Kind[] {
+    const fresh = links.filter((link) => !this.#held.has(link));
+    for (const link of fresh) {
+      this.#held.set(link, link.ids.some((other) => this.#free.has(other)) ? undefined : []);
+      for (const other of link.ids) listUnder(this.#leadTo, other, link);
+    }
+    const holding = links.filter((link) => this.holds(link));
+    for (const link of holding) this.#held.get(link)?.push(id);
+    this.#left.set(id, holding.length);
+    if (holding.length === 0) this.#release(id);
+    return fresh;
+  }
+
+  #release(first: string): void {
+    const freed = [first];
+    for (const id of freed) {
+      this.#free.add(id);
+      for (const link of this.#leadTo.get(id) ?? []) {
+        for (const held of this.#held.get(link) ?? []) {
+          this.#left.set(held, (this.#left.get(held) as number) - 1);
+          if (this.#left.get(held) === 0) freed.push(held);
+        }
+        this.#held.set(link, undefined);
       }
-      holds.delete(link);
     }
   }
-  return new Map([...stuck].map(([id, links]) => [id, links.filter((link) => holds.has(link))]));
+}
+
+/** The tasks that can never go on, each with the links that hold it. A task that is not in the graph counts as free. */
+export function stuckIn<Kind extends Link>(graph: Graph<Kind>): Graph<Kind> {
+  const freedom = new Freedom<Kind>();
+  const named = [...graph].flatMap(([id, links]) => freedom.add(id, links)).flatMap(({ ids }) => ids);
+  for (const id of new Set(named)) if (!graph.has(id)) freedom.add(id, []);
+  const stuck = [...graph].filter(([id]) => !freedom.isFree(id));
+  return new Map(stuck.map(([id, links]) => [id, links.filter((link) => freedom.holds(link))]));
 }
 
 /** All that a task leads to, itself first, and depth first. */
-export function reachedFrom<Kind extends Link>(graph: Graph<Kind>, start: string): Set<string> {
+function reachedFrom<Kind extends Link>(graph: Graph<Kind>, start: string): Set<string> {
   const reached = new Set<string>();
   const followed = new Set<Kind>();
   for (const ahead = [start]; ahead.length > 0; ) {

@@ -13,52 +13,47 @@ export interface TaskLink extends Link {
   guards?: Guard[];
 }
 
+/** Gives the links of a task that is queued for this capability. */
+export type Places = (capability: string) => Promise<TaskLink[]>;
+
 /** Holders of one limit's places. */
 const maxHolders = 1000;
 
-/** Reads the links of tasks, for one search. It gives only what is certain: a wait that it cannot see is no link. */
-export class Links {
-  readonly #reader: Reader;
-  readonly #roster: Roster;
-  readonly #places = new Map<string, Promise<TaskLink[]>>();
-
-  constructor(reader: Reader, roster: Roster) {
-    this.#reader = reader;
-    this.#roster = roster;
+/** It gives only what is certain: a wait that it cannot see is no link. */
+export async function linksOf(reader: Reader, places: Places, { record, claim }: Task): Promise<TaskLink[]> {
+  const { id, state, awaiting, parkedOn, parkedOnMore, unmet = [], orderingKey, hasTurn, wait } = record;
+  if (isFinal(state)) return [];
+  if (claim) return awaiting ? [{ kind: "wait", ids: awaiting }] : [];
+  if (state === "queued") return places(record.capability);
+  if (parkedOn) return parkedOnMore ? [] : [{ kind: "wait", ids: parkedOn }];
+  if (wait?.taskIds && (wait.reason === "shared_run" || wait.reason === "arbiter")) {
+    return [{ kind: wait.reason, ids: wait.taskIds }];
   }
+  const links = unmet.map((other): TaskLink => ({ kind: "dependency", ids: [other] }));
+  if (orderingKey === undefined || hasTurn) return links;
+  // Tasks only join behind the first, so it is first for as long as it is unfinished.
+  const [first] = await reader.range({ index: keys.order(orderingKey), limit: 1 });
+  return first && first.member !== id ? [{ kind: "order", ids: [first.member] }, ...links] : links;
+}
 
-  async of({ record, claim }: Task): Promise<TaskLink[]> {
-    const { id, state, awaiting, parkedOn, parkedOnMore, unmet = [], orderingKey, hasTurn, wait } = record;
-    if (isFinal(state)) return [];
-    if (claim) return awaiting ? [{ kind: "wait", ids: awaiting }] : [];
-    if (state === "queued") return this.#forPlace(record.capability);
-    if (parkedOn) return parkedOnMore ? [] : [{ kind: "wait", ids: parkedOn }];
-    if (wait?.taskIds && (wait.reason === "shared_run" || wait.reason === "arbiter")) {
-      return [{ kind: wait.reason, ids: wait.taskIds }];
-    }
-    const links = unmet.map((other): TaskLink => ({ kind: "dependency", ids: [other] }));
-    if (orderingKey === undefined || hasTurn) return links;
-    // Tasks only join behind the first, so it is first for as long as it is unfinished.
-    const [first] = await this.#reader.range({ index: keys.order(orderingKey), limit: 1 });
-    return first && first.member !== id ? [{ kind: "order", ids: [first.member] }, ...links] : links;
-  }
-
-  #forPlace(capability: string): Promise<TaskLink[]> {
-    const links = this.#places.get(capability) ?? this.#readPlaces(capability);
-    this.#places.set(capability, links);
+/** For one search. It reads each limit's holders once, and the tasks in its queues share that link. */
+export function placesUnder(reader: Reader, { policies }: Roster): Places {
+  const known = new Map<string, Promise<TaskLink[]>>();
+  return (capability) => {
+    const links = known.get(capability) ?? readPlaces(reader, capability, policies.of(capability)?.concurrency);
+    known.set(capability, links);
     return links;
-  }
+  };
+}
 
-  async #readPlaces(capability: string): Promise<TaskLink[]> {
-    const limit = this.#roster.policies.of(capability)?.concurrency;
-    if (limit === undefined || !(await waitingHolder(this.#reader, capability))) return [];
-    const index = keys.places(capability);
-    const ids = (await this.#reader.range({ index, limit: maxHolders + 1 })).map(({ member }) => member);
-    if (ids.length === 0 || ids.length < limit || ids.length > maxHolders) return [];
-    // A holder may have been parked, or queued again, between this read and that of its record.
-    const guards = ids.map((member): Guard => ({ on: "member", index, member, present: true }));
-    return [{ kind: "concurrency_limit", ids, limit, guards }];
-  }
+async function readPlaces(reader: Reader, capability: string, limit: number | undefined): Promise<TaskLink[]> {
+  if (limit === undefined || !(await waitingHolder(reader, capability))) return [];
+  const index = keys.places(capability);
+  const ids = (await reader.range({ index, limit: maxHolders + 1 })).map(({ member }) => member);
+  if (ids.length === 0 || ids.length < limit || ids.length > maxHolders) return [];
+  // A holder may have been parked, or queued again, between this read and that of its record.
+  const guards = ids.map((member): Guard => ({ on: "member", index, member, present: true }));
+  return [{ kind: "concurrency_limit", ids, limit, guards }];
 }
 
 /** The first holder of a capability's places, if it waits for other tasks. Most do not, which spares reading the rest. */

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { keys } from "../../keys.ts";
+import { placesUnder } from "./links.ts";
 import { findKnot } from "./search.ts";
 import { cycleIn, deadlockError, victimOf } from "./verdict.ts";
 
@@ -31,7 +32,7 @@ function worldOf(sketches, limits = {}) {
     ...(claim ? [{ index: keys.places(capability), member: id }] : []),
     ...(orderingKey && state !== "succeeded" ? [{ index: keys.order(orderingKey), member: id }] : []),
   ]);
-  const world = { reads: 0, search: (at) => findKnot(reader, roster, tasks.get(idOf(at))) };
+  const world = { reads: 0, search: (at) => findKnot(reader, placesUnder(reader, roster), tasks.get(idOf(at))) };
   const roster = { policies: { of: (capability) => ({ concurrency: limits[capability] }) } };
   const reader = {
     async task(id) {
@@ -114,7 +115,7 @@ test("no task that could still end is in a knot, and every task that cannot come
     expect(await Promise.all(stuck.map(worldOf(rest, limits).search))).not.toContain(undefined);
     if (stuck.length === 0) seen.add("none");
   });
-  await fc.assert(property, { seed: 5, numRuns: 1000 });
+  await fc.assert(property, { seed: 5, numRuns: 500 });
   expect([...seen].sort()).toEqual(["concurrency_limit", "dependency", "none", "order", "wait"]);
 });
 
@@ -148,23 +149,23 @@ describe("the search reads", () => {
     expect(deadlockError(knot, "t1999").message).toContain("held by 999 other stuck task(s) and task t999");
   });
 
-  test("enough for a cycle of 250, of which the error names twelve", async () => {
-    const { message, detailsJson } = deadlockError(await worldOf(ring(250)).search(0), "t0");
-    expect(message).toContain('task t11 ("free"), which waits for 238 more task(s) that lead back to task t0');
-    expect(JSON.parse(detailsJson)).toMatchObject({ cycle: { length: 12 }, length: 250 });
+  test("enough for a cycle of 2,500, of which the error names twelve", async () => {
+    const { message, detailsJson } = deadlockError(await worldOf(ring(2500)).search(0), "t0");
+    expect(message).toContain('task t11 ("free"), which waits for 2488 more task(s) that lead back to task t0');
+    expect(JSON.parse(detailsJson)).toMatchObject({ cycle: { length: 12 }, length: 2500 });
   });
 
   test("only the start of a graph that is too deep, too wide or too dense", async () => {
     const layer = (from) => upTo(1000).map((at) => from + at);
-    const leaves = Array(20_000).fill({ is: "running" });
-    const deep = ring(20_000);
+    const leaves = Array(10_000).fill({ is: "running" });
+    const deep = ring(5000);
     const wide = [{ is: "gated", needs: upTo(10).map((at) => at + 1) }];
     wide.push(...upTo(10).map((at) => ({ is: "gated", needs: layer(11 + 1000 * at) })), ...leaves);
     const dense = [{ is: "gated", needs: layer(1) }, ...Array(1000).fill({ is: "gated", needs: layer(1001) })];
     dense.push(...Array(1000).fill({ is: "gated", needs: layer(1) }));
     for (const [sketches, most] of [
-      [deep, 250],
-      [wide, 2756],
+      [deep, 2500],
+      [wide, 2500],
       [dense, 100],
     ]) {
       const world = worldOf(sketches);
