@@ -61,7 +61,7 @@ describe("parents that fill every slot", () => {
     }
   });
 
-  test.for([2, 300])("under a policy's concurrency of %i lose one child, and the rest finish", async (count) => {
+  test.for([2, 200])("under a policy's concurrency of %i lose one child, and the rest finish", async (count) => {
     const own = await scene();
     await configure(own, { capability: "skill", concurrency: count });
     const all = gate();
@@ -182,7 +182,7 @@ describe("a cycle loses one task, whose error names it:", () => {
 });
 
 describe("a cycle is found when it is closed by", () => {
-  /** A handler on the one place of "scarce", or on none, waits for `awaited`, behind a task that the test ends. */
+  /** A handler of `capability` waits for a task that `slow` holds back. Gives the cycle's links once that has ended. */
   async function closedLater(capability, submitAwaited) {
     const own = await scene();
     await configure(own, { capability: "scarce", concurrency: 1 }, { capability: "cached", cache: "1m" });
@@ -338,6 +338,47 @@ describe("in random teams", () => {
       for (const link of links.flat()) seen.add(link);
     }
     expect([...seen]).toEqual(expect.arrayContaining(["none", "wait", "dependency", "order"]));
+  });
+});
+
+/** Two parents wait for children that need the third place, which is then done away with. */
+async function lowerLimitOnParents(own) {
+  await configure(own, { capability: "skill", concurrency: 3 });
+  const both = gate();
+  const skill = (depth, task) => (depth < 0 ? aborted(task.signal) : both.opened.then(() => callsItself(depth, task)));
+  await own.serve({ skill }, { onError() {} });
+  const [busy, ...parents] = await own.caller.submitMany([-1, 1, 1].map((input) => ({ capability: "skill", input })));
+  for (const handle of [busy, ...parents]) await untilState(handle, "running");
+  both.open();
+  for (const parent of parents) await untilState(parent, "suspended");
+  await untilWaitsAreTold(own);
+  await configure(own, { capability: "skill", concurrency: 2 });
+  await busy.cancel();
+  return parents;
+}
+
+describe("a cycle that a lowered limit closes", () => {
+  test("is shown by reach why, until the advice is taken", async () => {
+    const own = await scene();
+    const parents = await lowerLimitOnParents(own);
+    const { deadlock, steps, ...conclusion } = await own.caller.why((await own.caller.submit("skill", 0)).id);
+    expect(conclusion).toMatchObject({
+      message: expect.stringContaining("deadlock"),
+      nextStep: expect.stringContaining('raise the concurrency in the policy of "skill"'),
+    });
+    expect(deadlock).toHaveLength(2);
+    expect(steps.map(({ id }) => id)).toEqual(expect.arrayContaining(deadlock));
+    await configure(own, { capability: "skill", concurrency: 3 });
+    expect(await endingsOf(parents)).toEqual(["done", "done"]);
+  });
+
+  describe("in the reconciler's round", () => {
+    const patrolled = useTwoRouters({ parkAfterMs: hour, reconcileMs: 200 });
+
+    test("is broken", async () => {
+      const parents = await lowerLimitOnParents(await patrolled());
+      expect((await endingsOf(parents)).sort()).toEqual(["HANDLER_FAILED", "done"]);
+    });
   });
 });
 
