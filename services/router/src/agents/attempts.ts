@@ -3,7 +3,7 @@ import type { AttemptEvent, Result, Suspension, UsageReport } from "@agent-reach
 import type { Claim, Guard } from "@agent-reach/store";
 import { endingForBlobs } from "../blobs.ts";
 import type { Offering } from "../fleet/card.ts";
-import type { Ledger } from "../ledger/ledger.ts";
+import type { Applied, Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
 import type { Scope } from "../scope.ts";
@@ -213,12 +213,16 @@ export class Attempts {
       ranMs: Math.round(attempt.ranMs(now)),
       usage,
     };
-    const changed = await this.#commit(attempt, event, this.#owner.fence);
-    if (changed === undefined) return false;
+    const applied = await this.#commit(attempt, event, this.#owner.fence);
+    if (!applied) return false;
     attempt.writing = false;
     if (attempt.uncharged === usage) attempt.uncharged = undefined;
-    if (!changed) this.abort(attempt.fence, attemptOver);
-    return changed;
+    if (applied.result === "changed") return true;
+    // This can overtake the message that brings the reason for a cancel or a timeout.
+    const { id, error, attempts } = applied.task?.record ?? {};
+    const endedHere = error && attempts?.at(-1)?.instance === this.#owner.id;
+    this.abort(attempt.fence, endedHere ? { ...error, taskId: id } : attemptOver);
+    return false;
   }
 
   #cutShort(attempt: HeldAttempt, ending: Ending): void {
@@ -250,17 +254,17 @@ export class Attempts {
   }
 
   /**
-   * Says whether the task changed. It tries until the stream closes or the router stops, and then gives undefined: the
-   * instance must be told nothing, so that it keeps the attempt and its result for its next holder.
+   * It tries until the stream closes or the router stops, and then gives undefined: the instance must be told nothing,
+   * so that it keeps the attempt and its result for its next holder.
    */
-  async #commit(attempt: HeldAttempt, event: TaskEvent, fence: Guard | undefined): Promise<boolean | undefined> {
+  async #commit(attempt: HeldAttempt, event: TaskEvent, fence: Guard | undefined): Promise<Applied | undefined> {
     const { id, traceId } = attempt.task.record;
     for (let failures = 1; ; failures++) {
       try {
-        const { result, task } = await this.#ledger.apply(id, event, attempt.task, ...(fence ? [fence] : []));
-        if (result === "fenced") this.#owner.supersede();
-        if (result === "changed") attempt.committed(task, performance.now());
-        return result === "changed";
+        const applied = await this.#ledger.apply(id, event, attempt.task, ...(fence ? [fence] : []));
+        if (applied.result === "fenced") this.#owner.supersede();
+        if (applied.result === "changed") attempt.committed(applied.task, performance.now());
+        return applied;
       } catch (error) {
         const level = hasReason(error, "UNAVAILABLE") ? "debug" : "warn";
         if (failures === 1) this.#scope.log[level]({ taskId: id, traceId }, `a commit failed: ${messageOf(error)}`);
