@@ -296,7 +296,8 @@ describe("with agents", () => {
       .toEqual([
         ["out.own", "worker", handle.id, traceId],
         ["out.detached", "program", undefined, undefined],
-        ["out.relayed", "program", undefined, undefined],
+        // It carries on the trace of the notice that it answers.
+        ["out.relayed", "program", undefined, traceId],
       ]);
   });
 });
