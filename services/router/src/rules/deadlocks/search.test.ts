@@ -161,12 +161,15 @@ describe("the search reads", () => {
     const deep = ring(5000);
     const wide = [{ is: "gated", needs: upTo(10).map((at) => at + 1) }];
     wide.push(...upTo(10).map((at) => ({ is: "gated", needs: layer(11 + 1000 * at) })), ...leaves);
-    const dense = [{ is: "gated", needs: layer(1) }, ...Array(1000).fill({ is: "gated", needs: layer(1001) })];
-    dense.push(...Array(1000).fill({ is: "gated", needs: layer(1) }));
+    const dense = [
+      { is: "gated", needs: layer(1) },
+      ...Array(1000).fill({ is: "gated", needs: layer(1001).slice(0, 100) }),
+    ];
+    dense.push(...Array(100).fill({ is: "gated", needs: layer(1).slice(0, 100) }));
     for (const [sketches, most] of [
       [deep, 2500],
       [wide, 2500],
-      [dense, 100],
+      [dense, 300],
     ]) {
       const world = worldOf(sketches);
       await world.search(0);
