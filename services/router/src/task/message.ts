@@ -133,7 +133,7 @@ export function taskMessage(
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,
     key: record.key,
-    startedBy: record.parentId ? undefined : record.chain?.at(-1)?.id,
+    startedBy: record.parentId ? undefined : record.chain?.findLast(({ capability }) => capability)?.id,
     reusedFrom: record.reusedFrom,
     approval: record.approval && { by: record.approval.by, atMs: BigInt(record.approval.at) },
     usage: usageMessage([...record.attempts, record]),
