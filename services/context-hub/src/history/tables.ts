@@ -46,7 +46,7 @@ export const historySchema: Migration = `create table task_history (
    create index task_history_by_time on task_history (namespace, created_at_ms);
    create index task_history_by_capability on task_history (capability, namespace, created_at_ms);
    create index task_history_by_agent on task_history (agent, namespace, created_at_ms);
-   create index task_history_by_trace on task_history (trace_id);
+   create index task_history_by_trace on task_history (trace_id, created_at_ms);
    create index task_history_by_state on task_history (state, namespace, created_at_ms)
      where state <> ${TaskState.SUCCEEDED};
    create index task_history_by_root on task_history (root_id, created_at_ms) where root_id is not null;
