@@ -19,6 +19,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
+import { ApprovalSweeper } from "./rules/approval/sweeper.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
 import { Planner } from "./schedules/planner.ts";
@@ -83,6 +84,8 @@ export class Space {
     for (const part of [roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
       part.start();
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
+    const sweeper = new ApprovalSweeper(this);
+    scope.loops.every("holding queued tasks for approval", divertMs, () => sweeper.sweep());
     // Not a timer, which would keep every replica at work in this namespace for as long as it had a letter.
     scope.loops.every("trimming dead letters", scope.limits.reconcileMs, () => trimDeadLetters(this));
     this.planner = new Planner(scope, this);

@@ -5,6 +5,7 @@ import { explainAbsence } from "../fleet/absence.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { isQueuedUnapproved } from "../rules/approval/need.ts";
 import { openBreakers } from "../rules/breaker/state.ts";
 import { patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
@@ -48,11 +49,16 @@ export async function failHopeless(
     // One that is not queued just now, being delayed or on an instance that drains, is tried again.
     call.unmatchedSince = now - noAgentMs + lookAgainMs;
   }
-  await Promise.all(broken.map((id) => ledger.apply(id, failIfReady(circuitOpen))));
+  await Promise.all(broken.map((id) => ledger.apply(id, holdOrFail)));
   if (unmatched.length === 0) return;
   await roster.refresh().catch(() => {});
   if (roster.loaded) await Promise.all(unmatched.map((id) => ledger.apply(id, failIfReady(noAgent))));
 }
+
+const holdOrFail: Amendment = {
+  type: "amended",
+  amend: (change) => isQueuedUnapproved(change) || failIfReady(circuitOpen).amend(change),
+};
 
 /** For a task that lacks only an instance: it is queued, or shares the run of another. */
 function failIfReady(failureOf: (change: Change) => FailureData | undefined): Amendment {
@@ -80,6 +86,8 @@ function circuitOpen(change: Change): FailureData | undefined {
   if (world.now < patientUntil(record, world.limits.noAgentMs)) return undefined;
   const open = policy?.breaker?.fallback ? undefined : openBreakers(record, world);
   if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  // Somebody who approves a task behind an open breaker means it to be the next trial.
+  if (record.approval?.policyOf === record.capability) return undefined;
   const message =
     `the breaker of ${quote(record.capability)} is open, after ${policy?.breaker?.failures} failure(s) in a row, and ` +
     `lets a trial through in ${open.until - world.now} ms; call again then, or submit the task, which waits for a trial`;

@@ -1,6 +1,7 @@
 import { quote, type Reason } from "@agent-reach/protocol";
 import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
+import { wasRefused } from "../rules/questions/question.ts";
 import type { TaskRecord } from "../task/record.ts";
 
 /** Each leads up to "run it again". */
@@ -34,7 +35,9 @@ export function explainEnding(record: TaskRecord): { message: string; nextStep: 
   const reason = cycleIn(error) ? "DEADLOCK" : (error.reason as Reason);
   const remedy = origin
     ? `see "reach why ${origin}", and retry the tasks that it depends on; then`
-    : (remedies[reason] ?? `see "reach task ${id}"; then`);
+    : wasRefused(record)
+      ? "if the approver would now agree,"
+      : (remedies[reason] ?? `see "reach task ${id}"; then`);
   return {
     message: `${ending}: ${error.reason}: ${error.message}`,
     nextStep: `${remedy} run it again with "reach retry ${id}"`,

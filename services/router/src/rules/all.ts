@@ -1,3 +1,4 @@
+import { approval, approvalOfFallback } from "./approval/rule.ts";
 import { batch } from "./batch/rule.ts";
 import { breaker } from "./breaker/rule.ts";
 import { budgets } from "./budgets/rule.ts";
@@ -60,11 +61,14 @@ export const rules: Rules = gather([
   parking,
   arbiter,
   runaways,
+  // Before the cache and the breaker, so that neither a kept result nor a fallback is a way round it.
+  approval,
   questions,
   ordering,
   pause,
   cache,
   breaker,
+  approvalOfFallback,
   // After every rule that can end a task at its admit, since such a task is not counted.
   budgets,
   quotas,

@@ -110,6 +110,8 @@ export interface TaskRecord extends Demand {
   chain?: readonly Link[] | undefined;
   /** Who asked for the first of them. */
   requester?: string | undefined;
+  /** If the first of them runs an earlier task again: who asked for that. */
+  formerRequesters?: readonly string[] | undefined;
   runaway?: Runaway | undefined;
   /** Every budget that it spends from. */
   budgets?: readonly Account[] | undefined;
@@ -218,6 +220,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     hops: record.hops,
     chain: record.chain,
     requester: record.requester,
+    formerRequesters: record.formerRequesters,
     runaway: record.runaway,
     budgets: record.budgets,
     key: record.key,
@@ -311,6 +314,11 @@ export function askedFor({ capability, fallbackFrom }: TaskRecord): string {
 /** Whether it is a call that gave up before any handler ran: its caller knows, and nothing was done. */
 export function gaveUpUnrun({ error, attempts }: TaskRecord): boolean {
   return (error?.reason === "NO_AGENT" || error?.reason === "CIRCUIT_OPEN") && attempts.every((one) => one.unstarted);
+}
+
+/** Parking is the mesh's own doing: a handler that had stayed in memory would have been let finish. */
+export function wasParked({ attempts }: TaskRecord): boolean {
+  return attempts.findLast(({ outcome }) => outcome !== "released")?.outcome === "parked";
 }
 
 export function formatHolder(holder: Holder): string {

@@ -87,6 +87,12 @@ export const cache: Rule = {
   },
 };
 
+/** For a leader: identical calls that come later do not share its run, and its output is not kept. */
+export function leaveCache({ record, writes }: Change): void {
+  writes.push({ op: "delete", keys: [keys.cache(record.cache?.digest as string)] });
+  record.cache = undefined;
+}
+
 /** Only the outcome of a run is shared: a cancel, a deadline or a budget is the leader's own, and the others go on without it. */
 function sharedConclusion(leader: TaskRecord, output: string | undefined): Conclusion | undefined {
   const { state, error, attempts, deadline = Number.POSITIVE_INFINITY, endedAt = 0 } = leader;

@@ -23,8 +23,8 @@ const timeOf = (at: number | undefined): string | undefined =>
   at === undefined ? undefined : new Date(at).toISOString();
 
 export function tellOfAsking(change: Change, question: OpenQuestion): void {
-  const { approvers, askedAt } = question;
-  tell(change, "asked", question, { approvers, at: timeOf(askedAt), deadline: timeOf(deadlineOf(question)) });
+  const { approvers, barred, askedAt } = question;
+  tell(change, "asked", question, { approvers, barred, at: timeOf(askedAt), deadline: timeOf(deadlineOf(question)) });
 }
 
 /** `valueJson` is the answer, if there is one. */
