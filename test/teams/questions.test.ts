@@ -82,7 +82,8 @@ describe("a question", () => {
       reason: "PERMISSION_DENIED",
       message: expect.stringContaining('is for "finance-lead"'),
     });
-    expect((await failureOf(lead.answer(handle.id, 3))).reason).toBe("NOT_FOUND");
+    const pointer = { reason: "NOT_FOUND", message: expect.stringContaining(`waits for question ${question.id}`) };
+    await expect.poll(() => failureOf(lead.answer(handle.id, 3))).toMatchObject(pointer);
     await lead.answer(question.id, 3);
     expect(await handle.result()).toMatchObject({ value: 3 });
   });
@@ -110,6 +111,33 @@ describe("a question", () => {
     expect(settled[1 - won].reason).toMatchObject(late);
     expect(await people[won].answer(question.id, won)).toEqual(settled[won].value);
     expect(await failureOf(people[won].answer(question.id, "other"))).toMatchObject(late);
+  });
+
+  test("is closed once when an answer, its timeout and a cancel race, and all are told the same", async () => {
+    const { caller, host, listen } = await scene();
+    const heard = await listen();
+    const races = Array.from({ length: 40 }, async (_, at) => {
+      const handle = await caller.submit("reach.ask", { question: "Now?", timeoutMs: 1 + 5 * at, defaultJson: "0" });
+      const [answer] = await Promise.allSettled([host.answer(handle.id, 1), at % 2 && handle.cancel()]);
+      const { state, output } = await handle.get();
+      if (answer.status === "fulfilled") expect([state, output.value]).toEqual(["succeeded", 1]);
+      else {
+        const [words, value] = state === "canceled" ? ["was canceled", undefined] : ["timed out", 0];
+        expect(answer.reason).toMatchObject({ reason: "VERSION_CONFLICT", message: expect.stringContaining(words) });
+        expect(output?.value).toBe(value);
+      }
+      return [handle.id, `reach.question.${answer.status === "fulfilled" ? "answered" : "closed"}`];
+    });
+    const expected = await Promise.all(races);
+    const closings = () => heard.filter(({ topic }) => topic !== "reach.question.asked");
+    await expect
+      .poll(() =>
+        closings()
+          .map(({ id, topic }) => [id, topic])
+          .sort(),
+      )
+      .toEqual(expected.sort());
+    expect((await caller.questions()).total).toBe(0);
   });
 
   test("gives its default at its timeout, under a name that nobody can answer with, or else fails", async () => {

@@ -2,13 +2,14 @@ import { quote } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
-import { readJson } from "../input/read-json.ts";
+import { readJson, readString } from "../input/read-json.ts";
 import { printJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
 import { withMesh } from "../with-mesh.ts";
 
 interface AnswerFlags extends ClientFlags {
+  text?: boolean;
   approve?: boolean;
   reject?: boolean;
   reason?: string;
@@ -22,6 +23,7 @@ export function define(program: Command): void {
   ])
     .argument("<id>", 'the question, from "reach questions"')
     .argument("[json]", "the answer: JSON, @file, or - for stdin")
+    .option("--text", "take the answer as a string of plain text, not as JSON")
     .option("--approve", "let the task run; the same as the answer true")
     .option("--reject", "fail the task with REJECTED; the same as the answer false")
     .option("--reason <text>", "why; the caller of a rejected task is told")
@@ -33,9 +35,14 @@ export function define(program: Command): void {
       if (json !== undefined && reason !== undefined) command.error("--reason goes with --approve or --reject");
       const approved = approve === true;
       const verdict = reason === undefined ? approved : { approved, reason };
-      const advice = "; for an approval, use --approve or --reject";
-      await send(id, json === undefined ? verdict : new JsonText(await readJson("the answer", json, advice)), flags);
+      await send(id, json === undefined ? verdict : await readAnswer(json, flags), flags);
     });
+}
+
+async function readAnswer(argument: string, { text }: AnswerFlags): Promise<string | JsonText> {
+  if (text) return readString("the answer", argument);
+  const advice = "; for plain text, add --text; for an approval, use --approve or --reject";
+  return new JsonText(await readJson("the answer", argument, advice));
 }
 
 function send(id: string, value: unknown, flags: ClientFlags): Promise<void> {

@@ -71,8 +71,15 @@ function show(id: string, flags: ClientFlags): Promise<void> {
     if (flags.json) return printJson(question);
     await print(describe(question));
     const how = question.kind === "approval" ? "--approve, or --reject --reason TEXT" : "JSON";
-    note(`\nAnswer with: reach answer ${id} ${how}`);
+    const who = question.approvers || question.barred.length > 0 ? " --identity NAME" : "";
+    note(`\nAnswer with: reach answer ${id}${who} ${how}`);
   });
+}
+
+function describeDefault({ kind, default: value }: Question): string | undefined {
+  if (value === undefined) return undefined;
+  const json = toShownJson(value);
+  return kind === "question" ? json : json === "true" ? "approve" : "reject";
 }
 
 function describe(question: Question): string {
@@ -80,7 +87,7 @@ function describe(question: Question): string {
   const summary = facts({
     id: question.id,
     kind,
-    task: question.taskId,
+    task: question.taskId === question.id ? undefined : question.taskId,
     capability: question.capability,
     from: question.agent,
     "on behalf of": question.requester === question.agent ? undefined : question.requester,
@@ -88,7 +95,7 @@ function describe(question: Question): string {
     "but not": nameList(barred),
     asked: formatMoment(question.askedAt),
     deadline: deadline && formatDeadline(deadline),
-    default: question.default === undefined ? undefined : toShownJson(question.default),
+    default: describeDefault(question),
     labels: Object.entries(question.labels)
       .map((label) => label.join("="))
       .join(" "),

@@ -36,7 +36,7 @@ export async function answer(space: Space, request: AnswerQuestionRequest, who: 
   // Whoever closed it, and whenever: a repeat is told the same as the answer that won.
   const { task: after, output } = await lookup.find(id, { output: true });
   const { record } = after;
-  if (!record.closing || !isOwn(reply, record.closing, output)) throw notOpen(record);
+  if (!record.closing || !isOwn(reply, record.closing, output)) throw await notOpen(space.reader, record);
   return receiptOf(record, record.closing);
 }
 

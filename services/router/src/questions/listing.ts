@@ -50,9 +50,9 @@ export async function listQuestions(
   return { questions, total, nextPageToken: next?.toString() };
 }
 
-export async function getQuestion({ lookup, roster }: Space, id: string): Promise<QuestionMessage> {
+export async function getQuestion({ lookup, reader, roster }: Space, id: string): Promise<QuestionMessage> {
   const [{ task }, { policies }] = await Promise.all([lookup.find(id, { input: true }), roster.view()]);
-  if (!openQuestionOf(task.record)) throw notOpen(task.record);
+  if (!openQuestionOf(task.record)) throw await notOpen(reader, task.record);
   return questionMessage(task.record, task.input as string, policies);
 }
 
