@@ -169,6 +169,26 @@ describe("a cycle loses one task, whose error names it:", () => {
     expect((await Promise.all(handles.map(attemptOutcomes))).sort()).toEqual([["parked"], ["parked", "succeeded"]]);
   });
 
+  test("a loop whose arbiter needs the place of the task that began it", async () => {
+    const own = await scene();
+    await configure(own, { capability: "lead", concurrency: 1 }, { capability: "echo", loops: { arbiter: "lead" } });
+    const echo = (_, task) => task.call("echo", "again");
+    await own.serve({ lead: echo, echo }, { onError() {} });
+    let error = await failureOf(own.caller.call("lead"));
+    while (error.cause) error = error.cause;
+    expect(linksOf(error)).toEqual(["concurrency_limit", "wait", "wait", "wait", "arbiter"]);
+  });
+
+  test("a workflow whose step needs the place of its caller", async () => {
+    const own = await scene();
+    await own.serve({ lead: (_, task) => task.call("flow") }, { onError() {} });
+    const flow = { kind: "Workflow", name: "flow", steps: { only: { call: "lead" } } };
+    await configure(own, { capability: "lead", concurrency: 1 }, flow);
+    const { id } = await own.caller.submit("lead");
+    await failureOf(own.caller.task(id).result());
+    expect((await own.caller.why(id)).deadlock).toEqual([expect.any(String), id, expect.any(String)]);
+  });
+
   test("a cached call that waits for an identical one", async () => {
     const own = await scene();
     await configure(own, { capability: "cached", cache: "1m" });
