@@ -95,3 +95,34 @@ test("100,000 queued tasks that no instance matches add no work to the tasks tha
     expect(await handle.get()).toMatchObject({ state: "queued", waitingFor: { reason: "agent" } });
   }
 });
+
+test("10,000 open questions add no work to other tasks, and a page of them costs only its own", async () => {
+  const { caller, serve } = await setUp();
+  await serve({ work: (_input, task) => task.id });
+  const announced = new Set();
+  await caller.subscribe("reach.question.asked", ({ data }) => announced.add(data.id));
+  const input = { question: "Go on?", timeoutMs: 86_400_000 };
+  await caller.submitMany(upTo(10_000).map(() => ({ capability: "reach.ask", input })));
+  await expect.poll(() => announced.size, { timeout: 100_000 }).toBe(10_000);
+
+  /** The questions whose task was read or written meanwhile. */
+  async function touchedBy(work) {
+    const items = [];
+    meter.items = items;
+    await work();
+    meter.items = undefined;
+    const ids = items.join().match(/(?<=task:)[\da-f-]{36}/g);
+    return [...new Set(ids)].filter((id) => announced.has(id));
+  }
+  // The delay gives each of the routers' periodic sweeps a turn.
+  expect(await touchedBy(() => caller.call("work", null, { delayMs: 1100 }))).toEqual([]);
+  expect(await touchedBy(() => caller.questions({ limit: 50 }))).toHaveLength(51);
+  const listed = [];
+  let page: string | undefined;
+  do {
+    const { questions, next } = await caller.questions({ limit: 1000, page });
+    listed.push(...questions.map(({ id }) => id));
+    page = next;
+  } while (page);
+  expect(listed).toEqual([...announced]);
+});

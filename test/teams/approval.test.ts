@@ -77,7 +77,7 @@ describe("a policy's approval", () => {
     expect(paid).toEqual([]);
   });
 
-  test("is not given by the caller, by whoever started the chain, or from within it", async () => {
+  test("is not given by the caller, by whoever started the chain or ran it before, or from within it", async () => {
     const { caller, finance, host, join, open, serve } = await scene({
       approval: { approvers: ["tester", "worker", "operations", "finance"] },
     });
@@ -101,6 +101,11 @@ describe("a policy's approval", () => {
     };
     await finance.answer(await refuses(["tester", "worker"]), true);
     expect(await first.result()).toBe("paid");
+
+    const second = await (await join({ identity: "operations" })).retry(first.id);
+    await expect.poll(() => refusals).toHaveLength(2);
+    await finance.answer(await refuses(["tester", "operations"]), true);
+    expect(await second.result()).toBe("paid");
   });
 
   test("goes by the approvers of the policy in force", async () => {

@@ -40,6 +40,7 @@ export function describeTask(task: TaskInfo): string {
     selector: pairs(task.selector),
     labels: pairs(task.labels),
     caller: task.caller,
+    "approved by": task.approval && `${task.approval.by}, at ${formatMoment(task.approval.at)}`,
     created: formatMoment(task.createdAt),
     took: task.endedAt && formatSpan(task.createdAt, task.endedAt),
     usage: task.usage && describeUsage(task.usage),

@@ -32,6 +32,7 @@ export interface Heritage {
   /** Ends with the task or the notice itself. */
   chain: readonly Link[];
   requester: string;
+  formerRequesters?: TaskRecord["formerRequesters"];
   labels?: TaskRecord["labels"];
   project?: string | undefined;
   budgets?: readonly Account[] | undefined;
@@ -44,8 +45,8 @@ export function linkOf(record: TaskRecord): TaskLink {
 }
 
 export function heritageOf(record: TaskRecord): Heritage {
-  const { traceId, chain = [], requester = record.caller, labels, project, budgets } = record;
-  return { traceId, chain: [...chain, linkOf(record)], requester, labels, project, budgets };
+  const { traceId, chain = [], requester = record.caller, formerRequesters, labels, project, budgets } = record;
+  return { traceId, chain: [...chain, linkOf(record)], requester, formerRequesters, labels, project, budgets };
 }
 
 /** The hop count of a chain's heir. A notice that a task publishes only carries that task's hop on. */
@@ -59,11 +60,13 @@ export function hopsOf(chain: readonly Link[]): number {
   return hops;
 }
 
-export function inherit(heir: TaskRecord, { traceId, chain, requester, labels, project, budgets }: Heritage): void {
+export function inherit(heir: TaskRecord, heritage: Heritage): void {
+  const { traceId, chain, requester, formerRequesters, labels, project, budgets } = heritage;
   heir.traceId = traceId;
   heir.chain = chain;
   heir.hops = hopsOf(chain);
   heir.requester = requester;
+  heir.formerRequesters = formerRequesters;
   heir.project ??= project;
   if (budgets) heir.budgets = [...budgets, ...(heir.budgets ?? [])];
   if (labels) {

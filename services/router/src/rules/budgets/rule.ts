@@ -12,7 +12,7 @@ import type { Change } from "../../task/change.ts";
 import type { Excess } from "../../task/facts.ts";
 import { failure } from "../../task/failures.ts";
 import type { Account } from "../../task/heritage.ts";
-import type { TaskRecord } from "../../task/record.ts";
+import { type TaskRecord, wasParked } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 import { accountIdOf, accountsOf, accountTimer, fromScore, indexOf, limitMember, toScore } from "./account.ts";
 import { joinBatchAccount, openOwnAccount } from "./opening.ts";
@@ -69,11 +69,6 @@ function charge({ record, writes }: Change, measure: BudgetMeasure, amount: numb
 
 function barsStart(change: Change): FailureData | undefined {
   return change.record.budgets && !wasParked(change.record) ? findSpent(change, usageMeasures) : undefined;
-}
-
-/** Parking is the mesh's own doing: a handler that had stayed in memory would have been let finish. */
-function wasParked({ attempts }: TaskRecord): boolean {
-  return attempts.findLast(({ outcome }) => outcome !== "released")?.outcome === "parked";
 }
 
 /** `set` has the limits that this very change gives the task's batch. */
