@@ -33,7 +33,11 @@ test("a call right after an apply runs the version just applied, through any rou
   }
   expect(await failureOf(caller.call("flow", { v2: true }))).toMatchObject({ reason: "INVALID_INPUT" });
   const byReference = await failureOf(caller.call("flow", { v2: "x".repeat(600_000) }));
-  expect(byReference).toMatchObject({ retryable: false, message: expect.stringContaining("v3") });
+  expect(byReference).toMatchObject({
+    code: "INVALID_INPUT",
+    retryable: false,
+    message: expect.stringContaining("v3"),
+  });
   expect((await failureOf(caller.forgetCapability("flow"))).message).toContain("is a workflow");
 });
 
@@ -113,6 +117,22 @@ test("it runs workflows while the registry is away, and finds new ones after eve
   const elsewhere = (await scene()).caller;
   await elsewhere.config.apply(fileOf(constant("second", 2)));
   expect(await Promise.all([caller.call("first"), elsewhere.call("second")])).toEqual([1, 2]);
+});
+
+test("a dry run shows a workflow's changed lines and declares nothing, and a rollback brings the old version back", async () => {
+  const { caller, host, serve } = await scene();
+  await serve({ echo: (input) => input });
+  const versionOf = (tag) => fileOf(calling("inner", "echo", tag), calling("outer", "inner", "outer"));
+  expect((await caller.config.apply(versionOf("old"), { dryRun: true })).warnings).toEqual([]);
+  expect(await failureOf(host.call("outer"))).toMatchObject({ reason: "UNKNOWN_CAPABILITY" });
+  await caller.config.apply(versionOf("old"));
+  const { changes } = await caller.config.apply(versionOf("new"), { dryRun: true });
+  expect(changes).toMatchObject([{ kind: "Workflow", name: "inner", after: changes[0].before.replace("old", "new") }]);
+  await caller.config.apply([{ name: "shown.yaml", text: changes[0].after }]);
+  expect((await caller.config.history())[0].changes).toMatchObject([{ name: "inner", action: "changed" }]);
+  expect((await host.call("outer", 1)).got).toEqual({ tag: "new", got: 1 });
+  await caller.config.rollback();
+  expect((await host.call("outer", 1)).got).toEqual({ tag: "old", got: 1 });
 });
 
 test("a workflow that is named like an agent's capability is applied with a warning", async () => {

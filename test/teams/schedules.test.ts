@@ -79,8 +79,9 @@ test("a schedule that was stored while every router was down fires in a namespac
   await mesh.registry.unary(ConfigService.method.applyConfig, { files }, options);
   onTestFinished(() => mesh.registry.unary(ConfigService.method.rollbackConfig, {}, options));
   await Promise.all([mesh.startRouter(0), mesh.startRouter(1)]);
-  const archived = async () => (await mesh.hub.unary(HistoryService.method.searchTasks, { limit: 1 }, options)).tasks;
-  await expect.poll(archived).toMatchObject([{ capability: "tick" }]);
+  const search = { filter: { capability: "tick" }, limit: 1 };
+  const archived = async () => (await mesh.hub.unary(HistoryService.method.searchTasks, search, options)).tasks;
+  await expect.poll(archived).toHaveLength(1);
 });
 
 test("under a queue limit of 1, a run that would overlap is refused, and shows as failed", async () => {

@@ -1,5 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { everyAction, inForce, marked, workflow } from "./config.suite.ts";
+import { documentsOf, everyAction, inForce, marked, workflow } from "./config.suite.ts";
 import { evaluate, render, toJson } from "./expressions/index.ts";
 
 const stepOf = (steps, id = "b") =>
@@ -134,4 +135,12 @@ test("a number keeps the digits that the file gave it", () => {
   expect(toJson(render(action.input, {}), "the input").text).toBe(
     '{"id":18446744073709551617,"ratio":1.0,"next":9007199254740995}',
   );
+});
+
+test("the examples in the pages on files can be applied", () => {
+  for (const page of ["expressions", "policies", "triggers"]) {
+    const text = readFileSync(new URL(`../../../docs/${page}.md`, import.meta.url), "utf8");
+    const examples = Array.from(text.matchAll(/^```yaml\n(kind:.*?)^```/gms), ([, yaml]) => yaml);
+    expect(documentsOf(examples.join("---\n")), page).not.toEqual([]);
+  }
 });

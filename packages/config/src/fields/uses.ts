@@ -21,6 +21,7 @@ export interface Use {
 const fixedFields = new Map([
   ["run", ["id", "caller", "labels"]],
   ["schedule", ["at"]],
+  ["notice", ["id", "topic", "data", "publisher", "publishedAt", "taskId", "traceId"]],
 ]);
 
 const elsewhere = new Map([
