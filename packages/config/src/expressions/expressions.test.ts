@@ -187,3 +187,9 @@ test("a text is compiled once, until a megabyte of others has come after it", ()
   for (const text of ["a", "a", "b".repeat(600_000), "a", "c".repeat(600_000), "a"]) compile(text);
   expect(compiled).toEqual(["a", "b", "c", "a"]);
 });
+
+test("a name in any script may follow a dot, and text that looks like one stays as it is", () => {
+  const scope = { input: { größe: 2, steps: { a: 3 }, b: 1 }, b: 1 };
+  const expression = `[input.größe, input.?名前.orValue(0), input.steps.a-b, 'steps.a-b .é', "\\".é"] // it's .é`;
+  expect(evaluate(expression, scope)).toEqual([2, 0, 2, "steps.a-b .é", '".é']);
+});

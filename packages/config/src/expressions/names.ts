@@ -1,6 +1,5 @@
 // CEL takes only ASCII letters and digits after a dot. People write other names there too, and can mean only one thing.
-const skipped =
-  /\/\/.*|\b[rR](?:"""[\s\S]*?"""|'''[\s\S]*?'''|"[^"]*"|'[^']*')|("""|'''|"|')(?:\\[\s\S]|[^\\])*?(?:\1|$)/u;
+const skipped = /\/\/.*|("""|'''|"|')(?:\\[\s\S]|[^\\])*?(?:\1|$)/u;
 /** A step itself is never subtracted from, so a hyphen after its name is part of that. */
 const stepName = /(?<=(?<![\w.])(?:steps|previous))\.\??[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]*/u;
 const fieldName = /\.\??[\p{L}_][\p{L}\p{M}\p{N}_]*/u;
