@@ -90,6 +90,7 @@ describe("a mistake gets its line, its column and its cause", () => {
     [policy("budget: { cost: $5 }"), '3:17: cost is "$5"; give a number from 0.000000001'],
     [policy("budget: {}"), "3:9: budget needs at least one of tokens, cost and tasks"],
     ["hello", '1:1: this document is "hello"'],
+    [`${policy()}\`\`\``, "4:1: this line is a Markdown fence"],
     [policy("", "llm.*"), '2:13: capability is "llm.*"; patterns are not supported'],
     [policy("", "“a”"), '2:13: capability is "“a”"; use straight quotes'],
     [policy("", "a\u200b"), '2:13: capability is "a\u200b"; remove the space or invisible character'],

@@ -59,6 +59,7 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): str
   const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] as string;
   if (code === "TAB_AS_INDENT") return "this line is indented with a tab, which YAML forbids; indent with spaces";
   if (code === "RESOURCE_EXHAUSTION") return tooDeep;
+  if (line.startsWith("```")) return "this line is a Markdown fence; remove it, and its partner";
   if (/^[^"']*\$\{\{/.test(line.replace(/"[^"]*"|'[^']*'/g, ""))) return unquotedExpression;
   if (code === "TAG_RESOLVE_FAILED") return noTags;
   if (/\bcron: +[*@]/i.test(line)) return 'YAML misreads a value that begins with "*" or "@"; put it in quotes';
