@@ -12,6 +12,7 @@ export function mishapsOf({
   network,
   cluster,
   agents,
+  orchestrators,
   callers,
 }: Scene): Record<string, () => string | undefined> {
   const { random } = world;
@@ -19,8 +20,8 @@ export function mishapsOf({
   const ofProcesses = (role: string, programs: Supervised[]) => {
     const strike = (act: (program: Supervised) => void) => () => {
       const program = random.pick(programs);
-      act(program);
-      return program.process.name;
+      if (program) act(program);
+      return program?.process.name;
     };
     return {
       [`${role} crashes`]: strike(({ process }) => network.kill(process, random.chance(0.3) ? maxFaultMs : 0)),
@@ -40,6 +41,7 @@ export function mishapsOf({
   return {
     ...ofProcesses("a replica", cluster.routers),
     ...ofProcesses("an agent", agents),
+    ...ofProcesses("an orchestrator", orchestrators),
     ...ofProcesses("a caller", callers),
     ...ofProcesses("the registry or the hub", [cluster.registry, cluster.hub]),
     "stream cut": ofStream((call) => call.cut(random.duration(1, 50), random.duration(1, 50))),

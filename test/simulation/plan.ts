@@ -58,6 +58,7 @@ export const features = [
   "parking",
   "budgets",
   "deadlocks",
+  "workflows",
 ] as const;
 
 export type Feature = (typeof features)[number];

@@ -13,5 +13,6 @@ export interface Scene {
   cluster: Cluster;
   witness: Witness;
   agents: Supervised[];
+  orchestrators: Supervised[];
   callers: Supervised[];
 }

@@ -12,6 +12,7 @@ import { operate } from "./load/operator.ts";
 import { answerQuestions } from "./load/people.ts";
 import { apply, keepChanging } from "./load/policies.ts";
 import { randomLoad } from "./load/random-load.ts";
+import { orchestratorProgram } from "./load/workflow.ts";
 import { Cluster } from "./mesh/cluster.ts";
 import { drawPlan, type Plan } from "./plan.ts";
 import type { Scene } from "./scene.ts";
@@ -39,12 +40,15 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   const cluster = new Cluster(network, plan);
   apply(plan.policies, cluster.database);
   const witness = new Witness(network, cluster.store, plan.namespace);
-  const scene: Scene = { world, plan, network, cluster, witness, agents: [], callers: [] };
+  const scene: Scene = { world, plan, network, cluster, witness, agents: [], orchestrators: [], callers: [] };
   startChecks(scene);
 
   const load = scenario?.play ?? randomLoad(new Jobs(world.random, plan));
   for (let index = 0; index < plan.agents; index++) {
     scene.agents.push(new Supervised(network, `agent${index}`, agentProgram(scene, index)));
+  }
+  for (let index = 0; index < (plan.uses("workflows") ? 2 : 0); index++) {
+    scene.orchestrators.push(new Supervised(network, `orchestrator${index}`, orchestratorProgram(scene)));
   }
   for (let index = 0; index < (scenario ? 1 : plan.callers); index++) {
     scene.callers.push(new Supervised(network, `caller${index}`, callerProgram(scene, load)));
@@ -53,7 +57,7 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   if (plan.uses("questions")) staff.push(new Supervised(network, "person", callerProgram(scene, answerQuestions)));
   scheduleFaults(scene);
   if (plan.uses("policy changes")) keepChanging(scene);
-  world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.callers, ...staff]));
+  world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.orchestrators, ...scene.callers, ...staff]));
   await world.run();
   return scene;
 }

@@ -11,12 +11,13 @@ import * as order from "./order.ts";
 import * as promptness from "./promptness.ts";
 import * as shortcuts from "./shortcuts.ts";
 import * as trees from "./trees.ts";
+import * as workflows from "./workflows.ts";
 
 /** Each check listens from now on, and ends the run at the step that breaks its rule. */
 export function startChecks(scene: Scene): void {
   // Replicas learn of a new policy at different times, so no one limit is in force while they change.
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
-  const ofTrees = [trees, deadlocks, budgets];
+  const ofTrees = [trees, deadlocks, budgets, workflows];
   for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofTrees, ...ofPolicies]) {
     for (const check of Object.values(group)) check(scene);
   }

@@ -1,4 +1,5 @@
 // The rules under "What always holds" in docs/architecture.md, as far as the store shows them.
+import { orchestratorAgent } from "@agent-reach/protocol";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
 import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
@@ -51,7 +52,7 @@ export function fencing({ world, witness }: Scene): void {
     const [fence, result] = [earlierClaim?.fence, earlierClaim?.result?.case];
     const needed = resultFor[attempt.outcome];
     if (needed) must(result === needed, `attempt ${fence} of ${id} is ${attempt.outcome}, but it sent ${result}`);
-    if (attempt.outcome === "succeeded") {
+    if (attempt.outcome === "succeeded" && attempt.agent !== orchestratorAgent) {
       must(output === JSON.stringify({ fence }), `${id} was held by ${fence}, and has the output ${output}`);
     }
   });

@@ -17,7 +17,7 @@ export function promptness({ world, witness, network, plan }: Scene): void {
   witness.on("stored", (task) => unfinished.add(task)).on("ended", (task) => unfinished.delete(task));
   witness.on("started", (claim) => working.add(claim)).on("stopped", (claim) => working.delete(claim));
 
-  function* dueOf(task: SeenTask, idle: { id: string; name: string }[]): Generator<string> {
+  function* dueOf(task: SeenTask, idle: { id: string; name: string; offers: string[] }[]): Generator<string> {
     const { record, claim } = task;
     const { wait, selector, orderingKey, dependsOn = [] } = record;
     if (ended(record.parentId)) yield "outlives its parent";
@@ -31,7 +31,8 @@ export function promptness({ world, witness, network, plan }: Scene): void {
     }
     if (claim && !claim.hasSuspended && world.now - claim.takenAt > record.timeoutMs) yield "outruns its timeout";
     if (record.state !== "queued" || claim || selector?.tags || isRestrained(record.capability)) return;
-    for (const { id, name } of idle) {
+    for (const { id, name, offers } of idle) {
+      if (!offers.includes(record.capability)) continue;
       if ((selector?.agent ?? name) === name && !selector?.declinedBy?.includes(id))
         yield `is queued while ${id} idles`;
     }
@@ -49,7 +50,11 @@ export function promptness({ world, witness, network, plan }: Scene): void {
     const busy = new Set([...working, ...[...unfinished].map(({ claim }) => claim)].map((claim) => claim?.instance));
     const idle = [...network.calls]
       .filter(({ method }) => method === AgentService.method.attach)
-      .map(({ request: { instance } }) => ({ id: instance.id, name: instance.card.name }))
+      .map(({ request: { instance } }) => ({
+        id: instance.id,
+        name: instance.card.name,
+        offers: instance.card.capabilities.map(({ name }) => name),
+      }))
       .filter(({ id }) => !busy.has(id));
     for (const task of unfinished) for (const what of dueOf(task, idle)) yield `${task.id} ${what}`;
     for (const { task, fence, endedAt, signal } of working) {

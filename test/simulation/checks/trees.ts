@@ -2,6 +2,7 @@
 import { builtIn, childId } from "@agent-reach/protocol";
 import type { Script } from "../load/jobs.ts";
 import { everyMove, type Move } from "../load/moves.ts";
+import { workflow } from "../load/workflow.ts";
 import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
@@ -40,8 +41,9 @@ export function singleChildren({ world, witness }: Scene): void {
     move.kind === "call" ? move.job.capability : (builtIn[move.kind] ?? "plain");
   const counts = new Map<string, number>();
   witness.on("stored", ({ id, record }: SeenTask) => {
-    if (!record.parentId) return;
-    const { children = [], stages = [] }: Script = JSON.parse(witness.tasks.get(record.parentId).input);
+    const parent = witness.tasks.get(record.parentId);
+    if (!parent || parent.record.capability === workflow.name) return;
+    const { children = [], stages = [] }: Script = JSON.parse(parent.input);
     const scripted = [...children.map(({ capability }) => capability), ...everyMove(stages.flat()).map(capabilityOf)];
     const capability = record.fallbackFrom ?? record.capability;
     const which = `${record.parentId} ${capability}`;

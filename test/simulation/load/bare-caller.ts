@@ -15,7 +15,7 @@ export async function submitTwice({ plan, world, cluster }: Scene, script: Scrip
   const tasks = ids.map((id, number) => ({
     id,
     capability: "plain",
-    input: toPayload(JSON.stringify({ ...script, children: undefined, stages: undefined })),
+    input: toPayload(JSON.stringify({ name: script.name, acts: script.acts })),
     labels: { caller: ids[0], number: String(number) },
     dependsOn: random.some(ids, 0.25).filter((other) => other !== id),
     orderingKey: plan.uses("ordering keys") && random.chance(0.5) ? "root1" : "",

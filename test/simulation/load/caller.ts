@@ -11,7 +11,7 @@ export function callerProgram(scene: Scene, load: (mesh: Mesh, scene: Scene) => 
     const mesh = await connectTo(cluster.addresses(), plan.namespace, "caller");
     let closed = false;
     const run = async () => {
-      while ((await patiently(() => mesh.capabilities())).length === 0) await pause(50);
+      while ((await patiently(() => mesh.capabilities("plain"))).length === 0) await pause(50);
       await load(mesh, scene);
     };
     // Closing fails whatever is under way.

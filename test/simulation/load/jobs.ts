@@ -2,6 +2,7 @@ import type { TaskOptions } from "agent-reach";
 import type { Feature, Plan } from "../plan.ts";
 import type { Random } from "../world/random.ts";
 import { drawStages, type Stage } from "./moves.ts";
+import { type Order, workflow } from "./workflow.ts";
 
 /** What a handler does in one attempt, after its job's stages and children. */
 export interface Act {
@@ -23,7 +24,7 @@ export interface Script {
 
 export interface Job {
   capability: string;
-  input: Script;
+  input: Script | Order;
   options: TaskOptions;
 }
 
@@ -56,6 +57,7 @@ export class Jobs {
   root(): Job {
     const random = this.#random;
     if (this.#with("deadlocks", 0.25)) return this.#tangle();
+    if (this.#with("workflows", 0.1)) return this.#run();
     const job = this.#draw(0);
     const { options } = job;
     if (this.#with("ordering keys", 0.3)) options.orderingKey = `root${random.integer(1, 3)}`;
@@ -92,6 +94,17 @@ export class Jobs {
       [{ kind: "call", name: "need", keyed: true, job }],
     ];
     return root;
+  }
+
+  #run(): Job {
+    const random = this.#random;
+    const script = (): Script => ({
+      name: `job${this.#made++}`,
+      acts: random.chance(0.12) ? [{ ms: random.wholeDuration(1, 500), end: "refuse" }] : this.#acts(0),
+    });
+    const items = Array.from({ length: random.integer(0, 4) }, script);
+    const input = { name: `job${this.#made++}`, reserve: script(), items, optional: script(), ship: script() };
+    return { capability: workflow.name, input, options: {} };
   }
 
   #draw(depth: number): Job {

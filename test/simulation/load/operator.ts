@@ -40,8 +40,9 @@ function deedsOf(mesh: Mesh, { world, witness }: Scene): Record<string, () => Pr
       await mesh.resume(target);
     },
     async drains() {
-      const instance = random.pick([...witness.claims.values()].slice(-5))?.instance;
-      if (!instance || random.chance(0.7)) return;
+      const { instance, agent } = random.pick([...witness.claims.values()].slice(-5)) ?? {};
+      // A drained orchestrator stays up and idle, so nothing here would start another.
+      if (!agentNames.includes(agent) || random.chance(0.7)) return;
       world.fault("an agent is drained", instance);
       await mesh.drain(instance);
     },

@@ -3,6 +3,7 @@ import type { Database } from "../mesh/tables.ts";
 import type { Feature } from "../plan.ts";
 import type { Scene } from "../scene.ts";
 import type { Random } from "../world/random.ts";
+import { workflow } from "./workflow.ts";
 
 /**
  * "safe" is declared idempotent, and "after" is every `onComplete`. The two "leaf" ones never have children, and
@@ -58,7 +59,7 @@ export function drawPolicies(random: Random, uses: (feature: Feature) => boolean
   };
 }
 
-/** Stores them as `reach apply` would. */
+/** Stores them, and the workflow, as `reach apply` would. */
 export function apply({ of, shared }: Policies, database: Database): void {
   const rate = (given?: Rate) => given && `${given.amount}/${given.periodMs}ms`;
   const policies = Object.entries(of).map(([capability, policy]) => {
@@ -76,7 +77,7 @@ export function apply({ of, shared }: Policies, database: Database): void {
     };
   });
   const limit = { kind: "Limit", name: "shared", requests: rate(shared.requests), tokens: rate(shared.tokens) };
-  const draft = readFiles([{ name: "policies.json", text: JSON.stringify([...policies, limit]) }]);
+  const draft = readFiles([{ name: "policies.json", text: JSON.stringify([...policies, limit, workflow]) }]);
   const { documents, problems } = merge([], draft, false);
   if (problems.length > 0) throw new Error(JSON.stringify(problems));
   const version = (database.config?.version ?? 0) + 1;

@@ -2,7 +2,7 @@ import { Channel, pause } from "@agent-reach/protocol";
 import { startRegistry } from "@agent-reach/registry";
 import { startRouter } from "@agent-reach/router";
 import { type Service, serverStopping } from "@agent-reach/service-kit";
-import { pino } from "pino";
+import { type Logger, pino } from "pino";
 import type { Plan } from "../plan.ts";
 import type { Network } from "../world/network.ts";
 import type { Process } from "../world/process.ts";
@@ -27,6 +27,7 @@ export class Cluster {
   readonly database = new Database();
   readonly archive = new Map();
   readonly entries = new Entries();
+  readonly log: Logger;
   readonly #network: Network;
 
   constructor(network: Network, plan: Plan) {
@@ -40,6 +41,7 @@ export class Cluster {
       if (programmingError.test(line)) world.uncaught(line);
     };
     const log = pino({ base: null, timestamp: false }, { write });
+    this.log = log;
     this.hub = this.#service("hub", async () => ({
       routes: [historyRoute(this.archive), ...this.entries.routes],
       stop: async () => {},
