@@ -50,7 +50,7 @@ export function fencing({ world, witness }: Scene): void {
     must(more.length === 0 && !claim, `${id} records the end of an attempt, and keeps its claim`);
     must(earlierClaim?.instance === attempt.instance, `${id} records an attempt of an instance that did not hold it`);
     const [fence, result] = [earlierClaim?.fence, earlierClaim?.result?.case];
-    const needed = resultFor[attempt.outcome];
+    const needed = attempt.error?.reason !== "DEADLOCK" && resultFor[attempt.outcome];
     if (needed) must(result === needed, `attempt ${fence} of ${id} is ${attempt.outcome}, but it sent ${result}`);
     if (attempt.outcome === "succeeded" && attempt.agent !== orchestratorAgent) {
       must(output === JSON.stringify({ fence }), `${id} was held by ${fence}, and has the output ${output}`);

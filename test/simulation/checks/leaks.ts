@@ -1,10 +1,10 @@
 import type { Scene } from "../scene.ts";
 
-/** What is meant to last: the state of policies, which they bound; the list of pauses; and dead letters, with their holds. */
+/** What is meant to last: the state of policies, which they bound; the lists of pauses and of workflows; and dead letters, with their holds. */
 const standing = [
   / in (window:.*|bars)$/,
   / in (breakers|streak:.*|failing:.*)$|^breaker:.* in timers$/,
-  /^pauses$/,
+  /^pauses$| in running-workflows$/,
   / in dead-letters$|^dead-letter-alert:|^letter:.* in referrers:| in holds:letter$/,
 ];
 

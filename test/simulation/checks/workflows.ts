@@ -6,7 +6,7 @@ import { isFinal, type SeenClaim, type SeenTask, type Witness } from "./witness.
 
 const isRun = (task?: SeenTask): boolean => task?.record.capability === workflow.name;
 const hasSucceeded = ({ record }: SeenTask): boolean => record.state === "succeeded";
-const undoneBy = ({ input }: SeenTask): string | undefined => JSON.parse(input).undoes;
+const undoneBy = ({ input }: SeenTask): string | undefined => JSON.parse(input)?.undoes;
 const fenceOf = ({ output }: SeenTask): string | undefined => output && JSON.parse(output).fence;
 const isUndoable = (call: SeenTask): boolean => /^(reserve|items)/.test(call.record.key) && !undoneBy(call);
 
