@@ -1,8 +1,9 @@
 // The rules under "What always holds" in docs/architecture.md, as far as the store shows them.
 import { orchestratorAgent } from "@agent-reach/protocol";
+import { attemptsEnded } from "../../../services/router/src/rules/parking/folding.ts";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
-import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
+import { attemptsAdded, isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
 
 export function oneFinalState({ world, witness, cluster }: Scene): void {
   const must = rule(world, "one final state");
@@ -28,7 +29,7 @@ export function harmlessRepeats({ world, witness }: Scene): void {
     if (archived) left.add(id);
     if (!earlier) return;
     must(record.createdAt === earlier.createdAt, `${id} was made a second time`);
-    must(record.attempts.length >= earlier.attempts.length, `${id} lost some of its attempts`);
+    must(attemptsEnded(record) >= attemptsEnded(earlier), `${id} lost some of its attempts`);
   });
 }
 
@@ -45,7 +46,7 @@ export function fencing({ world, witness }: Scene): void {
   const must = rule(world, "superseded attempts are refused");
   witness.on("changed", ({ id, record, claim, output }: SeenTask, earlier, earlierClaim?: SeenClaim) => {
     if (claim && earlierClaim) must(claim === earlierClaim, `${id} was taken while ${earlierClaim.fence} held it`);
-    const [attempt, ...more] = record.attempts.slice(earlier?.attempts.length);
+    const [attempt, ...more] = attemptsAdded(record, earlier);
     if (!attempt) return;
     must(more.length === 0 && !claim, `${id} records the end of an attempt, and keeps its claim`);
     must(earlierClaim?.instance === attempt.instance, `${id} records an attempt of an instance that did not hold it`);

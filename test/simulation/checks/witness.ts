@@ -4,6 +4,7 @@ import { RouterService } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { CommitResult, Transaction } from "@agent-reach/store";
 import type { Task } from "agent-reach";
+import { attemptsEnded, numbered } from "../../../services/router/src/rules/parking/folding.ts";
 import type { TaskRecord } from "../../../services/router/src/task/record.ts";
 import type { StoreServer } from "../mesh/store-server.ts";
 import type { Call } from "../world/call.ts";
@@ -58,6 +59,10 @@ export interface SeenClaim {
 
 export const isFinal = ({ state }: { state: string }): boolean =>
   ["succeeded", "failed", "timed_out", "canceled"].includes(state);
+
+/** The attempts that a commit has added to a record. It may also have folded earlier ones into one entry. */
+export const attemptsAdded = (record: TaskRecord, earlier?: TaskRecord): TaskRecord["attempts"] =>
+  numbered(record).flatMap(([number, attempt]) => (number > (earlier ? attemptsEnded(earlier) : 0) ? attempt : []));
 
 /** What a task's record says that all its attempts have used. */
 export const tokensOf = ({ usage, attempts = [] }: Partial<TaskRecord> = {}): number =>
@@ -198,7 +203,7 @@ export class Witness extends EventEmitter {
     const fence = claims[0] && String(claims[0].stamp);
     if (earlierClaim && earlierClaim.fence !== fence) {
       task.claim = undefined;
-      Object.assign(earlierClaim, { endedAt: now, outcome: task.record.attempts[earlier.attempts.length]?.outcome });
+      Object.assign(earlierClaim, { endedAt: now, outcome: attemptsAdded(task.record, earlier)[0]?.outcome });
       this.emit("unclaimed", earlierClaim);
     }
     if (fence && earlierClaim?.fence !== fence) {
