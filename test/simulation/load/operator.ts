@@ -47,6 +47,9 @@ function deedsOf(mesh: Mesh, { world, witness }: Scene): Record<string, () => Pr
       await mesh.drain(instance);
     },
     async reruns() {
+      const trees = new Set([...witness.tasks.values()].map(({ record }) => witness.tasks.get(record.rootId)));
+      const failed = random.pick([...trees].filter((root) => root?.record.error).slice(-3));
+      if (failed && random.chance(0.5)) return mesh.retry(failed.id);
       if (random.chance(0.5)) return mesh.retry(recent());
       const id = random.pick((await mesh.deadLetters.list()).letters)?.id ?? "none";
       const replays = await Promise.all([1, 2].map(() => mesh.deadLetters.replay(id).catch(onlyIfRefused)));
