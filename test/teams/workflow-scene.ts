@@ -24,18 +24,16 @@ export const undoable = (name: string, more = {}) => work(name, { compensate: wo
 /** Unlike `expect.poll`, it belongs to no test, so tests that use it can run concurrently. */
 export const until = <T>(condition: () => T | Promise<T>) => vi.waitUntil(condition, { timeout: 60_000, interval: 25 });
 
-/** A run that is parked at every wait is replayed at every step, and must come to the same end. */
-export const paces = [
-  { pace: "kept in memory", limits: {} },
-  { pace: "parked at every wait", limits: { parkAfterMs: 1 } },
-];
+export const payloadLimits = { maxInlinePayloadBytes: 16 * 1024, maxPayloadBytes: 100_000 };
+
+export type Scene = ReturnType<typeof useWorkflows>;
 
 /** Gives a function for each test to call. Its `caller` is on the first router, and its `host` on the second. */
 export function useWorkflows(limits = {}) {
   let mesh: Awaited<ReturnType<typeof startTestMesh>>;
   const connections = [];
   beforeAll(async () => {
-    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, ...limits } });
+    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, ...payloadLimits, ...limits } });
   });
   afterAll(async () => {
     await Promise.all(connections.map((connection) => connection.close({ timeoutMs: 0 })));

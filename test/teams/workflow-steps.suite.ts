@@ -1,10 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { failureOf } from "../support/two-routers.ts";
-import { $, paces, until, useWorkflows, work } from "./workflow-scene.ts";
+import { $, type Scene, until, work } from "./workflow-scene.ts";
 
-describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
-  const scene = useWorkflows(limits);
-
+export function testSteps(scene: Scene) {
   test("starts a step once those that it needs or reads have ended, and the others side by side", async () => {
     const steps = {
       last: { call: "echo", needs: ["slow"], input: { from: $("steps.quick.output"), for: `for ${$("input.who")}` } },
@@ -192,4 +190,4 @@ describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
     expect(await messageOf("option")).toMatch(/at step "only".*priority.*'ten'/);
     expect(started).toEqual([]);
   });
-});
+}

@@ -1,6 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { failureOf } from "../support/two-routers.ts";
-import { $, fileOf, paces, undoable, until, useWorkflows, work } from "./workflow-scene.ts";
+import { $, fileOf, type Scene, undoable, until, work } from "./workflow-scene.ts";
 
 /** Each step needs the one before it. */
 const inTurn = (steps) =>
@@ -8,9 +8,7 @@ const inTurn = (steps) =>
     Object.entries(steps).map(([id, step], at, all) => [id, at ? { ...step, needs: [all[at - 1][0]] } : step]),
   );
 
-describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
-  const scene = useWorkflows(limits);
-
+export function testFailures(scene: Scene) {
   test("fails with its step's error as the cause, and starts nothing after it", async () => {
     const { caller, broken, started } = await scene({ flow: { steps: inTurn({ a: work("a"), b: work("b") }) } });
     broken.add("a");
@@ -198,4 +196,4 @@ describe.concurrent.for(paces)("a run that is $pace", ({ limits }) => {
     await (await caller.retry(run.id)).result();
     expect(started).toEqual(["a", "b", "b"]);
   });
-});
+}
