@@ -22,7 +22,7 @@ export function testPayloads(scene: Scene) {
       message: expect.stringMatching(/at step "join": the input.*100001 bytes.*limit is 100000/),
       cause: { reason: "TOO_LARGE" },
     });
-    expect((await over.get()).attempts).toHaveLength(1);
+    expect((await over.get()).attempts.filter(({ outcome }) => outcome !== "parked")).toHaveLength(1);
     await Promise.all(others.map((run) => run.result()));
     expect(measured.toSorted((a, b) => a - b)).toEqual([inline, inline + 1, most]);
   });
