@@ -1,6 +1,6 @@
 import type { Workflow } from "@agent-reach/config/workflows";
-import { orchestratorAgent, quote, ReachError } from "@agent-reach/protocol";
-import type { Task } from "@agent-reach/sdk";
+import { messageOf, orchestratorAgent, quote, ReachError } from "@agent-reach/protocol";
+import { PermanentError, type Task } from "@agent-reach/sdk";
 import { type JsonText, type UnopenedCheck, unopenedCheck, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Definitions } from "./definitions.ts";
 import { runWorkflow } from "./run/run.ts";
@@ -36,5 +36,10 @@ function checkInput(workflow: Workflow, input: JsonText): void {
   if (workflow.inputSchema === undefined) return;
   const check = inputChecks.get(workflow) ?? unopenedCheck(workflow.name, "input", workflow.inputSchema);
   inputChecks.set(workflow, check);
-  check(input);
+  try {
+    check(input);
+  } catch (error) {
+    // Another attempt would only bring the same input.
+    throw new PermanentError(messageOf(error), { code: "INVALID_INPUT", cause: error });
+  }
 }

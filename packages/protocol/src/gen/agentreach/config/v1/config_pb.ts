@@ -45,7 +45,7 @@ export const FileSchema: GenMessage<File> = /*@__PURE__*/
  */
 export type Document = Message<"agentreach.config.v1.Document"> & {
   /**
-   * "Policy" or "Limit". More will come.
+   * "Policy", "Limit" or "Workflow". More will come.
    *
    * @generated from field: string kind = 1;
    */
