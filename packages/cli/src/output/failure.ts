@@ -31,8 +31,16 @@ export function describeFailure(error: ReachError): string {
   if (error.code !== undefined) lines.push(`  code: ${printable(error.code)}`);
   if (error.details !== undefined) lines.push(`  details: ${printable(JSON.stringify(error.details))}`);
   if (error.handlerStack !== undefined) lines.push(`  thrown as: ${printableLines(error.handlerStack, "  | ")}`);
-  if (error.cause instanceof ReachError) lines.push(`  caused by ${describeFailure(error.cause)}`);
+  let { cause } = error;
+  while (cause instanceof ReachError && onlyPassesOn(cause, error)) cause = cause.cause;
+  if (cause instanceof ReachError) lines.push(`  caused by ${describeFailure(cause)}`);
   return lines.join("\n");
+}
+
+/** Each handler that lets a child's failure through fails with the same words. */
+function onlyPassesOn(cause: ReachError, { reason, message }: ReachError): boolean {
+  const hasMore = cause.code ?? cause.details ?? cause.handlerStack;
+  return cause.reason === reason && cause.message === message && hasMore === undefined;
 }
 
 /** Reasons for which a submit is refused, so that there is no task to look at. */

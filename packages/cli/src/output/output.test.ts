@@ -38,6 +38,15 @@ test("an error shows its code, details and causes, and its lines cannot pass for
   ]);
 });
 
+test("a failure that a chain of handlers passed on is told once", () => {
+  const passOn = (cause) => new ReachError("HANDLER_FAILED", "a child task failed: round and round", { cause });
+  const error = passOn(passOn(passOn(new ReachError("LOOP_DETECTED", "round and round"))));
+  expect(describeFailure(error).split("\n")).toEqual([
+    "HANDLER_FAILED: a child task failed: round and round",
+    "  caused by LOOP_DETECTED: round and round",
+  ]);
+});
+
 test("payloads are set into JSON as they are", () => {
   const value = { output: new JsonText("[\r\n  18446744073709551617, 1.0]"), absent: undefined, at: new Date(0) };
   expect(toJson(value)).toBe('{"output":[\r\n  18446744073709551617, 1.0],"at":"1970-01-01T00:00:00.000Z"}');
