@@ -1,4 +1,5 @@
 // The keys of a run's children. Changing how one is made would make the runs in flight start their steps twice.
+// The SDK reads them back, in tracing/run-layout.ts.
 import { createHash } from "node:crypto";
 
 /** Leaves room, within the 256 bytes of a key, for a generation and a suffix. */
@@ -20,6 +21,8 @@ export const keys = {
   request: (key: string): string => `${key}/~request`,
   fallback: (key: string): string => `${key}/~fallback`,
   undo: (key: string): string => `${key}/~undo`,
+  /** Tells `reach trace` how many items a step has, which those that were started cannot. */
+  items: (step: string, count: number): string => `${step}/~items/${count}`,
   mark: (key: string, mark: Mark): string => `${key}/~${mark}`,
 };
 

@@ -65,6 +65,7 @@ async function runOnce(block: Block, step: Step): Promise<EndedStep | undefined>
 }
 
 async function runItems(block: Block, step: Step, items: readonly unknown[]): Promise<EndedStep | undefined> {
+  if (!block.region.halted) await block.run.task.step(keys.items(block.key, items.length), () => null);
   const endings = new Array<Ending | undefined>(items.length).fill(undefined);
   // In a halted replay, the window closes by one at each item that had not finished. Fewer of those than it is wide can
   // come before an item that was started, so every such item is rejoined.
