@@ -65,6 +65,8 @@ export function useWorkflows(limits = {}) {
     if (Object.keys(workflows).length > 0) await caller.config.apply(fileOf(workflows));
 
     return {
+      mesh,
+      namespace,
       caller,
       host,
       join,
