@@ -2,9 +2,12 @@
 import { pause } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
 import type { Act } from "./load/jobs.ts";
+import type { Stage } from "./load/moves.ts";
 import type { Policy } from "./load/policies.ts";
+import { drawPlan } from "./plan.ts";
 import { reportOf } from "./report.ts";
 import { type Scenario, simulate } from "./simulate.ts";
+import { World } from "./world/world.ts";
 
 const script = (...acts: Act[]) => ({ name: "scripted", acts });
 const succeed: Act = { ms: 0, end: "succeed" };
@@ -68,4 +71,26 @@ test("a cached result's hold is released although its namespace has fallen idle"
     play: (mesh) => mesh.call("leaf1", script(succeed)),
   });
   expect(witness.tasks.size).toBe(1);
+});
+
+test("handlers that replay in an instance past its bound of suspended ones still get further", async () => {
+  const limits = { ...drawPlan(new World(1), true).limits, maxSuspended: 1 };
+  const job = { capability: "plain", input: script({ ms: 100, end: "succeed" }), options: {} };
+  const stages: Stage[] = ["first", "second", "third"].map((name) => [
+    { kind: "call", name, keyed: true, byHandle: true, job },
+  ]);
+  const endless = { ...script(succeed), stages: [[{ kind: "sleep", name: "long", ms: 20_000 }]] };
+  const { witness } = await play({
+    plan: { limits, agents: 1, loadEndsAt: 2000 },
+    async play(mesh) {
+      // It fills the bound, and cannot be parked.
+      const resident = await mesh.submit("plain", endless, { delivery: "at_most_once" });
+      await pause(500);
+      await mesh.call("safe", { ...script(succeed), stages });
+      await resident.cancel();
+    },
+  });
+  const { claims } = [...witness.tasks.values()].find(({ record }) => record.capability === "safe");
+  expect(claims[0].outcome).toBe("parked");
+  expect(claims.length).toBeLessThanOrEqual(stages.length + 1);
 });

@@ -26,8 +26,11 @@ export async function makeMoves({ world, witness }: Scene, stages: Stage[], task
     switch (move.kind) {
       case "step":
         return task.step(move.name, () => work(move));
-      case "call":
-        return task.call(move.job.capability, move.job.input, { ...move.job.options, key });
+      case "call": {
+        const { capability, input, options } = move.job;
+        if (!move.byHandle) return task.call(capability, input, { ...options, key });
+        return task.submit(capability, input, { ...options, key }).then((handle) => handle.result());
+      }
       case "sleep":
         return task.sleep(move.ms, { key });
       case "ask":

@@ -5,7 +5,7 @@ import type { Job } from "./jobs.ts";
 /** One thing that a durable handler waits for. Its name is unique in its script. */
 export type Move = { name: string; keyed?: boolean } & (
   | { kind: "step"; ms: number; tokens?: number; throwsFirst?: boolean; inner?: Move[] }
-  | { kind: "call"; job: Job }
+  | { kind: "call"; job: Job; byHandle?: boolean }
   | { kind: "sleep"; ms: number }
   | { kind: "ask"; timeoutMs?: number; default?: string }
   /** A child that nobody waits for, and that only its parent's ending ends. */
@@ -32,7 +32,7 @@ export function drawStages(random: Random, uses: (feature: Feature) => boolean, 
   const draw = (nested: boolean): Move => {
     const kind = random.pick(kinds);
     const named = { name: `${kind}${made++}`, keyed: maybe(0.6, true) };
-    if (kind === "call") return { ...named, kind, job: child() };
+    if (kind === "call") return { ...named, kind, job: child(), byHandle: maybe(0.3, true) };
     // Sleeps with no key are told apart by their lengths.
     if (kind === "sleep") return { ...named, kind, ms: 20 * random.wholeDuration(1, 150) + made };
     if (kind === "ask") {
