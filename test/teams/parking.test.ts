@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
 import { attemptOutcomes, resultsOf, untilArchived, upTo } from "../support/fault-scenes.ts";
 import { configure } from "../support/flow-scenes.ts";
+import { spawnProcess } from "../support/processes.ts";
 import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const day = 86_400_000;
@@ -127,6 +128,30 @@ describe("after the suspended time", () => {
     }
     expect(await handle.result()).toEqual({ a: "a", b: "b", broken: { code: "BROKEN", taskId: expect.any(String) } });
     expect(ran.toSorted()).toEqual(names.toSorted());
+  });
+
+  test("a branch that nothing awaits yet does not end the process, and a rejection of the program's own still does", async () => {
+    const { caller, mesh, namespace, release } = await scene();
+    const program = `
+      import { connect } from "agent-reach";
+      const mesh = await connect(${JSON.stringify({ url: mesh.urls[0], namespace })});
+      async function job(_, task) {
+        const branch = async (name) => task.call("held", name);
+        const wrapped = (name) => branch(name).catch((cause) => Promise.reject(new Error("wrapped", { cause })));
+        const [a, b, c] = [branch("a"), branch("b"), wrapped("c")];
+        return [await a, await b, await c];
+      }
+      await mesh.serve({ name: "own", capabilities: { job, bug: () => void Promise.reject(new Error("its own bug")) } });
+      console.log("ready");`;
+    const agent = spawnProcess(process.execPath, ["--input-type=module", "--eval", program]);
+    await agent.waitFor(/ready/);
+    const handle = await caller.submit("job");
+    await untilParked(handle);
+    for (const name of "abc") release(name);
+    expect(await Promise.race([handle.result(), agent.exited])).toEqual(["a", "b", "c"]);
+    await caller.submit("bug");
+    expect(await agent.exited).toMatchObject({ code: 1 });
+    expect(agent.stderr()).toContain("its own bug");
   });
 
   test("a race is woken by either side, and a recorded winner stands when the other side has ended too", async () => {

@@ -12,6 +12,7 @@ import { type BufferedEvent, type EventBudget, EventBuffer } from "./event-buffe
 import { markAsChilds } from "./failure.ts";
 import type { AttemptResult } from "./result.ts";
 import type { Slots, SlotUse } from "./slots.ts";
+import { excuseAbort } from "./stray-aborts.ts";
 
 export interface AttemptOwner {
   readonly connection: Pick<Connection, "namespace" | "limits">;
@@ -265,6 +266,7 @@ export class Attempt implements CurrentTask {
     if (result) this.finish(result);
     this.#abortReason = reason;
     this.#countSlot();
+    excuseAbort(reason);
     for (const interrupt of this.#waits?.keys() ?? []) interrupt(reason);
     this.#controller?.abort(reason);
   }
