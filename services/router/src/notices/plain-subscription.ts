@@ -1,9 +1,8 @@
-import { frameBytes, hasReason } from "@agent-reach/protocol";
+import { frameBytes, hasReason, type TopicTest } from "@agent-reach/protocol";
 import { Alarm } from "./alarm.ts";
 import { bytesOf, isBefore, type Place, toCursor } from "./notice-log.ts";
 import type { Reader, Readers } from "./reader.ts";
 import type { Subscriber, WelcomeInit } from "./subscriber.ts";
-import type { TopicTest } from "./topics.ts";
 
 export interface Interest {
   namespace: string;

@@ -1,8 +1,8 @@
 import type { Bus } from "@agent-reach/bus";
+import type { TopicTest } from "@agent-reach/protocol";
 import type { Log, Loops } from "@agent-reach/service-kit";
 import { Feed, holds, type Page } from "./feed.ts";
 import { isBefore, type Place, type PlacedNotice, placeAfter } from "./notice-log.ts";
-import type { TopicTest } from "./topics.ts";
 
 export interface Reading {
   notices: PlacedNotice[];

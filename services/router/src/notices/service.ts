@@ -1,5 +1,5 @@
 import type { Bus } from "@agent-reach/bus";
-import { type Limits, type Principal, ReachError } from "@agent-reach/protocol";
+import { compileTopicPattern, type Limits, type Principal, ReachError } from "@agent-reach/protocol";
 import { NoticeService, type SubscribeRequest } from "@agent-reach/protocol/notice";
 import type { Hello } from "@agent-reach/protocol/stream";
 import { type Log, Loops, type Route, route } from "@agent-reach/service-kit";
@@ -12,7 +12,6 @@ import { type Interest, PlainSubscription } from "./plain-subscription.ts";
 import { publish } from "./publish.ts";
 import { Readers } from "./reader.ts";
 import { Subscriber, type WelcomeInit } from "./subscriber.ts";
-import { compilePattern } from "./topics.ts";
 import type { Triggers } from "./triggers.ts";
 
 export interface NoticesOptions {
@@ -51,7 +50,7 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
     const welcome = options.welcome(first.hello);
     if (!first.subscription) throw new ReachError("INVALID_ARGUMENT", "the first frame has no `subscription`; set it");
     const { pattern, after, group } = first.subscription;
-    const interest = { namespace, pattern, matches: compilePattern(pattern) };
+    const interest = { namespace, pattern, matches: compileTopicPattern(pattern) };
     if (group) {
       const member = new GroupMember(group, subscriber, welcome);
       member.hear(first);

@@ -1,5 +1,6 @@
+import { compileTopicPattern } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
-import { checkTopic, compilePattern } from "./topics.ts";
+import { checkTopic } from "./topics.ts";
 
 const topics = ["a", "a.b", "a.c", "a.b.c", "x.b", "ab", "翻译.完成", "a.>"];
 
@@ -14,16 +15,16 @@ test.each([
   ["翻译.*", ["翻译.完成"]],
   ["a.>", ["a.>"]],
 ])("%s matches %j", (pattern, matched) => {
-  expect(topics.filter(compilePattern(pattern))).toEqual(matched);
+  expect(topics.filter(compileTopicPattern(pattern))).toEqual(matched);
 });
 
 test.each(["a*", "a.**.b", "***", "**.**"])("the pattern %s is refused", (pattern) => {
-  expect(() => compilePattern(pattern)).toThrow("misplaced wildcard");
+  expect(() => compileTopicPattern(pattern)).toThrow("misplaced wildcard");
 });
 
 test.each([".a", "a.", "a..b"])("%s has an empty segment", (name) => {
   expect(() => checkTopic(name)).toThrow("empty segment");
-  expect(() => compilePattern(name)).toThrow("empty segment");
+  expect(() => compileTopicPattern(name)).toThrow("empty segment");
 });
 
 test("of the mesh's own topics, only the broadcast is open to users", () => {

@@ -23,5 +23,3 @@ export function checkTopic(topic: string): void {
     );
   }
 }
-
-export { compileTopicPattern as compilePattern, type TopicTest } from "@agent-reach/protocol";

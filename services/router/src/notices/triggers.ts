@@ -1,9 +1,10 @@
 import type { Policies } from "@agent-reach/config/policies";
 import type { NoticeTrigger } from "@agent-reach/config/workflows";
+import { compileTopicPattern, type TopicTest } from "@agent-reach/protocol";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import type { Candidate } from "./appender.ts";
-import { compilePattern, isMeshTopic, type TopicTest } from "./topics.ts";
+import { isMeshTopic } from "./topics.ts";
 import { type RunParts, startRun } from "./triggered-run.ts";
 
 export interface TriggerParts extends RunParts {
@@ -40,7 +41,7 @@ function listenersOf(policies: Policies): readonly Listener[] {
   const listeners =
     compiled.get(policies) ??
     [...policies.workflows].flatMap(([workflow, { notice: trigger }]) =>
-      trigger ? [{ workflow, trigger, matches: compilePattern(trigger.topic) }] : [],
+      trigger ? [{ workflow, trigger, matches: compileTopicPattern(trigger.topic) }] : [],
     );
   compiled.set(policies, listeners);
   return listeners;
