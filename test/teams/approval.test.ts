@@ -224,6 +224,22 @@ describe("a policy's approval", () => {
     expect(paid).toEqual([{ amount: 5 }]);
   });
 
+  test("holds a call that was sharing another's run before the policy came", async () => {
+    const parts = await scene({ cache: "1h" });
+    const { caller, finance, open, serve } = parts;
+    await makeKnown(parts, "pay");
+    const leader = await caller.submit("pay", 1);
+    const sharer = await caller.submit("pay", 1);
+    await configure(parts, { capability: "pay", cache: "1h", approval: {} });
+    await serve();
+    await open();
+    await finance.answer(leader.id, true);
+    await leader.result();
+    expect(await open()).toMatchObject([{ id: sharer.id }]);
+    await finance.answer(sharer.id, false);
+    expect((await failureOf(sharer.result())).reason).toBe("REJECTED");
+  });
+
   test("is needed anew for the capability that a task falls back to", async () => {
     const breaker = { failures: 1, openFor: "1h", fallback: { capability: "pay" } };
     const { caller, finance, open, paid, serve } = await scene(

@@ -4,6 +4,7 @@ import type { Change } from "../../task/change.ts";
 import { digestOf } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
 import type { TaskRecord } from "../../task/record.ts";
+import { needOf } from "../approval/need.ts";
 import { suspectDeadlock } from "../deadlocks/rule.ts";
 import type { Rule } from "../rule.ts";
 
@@ -75,10 +76,12 @@ export const cache: Rule = {
       needsOutput: true,
       event: (leader, output) => ({
         type: "amended",
-        amend({ record }) {
+        amend(change) {
+          const { record } = change;
           if (record.wait?.reason !== "shared_run" || record.wait.taskIds?.[0] !== leader.id) return false;
           const shared = sharedConclusion(leader, output);
-          if (!shared) return true;
+          // A policy that came while it waited holds it, as it would a queued task.
+          if (!shared || needOf(change)) return true;
           record.cachedFrom = leader.id;
           return shared;
         },
