@@ -218,6 +218,24 @@ describe("after the suspended time", () => {
     expect(ran).toEqual(["paid", "last"]);
   });
 
+  test("a child whose idempotency key was another task's is rejoined after that key is forgotten", async () => {
+    const { caller, serve, release, ran } = await scene();
+    const once = { idempotencyKey: "once" };
+    const first = await caller.submit("held", "paid", once);
+    await serve({ job: async (_, { call }) => [await call("held", "paid", once), await call("held", "last")] });
+    const handle = await caller.submit("job");
+    await untilParked(handle);
+    release("paid");
+    await first.result();
+    await expect.poll(() => ran).toContain("last");
+    await untilParked(handle, 2);
+    // Other input conflicts for as long as the key is remembered, and then takes it over.
+    await expect.poll(() => caller.submit("held", "other", once).catch(() => undefined)).toBeDefined();
+    release("last");
+    expect(await handle.result()).toEqual(["paid", "last"]);
+    expect(ran.filter((name) => name === "paid")).toHaveLength(1);
+  });
+
   test("a sleep past the reach of a timer goes on, and is canceled with its task, which kept its ordering key", async () => {
     const { caller, serve } = await scene();
     const warnings = [];

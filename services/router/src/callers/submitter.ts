@@ -20,6 +20,7 @@ import type { BatchedReads } from "../ledger/batched-reads.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { Turns } from "../ledger/turns.ts";
+import { callOf, hasRoomFor, noteMatch } from "../rules/idempotency/matches.ts";
 import { rejoin } from "../rules/idempotency/rule.ts";
 import { Duplicate, type Sequel, type Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
@@ -149,6 +150,10 @@ export class Submitter {
         const { task } = await this.#parts.ledger.applyInTurn(refusal.taskId, rejoin);
         // It gave up just now, and so the key is free again.
         if (task && gaveUpUnrun(task.record)) return this.#submit(spec, caller, sequel, behindAnother);
+        const above = submission.parent?.task?.record;
+        const call = above && callOf(draft, spec.idempotencyKey, input);
+        if (call && hasRoomFor(above, call))
+          await this.#parts.ledger.applyInTurn(above.id, noteMatch(call, refusal.taskId));
       }
       return { id: refusal.taskId, duplicate, record: undefined };
     }

@@ -110,7 +110,7 @@ export interface TaskRecord extends Demand {
   chain?: readonly Link[] | undefined;
   /** Who asked for the first of them. */
   requester?: string | undefined;
-  /** If the first of them runs an earlier task again: who asked for that. */
+  /** If the first of them runs an earlier task again, or was detached from one: who asked for that. */
   formerRequesters?: readonly string[] | undefined;
   runaway?: Runaway | undefined;
   /** Every budget that it spends from. */
@@ -140,6 +140,8 @@ export interface TaskRecord extends Demand {
   idempotency?: { key: string; inputDigest: string } | undefined;
   /** Its key was sent again, so its first caller may not give it up. */
   rejoined?: true | undefined;
+  /** For each call of its handler whose idempotency key was another task's, that task's id. */
+  matches?: Readonly<Record<string, string>> | undefined;
   /** Names the calls that are identical to it. If it `leads`, it runs for them all. */
   cache?: { digest: string; leads?: true } | undefined;
   cachedFrom?: string | undefined;
@@ -240,6 +242,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     reusedFrom: record.reusedFrom,
     idempotency: record.idempotency,
     rejoined: record.rejoined,
+    matches: record.matches,
     cache: record.cache,
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,

@@ -6,6 +6,7 @@ import { digestOf } from "../../task/digest.ts";
 import type { Amendment } from "../../task/event.ts";
 import { askedFor, descendsFrom, gaveUpUnrun } from "../../task/record.ts";
 import { Duplicate, type Rule } from "../rule.ts";
+import { callOf } from "./matches.ts";
 
 interface Entry {
   v: number;
@@ -27,9 +28,11 @@ export const rejoin: Amendment = {
 
 /** A key stands for one task of its capability, from the submit until a while after the end. */
 export const idempotency: Rule = {
-  admit(change, { idempotencyKey: key, input, retryOf }) {
+  admit(change, { idempotencyKey: key, input, retryOf, parent }) {
     if (key === undefined) return;
     const { record } = change;
+    const matched = parent?.task?.record.matches?.[callOf(record, key, input)];
+    if (matched) throw new Duplicate(matched);
     const at = keys.idempotency(record.capability, key);
     const inputDigest = digestOf(input);
     const found = change.lookUp(at);
@@ -54,6 +57,7 @@ export const idempotency: Rule = {
   },
 
   settleTask({ record, writes, world: { limits } }) {
+    record.matches = undefined;
     if (!record.idempotency) return;
     const at = keys.idempotency(askedFor(record), record.idempotency.key);
     // Its caller was told to try again, which must then run.
