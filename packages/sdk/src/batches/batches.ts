@@ -127,7 +127,9 @@ class NamedBatch implements Batch {
         outcome.refused += refused;
         if (refusal) outcome.error ??= fromFailure(refusal);
         if (retried > 0) pauses = 0;
-        if (queueFull) await pause(backoffMs(++pauses, firstPollMs, maxPollMs), signal);
+        if (!queueFull) continue;
+        const endErrand = currentTask(this.#connection.namespace)?.beginErrand();
+        await pause(backoffMs(++pauses, firstPollMs, maxPollMs), signal).finally(endErrand);
       }
     }
     return outcome;

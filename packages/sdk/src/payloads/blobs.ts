@@ -11,6 +11,7 @@ import {
 import { BlobService } from "@agent-reach/protocol/blob";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
+import { currentTask } from "../connection/current-task.ts";
 
 export type TransferOptions = Pick<RequestOptions, "signal" | "patienceMs">;
 
@@ -53,8 +54,14 @@ export class Blobs {
     return unsaltedId ? bytes.slice(saltBytes) : bytes;
   }
 
+  /** A handler is not parked while it waits for its turn or for the hub either. */
+  #call<M extends DescMethod>(method: M, request: RequestInit<M>, options: TransferOptions): Promise<ResponseOf<M>> {
+    const endErrand = currentTask(this.#connection.namespace)?.beginErrand();
+    return this.#callInTurn(method, request, options).finally(endErrand);
+  }
+
   /** It waits out an outage without its turn, so that a patient transfer does not hold up the failure of another. */
-  async #call<M extends DescMethod>(
+  async #callInTurn<M extends DescMethod>(
     method: M,
     request: RequestInit<M>,
     { signal, patienceMs }: TransferOptions,
