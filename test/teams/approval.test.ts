@@ -108,6 +108,22 @@ describe("a policy's approval", () => {
     expect(await second.result()).toBe("paid");
   });
 
+  test("is not given by whoever asked for the chain that a detached call left", async () => {
+    const { caller, finance, host, join, open, serve } = await scene({ approval: {} });
+    await finance.subscribe("due", () => host.submit("pay", "heard", { detached: true }));
+    await serve({
+      start: (_, { submit }) => submit("relay", null, { detached: true }).then(() => host.publish("due")),
+      relay: (_, { submit }) => submit("pay", "relayed", { detached: true }).then(() => null),
+    });
+    await caller.call("start");
+    const legal = await join({ identity: "legal" });
+    for (const { id } of await open(2)) {
+      expect((await failureOf(caller.answer(id, true))).message).toContain("their own request");
+      await legal.answer(id, true);
+      expect(await caller.task(id).result()).toBe("paid");
+    }
+  });
+
   test("goes by the approvers of the policy in force", async () => {
     const parts = await scene({ approval: { approvers: ["tester"] } });
     const { caller, finance, serve } = parts;

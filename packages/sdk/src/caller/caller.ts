@@ -187,8 +187,10 @@ export class Caller {
     try {
       const { limits, namespace } = this.#parts.connection;
       const draft = draftTask(capability, input, options, parent, limits, batch);
-      const notice = task ? undefined : currentNotice(namespace, options);
-      if (notice?.inChain) draft.spec.noticeId = notice.id;
+      const notice = task ? undefined : currentNotice(namespace, undefined);
+      const noticeId = notice?.inChain ? notice.id : undefined;
+      if (options?.detached && (task || noticeId)) draft.spec.detachedFrom = { taskId: task?.taskId, noticeId };
+      else if (noticeId) draft.spec.noticeId = noticeId;
       return draft;
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);

@@ -4,6 +4,7 @@ import type { Lookup } from "../history/lookup.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { inheritFromNotice } from "../notices/heritage.ts";
+import { findFormerRequesters } from "../rules/approval/inquiry.ts";
 import { chargeParent } from "../rules/budgets/parent-usage.ts";
 import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
@@ -34,6 +35,7 @@ export type Inquiry = (
 /** Each sees what those before it found. */
 export const inquiries: readonly Inquiry[] = [
   inheritFromNotice,
+  findFormerRequesters,
   chargeParent,
   findRepeats,
   setResultAside,

@@ -51,6 +51,7 @@ function askIfNeeded(change: Change): undefined {
 }
 
 /** Everybody whose own request the task is. Its first requester comes last, and so is never the one left out. */
-function requestersOf({ caller, requester = caller, formerRequesters = [] }: TaskRecord): string[] {
+export function requestersOf(task: Pick<TaskRecord, "caller" | "requester" | "formerRequesters">): string[] {
+  const { caller, requester = caller, formerRequesters = [] } = task;
   return [...new Set([caller, requester, ...formerRequesters])];
 }
