@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
 import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
 import { addTaskFlags, noteDuplicate, readTask, type TaskFlags } from "../input/task-flags.ts";
+import { noteWaitsForPeople } from "../operations/people-notes.ts";
 import { printEvents } from "../output/events.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printJson } from "../output/json.ts";
@@ -32,7 +33,9 @@ async function run(
       duplicate = true;
       noteDuplicate(id, flags);
     };
-    const given = { ...options, signal, onDuplicate };
+    const over = new AbortController();
+    const onStored = flags.json ? undefined : (id: string) => void noteWaitsForPeople(mesh, id, over.signal);
+    const given = { ...options, signal, onDuplicate, onStored };
     try {
       if (flags.stream) await printEvents(mesh.stream(capability, input, given), flags.json, save);
       else await printJson(await save(await mesh.call(capability, input, given)));
@@ -42,6 +45,8 @@ async function run(
         ? "the task, which an earlier call started, goes on"
         : "the mesh is asked to cancel the task";
       throw new Interrupted(`interrupted; ${fate}`, error.taskId);
+    } finally {
+      over.abort();
     }
   });
 }

@@ -31,6 +31,7 @@ export interface Draft {
   signal: AbortSignal | undefined;
   orderingKey: string | undefined;
   onDuplicate: TaskOptions["onDuplicate"];
+  onStored: TaskOptions["onStored"];
   /** An input that must be uploaded first. Until then the spec has none, and a child that has no key has no id. */
   cargo: Cargo | undefined;
   /** Only the entry that was asked for, and not one that is inherited, counts towards a default key. */
@@ -100,6 +101,7 @@ export function draftTask(
     signal: options?.signal,
     orderingKey: options?.orderingKey,
     onDuplicate: options?.onDuplicate,
+    onStored: options?.onStored,
     cargo,
     askedContextId,
   };

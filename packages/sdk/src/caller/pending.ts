@@ -97,7 +97,9 @@ export class Pending implements Submitter, Waiter {
 
   stored(earlierId?: string, ended = false): void {
     this.#answered?.(earlierId === undefined);
+    const onStored = this.#submission?.draft.onStored;
     if (earlierId !== undefined) this.#follow(earlierId);
+    if (onStored && !this.#settled) queueMicrotask(onStored.bind(undefined, this.#taskId));
     if (this.#settled) {
       this.#parts.exchange.unwait(this.#taskId, this);
     } else if (!this.#isCall) {

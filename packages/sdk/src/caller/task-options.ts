@@ -52,6 +52,8 @@ export interface TaskOptions {
   idempotencyKey?: string | undefined;
   /** Is told the earlier task's id if this is a duplicate: what `call` and `stream` have for a handle's `duplicate`. */
   onDuplicate?: ((taskId: string) => void) | undefined;
+  /** Is told the task's id once it is stored: what `call` and `stream` have for a handle's `id`. */
+  onStored?: ((taskId: string) => void) | undefined;
   /** Errors, timeouts and lost agents count. 4 unless the mesh is set otherwise. */
   maxAttempts?: number | undefined;
   /** The wait before the second attempt. It doubles for each later one. */
@@ -126,6 +128,7 @@ export const taskRules: Rules<TaskOptions> = {
   delivery: oneOf(deliveries),
   idempotencyKey: name,
   onDuplicate: callback,
+  onStored: callback,
   maxAttempts: integer(1, maxAttemptsLimit),
   backoffMs: wait,
   timeoutMs: timeout,
