@@ -1,4 +1,4 @@
-// The suites of workflows, which share two meshes.
+// The suites of workflows, which share two meshes. Those take turns, since one event loop carries all their services.
 import { describe } from "vitest";
 import { testExamples } from "./workflow-docs.suite.ts";
 import { testFailures } from "./workflow-failures.suite.ts";
@@ -7,18 +7,22 @@ import { testScale } from "./workflow-scale.suite.ts";
 import { useWorkflows } from "./workflow-scene.ts";
 import { testSteps } from "./workflow-steps.suite.ts";
 
-describe.concurrent("a run that is kept in memory", () => {
+describe("a run that is kept in memory", () => {
   const scene = useWorkflows();
-  testSteps(scene);
-  testFailures(scene);
-  testExamples(scene);
+  describe.concurrent("beside others", () => {
+    testFailures(scene);
+    testSteps(scene);
+    testPayloads(scene);
+    testExamples(scene);
+  });
 });
 
 // It is replayed from the top again and again, and must come to the same end.
-describe.concurrent("a run that is parked at every wait", () => {
+describe("a run that is parked at every wait", () => {
   const scene = useWorkflows({ parkAfterMs: 1 });
-  testFailures(scene);
-  testSteps(scene);
-  testPayloads(scene);
-  testScale(scene);
+  describe.concurrent("beside others", () => {
+    testFailures(scene);
+    testSteps(scene);
+  });
+  describe("alone", () => testScale(scene));
 });
