@@ -8,7 +8,11 @@ import { paymentAgent } from "./payments.mjs";
 import { riskAgent } from "./risk.mjs";
 
 async function financeApproves({ approve, reject }) {
-  if (approve || reject || !process.stdin.isTTY) return !reject;
+  if (approve || reject) return !reject;
+  if (!process.stdin.isTTY) {
+    console.error("\nWith no terminal to ask at, this program approves in finance's place; --reject refuses.");
+    return true;
+  }
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const reply = await terminal.question("\nYou are finance. Approve it? [y/N] ").finally(() => terminal.close());
   return /^y/i.test(reply.trim());

@@ -362,3 +362,16 @@ test("a final task says how it ended, and what to do", async () => {
   expect(await failureOf(caller.why("unknown"))).toMatchObject({ reason: "NOT_FOUND" });
   expect(await failureOf(caller.why("not an id"))).toMatchObject({ reason: "INVALID_ARGUMENT" });
 });
+
+test("a handler that has not gone on after its wait ended is not said to wait for more", async () => {
+  const { caller, mesh, namespace, serve, waits } = await setUp();
+  await serve({ quick: () => null });
+  const ended = await caller.submit("quick");
+  await ended.result();
+  const agent = await bareClient(mesh.urls[1], { namespace }).attach(cardOf("bare", "work"));
+  const handle = await caller.submit("work");
+  const { fence } = await agent.accept(handle.id);
+  agent.send({ suspensions: [{ fence, suspended: true, awaitedTaskIds: [ended.id] }] });
+  const { steps } = await waits(handle, { reason: "children", message: like("has not yet gone on") });
+  expect(steps).toMatchObject([{ truncated: false }]);
+});

@@ -9,6 +9,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   call: () => import("./commands/call.ts"),
   submit: () => import("./commands/submit.ts"),
   batch: () => import("./commands/batch.ts"),
+  publish: () => import("./commands/publish.ts"),
   agents: () => import("./commands/agents.ts"),
   capabilities: () => import("./commands/capabilities.ts"),
   types: () => import("./commands/types.ts"),

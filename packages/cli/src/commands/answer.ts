@@ -1,4 +1,5 @@
-import { quote } from "@agent-reach/protocol";
+import { hasReason, quote, ReachError } from "@agent-reach/protocol";
+import type { Mesh } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
@@ -26,7 +27,7 @@ export function define(program: Command): void {
     .option("--text", "take the answer as a string of plain text, not as JSON")
     .option("--approve", "let the task run; the same as the answer true")
     .option("--reject", "fail the task with REJECTED; the same as the answer false")
-    .option("--reason <text>", "why; the caller of a rejected task is told")
+    .option("--reason <text>", "why, for an approval; the caller of a rejected task is told")
     .action(async (id: string, json: string | undefined, flags: AnswerFlags, command: Command) => {
       const { approve, reject, reason } = flags;
       if ([json !== undefined, approve, reject].filter(Boolean).length !== 1) {
@@ -45,8 +46,20 @@ async function readAnswer(argument: string, { text }: AnswerFlags): Promise<stri
   return new JsonText(await readJson("the answer", argument, advice));
 }
 
-function send(id: string, value: unknown, flags: ClientFlags): Promise<void> {
+/** A handler would get `{ approved: false, reason }` as it is, and take that for a yes. */
+async function checkTakesReason(mesh: Mesh, id: string): Promise<void> {
+  // One that is closed may have been closed by this very answer.
+  const question = await mesh.question(id).catch((error) => {
+    if (!hasReason(error, "VERSION_CONFLICT")) throw error;
+  });
+  if (question?.kind !== "question") return;
+  const advice = "leave it out to answer true or false, or give the answer as JSON; it is still open";
+  throw new ReachError("INVALID_ARGUMENT", `--reason is for an approval, and ${id} is a question; ${advice}`);
+}
+
+function send(id: string, value: unknown, flags: AnswerFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
+    if (flags.reason !== undefined) await checkTakesReason(mesh, id);
     const receipt = await mesh.answer(id, value);
     if (flags.json) return printJson({ id, ...receipt });
     const { by, approved, asksAgain } = receipt;

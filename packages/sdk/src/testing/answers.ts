@@ -50,7 +50,12 @@ export class Answers {
   }
 
   async #timeOut({ question, timeoutMs, defaultJson }: AskRequest, signal: AbortSignal): Promise<JsonText> {
-    await (timeoutMs === undefined ? new Promise(() => {}) : this.#clock.wait(timeoutMs, signal));
+    // One with no timeout outlasts every sleep that it races, and then is all that is left to wait for.
+    await this.#clock.wait(timeoutMs ?? Number.MAX_SAFE_INTEGER, signal);
+    if (timeoutMs === undefined) {
+      const message = `${quote(question)} gets noAnswer and has no timeoutMs, so the handler would wait for ever`;
+      throw new ReachError("INVALID_ARGUMENT", message);
+    }
     if (defaultJson !== undefined) return outputOf("reach.timeout", defaultJson);
     throw new ReachError("TIMED_OUT", `nobody answered ${quote(question)} within ${timeoutMs} ms`, { retryable: true });
   }

@@ -188,6 +188,13 @@ describe("questions", () => {
     expect(await runHandler(job, { default: false }, { answers })).toMatchObject({ value: false, by: "reach.timeout" });
     await expect(runHandler(job, {}, { answers })).rejects.toMatchObject({ reason: "TIMED_OUT" });
   });
+
+  test("that nobody answers and that have no timeout lose to any sleep, and alone are an error", async () => {
+    const answers = [noAnswer];
+    const racing = (_, { ask, sleep }) => Promise.race([ask("Go?"), sleep(900 * day).then(() => "late")]);
+    expect(await runHandler(racing, null, { answers })).toBe("late");
+    await expect(runHandler((_, { ask }) => ask("Go?"), null, { answers })).rejects.toThrow("has no timeoutMs");
+  });
 });
 
 test("sleeps end in the order of their times, and after any stand-in that answers at once", async () => {

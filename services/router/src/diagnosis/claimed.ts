@@ -29,12 +29,24 @@ export async function whyClaimed(survey: Survey, record: TaskRecord, claim: Clai
     };
   }
   const awaited = awaiting && { ids: awaiting.slice(0, named), partial: awaiting.length > named };
+  if (awaited && !awaited.partial && (await haveEnded(survey, awaited.ids))) {
+    return {
+      reason,
+      message: `what ${handler} waited for has ended, and it has not yet gone on`,
+      nextStep: "wait: if its process or its router has died, the mesh finds that out within a lease",
+    };
+  }
   return {
     reason,
     message: `${handler} waits for a child`,
     nextStep: `"reach why ${id}" finds the one that blocks, and "reach trace ${id}" shows them all`,
     blockers: named > 0 ? (awaited ?? (await unfinishedChildren(survey, id, named))) : undefined,
   };
+}
+
+async function haveEnded(survey: Survey, ids: readonly string[]): Promise<boolean> {
+  const tasks = await Promise.all(ids.map((id) => survey.task(id)));
+  return tasks.length > 0 && tasks.every((task) => !task || isFinal(task.record.state));
 }
 
 /** Children stay among the followers once they have ended, so the unfinished ones must be searched for. */

@@ -1,4 +1,4 @@
-import { quote, type Reason } from "@agent-reach/protocol";
+import { type FailureData, orchestratorAgent, quote, type Reason } from "@agent-reach/protocol";
 import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import { wasRefused } from "../rules/questions/question.ts";
@@ -15,7 +15,7 @@ const remedies: Partial<Record<Reason, string>> = {
   INVALID_OUTPUT: "make the handler's output fit its schema; then",
   OUTCOME_UNKNOWN: "check at its target whether it took effect; only if it did not,",
   DEADLOCK: "take a link out of the cycle; then",
-  BUDGET_EXCEEDED: 'if the budget is a batch\'s, raise it with "reach batch budget"; then',
+  BUDGET_EXCEEDED: 'a retry renews its own budget, and "reach batch budget" raises a batch\'s; then',
   CANCELED: "if it is still wanted,",
 };
 
@@ -32,14 +32,23 @@ export function explainEnding(record: TaskRecord): { message: string; nextStep: 
   const ending = `it ${state === "canceled" ? "was canceled" : state.replace("_", " ")} ${details.join(", ")}`;
   if (!error) return { message: ending, nextStep: `"reach task ${id}" shows its output` };
   const origin = error.reason === "DEPENDENCY_FAILED" ? error.cause?.taskId : undefined;
-  const reason = cycleIn(error) ? "DEADLOCK" : (error.reason as Reason);
+  const reason = cycleIn(error) ? "DEADLOCK" : ranOutOfBudget(error) ? "BUDGET_EXCEEDED" : (error.reason as Reason);
+  const message = `${ending}: ${error.reason}: ${error.message}`;
+  if (reason === "HANDLER_FAILED" && last?.agent === orchestratorAgent) return { message, nextStep: adviceOnRun(id) };
   const remedy = origin
     ? `see "reach why ${origin}", and retry the tasks that it depends on; then`
     : wasRefused(record)
       ? "if the approver would now agree,"
       : (remedies[reason] ?? `see "reach task ${id}"; then`);
-  return {
-    message: `${ending}: ${error.reason}: ${error.message}`,
-    nextStep: `${remedy} run it again with "reach retry ${id}"`,
-  };
+  return { message, nextStep: `${remedy} run it again with "reach retry ${id}"` };
+}
+
+function ranOutOfBudget({ reason, cause }: FailureData): boolean {
+  return reason === "BUDGET_EXCEEDED" || (cause !== undefined && ranOutOfBudget(cause));
+}
+
+function adviceOnRun(id: string): string {
+  const resume = `"reach retry ${id}" goes on from there, on the version of the workflow that it began with`;
+  const afresh = "add --from-start to use the latest version, or to do again what had succeeded";
+  return `"reach trace ${id}" shows the step that failed, and ${resume}; ${afresh}`;
 }

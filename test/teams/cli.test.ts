@@ -17,15 +17,17 @@ test("reach questions and reach answer take a person from the list to an answer 
   await expect.poll(async () => (await caller.questions()).total).toBe(2);
   const [, question] = (await caller.questions()).questions;
 
-  const [list, shown, denied] = await Promise.all([
+  const [list, shown, denied, reasoned] = await Promise.all([
     reach("questions"),
     reach("questions", held.id),
     reach("answer", held.id, "--approve"),
+    reach("answer", question.id, "--reject", "--reason", "no"),
   ]);
   expect(list.stdout).toMatch(/approval +pay +tester +finance .*\{"amount":500\}\n.*Which \\u001b\[31mname\?/);
   expect(shown.stdout).toMatch(/default +reject\ninput +\{"amount":500\}/);
   expect(shown.stderr).toContain(`reach answer ${held.id} --identity NAME --approve`);
   expect(denied).toMatchObject({ code: 1, stderr: expect.stringContaining('"cli" may not answer') });
+  expect(reasoned).toMatchObject({ code: 1, stderr: expect.stringContaining("--reason is for an approval") });
 
   await expect.poll(() => named.stderr()).toContain(`see "reach questions ${question.id}"`);
   expect(named.stderr()).toContain('it waits for anybody to answer "Which \\u001b[31mname?"');
@@ -37,4 +39,23 @@ test("reach questions and reach answer take a person from the list to an answer 
   expect(await named.exited).toMatchObject({ code: 0 });
   expect(JSON.parse(named.stdout())).toBe('the "old" one');
   expect((await failureOf(held.result())).message).toBe('"finance" refused to approve "pay": too much');
+});
+
+test("reach publish starts a workflow once, and reach why says how to retry its run", async () => {
+  const { caller, mesh, namespace } = await twoRouters();
+  const reach = (...args) => runReach([...args, "--url", mesh.urls[0], "--namespace", namespace]);
+  const steps = { look: { value: `\${{ input.absent }}` } };
+  const text = JSON.stringify({ kind: "Workflow", name: "flow", notice: { topic: "code.merged" }, steps });
+  await caller.config.apply([{ name: "flow.json", text }]);
+  const publish = () => reach("publish", "code.merged", '{"id":18446744073709551617}', "--idempotency-key", "once");
+  const [first, second] = await Promise.all([publish(), publish()]);
+  expect(first).toMatchObject({ code: 0, stdout: second.stdout });
+
+  const { tasks } = await caller.tasks({ capability: "flow" });
+  expect(tasks).toHaveLength(1);
+  const [{ id }] = tasks;
+  await failureOf(caller.task(id).result());
+  const [why, shown] = await Promise.all([reach("why", id), reach("task", id, "--json")]);
+  expect(shown.stdout).toContain('"input":{"id":18446744073709551617}');
+  expect(why.stdout).toMatch(/Next: .*shows the step that failed.*--from-start to use the latest version/);
 });
