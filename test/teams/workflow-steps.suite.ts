@@ -144,6 +144,29 @@ export function testSteps(scene: Scene) {
     expect(await caller.context.get(voted.entryId)).toMatchObject({ type: "decision" });
   });
 
+  test("computes a sleep, a question's timeout, and the size and deadline of a poll", async () => {
+    const poll = { count: $("input.voters"), quorum: $("input.voters"), deadline: `${$("input.voters")}h` };
+    const steps = {
+      wait: { value: $("input.wait") },
+      rest: { sleep: $("steps.wait.output") },
+      check: { ask: "Go on?", timeout: $("input.wait"), default: false },
+      some: { gather: "vote", ...poll },
+    };
+    const tied = { decide: "vote", quorum: 2, arbiter: { timeout: $("input") } };
+    const { caller, serve, childrenOf } = await scene({
+      flow: { steps, output: [$("steps.check.output.by"), $("size(steps.some.output.replies)")] },
+      judge: { steps: { tied } },
+    });
+    await Promise.all(["a", "b"].map((name) => serve({ vote: () => name }, { name })));
+    const run = await caller.submit("flow", { wait: "20ms", voters: 1 });
+    expect(await run.result()).toEqual(["reach.timeout", 1]);
+    expect((await caller.task((await childrenOf(run)).rest.id).get()).input).toEqual({ ms: 20 });
+    expect((await failureOf(caller.call("judge", "20ms"))).cause.reason).toBe("TIMED_OUT");
+    const messageOf = async (input) => (await failureOf(caller.call("flow", input))).message;
+    expect(await messageOf({ wait: 20, voters: 1 })).toMatch(/"20".*a duration is text with a unit/);
+    expect(await messageOf({ wait: "1h", voters: 1.5 })).toMatch(/at step "some".*count.*1\.5/);
+  });
+
   test("repeats until its condition holds, and fails at its bound", async () => {
     const steps = {
       write: work($("previous == null ? 'x' : previous.write.output + 'x'")),

@@ -3,7 +3,7 @@ import { marked, partsOf, soleExpression } from "./expressions/template.ts";
 import type { OptionsSpec } from "./kinds/workflow/options.ts";
 import type { StepSpec } from "./kinds/workflow/step.ts";
 import type { WorkflowSpec } from "./kinds/workflow.ts";
-import type { Action, Call, Step, Template, Value, Workflow } from "./workflows.ts";
+import type { Action, Amount, Call, Step, Template, Value, Workflow } from "./workflows.ts";
 
 export function workflowOf({ input, steps, checks = [], ...rest }: WorkflowSpec): Workflow {
   return { ...rest, inputSchema: input, steps: steps.map(stepOf), checks };
@@ -27,16 +27,16 @@ function stepOf(spec: StepSpec): Step {
 function actionOf(spec: Omit<StepSpec, "id">): Action {
   const { value, sleep, ask, repeat, input, count, quorum, deadline, arbiter } = spec;
   if (value !== undefined) return { type: "value", value };
-  if (sleep !== undefined) return { type: "sleep", ms: sleep };
+  if (sleep !== undefined) return { type: "sleep", ms: timeOf(sleep) as Amount };
   if (repeat) return { type: "repeat", ...repeat, steps: repeat.steps.map(stepOf) };
   if (ask !== undefined) {
     const approvers = JSON.stringify(listOf(spec.approvers));
-    const timeoutMs = spec.timeout as number | undefined;
+    const timeoutMs = timeOf(spec.timeout);
     return { type: "ask", question: ask, schema: spec.schema, approvers, timeoutMs, default: spec.default };
   }
   const request = { input, options: optionsOf(spec) };
   if (spec.call !== undefined) return { type: "call", capability: spec.call, ...request };
-  const poll = { ...request, count, quorum, deadlineMs: deadline };
+  const poll = { ...request, count: amountOf(count), quorum: amountOf(quorum), deadlineMs: timeOf(deadline) };
   if (spec.gather !== undefined) return { type: "gather", capability: spec.gather, ...poll };
   return {
     type: "decide",
@@ -46,7 +46,7 @@ function actionOf(spec: Omit<StepSpec, "id">): Action {
     choices: JSON.stringify(listOf(spec.choices)),
     arbiter:
       arbiter?.capability === undefined
-        ? arbiter && { approvers: JSON.stringify(listOf(arbiter.approvers)), timeoutMs: arbiter.timeout }
+        ? arbiter && { approvers: JSON.stringify(listOf(arbiter.approvers)), timeoutMs: timeOf(arbiter.timeout) }
         : { capability: arbiter.capability },
     notes: spec.notes,
   };
@@ -77,6 +77,12 @@ function optionsOf(spec: OptionsSpec): Template | undefined {
   });
   return options === "{}" ? undefined : options;
 }
+
+function amountOf(given: number | string | undefined): Amount | undefined {
+  return typeof given === "string" ? JSON.stringify(given) : given;
+}
+
+const timeOf = (duration: number | string | undefined): Amount | undefined => amountOf(millisecondsOf(duration));
 
 const soleIn = (text: string): string | undefined => soleExpression(partsOf(text))?.expression;
 

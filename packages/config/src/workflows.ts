@@ -4,6 +4,8 @@
 export type Expression = string;
 /** JSON text whose strings may hold `${{ }}`. A string that is one expression alone takes that value's type. */
 export type Template = string;
+/** A number, or a template that gives one. */
+export type Amount = number | Template;
 
 export interface Workflow {
   name: string;
@@ -72,7 +74,7 @@ export interface Value {
 
 export interface Sleep {
   type: "sleep";
-  ms: number;
+  ms: Amount;
 }
 
 export interface Ask {
@@ -81,15 +83,15 @@ export interface Ask {
   /** A JSON Schema, as text. */
   schema?: string | undefined;
   approvers?: Template | undefined;
-  timeoutMs?: number | undefined;
+  timeoutMs?: Amount | undefined;
   default?: Template | undefined;
 }
 
 /** Which agents are asked, and for how long. */
 interface Poll extends Request {
-  count?: number | undefined;
-  quorum?: number | undefined;
-  deadlineMs?: number | undefined;
+  count?: Amount | undefined;
+  quorum?: Amount | undefined;
+  deadlineMs?: Amount | undefined;
 }
 
 export interface Gather extends Poll {
@@ -102,7 +104,7 @@ export interface Decide extends Poll {
   rules: readonly { if: Expression; verdict: Template; reason?: Template | undefined }[];
   /** The verdicts that a ballot may give, as a list. */
   choices?: Template | undefined;
-  arbiter?: { capability: string } | { approvers?: Template | undefined; timeoutMs?: number | undefined } | undefined;
+  arbiter?: { capability: string } | { approvers?: Template | undefined; timeoutMs?: Amount | undefined } | undefined;
   /** For the arbiter alone. */
   notes?: Template | undefined;
 }

@@ -5,7 +5,7 @@ import { hadFinished } from "./children.ts";
 import { failureFrom, mark } from "./failures.ts";
 import { type Outcome, type Site, stopped } from "./frame.ts";
 import { keys } from "./keys.ts";
-import { fromPayload, optionFrom, payloadFrom } from "./scope.ts";
+import { amountFrom, fromPayload, optionFrom, payloadFrom } from "./scope.ts";
 
 /** A value that nothing undoes is computed on every replay, and needs no record. */
 export function compute({ run, scope }: Site, { value }: Value): Outcome {
@@ -22,7 +22,7 @@ export function computeOnRecord(site: Site, { value }: Value): Promise<Outcome> 
 
 export function sleep(site: Site, { ms }: Sleep): Promise<Outcome> {
   return untilHalted(site, "one task", async (signal) => {
-    await site.run.task.sleep(ms, { key: site.key, signal });
+    await site.run.task.sleep(amountFrom(ms, site.scope) as number, { key: site.key, signal });
     return null;
   });
 }
@@ -33,7 +33,7 @@ export function ask(site: Site, action: Ask): Promise<Outcome> {
     const { value, by, at } = await run.task.ask(renderText(action.question, scope), {
       schema: action.schema === undefined ? undefined : JSON.parse(action.schema),
       approvers: optionFrom<string[]>(action.approvers, scope),
-      timeoutMs: action.timeoutMs,
+      timeoutMs: amountFrom(action.timeoutMs, scope),
       default: payloadFrom("the default", action.default, scope),
       key,
       signal,

@@ -9,7 +9,7 @@ import { optionsAt } from "./call.ts";
 import { failureFrom } from "./failures.ts";
 import type { Outcome, Site } from "./frame.ts";
 import { keys } from "./keys.ts";
-import { fromPayload, optionFrom, payloadFrom } from "./scope.ts";
+import { amountFrom, fromPayload, optionFrom, payloadFrom } from "./scope.ts";
 
 type Request = ReturnType<typeof requestOf>;
 
@@ -40,9 +40,9 @@ function requestOf(site: Site, action: Gather | Decide) {
     input: payloadFrom("the input", action.input, scope),
     options: {
       ...optionsAt(site, action.options),
-      count,
-      quorum,
-      deadlineMs,
+      count: amountFrom(count, scope),
+      quorum: amountFrom(quorum, scope),
+      deadlineMs: amountFrom(deadlineMs, scope),
       ...(decision && termsOf(decision, scope)),
     },
     ruling: rule && { verdict: renderText(rule.verdict, scope), reason: rule.reason && renderText(rule.reason, scope) },
@@ -58,7 +58,10 @@ function termsOf(
     arbiter:
       !arbiter || "capability" in arbiter
         ? arbiter
-        : { approvers: optionFrom<string[]>(arbiter.approvers, scope), timeoutMs: arbiter.timeoutMs },
+        : {
+            approvers: optionFrom<string[]>(arbiter.approvers, scope),
+            timeoutMs: amountFrom(arbiter.timeoutMs, scope),
+          },
     notes: payloadFrom("the notes", notes, scope),
   };
 }

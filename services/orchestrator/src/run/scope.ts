@@ -1,6 +1,6 @@
 // Between the values that expressions see and the payloads and options that the SDK takes.
 import { fromJson, preview, render, type Scope, toJson } from "@agent-reach/config/expressions";
-import type { Template } from "@agent-reach/config/workflows";
+import type { Amount, Template } from "@agent-reach/config/workflows";
 import { type FailureData, payloadCeilingBytes, ReachError } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { EndedStep, EndedSteps, StepView } from "./frame.ts";
@@ -24,6 +24,11 @@ export function payloadFrom(what: string, template: Template | undefined, scope:
 /** For an option of the SDK, which checks its type. */
 export function optionFrom<Option>(template: Template | undefined, scope: Scope): Option | undefined {
   return template === undefined ? undefined : JSON.parse(toJson(render(template, scope), "an option").text);
+}
+
+/** As `optionFrom`. */
+export function amountFrom(amount: Amount | undefined, scope: Scope): number | undefined {
+  return typeof amount === "string" ? optionFrom<number>(amount, scope) : amount;
 }
 
 export function itemsFrom(template: Template, scope: Scope): readonly unknown[] {

@@ -28,6 +28,8 @@ const approvers = described(
   orExpression(notEmpty(list(orExpression(name), maxAudience))),
 );
 
+const panelSize = orExpression(wholeNumber(1, maxPanel));
+
 const rule = mapping(
   {
     if: described("When it decides.", expression),
@@ -41,7 +43,7 @@ const arbiter = mapping(
   {
     capability: described("The capability that decides. Without it, a person does.", capability),
     approvers,
-    timeout: described("How long the person has.", duration(1)),
+    timeout: described("How long the person has.", orExpression(duration(1))),
   },
   {
     mayBeEmpty: true,
@@ -121,7 +123,7 @@ const { call, input } = callFields;
 const head = {
   call,
   value,
-  sleep: described("How long to wait.", duration(0)),
+  sleep: described("How long to wait.", orExpression(duration(0))),
   ask: described("A question for a person.", textTemplate),
   gather: described("The capability whose agents are each asked.", capability),
   decide: described("The capability whose agents vote.", capability),
@@ -137,9 +139,9 @@ const head = {
   schema: described("The JSON Schema of the answer.", jsonSchemaText),
   approvers,
   default: described("The answer that the timeout gives. Without it, the step fails.", template),
-  count: described("How many distinct agents are asked. By default all that match.", wholeNumber(1, maxPanel)),
-  quorum: described("How many replies are enough.", wholeNumber(1, maxPanel)),
-  deadline: described("How long the agents have.", duration(1)),
+  count: described("How many distinct agents are asked. By default all that match.", panelSize),
+  quorum: described("How many replies are enough.", panelSize),
+  deadline: described("How long the agents have.", orExpression(duration(1))),
   rules: described("The first that holds decides, and nobody votes.", list(rule, maxRules)),
   choices: described("The verdicts that may be given.", orExpression(notEmpty(list(orExpression(name), maxChoices)))),
   arbiter: described("Who decides on a tie, or with no quorum.", arbiter),
@@ -205,14 +207,11 @@ function placesIn(source: Value | undefined): Value["at"][] {
 }
 
 function checkValues(step: Omit<StepSpec, "id">, source: Value, report: Report): void {
-  const { ask, timeout, schema, count, quorum } = step;
+  const { schema, count, quorum } = step;
   const given = (field: string): Value => entryOf(source, field)?.value as Value;
-  if (ask !== undefined && typeof timeout === "string") {
-    refuse(given("timeout"), "timeout", "for a question, give a duration", report);
-  }
   const misfit = step.default && misfitOf(schema, step.default, "default");
   if (misfit) report(given("default").at, `the default does not fit the question's schema: ${misfit}`);
-  if (count !== undefined && quorum !== undefined && quorum > count) {
+  if (typeof count === "number" && typeof quorum === "number" && quorum > count) {
     refuse(given("quorum"), "quorum", `only ${count} are asked, so give that many at most`, report);
   }
 }
