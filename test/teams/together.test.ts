@@ -170,6 +170,19 @@ describe("decide", () => {
     expect(JSON.parse(dossier)).toMatchObject({ impasse: "tie", notes: "urgent", choices, ballots: decision.ballots });
   });
 
+  test("takes no ballot from a breaker's fallback", async () => {
+    const down = () => Promise.reject(new Error("no model"));
+    const { caller, host } = await scene({ a: down, b: down });
+    const breaker = { failures: 1, openFor: "1h", fallback: { output: "approve" } };
+    const files = [{ name: "p.json", text: JSON.stringify({ kind: "Policy", capability: "review", breaker }) }];
+    for (const mesh of [caller, host]) await mesh.config.apply(files);
+    expect(await caller.call("review")).toBe("approve");
+    expect(await failureOf(caller.decide("review", null))).toMatchObject({
+      code: "no_quorum",
+      details: { ballots: [], missing: [{ reason: "CIRCUIT_OPEN" }, { reason: "CIRCUIT_OPEN" }] },
+    });
+  });
+
   test("gives a tie to a person", async () => {
     const { caller, join } = await scene({ a: "approve", b: { verdict: "reject", reason: "no tests" } });
     const decided = caller.decide("review", "+1", { arbiter: { approvers: ["maintainer"] } });

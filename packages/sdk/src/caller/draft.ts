@@ -44,6 +44,9 @@ export interface Joining {
   budget?: Budget | undefined;
 }
 
+/** An option of the SDK's own: no breaker's fallback may stand in for the task. */
+export const noFallback: unique symbol = Symbol("noFallback");
+
 /** Room for the ids, the numbers and the framing of one task. */
 const fixedBytes = 512;
 
@@ -132,6 +135,7 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   if (agent || instance || agentTags?.length || version) {
     spec.selector = { agent, instance, agentTags: [...new Set(agentTags)].sort(), version };
   }
+  if (noFallback in options) spec.noFallback = true;
   if (labels) spec.labels = { ...labels };
   spec.contextId = options.context ?? "";
   spec.maxAttempts = options.maxAttempts;

@@ -1,4 +1,5 @@
 import { ReachError, type Reason } from "@agent-reach/protocol";
+import { noFallback } from "../caller/draft.ts";
 import type { TaskOptions } from "../caller/task-options.ts";
 import { cutText } from "../values/text.ts";
 import type { Panel } from "./panel.ts";
@@ -43,7 +44,9 @@ export class Poll {
 
     const decided = new Promise<void>((resolve, reject) => {
       const calls = agents.map(async (agent) => {
-        const own = { ...options, agent, signal, totalTimeoutMs: leftMs, key: sitting.keyOfAgent(agent) };
+        const key = sitting.keyOfAgent(agent);
+        // One stand-in would otherwise speak for every agent whose breaker is open.
+        const own = { ...options, agent, signal, totalTimeoutMs: leftMs, key, [noFallback]: true };
         try {
           const output = await parts.caller.call(capability, input, own, task);
           if (outputs.size < enough) outputs.set(agent, output);

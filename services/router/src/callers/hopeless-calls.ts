@@ -84,7 +84,7 @@ function noAgent({ record, world: { roster, limits, now } }: Change): FailureDat
 function circuitOpen(change: Change): FailureData | undefined {
   const { record, world, policy } = change;
   if (world.now < patientUntil(record, world.limits.noAgentMs)) return undefined;
-  const open = policy?.breaker?.fallback ? undefined : openBreakers(record, world);
+  const open = policy?.breaker?.fallback && !record.noFallback ? undefined : openBreakers(record, world);
   if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   // Somebody who approves a task behind an open breaker means it to be the next trial.
   if (record.approval?.policyOf === record.capability) return undefined;

@@ -74,6 +74,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
     labels: record.labels,
     idempotencyKey: record.idempotency?.key,
     orderingKey: record.orderingKey,
+    noFallback: record.noFallback,
     onComplete: record.onComplete,
     batch,
   });

@@ -76,6 +76,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
       enforced.totalTimeoutMs ?? durationOf("totalTimeoutMs", spec.totalTimeoutMs, 1) ?? defaults.totalTimeoutMs,
     delivery: delivery === "at_least_once" ? undefined : delivery,
     requestId: spec.requestId || undefined,
+    noFallback: spec.noFallback || undefined,
     onComplete: nameOf("onComplete", spec.onComplete),
     dependsOn: dependenciesOf(spec.dependsOn),
     orderingKey: nameOf("the ordering key", spec.orderingKey),

@@ -148,6 +148,7 @@ export interface TaskRecord extends Demand {
   fallbackFrom?: string | undefined;
   /** Its selector for `fallbackFrom`, which does not bind another capability. */
   formerSelector?: Selector | undefined;
+  noFallback?: true | undefined;
   onComplete?: string | undefined;
   batch?: Membership | undefined;
   /** It counts against its policy's `queueLimit`. */
@@ -247,6 +248,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     cachedFrom: record.cachedFrom,
     fallbackFrom: record.fallbackFrom,
     formerSelector: record.formerSelector,
+    noFallback: record.noFallback,
     onComplete: record.onComplete,
     batch: record.batch,
     bounded: record.bounded,

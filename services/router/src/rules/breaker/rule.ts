@@ -87,7 +87,7 @@ function fallBack(change: Change): Conclusion | undefined {
   const { record, world } = change;
   const fallback = world.controls.breakers.size > 0 ? change.policy?.breaker?.fallback : undefined;
   const names = fallback && openBreakers(record, world)?.names;
-  if (!fallback || isInDoubt(record)) return undefined;
+  if (!fallback || record.noFallback || isInDoubt(record)) return undefined;
   if (!names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   record.fallbackFrom ??= record.capability;
   if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };
