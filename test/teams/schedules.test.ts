@@ -53,6 +53,8 @@ test("two routers start one run for each due time, a refused one is a failed tas
   const [[misfit], [broken]] = await Promise.all([runsOf(caller, "misfit"), runsOf(caller, "broken")]);
   expect(misfit).toMatchObject({ state: "failed", caller: "reach.schedule", error: { reason: "INVALID_INPUT" } });
   expect(broken).toMatchObject({ state: "failed", error: { message: expect.stringContaining("int(schedule.at)") } });
+  await caller.config.apply(fileOf(scheduled("broken", { cron: "@yearly" })));
+  expect(await (await caller.retry(broken.id)).result()).toBe((await caller.task(broken.id).get()).input.schedule.at);
 });
 
 test("after an outage only the latest missed run is made up", async () => {

@@ -1,7 +1,7 @@
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { upTo } from "../support/fault-scenes.ts";
-import { useTwoRouters } from "../support/two-routers.ts";
+import { failureOf, useTwoRouters } from "../support/two-routers.ts";
 
 const scene = useTwoRouters({ alertQuietMs: 1 });
 const expression = (text) => `\${{ ${text} }}`;
@@ -94,6 +94,19 @@ test("a run that cannot start is a failed task, and costs neither the notice nor
     expect(error).toMatchObject({ reason, message: expect.stringContaining(words) });
     expect(error.message).toContain(`the notice ${id} on "order.paid"`);
   }
+});
+
+test("the retry of a run whose expression failed asks the trigger again, as it now is", async () => {
+  const trigger = (field) => ({ topic: "paid", if: `notice.data.${field} > 100`, input: expression("notice.data.to") });
+  const { caller } = await withWorkflows(onNotice("ship", trigger("totl")));
+  await caller.publish("paid", { total: 101, to: "Oslo" });
+  await caller.publish("paid", { total: 1, to: "Lima" });
+  const [large, small] = await runsOf(caller, "ship", "failed");
+  expect(large.error.code).toBe("TRIGGER_FAILED");
+  expect((await failureOf(caller.retry(large.id))).message).toContain('there is no field "totl"');
+  await caller.config.apply([{ name: "on.yaml", text: JSON.stringify(onNotice("ship", trigger("total"))) }]);
+  expect(await (await caller.retry(large.id)).result()).toBe("Oslo");
+  expect((await failureOf(caller.retry(small.id))).message).toContain("nothing to run");
 });
 
 test("a run has the hops, trace, labels and budget of the task that published", async () => {

@@ -1,10 +1,9 @@
-import { fromJson, holds, render, toJson } from "@agent-reach/config/expressions";
+import { fromJson, holds } from "@agent-reach/config/expressions";
 import type { NoticeTrigger } from "@agent-reach/config/workflows";
 import {
   type FailureData,
   hasReason,
   type Limits,
-  parsePayload,
   quote,
   ReachError,
   toFailure,
@@ -16,6 +15,7 @@ import type { Submitter } from "../callers/submitter.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Scope } from "../scope.ts";
 import { digestOf } from "../task/digest.ts";
+import { renderInput, triggerFailure } from "../workflows/failed-trigger.ts";
 import type { Candidate } from "./appender.ts";
 import { handedDown } from "./heritage.ts";
 import type { NoticeData } from "./notice-log.ts";
@@ -44,14 +44,11 @@ export async function startRun(
   const heritage = origin
     ? handedDown(origin, notice)
     : { traceId: digestOf(notice.id), chain: [], requester: notice.publisher };
-  let json = notice.json;
+  let json: string | undefined;
   const submit = async (failure?: FailureData): Promise<void> => {
     try {
-      if (!failure) {
-        const input = inputOf(trigger, notice, scope.limits);
-        if (input === undefined) return;
-        json = input;
-      }
+      if (!failure) json = inputOf(trigger, notice, scope.limits);
+      if (json === undefined) return;
       const spec = create(TaskSpecSchema, { id, capability: workflow, input: toPayload(json) });
       await submitter.submit(spec, caller, { heritage, failure });
     } catch (error) {
@@ -59,24 +56,27 @@ export async function startRun(
       if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return;
       if (failure || !(error instanceof ReachError) || error.reason === "UNAVAILABLE") throw error;
       const message = `the notice ${notice.id} on ${quote(notice.topic)} could not start it: ${error.message}`;
-      await submit({ ...toFailure(error), message });
+      const refusal = { ...toFailure(error), message };
+      if (json !== undefined) return submit(refusal);
+      json = `{"notice":${JSON.stringify(factsOf(notice)).slice(0, -1)},"data":${notice.json}}}`;
+      await submit(triggerFailure(refusal));
     }
   };
   await submit();
 }
 
 /** Undefined if the notice is to start no run. */
-function inputOf(trigger: NoticeTrigger, notice: NoticeData, { maxInlinePayloadBytes }: Limits): string | undefined {
+function inputOf(trigger: NoticeTrigger, notice: NoticeData, limits: Limits): string | undefined {
   if (trigger.if === undefined && trigger.input === undefined) return notice.json;
-  const { id, topic, json, publisher, atMs, taskId = null, traceId = null } = notice;
+  const variables = { notice: { ...factsOf(notice), data: fromJson(notice.json) } };
+  if (trigger.if !== undefined && !holds(trigger.if, variables)) return undefined;
+  return trigger.input === undefined ? notice.json : renderInput(trigger.input, variables, limits);
+}
+
+/** What expressions see of a notice, beside its data. */
+function factsOf({ id, topic, publisher, atMs, taskId, traceId }: NoticeData): Record<string, string | null> {
   const publishedAt = new Date(atMs).toISOString();
-  const scope = { notice: { id, topic, data: fromJson(json), publisher, publishedAt, taskId, traceId } };
-  if (trigger.if !== undefined && !holds(trigger.if, scope)) return undefined;
-  if (trigger.input === undefined) return json;
-  const { text } = toJson(render(trigger.input, scope), "the input", maxInlinePayloadBytes);
-  // That counted characters, and the limit is in bytes.
-  parsePayload("the input", text, maxInlinePayloadBytes, "INVALID_INPUT");
-  return text;
+  return { id, topic, publisher, publishedAt, taskId: taskId ?? null, traceId: traceId ?? null };
 }
 
 function exists(lookup: Lookup, id: string): Promise<boolean> {

@@ -3,16 +3,21 @@ import { type BatchItem, type TaskSpec, TaskSpecSchema } from "@agent-reach/prot
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import type { Stored, Submitter } from "../callers/submitter.ts";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Lookup } from "../history/lookup.ts";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { parseSuccessor } from "../rules/rerun/rule.ts";
+import type { Scope } from "../scope.ts";
 import { askedFor, isFinal, stateOf, type TaskRecord } from "../task/record.ts";
+import { askTriggerAgain, triggerFailed } from "../workflows/failed-trigger.ts";
 
 export interface RerunParts {
   reader: Reader;
   lookup: Lookup;
   submitter: Submitter;
+  roster: RosterFollower;
+  scope: Pick<Scope, "limits">;
 }
 
 export interface FinalTask {
@@ -42,7 +47,10 @@ export async function findFinal({ lookup }: RerunParts, id: string): Promise<Fin
 /** Runs a final task again, as a new root. Those without dependencies are submitted in the order of the calls. */
 export async function rerun(parts: RerunParts, final: FinalTask, again: Rerun): Promise<Stored> {
   const { record } = final;
-  const spec = specOf(final, again);
+  const input = triggerFailed(record)
+    ? await askTriggerAgain(parts.roster, parts.scope.limits, record, final.input)
+    : final.input;
+  const spec = specOf({ record, input }, again);
   if (record.dependsOn) {
     const current = await Promise.all(record.dependsOn.map((id) => currentDependency(parts, record, id)));
     spec.dependsOn = current.filter((id) => id !== undefined);

@@ -1,4 +1,4 @@
-import { render, toJson } from "@agent-reach/config/expressions";
+import { render, toJson, type Scope as Variables } from "@agent-reach/config/expressions";
 import type { Schedule } from "@agent-reach/config/workflows";
 import { type FailureData, hasReason, ReachError, toFailure, toPayload } from "@agent-reach/protocol";
 import { PayloadSchema, TaskSpecSchema } from "@agent-reach/protocol/task";
@@ -6,6 +6,7 @@ import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import type { Chore, ChoreParts } from "../chores.ts";
 import { digestOf } from "../task/digest.ts";
+import { triggerFailure } from "../workflows/failed-trigger.ts";
 import { latestDue, nextDue } from "./due.ts";
 import { readPlan, replacing, sameTiming, scheduleTimer, ticketOf, timerOf } from "./stored.ts";
 
@@ -48,9 +49,10 @@ async function submitRun(
   ticket: Listing,
 ): Promise<boolean> {
   const spec = create(TaskSpecSchema, { id: runIdOf(scope.namespace, workflow, dueAt), capability: workflow });
+  const variables = { schedule: { at: new Date(dueAt).toISOString() } };
   const submit = async (failure?: FailureData): Promise<boolean> => {
     try {
-      if (!failure) spec.input = create(PayloadSchema, toPayload(inputOf(schedule, dueAt)));
+      if (!failure) spec.input = create(PayloadSchema, toPayload(inputOf(schedule, variables)));
       await submitter.submit(spec, scheduler, { ticket, failure });
       return true;
     } catch (error) {
@@ -58,13 +60,15 @@ async function submitRun(
       if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return true;
       if (hasReason(error, "VERSION_CONFLICT")) return false;
       if (failure || !(error instanceof ReachError) || error.reason === "UNAVAILABLE") throw error;
-      return submit(toFailure(error));
+      if (spec.input) return submit(toFailure(error));
+      spec.input = create(PayloadSchema, toPayload(JSON.stringify(variables)));
+      return submit(triggerFailure(toFailure(error)));
     }
   };
   return submit();
 }
 
-function inputOf({ input }: Schedule, dueAt: number): string {
+function inputOf({ input }: Schedule, variables: Variables): string {
   if (input === undefined) return "null";
-  return toJson(render(input, { schedule: { at: new Date(dueAt).toISOString() } }), "the schedule's input").text;
+  return toJson(render(input, variables), "the schedule's input").text;
 }
