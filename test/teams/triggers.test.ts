@@ -21,8 +21,8 @@ const outputsOf = async (mesh, capability) =>
 async function withWorkflows(...documents) {
   const found = await scene();
   const files = [{ name: "on.yaml", text: documents.map((one) => JSON.stringify(one)).join("\n---\n") }];
-  // A router that is asked to apply has the configuration by the time that it answers.
-  for (const mesh of [found.caller, found.host]) await mesh.config.apply(files);
+  // The tests publish through the other router.
+  await found.host.config.apply(files);
   return found;
 }
 

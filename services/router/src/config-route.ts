@@ -5,7 +5,7 @@ import type { DescMethod } from "@bufbuild/protobuf";
 import type { RouterOptions } from "./scope.ts";
 import type { Spaces } from "./spaces.ts";
 
-/** Passes the calls on to the registry. A change is in force on this replica by the time that it is answered. */
+/** Passes the calls on to the registry. By the time that a change is answered it is in force here, and for every notice. */
 export function configRoutes(
   { registry, limits }: RouterOptions,
   spaces: Spaces,
@@ -19,10 +19,15 @@ export function configRoutes(
     const { roster, planner } = spaces.of(principal);
     // The registry may fail to answer, or answer from before the change if its database has just gone away.
     await roster.refresh().catch(() => {});
+    const marked = await roster.mark.raise(version).then(
+      () => true,
+      () => false,
+    );
     // The planner tries again by itself.
-    if (roster.configVersion >= version) return planner.catchUp().catch(() => {});
+    if (marked && roster.configVersion >= version) return planner.catchUp().catch(() => {});
     const stored = `version ${version} of the configuration is stored, and will come into force by itself`;
-    throw new ReachError("UNAVAILABLE", `${stored}, but this router could not read it from the registry yet`);
+    const lack = marked ? "read it from the registry" : "note it in the store";
+    throw new ReachError("UNAVAILABLE", `${stored}, but this router could not ${lack} yet`);
   };
   const { method } = ConfigService;
   return [

@@ -94,6 +94,8 @@ export const keys = {
   streak: (breaker: string): string => `streak:${breaker}`,
   failing: (breaker: string): string => `failing:${breaker}`,
 
+  /** Its version is that of a configuration that was applied lately. */
+  configMark: "config-mark",
   /** The names of the workflows that may have unfinished runs, whether or not they are still declared. */
   runningWorkflows: "running-workflows",
   /** The names of the workflows that have a schedule, each of which has a record. */

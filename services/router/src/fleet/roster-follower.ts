@@ -4,6 +4,7 @@ import { LeaseService, type RosterConfig } from "@agent-reach/protocol/lease";
 import { sharedRun } from "@agent-reach/service-kit";
 import type { Scope } from "../scope.ts";
 import { type Card, compileCard } from "./card.ts";
+import { ConfigMark } from "./config-mark.ts";
 import { Roster } from "./roster.ts";
 
 const reconnectMs = 500;
@@ -23,6 +24,7 @@ export class RosterFollower {
   config: { id: string; json: string; policies: Policies } = unconfigured;
   /** Called once `current` has other policies than before. */
   onPoliciesChanged: () => void = () => {};
+  readonly mark: ConfigMark;
   readonly #scope: Scope;
   readonly #cards = new Map<string, Card>();
   #revision = "";
@@ -31,6 +33,7 @@ export class RosterFollower {
 
   constructor(scope: Scope) {
     this.#scope = scope;
+    this.mark = new ConfigMark(scope, this);
   }
 
   start(): void {

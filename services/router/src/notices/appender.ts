@@ -90,14 +90,16 @@ export class Appender {
     let unsent = batch;
     while (unsent.length > 0) {
       const after = await bus.endOfLog(log);
-      const reserve = (untilMs: number): Promise<boolean> => this.#reserve(unsent, { after, untilMs });
-      if (!(await reserve(store.now() + limits.requestTimeoutMs))) {
+      const reserve = (untilMs: number, ...more: Guard[]): Promise<boolean> =>
+        this.#reserve(unsent, { after, untilMs }, more);
+      if (!(await reserve(store.now() + limits.requestTimeoutMs, this.#triggers.mark.guard))) {
+        await this.#triggers.mark.catchUp();
         unsent = await this.#stillUnsent(unsent);
         continue;
       }
       try {
         // The runs come first, so that a notice which is in the log has them all, and its repeat need start none.
-        const starting = this.#triggers(unsent);
+        const starting = this.#triggers.start(unsent);
         if (starting) {
           await starting;
           // They may have taken the time that was reserved for the append.
@@ -119,7 +121,7 @@ export class Appender {
   }
 
   /** All or none, so that two sends of one batch cannot each hold a part and wait for the other. */
-  async #reserve(candidates: Candidate[], reservation: Reservation): Promise<boolean> {
+  async #reserve(candidates: Candidate[], reservation: Reservation, more: Guard[]): Promise<boolean> {
     const { store, limits } = this.#parts;
     const idMs = limits.stubMs + limits.requestTimeoutMs;
     const writes = candidates.map((candidate) => {
@@ -128,7 +130,8 @@ export class Appender {
       return put(candidate, { id: notice.id, digest, ...reservation }, Math.max(idMs, limits.idempotencyMs));
     });
     for (const { notice, origin } of candidates) if (origin) writes.push(keepHeritage(origin, notice, limits));
-    const [result] = await store.commit(this.#namespace, [{ guards: candidates.map(unchanged), writes }]);
+    const guards = [...candidates.map(unchanged), ...more];
+    const [result] = await store.commit(this.#namespace, [{ guards, writes }]);
     if (result?.applied) for (const candidate of candidates) candidate.version++;
     return result?.applied === true;
   }

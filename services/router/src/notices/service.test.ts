@@ -6,6 +6,7 @@ import { createLog, Loops, localPeer } from "@agent-reach/service-kit";
 import { openMemoryStore } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import { expect, onTestFinished, test } from "vitest";
+import { ConfigMark } from "../fleet/config-mark.ts";
 import { Roster } from "../fleet/roster.ts";
 import { publishAlert } from "./alert.ts";
 import { groupKey } from "./group.ts";
@@ -13,7 +14,6 @@ import { logOf } from "./notice-log.ts";
 import { startNotices } from "./service.ts";
 import type { Triggers } from "./triggers.ts";
 
-const roster = { view: async () => new Roster() };
 const principal = { namespace: "default", identity: "tester" };
 
 async function setUp(overrides = {}, maxLogBytes?: number) {
@@ -23,7 +23,10 @@ async function setUp(overrides = {}, maxLogBytes?: number) {
   const sharedBus = await openMemoryBus({ limits, maxLogBytes });
   onTestFinished(async () => void (await Promise.all([store.close(), sharedBus.close()])));
 
-  function startReplica(faults: Partial<Bus> = {}, triggers: Triggers = () => undefined) {
+  function startReplica(faults: Partial<Bus> = {}, start: Triggers["start"] = () => undefined) {
+    const roster = { current: new Roster(), configVersion: 0, view: async () => {}, refresh: async () => {} };
+    const mark = new ConfigMark({ store, namespace: principal.namespace }, roster);
+    Object.assign(roster, { mark });
     const bus = new Proxy(sharedBus, { get: (target, name) => faults[name] ?? target[name].bind(target) });
     const log = createLog("silent");
     const { route, stop } = startNotices({
@@ -33,10 +36,11 @@ async function setUp(overrides = {}, maxLogBytes?: number) {
       log,
       welcome: () => ({}),
       publisherOf: async (who) => who,
-      triggersOf: async () => triggers,
+      triggersOf: async () => ({ start, mark }),
     });
     onTestFinished(stop);
     return {
+      roster,
       async publish(...notices: { id?: string; topic?: string; json?: string; key?: string }[]) {
         const specs = notices.map(({ id, topic = "t", json = "null", key }) => ({
           id,
@@ -144,6 +148,18 @@ test("a key outlives a router that dies before or after its append, and its noti
   expect(await repeat()).toMatchObject([{ duplicate: true }, { duplicate: true }]);
   await sound.publish({ id: "last" });
   await expect.poll(subscriber.ids).toEqual(["after", "before", "last"]);
+});
+
+test("a replica that has not heard of an apply reads it before it starts any run, and only then", async () => {
+  const { startReplica } = await setUp();
+  const known = [];
+  const { roster, publish } = startReplica({}, () => void known.push(roster.configVersion));
+  await publish({});
+  for (const version of [2, 1]) await startReplica().roster.mark.raise(version);
+  roster.refresh = async () => void roster.configVersion++;
+  await expect(publish({})).rejects.toMatchObject({ reason: "UNAVAILABLE" });
+  for (const id of ["a", "b"]) await publish({ id });
+  expect(known).toEqual([0, 2, 2]);
 });
 
 test("a notice enters the log only after its runs, which a repeat starts under the same id until it has", async () => {

@@ -1,6 +1,7 @@
 import type { Policies } from "@agent-reach/config/policies";
 import type { NoticeTrigger } from "@agent-reach/config/workflows";
 import { compileTopicPattern, type TopicTest } from "@agent-reach/protocol";
+import type { ConfigMark } from "../fleet/config-mark.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import type { Candidate } from "./appender.ts";
@@ -11,8 +12,12 @@ export interface TriggerParts extends RunParts {
   roster: RosterFollower;
 }
 
-/** Stores the runs that some notices start, or gives no promise if they start none. It is safe to repeat. */
-export type Triggers = (candidates: readonly Candidate[]) => Promise<unknown> | undefined;
+export interface Triggers {
+  /** Stores the runs that some notices start, or gives no promise if they start none. It is safe to repeat. */
+  start(candidates: readonly Candidate[]): Promise<unknown> | undefined;
+  /** Once a commit has passed its guard, `start` knows of every trigger that had been applied. */
+  mark: Pick<ConfigMark, "guard" | "catchUp">;
+}
 
 interface Listener {
   workflow: string;
@@ -24,9 +29,10 @@ const compiled = new WeakMap<Policies, readonly Listener[]>();
 
 /** Those of the configuration in force. It throws while that is unknown, since a run would otherwise be lost. */
 export async function triggersOf(parts: TriggerParts): Promise<Triggers> {
-  const listeners = listenersOf((await parts.roster.view()).policies);
-  return (candidates) => {
-    const runs = listeners.flatMap(({ workflow, trigger, matches }) =>
+  const { roster } = parts;
+  await roster.view();
+  const start: Triggers["start"] = (candidates) => {
+    const runs = listenersOf(roster.current.policies).flatMap(({ workflow, trigger, matches }) =>
       candidates
         .filter(
           (candidate) => matches(candidate.notice.topic) && !tellsOfStoppedRun(candidate, parts.scope.limits.maxHops),
@@ -35,6 +41,7 @@ export async function triggersOf(parts: TriggerParts): Promise<Triggers> {
     );
     return runs.length > 0 ? Promise.all(runs) : undefined;
   };
+  return { start, mark: roster.mark };
 }
 
 function listenersOf(policies: Policies): readonly Listener[] {
