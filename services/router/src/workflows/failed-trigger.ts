@@ -12,9 +12,9 @@ export function triggerFailure(failure: FailureData): FailureData {
   return { ...failure, code };
 }
 
-/** A handler may give any code, and a task that depends on such a run has another reason. */
-export function triggerFailed({ error, attempts }: TaskRecord): boolean {
-  return error?.code === code && error.reason !== "DEPENDENCY_FAILED" && attempts.length === 0;
+/** A handler may give any code, and its error reaches the tasks that share its run or depend on it. */
+export function triggerFailed({ error }: TaskRecord): boolean {
+  return error?.code === code && ["INVALID_ARGUMENT", "INVALID_INPUT", "TOO_LARGE"].includes(error.reason);
 }
 
 export function renderInput(template: string, variables: Variables, { maxInlinePayloadBytes }: Limits): string {
