@@ -59,6 +59,27 @@ describe("JSON", () => {
     for (let level = 0; level < 60; level++) doubled = [doubled, doubled];
     expect(failure(() => toJson(doubled, "it", 100_000))).toMatch(/^TOO_LARGE/);
   });
+
+  test("a large part that a value holds many times is gone through once, unless it has attachments or lies deeper", () => {
+    let reads = 0;
+    const long = "x".repeat(300);
+    const part = Object.defineProperty({}, "text", { enumerable: true, get: () => ++reads && long });
+    const readsOf = (value) => {
+      reads = 0;
+      toJson(value);
+      return reads;
+    };
+    expect(readsOf(Array(100).fill(part))).toBe(readsOf([part]));
+    expect(toJson([part, part]).text).toBe(JSON.stringify([part, part]));
+    const filed = [long, new Uint8Array(1)];
+    expect(toJson([filed, filed]).attachments.map(({ pointer }) => pointer)).toEqual(["/0/1", "/1/1"]);
+    const nested = (value, levels) => (levels === 0 ? value : nested([value], levels - 1));
+    const deep = nested(long, 100);
+    expect(failure(() => toJson([deep, nested(deep, 100)]))).toContain("nests deeper");
+    expect(failure(() => json("[deep, duration('1s')]", { deep: nested(deep, 100) }))).toMatch(
+      /^INVALID.*nests deeper/,
+    );
+  });
 });
 
 test.each([

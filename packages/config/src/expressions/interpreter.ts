@@ -1,3 +1,4 @@
+import { maxJsonDepth } from "@agent-reach/protocol";
 import { type ASTNode, Optional } from "@marcbachmann/cel-js";
 import type { Meter } from "./cost.ts";
 import { Fault, type Operand } from "./fault.ts";
@@ -34,14 +35,15 @@ export class Interpreter {
     return this.#plain(this.#run(tree, undefined));
   }
 
-  #plain(value: unknown): unknown {
+  #plain(value: unknown, depth = 0): unknown {
     this.#meter.spend(1);
-    if (value instanceof Optional) return this.#plain(value.orValue(null));
+    if (value instanceof Optional) return this.#plain(value.orValue(null), depth);
     if (isExotic(value)) return textOf(value, this.#meter);
     if (!this.#nestedExotic) return value;
-    if (Array.isArray(value)) return value.map((item) => this.#plain(item));
+    if (depth > maxJsonDepth) throw new Fault(`the result nests deeper than the limit of ${maxJsonDepth} levels`);
+    if (Array.isArray(value)) return value.map((item) => this.#plain(item, depth + 1));
     if (!isMap(value)) return value;
-    return Object.fromEntries(this.#meter.keysOf(value).map((key) => [key, this.#plain(value[key])]));
+    return Object.fromEntries(this.#meter.keysOf(value).map((key) => [key, this.#plain(value[key], depth + 1)]));
   }
 
   #member(node: ASTNode, bound: Bound): unknown {

@@ -65,9 +65,12 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
+/** A shorter list or map is written again about as quickly as it is looked up. */
+const leastReusedLength = 256;
+
 /**
- * A value can hold one large part many times over at little cost, so the writing stops once it has passed
- * `maxLength` characters. `what` names the value in that error.
+ * A value can hold one large part many times over at little cost, so such a part is gone through once, and the writing
+ * stops when it has passed `maxLength` characters. `what` names the value in that error.
  */
 export function toJson(
   value: unknown,
@@ -76,7 +79,8 @@ export function toJson(
 ): { text: string; attachments: AttachedLeaf[] } {
   const attachments: AttachedLeaf[] = [];
   const path: (string | number)[] = [];
-  let length = 0;
+  const written = new Map<unknown, { text: string; depth: number }>();
+  let [length, keptLength] = [0, 0];
   function counted(text: string): string {
     length += text.length;
     if (length <= maxLength) return text;
@@ -98,11 +102,19 @@ export function toJson(
     }
     if (kind !== "list" && kind !== "map") return counted(scalarJson(given));
     if (path.length >= maxJsonDepth) throw nestsTooDeep(what);
+    const earlier = written.get(given);
+    if (earlier && path.length <= earlier.depth) return counted(earlier.text);
+    const attached = attachments.length;
     const members = Array.isArray(given)
       ? given.map((item, index) => member(index, item, index))
       : keysOf(given as Members).map((key, index) => member(key, (given as Members)[key], index));
     const [open, close] = counted(kind === "list" ? "[]" : "{}");
-    return `${open}${members.join("")}${close}`;
+    const text = `${open}${members.join("")}${close}`;
+    if (text.length >= leastReusedLength && attachments.length === attached && keptLength + text.length <= maxLength) {
+      keptLength += text.length;
+      written.set(given, { text, depth: path.length });
+    }
+    return text;
   }
   return { text: write(value), attachments };
 }
