@@ -6,11 +6,14 @@ const event = "unhandledRejection";
 const aborts = new WeakSet<object>();
 /** A chain of causes can be a cycle. */
 const maxCauses = 16;
+/** Once only, so that a program which swaps the listeners out and back does not collect copies. */
+let installed = false;
 
 /** Keeps the process alive if a promise that nothing awaits is rejected with `reason`, or with an error caused by it. */
 export function excuseAbort(reason: ReachError): void {
   aborts.add(reason);
-  listen();
+  if (!installed) listen();
+  installed = true;
 }
 
 function listen(): void {
