@@ -1,5 +1,5 @@
 // Cases that are written out, so that they do not depend on what any seed draws.
-import { pause } from "@agent-reach/protocol";
+import { childId, pause } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
 import type { Act } from "./load/jobs.ts";
 import type { Stage } from "./load/moves.ts";
@@ -93,4 +93,26 @@ test("handlers that replay in an instance past its bound of suspended ones still
   const { claims } = [...witness.tasks.values()].find(({ record }) => record.capability === "safe");
   expect(claims[0].outcome).toBe("parked");
   expect(claims.length).toBeLessThanOrEqual(stages.length + 1);
+});
+
+test("a retried run does again what the failed one has undone", async () => {
+  const named = (name: string, ms = 0) => ({ name, acts: [{ ms, end: "succeed" }] });
+  const order = {
+    reserve: named("reserve"),
+    items: [named("item")],
+    optional: named("optional"),
+    ship: named("ship", 2000),
+  };
+  const { witness } = await play({
+    plan: { uses: (feature) => feature === "workflows", loadEndsAt: 2000 },
+    async play(mesh, { witness }) {
+      const run = await mesh.submit("flow", order);
+      const ship = childId(run.id, "ship");
+      while (!witness.tasks.has(ship)) await pause(50);
+      await mesh.task(ship).cancel();
+      await run.result().catch(() => mesh.retry(run.id));
+    },
+  });
+  const runs = [...witness.tasks.values()].filter(({ record }) => record.capability === "flow");
+  expect(runs.map(({ record }) => record.state)).toEqual(["failed", "succeeded"]);
 });
