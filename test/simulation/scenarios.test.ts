@@ -116,3 +116,21 @@ test("a retried run does again what the failed one has undone", async () => {
   const runs = [...witness.tasks.values()].filter(({ record }) => record.capability === "flow");
   expect(runs.map(({ record }) => record.state)).toEqual(["failed", "succeeded"]);
 });
+
+test("a reused child that is run again by itself keeps its ordering key and its onComplete", async () => {
+  const job = { capability: "safe", input: script(succeed), options: { orderingKey: "key", onComplete: "after" } };
+  const stages: Stage[] = [[{ kind: "call", name: "child", keyed: true, job }]];
+  let again: string;
+  const { witness } = await play({
+    plan: { loadEndsAt: 2000 },
+    async play(mesh) {
+      const failed = await mesh.submit("plain", { ...script({ ms: 0, end: "refuse" }), stages });
+      const retry = await failed.result().catch(() => mesh.retry(failed.id));
+      await retry.result().catch(() => {});
+      again = (await mesh.retry(childId(retry.id, "child"))).id;
+    },
+  });
+  const { record } = witness.tasks.get(again);
+  expect(witness.tasks.get(record.retryOf).record.reusedFrom).toBeDefined();
+  expect(record).toMatchObject(job.options);
+});

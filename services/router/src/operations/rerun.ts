@@ -84,6 +84,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
     orderingKey: record.orderingKey,
     noFallback: record.noFallback,
     onComplete: record.onComplete,
+    ...record.waived,
     batch,
   });
 }

@@ -137,6 +137,8 @@ export interface TaskRecord extends Demand {
   /** The earlier runs whose children it takes over, newest first. */
   resumes?: readonly string[] | undefined;
   reusedFrom?: string | undefined;
+  /** The options that a reused task was asked for and had no need of. One that runs it again does. */
+  waived?: Pick<TaskRecord, "orderingKey" | "onComplete"> | undefined;
   idempotency?: { key: string; inputDigest: string } | undefined;
   /** Its key was sent again, so its first caller may not give it up. */
   rejoined?: true | undefined;
@@ -241,6 +243,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     retryOf: record.retryOf,
     resumes: record.resumes,
     reusedFrom: record.reusedFrom,
+    waived: record.waived,
     idempotency: record.idempotency,
     rejoined: record.rejoined,
     matches: record.matches,

@@ -15,6 +15,8 @@ export const resume: Rule = {
     change.foregone = { state: "succeeded", output: reused.output };
     record.reusedFrom = reused.id;
     record.entryIds = reused.entryIds;
+    const { orderingKey, onComplete } = record;
+    if (orderingKey || onComplete) record.waived = { orderingKey, onComplete };
     record.orderingKey = undefined;
     record.onComplete = undefined;
   },
