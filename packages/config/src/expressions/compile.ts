@@ -7,7 +7,7 @@ import { functions, typeNames } from "./functions.ts";
 import { treeOf } from "./library.ts";
 import { withNamesInBrackets } from "./names.ts";
 import { patternOf } from "./patterns.ts";
-import { isAccess, type Macro, macroForms, macroOf } from "./syntax.ts";
+import { fieldOf, isAccess, type Macro, macroForms, macroOf } from "./syntax.ts";
 
 export const maxExpressionLength = 4096;
 
@@ -27,11 +27,17 @@ export interface Read {
   path: string[];
   /** For `size` in `input.page-size`, which CEL takes for a subtraction: `page-`. */
   joinedTo: string | undefined;
+  /** The literals, other than null, that `==`, `!=` or `in` holds it against. */
+  comparedTo?: readonly unknown[];
+  /** Whether an operator takes it for true or false. */
+  isCondition?: boolean;
 }
 
 export interface Compiled {
   tree: ASTNode;
   reads: readonly Read[];
+  /** The one of them that is the whole expression. */
+  sole: Read | undefined;
 }
 
 /** Throws `Miswritten`. */
@@ -39,8 +45,8 @@ export const compile: (source: string) => Compiled = remembered((source) => {
   const tree = parse(source);
   const reads: Read[] = [];
   // Elsewhere, `list` or `string` is a mistake for a variable.
-  collect(tree, /\btype\s*\(/.test(source) ? typeNames : [], reads);
-  return { tree, reads };
+  const sole = collect(tree, /\btype\s*\(/.test(source) ? typeNames : [], reads);
+  return { tree, reads, sole };
 });
 
 function parse(source: string): ASTNode {
@@ -62,6 +68,7 @@ function parse(source: string): ASTNode {
 const habits: [RegExp, advice: string][] = [
   [/^[“”„‘’]/, "use straight quotes"],
   [/^[^\S \t\n\r]|^\p{Cf}/u, "it holds an invisible character; type it again, with plain spaces"],
+  [/^=>/, "there are no arrow functions; name the item first, as in list.map(x, x.a)"],
   [/^=/, 'compare with "==" or "!="'],
   [/^(and\b|&)/i, 'write "&&" for "and"'],
   [/^(or\b|\|)/i, 'write "||" for "or"; for a default, write input.?field.orValue(...)'],
@@ -83,11 +90,21 @@ function collect(node: ASTNode, bound: readonly string[], reads: Read[]): Read |
   const visit = (...nodes: ASTNode[]): undefined => {
     for (const each of nodes) collect(each, bound, reads);
   };
+  const test = (...nodes: ASTNode[]): undefined => {
+    for (const each of nodes) {
+      const read = collect(each, bound, reads);
+      if (read) read.isCondition = true;
+    }
+  };
+  const compare = (side: ASTNode, others: readonly ASTNode[]): undefined => {
+    const read = collect(side, bound, reads);
+    if (read) read.comparedTo = others.flatMap((other) => (other.op === "value" ? (other.args ?? []) : []));
+  };
   if (isAccess(node)) {
     const [holder, key] = node.args;
     const read = collect(holder, bound, reads);
-    const name = typeof key === "string" ? key : key.op === "value" && key.args;
-    if (typeof name !== "string") return visit(key as ASTNode);
+    const name = fieldOf(node);
+    if (name === undefined) return visit(key as ASTNode);
     read?.path.push(name);
     return read;
   }
@@ -103,6 +120,20 @@ function collect(node: ASTNode, bound: readonly string[], reads: Read[]): Read |
       reads.push({ path: [node.args], joinedTo: hyphenatedBefore(node) });
       return reads.at(-1);
     case "!_":
+      return test(node.args);
+    case "&&":
+    case "||":
+      return test(...node.args);
+    case "?:":
+      test(node.args[0]);
+      return visit(node.args[1], node.args[2]);
+    case "==":
+    case "!=":
+      compare(node.args[0], [node.args[1]]);
+      return compare(node.args[1], [node.args[0]]);
+    case "in":
+      compare(node.args[0], node.args[1].op === "list" ? node.args[1].args : []);
+      return visit(node.args[1]);
     case "-_":
       return visit(node.args);
     case "map":

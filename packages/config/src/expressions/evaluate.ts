@@ -1,5 +1,6 @@
 import { ReachError } from "@agent-reach/protocol";
 import type { Expression } from "../workflows.ts";
+import { explainAbsentOutput } from "./absent-output.ts";
 import { compile, Miswritten } from "./compile.ts";
 import { CostExceeded, Meter, maxCost } from "./cost.ts";
 import { Fault } from "./fault.ts";
@@ -36,7 +37,8 @@ export function evaluateAs<T>(expression: Expression, scope: Scope, meter: Meter
       .filter(([node]) => node.op !== "value")
       .map(([{ input, start, end }, value]) => `${shortened(input.slice(start, end))} is ${preview(value)}`);
     const where = values.length > 0 ? ` where ${values.join(" and ")}` : "";
-    throw new ReachError("INVALID_ARGUMENT", `${subject} failed${where}: ${error.problem}`);
+    const cause = error.operands?.map((operand) => explainAbsentOutput(operand, scope)).find(Boolean);
+    throw new ReachError("INVALID_ARGUMENT", `${subject} failed${where}: ${cause ?? error.problem}`);
   }
 }
 

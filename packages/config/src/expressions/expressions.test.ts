@@ -136,7 +136,7 @@ test.each([
   ["timestamp('2030-01-31T09:00:00.000') > timestamp(0)", "timestamp() takes text such as"],
   ["timestamp(0).getHours(input.name) > 0", "Invalid time zone"],
   ["input.constructor", 'there is no field "constructor"'],
-  ["input.tags.length", 'there is no field "length"'],
+  ["input.tags.length", 'there is no field "length"; for its length, write .size()'],
   ["input.one.text", 'there is no field "text"'],
   ["process.env", 'there is no variable "process"'],
   ["toString", 'there is no variable "toString"'],
@@ -148,6 +148,18 @@ test.each([
   const message = failure(() => holds(expression, { input }));
   expect(message).toContain(`INVALID_ARGUMENT: the expression \`${expression}\``);
   expect(message).toContain(why);
+});
+
+test.each([
+  ["steps.a.output.x", `steps.a.output is null: step "a" was skipped, so it has no output; test steps.a.state ==`],
+  ["size(steps.b-c.output)", 'step "b-c" failed, so it has no output'],
+  ["previous.a.output.map(x, x)", "was skipped, so it has no output; test previous.a.state"],
+  ["steps.d.output.x", 'steps.d.output is null: there is no field "x"'],
+  ["steps.a.error.x", 'steps.a.error is null: there is no field "x"'],
+])("%s says whether the step gave no output", (expression, why) => {
+  const ended = (state) => ({ state, output: null, error: null });
+  const steps = { a: ended("skipped"), "b-c": ended("failed"), d: ended("succeeded") };
+  expect(failure(() => evaluate(expression, { steps, previous: steps }))).toContain(why);
 });
 
 describe("the cost limit", () => {

@@ -133,7 +133,10 @@ export class Interpreter {
     if (node.op === ".?" || node.op === "[?]") return Optional.of(value);
     if (value !== undefined) return value;
     const shown = typeof key === "object" && key !== null ? `named by a ${kindOf(key)}` : preview(key);
-    throw new Fault(`there is no ${typeof key === "number" ? "item" : "field"} ${shown}`, [[node.args[0], holder]]);
+    const isSize = (key === "length" || key === "size") && (Array.isArray(holder) || typeof holder === "string");
+    const advice = isSize ? "; for its length, write .size()" : "";
+    const problem = `there is no ${typeof key === "number" ? "item" : "field"} ${shown}${advice}`;
+    throw new Fault(problem, [[node.args[0], holder]]);
   }
 
   /** Undefined if anything on the path is missing. */

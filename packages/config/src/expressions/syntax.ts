@@ -6,6 +6,12 @@ export type Access = ASTNode & { op: "." | ".?" | "[]" | "[?]" };
 export const isAccess = (node: ASTNode): node is Access =>
   node.op === "." || node.op === ".?" || node.op === "[]" || node.op === "[?]";
 
+/** Undefined if its name is computed. */
+export function fieldOf({ args: [, key] }: Access): string | undefined {
+  if (typeof key === "string") return key;
+  return key.op === "value" && typeof key.args === "string" ? key.args : undefined;
+}
+
 export interface Comprehension {
   type: "all" | "exists" | "exists_one" | "filter" | "map";
   range: ASTNode;

@@ -6,6 +6,8 @@ import { type Scalar, shown, type Value } from "../source/tree.ts";
 import type { Expression, Template } from "../workflows.ts";
 import { type Field, refuse } from "./field.ts";
 import { payload } from "./payload.ts";
+import { capability } from "./scalars.ts";
+import { unmarkedIn } from "./unmarked.ts";
 import type { Use } from "./uses.ts";
 
 /** Undefined if `read` finds a mistake in how the text is written. */
@@ -18,14 +20,13 @@ function sound<T>(text: string, value: Scalar, report: Report, read: (text: stri
   }
 }
 
-function checkExpression(expression: Expression, value: Scalar, report: Report, uses: Use[] | undefined): void {
-  for (const { path, joinedTo } of sound(expression, value, report, compile)?.reads ?? []) {
-    uses?.push({ path, at: value.at, expression, joinedTo, offered: [], stepsOffered: [] });
+function checkExpression(expression: Expression, value: Scalar, report: Report, uses?: Use[], isTest = false): void {
+  const { reads = [], sole } = sound(expression, value, report, compile) ?? {};
+  for (const read of reads) {
+    const isCondition = read.isCondition || (isTest && read === sole);
+    uses?.push({ ...read, isCondition, at: value.at, expression, offered: [], stepsOffered: [] });
   }
 }
-
-/** A whole string that is a step's output, or a variable in the marks of another tool. */
-const unmarked = /^(steps\.[^\s.]+\.output\b\S*|(\$\{|\{\{)\s*(steps|input|item)\b[^{}]*\}\}?)$/;
 
 function checkStrings(value: Value, report: Report, uses: Use[] | undefined): void {
   if (value.type === "list") {
@@ -35,13 +36,13 @@ function checkStrings(value: Value, report: Report, uses: Use[] | undefined): vo
       if (isTemplated(key)) report(entry.at, "a key cannot hold an expression; make the whole mapping in one");
       checkStrings(entry.value, report, uses);
     }
-  } else if (unmarked.test(value.text) && !isTemplated(value.text)) {
-    const advice = `put it in "${opening} }}", or write ${opening} '...' }} if it is meant as text`;
-    report(value.at, `${shown(value)} looks like an expression, and would be taken as text; ${advice}`);
   } else if (isTemplated(value.text)) {
     for (const part of sound(value.text, value, report, partsOf) ?? []) {
       if (typeof part !== "string") checkExpression(part.expression, value, report, uses);
+      else for (const use of unmarkedIn(part, false, value.at)) uses?.push(use);
     }
+  } else {
+    for (const use of unmarkedIn(value.text, true, value.at)) uses?.push(use);
   }
 }
 
@@ -73,22 +74,31 @@ export const textTemplate: Field<Template> = {
 };
 
 /** Where nothing but an expression can be meant, the `${{ }}` around it may be left out. */
+function readExpression(
+  value: Value,
+  what: string,
+  report: Report,
+  uses: Use[] | undefined,
+  isTest: boolean,
+): Expression | undefined {
+  if (value.type !== "string" && value.type !== "boolean") {
+    return refuse(value, what, "give an expression, in quotes if it begins with a bracket", report);
+  }
+  let source = value.type === "boolean" ? value.text.toLowerCase() : value.text.trim();
+  if (isTemplated(source)) {
+    const parts = sound(source, value, report, partsOf);
+    if (!parts) return undefined;
+    const sole = soleExpression(parts);
+    if (!sole) return report(value.at, `${what} is ${shown(value)}; put all of it inside one "${opening} }}"`);
+    source = sole.expression;
+  }
+  checkExpression(source, value, report, uses, isTest);
+  return source;
+}
+
+/** One that gives true or false. */
 export const expression: Field<Expression> = {
-  read(value, what, report, uses) {
-    if (value.type !== "string" && value.type !== "boolean") {
-      return refuse(value, what, "give an expression, in quotes if it begins with a bracket", report);
-    }
-    let source = value.type === "boolean" ? value.text.toLowerCase() : value.text.trim();
-    if (isTemplated(source)) {
-      const parts = sound(source, value, report, partsOf);
-      if (!parts) return undefined;
-      const sole = soleExpression(parts);
-      if (!sole) return report(value.at, `${what} is ${shown(value)}; put all of it inside one "${opening} }}"`);
-      source = sole.expression;
-    }
-    checkExpression(source, value, report, uses);
-    return source;
-  },
+  read: (value, what, report, uses) => readExpression(value, what, report, uses, true),
   write: (source) => JSON.stringify(isTemplated(source) ? marked(source) : source),
   schema: { type: ["string", "boolean"] },
 };
@@ -99,7 +109,7 @@ export const items: Field<Template> = {
   read(value, what, report, uses) {
     if (value.type === "list") return template.read(value, what, report, uses);
     if (value.type !== "string") return refuse(value, what, "give a list, or an expression that gives one", report);
-    const source = expression.read(value, what, report, uses);
+    const source = readExpression(value, what, report, uses, false);
     return source === undefined ? undefined : JSON.stringify(marked(source));
   },
   schema: { type: ["array", "string"] },
@@ -109,9 +119,12 @@ export const items: Field<Template> = {
 export function orExpression<T>(field: Field<T>): Field<T | string> {
   return {
     read(value, what, report, uses) {
-      if (value.type !== "string" || !isTemplated(value.text)) return field.read(value, what, report, uses);
-      checkStrings(value, report, uses);
-      return value.text;
+      if (value.type !== "string") return field.read(value, what, report, uses);
+      const found = isTemplated(value.text) ? value.text : field.read(value, what, report, uses);
+      // A capability's name has dots of its own, as `item.done` does.
+      const isPlainCapability = (field as Field<unknown>) === capability && !isTemplated(value.text);
+      if (typeof found === "string" && !isPlainCapability) checkStrings(value, report, uses);
+      return found;
     },
     write: (value) => (isTemplated(value) ? JSON.stringify(value) : field.write(value as T)),
     schema: { anyOf: [field.schema, { type: "string", pattern: "\\$\\{\\{" }] },

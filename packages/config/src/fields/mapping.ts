@@ -1,6 +1,6 @@
 import { quote } from "@agent-reach/protocol";
 import { folded, listed, nearest, type Report } from "../source/problems.ts";
-import type { Entry, Mapping, Value } from "../source/tree.ts";
+import { cutByComma, type Entry, type Mapping, type Value } from "../source/tree.ts";
 import { type Field, linesOf, refuse, type ValueOf } from "./field.ts";
 
 const maxListed = 12;
@@ -135,7 +135,7 @@ function sortOut(
     const earlier = name && given.get(name);
     if (earlier) report(entry.at, `${quote(key)} is "${name}", which is also on line ${earlier.at.line}; keep one`);
     else if (name) given.set(name, entry);
-    else report(entry.at, explainUnknown(key, what, names, refused));
+    else report(entry.at, entry.afterComma ? cutByComma(key) : explainUnknown(key, what, names, refused));
     allKnown &&= name !== undefined;
   }
   return { given, allKnown };

@@ -1,6 +1,6 @@
 import { defaultLimits, maxJsonDepth } from "@agent-reach/protocol";
 import type { Report } from "../source/problems.ts";
-import { tooDeep, type Value } from "../source/tree.ts";
+import { cutByComma, tooDeep, type Value } from "../source/tree.ts";
 import { type Field, refuse } from "./field.ts";
 
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -24,9 +24,10 @@ export const payload: Field<string> = {
 function jsonOf(value: Value, what: string, report: Report): string {
   switch (value.type) {
     case "mapping": {
-      const members = [...value.entries].map(
-        ([key, entry]) => `${JSON.stringify(key)}:${jsonOf(entry.value, what, report)}`,
-      );
+      const members = [...value.entries].map(([key, entry]) => {
+        if (entry.afterComma) report(entry.at, cutByComma(key));
+        return `${JSON.stringify(key)}:${entry.afterComma ? "null" : jsonOf(entry.value, what, report)}`;
+      });
       return `{${members.join(",")}}`;
     }
     case "list":
@@ -36,7 +37,7 @@ function jsonOf(value: Value, what: string, report: Report): string {
     case "boolean":
       return value.text.toLowerCase();
     case "null":
-      // `{a:1}` and `{a: 1,5}` each hold a key with no value, which nobody means.
+      // `{a:1}` holds a key with no value, which nobody means.
       if (value.text === "") report(value.at, `a value is missing in ${what}; put one after ": ", or write null`);
       return "null";
     case "number":

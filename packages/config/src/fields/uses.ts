@@ -3,22 +3,31 @@ import { quote } from "@agent-reach/protocol";
 import type { Read } from "../expressions/compile.ts";
 import { cited } from "../expressions/evaluate.ts";
 import { listed, maxProblems, nearest, type Position, type Report } from "../source/problems.ts";
+import type { Entry } from "../source/tree.ts";
 import type { Field } from "./field.ts";
 
-export interface Use {
+/** The steps that stand side by side, as the file has them. */
+export type Siblings = ReadonlyMap<string, Entry>;
+
+export interface Use extends Partial<Omit<Read, "path">> {
   /** A variable, and the fields below it as far as they are written out. */
   path: readonly string[];
   at: Position;
   /** A step that is named in `needs` has none. */
   expression?: string;
-  joinedTo?: Read["joinedTo"];
+  /** For plain text, which reads nothing: what is wrong with it if `path` names a variable or a step that is there. */
+  mistake?: string;
   /** The variables and the steps that it could have named, in the fields that it has passed. */
   offered: (readonly string[])[];
-  stepsOffered: (readonly string[])[];
+  stepsOffered: Siblings[];
+}
+
+export function suspected(path: [variable: string] | ["steps", id: string], at: Position, mistake: string): Use {
+  return { path, at, mistake, offered: [], stepsOffered: [] };
 }
 
 /** The variables whose fields are always the same. */
-const fixedFields = new Map([
+export const fixedFields = new Map([
   ["run", ["id", "caller", "labels"]],
   ["schedule", ["at"]],
   ["notice", ["id", "topic", "data", "publisher", "publishedAt", "taskId", "traceId"]],
@@ -51,6 +60,7 @@ export function unbound(uses: readonly Use[], variables: readonly string[], repo
   return uses.filter((use) => {
     const variable = use.path[0] as string;
     if (!variables.includes(variable)) return use.offered.push(variables);
+    if (use.mistake && use.path.length === 1) report(use.at, use.mistake);
     const fields = fixedFields.get(variable);
     if (fields) checkField(use, 1, fields, report);
     return false;
@@ -58,7 +68,7 @@ export function unbound(uses: readonly Use[], variables: readonly string[], repo
 }
 
 export function reportUnbound(uses: readonly Use[], report: Report): void {
-  for (const use of uses.slice(0, maxProblems)) {
+  for (const use of uses.filter(({ mistake }) => !mistake).slice(0, maxProblems)) {
     const variable = use.path[0] as string;
     complain(use, `there is no variable ${quote(variable)}; ${adviceOn(use, variable)}`, report);
   }

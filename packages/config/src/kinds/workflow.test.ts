@@ -67,7 +67,10 @@ describe("a mistake in a workflow gets its line, its column and its cause", () =
         "b:\n  value: << steps.other.output >>",
         '6:12: in `steps.other.output`, there is no step "other"; this place has a and b',
       ],
-      [`${repeating("inner: { value: 1 }")}\nc: { value: 1, needs: inner }`, '7:25: there is no step "inner"'],
+      [
+        `${repeating("inner: { value: 1 }")}\nc: { value: 1, needs: inner }`,
+        '7:25: step "inner" is inside the repeat "b"; give "b"',
+      ],
       [
         "b:\n  value: << steps.a.outputs >>",
         '6:12: in `steps.a.outputs`, steps.a has no "outputs"; did you mean "output"?',

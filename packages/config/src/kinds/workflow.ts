@@ -8,7 +8,8 @@ import { capability, text } from "../fields/scalars.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
 import type { StepSpec } from "./workflow/step.ts";
-import { idsIn, outside, reportUnknownSteps, step, steps } from "./workflow/steps.ts";
+import { outside, reportUnknownSteps, stepsIn } from "./workflow/step-uses.ts";
+import { step, steps } from "./workflow/steps.ts";
 import { notice, schedule } from "./workflow/triggers.ts";
 
 const maxChecks = 100;
@@ -83,7 +84,7 @@ export const workflow: Kind<WorkflowSpec> = {
     read(value, what, report) {
       const uses: Use[] = [];
       const spec = fields.read(value, what, report, uses);
-      const left = outside(uses, idsIn(value), report);
+      const left = outside(uses, stepsIn(value), report);
       reportUnknownSteps(left, report);
       reportUnbound(unbound(left, ["input", "steps", "run"], report), report);
       const misfit = spec?.schedule && misfitOf(spec.input, spec.schedule.input ?? "null", "input");

@@ -34,6 +34,8 @@ export interface Entry {
   /** Of its key. */
   at: Position;
   value: Value;
+  /** Whether it is a key alone after an unquoted value, as `world` is in `{ text: Hello, world }`. */
+  afterComma?: boolean;
 }
 
 /** A payload of the greatest depth, within the fields that hold it. */
@@ -101,7 +103,10 @@ export class TreeBuilder {
   #mappingOf(node: YAMLMap.Parsed, at: Position, level: number): Mapping {
     const entries: Mapping["entries"] = new Map();
     const merged: Value[] = [];
+    let afterPlain = false;
     for (const pair of node.items) {
+      const afterComma: boolean = afterPlain && !pair.value && !`${pair.key}`.includes(":");
+      afterPlain = afterComma || (node.flow === true && isScalar(pair.value) && pair.value.type === "PLAIN");
       const key = this.#valueOf(pair.key, at, level + 1, node.flow);
       const value = this.#valueOf(pair.value, key.at, level + 1, node.flow);
       if (key.type === "list" || key.type === "mapping") {
@@ -112,7 +117,7 @@ export class TreeBuilder {
         const advice = key.text === "kind" ? 'put a line of "---" between two documents' : "keep one";
         this.#giveUp(key.at, `${quote(key.text)} is also on line ${entries.get(key.text)?.at.line}; ${advice}`);
       } else {
-        entries.set(key.text, { at: key.at, value });
+        entries.set(key.text, { at: key.at, value, afterComma });
       }
     }
     for (const source of merged.flatMap((value) => (value.type === "list" ? value.items : [value]))) {
@@ -140,6 +145,8 @@ export class TreeBuilder {
 export const notAComment = 'JSON has no comments, and those of YAML begin with "#"; remove it, or put text in quotes';
 export const noTags = 'YAML tags are not supported; put text that begins with "!" in quotes';
 const cutByComment = 'YAML takes the rest of this line, from "#", for a comment; put the whole value in quotes';
+export const cutByComma = (key: string): string =>
+  `within { }, a comma ends a value, so ${quote(key)} is taken for a key; put text that holds a comma in quotes, or give the key a value`;
 export const tooDeep = `this nests deeper than the limit of ${maxJsonDepth} levels; flatten it`;
 
 const blank = (at: Position): Scalar => ({ type: "null", text: "", at, size: 1, depth: 0 });

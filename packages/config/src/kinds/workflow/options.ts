@@ -6,6 +6,7 @@ import {
   maxNameBytes,
   maxTags,
   priorities,
+  quote,
 } from "@agent-reach/protocol";
 import { dictionary, list } from "../../fields/collections.ts";
 import { orExpression } from "../../fields/expressions.ts";
@@ -13,6 +14,7 @@ import { described, type Field } from "../../fields/field.ts";
 import { type Members, mapping } from "../../fields/mapping.ts";
 import { capability, choice, name, text, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
+import { suspected } from "../../fields/uses.ts";
 import { budgetFields } from "../shared-fields.ts";
 
 const option = <T>(description: string, field: Field<T>): Field<T | string> =>
@@ -22,6 +24,17 @@ const context: Field<string | null> = {
   read: (value, what, report) => (value.type === "null" && value.text !== "" ? null : name.read(value, what, report)),
   write: (id) => (id === null ? "null" : name.write(id)),
   schema: { type: ["string", "null"] },
+};
+
+const taskId: Field<string> = {
+  ...name,
+  read(value, what, report, uses) {
+    const id = name.read(value, what, report);
+    if (id === undefined) return undefined;
+    const mistake = `${quote(id)} is a step, and "dependsOn" takes the ids of tasks; to wait for a step, give "needs"`;
+    uses?.push(suspected(["steps", id], value.at, mistake));
+    return id;
+  },
 };
 
 const budget = mapping(
@@ -43,7 +56,7 @@ export const optionFields = {
   delay: option("How long it waits before it is queued.", duration(0)),
   dependsOn: option(
     "The ids of tasks that must succeed first. For steps, give `needs`.",
-    list(orExpression(name), maxDependencies),
+    list(orExpression(taskId), maxDependencies),
   ),
   orderingKey: option("Tasks with the same key run one at a time.", name),
   delivery: option("How often its handler may start.", choice(deliveries)),

@@ -9,7 +9,7 @@ import { capability, flag, name, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
 import { providing, type Use, unbound } from "../../fields/uses.ts";
 import { listed, type Report } from "../../source/problems.ts";
-import type { Value } from "../../source/tree.ts";
+import type { Scalar, Value } from "../../source/tree.ts";
 import { optionFields } from "./options.ts";
 
 export const maxSteps = 1000;
@@ -178,7 +178,7 @@ export function stepField(repeat: Field<RepeatSpec>): Field<Omit<StepSpec, "id">
         ["concurrency", "forEach"],
         ["default", "timeout"],
       ],
-      refused,
+      refused: { ...refused, vote: 'is not a field; did you mean "decide"?' },
     },
   );
   return {
@@ -190,7 +190,7 @@ export function stepField(repeat: Field<RepeatSpec>): Field<Omit<StepSpec, "id">
       if (step) checkValues(step, source, report);
       const forEach = entryOf(source, "forEach");
       // These two are evaluated before there is an item.
-      const early = new Set([...placesIn(forEach?.value), ...placesIn(entryOf(source, "if")?.value)]);
+      const early = new Set([forEach?.value, entryOf(source, "if")?.value].flatMap(scalarsIn).map(({ at }) => at));
       for (const use of own) {
         if (!forEach || early.has(use.at)) uses?.push(use);
         else uses?.push(...unbound([use], ["item", "index"], report));
@@ -200,17 +200,26 @@ export function stepField(repeat: Field<RepeatSpec>): Field<Omit<StepSpec, "id">
   };
 }
 
-function placesIn(source: Value | undefined): Value["at"][] {
-  if (source?.type === "list") return source.items.flatMap(placesIn);
-  if (source?.type === "mapping") return [...source.entries.values()].flatMap((entry) => placesIn(entry.value));
-  return source ? [source.at] : [];
+function scalarsIn(source: Value | undefined): Scalar[] {
+  if (source?.type === "list") return source.items.flatMap(scalarsIn);
+  if (source?.type === "mapping") return [...source.entries.values()].flatMap((entry) => scalarsIn(entry.value));
+  return source ? [source] : [];
+}
+
+/** Older YAML took these words for true and false. */
+function adviceOnFlag(source: Value): string {
+  const word = scalarsIn(source).find(({ text }) => /^(yes|no|on|off|y|n)$/i.test(text))?.text;
+  return word ? `; ${quote(word)} is text, so write ${/^(y|on)/i.test(word)}` : "";
 }
 
 function checkValues(step: Omit<StepSpec, "id">, source: Value, report: Report): void {
   const { schema, count, quorum } = step;
   const given = (field: string): Value => entryOf(source, field)?.value as Value;
   const misfit = step.default && misfitOf(schema, step.default, "default");
-  if (misfit) report(given("default").at, `the default does not fit the question's schema: ${misfit}`);
+  if (misfit) {
+    const advice = misfit.includes("boolean") ? adviceOnFlag(given("default")) : "";
+    report(given("default").at, `the default does not fit the question's schema: ${misfit}${advice}`);
+  }
   if (typeof count === "number" && typeof quorum === "number" && quorum > count) {
     refuse(given("quorum"), "quorum", `only ${count} are asked, so give that many at most`, report);
   }

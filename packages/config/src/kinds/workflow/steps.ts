@@ -2,58 +2,17 @@
 import { quote } from "@agent-reach/protocol";
 import { expression } from "../../fields/expressions.ts";
 import { described, type Field, linesOf, refuse } from "../../fields/field.ts";
-import { entryOf, mapping } from "../../fields/mapping.ts";
+import { mapping } from "../../fields/mapping.ts";
 import { name, wholeNumber } from "../../fields/scalars.ts";
-import { checkField, complain, type Use, unbound } from "../../fields/uses.ts";
-import { listed, maxProblems, nearest, type Position, type Report } from "../../source/problems.ts";
-import type { Value } from "../../source/tree.ts";
+import { checkField, type Use, unbound } from "../../fields/uses.ts";
+import { maxProblems, type Position, type Report } from "../../source/problems.ts";
 import { maxSteps, type RepeatSpec, type StepSpec, stepField } from "./step.ts";
+import { checkView, maxListed, outside, stepsIn } from "./step-uses.ts";
 
 const maxRounds = 1000;
 const maxIdLength = 64;
 /** The other marks are those that the keys of a run's children are made with. */
 const idPattern = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]*$/u;
-const viewFields = ["output", "state", "error"];
-const maxListed = 12;
-
-/** The uses of steps that are not among `ids`, and of other variables. It notes the others in `found`. */
-export function outside(
-  uses: readonly Use[],
-  ids: readonly string[],
-  report: Report,
-  found?: Map<string, Position>,
-): Use[] {
-  return uses.filter((use) => {
-    const [variable, id] = use.path;
-    if (variable !== "steps" || id === undefined) return true;
-    if (!ids.includes(id)) return use.stepsOffered.push(ids);
-    checkField(use, 2, viewFields, report);
-    if (!found?.has(id)) found?.set(id, use.at);
-    return false;
-  });
-}
-
-/** For the uses that no steps around them have taken. */
-export function reportUnknownSteps(uses: readonly Use[], report: Report): void {
-  // With no steps to be read, that is the one mistake.
-  const unknown = uses.filter(
-    ({ path, stepsOffered }) => path[0] === "steps" && stepsOffered.some((ids) => ids.length > 0),
-  );
-  for (const use of unknown.slice(0, maxProblems)) {
-    const id = use.path[1] as string;
-    const ids = [...new Set(use.stepsOffered.flat())];
-    const near = nearest(id, ids);
-    const advice = near
-      ? `did you mean ${quote(near)}?`
-      : `this place has ${listed(ids.length > maxListed ? [...ids.slice(0, maxListed), "more"] : ids, "and")}`;
-    complain(use, `there is no step ${quote(id)}; ${advice}`, report);
-  }
-}
-
-export function idsIn(holder: Value): string[] {
-  const source = entryOf(holder, "steps")?.value;
-  return source?.type === "mapping" ? [...source.entries.keys()] : [];
-}
 
 export const steps: Field<StepSpec[]> = {
   read(source, what, report, uses) {
@@ -80,7 +39,7 @@ export const steps: Field<StepSpec[]> = {
       const own: Use[] = [];
       const { needs: _listed, ...fields } = step.read(entry.value, `step ${quote(id)}`, report, own) ?? {};
       const needed = new Map<string, Position>();
-      for (const use of outside(own, ids, report, needed)) uses?.push(use);
+      for (const use of outside(own, source.entries, report, needed)) uses?.push(use);
       graph.set(id, needed);
       // A step outside a repeat that one inside lists is awaited by the repeat itself.
       return { id, ...(needed.size > 0 && { needs: [...needed.keys()].sort() }), ...fields };
@@ -114,12 +73,16 @@ const repeat: Field<RepeatSpec> = {
   read(source, what, report, uses) {
     const own: Use[] = [];
     const spec = repeatFields.read(source, what, report, own);
-    const ids = idsIn(source);
+    const siblings = stepsIn(source);
+    const ids = [...siblings.keys()];
     const earlier = own.filter(({ path }) => path[0] === "previous" && path.length > 1);
-    const strays = earlier.filter(({ path }) => !ids.includes(path[1] as string));
+    const strays = earlier.filter(({ path }) => !siblings.has(path[1] as string));
     for (const use of strays.slice(0, maxProblems)) checkField(use, 1, ids, report);
-    for (const use of earlier) checkField(use, 2, viewFields, report);
-    for (const use of unbound(outside(own, ids, report), ["round", "previous"], report)) uses?.push(use);
+    for (const use of earlier) {
+      const read = siblings.get(use.path[1] as string);
+      if (read) checkView(use, read.value, report);
+    }
+    for (const use of unbound(outside(own, siblings, report), ["round", "previous"], report)) uses?.push(use);
     return spec;
   },
 };
