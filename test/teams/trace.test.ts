@@ -158,6 +158,27 @@ describe("the trace of a run", () => {
     expect(trace.tree[0].children[0]).toMatchObject({ name: "first", agent: "worker", attempts: 1, ...times });
   });
 
+  test("shows an invalid ballot, a compensation that never became a task, and a reused decision", async () => {
+    const steps = {
+      vote: { decide: "vote", choices: ["yes", "no"], arbiter: { capability: "judge" } },
+      book: work("book", { needs: ["vote"], compensate: { call: "echo", input: $("output.absent") } }),
+      last: work("last", { needs: ["book"] }),
+    };
+    const { caller, broken } = await scene({ flow: { steps } }, { vote: () => "maybe", judge: () => "yes" });
+    broken.add("last");
+    const run = await caller.submit("flow", null);
+    await failureOf(run.result());
+    const lines = sketch(await caller.trace(run.id)).join("\n");
+    expect(lines).toContain('worker (vote) succeeded INVALID_OUTPUT: it gave the verdict "maybe"');
+    expect(lines).toContain("arbiter (judge) succeeded\n");
+    expect(lines).toContain("compensate (echo) failed INVALID_ARGUMENT");
+
+    broken.clear();
+    const again = await caller.retry(run.id);
+    await again.result();
+    expect(sketch(await caller.trace(again.id))[1]).toBe("├─ vote (decide vote) succeeded reused; verdict: yes");
+  });
+
   test("shows what was compensated and never run, and what its retry reused", async () => {
     const steps = {
       kept: work("kept"),

@@ -5,6 +5,7 @@ import { type Task, TaskState } from "@agent-reach/protocol/task";
 import { type TaskInfo, toTaskInfo } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { receive, roles } from "../payloads/receive.ts";
+import type { MissingReply } from "../together/together.ts";
 import { definitionKey, type Outline, outlineOf, type PinnedStep } from "./run-layout.ts";
 import type { TraceNode } from "./trace.ts";
 
@@ -16,6 +17,8 @@ export interface Details {
   joined: Map<string, Map<string, TaskInfo>>;
   /** For a question, a decision's record or the mark of a failure. */
   facts: Map<string, Pick<TraceNode, "question" | "by" | "verdict" | "error">>;
+  /** For a decision's record or its count of ballots: the voters who gave none that counts. */
+  missing: Map<string, MissingReply[]>;
 }
 
 interface JournalEntry {
@@ -26,7 +29,7 @@ interface JournalEntry {
 const readsAtOnce = 32;
 
 export async function readDetails(connection: Connection, tasks: readonly TaskInfo[]): Promise<Details> {
-  const details: Details = { outlines: new Map(), joined: new Map(), facts: new Map() };
+  const details: Details = { outlines: new Map(), joined: new Map(), facts: new Map(), missing: new Map() };
   const runIds = new Set(tasks.filter(({ agent }) => agent === orchestratorAgent).map(({ id }) => id));
 
   async function payloadsOf<Output>(id: string): Promise<{ input?: unknown; output?: Output }> {
@@ -55,9 +58,10 @@ export async function readDetails(connection: Connection, tasks: readonly TaskIn
     } else if (capability === builtIn.ask) {
       const { input, output } = await payloadsOf<{ by: string }>(id);
       details.facts.set(id, { question: (input as { question: string } | undefined)?.question, by: output?.by });
-    } else if (isStep && key.endsWith("/~record")) {
-      const verdict = (await payloadsOf<{ verdict?: unknown } | null>(id)).output?.verdict;
+    } else if (isStep && /\/~(record|ballots)$/.test(key)) {
+      const { verdict, missing } = (await payloadsOf<{ verdict?: unknown; missing?: unknown } | null>(id)).output ?? {};
       if (typeof verdict === "string") details.facts.set(id, { verdict });
+      if (Array.isArray(missing)) details.missing.set(id, missing);
     } else if (isStep && runIds.has(parentId)) {
       if (key.endsWith("/~failed")) details.facts.set(id, { error: (await payloadsOf<TraceNode["error"]>(id)).output });
       else if (key.startsWith("~journal/")) await readJournal(id, parentId);

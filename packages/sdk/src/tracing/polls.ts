@@ -34,14 +34,27 @@ export function withPolls(parts: Parts, children: readonly TaskInfo[]): TraceNod
 
 /** `state` is for whoever knows it better than the parts can tell. */
 export function pollNode(parts: Parts, kind: "gather" | "decide", poll: PollParts, state?: TraceState): TraceNode {
+  const record = poll.get("~record");
+  const count = record ?? poll.get("~ballots");
+  const missing = (count && parts.details.missing.get(count.id)) ?? [];
   const children = [...poll]
     .filter(([, { capability }]) => capability !== builtIn.step)
-    .map(([part, task]) => ({ ...parts.grow(task), name: part === "~arbiter" ? "arbiter" : part.replace(/^~/, "") }));
-  const record = poll.get("~record");
+    .map(([part, task]): TraceNode => {
+      const node = parts.grow(task);
+      if (part === "~arbiter") return { ...node, name: "arbiter" };
+      // A voter's task succeeds whatever it gives.
+      const invalid = missing.find(({ agent, reason }) => agent === task.agent && reason === "INVALID_OUTPUT");
+      const error = node.error ?? (invalid && { reason: invalid.reason, message: invalid.message });
+      return { ...node, name: part.replace(/^~/, ""), error };
+    });
   const allReplied = kind === "gather" && children.length > 0 && children.every((one) => one.state === "succeeded");
   const isOpen = isUnderWay(parts.parent) && (kind === "decide" || children.length === 0 || children.some(isUnderWay));
   const own = record || poll.has("~closed") || allReplied ? "succeeded" : isOpen ? stateUnderWay(children) : undefined;
   const unfinished = parts.parent.state === "canceled" ? "canceled" : "failed";
   const node = groupNode(kind, state ?? own ?? unfinished, children, [...poll.values()]);
-  return { ...node, ...(record && parts.details.facts.get(record.id)) };
+  return {
+    ...node,
+    taken: record?.reusedFrom ? "reused" : undefined,
+    ...(record && parts.details.facts.get(record.id)),
+  };
 }

@@ -10,6 +10,8 @@ export interface PinnedStep {
   id: string;
   forEach?: string;
   action: { type: string; capability?: string; steps?: PinnedStep[] };
+  fallback?: { capability?: string };
+  compensate?: { capability: string };
 }
 
 export interface StepOutline {
@@ -17,6 +19,8 @@ export interface StepOutline {
   kind: TraceKind;
   capability: string | undefined;
   hasItems: boolean;
+  /** What its fallback and its compensation call. */
+  sequels?: Record<"fallback" | "compensate", string | undefined>;
   /** A repeat's. */
   steps: Outline;
 }
@@ -45,9 +49,10 @@ const partPattern = /^~(?:(fallback|undo)(?:\/(~.+))?|items\/(\d+)|(skipped|fail
 
 export function outlineOf(steps: readonly PinnedStep[]): Outline {
   return new Map(
-    steps.map(({ id, forEach, action: { type, capability, steps = [] } }) => {
+    steps.map(({ id, forEach, fallback, compensate, action: { type, capability, steps = [] } }) => {
       const kind = type === "call" ? "task" : type === "ask" ? "question" : (type as TraceKind);
-      return [id, { kind, capability, hasItems: forEach !== undefined, steps: outlineOf(steps) }];
+      const sequels = { fallback: fallback?.capability, compensate: compensate?.capability };
+      return [id, { kind, capability, sequels, hasItems: forEach !== undefined, steps: outlineOf(steps) }];
     }),
   );
 }

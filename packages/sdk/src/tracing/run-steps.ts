@@ -60,8 +60,8 @@ function itemsNode(parts: Parts, id: string, step: StepOutline, slot: Slot, open
 /** A step or an item, with its fallback and its compensation. */
 function withSequels(parts: Parts, step: StepOutline, slot: Slot, open: boolean): TraceNode {
   const node = actionNode(parts, step, slot, open);
-  const sequelOf = (name: string, own: Slot | undefined): TraceNode | undefined =>
-    own && { ...actionNode(parts, plainCall, own, open), name };
+  const sequelOf = (name: "fallback" | "compensate", own: Slot | undefined): TraceNode | undefined =>
+    own && { ...actionNode(parts, plainCall, own, open), name, capability: step.sequels?.[name] };
   const [fallback, undo] = [sequelOf("fallback", slot.fallback), sequelOf("compensate", slot.undo)];
   let { state } = node;
   if (fallback) state = fallback.state === "succeeded" ? "fell_back" : fallback.state;

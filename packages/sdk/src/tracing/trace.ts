@@ -48,7 +48,7 @@ export interface TraceNode {
   usage?: Usage | undefined;
   /** The one that was set for this task. */
   budget?: BudgetStatus | undefined;
-  /** Also the one that a fallback made up for. */
+  /** Also the one that a fallback made up for, and why a voter's ballot did not count. */
   error?: { reason: string; message: string } | undefined;
   waitingFor?: WaitingFor | undefined;
   /**
