@@ -3,17 +3,18 @@
 import type { ReachError } from "@agent-reach/protocol";
 
 const event = "unhandledRejection";
-const aborts = new WeakSet<object>();
 /** A chain of causes can be a cycle. */
 const maxCauses = 16;
-/** Once only, so that a program which swaps the listeners out and back does not collect copies. */
-let installed = false;
+/** All copies of the SDK in a process share one listener. Two would each leave a real rejection to the other. */
+const shared = Symbol.for("agent-reach.aborts");
+const scope = globalThis as { [shared]?: WeakSet<object> };
 
 /** Keeps the process alive if a promise that nothing awaits is rejected with `reason`, or with an error caused by it. */
 export function excuseAbort(reason: ReachError): void {
-  aborts.add(reason);
-  if (!installed) listen();
-  installed = true;
+  // Once only, so that a program which swaps the listeners out and back does not collect copies.
+  if (!scope[shared]) listen();
+  scope[shared] ??= new WeakSet();
+  scope[shared].add(reason);
 }
 
 function listen(): void {
@@ -33,7 +34,7 @@ function onUnhandled(reason: unknown): void {
 function isAbort(reason: unknown): boolean {
   let error = reason;
   for (let depth = 0; depth < maxCauses && error instanceof Error; depth++, error = error.cause) {
-    if (aborts.has(error)) return true;
+    if (scope[shared]?.has(error)) return true;
   }
   return false;
 }
