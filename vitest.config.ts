@@ -9,6 +9,16 @@ const context = ["test/context/**/*.test.ts"];
 const teams = ["test/teams/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
+// These start the command or an example many times over, which is slow, and see nothing of the drivers. Each runs on one set.
+const embeddedOnly = ["test/e2e/{cli,docs}.test.ts", "test/context/payloads-cli.test.ts", "test/teams/cli.test.ts"];
+const clusterOnly = ["test/e2e/{cli-batch,cli-operations,demo}.test.ts", "test/teams/examples.test.ts"];
+const embedded = { exclude: [...defaultExclude, needServers, ...clusterOnly], env: { REACH_TEST_DRIVERS: "embedded" } };
+const cluster = {
+  exclude: [...defaultExclude, ...embeddedOnly],
+  env: { REACH_TEST_DRIVERS: "cluster" },
+  globalSetup: "test/support/cluster-setup.ts",
+};
+
 /** These take minutes whatever the machine, so they start first and the others run beside them. */
 const isLong = ({ moduleId }: TestSpecification) => Number(/slow-faults\/(soak|reconnect)\./.test(moduleId));
 class LongFilesFirst extends BaseSequencer {
@@ -34,6 +44,8 @@ export default defineConfig({
     sequence: { sequencer: LongFilesFirst },
     // No test's PGlite lives long enough to repay the optimising of its WebAssembly.
     execArgv: ["--liftoff-only"],
+    // Every project and every run would otherwise transform the same sources again.
+    experimental: { fsModuleCache: true },
     projects: [
       {
         extends: true,
@@ -43,59 +55,13 @@ export default defineConfig({
           exclude: [...defaultExclude, needServers],
         },
       },
-      {
-        extends: true,
-        test: {
-          name: "embedded",
-          include: [e2e],
-          exclude: [...defaultExclude, needServers],
-          env: { REACH_TEST_DRIVERS: "embedded" },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "embedded-faults",
-          include: [quickFaults],
-          exclude: [...defaultExclude, needServers],
-          env: { REACH_TEST_DRIVERS: "embedded" },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "cluster",
-          include: [needServers, e2e, quickFaults],
-          env: { REACH_TEST_DRIVERS: "cluster" },
-          globalSetup: "test/support/cluster-setup.ts",
-        },
-      },
-      {
-        extends: true,
-        test: { name: "context-embedded", include: context, env: { REACH_TEST_DRIVERS: "embedded" } },
-      },
-      {
-        extends: true,
-        test: {
-          name: "context-cluster",
-          include: context,
-          env: { REACH_TEST_DRIVERS: "cluster" },
-          globalSetup: "test/support/cluster-setup.ts",
-        },
-      },
-      {
-        extends: true,
-        test: { name: "teams-embedded", include: teams, env: { REACH_TEST_DRIVERS: "embedded" } },
-      },
-      {
-        extends: true,
-        test: {
-          name: "teams-cluster",
-          include: teams,
-          env: { REACH_TEST_DRIVERS: "cluster" },
-          globalSetup: "test/support/cluster-setup.ts",
-        },
-      },
+      { extends: true, test: { name: "embedded", include: [e2e], ...embedded } },
+      { extends: true, test: { name: "embedded-faults", include: [quickFaults], ...embedded } },
+      { extends: true, test: { name: "cluster", include: [needServers, e2e, quickFaults], ...cluster } },
+      { extends: true, test: { name: "context-embedded", include: context, ...embedded } },
+      { extends: true, test: { name: "context-cluster", include: context, ...cluster } },
+      { extends: true, test: { name: "teams-embedded", include: teams, ...embedded } },
+      { extends: true, test: { name: "teams-cluster", include: teams, ...cluster } },
       {
         extends: true,
         test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },

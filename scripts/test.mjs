@@ -5,15 +5,15 @@ import { once } from "node:events";
 const leftOut = {
   "test:cluster": "the drivers and the whole mesh on real servers; needs redis-server, nats-server and Postgres",
   "test:context": "the context hub through the SDK and the CLI, on both sets of drivers; needs those servers",
-  "test:faults":
-    "faults of the embedded mesh, long outages, frozen processes and a short chaos run; needs those servers",
+  "test:teams": "durable handlers, workflows, people and guards, on both sets of drivers; needs those servers",
+  "test:faults": "the simulation, faults of the embedded mesh, long outages and a short chaos run; needs those servers",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
   "test:interop": "calls the mesh by reflection alone; needs grpcurl",
   "test:deploy": "the cluster script, docker-compose.yml and the benchmark; needs the servers and Docker Compose",
   "test:checks": "shows that the import and protocol checks can fail; needs git",
 };
 
-const projects = ["--project", "unit", "--project", "embedded", "--project", "simulation"];
+const projects = ["--project", "unit", "--project", "embedded"];
 const vitest = spawn("vitest", ["run", ...projects, ...process.argv.slice(2)], { stdio: "inherit" });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => vitest.kill(signal));
 const [code] = await once(vitest, "exit");

@@ -33,19 +33,15 @@ function folderOf(files) {
   return folder;
 }
 
-// It brings its own mesh, so the drivers of the test make no difference.
-test.runIf(process.env.REACH_TEST_DRIVERS === "embedded")(
-  "with no arguments the team reports on the samples",
-  async () => {
-    const { code, stdout, stderr } = await runDemo([], { REACH_URL: "" });
-    expect(code, stderr).toBe(0);
-    expect(stdout).toMatch(/^# Report on 5 documents/);
-    expect(stdout).toContain("- panels: 7 mentions in 4 documents");
-    expect(stdout).toMatch(/### 04-funding\.txt .*\n\nKeywords: grant,/);
-    expect(stdout).toContain("- The lowest quote for the whole installation is 48,500 euros. (04-funding.txt)");
-    expect(stdout.match(/^[├└]─ research\.clean +succeeded +cleaner /gm)).toHaveLength(5);
-  },
-);
+test("with no arguments the team reports on the samples", async () => {
+  const { code, stdout, stderr } = await runDemo([], { REACH_URL: "" });
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/^# Report on 5 documents/);
+  expect(stdout).toContain("- panels: 7 mentions in 4 documents");
+  expect(stdout).toMatch(/### 04-funding\.txt .*\n\nKeywords: grant,/);
+  expect(stdout).toContain("- The lowest quote for the whole installation is 48,500 euros. (04-funding.txt)");
+  expect(stdout.match(/^[├└]─ \S+ \(research\.clean\) +succeeded +cleaner /gm)).toHaveLength(5);
+});
 
 test("the report is computed from the user's files, and says which it left out and why", async () => {
   const { env, mesh } = await setUp();

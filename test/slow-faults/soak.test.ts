@@ -4,18 +4,21 @@ import { holdingsOf, probeFlags } from "../support/memory.mjs";
 import { runProcess, spawnProcess } from "../support/processes.ts";
 
 describe("Memory", () => {
-  test("heap, timers and listeners level off, idle and over 100,000 tasks and 1,000 reconnects, and the stores fall back", {
+  // A fifth of what `npm run soak` does.
+  test("heap, timers and listeners level off, idle and over 20,000 tasks and 200 reconnects, and the stores fall back", {
     timeout: 800_000,
   }, async () => {
     const { code, stdout, stderr } = await runProcess(process.execPath, [
       "test/soak/run.mjs",
-      "--idle-seconds=15",
+      "--idle-seconds=5",
+      "--tasks=20000",
+      "--reconnects=200",
       "--json",
     ]);
     expect(stdout, stderr).not.toBe("");
     const { tasks, wrong, reconnects, leaks, stores } = JSON.parse(stdout);
-    expect({ tasks, wrong, leaks, code }, stderr).toEqual({ tasks: 100_000, wrong: 0, leaks: [], code: 0 });
-    expect(reconnects).toBeGreaterThanOrEqual(1000);
+    expect({ tasks, wrong, leaks, code }, stderr).toEqual({ tasks: 20_000, wrong: 0, leaks: [], code: 0 });
+    expect(reconnects).toBeGreaterThanOrEqual(200);
     expect(stores.retained.redisKeys).toBeLessThan(stores.loaded.redisKeys / 10);
     expect(stores.retained.streamBytes).toBeLessThan(stores.loaded.streamBytes / 10);
   });

@@ -179,10 +179,13 @@ describe("a policy can send a loop", () => {
     const first = await openQuestion(ops);
     expect(first.text).toContain("ping → pong → ping → pong → ping;");
     expect(runs).toHaveLength(4);
-    expect(await caller.why(root.id)).toMatchObject({
-      blocker: { id: first.id },
-      message: expect.stringContaining("ping → pong"),
-    });
+    // The handlers above it may not yet be on record as suspended.
+    await expect
+      .poll(() => caller.why(root.id))
+      .toMatchObject({
+        blocker: { id: first.id },
+        message: expect.stringContaining("ping → pong"),
+      });
     await ops.answer(first.id, true);
 
     const second = await openQuestion(ops);
