@@ -9,9 +9,13 @@ const context = ["test/context/**/*.test.ts"];
 const teams = ["test/teams/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
-// These start the command or an example many times over, which is slow, and see nothing of the drivers. Each runs on one set.
+// These are slow, and what they test is the same code on any drivers, so each runs on one set.
 const embeddedOnly = ["test/e2e/{cli,docs}.test.ts", "test/context/payloads-cli.test.ts", "test/teams/cli.test.ts"];
-const clusterOnly = ["test/e2e/{cli-batch,cli-operations,demo}.test.ts", "test/teams/examples.test.ts"];
+const clusterOnly = [
+  "test/e2e/{cli-batch,cli-operations,demo}.test.ts",
+  "test/faults/{agent-process,cancel,liveness,reconciler,store-work}.test.ts",
+  "test/teams/examples.test.ts",
+];
 const embedded = { exclude: [...defaultExclude, needServers, ...clusterOnly], env: { REACH_TEST_DRIVERS: "embedded" } };
 const cluster = {
   exclude: [...defaultExclude, ...embeddedOnly],
@@ -78,6 +82,7 @@ export default defineConfig({
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
       { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
+      { extends: true, test: { name: "harnesses", include: ["test/harnesses/*.test.ts"], testTimeout: 300_000 } },
       { extends: true, test: { name: "checks", include: ["test/checks/*.test.ts"] } },
     ],
   },

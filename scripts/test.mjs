@@ -9,7 +9,7 @@ const leftOut = {
   "test:faults": "the simulation, faults of the embedded mesh, long outages and a short chaos run; needs those servers",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
   "test:interop": "calls the mesh by reflection alone; needs grpcurl",
-  "test:deploy": "the cluster script, docker-compose.yml and the benchmark; needs the servers and Docker Compose",
+  "test:deploy": "the cluster script and docker-compose.yml; needs the servers and Docker Compose",
   "test:checks": "shows that the import and protocol checks can fail; needs git",
 };
 

@@ -9,7 +9,10 @@ import { outsideNpm } from "./outside-npm.ts";
 const env = outsideNpm();
 const quiet = ["--no-audit", "--no-fund", "--prefer-offline"];
 
-async function tarball() {
+let packed: Promise<string> | undefined;
+const tarball = () => (packed ??= pack());
+
+async function pack() {
   const cwd = await copyProject();
   // Parsing shows that `prepare`, which has to install and build here, keeps off stdout.
   const [{ filename }] = JSON.parse(await outputOf("npm", ["pack", "--json"], { cwd, env }));
@@ -89,12 +92,10 @@ describe.each([
   });
 });
 
-test("a global install from a git URL gives the reach command", { timeout: 600_000 }, async () => {
+// From a git URL npm races with itself: it prepares the clone with --global too, in the folder that it is filling.
+test("a global install of the tarball gives the reach command", { timeout: 600_000 }, async () => {
   const prefix = tempFolder();
-  await outputOf("npm", ["install", "--global", "--install-links", "--prefix", prefix, ...quiet, await gitUrl()], {
-    cwd: prefix,
-    env,
-  });
+  await outputOf("npm", ["install", "--global", "--prefix", prefix, ...quiet, await tarball()], { cwd: prefix, env });
   const { version } = JSON.parse(readFileSync("package.json", "utf8"));
   expect(await outputOf(join(prefix, "bin/reach"), ["--version"], { env })).toContain(version);
 });
