@@ -37,10 +37,14 @@ export async function measureWaiting(atEnd, options) {
   );
   while ((await mesh.questions({ limit: 1 })).total < count) await sleep(200);
   const startMs = performance.now() - starting;
+  // An orchestrator keeps its last 1,000 runs in memory for a minute. Parking those is done once, and is shown apart.
+  const settlingShare = await extraShare(stages, async () => {
+    for (const run of runs.slice(-1000).reverse()) while ((await run.get()).state !== "waiting") await sleep(1000);
+  });
 
   await inTurns(2, sides);
   const rounds = await inTurns(options.rounds, sides);
-  const idleShare = await extraShareWhileIdle(stages, seconds * 5000);
+  const idleShare = await extraShare(stages, () => sleep(options.idleSeconds * 1000));
 
   const person = await connect({ url, identity: "approver" });
   atEnd(() => person.close());
@@ -59,16 +63,17 @@ export async function measureWaiting(atEnd, options) {
     { name: "% of the machine that the runs use while idle", value: 100 * idleShare },
     { name: "% of throughput lost, by both together", value: 100 * (1 - kept * (1 - idleShare)), atMost: 10 },
     { name: "ms until every run has asked", value: startMs },
+    { name: "% of the machine then, until all are parked", value: 100 * settlingShare },
     { name: "ms to answer all, and for all to finish", value: performance.now() - answering },
   ];
 }
 
 /** The meshes share a machine, so what the runs burn all the time slows both, and would not show in the ratio. */
-async function extraShareWhileIdle({ alone, beside }, ms) {
+async function extraShare({ alone, beside }, wait) {
   const lead = () => beside.cpuMs() - alone.cpuMs();
-  const before = lead();
-  await sleep(ms);
-  return Math.max(0, lead() - before) / (ms * availableParallelism());
+  const [before, started] = [lead(), performance.now()];
+  await wait();
+  return Math.max(0, lead() - before) / ((performance.now() - started) * availableParallelism());
 }
 
 async function answerAll(person) {

@@ -53,8 +53,10 @@ test("the context benchmark gives each part's figures, and its exit code follows
 test("the workflow benchmark gives each part's figures, and its exit code follows them", {
   timeout: 300_000,
 }, async () => {
-  const sizes = "--items 50 --runs 20 --seconds 0.25 --rounds 1".split(" ");
-  const { code, stdout, stderr } = await runProcess("node", ["bench/workflows/run.mjs", "--json", ...sizes]);
+  const sizes = "--items 50 --runs 20 --seconds 0.25 --idle-seconds 1 --rounds 1".split(" ");
+  const { code, stdout, stderr } = await runProcess("node", ["bench/workflows/run.mjs", "--json", ...sizes], {
+    env: { REACH_PARK_AFTER_MS: "200" },
+  });
   expect(stderr).toBe("");
   const { passed, results } = JSON.parse(stdout.trim().split("\n").at(-1));
   expect(Object.keys(results)).toEqual(["fan-out", "waiting"]);
