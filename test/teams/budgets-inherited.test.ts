@@ -91,7 +91,12 @@ describe("a budget binds", () => {
       {
         heard: (_, task) => spend({ inputTokens: 3 }, task),
         after: (_, task) => spend({ inputTokens: 1 }, task),
-        announcer: (_, task) => spend({ inputTokens: 50 }, task) ?? host.publish("news", null),
+        async announcer(_, task) {
+          spend({ inputTokens: 50 }, task);
+          // Usage travels on the agent's stream, which a notice can overtake.
+          while ((await spentOf(host.task(task.id))).tokens < 50);
+          return host.publish("news", null);
+        },
       },
       { triggered },
     );
