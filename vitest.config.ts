@@ -7,6 +7,8 @@ const e2e = "test/e2e/**/*.test.ts";
 const quickFaults = "test/faults/**/*.test.ts";
 const context = ["test/context/**/*.test.ts"];
 const teams = ["test/teams/**/*.test.ts"];
+const security = ["test/security/**/*.test.ts"];
+const actions = ["test/actions/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
 // These are slow, and what they test is the same code on any drivers, so each runs on one set.
@@ -66,6 +68,10 @@ export default defineConfig({
       { extends: true, test: { name: "context-cluster", include: context, ...cluster } },
       { extends: true, test: { name: "teams-embedded", include: teams, ...embedded } },
       { extends: true, test: { name: "teams-cluster", include: teams, ...cluster } },
+      { extends: true, test: { name: "security-embedded", include: security, ...embedded } },
+      { extends: true, test: { name: "security-cluster", include: security, ...cluster } },
+      { extends: true, test: { name: "actions-embedded", include: actions, ...embedded } },
+      { extends: true, test: { name: "actions-cluster", include: actions, ...cluster } },
       {
         extends: true,
         test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },
