@@ -1,0 +1,46 @@
+export type FailureCode =
+  /** A status outside 200 to 299, as in `HTTP_404`. */
+  | `HTTP_${number}`
+  | "INVALID_REQUEST"
+  | "MISCONFIGURED"
+  | "AUTH_FAILED"
+  | "ENDPOINT_DOWN"
+  | "UNREACHABLE"
+  | "CONNECTION_LOST"
+  | "TIMEOUT"
+  | "HOST_NOT_ALLOWED"
+  | "TOO_MANY_REDIRECTS"
+  | "REPLY_TOO_LARGE"
+  | "INVALID_REPLY";
+
+export interface FailureDetails {
+  status?: number;
+  /** The start of the reply: JSON if it is that and short, or else text. */
+  body?: unknown;
+  retryAfterMs?: number;
+}
+
+export interface FailureFacts {
+  /** Whether the target acted on the request. `refused` and `unsent` mean that it did not. */
+  outcome: "unsent" | "refused" | "unknown" | "done";
+  /** Whether the same request may fare better later, safe or not. */
+  passing: boolean;
+  details?: FailureDetails;
+}
+
+/** Every way in which a request fails. It has no `cause`, since a library's error may hold the request's headers. */
+export class HttpFailure extends Error {
+  override readonly name: string = "HttpFailure";
+  readonly code: FailureCode;
+  readonly outcome: FailureFacts["outcome"];
+  readonly passing: boolean;
+  readonly details: FailureDetails;
+
+  constructor(code: FailureCode, message: string, { outcome, passing, details = {} }: FailureFacts) {
+    super(message);
+    this.code = code;
+    this.outcome = outcome;
+    this.passing = passing;
+    this.details = details;
+  }
+}
