@@ -34,5 +34,6 @@ vi.mock("node:timers/promises", () => ({
 }));
 
 vi.mock("../../packages/protocol/src/grpc-channel.ts", () => import("./world/channel.ts"));
+vi.mock("../../services/registry/src/tokens/tokens.ts", () => ({ Tokens: { open: async () => ({}) } }));
 vi.mock("../../services/registry/src/catalog.ts", () => import("./mesh/tables.ts"));
 vi.mock("../../services/registry/src/config/versions.ts", () => import("./mesh/tables.ts"));

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { Channel, type Limits, type Peer, ReachError } from "@agent-reach/protocol";
 import { createLog, localPeer, readLimits, type Service } from "@agent-reach/service-kit";
+import { readAccess } from "../../packages/mesh/src/access.ts";
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
@@ -14,22 +15,31 @@ type Start = (port: number) => Promise<{ address?: string; stop(): Promise<void>
 const logging = { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent" };
 const loopback = (port: number) => ({ host: "127.0.0.1", port });
 
-export async function startTestMesh({ routers = 1, limits = {} }: { routers?: number; limits?: Partial<Limits> } = {}) {
+interface Options {
+  routers?: number;
+  limits?: Partial<Limits>;
+  /** For every service, such as `REACH_ADMIN_TOKEN`. */
+  env?: Record<string, string>;
+}
+
+export async function startTestMesh({ routers = 1, limits = {}, env: given }: Options = {}) {
+  const env = { ...logging, ...given };
   const startParts = process.env.REACH_TEST_DRIVERS === "cluster" ? clusterParts : embeddedParts;
   const { stop, ...mesh } = await Lifetime.of(async (life) => {
-    const { registry, hub, startRouter } = await startParts(life, readLimits({}, limits));
+    const { registry, hub, startRouter } = await startParts(life, readLimits({}, limits), env);
     const replicas = [];
     while (replicas.length < routers) replicas.push(await restartable(life, startRouter));
     const urls = replicas.map((replica) => replica.address);
     const orchestrator = await restartable(life, () =>
       Lifetime.of(async (own) => {
-        const host = { life: own, limits: readLimits({}, limits), log: createLog(logging.REACH_LOG_LEVEL) };
-        orchestratorOnDemand(host, registry.peer, urls.join(","));
+        orchestratorOnDemand(hostOf(own, readLimits({}, limits), env), registry.peer, urls.join(","));
         return {};
       }),
     );
     return {
       urls,
+      /** On the cluster drivers, where they have ports of their own. */
+      innerUrls: { registry: registry.address, hub: hub.address },
       stopOrchestrator: orchestrator.stop,
       startOrchestrator: orchestrator.start,
       stopRouter: (index: number) => replicas[index].stop(),
@@ -44,6 +54,11 @@ export async function startTestMesh({ routers = 1, limits = {} }: { routers?: nu
     };
   });
   return { ...mesh, close: stop };
+}
+
+function hostOf(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv): services.Host {
+  const log = createLog(env.REACH_LOG_LEVEL);
+  return { life, limits, log, access: readAccess(env, log) };
 }
 
 /** Starting what runs, or stopping what does not, does nothing. */
@@ -67,9 +82,9 @@ async function restartable(life: Lifetime, start: Start) {
   });
 }
 
-async function clusterParts(life: Lifetime, limits: Limits) {
+async function clusterParts(life: Lifetime, limits: Limits, given: NodeJS.ProcessEnv) {
   const env: Record<string, string | undefined> = {
-    ...logging,
+    ...given,
     REACH_MESH_NAME: `test_${randomBytes(8).toString("hex")}`,
     REACH_REDIS_URL: process.env.REACH_TEST_REDIS_URL,
     REACH_NATS_URL: process.env.REACH_TEST_NATS_URL,
@@ -81,7 +96,11 @@ async function clusterParts(life: Lifetime, limits: Limits) {
   const hub = await restartable(life, starter("context-hub"));
   env.REACH_REGISTRY_URL = registry.address;
   env.REACH_CONTEXT_HUB_URL = hub.address;
-  const withPeer = (name: string, service) => ({ ...service, peer: life.closing(new Channel(name, service.address)) });
+  const key = hostOf(life, limits, env).access.keyOf("router");
+  const withPeer = (name: string, service) => ({
+    ...service,
+    peer: life.closing(new Channel(name, service.address, { token: () => key })),
+  });
   return {
     registry: withPeer("the registry", registry),
     hub: withPeer("the context hub", hub),
@@ -89,15 +108,14 @@ async function clusterParts(life: Lifetime, limits: Limits) {
   };
 }
 
-async function embeddedParts(life: Lifetime, limits: Limits) {
-  const log = createLog(logging.REACH_LOG_LEVEL);
-  const drivers = await openEmbeddedDrivers({ life, limits, log }, {});
+async function embeddedParts(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv) {
+  const drivers = await openEmbeddedDrivers(hostOf(life, limits, env), {});
 
   async function behindLocalPeer(name: string, start: (host: services.Host, on: typeof drivers) => Promise<Service>) {
     let current: { peer: Peer; stopped: AbortSignal };
     const service = await restartable(life, () =>
       Lifetime.of(async (own) => {
-        const { routes } = await start({ life: own, limits, log }, drivers);
+        const { routes } = await start(hostOf(own, limits, env), drivers);
         const stopping = new AbortController();
         own.atEnd(() => stopping.abort(new ReachError("UNAVAILABLE", `${name} is stopped`)));
         current = { peer: localPeer(routes), stopped: stopping.signal };
@@ -110,7 +128,7 @@ async function embeddedParts(life: Lifetime, limits: Limits) {
   const registry = await behindLocalPeer("the registry", services.registry);
   const hub = await behindLocalPeer("the context hub", services.contextHub);
   const startRouter = (port: number) =>
-    services.serve({ listen: loopback(port), env: logging, limits }, "silent", (host) =>
+    services.serve({ listen: loopback(port), env, limits }, "silent", (host) =>
       services.router(host, drivers, { registry: registry.peer, hub: hub.peer }),
     );
   return { registry, hub, startRouter };

@@ -1,4 +1,5 @@
 import type { Bus } from "@agent-reach/bus";
+import { ReachError } from "@agent-reach/protocol";
 import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
@@ -8,9 +9,15 @@ import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from 
 export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "all";
 export type ServiceOptions = services.HostOptions;
 
+const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router", "all"];
+
 /** One service, or all behind one port, on Redis, NATS and Postgres. */
 export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
   const { env } = options;
+  if (env.REACH_SERVICE_KEY?.trim() && !env.REACH_ADMIN_TOKEN?.trim() && checksTokens.includes(name)) {
+    const message = `"${name}" checks its clients, for which REACH_SERVICE_KEY is not enough; set REACH_ADMIN_TOKEN`;
+    return Promise.reject(new ReachError("INVALID_ARGUMENT", message));
+  }
   return services.serve(options, "info", async (host) => {
     const open = drivers(host, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
@@ -23,12 +30,14 @@ export function startService(name: ServiceName, options: ServiceOptions): Promis
       }
       case "router": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
+        const key = host.access.keyOf("router");
+        const credentials = { token: key === undefined ? undefined : () => key };
         const peers = {
           registry: host.life.closing(
-            new RemotePeer("the registry", peerAddress(env, "REACH_REGISTRY_URL"), host.limits),
+            new RemotePeer("the registry", peerAddress(env, "REACH_REGISTRY_URL"), host.limits, credentials),
           ),
           hub: host.life.closing(
-            new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits),
+            new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits, credentials),
           ),
         };
         return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);

@@ -9,7 +9,9 @@ export interface EmbeddedOptions extends HostOptions {
 /** The whole mesh in this process, behind one port, with nothing but Node. */
 export function startEmbedded(options: EmbeddedOptions): Promise<Running> {
   const { dataDir } = options;
-  return serve(options, "warn", async (host) => {
+  // Such a key is for a service that runs by itself.
+  const env = { ...options.env, REACH_SERVICE_KEY: undefined };
+  return serve({ ...options, env }, "warn", async (host) => {
     const folders = dataDir === undefined ? {} : await openDataFolder(host.life, dataDir);
     return allServices(host, await openEmbeddedDrivers(host, folders));
   });

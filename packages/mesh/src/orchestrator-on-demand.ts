@@ -7,7 +7,7 @@ const rewatchMs = 500;
 const principal = { namespace: defaultNamespace, identity: orchestratorAgent };
 
 /** Runs an orchestrator in this process from the first workflow on. Until then none of its code is even loaded. */
-export function orchestratorOnDemand({ life, limits, log }: Host, registry: Peer, url: string): void {
+export function orchestratorOnDemand({ life, limits, log, access }: Host, registry: Peer, url: string): void {
   const loops = new Loops(log);
   let running: { stop(): Promise<void> } | undefined;
   life.stopping({ stop: () => loops.stop().then(() => running?.stop()) });
@@ -17,7 +17,12 @@ export function orchestratorOnDemand({ life, limits, log }: Host, registry: Peer
     for await (const { namespaces } of registry.stream(WorkflowWatchService.method.watchWorkflows, {}, options)) {
       if (namespaces.length === 0) continue;
       const { startOrchestrator } = await import("@agent-reach/orchestrator");
-      running = startOrchestrator({ url, limits, log: log.child({ service: "orchestrator" }) });
+      running = startOrchestrator({
+        url,
+        token: access.keyOf("orchestrator"),
+        limits,
+        log: log.child({ service: "orchestrator" }),
+      });
       return;
     }
   });

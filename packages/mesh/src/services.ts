@@ -15,6 +15,7 @@ import {
 } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
+import { type Access, readAccess } from "./access.ts";
 import { Lifetime } from "./lifetime.ts";
 import { orchestratorOnDemand } from "./orchestrator-on-demand.ts";
 
@@ -30,6 +31,7 @@ export interface Host {
   life: Lifetime;
   limits: Limits;
   log: Log;
+  access: Access;
 }
 
 export interface Drivers {
@@ -46,7 +48,7 @@ export interface HostOptions {
   limits?: Partial<Limits> | undefined;
 }
 
-interface Served extends Pick<Service, "routes" | "ready"> {
+interface Served extends Omit<Service, "stop"> {
   /** Starts what is a client of this process's own port, and so stops before it. */
   listening?(address: string): void;
 }
@@ -62,11 +64,13 @@ export async function serve(
 ): Promise<Running> {
   const limits = readLimits(env, overrides);
   const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
-  checkListenOptions(listen);
+  const access = readAccess(env, log);
+  const { adminTokens } = access;
+  checkListenOptions(listen, access.authenticates);
   await checkPort(listen);
   return Lifetime.of(async (life) => {
-    const served = await start({ life, limits, log });
-    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log }));
+    const served = await start({ life, limits, log, access });
+    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log, adminTokens }));
     served.listening?.(address.replace(/^0\.0\.0\.0:/, "127.0.0.1:").replace(/^\[::\]:/, "[::1]:"));
     return { address };
   }, limits.shutdownMs + windDownMs);
@@ -105,9 +109,16 @@ export async function router(
   return life.stopping(await startRouter({ store, bus, ...peers, limits, log: log.child({ service: "router" }) }));
 }
 
-export async function orchestrator({ life, limits, log }: Host, url: string): Promise<Service> {
+export async function orchestrator({ life, limits, log, access }: Host, url: string): Promise<Service> {
   const { startOrchestrator } = await import("@agent-reach/orchestrator");
-  return life.stopping(startOrchestrator({ url, limits, log: log.child({ service: "orchestrator" }) }));
+  return life.stopping(
+    startOrchestrator({
+      url,
+      token: access.keyOf("orchestrator"),
+      limits,
+      log: log.child({ service: "orchestrator" }),
+    }),
+  );
 }
 
 /** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
@@ -117,6 +128,8 @@ export async function allServices(host: Host, drivers: Drivers): Promise<Served>
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
   return {
     routes: front.routes,
+    authenticate: front.authenticate,
+    witness: front.witness,
     ready: () => front.ready() && cards.ready() && hub.ready(),
     listening: (address) => orchestratorOnDemand(host, localPeer(cards.routes), address),
   };

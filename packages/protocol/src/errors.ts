@@ -21,6 +21,7 @@ export const reasons = [
   "REJECTED",
   "OUTCOME_UNKNOWN",
   "NOT_FOUND",
+  "UNAUTHENTICATED",
   "PERMISSION_DENIED",
   "UNAVAILABLE",
   "INTERNAL",

@@ -25,13 +25,21 @@ export interface Peer {
   stream<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): AsyncIterable<ResponseOf<M>>;
 }
 
+/** How a client proves who it is. */
+export interface Credentials {
+  /** Asked at each call, so that a token can be replaced. */
+  token?: (() => string) | undefined;
+}
+
 /** A connection of its own to one address. */
 export class Channel implements Peer {
   readonly #client: Client;
   readonly #name: string;
+  readonly #token: Credentials["token"];
 
   /** `role` names the other side in errors, such as "the registry". */
-  constructor(role: string, address: string) {
+  constructor(role: string, address: string, { token }: Credentials = {}) {
+    this.#token = token;
     this.#name = `${role} at ${address}`;
     this.#client = new Client(address, credentials.createInsecure(), {
       "grpc.use_local_subchannel_pool": 1,
@@ -54,7 +62,7 @@ export class Channel implements Peer {
         requestSerialize,
         responseDeserialize,
         request as RequestOf<M>,
-        toMetadata(options.principal),
+        toMetadata(options.principal, this.#token?.()),
         deadlineOf(options),
         (error, response) => {
           unlink();
@@ -77,7 +85,7 @@ export class Channel implements Peer {
       requestSerialize,
       responseDeserialize,
       request as RequestOf<M>,
-      toMetadata(options.principal),
+      toMetadata(options.principal, this.#token?.()),
       deadlineOf(options),
     );
     // Cancelling reports an error, by which time the loop below no longer listens.
@@ -97,7 +105,12 @@ export class Channel implements Peer {
   duplex<M extends DescMethod>(method: M, principal: Principal): ClientDuplexStream<RequestInit<M>, ResponseOf<M>> {
     const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
     const serialize = requestSerialize as (request: RequestInit<M>) => Buffer;
-    return this.#client.makeBidiStreamRequest(path, serialize, responseDeserialize, toMetadata(principal));
+    return this.#client.makeBidiStreamRequest(
+      path,
+      serialize,
+      responseDeserialize,
+      toMetadata(principal, this.#token?.()),
+    );
   }
 
   errorOf(status: StatusObject, signal?: AbortSignal): ReachError {

@@ -27,6 +27,7 @@ export { file_google_rpc_status } from "./gen/google/rpc/status_pb.ts";
 export {
   type CallOptions,
   Channel,
+  type Credentials,
   type Peer,
   type RequestInit,
   type RequestOf,
@@ -64,9 +65,10 @@ export {
   protocolVersion,
   saltBytes,
 } from "./limits.ts";
+export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
-export { fromMetadata, type Principal } from "./principal.ts";
+export { fromMetadata, grantKey, type Principal } from "./principal.ts";
 export {
   type Attachment,
   type BlobRef,
@@ -86,6 +88,26 @@ export {
   unpackPayload,
 } from "./reference.ts";
 export {
+  type Area,
+  type AreaRight,
+  areaRights,
+  checkRights,
+  demand,
+  demandAll,
+  demandIn,
+  type Grant,
+  lacking,
+  may,
+  mayIn,
+  type NamedRight,
+  patternsIn,
+  type Right,
+  type Rights,
+  type Role,
+  rightNames,
+  rightsOf,
+} from "./rights.ts";
+export {
   awaitStartFeature,
   type Budget,
   type Delivery,
@@ -94,4 +116,5 @@ export {
   priorities,
 } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";
+export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, serviceKeyOf, tokenIdOf } from "./token.ts";
 export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";

@@ -2,26 +2,35 @@ import { Metadata } from "@grpc/grpc-js";
 import { ReachError } from "./errors.ts";
 import { anonymous, defaultNamespace } from "./limits.ts";
 import { checkId, checkName, quote } from "./names.ts";
+import type { Grant } from "./rights.ts";
 
-/** Who makes a call. With no authentication it is self-declared. */
+/** Who makes a call: as its token says or, with no authentication, as it says itself. */
 export interface Principal {
+  /** A client may leave it empty, for its token's. */
   namespace: string;
   identity: string;
+  /** Set by a router from the token, and never taken from a client. */
+  grant?: Grant | undefined;
   /** Inside a handler. The router verifies it, and then sets `traceId`, `project` and the identity from the task. */
   attempt?: { taskId: string; fence: string; traceId?: string | undefined; project?: string | undefined } | undefined;
 }
 
-export function toMetadata({ namespace, identity, attempt }: Principal): Metadata {
+export const grantKey = "reach-grant-bin";
+
+export function toMetadata({ namespace, identity, attempt, grant }: Principal, token?: string): Metadata {
   const metadata = new Metadata();
+  if (token) metadata.set("authorization", `Bearer ${token}`);
+  if (grant) metadata.set(grantKey, Buffer.from(JSON.stringify(grant)));
   const { taskId: task, fence, traceId: trace, project } = attempt ?? {};
-  const values = { namespace, identity, task, fence, trace, project };
+  const values = { namespace: namespace || undefined, identity, task, fence, trace, project };
   for (const [key, value] of Object.entries(values)) {
     if (value !== undefined) metadata.set(`reach-${key}`, encodeURIComponent(value));
   }
   return metadata;
 }
 
-export function fromMetadata(metadata: Metadata): Principal {
+/** What the client says of itself. */
+export function fromMetadata(metadata: Metadata, usualNamespace: string = defaultNamespace): Principal {
   const read = (key: string): string | undefined => {
     const value = metadata.get(`reach-${key}`)[0]?.toString();
     try {
@@ -34,7 +43,7 @@ export function fromMetadata(metadata: Metadata): Principal {
     }
   };
   const principal: Principal = {
-    namespace: read("namespace") ?? defaultNamespace,
+    namespace: read("namespace") ?? usualNamespace,
     identity: read("identity") ?? anonymous,
   };
   checkName("the namespace", principal.namespace);

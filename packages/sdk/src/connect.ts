@@ -27,6 +27,7 @@ import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
 import { listSchedules } from "./schedules/schedules.ts";
 import { together } from "./together/calls.ts";
+import { identities, whoami } from "./tokens/calls.ts";
 import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
@@ -35,8 +36,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
 }
 
 export async function openMesh(read: ReadJson, connection: Connection): Promise<Mesh> {
-  const caller = new Caller(connection, read);
+  let caller: Caller;
   try {
+    if (connection.namespace === "") {
+      const { namespace, identity } = await whoami(connection, { patienceMs: 0 });
+      connection.self = { namespace, identity };
+    }
+    caller = new Caller(connection, read);
     await caller.open();
   } catch (cause) {
     connection.close();
@@ -86,6 +92,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ...questions(connection, read),
     ...together({ connection, caller, steps, writer }),
     ...configuration(connection),
+    ...identities(connection),
     ...diagnosis(connection, read),
     ...operations(connection, caller),
     namespace,

@@ -1,3 +1,4 @@
+export type { Rights } from "@agent-reach/protocol";
 export {
   type Budget,
   type Delivery,
@@ -91,6 +92,7 @@ export type {
   MissingReply,
   Opinion,
 } from "./together/together.ts";
+export type { CreateTokenOptions, Identity, IssuedToken, TokenInfo, Tokens } from "./tokens/tokens.ts";
 export type { Trace, TraceKind, TraceNode, TraceOptions, TraceState } from "./tracing/trace.ts";
 export type { BudgetStatus } from "./values/budget.ts";
 export type { Usage } from "./values/usage.ts";

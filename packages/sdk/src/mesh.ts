@@ -19,12 +19,22 @@ import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
 import type { ScheduleInfo } from "./schedules/schedules.ts";
 import type { Together } from "./together/together.ts";
+import type { Identities } from "./tokens/tokens.ts";
 
 /**
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
-export interface Mesh extends Batches, Boards, Configuration, Diagnosis, Operations, Projects, Questions, Together {
+export interface Mesh
+  extends Batches,
+    Boards,
+    Configuration,
+    Diagnosis,
+    Identities,
+    Operations,
+    Projects,
+    Questions,
+    Together {
   readonly namespace: string;
   readonly context: Context;
 

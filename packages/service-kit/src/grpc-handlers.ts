@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { fromMetadata, messageOf, ReachError, toStatus } from "@agent-reach/protocol";
+import { messageOf, ReachError, toStatus } from "@agent-reach/protocol";
 import { Health } from "@agent-reach/protocol/health";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type {
@@ -11,24 +11,33 @@ import type {
   sendUnaryData,
   UntypedHandleCall,
 } from "@grpc/grpc-js";
+import type { Doorkeeper } from "./access/doorkeeper.ts";
+import { permissionOf } from "./access/permissions.ts";
+import { type Arrival, Visit } from "./access/visit.ts";
 import type { Log } from "./log.ts";
-import { type Call, type Duplex, serverStopping } from "./service.ts";
+import { type Call, type Duplex, type Service, serverStopping } from "./service.ts";
 
 type Stream = ServerWritableStream<unknown, unknown> | ServerDuplexStream<unknown, unknown>;
 
 /** Turns handlers into those of grpc-js. Every RPC gets its principal and its error status here. */
 export class GrpcHandlers {
   readonly #log: Log;
+  readonly #doorkeeper: Doorkeeper;
+  readonly #witness: Service["witness"];
   readonly #openStreams = new Set<(error: ReachError) => void>();
   #unanswered = 0;
   /** Set once the server is stopping. */
   #drained: (() => void) | undefined;
 
-  constructor(log: Log) {
+  constructor(log: Log, doorkeeper: Doorkeeper, witness: Service["witness"]) {
+    this.#doorkeeper = doorkeeper;
+    this.#witness = witness;
     this.#log = log;
   }
 
   adapt(method: DescMethod, handler: unknown): UntypedHandleCall {
+    // Fails now, and not at the first call.
+    permissionOf(method);
     switch (method.methodKind) {
       case "unary":
         return this.#unary(method, handler as (request: unknown, call: Call) => Promise<unknown>);
@@ -60,10 +69,16 @@ export class GrpcHandlers {
       const abort = (): void => gone.abort();
       call.once("cancelled", abort);
       this.#unanswered++;
+      const visit = this.#visit(method, call);
       try {
-        respond(null, await handler(call.request, { principal: fromMetadata(call.metadata), signal: gone.signal }));
-      } catch (error) {
+        const principal = await visit.admit((why) => gone.abort(why));
+        const response = await handler(call.request, { principal, signal: gone.signal });
+        respond(null, response);
+        visit.end({ response });
+      } catch (thrown) {
+        const error = gone.signal.reason instanceof ReachError ? gone.signal.reason : thrown;
         respond(this.#statusOf(method, call.metadata, error, gone.signal));
+        visit.end({ error });
       } finally {
         call.off("cancelled", abort);
         if (--this.#unanswered === 0) this.#drained?.();
@@ -75,48 +90,54 @@ export class GrpcHandlers {
     method: DescMethod,
     handler: (request: unknown, call: Call) => AsyncIterable<unknown>,
   ): UntypedHandleCall {
-    return async (stream: ServerWritableStream<unknown, unknown>) => {
-      const { signal, end } = this.#open(method, stream);
-      if (signal.aborted) return;
-      try {
-        for await (const response of handler(stream.request, { principal: fromMetadata(stream.metadata), signal })) {
+    return (stream: ServerWritableStream<unknown, unknown>) =>
+      this.#open(method, stream, async (call, end) => {
+        const { signal } = call;
+        for await (const response of handler(stream.request, call)) {
           if (signal.aborted) return;
           if (!stream.write(response)) await once(stream, "drain", { signal });
         }
         end();
-      } catch (error) {
-        end(error);
-      }
-    };
+      });
   }
 
   #duplex(method: DescMethod, handler: (stream: Duplex<unknown, unknown>, call: Call) => void): UntypedHandleCall {
-    return (stream: ServerDuplexStream<unknown, unknown>) => {
-      const { signal, end } = this.#open(method, stream);
-      const guarded = (work: () => void): void => {
-        try {
-          if (!signal.aborted) work();
-        } catch (error) {
-          end(error);
-        }
-      };
-      const duplex: Duplex<unknown, unknown> = {
-        listen: (receive) => void stream.on("data", (frame) => guarded(() => receive(frame))),
-        send: (frame) => !signal.aborted && stream.write(frame),
-        onDrain: (resume) => void stream.on("drain", resume),
-        setPaused: (paused) => void (paused ? stream.pause() : stream.resume()),
-        end,
-      };
-      stream.once("end", () => end());
-      guarded(() => handler(duplex, { principal: fromMetadata(stream.metadata), signal }));
-    };
+    return (stream: ServerDuplexStream<unknown, unknown>) =>
+      this.#open(method, stream, (call, end) => {
+        const { signal } = call;
+        const listen = (receive: (frame: unknown) => void): void =>
+          void stream.on("data", (frame) => {
+            try {
+              if (!signal.aborted) receive(frame);
+            } catch (error) {
+              end(error);
+            }
+          });
+        const duplex: Duplex<unknown, unknown> = {
+          listen,
+          send: (frame) => !signal.aborted && stream.write(frame),
+          onDrain: (resume) => void stream.on("drain", resume),
+          setPaused: (paused) => void (paused ? stream.pause() : stream.resume()),
+          end,
+        };
+        if (stream.readableEnded) return end();
+        stream.once("end", () => end());
+        handler(duplex, call);
+      });
   }
 
-  #open(method: DescMethod, stream: Stream): { signal: AbortSignal; end: (error?: unknown) => void } {
+  async #open(
+    method: DescMethod,
+    stream: Stream,
+    serve: (call: Call, end: (error?: unknown) => void) => Promise<void> | void,
+  ): Promise<void> {
     const over = new AbortController();
-    const close = (reason?: unknown): void => {
+    const visit = this.#visit(method, stream);
+    const close = (error?: unknown): void => {
+      if (over.signal.aborted) return;
       this.#openStreams.delete(end);
-      over.abort(reason);
+      over.abort(error);
+      visit.end({ error });
     };
     const end = (error?: unknown): void => {
       if (over.signal.aborted) return;
@@ -126,8 +147,17 @@ export class GrpcHandlers {
     };
     this.#openStreams.add(end);
     stream.once("cancelled", () => close());
-    if (this.draining) end(serverStopping);
-    return { signal: over.signal, end };
+    if (this.draining) return end(serverStopping);
+    try {
+      const principal = await visit.admit(end);
+      if (!over.signal.aborted) await serve({ principal, signal: over.signal }, end);
+    } catch (error) {
+      end(error);
+    }
+  }
+
+  #visit(method: DescMethod, call: Arrival): Visit {
+    return new Visit(method, call, this.#doorkeeper, this.#witness);
   }
 
   #statusOf(method: DescMethod, metadata: Metadata, error: unknown, signal: AbortSignal): StatusObject {

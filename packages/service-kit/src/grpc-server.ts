@@ -12,9 +12,10 @@ import { type DescFile, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
 import { ReflectionService } from "@grpc/reflection";
+import { Doorkeeper } from "./access/doorkeeper.ts";
 import { GrpcHandlers } from "./grpc-handlers.ts";
 import type { Log } from "./log.ts";
-import { type Route, route } from "./service.ts";
+import { type Route, route, type Service } from "./service.ts";
 
 export interface ListenOptions {
   host: string;
@@ -35,23 +36,25 @@ const loopback = new BlockList();
 loopback.addSubnet("127.0.0.0", 8);
 loopback.addAddress("::1", "ipv6");
 
-export function checkListenOptions({ host, allowUnauthenticatedRemote }: ListenOptions): void {
-  if (allowUnauthenticatedRemote || host === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4"))
-    return;
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4");
+}
+
+export function checkListenOptions({ host, allowUnauthenticatedRemote }: ListenOptions, authenticates: boolean): void {
+  if (authenticates || allowUnauthenticatedRemote || isLoopback(host)) return;
   throw new ReachError(
     "INVALID_ARGUMENT",
     `the mesh has no authentication, so anyone who reaches ${host} could read and run any task; ` +
-      "listen on 127.0.0.1, or pass --allow-unauthenticated-remote on a network that you trust",
+      "set REACH_ADMIN_TOKEN, listen on 127.0.0.1, or pass --allow-unauthenticated-remote on a network that you trust",
   );
 }
 
 /** Serves the routes, with gRPC health and reflection. */
 export async function serveGrpc(
-  service: { routes: Route[]; ready(): boolean },
+  service: Omit<Service, "stop">,
   listen: ListenOptions,
-  { limits, log }: { limits: Limits; log: Log },
+  { limits, log, adminTokens }: { limits: Limits; log: Log; adminTokens: readonly string[] },
 ): Promise<GrpcServer> {
-  checkListenOptions(listen);
   // grpc-js would print a failure to bind, which is reported below with its next step.
   if (process.env.GRPC_VERBOSITY === undefined) setLogVerbosity(logVerbosity.NONE);
   const server = new Server({
@@ -61,7 +64,7 @@ export async function serveGrpc(
     "grpc.enable_channelz": 0,
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
-  const handlers = new GrpcHandlers(log);
+  const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service.authenticate), service.witness);
   const routes = [...service.routes, healthRoute(() => !handlers.draining && service.ready())];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(

@@ -1,4 +1,6 @@
 export { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
+export type { Authenticate, Bearer } from "./access/doorkeeper.ts";
+export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";
 export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
@@ -8,6 +10,7 @@ export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";
 export { RemotePeer } from "./remote-peer.ts";
 export {
+  type Act,
   type Call,
   type Duplex,
   type Handler,

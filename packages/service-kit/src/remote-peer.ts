@@ -1,7 +1,9 @@
 import {
   type CallOptions,
   Channel,
+  type Credentials,
   defaultNamespace,
+  hasReason,
   type Limits,
   type Peer,
   pause,
@@ -24,15 +26,17 @@ const prober = { namespace: defaultNamespace, identity: "router" };
 export class RemotePeer implements Peer {
   readonly #role: string;
   readonly #address: string;
+  readonly #credentials: Credentials;
   readonly #closed = new AbortController();
   readonly #calls = new Set<AbortController>();
   #channel: Channel;
 
   /** `role` names the other side in errors, such as "the registry". */
-  constructor(role: string, address: string, { requestTimeoutMs }: Limits) {
+  constructor(role: string, address: string, { requestTimeoutMs }: Limits, credentials: Credentials) {
+    this.#credentials = credentials;
     this.#role = role;
     this.#address = address;
-    this.#channel = new Channel(role, address);
+    this.#channel = new Channel(role, address, credentials);
     // Half a request's time in all, which by default leaves enough of a lease to renew it on the next connection.
     void this.#watch(Math.ceil(requestTimeoutMs / 2 / maxUnansweredProbes));
   }
@@ -78,6 +82,11 @@ export class RemotePeer implements Peer {
         this.#calls.delete(call);
       },
       explain: (error) => {
+        // It is this service's key that was refused, and its client must not take that for a word on their own token.
+        if (hasReason(error, "UNAUTHENTICATED")) {
+          const advice = "give every service the same REACH_ADMIN_TOKEN";
+          throw new ReachError("UNAVAILABLE", `${this.#role} at ${this.#address} refuses this router's key; ${advice}`);
+        }
         throw call.signal.aborted && !signal?.aborted ? call.signal.reason : error;
       },
     };
@@ -108,7 +117,7 @@ export class RemotePeer implements Peer {
   #redial(silentMs: number): void {
     const silence = new ReachError("UNAVAILABLE", `${this.#role} at ${this.#address} sent nothing for ${silentMs} ms`);
     this.#channel.close();
-    this.#channel = new Channel(this.#role, this.#address);
+    this.#channel = new Channel(this.#role, this.#address, this.#credentials);
     for (const call of this.#calls) call.abort(silence);
   }
 }

@@ -1,13 +1,35 @@
 import { type Principal, ReachError, type RequestOf, type ResponseInit } from "@agent-reach/protocol";
 import type { DescMethod, DescService } from "@bufbuild/protobuf";
+import type { Metadata } from "@grpc/grpc-js";
+import type { Authenticate } from "./access/doorkeeper.ts";
 
 /** A running service: what it answers, and how it stops. It does not own its drivers. */
 export interface Service {
   routes: Route[];
   /** Whether it can do its work just now; this is what gRPC health reports. */
   ready(): boolean;
+  /** For a service that clients call. With authentication on, any other answers routers alone. */
+  authenticate?: Authenticate | undefined;
+  /** Hears of every RPC as it ends. It must be quick, and must not throw. */
+  witness?: ((act: Act) => void) | undefined;
   /** Resolves once its loops have ended. */
   stop(): Promise<void>;
+}
+
+/** An RPC that has ended. */
+export interface Act {
+  method: DescMethod;
+  /** Undefined if the client was not authenticated. */
+  principal: Principal | undefined;
+  metadata: Metadata;
+  /** The client's address. */
+  peer: string;
+  /** Undefined for a two-way stream. */
+  request: unknown;
+  /** Of a unary call that succeeded. */
+  response?: unknown;
+  error?: unknown;
+  durationMs: number;
 }
 
 /** What a stopping server ends its streams with, and the reason of their signals. */
@@ -15,7 +37,7 @@ export const serverStopping = new ReachError("UNAVAILABLE", "this replica is sto
 
 export interface Call {
   principal: Principal;
-  /** Aborts when the client goes. For a stream, it also aborts when the server stops. */
+  /** Aborts when the client goes, or its token ends. For a stream, it also aborts when the server stops. */
   signal: AbortSignal;
 }
 

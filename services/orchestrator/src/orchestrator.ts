@@ -7,6 +7,8 @@ import { Tenant } from "./tenant.ts";
 export interface OrchestratorOptions {
   /** The routers, as `REACH_URL` gives them. */
   url: string;
+  /** Its key, where authentication is on. */
+  token: string | undefined;
   limits: Limits;
   log: Log;
 }
@@ -14,8 +16,8 @@ export interface OrchestratorOptions {
 const rewatchMs = 500;
 
 /** One replica, of any number. It stores nothing, and waits for no router: until one answers it is not ready. */
-export function startOrchestrator({ url, limits, log }: OrchestratorOptions): Service {
-  const routers = openConnection({ url, namespace: defaultNamespace, identity: orchestratorAgent });
+export function startOrchestrator({ url, token, limits, log }: OrchestratorOptions): Service {
+  const routers = openConnection({ url, token, namespace: defaultNamespace, identity: orchestratorAgent });
   const loops = new Loops(log);
   const tenants = new Map<string, Tenant>();
   let watching = false;
@@ -35,7 +37,7 @@ export function startOrchestrator({ url, limits, log }: OrchestratorOptions): Se
           else
             tenants.set(
               namespace,
-              new Tenant({ url, namespace, routers, limits, loops, log: log.child({ namespace }) }),
+              new Tenant({ url, token, namespace, routers, limits, loops, log: log.child({ namespace }) }),
             );
         }
       }

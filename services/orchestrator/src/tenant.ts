@@ -8,6 +8,7 @@ import { handlerOf } from "./handler.ts";
 
 export interface TenantParts {
   url: string;
+  token: string | undefined;
   namespace: string;
   routers: Connection;
   limits: Limits;
@@ -94,11 +95,11 @@ export class Tenant {
   }
 
   async #offer(names: string[]): Promise<void> {
-    const { url, namespace, loops, log } = this.#parts;
+    const { url, token, namespace, loops, log } = this.#parts;
     if (names.length === 0) return this.leave();
     const offered = JSON.stringify(names);
     if (offered === this.#offered || this.#drained) return;
-    this.#mesh ??= await connectVerbatim({ url, namespace, identity: orchestratorAgent });
+    this.#mesh ??= await connectVerbatim({ url, token, namespace, identity: orchestratorAgent });
     if (loops.signal.aborted) return;
     const mesh = this.#mesh;
     const capabilities = Object.fromEntries(

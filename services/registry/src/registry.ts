@@ -13,6 +13,8 @@ import { leaseRoute } from "./lease-service.ts";
 import { Reaper } from "./reaper.ts";
 import { registryRoute } from "./registry-service.ts";
 import { Revisions } from "./revisions.ts";
+import { tokenRoutes } from "./tokens/routes.ts";
+import { Tokens } from "./tokens/tokens.ts";
 
 export interface RegistryOptions {
   store: Store;
@@ -25,6 +27,7 @@ export interface RegistryOptions {
 export async function startRegistry({ store, sql, limits, log }: RegistryOptions): Promise<Service> {
   const catalog = await Catalog.open(sql);
   const versions = await Versions.open(sql);
+  const tokens = await Tokens.open(sql, () => store.now());
   const loops = new Loops(log);
   const revisions = new Revisions(store, loops);
   const writer = new InstanceWriter(store, revisions);
@@ -40,6 +43,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
       leaseRoute(parts, reaper),
       configRoute(parts, versions, announcer),
       workflowWatchRoute(parts, versions),
+      ...tokenRoutes(tokens),
       checkupRoute("registry", [store, sql], limits),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),

@@ -8,8 +8,11 @@ import { ContextService } from "@agent-reach/protocol/context";
 import { ProjectService } from "@agent-reach/protocol/project";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { SearchService } from "@agent-reach/protocol/search";
+import { TokenService } from "@agent-reach/protocol/token";
 import { TransferService } from "@agent-reach/protocol/transfer";
-import { route, type Service } from "@agent-reach/service-kit";
+import { Loops, route, type Service } from "@agent-reach/service-kit";
+import { identityRoute } from "./access/identity-route.ts";
+import { KnownTokens } from "./access/known-tokens.ts";
 import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
@@ -44,17 +47,19 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const { store, bus, registry, hub, limits } = options;
   const replica = randomBytes(6).toString("hex");
   const log = options.log.child({ router: replica });
+  const loops = new Loops(log);
+  const tokens = new KnownTokens(registry, limits, loops);
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
-  const started = new Spaces({ store, bus, registry, hub, limits, log }, replica);
+  const started = new Spaces({ store, bus, registry, hub, limits, log, tokens }, replica);
   spaces = started;
 
   /** A call from inside a handler is made as that task's agent, and only while the attempt lasts. */
   async function verify(principal: Principal): Promise<Principal> {
-    const { namespace, attempt } = principal;
+    const { attempt } = principal;
     if (!attempt) return principal;
     const { record, agent } = currentAttempt(attempt, await started.of(principal).reader.task(attempt.taskId));
-    return { namespace, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
+    return { ...principal, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
   }
 
   async function publisherOf(principal: Principal): Promise<Publisher> {
@@ -75,6 +80,8 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   });
   return {
     routes: [
+      identityRoute,
+      passOn(TokenService, registry, verify, limits),
       callerRoute(started),
       operatorRoute(started),
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
@@ -90,8 +97,9 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...hubServices.map((service) => passOn(service, hub, verify, limits)),
     ],
     ready: () => store.ready() && bus.ready(),
+    authenticate: tokens.authenticate,
     async stop() {
-      await Promise.all([started.stop(), notices.stop()]);
+      await Promise.all([started.stop(), notices.stop(), loops.stop()]);
       await inbox.close();
     },
   };

@@ -2,6 +2,7 @@ import type { Bus } from "@agent-reach/bus";
 import type { CallOptions, Limits, Peer, Principal } from "@agent-reach/protocol";
 import type { Log, Loops } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
+import type { KnownTokens } from "./access/known-tokens.ts";
 
 export interface RouterOptions {
   store: Store;
@@ -12,8 +13,13 @@ export interface RouterOptions {
   log: Log;
 }
 
+/** What all the namespaces of one replica share. */
+export interface Shared extends RouterOptions {
+  tokens: KnownTokens;
+}
+
 /** What each part of one replica needs in order to work within one namespace. */
-export interface Scope extends RouterOptions {
+export interface Scope extends Shared {
   replica: string;
   namespace: string;
   loops: Loops;

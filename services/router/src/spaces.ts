@@ -6,7 +6,7 @@ import { checkFormat } from "./format.ts";
 import { directory, keys } from "./keys.ts";
 import { type Envelope, envelopeFormat } from "./mail/post.ts";
 import { discoverSchedules } from "./schedules/discovery.ts";
-import type { RouterOptions, Scope } from "./scope.ts";
+import type { Scope, Shared } from "./scope.ts";
 import { Space } from "./space.ts";
 
 interface Tenancy {
@@ -23,12 +23,12 @@ const maxNamespaces = 100_000;
  * are listed in the store for every replica to look after. Any other is let go, and costs nothing until its next use.
  */
 export class Spaces {
-  readonly #options: RouterOptions;
+  readonly #options: Shared;
   readonly #replica: string;
   readonly #loops: Loops;
   readonly #tenancies = new Map<string, Tenancy>();
 
-  constructor(options: RouterOptions, replica: string) {
+  constructor(options: Shared, replica: string) {
     this.#options = options;
     this.#replica = replica;
     this.#loops = new Loops(options.log);

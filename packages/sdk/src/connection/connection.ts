@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import {
   backoffMs,
   Channel,
+  type Credentials,
   defaultLimits,
   hasReason,
   NoAnswer,
@@ -63,9 +64,9 @@ export function closedError(): ReachError {
 /** The routers of one mesh. Calls go to one of them until it fails, and then to the next, so each must be safe to repeat. */
 export class Connection {
   readonly addresses: readonly string[];
-  readonly namespace: string;
-  /** This program itself, outside any task. */
-  readonly self: Principal;
+  readonly credentials: Credentials;
+  /** This program itself, outside any task. With a token, it is known only once a router has said. */
+  self: Principal;
   /** From the latest `Welcome` on any link. */
   limits: RouterLimits = defaultLimits;
   readonly blobs: Blobs = new Blobs(this);
@@ -73,11 +74,15 @@ export class Connection {
   #preferred = 0;
   #channel: Channel | undefined;
 
-  constructor({ addresses, namespace, identity }: Settings) {
+  constructor({ addresses, namespace, identity, credentials }: Settings) {
     this.addresses = addresses;
-    this.namespace = namespace;
+    this.credentials = credentials;
     this.self = { namespace, identity };
     setMaxListeners(0, this.#closing.signal);
+  }
+
+  get namespace(): string {
+    return this.self.namespace;
   }
 
   /** Aborts on `close`. */
@@ -192,7 +197,9 @@ export class Connection {
   /** One try of a call. `AbortSignal.any` is avoided: on Node 20 it leaks into a signal that lives long. */
   #begin(options: RequestOptions): { channel: Channel; signal: AbortSignal; end: () => void } {
     this.#throwIfStopped(options);
-    this.#channel ??= outsideTask(() => new Channel("the router", this.addresses[this.#preferred] as string));
+    this.#channel ??= outsideTask(
+      () => new Channel("the router", this.addresses[this.#preferred] as string, this.credentials),
+    );
     const over = new AbortController();
     const end = (): void => {
       for (const stop of listeners) stop?.();

@@ -34,6 +34,7 @@ export interface LinkListener<M extends DescMethod> {
 
 interface Stream<M extends DescMethod> {
   router: number;
+  token: string | undefined;
   channel: Channel;
   call: ClientDuplexStream<RequestInit<M>, ResponseOf<M>>;
   silence: NodeJS.Timeout;
@@ -119,13 +120,14 @@ export class Link<M extends DescMethod> {
   };
 
   #dial(router: number): void {
-    const { addresses, limits, self } = this.#connection;
-    const channel = new Channel("the router", addresses[router] as string);
+    const { addresses, limits, self, credentials } = this.#connection;
+    const token = credentials.token?.();
+    const channel = new Channel("the router", addresses[router] as string, credentials);
     const call = channel.duplex(this.#method, self);
     // The wait grows with each round, so that a mesh that is merely slow is reached in the end.
     const round = Math.floor(this.#failures / addresses.length);
     const welcomeMs = Math.min(Math.min(limits.leaseMs, firstWelcomeMs) * (round + 1), defaultLimits.leaseMs);
-    const stream: Stream<M> = { router, channel, call, frames: 0, silence: this.#watchSilence(welcomeMs) };
+    const stream: Stream<M> = { router, token, channel, call, frames: 0, silence: this.#watchSilence(welcomeMs) };
     this.#stream = stream;
     call.on("data", (frame: ResponseOf<M>) => stream === this.#stream && this.#receive(stream, frame));
     call.on("drain", () => stream === this.#stream && this.live && this.#listener.drained?.());
@@ -188,8 +190,9 @@ export class Link<M extends DescMethod> {
 
     const routers = this.#connection.addresses.length;
     const opening = this.#opening;
+    const rotated = error.reason === "UNAUTHENTICATED" && this.#connection.credentials.token?.() !== stream.token;
     // One replica's bug says nothing about this client, so it is no reason to stop.
-    const refused = !error.retryable && error.reason !== "INTERNAL";
+    const refused = !error.retryable && error.reason !== "INTERNAL" && !rotated;
     if (refused || (opening && this.#failures >= routers && performance.now() >= opening.until)) {
       opening?.reject(error);
       this.close();

@@ -1,5 +1,16 @@
-import { anonymous, checkName, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
-import { checkOptions, name, oneOrMore, text } from "../values/options.ts";
+import { readFileSync } from "node:fs";
+import {
+  anonymous,
+  type Credentials,
+  checkedToken,
+  checkName,
+  defaultNamespace,
+  defaultPort,
+  messageOf,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
+import { checkOptions, name, oneOrMore, type Rule, text } from "../values/options.ts";
 
 export interface ConnectOptions {
   /**
@@ -7,10 +18,16 @@ export interface ConnectOptions {
    * By default `REACH_URL`, or else `127.0.0.1:8478`.
    */
   url?: string | readonly string[] | undefined;
-  /** By default `REACH_NAMESPACE`, or else `default`. */
+  /**
+   * For a mesh with authentication on. A function is asked at each call, so that a token can be rotated with no restart.
+   * By default `REACH_TOKEN`, or else what the file `REACH_TOKEN_FILE` holds at that moment.
+   */
+  token?: string | (() => string) | undefined;
+  /** By default `REACH_NAMESPACE`, or else the token's, or else `default`. */
   namespace?: string | undefined;
   /**
-   * The name under which this program's tasks and entries are recorded. Nothing verifies it.
+   * The name under which this program's tasks and entries are recorded where authentication is off.
+   * Where it is on, the token alone says who this is.
    * By default `REACH_IDENTITY`, or else `anonymous`.
    */
   identity?: string | undefined;
@@ -18,12 +35,14 @@ export interface ConnectOptions {
 
 export interface Settings {
   addresses: readonly string[];
+  /** Empty for the token's. */
   namespace: string;
   identity: string;
+  credentials: Credentials;
 }
 
 export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = process.env): Settings {
-  checkOptions("connect", options, { url: oneOrMore(text), namespace: name, identity: name });
+  checkOptions("connect", options, { url: oneOrMore(text), token: tokenRule, namespace: name, identity: name });
   const url = options.url ?? (env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`);
   const source = options.url === undefined ? "REACH_URL" : "url";
   // The value is not shown, since what stands before an "@" may be a password.
@@ -35,11 +54,51 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
   if (addresses.length === 0) throw new ReachError("INVALID_ARGUMENT", `${source} names no router; give host:port`);
   for (const address of addresses) checkAddress(source, address);
 
-  const namespace = options.namespace ?? (env.REACH_NAMESPACE?.trim() || defaultNamespace);
-  checkName("the namespace", namespace);
+  const token = tokenSourceOf(options, env);
+  const named = options.namespace ?? (env.REACH_NAMESPACE?.trim() || undefined);
+  if (named !== undefined) checkName("the namespace", named);
+  const namespace = named ?? (token ? "" : defaultNamespace);
   const identity = options.identity ?? (env.REACH_IDENTITY?.trim() || anonymous);
   checkName("the identity", identity);
-  return { addresses, namespace, identity };
+  return { addresses, namespace, identity, credentials: { token } };
+}
+
+/** Unlike the other rules, it never shows the value. */
+const tokenRule: Rule = (what, value) => {
+  if (typeof value === "string" || typeof value === "function") return;
+  throw new ReachError("INVALID_ARGUMENT", `${what} must be a string, or a function that gives one`);
+};
+
+function tokenSourceOf({ token }: ConnectOptions, env: NodeJS.ProcessEnv): Credentials["token"] {
+  if (typeof token === "function") return keepingLast(() => checkedToken('what "token" gave', String(token())));
+  const given = token ?? (env.REACH_TOKEN?.trim() || undefined);
+  if (given !== undefined) {
+    const checked = checkedToken(token === undefined ? "REACH_TOKEN" : "the token", given);
+    return () => checked;
+  }
+  const file = env.REACH_TOKEN_FILE?.trim();
+  return file ? keepingLast(() => checkedToken(`the file ${quote(file)}`, readTokenFile(file))) : undefined;
+}
+
+function readTokenFile(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (cause) {
+    throw new ReachError("INVALID_ARGUMENT", `REACH_TOKEN_FILE cannot be read: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Only the first reading may fail: a file is empty for a moment while it is replaced. */
+function keepingLast(read: () => string): () => string {
+  let last = read();
+  return () => {
+    try {
+      last = read();
+    } catch {
+      // If the last one has ended, the router says so.
+    }
+    return last;
+  };
 }
 
 function checkAddress(source: string, address: string): void {

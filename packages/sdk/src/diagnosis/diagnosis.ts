@@ -21,6 +21,6 @@ export function diagnosis(connection: Connection, read: ReadJson): Diagnosis {
   return {
     why: (id) => explainTask(connection, read, id),
     trace: (id, options) => readTrace(connection, id, options),
-    doctor: () => examineRouters(connection.addresses, connection.self),
+    doctor: () => examineRouters(connection),
   };
 }
