@@ -4,7 +4,7 @@ import { startCluster } from "./reach-processes.mjs";
 
 const { port } = new Command("npm run cluster --")
   .description(
-    "Runs Redis, NATS, Postgres, the registry, the hub, two routers and an orchestrator on loopback, until interrupted.",
+    "Runs Redis, NATS, Postgres, the registry, the hub, two routers, an orchestrator and a bridge on loopback, until interrupted.",
   )
   .option("--port <number>", "the first router's port; 0 picks a free one, as every other process does", "0")
   .parse()
@@ -15,7 +15,7 @@ const interrupted = new Promise((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
 });
 
-const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1 }).catch((error) => {
+const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1, bridges: 1 }).catch((error) => {
   console.error(error.message);
   process.exit(1);
 });

@@ -13,7 +13,8 @@ export async function withSettings(child) {
     settings.REACH_URL ??
     settings.REACH_REGISTRY_URL ??
     settings.REACH_CONTEXT_HUB_URL ??
-    settings.REACH_ORCHESTRATOR_URL;
+    settings.REACH_ORCHESTRATOR_URL ??
+    settings.REACH_BRIDGE_URL;
   return { ...child, settings, url };
 }
 
@@ -40,10 +41,16 @@ export async function startService(service, { port, ...options }) {
 }
 
 /**
- * Starts the registry, the hub, a router on each of `routerPorts` (0 picks one) and a number of `orchestrators`, on the
- * servers that `env` names. `nodeFlags` is a function of the process's name.
+ * Starts the registry, the hub, a router on each of `routerPorts` (0 picks one) and a number of `orchestrators` and of
+ * `bridges`, on the servers that `env` names. `nodeFlags` is a function of the process's name.
  */
-export async function startServices({ env, routerPorts = [0, 0], orchestrators: count = 0, nodeFlags = () => [] }) {
+export async function startServices({
+  env,
+  routerPorts = [0, 0],
+  orchestrators = 0,
+  bridges = 0,
+  nodeFlags = () => [],
+}) {
   const start = (name, service, port, peers) =>
     startService(service, { name, port, nodeFlags: nodeFlags(name), env: { ...env, ...peers } });
   const stopAll = (children) => Promise.all(children.map((child) => child.stop()));
@@ -57,8 +64,10 @@ export async function startServices({ env, routerPorts = [0, 0], orchestrators: 
     },
   );
   const front = { REACH_URL: routers.map(({ url }) => url).join(",") };
-  const starting = Array.from({ length: count }, (_, i) => start(`orchestrator-${i + 1}`, "orchestrator", 0, front));
-  const orchestrators = await allOrNone(starting).catch(async (error) => {
+  const several = (service, length) =>
+    Array.from({ length }, (_, i) => start(`${service}-${i + 1}`, service, 0, front));
+  const starting = [...several("orchestrator", orchestrators), ...several("bridge", bridges)];
+  const residents = await allOrNone(starting).catch(async (error) => {
     await stopAll([registry, hub, ...routers]);
     throw error;
   });
@@ -66,11 +75,12 @@ export async function startServices({ env, routerPorts = [0, 0], orchestrators: 
     registry,
     hub,
     routers,
-    orchestrators,
-    members: [registry, hub, ...routers, ...orchestrators],
+    orchestrators: residents.slice(0, orchestrators),
+    bridges: residents.slice(orchestrators),
+    members: [registry, hub, ...routers, ...residents],
     settings: { ...peers, ...front },
     async stop() {
-      await stopAll(orchestrators);
+      await stopAll(residents);
       await stopAll(routers);
       await stopAll([registry, hub]);
     },

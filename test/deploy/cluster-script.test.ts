@@ -9,7 +9,7 @@ async function startCluster(command: string, args: string[]) {
   chmodSync(dataFolder, 0o755);
   const cluster = await startProcess(command, args, { env: { TMPDIR: dataFolder } });
   const pids = () => [...cluster.stderr().matchAll(/^\S+ +pid (\d+)/gm)].map(([, pid]) => pid);
-  await expect.poll(pids).toHaveLength(8);
+  await expect.poll(pids).toHaveLength(9);
   return {
     ...cluster,
     serverFolders: () => readdirSync(dataFolder).filter((name) => name.startsWith("reach-")),
@@ -33,7 +33,7 @@ test("npm run cluster runs a workflow across its routers, and leaves nothing aft
   expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
   await closeAgent();
 
-  expect(await cluster.running()).toBe(8);
+  expect(await cluster.running()).toBe(9);
   cluster.signal("SIGTERM");
   expect(await cluster.exited).toEqual({ code: 0, signal: null });
   expect(await cluster.running()).toBe(0);

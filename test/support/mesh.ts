@@ -6,7 +6,7 @@ import { readAccess } from "../../packages/mesh/src/access.ts";
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
-import { orchestratorOnDemand } from "../../packages/mesh/src/orchestrator-on-demand.ts";
+import { onDemand } from "../../packages/mesh/src/on-demand.ts";
 import * as services from "../../packages/mesh/src/services.ts";
 
 /** Starts a service; again on the port that it had, if it has one. */
@@ -30,18 +30,24 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
     const replicas = [];
     while (replicas.length < routers) replicas.push(await restartable(life, startRouter));
     const urls = replicas.map((replica) => replica.address);
-    const orchestrator = await restartable(life, () =>
-      Lifetime.of(async (own) => {
-        orchestratorOnDemand(hostOf(own, readLimits({}, limits), env), registry.peer, urls.join(","));
-        return {};
-      }),
-    );
+    const resident = (name: "orchestrator" | "bridge", start: typeof services.bridge) =>
+      restartable(life, () =>
+        Lifetime.of(async (own) => {
+          const host = hostOf(own, readLimits({}, limits), env);
+          onDemand(host, registry.peer, name, () => start(host, urls.join(","), env));
+          return {};
+        }),
+      );
+    const orchestrator = await resident("orchestrator", services.orchestrator);
+    const bridge = await resident("bridge", services.bridge);
     return {
       urls,
       /** On the cluster drivers, where they have ports of their own. */
       innerUrls: { registry: registry.address, hub: hub.address },
       stopOrchestrator: orchestrator.stop,
       startOrchestrator: orchestrator.start,
+      stopBridge: bridge.stop,
+      startBridge: bridge.start,
       stopRouter: (index: number) => replicas[index].stop(),
       startRouter: (index: number) => replicas[index].start(),
       /** The hub as routers call it, to see what history holds. */

@@ -73,7 +73,7 @@ describe("a mistake gets its line, its column and its cause", () => {
     ["kind: Policy\ntimeout: 5s", '1:1: this Policy has no "capability"'],
     ["knid: Policy", '1:1: this document has no "kind"; in place of "knid"'],
     ["kind: Polcy", '1:7: kind is "Polcy"; did you mean "Policy"?'],
-    ["kind: Action", '1:7: kind is "Action"; give Policy, Limit or Workflow'],
+    ["kind: Probe", '1:7: kind is "Probe"; give Policy, Limit, Workflow or Action'],
     [
       policy("approval: { if: imput.total > 1 }"),
       '3:17: in `imput.total > 1`, there is no variable "imput"; did you mean "input"?',

@@ -1,4 +1,6 @@
 // What routers load. It imports none of the code that reads files.
+import { actionOf, defaultConcurrencyOf } from "./actions.ts";
+import type { ActionSpec } from "./kinds/action.ts";
 import type { LimitSpec } from "./kinds/limit.ts";
 import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
 import type { WorkflowSpec } from "./kinds/workflow.ts";
@@ -14,7 +16,12 @@ export function policiesOf(json: string): Policies {
   const limits = new Map<string, SharedLimit>(specsOf<LimitSpec>("Limit").map((limit) => [limit.name, limit]));
   const policies = new Map(specsOf<PolicySpec>("Policy").map((spec) => [spec.capability, policyOf(spec, limits)]));
   const workflows = new Map(specsOf<WorkflowSpec>("Workflow").map((spec) => [spec.name, workflowOf(spec)]));
-  return { of: (capability) => policies.get(capability), workflows };
+  const actions = new Map(specsOf<ActionSpec>("Action").map((spec) => [spec.name, actionOf(spec)]));
+  for (const action of actions.values()) {
+    const policy = policies.get(action.name) ?? { defaults: {}, enforced: {}, limits: [] };
+    policies.set(action.name, { ...policy, concurrency: policy.concurrency ?? defaultConcurrencyOf(action) });
+  }
+  return { of: (capability) => policies.get(capability), workflows, actions };
 }
 
 function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {

@@ -1,10 +1,10 @@
-import { quote } from "@agent-reach/protocol";
+import { quote, residentFor } from "@agent-reach/protocol";
 import { sameSpec } from "./changes.ts";
 import { type Draft, titleOf } from "./draft.ts";
 import { entryOf } from "./fields/mapping.ts";
 import { referencesOf } from "./kinds/all.ts";
 import type { Reference } from "./kinds/kind.ts";
-import { maxProblems, nearest, type Position, type Problem } from "./source/problems.ts";
+import { maxProblems, nearest, type Position, type Problem, placeOf } from "./source/problems.ts";
 import type { Value } from "./source/tree.ts";
 import { byKey, type Document, keyOf } from "./stored.ts";
 
@@ -29,17 +29,18 @@ export function merge(
     ...draft.problems,
     ...(draft.complete ? missingDocuments(draft, merged, stored) : []),
     ...cycles(draft, merged),
+    ...rivals(draft, merged),
   ];
   const places = new Map(draft.files.map((file, index) => [file, index]));
-  const placeOf = ({ file }: Problem): number => places.get(file) as number;
-  problems.sort((a, b) => placeOf(a) - placeOf(b) || a.line - b.line || a.column - b.column);
+  const rankOf = ({ file }: Problem): number => places.get(file) as number;
+  problems.sort((a, b) => rankOf(a) - rankOf(b) || a.line - b.line || a.column - b.column);
   return { documents: [...merged.values()].sort(byKey), problems };
 }
 
 /** Warnings. A policy may come before its agent does, but one with a misspelt name governs nothing, in silence. */
 export function unknownCapabilities(draft: Draft, offered: ReadonlySet<string>): Problem[] {
-  const workflows = [...draft.documents.values()].filter(({ document }) => document.kind === "Workflow");
-  const registered = new Set([...offered, ...workflows.map(({ document }) => document.name)]);
+  const declared = [...draft.documents.values()].filter(({ document }) => residentFor(document.kind));
+  const registered = new Set([...offered, ...declared.map(({ document }) => document.name)]);
   const unknown = referencesIn(draft).filter(({ to, name }) => to === "capability" && !registered.has(name));
   return unknown.slice(0, maxProblems).map(({ at, name }) => {
     const near = nearest(name, registered);
@@ -65,6 +66,22 @@ function missingDocuments(draft: Draft, merged: Documents, stored: Documents): P
       ? `${titleOf(reference)} is in none of these files, so pruning would remove it; add its file`
       : `there is no ${titleOf(reference)}${index < maxProblems ? `; ${adviceFor(reference)}` : ""}`,
   }));
+}
+
+/** A workflow and an action of one name would each take some of its tasks. Reported at the one that is new, or later. */
+function rivals(draft: Draft, merged: Documents): Problem[] {
+  const seen = new Set<string>();
+  return [...draft.documents].flatMap(([key, { document, source }]) => {
+    seen.add(key);
+    if (!residentFor(document.kind)) return [];
+    const rivalKey = keyOf({ kind: document.kind === "Action" ? "Workflow" : "Action", name: document.name });
+    const [rival, inFiles] = [merged.get(rivalKey), draft.documents.get(rivalKey)];
+    if (!rival || (inFiles && !seen.has(rivalKey))) return [];
+    const place = inFiles ? `at ${placeOf(inFiles.source.at)}` : `applied from ${quote(rival.file)}`;
+    const advice = inFiles ? "rename one" : "rename this one, or remove that one with --prune";
+    const at = entryOf(source, "name")?.value.at ?? source.at;
+    return [{ ...at, message: `${titleOf(rival)}, ${place}, is already that capability; ${advice}` }];
+  });
 }
 
 const maxNamedInCycle = 6;

@@ -1,4 +1,5 @@
 import type { Budget, Delivery, Priority } from "@agent-reach/protocol";
+import type { Action } from "./actions.ts";
 import type { Expression, Workflow } from "./workflows.ts";
 
 /** The task options that a policy can set. */
@@ -78,6 +79,7 @@ export interface Policies {
   of(capability: string): Policy | undefined;
   /** By name. */
   workflows: ReadonlyMap<string, Workflow>;
+  actions: ReadonlyMap<string, Action>;
 }
 
-export const noPolicies: Policies = { of: () => undefined, workflows: new Map() };
+export const noPolicies: Policies = { of: () => undefined, workflows: new Map(), actions: new Map() };

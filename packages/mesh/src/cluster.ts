@@ -6,7 +6,7 @@ import type { Store } from "@agent-reach/store";
 import * as services from "./services.ts";
 import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
 
-export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "all";
+export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "all";
 export type ServiceOptions = services.HostOptions;
 
 const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router", "all"];
@@ -43,12 +43,14 @@ export function startService(name: ServiceName, options: ServiceOptions): Promis
         return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);
       }
       case "orchestrator":
-        return services.orchestrator(host, routerAddresses(env));
+        return host.life.stopping(await services.orchestrator(host, routerAddresses(env)));
+      case "bridge":
+        return host.life.stopping(await services.bridge(host, routerAddresses(env), env));
       case "all": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
         const postgres = serverUrl(env, "REACH_POSTGRES_URL");
         const all = { store: await open.store(redis), bus: await open.bus(nats), sql: await open.sql(postgres) };
-        return services.allServices(host, all);
+        return services.allServices(host, all, env);
       }
     }
   });

@@ -13,7 +13,7 @@ export function startEmbedded(options: EmbeddedOptions): Promise<Running> {
   const env = { ...options.env, REACH_SERVICE_KEY: undefined };
   return serve({ ...options, env }, "warn", async (host) => {
     const folders = dataDir === undefined ? {} : await openDataFolder(host.life, dataDir);
-    return allServices(host, await openEmbeddedDrivers(host, folders));
+    return allServices(host, await openEmbeddedDrivers(host, folders), options.env);
   });
 }
 

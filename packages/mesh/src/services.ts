@@ -17,7 +17,7 @@ import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { type Access, readAccess } from "./access.ts";
 import { Lifetime } from "./lifetime.ts";
-import { orchestratorOnDemand } from "./orchestrator-on-demand.ts";
+import { onDemand } from "./on-demand.ts";
 
 export interface Running {
   /** `host:port`. */
@@ -109,20 +109,24 @@ export async function router(
   return life.stopping(await startRouter({ store, bus, ...peers, limits, log: log.child({ service: "router" }) }));
 }
 
-export async function orchestrator({ life, limits, log, access }: Host, url: string): Promise<Service> {
+/** The caller stops it, as it does a bridge. */
+export async function orchestrator({ limits, log, access }: Host, url: string): Promise<Service> {
   const { startOrchestrator } = await import("@agent-reach/orchestrator");
-  return life.stopping(
-    startOrchestrator({
-      url,
-      token: access.keyOf("orchestrator"),
-      limits,
-      log: log.child({ service: "orchestrator" }),
-    }),
-  );
+  return startOrchestrator({
+    url,
+    token: access.keyOf("orchestrator"),
+    limits,
+    log: log.child({ service: "orchestrator" }),
+  });
+}
+
+export async function bridge({ limits, log, access }: Host, url: string, env: NodeJS.ProcessEnv): Promise<Service> {
+  const { startBridge } = await import("@agent-reach/bridge");
+  return startBridge({ url, token: access.keyOf("bridge"), env, limits, log: log.child({ service: "bridge" }) });
 }
 
 /** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
-export async function allServices(host: Host, drivers: Drivers): Promise<Served> {
+export async function allServices(host: Host, drivers: Drivers, env: NodeJS.ProcessEnv): Promise<Served> {
   const cards = await registry(host, drivers);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
@@ -131,6 +135,9 @@ export async function allServices(host: Host, drivers: Drivers): Promise<Served>
     authenticate: front.authenticate,
     witness: front.witness,
     ready: () => front.ready() && cards.ready() && hub.ready(),
-    listening: (address) => orchestratorOnDemand(host, localPeer(cards.routes), address),
+    listening(address) {
+      onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(host, address));
+      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(host, address, env));
+    },
   };
 }

@@ -12,6 +12,8 @@ export {
 export interface TestMeshOptions {
   /** Shorter timings or smaller bounds than the defaults, such as `{ backoffMs: 10 }`. */
   limits?: Partial<Limits> | undefined;
+  /** Settings, such as `REACH_ENVIRONMENT` and an action's `REACH_SECRET_*`. The process's own are not used. */
+  env?: Readonly<Record<string, string | undefined>> | undefined;
 }
 
 export interface TestMesh {
@@ -28,8 +30,8 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
   const { startEmbedded } = await import("./embedded.ts");
   const { address: url, stop } = await startEmbedded({
     listen: { host: "127.0.0.1", port: 0 },
-    // Limits that are set for some real mesh must not change a test.
-    env: { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent" },
+    // Limits and secrets that are set for some real mesh must not change a test.
+    env: { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent", ...options.env },
     limits: options.limits,
   });
   const connections: Promise<Mesh>[] = [];

@@ -9,6 +9,3 @@ export const maxRecalledSteps = 1000;
 export function isBuiltIn(capability: string): boolean {
   return capability === builtIn.step || capability === builtIn.sleep || capability === builtIn.ask;
 }
-
-/** The agent that offers workflows. The configuration, and not its card, says which can be called and with what. */
-export const orchestratorAgent = "reach.orchestrator";

@@ -9,7 +9,7 @@ export {
   checkedBudget,
   costUnits,
 } from "./budget.ts";
-export { builtIn, isBuiltIn, maxRecalledSteps, orchestratorAgent, reservedPrefix } from "./built-in.ts";
+export { builtIn, isBuiltIn, maxRecalledSteps, reservedPrefix } from "./built-in.ts";
 export { childId } from "./child-id.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
@@ -87,6 +87,16 @@ export {
   referenceOf,
   unpackPayload,
 } from "./reference.ts";
+export {
+  allResidents,
+  bridgeAgent,
+  checkedResidentFor,
+  orchestratorAgent,
+  type Resident,
+  residentFor,
+  residentNamed,
+  residents,
+} from "./residents.ts";
 export {
   type Area,
   type AreaRight,

@@ -64,6 +64,7 @@ export type { NewEntry, WriteOptions } from "./context/writer.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { SleepOptions } from "./durable/sleep.ts";
 export type { Mesh } from "./mesh.ts";
+export type { Middleware, MiddlewareContext, MiddlewareReply } from "./middleware.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type {
   DeadLetter,

@@ -1,59 +1,20 @@
-import { defaultNamespace, type Limits, orchestratorAgent } from "@agent-reach/protocol";
-import { WorkflowWatchService } from "@agent-reach/protocol/workflow";
-import { openConnection } from "@agent-reach/sdk/verbatim";
-import { type Log, Loops, type Service } from "@agent-reach/service-kit";
-import { Tenant } from "./tenant.ts";
+import { residents } from "@agent-reach/protocol";
+import { type ResidentOptions, type Role, startResident } from "@agent-reach/resident";
+import type { Service } from "@agent-reach/service-kit";
+import { handlerOf } from "./handler.ts";
 
-export interface OrchestratorOptions {
-  /** The routers, as `REACH_URL` gives them. */
-  url: string;
-  /** Its key, where authentication is on. */
-  token: string | undefined;
-  limits: Limits;
-  log: Log;
-}
+const role: Role = {
+  resident: residents.orchestrator,
+  description: "Runs the namespace's workflows",
+  // A run holds a slot only between its waits, so this bounds how many start in one turn, and not how many there are.
+  concurrency: 64,
+  settleIn: (home) => ({
+    // A run that starts again repeats no step, so even one that is exactly once may be parked.
+    repeatable: () => true,
+    handlerOf: (name) => handlerOf(name, home),
+  }),
+};
 
-const rewatchMs = 500;
-
-/** One replica, of any number. It stores nothing, and waits for no router: until one answers it is not ready. */
-export function startOrchestrator({ url, token, limits, log }: OrchestratorOptions): Service {
-  const routers = openConnection({ url, token, namespace: defaultNamespace, identity: orchestratorAgent });
-  const loops = new Loops(log);
-  const tenants = new Map<string, Tenant>();
-  let watching = false;
-
-  loops.every("watching for workflows", rewatchMs, async () => {
-    const options = { signal: loops.signal, patienceMs: 0 };
-    try {
-      for await (const { namespaces } of routers.stream(
-        WorkflowWatchService.method.watchWorkflows,
-        () => ({}),
-        options,
-      )) {
-        watching = true;
-        for (const namespace of namespaces) {
-          const known = tenants.get(namespace);
-          if (known) known.configChanged();
-          else
-            tenants.set(
-              namespace,
-              new Tenant({ url, token, namespace, routers, limits, loops, log: log.child({ namespace }) }),
-            );
-        }
-      }
-    } finally {
-      watching = false;
-    }
-  });
-
-  return {
-    routes: [],
-    ready: () => watching && [...tenants.values()].every((tenant) => tenant.ready),
-    async stop() {
-      const stopped = loops.stop();
-      await Promise.all([...tenants.values()].map((tenant) => tenant.leave()));
-      routers.close();
-      await stopped;
-    },
-  };
+export function startOrchestrator(options: ResidentOptions): Service {
+  return startResident(role, options);
 }

@@ -1,4 +1,4 @@
-import { hasReason, orchestratorAgent } from "@agent-reach/protocol";
+import { hasReason, residentNamed } from "@agent-reach/protocol";
 import { AgentCardSchema } from "@agent-reach/protocol/registry";
 import type { Migration, Sql } from "@agent-reach/sql";
 import { fromBinary, toBinary } from "@bufbuild/protobuf";
@@ -124,8 +124,8 @@ export class Catalog {
       .values({ namespace, id, card: Buffer.from(toBinary(AgentCardSchema, card)) })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
-    // A workflow is known for just as long as it is declared.
-    if (card.capabilities.length === 0 || card.name === orchestratorAgent) return;
+    // A workflow or an action is known for just as long as it is declared.
+    if (card.capabilities.length === 0 || residentNamed(card.name)) return;
     const shared = { namespace, agent: card.name, agent_version: card.version, card_id: id, last_seen_at_ms: now };
     // Rows are locked in one order, or two cards of one agent could deadlock.
     const offered = card.capabilities.toSorted((a, b) => (a.name < b.name ? -1 : 1));

@@ -2,7 +2,7 @@ import { sharedRun } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
 import { type SealedCard, seal } from "./card.ts";
 import type { Catalog, OfferingRow } from "./catalog.ts";
-import { declaredCard } from "./config/declared-card.ts";
+import { declaredCards } from "./config/declared-cards.ts";
 import type { SealedConfig, Versions } from "./config/versions.ts";
 import { decodeInstance, deregistered, type InstanceState, isLive } from "./instance.ts";
 import type { InstanceWriter } from "./instance-writer.ts";
@@ -157,8 +157,8 @@ class NamespaceCache {
 
   #learn(config: SealedConfig | undefined): void {
     if (config?.id !== this.#config?.id) {
-      const sealed = config && declaredCard(config.json);
-      this.#declared = sealed ? [{ sealed, origin: sealed.id, lastSeenAt: 0 }] : [];
+      const cards = config ? declaredCards(config.json) : [];
+      this.#declared = cards.map((sealed) => ({ sealed, origin: sealed.id, lastSeenAt: 0 }));
     }
     this.#config = config;
   }

@@ -1,4 +1,4 @@
-import { checkName, orchestratorAgent, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, quote, ReachError, residentNamed } from "@agent-reach/protocol";
 import { type InstanceFilter, RegistryService } from "@agent-reach/protocol/registry";
 import { type Route, route } from "@agent-reach/service-kit";
 import { checkVersion } from "./card.ts";
@@ -62,13 +62,14 @@ export function registryRoute({ store, catalog, directory, revisions, limits }: 
       const version = given && checkVersion("the version", given);
       const what = `capability ${quote(name)}${version && ` ${version}`}`;
       const offerings = offeringsOf(await directory.view(namespace), name);
-      if (offerings.length > 0 && offerings.every(({ agent }) => agent === orchestratorAgent)) {
+      const resident = residentNamed(offerings[0]?.agent ?? "");
+      if (resident && offerings.every(({ agent }) => residentNamed(agent))) {
         const advice = 'remove it from its file, and run "reach apply --prune"';
-        throw new ReachError("INVALID_ARGUMENT", `${what} is a workflow, known while it is declared; ${advice}`);
+        throw new ReachError("INVALID_ARGUMENT", `${what} is ${resident.aNoun}, known while it is declared; ${advice}`);
       }
       const live = offerings.find(
         ({ agent, capability, liveInstances }) =>
-          agent !== orchestratorAgent && liveInstances > 0 && (version === "" || capability.version === version),
+          !residentNamed(agent) && liveInstances > 0 && (version === "" || capability.version === version),
       );
       if (live) {
         throw new ReachError(

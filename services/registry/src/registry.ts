@@ -5,8 +5,8 @@ import type { Store } from "@agent-reach/store";
 import { Catalog } from "./catalog.ts";
 import { Announcer } from "./config/announcer.ts";
 import { configRoute } from "./config/config-service.ts";
+import { namespaceWatchRoute } from "./config/namespace-watch.ts";
 import { Versions } from "./config/versions.ts";
-import { workflowWatchRoute } from "./config/workflow-watch.ts";
 import { Directory, idleViewMs } from "./directory.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
@@ -42,7 +42,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
       registryRoute(parts),
       leaseRoute(parts, reaper),
       configRoute(parts, versions, announcer),
-      workflowWatchRoute(parts, versions),
+      namespaceWatchRoute(parts, versions),
       ...tokenRoutes(tokens),
       checkupRoute("registry", [store, sql], limits),
     ],

@@ -97,7 +97,7 @@ export const keys = {
   /** Its version is that of a configuration that was applied lately. */
   configMark: "config-mark",
   /** The names of the workflows that may have unfinished runs, whether or not they are still declared. */
-  runningWorkflows: "running-workflows",
+  busy: (kind: string): string => `busy:${kind}`,
   /** The names of the workflows that have a schedule, each of which has a record. */
   schedules: "schedules",
   schedule: (workflow: string): string => `schedule:${encodeURIComponent(workflow)}`,

@@ -23,13 +23,13 @@ import { triggersOf } from "./notices/triggers.ts";
 import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
 import { questionRoute } from "./questions/route.ts";
+import { residentRoutes } from "./residents/routes.ts";
 import { stepRoute } from "./rules/steps/recall.ts";
 import { scheduleRoute } from "./schedules/route.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { currentAttempt } from "./task/attempt.ts";
-import { workflowRoutes } from "./workflows/routes.ts";
 
 /** Those of the hub that are for users. */
 const hubServices = [
@@ -92,7 +92,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       ...configRoutes(options, started, verify),
-      ...workflowRoutes(options, started, verify),
+      ...residentRoutes(options, started, verify),
       scheduleRoute(started),
       ...hubServices.map((service) => passOn(service, hub, verify, limits)),
     ],

@@ -4,7 +4,7 @@ import type { Scene } from "../scene.ts";
 const standing = [
   / in (window:.*|bars)$/,
   / in (breakers|streak:.*|failing:.*)$|^breaker:.* in timers$/,
-  /^pauses$| in running-workflows$/,
+  /^pauses$| in busy:Workflow$/,
   / in dead-letters$|^dead-letter-alert:|^letter:.* in referrers:| in holds:letter$/,
 ];
 

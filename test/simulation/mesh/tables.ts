@@ -26,7 +26,7 @@ export const Catalog = {
 export const Versions = {
   open: async (database: Database) => ({
     sealed: async () => database.config,
-    ofNamespacesWithWorkflows: async () => new Map(database.config ? [["default", database.config.version]] : []),
+    ofNamespacesWith: async () => new Map(database.config ? [["default", database.config.version]] : []),
     async unannounced() {
       const version = database.config?.version ?? 0;
       return version > database.announced ? [{ namespace: "default", version }] : [];

@@ -9,6 +9,7 @@ const services = {
   "context-hub": { port: 8481, variable: "REACH_CONTEXT_HUB_URL" },
   router: { port: defaultPort, variable: "REACH_URL" },
   orchestrator: { port: 8482, variable: "REACH_ORCHESTRATOR_URL" },
+  bridge: { port: 8483, variable: "REACH_BRIDGE_URL" },
   all: { port: defaultPort, variable: "REACH_URL" },
 };
 
@@ -19,13 +20,19 @@ Settings:
   REACH_POSTGRES_URL     registry, context-hub
   REACH_REGISTRY_URL     router, unless it runs in "all"
   REACH_CONTEXT_HUB_URL  router, unless it runs in "all"
-  REACH_URL              orchestrator, unless it runs in "all"`;
+  REACH_URL              orchestrator and bridge, unless they run in "all"
+  REACH_SECRET_*         bridge: the secrets that actions name
+  REACH_ENVIRONMENT      bridge: which of an action's environments it calls
+  REACH_MIDDLEWARE_DIR   bridge: the folder of your middleware modules`;
 
 export function define(program: Command): void {
   const command = defineCommand(program, "service", "Run one service, or all, on Redis, NATS and Postgres", [
     "REACH_POSTGRES_URL=postgres://reach@127.0.0.1/reach reach service context-hub",
   ]);
-  addListenFlags(command, `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482`)
+  addListenFlags(
+    command,
+    `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482, bridge 8483`,
+  )
     .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
     .addHelpText("after", settings)
     .action(run);

@@ -2,4 +2,4 @@
 export { evaluate, holds } from "./evaluate.ts";
 export { type AttachedLeaf, fromJson, preview, toJson } from "./json.ts";
 export { render, renderText } from "./template.ts";
-export type { Scope } from "./values.ts";
+export { Digits, isMap, type Scope } from "./values.ts";

@@ -1,10 +1,13 @@
 import type { Document } from "../stored.ts";
+import { action } from "./action.ts";
 import type { Kind, Reference } from "./kind.ts";
 import { limit } from "./limit.ts";
 import { policy } from "./policy.ts";
 import { workflow } from "./workflow.ts";
 
-export const kinds: ReadonlyMap<string, Kind> = new Map([policy, limit, workflow].map((kind) => [kind.kind, kind]));
+export const kinds: ReadonlyMap<string, Kind> = new Map(
+  [policy, limit, workflow, action].map((kind) => [kind.kind, kind]),
+);
 
 /** The stored format's version vouches that every stored kind is known. */
 const kindOf = ({ kind }: Document): Kind => kinds.get(kind) as Kind;

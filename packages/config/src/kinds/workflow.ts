@@ -1,28 +1,18 @@
-import { isBuiltIn, reservedPrefix } from "@agent-reach/protocol";
+import { isBuiltIn } from "@agent-reach/protocol";
 import { list } from "../fields/collections.ts";
 import { expression, template, textTemplate } from "../fields/expressions.ts";
-import { described, type Field, refuse, type ValueOf } from "../fields/field.ts";
+import { described, type Field, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText, misfitOf } from "../fields/json-schema.ts";
 import { entryOf, mapping } from "../fields/mapping.ts";
-import { capability, text } from "../fields/scalars.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
+import { declaredName, description } from "./shared-fields.ts";
 import type { StepSpec } from "./workflow/step.ts";
 import { outside, reportUnknownSteps, stepsIn } from "./workflow/step-uses.ts";
 import { step, steps } from "./workflow/steps.ts";
 import { notice, schedule } from "./workflow/triggers.ts";
 
 const maxChecks = 100;
-const maxDescriptionBytes = 4096;
-
-const workflowName: Field<string> = {
-  ...capability,
-  read(value, what, report) {
-    const given = capability.read(value, what, report);
-    if (!given?.startsWith(reservedPrefix)) return given;
-    return refuse(value, what, `names under "${reservedPrefix}" are the mesh's own, so begin it with another`, report);
-  },
-};
 
 const checkFields = mapping(
   {
@@ -45,8 +35,8 @@ const check: Field<ValueOf<typeof checkFields>> = {
 
 const fields = mapping(
   {
-    name: described("The capability that it becomes.", workflowName),
-    description: described("What it does, for those who look for a capability.", text(maxDescriptionBytes)),
+    name: described("The capability that it becomes.", declaredName),
+    description: described("What it does, for those who look for a capability.", description),
     input: described("The JSON Schema of its input.", jsonSchemaText),
     schedule: described("Starts a run at set times.", schedule),
     notice: described("Starts a run for each notice on a topic.", notice),

@@ -44,10 +44,10 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     ListConfigVersions: needs("read config"),
   },
   ScheduleService: { ListSchedules: needs("read config") },
-  WorkflowWatchService: { WatchWorkflows: needs("orchestrator", "bridge") },
-  WorkflowService: {
-    GetWorkflows: needs("orchestrator", "bridge"),
-    ListRunningWorkflows: needs("orchestrator", "bridge"),
+  ResidentWatchService: { WatchNamespaces: needs("orchestrator", "bridge") },
+  ResidentService: {
+    GetDeclarations: needs("orchestrator", "bridge"),
+    ListBusyCapabilities: needs("orchestrator", "bridge"),
   },
 
   RouterService: {

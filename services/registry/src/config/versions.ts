@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Change, type Document, decodeConfig, encodeConfig } from "@agent-reach/config";
-import { ReachError } from "@agent-reach/protocol";
+import { ReachError, type Resident } from "@agent-reach/protocol";
 import type { Migration, Sql } from "@agent-reach/sql";
 import { type Kysely, sql } from "kysely";
 
@@ -48,6 +48,7 @@ interface Tables {
     /** Whether routers have been told. */
     announced: boolean;
     has_workflows: boolean;
+    has_actions: boolean;
   };
 }
 
@@ -70,7 +71,11 @@ const migrations: Migration[] = [
    create index config_versions_unannounced on config_versions (namespace, version) where not announced`,
   `alter table config_versions add column has_workflows boolean not null default false;
    create index config_versions_with_workflows on config_versions (namespace) where has_workflows`,
+  `alter table config_versions add column has_actions boolean not null default false;
+   create index config_versions_with_actions on config_versions (namespace) where has_actions`,
 ];
+
+const flagOf = { Workflow: "has_workflows", Action: "has_actions" } as const;
 
 /** So that a configuration fits in a message beside the roster, and a change of all of it fits in one too. */
 const maxDocuments = 1000;
@@ -150,6 +155,7 @@ export class Versions {
         digest: digestOf(json),
         announced: false,
         has_workflows: documents.some(({ kind }) => kind === "Workflow"),
+        has_actions: documents.some(({ kind }) => kind === "Action"),
       })
       .onConflict((conflict) => conflict.doNothing())
       .returning("version")
@@ -179,15 +185,15 @@ export class Versions {
     }));
   }
 
-  /** The latest version of each namespace that has ever had a workflow, since its runs may outlast it. */
-  async ofNamespacesWithWorkflows(): Promise<Map<string, number>> {
+  /** The latest version of each namespace that has ever had a document of the kind, since its tasks may outlast it. */
+  async ofNamespacesWith(kind: Resident["kind"]): Promise<Map<string, number>> {
     const rows = await this.#db
       .selectFrom("config_versions")
       .select(({ fn }) => ["namespace", fn.max("version").as("version")])
       .where(
         "namespace",
         "in",
-        this.#db.selectFrom("config_versions").select("namespace").where(sql<boolean>`has_workflows`),
+        this.#db.selectFrom("config_versions").select("namespace").where(sql.ref<boolean>(flagOf[kind])),
       )
       .groupBy("namespace")
       .execute();

@@ -13,10 +13,10 @@ import { examinationMs, inTime } from "@agent-reach/service-kit";
 import type { Pause } from "../controls/pauses.ts";
 import type { ControlView } from "../controls/view.ts";
 import { type Repairs, readRepairs } from "../reconciler/repairs.ts";
+import { examineResidents } from "../residents/checkup.ts";
 import { capabilityOf } from "../rules/breaker/state.ts";
 import { describePause, howToResume } from "../rules/pause/rule.ts";
 import type { Scope } from "../scope.ts";
-import { examineOrchestrators } from "../workflows/checkup.ts";
 import type { SurveyParts } from "./survey.ts";
 
 const maxListed = 20;
@@ -39,12 +39,12 @@ export async function examineNamespace({ scope, reader, controls, roster }: Surv
   try {
     // A registry that does not answer has a finding of its own.
     const view = inTime(roster.view(), examinationMs(scope.limits) / 2);
-    const ofWorkflows = view.then(
-      (known) => examineOrchestrators(known, reader),
+    const ofResidents = view.then(
+      (known) => examineResidents(known, reader),
       () => [],
     );
-    const reading = Promise.all([controls.refresh(), readRepairs(reader), ofWorkflows]);
-    const [{ pauses, breakers }, repairs, workflows] = await inTime(reading, examinationMs(scope.limits));
+    const reading = Promise.all([controls.refresh(), readRepairs(reader), ofResidents]);
+    const [{ pauses, breakers }, repairs, residents] = await inTime(reading, examinationMs(scope.limits));
     // One that has lost its policy stops nothing.
     const inForce = [...breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
@@ -53,7 +53,7 @@ export async function examineNamespace({ scope, reader, controls, roster }: Surv
       ...ofPauses(pauses.all),
       ...ofBreakers(new Map(inForce)),
       ofRepairs(repairs, scope.store.now()),
-      ...workflows,
+      ...residents,
     ].map((observation) => ({ ...observation, subject }));
   } catch {
     const message = "its pauses, breakers and repairs cannot be read";

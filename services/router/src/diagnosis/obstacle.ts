@@ -1,5 +1,5 @@
 // What keeps a queue's tasks from being taken. It is the same for them all, so alerts ask it of a queue alone.
-import { shellWord } from "@agent-reach/protocol";
+import { allResidents, shellWord } from "@agent-reach/protocol";
 import { explainAbsence } from "../fleet/absence.ts";
 import type { Seat } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
@@ -64,9 +64,12 @@ export async function obstacleTo(survey: Survey, demand: Demand, wanted: number)
 
 /** A pause stands whoever comes. Whether a limit would hold the tasks cannot be known until somebody does. */
 async function withNoSeat(survey: Survey, demand: Demand): Promise<Obstacle> {
-  // The roster knows nothing of a workflow that was removed.
-  const listed = await survey.score({ index: keys.runningWorkflows, member: demand.capability });
-  const absence = explainAbsence(survey.roster, demand, listed !== undefined || undefined);
+  // The roster knows nothing of a workflow or an action that was removed.
+  const listed = await Promise.all(
+    allResidents.map(({ kind }) => survey.score({ index: keys.busy(kind), member: demand.capability })),
+  );
+  const former = allResidents.find((_, i) => listed[i] !== undefined);
+  const absence = explainAbsence(survey.roster, demand, survey.roster.residentOf(demand.capability) ?? former);
   const restraints = await restraintsOn(survey, demand.capability, demand.selector?.agent ?? "", "");
   const pause = restraints.find(({ meter }) => !meter);
   if (!pause) return { reason: "agent", ...absence };

@@ -1,4 +1,4 @@
-import { quote, shellWord } from "@agent-reach/protocol";
+import { quote, type Resident, shellWord } from "@agent-reach/protocol";
 import { type Demand, describeDemand, type Selector } from "../task/selector.ts";
 import { selects } from "./card.ts";
 import type { Roster, Seat } from "./roster.ts";
@@ -10,21 +10,24 @@ interface Exclusion {
 
 const maxNamed = 5;
 
-export const howToStartOrchestrator =
-  'start one with "reach service orchestrator", or restart one that was drained; if one runs, its log says what fails';
+export const howToStart = ({ service }: Resident): string =>
+  `start one with "reach service ${service}", or restart one that was drained; if one runs, its log says what fails`;
 
 /** For a demand that has no seat: which part of its selector leaves out which of the capability's live instances. */
 export function explainAbsence(
   roster: Roster,
   demand: Demand,
-  isWorkflow: boolean = roster.policies.workflows.has(demand.capability),
+  resident: Resident | undefined = roster.residentOf(demand.capability),
 ): { message: string; nextStep: string } {
   const { capability, selector = {} } = demand;
   const live = roster
     .match({ capability })
     .known.flatMap(({ offering, members }) => members.map((member): Seat => ({ member, offering })));
-  if (isWorkflow && live.length === 0) {
-    return { message: `no orchestrator runs the workflow ${quote(capability)}`, nextStep: howToStartOrchestrator };
+  if (resident && live.length === 0) {
+    return {
+      message: `no ${resident.service} runs the ${resident.noun} ${quote(capability)}`,
+      nextStep: howToStart(resident),
+    };
   }
   const named = live.slice(0, maxNamed).map((seat) => ({ ...seat, ...exclusionOf(selector, seat) }));
   const lastSeenAt = roster

@@ -1,5 +1,5 @@
 import { noPolicies, type Policies } from "@agent-reach/config/policies";
-import { orchestratorAgent } from "@agent-reach/protocol";
+import { type Resident, residentNamed, residents } from "@agent-reach/protocol";
 import { type Demand, queueIdOf } from "../task/selector.ts";
 import { type Card, type Offering, selects } from "./card.ts";
 
@@ -33,7 +33,7 @@ interface Known {
 
 const maxCachedMatches = 20_000;
 
-const isWorkflow = ({ offering }: Known): boolean => offering.agent === orchestratorAgent;
+const isResidents = ({ offering }: Known): boolean => residentNamed(offering.agent) !== undefined;
 
 /** The registry's view at one revision. Instances are matched to queues, never to tasks, so each match is made once. */
 export class Roster {
@@ -64,10 +64,17 @@ export class Roster {
     return this.#byCapability.has(capability);
   }
 
-  /** Whether it is known only as a workflow that was removed, and that orchestrators offer for its last runs. */
-  isRetired(capability: string): boolean {
-    if (this.policies.workflows.has(capability)) return false;
-    return this.#byCapability.get(capability)?.every(isWorkflow) === true;
+  /** Who serves it, if the configuration declares it. */
+  residentOf(capability: string): Resident | undefined {
+    if (this.policies.workflows.has(capability)) return residents.orchestrator;
+    return this.policies.actions.has(capability) ? residents.bridge : undefined;
+  }
+
+  /** If it is known only as a workflow or an action that was removed: who offers it for its last tasks. */
+  retiredFrom(capability: string): Resident | undefined {
+    const known = this.#byCapability.get(capability);
+    if (!known?.every(isResidents) || this.residentOf(capability)) return undefined;
+    return residentNamed(known[0]?.offering.agent ?? "");
   }
 
   capabilities(): Iterable<string> {
@@ -90,11 +97,11 @@ export class Roster {
    */
   judgesOf(demand: Demand, since: number): Offering[] {
     const { known: all } = this.match(demand);
-    // Of the orchestrator's cards only the declared one has schemas, and it counts whether or not any is live.
-    if (this.policies.workflows.has(demand.capability) && all.some(isWorkflow)) {
-      return all.filter((entry) => isWorkflow(entry) && entry.offering.input).map(({ offering }) => offering);
+    // Of a resident's cards only the declared one has schemas, and it counts whether or not any is live.
+    if (this.residentOf(demand.capability) && all.some(isResidents)) {
+      return all.filter((entry) => isResidents(entry) && entry.offering.input).map(({ offering }) => offering);
     }
-    const known = all.filter((entry) => !isWorkflow(entry));
+    const known = all.filter((entry) => !isResidents(entry));
     const recent = known.filter(({ members, lastSeenAt }) => members.length > 0 || lastSeenAt >= since);
     return (recent.length > 0 ? recent : known).map(({ offering }) => offering);
   }

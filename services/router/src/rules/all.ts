@@ -6,6 +6,8 @@ import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
 import { deadLetters } from "./dead-letters/rule.ts";
 import { deadlocks } from "./deadlocks/rule.ts";
+import { actionDelivery } from "./declared/action-delivery.ts";
+import { declared } from "./declared/rule.ts";
 import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
 import { delivery } from "./delivery/rule.ts";
@@ -34,11 +36,11 @@ import { schemas } from "./schemas/rule.ts";
 import { advance } from "./steps/advance.ts";
 import { steps } from "./steps/rule.ts";
 import { totalTimeout } from "./total-timeout/rule.ts";
-import { workflowRuns } from "./workflow-runs/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
 export const rules: Rules = gather([
-  // First, since it can change the state in which a task ends.
+  // First, since they can change the state in which a task ends.
+  actionDelivery,
   delivery,
   children,
   rerun,
@@ -51,7 +53,7 @@ export const rules: Rules = gather([
   schemas,
   queueBounds,
   totalTimeout,
-  workflowRuns,
+  declared,
   dependencies,
   steps,
   advance,

@@ -1,5 +1,5 @@
 import { defaultNamespace } from "@agent-reach/protocol";
-import { WorkflowWatchService } from "@agent-reach/protocol/workflow";
+import { ResidentWatchService } from "@agent-reach/protocol/resident";
 import type { Loops } from "@agent-reach/service-kit";
 import type { RouterOptions } from "../scope.ts";
 
@@ -13,7 +13,11 @@ const principal = { namespace: defaultNamespace, identity: "router" };
 export function discoverSchedules({ registry }: RouterOptions, loops: Loops, open: (namespace: string) => void): void {
   loops.every("watching for schedules", rewatchMs, async () => {
     const options = { principal, signal: loops.signal };
-    for await (const { namespaces } of registry.stream(WorkflowWatchService.method.watchWorkflows, {}, options)) {
+    for await (const { namespaces } of registry.stream(
+      ResidentWatchService.method.watchNamespaces,
+      { kind: "Workflow" },
+      options,
+    )) {
       for (const namespace of namespaces) open(namespace);
     }
   });

@@ -14,6 +14,10 @@ const cutShort: Partial<Record<AttemptOutcome, string>> = {
   parked: "was stopped while it waited",
 };
 
+export function cutsShort(ending: Ending): boolean {
+  return ending.outcome in cutShort && !(ending.outcome === "released" && ending.unstarted);
+}
+
 /** Whether a handler that is cut short must not start again. */
 export function runsOnce({ delivery }: TaskRecord, idempotent: boolean | undefined): boolean {
   return delivery === "at_most_once" || (delivery === "exactly_once" && !idempotent);
@@ -51,7 +55,7 @@ export const delivery: Rule = {
   },
 };
 
-function errorOf(ending: Ending): FailureData {
+export function errorOf(ending: Ending): FailureData {
   if (ending.outcome === "deferred") {
     return { ...ending.error, message: `${ending.error.message}, but an at_most_once task never starts twice` };
   }

@@ -12,11 +12,12 @@ export const knownCapability: Rule = {
 };
 
 function checkKnown(what: string, capability: string, roster: Roster, namespace: string): void {
-  if (roster.isRetired(capability)) {
+  const resident = roster.retiredFrom(capability);
+  if (resident) {
     const advice = 'only the runs that had begun go on; apply it again, or see "reach config history"';
     throw new ReachError(
       "UNKNOWN_CAPABILITY",
-      `${what} ${quote(capability)} is a workflow that was removed: ${advice}`,
+      `${what} ${quote(capability)} is ${resident.aNoun} that was removed: ${advice}`,
     );
   }
   if (roster.knows(capability)) return;

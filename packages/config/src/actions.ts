@@ -1,0 +1,23 @@
+// What a `kind: Action` document means.
+import type { StageSpec } from "./kinds/action/middleware.ts";
+import type { ActionSpec } from "./kinds/action.ts";
+
+export type { PersonalForm, StageSpec } from "./kinds/action/middleware.ts";
+
+export interface Action extends Omit<ActionSpec, "input" | "output"> {
+  /** JSON Schemas, as text. */
+  inputSchema?: string | undefined;
+  outputSchema?: string | undefined;
+  idempotent: boolean;
+  middleware: StageSpec[];
+}
+
+export function actionOf({ input, output, idempotent = false, middleware = [], ...rest }: ActionSpec): Action {
+  return { ...rest, inputSchema: input, outputSchema: output, idempotent, middleware };
+}
+
+/**
+ * Unless its policy says otherwise. It keeps a slow system from taking all of a bridge's slots, and since routers
+ * enforce it, what waits stays in the queue, in order of priority.
+ */
+export const defaultConcurrencyOf = (_action: Action): number => 200;

@@ -1,0 +1,85 @@
+import { list } from "../../fields/collections.ts";
+import { template } from "../../fields/expressions.ts";
+import { described, type Field, refuse, textOf, type ValueOf } from "../../fields/field.ts";
+import { mapping } from "../../fields/mapping.ts";
+import { payload } from "../../fields/payload.ts";
+import { choice, decimal, flag, names } from "../../fields/scalars.ts";
+import { closed } from "../../fields/uses.ts";
+
+const maxStages = 20;
+const maxFields = 200;
+
+const personalForms = ["email", "phone", "card", "iban", "ssn"] as const;
+export type PersonalForm = (typeof personalForms)[number];
+
+const redact = mapping(
+  {
+    fields: described(
+      "Members to hide, at any depth, by name or by the end of their path: customer.name.",
+      names(maxFields),
+    ),
+    patterns: described(
+      "Forms to hide in any text. With neither this nor `fields`, all of them.",
+      list(choice(personalForms), personalForms.length),
+    ),
+  },
+  { mayBeEmpty: true },
+);
+
+/** A share from 0 to 1, which may be written as a percentage. */
+const share: Field<number> = {
+  ...decimal(0, 1),
+  read(value, what, report) {
+    const [, digits, percent] = /^(\d+(?:\.\d*)?|\.\d+)\s*(%)?$/.exec(textOf(value)) ?? [];
+    const number = Number(percent ? `${digits}e-2` : digits);
+    return number <= 1 ? number : refuse(value, what, "give a share such as 0.1 or 10%", report);
+  },
+  schema: { anyOf: [decimal(0, 1).schema, { type: "string", pattern: "^[\\d.]+ ?%$" }] },
+};
+
+const log = mapping(
+  {
+    sample: described("The share of successful requests that are logged. Every failure is.", share),
+    bodies: described("Whether a line has the input and the output, after every `redact`.", flag),
+  },
+  { defaults: { sample: 1, bodies: false } },
+);
+
+/** One name, so that no file can lead out of the operator's folder. */
+const moduleFile = /^\w[\w.-]{0,200}\.[cm]?js$/;
+
+const module: Field<string> = {
+  read(value, what, report) {
+    const file = textOf(value).replace(/^\.\//, "");
+    if (moduleFile.test(file)) return file;
+    const advice = "give the name of a file in the bridge's REACH_MIDDLEWARE_DIR, such as tidy.mjs, with no folder";
+    return refuse(value, what, advice, report);
+  },
+  write: (file) => file,
+  schema: { type: "string", pattern: moduleFile.source },
+};
+
+const stage = mapping(
+  {
+    normalize: described(
+      "The new output, over `output`, `status`, `headers` and `input`.",
+      closed(["output", "status", "headers", "input"], template),
+    ),
+    redact: described("Hides personal data in the output, in progress and in errors.", redact),
+    log: described("Writes a line for some requests to the bridge's log.", log),
+    module: described("Your own code: a file in the bridge's REACH_MIDDLEWARE_DIR.", module),
+    options: described("Any JSON value, for the module.", payload),
+  },
+  {
+    some: { of: ["normalize", "redact", "log", "module"], count: "exactly one" },
+    together: [["options", "module"]],
+    refused: Object.fromEntries([
+      ...["fields", "patterns"].map((field) => [field, 'belongs under "redact"; indent it there']),
+      ...["sample", "bodies"].map((field) => [field, 'belongs under "log"; indent it there']),
+    ]),
+  },
+);
+
+export type StageSpec = ValueOf<typeof stage>;
+
+export const middleware: Field<StageSpec[]> = list(stage, maxStages);

@@ -1,0 +1,3 @@
+export { checkInput, refuseRemoved } from "./current.ts";
+export { type ResidentOptions, startResident } from "./resident.ts";
+export type { Home, Occupant, Role } from "./role.ts";

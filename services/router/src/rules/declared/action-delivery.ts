@@ -1,0 +1,30 @@
+import { bridgeAgent, type Reason } from "@agent-reach/protocol";
+import { holderOf } from "../../task/record.ts";
+import { cutsShort, errorOf } from "../delivery/rule.ts";
+import type { Rule } from "../rule.ts";
+
+/** The bridge sees what the router cannot, such as a reply that never came, so these codes of its become reasons. */
+const bridgesReasons: readonly Reason[] = ["OUTCOME_UNKNOWN", "INVALID_INPUT", "INVALID_OUTPUT", "TOO_LARGE"];
+
+/** An action's file says whether a request may go twice, so no caller's `at_least_once` can allow that. */
+export const actionDelivery: Rule = {
+  gate({ record, world }) {
+    if (world.roster.policies.actions.get(record.capability)?.idempotent === false) record.delivery ??= "exactly_once";
+    return undefined;
+  },
+
+  settleAttempt({ record, claim }, verdict) {
+    const { ending } = verdict;
+    if (ending.outcome === "succeeded" || !claim) return verdict;
+    const { agent, idempotent } = holderOf(claim);
+    if (agent !== bridgeAgent) return verdict;
+    if (ending.outcome === "failed") {
+      const reason = bridgesReasons.find((known) => known === ending.error.code);
+      return reason ? { ...verdict, ending: { ...ending, error: { ...ending.error, reason } } } : verdict;
+    }
+    if (record.delivery || idempotent || !cutsShort(ending)) return verdict;
+    // It was queued before its action stopped being idempotent, or came to it as a fallback.
+    record.delivery = "exactly_once";
+    return { ending, again: false, error: errorOf(ending) };
+  },
+};

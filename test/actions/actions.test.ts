@@ -1,0 +1,17 @@
+// The suites of actions, which share one mesh.
+import { describe } from "vitest";
+import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
+import { testMiddleware } from "./middleware.suite.ts";
+import { useActions } from "./scene.ts";
+
+const scene = useActions({}, { REACH_SECRET_ORDERS: "orders-secret-for-tests" });
+
+describe.concurrent("beside others", () => {
+  testBridge(scene);
+  testMiddleware(scene);
+});
+
+// These stop the bridge.
+describe("alone", () => {
+  testBridgeAbsence(scene);
+});

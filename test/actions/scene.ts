@@ -1,0 +1,84 @@
+// What the tests of actions share: one mesh, and for each a namespace and HTTP servers on loopback.
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { connect } from "agent-reach";
+import { afterAll, beforeAll, type TestContext, vi } from "vitest";
+import { startTestMesh } from "../support/mesh.ts";
+
+type Context = Pick<TestContext, "onTestFinished">;
+
+/** An expression as a file writes it. */
+export const $ = (expression: string) => `\${{ ${expression} }}`;
+
+/** Unlike `expect.poll`, it belongs to no test, so tests that use it can run concurrently. */
+export const until = <T>(condition: () => T | Promise<T>) => vi.waitUntil(condition, { timeout: 60_000, interval: 25 });
+
+/** A document is an action unless it says otherwise. */
+export const fileOf = (documents: object[]) => [
+  { name: "actions.yaml", text: documents.map((each) => JSON.stringify({ kind: "Action", ...each })).join("\n---\n") },
+];
+
+export interface Received {
+  method: string;
+  url: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+}
+
+/** A server that ends with the test. What `answer` gives is sent as JSON; with `undefined` the reply is left to it. */
+export async function startTarget(
+  { onTestFinished }: Context,
+  answer: (request: Received, response: ServerResponse) => unknown,
+) {
+  const requests: Received[] = [];
+  const server = createServer(async (incoming, response) => {
+    const { method, url, headers } = incoming;
+    const request = { method, url, headers, body: `${await buffer(incoming).catch(() => "")}` };
+    requests.push(request);
+    const reply = await answer(request, response);
+    if (reply === undefined || reply === response) return;
+    response.setHeader("content-type", "application/json").end(JSON.stringify(reply));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
+}
+
+/** A mesh of two routers for the tests of the enclosing suite. */
+export function useActions(limits = {}, settings = {}) {
+  let mesh: Awaited<ReturnType<typeof startTestMesh>>;
+  const env: Record<string, string> = {
+    REACH_ENVIRONMENT: "test",
+    REACH_MIDDLEWARE_DIR: fileURLToPath(new URL("modules", import.meta.url)),
+    ...settings,
+  };
+  beforeAll(async () => {
+    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, ...limits }, env });
+  });
+  afterAll(() => mesh?.close());
+
+  return {
+    get mesh() {
+      return mesh;
+    },
+    /** A namespace of one test's own, with these documents applied. */
+    async namespace({ onTestFinished }: Context, ...documents: object[]) {
+      const name = `n${randomBytes(6).toString("hex")}`;
+      async function join(options = {}, open = connect) {
+        const connection = await open({ url: mesh.urls, namespace: name, identity: "tester", ...options });
+        onTestFinished(() => connection.close({ timeoutMs: 0 }));
+        return connection;
+      }
+      const caller = await join();
+      const apply = (...others: object[]) => caller.config.apply(fileOf(others));
+      if (documents.length > 0) await apply(...documents);
+      return { name, caller, join, apply };
+    },
+  };
+}
+
+export type Scene = ReturnType<typeof useActions>;
