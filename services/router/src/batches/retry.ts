@@ -1,4 +1,13 @@
-import { checkId, checkName, frameBytes, hasReason, ReachError, splitBatch, toFailure } from "@agent-reach/protocol";
+import {
+  checkId,
+  checkName,
+  frameBytes,
+  hasReason,
+  type Principal,
+  ReachError,
+  splitBatch,
+  toFailure,
+} from "@agent-reach/protocol";
 import type { RetryBatchRequest, RetryBatchResponseSchema } from "@agent-reach/protocol/batch";
 import { BatchItemSchema } from "@agent-reach/protocol/task";
 import type { Member } from "@agent-reach/store";
@@ -21,7 +30,7 @@ type Fate = "retried" | "skipped" | ReachError;
 export async function retryPage(
   space: Space,
   request: RetryBatchRequest,
-  caller: string,
+  caller: Principal,
 ): Promise<MessageInitShape<typeof RetryBatchResponseSchema>> {
   const { name, requestId } = request;
   checkId("the request id", requestId);

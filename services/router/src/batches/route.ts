@@ -20,7 +20,7 @@ export function batchRoute(spaces: Spaces): Route {
     getBatch: async ({ name }, { principal }) => ({ batch: await findBatch(spaces.of(principal), name) }),
     listBatches: (request, { principal }) => listBatches(spaces.of(principal), request),
     listBatchResults: (request, { principal }) => listResults(spaces.of(principal), request),
-    retryBatch: (request, { principal }) => retryPage(spaces.of(principal), request, principal.identity),
+    retryBatch: (request, { principal }) => retryPage(spaces.of(principal), request, principal),
 
     async setBatchBudget({ name, budget }, { principal }) {
       const space = spaces.of(principal);

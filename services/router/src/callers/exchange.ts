@@ -2,6 +2,7 @@ import {
   type FailureData,
   frameBytes,
   oncePerTurn,
+  type Principal,
   packPayload,
   ReachError,
   type ResponseInit,
@@ -39,7 +40,7 @@ const submissionBytes = 1024;
 export class Exchange {
   readonly #scope: Scope;
   readonly #parts: Parts;
-  readonly #caller: string;
+  readonly #principal: Principal;
   readonly #link: Link<ExchangeRequest, Frame>;
   readonly #pacer = new Pacer();
   readonly #waits = new Map<string, Waiter>();
@@ -59,7 +60,7 @@ export class Exchange {
   constructor(scope: Scope, parts: Parts, stream: Duplex<ExchangeRequest, Frame>, { principal, signal }: Call) {
     this.#scope = scope;
     this.#parts = parts;
-    this.#caller = principal.identity;
+    this.#principal = principal;
     this.#link = new Link(stream, signal, scope.limits, (frame) => this.#receive(frame));
     this.#patient = this.#waiter(false);
     this.#impatient = this.#waiter(true);
@@ -101,7 +102,7 @@ export class Exchange {
   #accept(submissions: Submission[]): void {
     const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + packPayload(task?.input).length, 0);
     this.#unansweredBytes += bytes;
-    const store = haltingOnOutage((spec) => this.#parts.submitter.submit(spec, this.#caller));
+    const store = haltingOnOutage((spec) => this.#parts.submitter.submit(spec, this.#principal));
     const answered = this.#pacer
       .each(submissions, (submission) => this.#submit(submission, submissions.length, store))
       .then(() => {

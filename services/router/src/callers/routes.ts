@@ -31,7 +31,7 @@ export function callerRoute(spaces: Spaces): Route {
       if (!given) throw new ReachError("INVALID_ARGUMENT", "the request has no `task`; give it one with a capability");
       const space = spaces.of(principal);
       const spec = withId(given);
-      const { id, duplicate, record } = await space.submitter.submit(spec, principal.identity);
+      const { id, duplicate, record } = await space.submitter.submit(spec, principal);
       const { output, error } = await space.waiters.outcome(id, !duplicate, signal, record).catch(async (gaveUp) => {
         if (!given.id && !given.idempotencyKey && !duplicate) await cancel(space, id, "its caller went away");
         throw gaveUp;
@@ -49,7 +49,7 @@ export function callerRoute(spaces: Spaces): Route {
       const specs = tasks.map(withId);
       const submit = inDependencyOrder(
         specs,
-        haltingOnOutage((spec) => submitter.submit(spec, principal.identity)),
+        haltingOnOutage((spec) => submitter.submit(spec, principal)),
       );
       const results = await new Pacer().each(specs, (spec) =>
         submit(spec).then(

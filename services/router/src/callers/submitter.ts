@@ -6,6 +6,7 @@ import {
   checkReference,
   hasReason,
   namesBlobs,
+  type Principal,
   packPayload,
   parsePayload,
   quote,
@@ -62,13 +63,16 @@ export class Submitter {
     this.#entries = entryChecks(scope);
   }
 
-  /** Those with the same ordering key are stored in the order of the calls. */
-  submit(spec: TaskSpec, caller: string, sequel?: Sequel): Promise<Stored> {
-    if (!spec.orderingKey) return this.#submit(spec, caller, sequel, false);
+  /**
+   * Those with the same ordering key are stored in the order of the calls. For a task that the router makes itself, the
+   * principal has no grant.
+   */
+  submit(spec: TaskSpec, principal: Principal, sequel?: Sequel): Promise<Stored> {
+    if (!spec.orderingKey) return this.#submit(spec, principal, sequel, false);
     return this.#keyTurns.take(spec.orderingKey, async (before) => {
       // That one will be sent again, and must not land behind this one.
       if (before?.status === "rejected" && hasReason(before.reason, "UNAVAILABLE")) throw before.reason;
-      return this.#submit(spec, caller, sequel, before !== undefined);
+      return this.#submit(spec, principal, sequel, before !== undefined);
     });
   }
 
@@ -79,7 +83,12 @@ export class Submitter {
     }
   }
 
-  async #submit(spec: TaskSpec, caller: string, sequel: Sequel | undefined, behindAnother: boolean): Promise<Stored> {
+  async #submit(
+    spec: TaskSpec,
+    principal: Principal,
+    sequel: Sequel | undefined,
+    behindAnother: boolean,
+  ): Promise<Stored> {
     const { limits, replica, store, namespace } = this.#scope;
     const { roster, archiver, reader, lookup } = this.#parts;
     if (!roster.loaded) await roster.refresh();
@@ -91,12 +100,20 @@ export class Submitter {
     // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
     this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
     const policy = roster.current.policies.of(spec.capability);
-    const draft = draftOf(spec, input.length, { caller, replica, now, place: this.#lastPlace, limits, policy });
+    const draft = draftOf(spec, input.length, {
+      caller: principal.identity,
+      replica,
+      now,
+      place: this.#lastPlace,
+      limits,
+      policy,
+    });
     if (sequel?.heritage) inherit(draft, sequel.heritage);
     if (spec.idempotencyKey) checkName("the idempotency key", spec.idempotencyKey);
     if (spec.parent) checkId("the parent's id", spec.parent.taskId);
     let submission: Submission = {
       namespace,
+      principal,
       input,
       value: unopened
         ? undefined
@@ -149,7 +166,7 @@ export class Submitter {
       if (duplicate && spec.idempotencyKey && !spec.batch) {
         const { task } = await this.#parts.ledger.applyInTurn(refusal.taskId, rejoin);
         // It gave up just now, and so the key is free again.
-        if (task && gaveUpUnrun(task.record)) return this.#submit(spec, caller, sequel, behindAnother);
+        if (task && gaveUpUnrun(task.record)) return this.#submit(spec, principal, sequel, behindAnother);
         const above = submission.parent?.task?.record;
         const call = above && callOf(draft, spec.idempotencyKey, input);
         if (call && hasRoomFor(above, call))

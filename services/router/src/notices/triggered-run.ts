@@ -50,7 +50,7 @@ export async function startRun(
       if (!failure) json = inputOf(trigger, notice, scope.limits);
       if (json === undefined) return;
       const spec = create(TaskSpecSchema, { id, capability: workflow, input: toPayload(json) });
-      await submitter.submit(spec, caller, { heritage, failure });
+      await submitter.submit(spec, { namespace: scope.namespace, identity: caller }, { heritage, failure });
     } catch (error) {
       // The run is there, from a try that had another input for it.
       if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return;

@@ -1,4 +1,4 @@
-import { deliveries, hasReason, priorities, ReachError, unpackPayload } from "@agent-reach/protocol";
+import { deliveries, hasReason, type Principal, priorities, ReachError, unpackPayload } from "@agent-reach/protocol";
 import { type BatchItem, type TaskSpec, TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
@@ -28,7 +28,7 @@ export interface FinalTask {
 export interface Rerun {
   /** Of the new task. A repeat with the same one stores nothing. */
   id: string;
-  caller: string;
+  caller: Principal;
   /** As a `Sequel`'s. */
   ticket?: Listing | undefined;
   fromStart?: boolean | undefined;

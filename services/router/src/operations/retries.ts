@@ -1,4 +1,4 @@
-import { checkId, hasReason, ReachError } from "@agent-reach/protocol";
+import { checkId, hasReason, type Principal, ReachError } from "@agent-reach/protocol";
 import type { Listing } from "@agent-reach/store";
 import { v7 as uuid } from "uuid";
 import { keys } from "../keys.ts";
@@ -20,7 +20,7 @@ interface Prepared {
 }
 
 /** Gives the new task's id. */
-export async function retryTask(parts: RerunParts, retry: Retry, caller: string): Promise<string> {
+export async function retryTask(parts: RerunParts, retry: Retry, caller: Principal): Promise<string> {
   return submit(parts, await prepare(parts, retry), caller);
 }
 
@@ -28,7 +28,7 @@ export async function retryTask(parts: RerunParts, retry: Retry, caller: string)
 export async function replayDeadLetters(
   parts: RerunParts,
   replays: readonly Retry[],
-  caller: string,
+  caller: Principal,
 ): Promise<PromiseSettledResult<string>[]> {
   const results: Promise<PromiseSettledResult<string>>[] = [];
   for (const prepared of await Promise.allSettled(replays.map((replay) => prepare(parts, replay)))) {
@@ -63,7 +63,7 @@ async function prepare(parts: RerunParts, { taskId, newTaskId, fromStart }: Retr
 async function submit(
   parts: RerunParts,
   { id, fromStart, final }: Prepared,
-  caller: string,
+  caller: Principal,
   ticket?: Listing,
 ): Promise<string> {
   return final ? (await rerun(parts, final, { id, caller, ticket, fromStart })).id : id;

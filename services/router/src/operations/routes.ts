@@ -16,7 +16,7 @@ const maxLettersAtOnce = 100;
 export function operatorRoute(spaces: Spaces): Route {
   return route(OperatorService, {
     retryTask: async (request, { principal }) => ({
-      newTaskId: await retryTask(spaces.of(principal), request, principal.identity),
+      newTaskId: await retryTask(spaces.of(principal), request, principal),
     }),
 
     listDeadLetters: (request, { principal }) => listDeadLetters(spaces.of(principal), request),
@@ -25,7 +25,7 @@ export function operatorRoute(spaces: Spaces): Route {
 
     async replayDeadLetters({ replays }, { principal }) {
       checkCount(replays.length);
-      const settled = await replayDeadLetters(spaces.of(principal), replays, principal.identity);
+      const settled = await replayDeadLetters(spaces.of(principal), replays, principal);
       const results = settled.map((result) =>
         result.status === "fulfilled" ? { newTaskId: result.value } : { error: toFailure(result.reason) },
       );

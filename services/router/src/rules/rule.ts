@@ -1,5 +1,5 @@
 import type { Policy } from "@agent-reach/config/policies";
-import type { Budget, FailureData } from "@agent-reach/protocol";
+import type { Budget, FailureData, Principal } from "@agent-reach/protocol";
 import type { BatchItem } from "@agent-reach/protocol/task";
 import type { Listing, Meter } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
@@ -47,6 +47,8 @@ export interface Rule {
 
 export interface Submission extends Sequel {
   namespace: string;
+  /** Who sends it. */
+  principal: Principal;
   input: string;
   /** The input, parsed. */
   value: unknown;

@@ -53,7 +53,7 @@ async function submitRun(
   const submit = async (failure?: FailureData): Promise<boolean> => {
     try {
       if (!failure) spec.input = create(PayloadSchema, toPayload(inputOf(schedule, variables)));
-      await submitter.submit(spec, scheduler, { ticket, failure });
+      await submitter.submit(spec, { namespace: scope.namespace, identity: scheduler }, { ticket, failure });
       return true;
     } catch (error) {
       // The task is there, from a replica that had another input for it.

@@ -9,7 +9,7 @@ import { wrapPayload } from "../../task/wrap.ts";
 import { arbiterIdOf, arbitration, unsettledBy } from "./arbiter.ts";
 
 /** Submits a runaway's arbiter, once. A refusal that will pass is tried again; any other fails the runaway. */
-export const callArbiter: Chore = async ({ reader, submitter, ledger, committer }, id) => {
+export const callArbiter: Chore = async ({ scope, reader, submitter, ledger, committer }, id) => {
   const [task, called] = await Promise.all([reader.task(id), reader.task(arbiterIdOf(id))]);
   const runaway = task?.record.runaway;
   const input = task && (await reader.input(task.record));
@@ -29,7 +29,11 @@ export const callArbiter: Chore = async ({ reader, submitter, ledger, committer 
   // The runaway's ending removes this timer, so no arbiter is stored after it.
   const ticket = { index: keys.timers, member: `${arbitration}:${id}` };
   try {
-    await submitter.submit(spec, record.caller, { ticket, arbitrates: record });
+    await submitter.submit(
+      spec,
+      { namespace: scope.namespace, identity: record.caller },
+      { ticket, arbitrates: record },
+    );
   } catch (error) {
     if (hasReason(error, "VERSION_CONFLICT") || hasReason(error, "IDEMPOTENCY_CONFLICT")) return;
     if (!(error instanceof ReachError) || error.retryable) throw error;

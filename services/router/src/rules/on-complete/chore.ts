@@ -12,7 +12,7 @@ import { uncalled } from "./rule.ts";
 
 /** Submits a final task's `onComplete`, once. A refusal that will pass is tried again; any other becomes a failed task. */
 export const callOnComplete: Chore = async (parts, id) => {
-  const { reader, submitter } = parts;
+  const { scope, reader, submitter } = parts;
   const record = (await reader.task(id))?.record;
   if (record?.holds?.includes(uncalled)) {
     const input = outcomePayload(record, await reader.output(record));
@@ -20,7 +20,7 @@ export const callOnComplete: Chore = async (parts, id) => {
     const sequel = { ticket: { index: keys.uncalled, member: id }, heritage: heritageOf(record) };
     const submit = async (failure?: FailureData): Promise<void> => {
       try {
-        await submitter.submit(spec, record.caller, { ...sequel, failure });
+        await submitter.submit(spec, { namespace: scope.namespace, identity: record.caller }, { ...sequel, failure });
       } catch (error) {
         if (hasReason(error, "VERSION_CONFLICT")) return;
         if (failure || !(error instanceof ReachError) || error.retryable) throw error;

@@ -26,6 +26,10 @@ export async function takeOverStep(
     key,
     stepEntries: entries,
   });
-  const { record } = await space.submitter.submit(spec, found.task.record.caller, { reused });
+  const { record } = await space.submitter.submit(
+    spec,
+    { namespace: space.scope.namespace, identity: found.task.record.caller },
+    { reused },
+  );
   return record ?? (await space.reader.task(spec.id))?.record;
 }
