@@ -32,6 +32,8 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   apply: () => import("./commands/apply.ts"),
   config: () => import("./commands/config.ts"),
   schedules: () => import("./commands/schedules.ts"),
+  token: () => import("./commands/token.ts"),
+  whoami: () => import("./commands/whoami.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
 };

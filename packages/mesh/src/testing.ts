@@ -1,4 +1,4 @@
-import { type Limits, ReachError } from "@agent-reach/protocol";
+import { adminTokensOf, type Limits, ReachError } from "@agent-reach/protocol";
 import { type ConnectOptions, connect, type Mesh } from "@agent-reach/sdk";
 
 export {
@@ -12,14 +12,14 @@ export {
 export interface TestMeshOptions {
   /** Shorter timings or smaller bounds than the defaults, such as `{ backoffMs: 10 }`. */
   limits?: Partial<Limits> | undefined;
-  /** Settings, such as `REACH_ENVIRONMENT` and an action's `REACH_SECRET_*`. The process's own are not used. */
+  /** Settings, such as `REACH_ADMIN_TOKEN`, `REACH_ENVIRONMENT` and an action's `REACH_SECRET_*`. The process's own are not used. */
   env?: Readonly<Record<string, string | undefined>> | undefined;
 }
 
 export interface TestMesh {
   /** Its `host:port`, for the `REACH_URL` of another process. */
   readonly url: string;
-  /** As `connect` of `agent-reach`, to this mesh. */
+  /** As `connect` of `agent-reach`, to this mesh. By default it shows the admin token, if there is one. */
   connect(options?: Omit<ConnectOptions, "url">): Promise<Mesh>;
   /** Closes the connections that `connect` made, and then the mesh. Afterwards nothing keeps the process alive. */
   close(): Promise<void>;
@@ -40,7 +40,7 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
     url,
     async connect(connectOptions) {
       if (closed) throw new ReachError("UNAVAILABLE", "this mesh is closed; start another", { retryable: false });
-      const connection = connect({ ...connectOptions, url });
+      const connection = connect({ token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });
       connections.push(connection);
       return connection;
     },

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { hasReason, pause } from "@agent-reach/protocol";
+import { adminTokensOf, hasReason, pause } from "@agent-reach/protocol";
 import { type ConfigFile, type ConfigOutcome, connect } from "@agent-reach/sdk";
 import type { CommonFlags } from "../define-command.ts";
 import { reportFailure } from "../output/failure.ts";
@@ -62,7 +62,7 @@ export class AppliedFolder {
 
   async #send(url: string, reading: Reading): Promise<ConfigOutcome> {
     if (reading instanceof Error) throw reading;
-    const mesh = await connect({ url, identity: "dev" });
+    const mesh = await connect({ url, token: adminTokensOf(process.env)[0], identity: "dev" });
     try {
       return await mesh.config.apply(reading, { prune: true });
     } catch (error) {

@@ -1,4 +1,4 @@
-import { defaultPort, shellWord } from "@agent-reach/protocol";
+import { adminTokensOf, defaultPort, shellWord } from "@agent-reach/protocol";
 import { connect } from "@agent-reach/sdk";
 import { printable } from "../output/printable.ts";
 import { type Digest, serveDemoAgents } from "./agents.ts";
@@ -8,7 +8,7 @@ const sample = { text: "Agents find each other by capability. Work is never lost
 
 /** Serves the demo agents and runs one task through them, so that `tour` has a real trace and context to point to. */
 export async function startDemo(url: string): Promise<{ tour: string; stop(): Promise<void> }> {
-  const mesh = await connect({ url, identity: "demo" });
+  const mesh = await connect({ url, token: adminTokensOf(process.env)[0], identity: "demo" });
   await serveDemoAgents(mesh);
   const task = await mesh.submit("demo.digest", sample);
   const { entry } = (await task.result()) as Digest;
@@ -24,6 +24,7 @@ function tourOf(url: string, taskId: string, entryId: string): string {
     ...setUp,
     ...(url !== `127.0.0.1:${defaultPort}` || env.REACH_URL ? [`export REACH_URL=${shellWord(url)}`] : []),
     ...(env.REACH_NAMESPACE ? [`export REACH_NAMESPACE=${shellWord(env.REACH_NAMESPACE)}`] : []),
+    ...(adminTokensOf(env).length > 0 ? ['export REACH_TOKEN="$REACH_ADMIN_TOKEN"'] : []),
     `${reach} agents`,
     `${reach} call demo.count '{"text":"hello, mesh"}'`,
     `${reach} call demo.read ${input} --stream`,
