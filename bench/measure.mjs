@@ -1,5 +1,7 @@
 // One contender's turn, on servers and processes of its own.
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { connect } from "agent-reach";
 import { untilReady } from "../scripts/child.mjs";
 import { startCluster } from "../scripts/reach-processes.mjs";
 import { startRedis } from "../scripts/servers.mjs";
@@ -10,10 +12,21 @@ import { untilArchived } from "./history.mjs";
 
 const MESH_NAME = "bench";
 
-async function setUpMesh(routers, { fsync }, nodeFlags) {
-  const env = { REACH_MESH_NAME: MESH_NAME };
+/** Each client has only the right that it needs, as in production. */
+async function makeTokens(url, adminToken) {
+  const admin = await connect({ url, token: adminToken });
+  const worker = await admin.tokens.create("bench", { serve: ["bench.*"] });
+  const caller = await admin.tokens.create("bench-caller", { call: ["bench.*"] });
+  await admin.close();
+  return { worker: worker.token, caller: caller.token };
+}
+
+async function setUpMesh({ routers, authenticates = true }, { fsync }, nodeFlags) {
+  const adminToken = authenticates ? randomBytes(32).toString("hex") : "";
+  const env = { REACH_MESH_NAME: MESH_NAME, REACH_ADMIN_TOKEN: adminToken };
   const cluster = await startCluster({ fsync, env, nodeFlags, routerPorts: Array(routers).fill(0) });
   return {
+    tokens: authenticates ? await makeTokens(cluster.routers[0].url, adminToken) : undefined,
     system: "mesh",
     urls: { caller: cluster.routers[0].url, worker: cluster.routers.at(-1).url },
     members: cluster.members,
@@ -29,15 +42,16 @@ async function setUpBullmq({ fsync }) {
 
 export const setUps = {
   bullmq: setUpBullmq,
-  "one-router": (...args) => setUpMesh(1, ...args),
-  "two-routers": (...args) => setUpMesh(2, ...args),
+  "one-router": (...args) => setUpMesh({ routers: 1 }, ...args),
+  "two-routers": (...args) => setUpMesh({ routers: 2 }, ...args),
+  "no-tokens": (...args) => setUpMesh({ routers: 1, authenticates: false }, ...args),
 };
 
 export async function measure(contender, options) {
   const nodeFlags = (name) => options.nodeFlag.map((flag) => flag.replaceAll("{name}", `${contender}-${name}`));
   const stage = await setUps[contender](options, nodeFlags);
   const clients = ["worker", "caller"].map((role) =>
-    startClient(role, stage.system, stage.urls[role], nodeFlags(role)),
+    startClient(role, stage.system, stage.urls[role], nodeFlags(role), stage.tokens?.[role]),
   );
   const members = [...clients, ...stage.members];
   const death = Promise.race(members.map((member) => member.exited.then(() => member)));

@@ -1,11 +1,13 @@
 import { inFlight } from "./contenders.mjs";
 
-/** Ours over BullMQ's. A ratio is left out if one of its contenders did not run. */
-export function ratiosOf({ bullmq, "one-router": one, "two-routers": two }) {
+/** Ours over BullMQ's, and over our own in other set-ups. A ratio is left out if one of its contenders did not run. */
+export function ratiosOf({ bullmq, "one-router": one, "two-routers": two, "no-tokens": open, other }) {
   return {
     throughputRatio: bullmq && one && one.callsPerSecond / bullmq.callsPerSecond,
     twoRouterRatio: bullmq && two && two.callsPerSecond / bullmq.callsPerSecond,
     latencyRatio: bullmq && one && one.medianMs / bullmq.medianMs,
+    tokenRatio: open && one && one.callsPerSecond / open.callsPerSecond,
+    otherRatio: other && one && one.callsPerSecond / other.callsPerSecond,
   };
 }
 

@@ -1,5 +1,7 @@
 // `npm run bench`: the mesh and BullMQ in turn, in one run, on the same Redis settings.
 import { availableParallelism, cpus } from "node:os";
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { measure, setUps } from "./measure.mjs";
 import { ratiosOf, tableOf } from "./report.mjs";
@@ -23,6 +25,7 @@ const options = new Command("npm run bench --")
   .option("--warm-up <seconds>", "length of the load that is not measured", duration, 3)
   .addOption(new Option("--fsync <policy>", "Redis's appendfsync").choices(["everysec", "always"]).default("everysec"))
   .addOption(new Option("--only <contender...>", "leave out the others").choices(Object.keys(setUps)))
+  .option("--against <folder>", 'another checkout, built, whose one-router runs too, as "other"')
   .option(
     "--node-flag <flag>",
     "for every Node process, with {name} replaced by its name; may be repeated",
@@ -37,12 +40,15 @@ const options = new Command("npm run bench --")
   .opts();
 
 const contenders = Object.keys(setUps).filter((name) => options.only?.includes(name) ?? true);
+const other = options.against && (await import(pathToFileURL(resolve(options.against, "bench/measure.mjs"))));
+if (other) contenders.push("other");
 const rounds = Object.fromEntries(contenders.map((name) => [name, []]));
 for (let round = 0; round < options.rounds; round++) {
   // Each round starts with the next contender, so that a machine that drifts favours none.
   for (const turn of contenders.keys()) {
     const name = contenders[(round + turn) % contenders.length];
-    const result = await measure(name, options).catch((error) => {
+    const measuring = name === "other" ? other.measure("one-router", options) : measure(name, options);
+    const result = await measuring.catch((error) => {
       console.error(`${name}: ${error.message}`);
       process.exit(1);
     });
