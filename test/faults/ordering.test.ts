@@ -10,11 +10,12 @@ test("Ordering: 20 keys run side by side, each in order and one at a time, throu
   const scene = await setUp();
   const { mesh, caller, join } = scene;
   onTestFinished(() => mesh.startRouter(1));
-  const keys = upTo(20).map((key) => ({ starts: [], running: 0, mostRunning: 0, key }));
+  const keys = upTo(20).map((key) => ({ starts: [], numbers: [], running: 0, mostRunning: 0, key }));
   const [allBegun, doomedHasWork, halfway] = [gate(), gate(), gate()];
   async function step({ key, n }, task) {
     const seen = keys[key];
     seen.starts.push(n);
+    seen.numbers.push({ n, sequence: task.sequence });
     seen.mostRunning = Math.max(seen.mostRunning, ++seen.running);
     if (keys.every(({ starts }) => starts.length > 0)) allBegun.open();
     if (n === 25) halfway.open();
@@ -26,6 +27,7 @@ test("Ordering: 20 keys run side by side, each in order and one at a time, throu
   const doomedStep = (input, task) => {
     if (input.n < 10) return step(input, task);
     keys[input.key].starts.push(input.n);
+    keys[input.key].numbers.push({ n: input.n, sequence: task.sequence });
     doomedHasWork.open();
     return new Promise(() => {});
   };
@@ -45,7 +47,9 @@ test("Ordering: 20 keys run side by side, each in order and one at a time, throu
   await mesh.stopRouter(1);
   await resultsOf(await Promise.all(submits));
 
-  for (const { starts, mostRunning } of keys) {
+  for (const { starts, numbers, mostRunning } of keys) {
+    const steps = (of: string) => numbers.slice(1).map((each, at) => Math.sign(each[of] - numbers[at][of]));
+    expect(steps("sequence")).toEqual(steps("n"));
     expect(starts.filter((n, at) => n !== starts[at - 1])).toEqual(upTo(50).map((index) => index + 1));
     expect(mostRunning).toBe(1);
   }
@@ -95,4 +99,16 @@ test("a key is kept while its handler is suspended, and a descendant that asks f
   deepest.open();
   expect((await failureOf(top.result())).cause.cause.cause.reason).toBe("DEADLOCK");
   expect(await next.result()).toBe("ran");
+});
+
+test("a key that goes idle and is used again goes on with greater numbers, and a task with no key has none", async () => {
+  const { caller, join } = await setUp();
+  const number = (_, { orderingKey, sequence }) => ({ orderingKey, sequence });
+  await (await join()).serve({ name: "counter", capabilities: { number } });
+  const first = await caller.call("number", null, { orderingKey: "a" });
+  const second = await caller.call("number", null, { orderingKey: "a" });
+  expect(first.orderingKey).toBe("a");
+  expect(second.sequence).toBeGreaterThan(first.sequence);
+  expect(second.sequence).toSatisfy(Number.isSafeInteger);
+  expect(await caller.call("number")).toEqual({});
 });

@@ -30,8 +30,9 @@ interface ExecFlags extends ClientFlags {
 const contract = `
 The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
 JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
-REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID and REACH_PROJECT in its
-environment. A file in the input is an object whose "path" names a copy, which is kept until the command ends.`;
+REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID, REACH_PROJECT, REACH_ORDERING_KEY
+and REACH_SEQUENCE in its environment. A file in the input is an object whose "path" names a copy, which is kept
+until the command ends.`;
 
 export function define(program: Command): void {
   defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
@@ -123,5 +124,7 @@ function environmentOf(task: Task, { capability, name = capability, url, namespa
     REACH_LABELS: JSON.stringify(task.labels),
     REACH_CONTEXT_ID: task.context?.id ?? "",
     REACH_PROJECT: task.project ?? "",
+    REACH_ORDERING_KEY: task.orderingKey ?? "",
+    REACH_SEQUENCE: String(task.sequence ?? ""),
   };
 }

@@ -22,6 +22,9 @@ export interface Task {
   /** The caller's `identity`; for a child, its parent's agent. */
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
+  readonly orderingKey: string | undefined;
+  /** With an `orderingKey`: the same in every attempt, and greater than that of every task that ran on the key before. */
+  readonly sequence: number | undefined;
   /** Aborts, with a `ReachError`, when this attempt's result is no longer wanted. */
   readonly signal: AbortSignal;
   /** The project of the entries that its handler writes, and of its children. */
@@ -72,6 +75,8 @@ export class RunningTask implements Task {
   readonly traceId: string;
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
+  readonly orderingKey: string | undefined;
+  readonly sequence: number | undefined;
   readonly context: ContextEntry | HiddenEntry | undefined;
   readonly project: string | undefined;
   readonly #attempt: Attempt;
@@ -86,6 +91,8 @@ export class RunningTask implements Task {
     this.traceId = assignment.traceId;
     this.caller = assignment.caller;
     this.labels = assignment.labels;
+    this.orderingKey = assignment.orderingKey || undefined;
+    this.sequence = assignment.orderingKey ? Number(assignment.sequence) : undefined;
     this.project = assignment.project || undefined;
     this.context = context;
     this.#attempt = attempt;

@@ -19,7 +19,8 @@ import type { LocalChildren } from "./local-children.ts";
 import { unlessAborted } from "./local-task.ts";
 import type { HandlerEvent, RunHandlerOptions } from "./options.ts";
 
-export interface RunSetting extends Pick<RunHandlerOptions, "caller" | "labels" | "project" | "context"> {
+export interface RunSetting
+  extends Pick<RunHandlerOptions, "caller" | "labels" | "project" | "context" | "orderingKey" | "sequence"> {
   id: string;
   traceId: string;
   routine: Routine;
@@ -86,10 +87,10 @@ export class LocalRun {
   }
 
   #nextAttempt(report: ((event: HandlerEvent) => void) | undefined): Attempt {
-    const { id, traceId, caller = "tester", labels = {}, project = "" } = this.#setting;
+    const { id, traceId, caller = "tester", labels = {}, project = "", orderingKey, sequence = 1 } = this.#setting;
     const number = ++this.#attempts;
     const assignment = { taskId: id, fence: String(number), attempt: number, traceId, caller, labels, project };
-    return new Attempt(create(AssignmentSchema, assignment), {
+    return new Attempt(create(AssignmentSchema, { ...assignment, orderingKey, sequence: BigInt(sequence) }), {
       connection,
       eventBudget: { freeBytes: 0 },
       slots: new Slots(),

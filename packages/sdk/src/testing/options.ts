@@ -43,8 +43,11 @@ export interface RunHandlerOptions {
   replay?: boolean | undefined;
   /** Aborting it aborts `task.signal`, and fails the run with `CANCELED`. */
   signal?: AbortSignal | undefined;
-  /** These four are what the handler finds on its `task`. */
+  /** These are what the handler finds on its `task`. */
   caller?: string | undefined;
+  orderingKey?: string | undefined;
+  /** With an `orderingKey`. By default 1. */
+  sequence?: number | undefined;
   labels?: Readonly<Record<string, string>> | undefined;
   project?: string | undefined;
   context?: Partial<ContextEntry> | undefined;
@@ -58,6 +61,8 @@ export const runHandlerRules: Rules<RunHandlerOptions> = {
   replay: flag,
   signal: abortSignal,
   caller: name,
+  orderingKey: name,
+  sequence: integer(1, Number.MAX_SAFE_INTEGER),
   labels,
   project: name,
   context: record,

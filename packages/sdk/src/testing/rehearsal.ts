@@ -39,13 +39,24 @@ export class Rehearsal {
   }
 
   async run(handler: unknown, input: JsonText): Promise<JsonText> {
-    const { maxAttempts = 1, replay, signal, onEvent, caller, labels, project, context } = this.#options;
+    const {
+      maxAttempts = 1,
+      replay,
+      signal,
+      onEvent,
+      caller,
+      labels,
+      project,
+      context,
+      orderingKey,
+      sequence,
+    } = this.#options;
     const routine = routinesOf({ runHandler: handler }).get("runHandler") as Routine;
     const report: Report = (event) => this.#insisting(() => onEvent?.(event));
     const heritage = { labels, project, context, hops: 0 };
     const children = this.#childrenOf(heritage, report);
     const place = { id: v7(), traceId: this.#traceId, signal: this.#stop.signal };
-    const run = new LocalRun({ ...heritage, ...place, caller, routine, input, children });
+    const run = new LocalRun({ ...heritage, ...place, caller, orderingKey, sequence, routine, input, children });
     if (signal?.aborted) throw abortedError(signal);
     const stopListening = signal && onAbort(signal, () => this.#stop.abort(abortedError(signal)));
     try {

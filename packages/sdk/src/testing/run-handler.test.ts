@@ -224,3 +224,10 @@ test("a run ends with what its handler threw, a decline, its signal or a mistake
   await expect(runHandler(job, null, { signal: stop.signal })).rejects.toMatchObject({ reason: "CANCELED" });
   expect(signal.aborted).toBe(true);
 });
+
+test("a handler is given an ordering key and its sequence number", async () => {
+  const place = (_, { orderingKey, sequence }) => ({ orderingKey, sequence });
+  expect(await runHandler(place, null)).toEqual({});
+  expect(await runHandler(place, null, { orderingKey: "a" })).toEqual({ orderingKey: "a", sequence: 1 });
+  expect(await runHandler(place, null, { orderingKey: "a", sequence: 7 })).toEqual({ orderingKey: "a", sequence: 7 });
+});

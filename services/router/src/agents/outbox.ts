@@ -9,6 +9,7 @@ import {
 import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
 import type { Duplex } from "@agent-reach/service-kit";
 import { runsOnce } from "../rules/delivery/rule.ts";
+import { sequenceOf } from "../rules/ordering/rule.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Link } from "../streams/link.ts";
 import type { TaskRecord } from "../task/record.ts";
@@ -121,6 +122,7 @@ function assignmentMessage({
   awaitsStart,
   idempotent,
 }: Assignment): NonNullable<Frame["assignments"]>[number] {
+  const sequence = sequenceOf(record, Number(fence));
   return {
     taskId: record.id,
     fence,
@@ -135,5 +137,7 @@ function assignmentMessage({
     requestId: record.requestId,
     awaitStart: awaitsStart && record.delivery !== undefined,
     runsOnce: runsOnce(record, idempotent),
+    orderingKey: record.orderingKey,
+    sequence: sequence === undefined ? undefined : BigInt(sequence),
   };
 }

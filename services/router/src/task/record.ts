@@ -163,6 +163,8 @@ export interface TaskRecord extends Demand {
   doomedBy?: FailureData | undefined;
   orderingKey?: string | undefined;
   hasTurn?: true | undefined;
+  /** Its number on its ordering key, once its first attempt has ended. Read it with `sequenceOf`. */
+  sequence?: number | undefined;
   /** The ordering keys that its ancestors hold. */
   keysAbove?: readonly string[] | undefined;
   parkedOn?: readonly string[] | undefined;
@@ -260,6 +262,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     doomedBy: record.doomedBy,
     orderingKey: record.orderingKey,
     hasTurn: record.hasTurn,
+    sequence: record.sequence,
     keysAbove: record.keysAbove,
     parkedOn: record.parkedOn,
     parkedOnMore: record.parkedOnMore,

@@ -1,9 +1,19 @@
 import { quote, ReachError } from "@agent-reach/protocol";
+import type { Claim } from "@agent-reach/store";
 import { keys } from "../../keys.ts";
+import type { TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
 /** Its subject is an ordering key whose first task may not have been given its turn. */
 export const turnTimer = "turn";
+
+/**
+ * A task's number on its key is the stamp of its first attempt. Stamps only rise, and a task is claimed only after the
+ * one before it has ended, so a key needs no counter that would have to outlive it.
+ */
+export function sequenceOf({ orderingKey, sequence }: TaskRecord, stamp: number): number | undefined {
+  return orderingKey === undefined ? undefined : (sequence ?? stamp);
+}
 
 /** The tasks of one key stand in an index until they end, and only its first has the turn. */
 export const ordering: Rule = {
@@ -24,6 +34,11 @@ export const ordering: Rule = {
   gate({ record: { orderingKey, hasTurn } }) {
     if (orderingKey === undefined || hasTurn) return undefined;
     return { reason: "order", message: `an earlier task on the ordering key ${quote(orderingKey)} has not ended` };
+  },
+
+  settleAttempt({ record, claim }, verdict) {
+    record.sequence = sequenceOf(record, (claim as Claim).stamp);
+    return verdict;
   },
 
   settleTask(change) {
