@@ -31,6 +31,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   project: () => import("./commands/project.ts"),
   apply: () => import("./commands/apply.ts"),
   config: () => import("./commands/config.ts"),
+  import: () => import("./commands/import.ts"),
   schedules: () => import("./commands/schedules.ts"),
   token: () => import("./commands/token.ts"),
   whoami: () => import("./commands/whoami.ts"),

@@ -21,7 +21,7 @@ export interface Draft {
 }
 
 const maxFiles = 1000;
-const maxTextBytes = 1024 * 1024;
+export const maxTextBytes = 1024 * 1024;
 const maxFileNameLength = 1024;
 
 const kindField = choice([...kinds.keys()]);

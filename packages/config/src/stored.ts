@@ -34,3 +34,18 @@ export function decodeConfig(json: string): Document[] {
   }
   return documents;
 }
+
+/** So that a configuration fits in a message beside the roster, and a change of all of it fits in one too. */
+const maxDocuments = 1000;
+const maxConfigBytes = 1024 * 1024;
+
+/** Throws if the documents are more than a namespace may have. */
+export function checkConfigSize(documents: readonly Document[]): void {
+  const bytes = Buffer.byteLength(encodeConfig(documents));
+  if (documents.length <= maxDocuments && bytes <= maxConfigBytes) return;
+  throw new ReachError(
+    "TOO_LARGE",
+    `the configuration would be ${documents.length} documents of ${bytes} bytes, and a namespace holds ` +
+      `${maxDocuments} documents of ${maxConfigBytes} bytes at most; prune some, or use another namespace`,
+  );
+}

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { type Change, changesBetween, type Document } from "@agent-reach/config";
+import { type Change, changesBetween, checkConfigSize, type Document } from "@agent-reach/config";
 import { checkId, hasReason, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import type { Store } from "@agent-reach/store";
 import type { Announcer } from "./announcer.ts";
-import { checkConfigSize, digestOf, type Snapshot, type Versions } from "./versions.ts";
+import { digestOf, type Snapshot, type Versions } from "./versions.ts";
 
 export interface Revised {
   version: number;

@@ -77,23 +77,9 @@ const migrations: Migration[] = [
 
 const flagOf = { Workflow: "has_workflows", Action: "has_actions" } as const;
 
-/** So that a configuration fits in a message beside the roster, and a change of all of it fits in one too. */
-const maxDocuments = 1000;
-const maxConfigBytes = 1024 * 1024;
 const maxListedBytes = 1024 * 1024;
 
 export const digestOf = (text: string): string => createHash("sha256").update(text).digest("base64url");
-
-/** Throws if the documents are more than a namespace may have. */
-export function checkConfigSize(documents: readonly Document[]): void {
-  const bytes = Buffer.byteLength(encodeConfig(documents));
-  if (documents.length <= maxDocuments && bytes <= maxConfigBytes) return;
-  throw new ReachError(
-    "TOO_LARGE",
-    `the configuration would be ${documents.length} documents of ${bytes} bytes, and a namespace holds ` +
-      `${maxDocuments} documents of ${maxConfigBytes} bytes at most; prune some, or use another namespace`,
-  );
-}
 
 /** Every version of each namespace's configuration. Each is one row, so it is stored whole or not at all. */
 export class Versions {
