@@ -22,9 +22,15 @@ export function holds(expression: Expression, scope: Scope): boolean {
 }
 
 /** A failure in `finish` is the expression's too. */
-export function evaluateAs<T>(expression: Expression, scope: Scope, meter: Meter, finish: (value: unknown) => T): T {
+export function evaluateAs<T>(
+  expression: Expression,
+  scope: Scope,
+  meter: Meter,
+  finish: (value: unknown) => T,
+  keepsAbsent = false,
+): T {
   try {
-    return finish(new Interpreter(scope, meter).resultOf(compile(expression).tree));
+    return finish(new Interpreter(scope, meter, keepsAbsent).resultOf(compile(expression).tree));
   } catch (error) {
     const subject = `the expression ${cited(expression)}`;
     if (error instanceof CostExceeded) {

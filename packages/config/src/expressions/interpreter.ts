@@ -22,22 +22,24 @@ const isExotic = (value: unknown): boolean => ["timestamp", "duration", "optiona
 export class Interpreter {
   readonly #scope: Scope;
   readonly #meter: Meter;
+  readonly #absent: null | undefined;
   /** Whether a list or a map was given a value that JSON lacks. If not, a result needs no walk, however large it is. */
   #nestedExotic = false;
 
-  constructor(scope: Scope, meter: Meter) {
+  constructor(scope: Scope, meter: Meter, keepsAbsent = false) {
+    this.#absent = keepsAbsent ? undefined : null;
     this.#scope = scope;
     this.#meter = meter;
   }
 
-  /** Times become text, and an optional becomes its value or null. */
+  /** Times become text, and an optional becomes its value, or else null unless what is absent is kept so. */
   resultOf(tree: ASTNode): unknown {
     return this.#plain(this.#run(tree, undefined));
   }
 
   #plain(value: unknown, depth = 0): unknown {
     this.#meter.spend(1);
-    if (value instanceof Optional) return this.#plain(value.orValue(null), depth);
+    if (value instanceof Optional) return value.hasValue() ? this.#plain(value.value(), depth) : this.#absent;
     if (isExotic(value)) return textOf(value, this.#meter);
     if (!this.#nestedExotic) return value;
     if (depth > maxJsonDepth) throw new Fault(`the result nests deeper than the limit of ${maxJsonDepth} levels`);

@@ -58,7 +58,14 @@ export function soleExpression(parts: readonly (string | Embedded)[]): Embedded 
   return typeof first === "object" && !second ? first : undefined;
 }
 
-type Build = (scope: Scope, meter: Meter) => unknown;
+export interface RenderOptions {
+  /** Whether a string with an optional that has no value, as `input.?note` may be, is undefined and not null. */
+  keepsAbsent?: boolean;
+  /** Applied to each value that is put into other text. */
+  escaped?: ((text: string) => string) | undefined;
+}
+
+type Build = (scope: Scope, meter: Meter, options: RenderOptions) => unknown;
 
 /** Undefined for a value with no expression in it, which every result then shares. */
 function builderOf(value: unknown): Build | undefined {
@@ -67,23 +74,26 @@ function builderOf(value: unknown): Build | undefined {
   const members = Object.entries(value).map(([key, fixed]) => ({ key, fixed, build: builderOf(fixed) }));
   if (!members.some(({ build }) => build)) return undefined;
   if (Array.isArray(value)) {
-    return (scope, meter) => members.map(({ fixed, build }) => (build ? build(scope, meter) : fixed));
+    return (...given) => members.map(({ fixed, build }) => (build ? build(...given) : fixed));
   }
   // Unlike an assignment, this takes `__proto__` for a key like any other.
-  return (scope, meter) =>
-    Object.fromEntries(members.map(({ key, fixed, build }) => [key, build ? build(scope, meter) : fixed]));
+  return (...given) =>
+    Object.fromEntries(members.map(({ key, fixed, build }) => [key, build ? build(...given) : fixed]));
 }
 
 function textBuilderOf(text: string): Build {
   const parts = partsOf(text);
   const sole = soleExpression(parts);
-  if (sole) return (scope, meter) => evaluateAs(sole.expression, scope, meter, (value) => value);
-  return (scope, meter) =>
-    parts
-      .map((part) =>
-        typeof part === "string" ? part : evaluateAs(part.expression, scope, meter, (value) => textOf(value, meter)),
-      )
-      .join("");
+  if (sole)
+    return (scope, meter, { keepsAbsent }) => evaluateAs(sole.expression, scope, meter, (value) => value, keepsAbsent);
+  return (scope, meter, { keepsAbsent, escaped = (given) => given }) => {
+    const finish = (value: unknown): string | undefined =>
+      value === undefined ? value : escaped(textOf(value, meter));
+    const texts = parts.map((part) =>
+      typeof part === "string" ? part : evaluateAs(part.expression, scope, meter, finish, keepsAbsent),
+    );
+    return texts.includes(undefined) ? undefined : texts.join("");
+  };
 }
 
 const compiled = remembered((template): Build => {
@@ -95,8 +105,8 @@ const compiled = remembered((template): Build => {
  * Fails as `evaluate` does. The result shares parts with the scope and with other results, so it must not be changed,
  * and only `toJson` can write it.
  */
-export function render(template: Template, scope: Scope): unknown {
-  return compiled(template)(scope, new Meter());
+export function render(template: Template, scope: Scope, options: RenderOptions = {}): unknown {
+  return compiled(template)(scope, new Meter(), options);
 }
 
 /** For a question or a message: a result that is not a string is given as its JSON. */

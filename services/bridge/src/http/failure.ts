@@ -1,7 +1,7 @@
 export type FailureCode =
   /** A status outside 200 to 299, as in `HTTP_404`. */
   | `HTTP_${number}`
-  | "INVALID_REQUEST"
+  | "INVALID_INPUT"
   | "MISCONFIGURED"
   | "AUTH_FAILED"
   | "ENDPOINT_DOWN"
@@ -10,8 +10,8 @@ export type FailureCode =
   | "TIMEOUT"
   | "HOST_NOT_ALLOWED"
   | "TOO_MANY_REDIRECTS"
-  | "REPLY_TOO_LARGE"
-  | "INVALID_REPLY";
+  | "TOO_LARGE"
+  | "INVALID_OUTPUT";
 
 export interface FailureDetails {
   status?: number;
@@ -44,3 +44,9 @@ export class HttpFailure extends Error {
     this.details = details;
   }
 }
+
+export const invalidInput = (message: string): HttpFailure =>
+  new HttpFailure("INVALID_INPUT", message, { outcome: "unsent", passing: false });
+
+export const misconfigured = (message: string): HttpFailure =>
+  new HttpFailure("MISCONFIGURED", message, { outcome: "unsent", passing: false });

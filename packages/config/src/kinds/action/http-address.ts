@@ -55,7 +55,9 @@ const absolute: Check = (text) => {
 const withoutPlaceholders: Check = (text) => (text.includes("{") ? "write it out, with no {name} in it" : undefined);
 
 const relative: Check = (text) =>
-  /^([a-z]+:)?\/\//i.test(text) ? "give a path alone, as in /v1/orders, since the endpoint gives the host" : undefined;
+  /^([a-z][a-z\d+.-]*:|\/\/)/i.test(text)
+    ? "give a path alone, as in /v1/orders, since the endpoint gives the host"
+    : undefined;
 
 export const url: Field<string> = checked(absolute);
 export const path: Field<string> = checked(relative);

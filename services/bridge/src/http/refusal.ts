@@ -1,0 +1,69 @@
+// A reply whose status is not a success.
+import { STATUS_CODES } from "node:http";
+import type { Answer } from "./exchange.ts";
+import { type FailureDetails, HttpFailure } from "./failure.ts";
+import { decoded, isJson } from "./media.ts";
+import type { Scrubber } from "./scrubber.ts";
+
+/** Far past what is shown, so that a secret which begins within that is whole. */
+const maxReadBytes = 64 * 1024;
+/** A character takes up to six bytes as JSON, and an error's details have 8 KiB. */
+const maxShownLength = 1200;
+const maxQuotedLength = 200;
+/** A wait also holds the action's rate limits, so a target's mistake must not stop them for days. */
+const maxRetryAfterMs = 60 * 60_000;
+
+export async function refusalOf(answer: Answer, scrubber: Scrubber): Promise<HttpFailure> {
+  const { origin, status, headers } = answer;
+  const body = excerptOf(await startOf(answer), scrubber);
+  const retryAfterMs = status === 429 || status === 503 ? retryAfterOf(headers) : undefined;
+  const details: FailureDetails = {
+    status,
+    ...(body !== "" && { body }),
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
+  };
+  const said = (typeof body === "string" ? body : JSON.stringify(body)).replace(/[\s\p{Cc}]+/gu, " ").trim();
+  const moved = headers.location && `, to ${scrubber.text(headers.location, maxQuotedLength)}`;
+  const message =
+    `${origin} answered ${status} ${STATUS_CODES[status] ?? ""}`.trimEnd() +
+    (moved || (said && `: ${cut(said, maxQuotedLength)}`));
+  const outcome = status >= 500 ? "unknown" : "refused";
+  return new HttpFailure(`HTTP_${status}`, message, {
+    outcome,
+    passing: status >= 500 || retryAfterMs !== undefined,
+    details,
+  });
+}
+
+async function startOf(answer: Answer): Promise<string> {
+  const chunks: Buffer[] = [];
+  try {
+    for await (const chunk of answer.chunks(maxReadBytes)) chunks.push(chunk);
+  } catch (error) {
+    // The status says enough, and a body that broke off may end in half of a secret.
+    if ((error as HttpFailure).code !== "TOO_LARGE") return "";
+  }
+  const bytes = Buffer.concat(chunks);
+  return decoded(bytes, answer) ?? bytes.toString();
+}
+
+/** JSON if it is short and a parser keeps its digits, or else the start of the text. */
+export function excerptOf(text: string, scrubber: Scrubber): unknown {
+  if (text.length > maxShownLength || !isJson(text))
+    return cut(scrubber.text(text, maxShownLength + 1), maxShownLength);
+  const json = scrubber.json(text);
+  return /\d{16}/.test(json) || json.length > maxShownLength ? cut(json, maxShownLength) : JSON.parse(json);
+}
+
+const cut = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, "")}...` : text;
+
+export function retryAfterOf(headers: Readonly<Record<string, string>>): number | undefined {
+  const given = headers["retry-after"]?.trim() ?? "";
+  // A date is by the target's clock, which need not agree with ours.
+  const untilDate = /^[a-z]{3}/i.test(given)
+    ? Date.parse(given) - (Date.parse(headers.date ?? "") || Date.now())
+    : Number.NaN;
+  const ms = /^\d+(\.\d+)?$/.test(given) ? Math.ceil(Number(given) * 1000) : untilDate;
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), maxRetryAfterMs);
+}
