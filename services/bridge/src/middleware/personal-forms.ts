@@ -9,25 +9,39 @@ interface Form {
   realLength?(match: string): number;
 }
 
-const digitsOf = (text: string): string => text.replace(/\D/g, "");
+// A number that is written in groups may run on into what follows it, such as a card's expiry, so each of these gives
+// the end of the last group at which the check digits are right.
 
-function isCard(text: string): boolean {
-  const digits = [...digitsOf(text)].reverse().map(Number);
-  const sum = digits.reduce((total, digit, i) => total + (i % 2 === 0 ? digit : 2 * digit - (digit > 4 ? 9 : 0)), 0);
-  return digits.length >= 13 && digits.length <= 19 && sum % 10 === 0;
+const isGap = (character: string | undefined): boolean =>
+  character === undefined || character === " " || character === "-";
+
+function cardLength(match: string): number {
+  // Luhn's sum if the number ends here, and if it has one digit more.
+  let [sum, other, digits, length] = [0, 0, 0, 0];
+  for (let at = 0; at <= match.length; at++) {
+    if (!isGap(match[at])) {
+      const digit = Number(match[at]);
+      [sum, other] = [other + digit, sum + 2 * digit - (digit > 4 ? 9 : 0)];
+      digits++;
+    } else if (digits >= 13 && digits <= 19 && sum % 10 === 0) length = at;
+  }
+  return length;
 }
 
-function isIban(text: string): boolean {
-  const plain = text.replaceAll(" ", "");
-  const digits = [...plain.slice(4), ...plain.slice(0, 4)].map((character) => Number.parseInt(character, 36));
-  return plain.length >= 15 && BigInt(digits.join("")) % 97n === 1n;
+function ibanLength(match: string): number {
+  const append = (rest: number, at: number): number => {
+    const value = Number.parseInt(match[at] as string, 36);
+    return (rest * (value > 9 ? 100 : 10) + value) % 97;
+  };
+  let [rest, characters, length] = [0, 4, 0];
+  for (let at = 4; at <= match.length; at++) {
+    if (!isGap(match[at])) {
+      rest = append(rest, at);
+      characters++;
+    } else if (characters >= 15 && [0, 1, 2, 3].reduce(append, rest) === 1) length = at;
+  }
+  return length;
 }
-
-/** A number that is written in groups may run on into what follows it, such as a card's expiry. */
-const longest =
-  (isReal: (text: string) => boolean) =>
-  (match: string): number =>
-    [...match.matchAll(/[ -]|$/g)].findLast(({ index }) => isReal(match.slice(0, index)))?.index ?? 0;
 
 /** In the order in which they are looked for: a part of an earlier one can pass for a later one. */
 const forms: Record<PersonalForm, Form> = {
@@ -35,17 +49,17 @@ const forms: Record<PersonalForm, Form> = {
     pattern:
       /(?<![\p{L}\p{N}._%+-])[\p{L}\p{N}._%+-][\p{L}\p{N}._%+'-]{0,63}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,8}\p{L}{2,24}/gu,
   },
-  iban: { pattern: /\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b/g, realLength: longest(isIban) },
+  iban: { pattern: /\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b/g, realLength: ibanLength },
   // No card begins with 1, as every time in milliseconds does.
   card: {
     pattern: /(?<!\w|\w-|\d\.)[2-6]\d{3}(?:\d{9,15}|(?:[ -]\d{1,6}){2,4})(?!\w|-\w)/g,
-    realLength: longest(isCard),
+    realLength: cardLength,
   },
   ssn: { pattern: /(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])/g },
   // Digits with no "+" and no grouping are far more often an id.
   phone: {
     pattern:
-      /(?<![\w+])\+[1-9](?:[ .()/-]{0,2}\d){7,14}(?!\d)|(?<![\w.-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?!\w|[.-]\d)|(?<![\w.:-])\(?0[1-9]\d{0,3}\)?[ /](?:\d ?){5,8}\d(?![\w:])/g,
+      /(?<![\w+])\+[1-9](?:[ .()/-]{0,2}\d){7,14}(?!\d)|(?<![\w.-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?!\w|[.-]\d)|(?<![\w.:-]|\d )\(?0[1-9]\d{0,3}\)?[ /](?:\d ?){5,8}\d(?![\w:])/g,
   },
 };
 

@@ -18,19 +18,13 @@ export class Redactor {
   readonly #inText: RegExp | undefined;
 
   constructor({ fields = [], patterns }: NonNullable<StageSpec["redact"]>) {
-    this.#paths = fields.map((field) =>
-      field
-        .replace(/^\$\.|\[\*?\]|\.\*(?=\.)/g, "")
-        .split(".")
-        .map(folded)
-        .reverse(),
-    );
+    this.#paths = fields.map((field) => field.split(".").map(folded).reverse());
     this.#forms = patterns ?? (fields.length > 0 ? [] : allForms);
     const names = this.#paths.map(([last = ""]) =>
       [...last].map((each) => each.replace(/[$()*+.?[\\\]^{|}]/, "\\$&")).join("[ _-]?"),
     );
     const field = String.raw`((?<![a-z\d])(?:${names.join("|")})(?:\\?["']?\s{0,8}[:=>]\s{0,8}| is (?=["{[\d])))`;
-    const value = String.raw`(?:[{[].*|"(?:[^"\\]|\\.)*"?|[^\n,;&<}]+)`;
+    const value = String.raw`(?:[{[].*|"[^"\\]*(?:\\.[^"\\]*)*"?|[^\n,;&<}]+)`;
     this.#inText = names.length > 0 ? new RegExp(field + value, "gis") : undefined;
   }
 

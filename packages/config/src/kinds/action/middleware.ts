@@ -3,7 +3,7 @@ import { template } from "../../fields/expressions.ts";
 import { described, type Field, refuse, textOf, type ValueOf } from "../../fields/field.ts";
 import { mapping } from "../../fields/mapping.ts";
 import { payload } from "../../fields/payload.ts";
-import { choice, decimal, flag, names } from "../../fields/scalars.ts";
+import { choice, decimal, flag, name } from "../../fields/scalars.ts";
 import { closed } from "../../fields/uses.ts";
 
 const maxStages = 20;
@@ -12,15 +12,38 @@ const maxFields = 200;
 const personalForms = ["email", "phone", "card", "iban", "ssn"] as const;
 export type PersonalForm = (typeof personalForms)[number];
 
+/** As its names with dots between them. A list is gone through unasked, so `items[*].name` is `items.name`. */
+const memberPath: Field<string> = {
+  ...name,
+  read(value, what, report) {
+    const path = name.read(value, what, report)?.replace(/^\$\.|\[\*?]/g, "");
+    if (path === undefined || path.split(".").every((each) => /^[^*[\],]*[^\s*[\],_-][^*[\],]*$/.test(each)))
+      return path;
+    return refuse(value, what, "give a name, or names with dots between them, and several in [ ]", report);
+  },
+};
+
+/** Left empty, it would bring in every form, which nobody means by that. */
+function filled<T>(field: Field<T[]>): Field<T[]> {
+  return {
+    ...field,
+    read: (value, what, report) =>
+      value.type === "list" && value.items.length === 0
+        ? report(value.at, `${what} is empty; name at least one, or leave it out`)
+        : field.read(value, what, report),
+    schema: { ...field.schema, minItems: 1 },
+  };
+}
+
 const redact = mapping(
   {
     fields: described(
       "Members to hide, at any depth, by name or by the end of their path: customer.name.",
-      names(maxFields),
+      filled(list(memberPath, maxFields)),
     ),
     patterns: described(
       "Forms to hide in any text. With neither this nor `fields`, all of them.",
-      list(choice(personalForms), personalForms.length),
+      filled(list(choice(personalForms), personalForms.length)),
     ),
   },
   { mayBeEmpty: true },
@@ -37,12 +60,14 @@ const share: Field<number> = {
   schema: { anyOf: [decimal(0, 1).schema, { type: "string", pattern: "^[\\d.]+ ?%$" }] },
 };
 
+const logDefaults = { sample: 1, bodies: false };
+
 const log = mapping(
   {
     sample: described("The share of successful requests that are logged. Every failure is.", share),
     bodies: described("Whether a line has the input and the output, after every `redact`.", flag),
   },
-  { defaults: { sample: 1, bodies: false } },
+  { defaults: logDefaults },
 );
 
 /** One name, so that no file can lead out of the operator's folder. */
@@ -59,7 +84,7 @@ const module: Field<string> = {
   schema: { type: "string", pattern: moduleFile.source },
 };
 
-const stage = mapping(
+const stageFields = mapping(
   {
     normalize: described(
       "The new output, over `output`, `status`, `headers` and `input`.",
@@ -80,6 +105,18 @@ const stage = mapping(
   },
 );
 
-export type StageSpec = ValueOf<typeof stage>;
+export type StageSpec = ValueOf<typeof stageFields>;
+
+const needNoSettings = ["redact", "log"];
+
+const stage: Field<StageSpec> = {
+  ...stageFields,
+  read(value, what, report) {
+    const word = textOf(value).toLowerCase();
+    if (!needNoSettings.includes(word)) return stageFields.read(value, what, report);
+    return word === "log" ? { log: logDefaults } : { redact: {} };
+  },
+  schema: { anyOf: [stageFields.schema, { enum: needNoSettings }] },
+};
 
 export const middleware: Field<StageSpec[]> = list(stage, maxStages);
