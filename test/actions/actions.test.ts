@@ -3,10 +3,12 @@ import { describe } from "vitest";
 import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
 import { testMiddleware } from "./middleware.suite.ts";
 import { useActions } from "./scene.ts";
+import { testSecrets } from "./secrets.suite.ts";
 
 const scene = useActions({}, { REACH_SECRET_ORDERS: "orders-secret-for-tests" });
 
 describe.concurrent("beside others", () => {
+  testSecrets();
   testBridge(scene);
   testMiddleware(scene);
 });

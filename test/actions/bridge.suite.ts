@@ -1,5 +1,6 @@
 import { connectVerbatim, JsonText } from "@agent-reach/sdk/verbatim";
 import { test } from "vitest";
+import { startReach } from "../support/processes.ts";
 import { gate } from "../support/two-routers.ts";
 import { $, fileOf, type Scene, startTarget, until } from "./scene.ts";
 
@@ -100,23 +101,54 @@ export function testBridge(scene: Scene) {
     t.expect(await handles[200].result()).toBe(1);
   });
 
-  test.for([
-    { idempotent: false, delivery: undefined, sent: 1 },
-    { idempotent: false, delivery: "at_least_once", sent: 1 },
-    { idempotent: true, delivery: undefined, sent: 2 },
-  ] as const)("an attempt that is cut short mid-request: %j", async ({ idempotent, delivery, sent }, t) => {
-    const target = await startTarget(t, ({ url }) =>
-      url === "/warm" || target.requests.length > 2 ? "done" : undefined,
-    );
-    const { caller } = await scene.namespace(t, { name: "pay", idempotent, http: { url: `${target.url}/{to}` } });
-    await caller.call("pay", { to: "warm" });
-    const ending = await failureOf(caller.call("pay", { to: "bank" }, { delivery, timeoutMs: 2000 }));
-    t.expect(ending).toMatchObject(idempotent ? { output: "done" } : { reason: "OUTCOME_UNKNOWN" });
-    t.expect(target.requests.slice(1)).toHaveLength(sent);
+  test("a caller's at_least_once does not hold for an action that is not idempotent", async (t) => {
+    const target = await startTarget(t, () => "done");
+    const { caller } = await scene.namespace(t, { name: "pay", http: { url: target.url } });
+    for (const [asked, delivery] of [
+      ["at_least_once", "exactly_once"],
+      ["at_most_once", "at_most_once"],
+    ] as const) {
+      t.expect(await (await caller.submit("pay", null, { delivery: asked })).get()).toMatchObject({ delivery });
+    }
   });
 }
 
 export function testBridgeAbsence(scene: Scene) {
+  test("after its bridge is killed mid-request, only an idempotent action is sent again", async (t) => {
+    let answering = false;
+    const target = await startTarget(t, () => (answering ? "done" : undefined));
+    const action = (name: string, idempotent: boolean) => ({
+      name,
+      idempotent,
+      http: { url: `${target.url}/${name}` },
+    });
+    await scene.mesh.stopBridge();
+    t.onTestFinished(() => scene.mesh.startBridge());
+    const { caller, apply } = await scene.namespace(
+      t,
+      action("read", true),
+      action("pay", false),
+      action("changed", true),
+    );
+    const [read, pay, changed] = await caller.submitMany(
+      ["read", "pay", "changed"].map((capability) => ({ capability })),
+    );
+    await apply(action("changed", false));
+
+    const bridge = await startReach(["service", "bridge", "--port", "0"], {
+      env: { REACH_URL: scene.mesh.urls.join(",") },
+    });
+    await until(() => target.requests.length === 3);
+    await bridge.stop("SIGKILL");
+    answering = true;
+    await scene.mesh.startBridge();
+
+    t.expect(await read.result()).toBe("done");
+    for (const handle of [pay, changed])
+      await t.expect(handle.result()).rejects.toMatchObject({ reason: "OUTCOME_UNKNOWN" });
+    t.expect(target.requests.map(({ url }) => url).sort()).toEqual(["/changed", "/pay", "/read", "/read"]);
+  });
+
   test("a bridge that stops ends its requests first; then work waits, and why and doctor say for what", async (t) => {
     const reply = gate<void>();
     const target = await startTarget(t, () => reply.opened.then(() => "done"));

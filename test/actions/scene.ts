@@ -11,6 +11,8 @@ import { startTestMesh } from "../support/mesh.ts";
 
 type Context = Pick<TestContext, "onTestFinished">;
 
+export const modulesDir = fileURLToPath(new URL("modules", import.meta.url));
+
 /** An expression as a file writes it. */
 export const $ = (expression: string) => `\${{ ${expression} }}`;
 
@@ -53,11 +55,11 @@ export function useActions(limits = {}, settings = {}) {
   let mesh: Awaited<ReturnType<typeof startTestMesh>>;
   const env: Record<string, string> = {
     REACH_ENVIRONMENT: "test",
-    REACH_MIDDLEWARE_DIR: fileURLToPath(new URL("modules", import.meta.url)),
+    REACH_MIDDLEWARE_DIR: modulesDir,
     ...settings,
   };
   beforeAll(async () => {
-    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, ...limits }, env });
+    mesh = await startTestMesh({ routers: 2, limits: { backoffMs: 10, reconnectGraceMs: 500, ...limits }, env });
   });
   afterAll(() => mesh?.close());
 

@@ -11,6 +11,9 @@ export type ServiceOptions = services.HostOptions;
 
 const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router", "all"];
 
+/** Half of it outlasts a request's default timeout, since one that is cut short may have had its effect. */
+const bridgeShutdownMs = 70_000;
+
 /** One service, or all behind one port, on Redis, NATS and Postgres. */
 export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
   const { env } = options;
@@ -18,7 +21,9 @@ export function startService(name: ServiceName, options: ServiceOptions): Promis
     const message = `"${name}" checks its clients, for which REACH_SERVICE_KEY is not enough; set REACH_ADMIN_TOKEN`;
     return Promise.reject(new ReachError("INVALID_ARGUMENT", message));
   }
-  return services.serve(options, "info", async (host) => {
+  const patient = name === "bridge" && !env.REACH_SHUTDOWN_MS?.trim();
+  const limits = patient ? { shutdownMs: bridgeShutdownMs, ...options.limits } : options.limits;
+  return services.serve({ ...options, limits }, "info", async (host) => {
     const open = drivers(host, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
     switch (name) {
