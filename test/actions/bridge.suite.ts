@@ -30,7 +30,13 @@ export function testBridge(scene: Scene) {
     t.expect(await caller.call("order.create", { sku: "a" })).toEqual({ id: 7, sku: "a" });
     t.expect(await caller.call("buy")).toBe(7);
     t.expect(await caller.capabilities("order.create")).toMatchObject([
-      { agent: "reach.bridge", description: "Places an order", input, output, idempotent: false },
+      {
+        agent: "reach.bridge",
+        description: "Places an order",
+        inputSchema: input,
+        outputSchema: output,
+        idempotent: false,
+      },
     ]);
     await t.expect(caller.call("order.create", {})).rejects.toMatchObject({ reason: "INVALID_INPUT" });
     t.expect(target.requests.map(({ method, url }) => `${method} ${url}`)).toEqual(["POST /orders", "POST /orders"]);
@@ -169,7 +175,7 @@ export function testBridgeAbsence(scene: Scene) {
     await t.expect
       .poll(async () => JSON.stringify(await caller.why(waiting.id)))
       .toContain('no bridge runs the action \\"refund\\"');
-    t.expect((await caller.doctor()).findings).toContainEqual(
+    t.expect(await caller.doctor()).toContainEqual(
       t.expect.objectContaining({ check: "bridge", level: "failure", nextStep: advice }),
     );
     await scene.mesh.startBridge();
