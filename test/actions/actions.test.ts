@@ -2,6 +2,7 @@
 import { describe } from "vitest";
 import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
 import { testMiddleware } from "./middleware.suite.ts";
+import { testRequests } from "./requests.suite.ts";
 import { useActions } from "./scene.ts";
 import { testSecrets } from "./secrets.suite.ts";
 
@@ -11,6 +12,7 @@ describe.concurrent("beside others", () => {
   testSecrets();
   testBridge(scene);
   testMiddleware(scene);
+  testRequests(scene);
 });
 
 // These stop the bridge.

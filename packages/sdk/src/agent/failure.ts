@@ -96,7 +96,8 @@ export function failureOfThrown(thrown: unknown): FailureData {
     }
     if (thrown.reason === "TOO_LARGE") return cause;
     // A mistake in the handler's own code would come again, after all its paid work.
-    return { reason: "HANDLER_FAILED", message: cause.message, retryable: !ownMistakes.has(thrown.reason), cause };
+    const retryable = !ownMistakes.has(thrown.reason);
+    return { reason: "HANDLER_FAILED", message: cause.message, retryable, ...ownParts(thrown), cause };
   }
   const permanent = thrown instanceof PermanentError;
   return {

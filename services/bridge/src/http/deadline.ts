@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 
 export const maxTimerMs = 2 ** 31 - 1;
 
@@ -15,6 +15,8 @@ export async function within<T>(
 ): Promise<T> {
   canceled.throwIfAborted();
   const controller = new AbortController();
+  // Each redirect and each endpoint that is tried adds listeners.
+  setMaxListeners(0, controller.signal);
   const abort = (): void => controller.abort();
   const timer = setTimeout(abort, Math.min(ms, maxTimerMs));
   canceled.addEventListener("abort", abort);

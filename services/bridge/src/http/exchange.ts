@@ -75,6 +75,8 @@ export async function exchange(
         }
       } catch (error) {
         if (error instanceof HttpFailure) throw error;
+        // Some servers say that they have compressed nothing at all.
+        if (codeOf(error) === "Z_BUF_ERROR" && !body.readableDidRead) return;
         if (!/^(Z_|ERR__ERROR_|ENCODING)/.test(codeOf(error))) throw faultOf(error, origin, true, deadline, details);
         const message = `the reply of ${origin} cannot be decompressed as its Content-Encoding says`;
         throw new HttpFailure("INVALID_OUTPUT", message, { outcome: "done", passing: false, details });

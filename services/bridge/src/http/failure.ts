@@ -15,7 +15,7 @@ export type FailureCode =
 
 export interface FailureDetails {
   status?: number;
-  /** The start of the reply: JSON if it is that and short, or else text. */
+  /** The start of the reply: as JSON if it is that, or else as text. */
   body?: unknown;
   retryAfterMs?: number;
 }

@@ -1,15 +1,14 @@
 // A reply whose status is not a success.
 import { STATUS_CODES } from "node:http";
+import { excerptOf, gistOf } from "./excerpt.ts";
 import type { Answer } from "./exchange.ts";
 import { type FailureDetails, HttpFailure } from "./failure.ts";
-import { decoded, isJson } from "./media.ts";
+import { decoded } from "./media.ts";
 import type { Scrubber } from "./scrubber.ts";
 
 /** Far past what is shown, so that a secret which begins within that is whole. */
 const maxReadBytes = 64 * 1024;
-/** A character takes up to six bytes as JSON, and an error's details have 8 KiB. */
-const maxShownLength = 1200;
-const maxQuotedLength = 200;
+const maxLocationLength = 200;
 /** A wait also holds the action's rate limits, so a target's mistake must not stop them for days. */
 const maxRetryAfterMs = 60 * 60_000;
 
@@ -22,11 +21,10 @@ export async function refusalOf(answer: Answer, scrubber: Scrubber): Promise<Htt
     ...(body !== "" && { body }),
     ...(retryAfterMs !== undefined && { retryAfterMs }),
   };
-  const said = (typeof body === "string" ? body : JSON.stringify(body)).replace(/[\s\p{Cc}]+/gu, " ").trim();
-  const moved = headers.location && `, to ${scrubber.text(headers.location, maxQuotedLength)}`;
+  const said = gistOf(body);
+  const moved = headers.location && `, to ${scrubber.text(headers.location, maxLocationLength)}`;
   const message =
-    `${origin} answered ${status} ${STATUS_CODES[status] ?? ""}`.trimEnd() +
-    (moved || (said && `: ${cut(said, maxQuotedLength)}`));
+    `${origin} answered ${status} ${STATUS_CODES[status] ?? ""}`.trimEnd() + (moved || (said && `: ${said}`));
   const outcome = status >= 500 ? "unknown" : "refused";
   return new HttpFailure(`HTTP_${status}`, message, {
     outcome,
@@ -47,22 +45,11 @@ async function startOf(answer: Answer): Promise<string> {
   return decoded(bytes, answer) ?? bytes.toString();
 }
 
-/** JSON if it is short and a parser keeps its digits, or else the start of the text. */
-export function excerptOf(text: string, scrubber: Scrubber): unknown {
-  if (text.length > maxShownLength || !isJson(text))
-    return cut(scrubber.text(text, maxShownLength + 1), maxShownLength);
-  const json = scrubber.json(text);
-  return /\d{16}/.test(json) || json.length > maxShownLength ? cut(json, maxShownLength) : JSON.parse(json);
-}
-
-const cut = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, "")}...` : text;
-
 export function retryAfterOf(headers: Readonly<Record<string, string>>): number | undefined {
   const given = headers["retry-after"]?.trim() ?? "";
-  // A date is by the target's clock, which need not agree with ours.
+  // A date is by the target's clock, which need not agree with ours. Its oldest form leaves the zone unsaid.
   const untilDate = /^[a-z]{3}/i.test(given)
-    ? Date.parse(given) - (Date.parse(headers.date ?? "") || Date.now())
+    ? Date.parse(given.replace(/ \d{4}$/, "$& GMT")) - (Date.parse(headers.date ?? "") || Date.now())
     : Number.NaN;
   const ms = /^\d+(\.\d+)?$/.test(given) ? Math.ceil(Number(given) * 1000) : untilDate;
   return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), maxRetryAfterMs);

@@ -1,9 +1,9 @@
 import { maxJsonDepth } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
+import { excerptOf } from "./excerpt.ts";
 import { type Answer, allOf } from "./exchange.ts";
 import { HttpFailure } from "./failure.ts";
 import { decoded, isJson, mediaTypeOf } from "./media.ts";
-import { excerptOf } from "./refusal.ts";
 import type { Scrubber } from "./scrubber.ts";
 
 const jsonType = /[/+]json$/;

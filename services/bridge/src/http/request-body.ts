@@ -53,10 +53,7 @@ async function multipart(fields: Named): Promise<Body> {
     const what = `${quote(name)} in the form`;
     for (const item of [value].flat()) {
       if (isBytes(item)) {
-        // A file from the mesh has its bytes only once they are asked for.
-        const blob = blobOf(item);
-        const { name: fileName = name } = blob as { name?: string };
-        form.append(name, new Blob([await blob.arrayBuffer()], { type: blob.type }), fileName);
+        form.append(name, blobOf(item), (item as { name?: string }).name || name);
       } else if (!isAbsent(item)) {
         form.append(name, isMap(item) || Array.isArray(item) ? jsonOf(item, what) : textOf(item, what));
       }

@@ -6,8 +6,7 @@ export function taskErrorOf(error: unknown, idempotent: boolean): unknown {
   if (!(error instanceof HttpFailure)) return error;
   const { code, message, outcome, passing } = error;
   const details = { ...error.details, outcome };
-  // The checks have seen it fail for longer than a retry would wait.
-  if (!passing || code === "ENDPOINT_DOWN") return new PermanentError(message, { code, details });
+  if (!passing) return new PermanentError(message, { code, details });
   if (idempotent || outcome === "unsent") {
     if (details.retryAfterMs !== undefined) return new RetryAfterError({ afterMs: details.retryAfterMs, message });
     return new ReachError("UNAVAILABLE", message, { code, details });

@@ -1,5 +1,5 @@
 import { isMap } from "@agent-reach/config/expressions";
-import { PermanentError, type Task } from "@agent-reach/sdk";
+import { PermanentError, ReachError, type Task } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import { jsonTextOf, valueIn } from "./payloads.ts";
 import type { Redactor } from "./redactor.ts";
@@ -27,7 +27,7 @@ export class Privacy {
   /** Changes the error itself, since its class and its identity tell the SDK what to do with the task. */
   error(error: unknown, source: JsonText): unknown {
     if (this.#redactors.length === 0 || !(error instanceof Error)) return error;
-    const given = error instanceof PermanentError ? error.details : undefined;
+    const given = error instanceof PermanentError || error instanceof ReachError ? error.details : undefined;
     const details = given instanceof JsonText ? valueIn(given) : given;
     const sources = [valueIn(source), details];
     const hide = (text: string): string => this.#redactors.reduce((rest, each) => each.text(rest, sources), text);

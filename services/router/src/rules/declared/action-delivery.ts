@@ -19,6 +19,10 @@ export const actionDelivery: Rule = {
     const { agent, idempotent } = holderOf(claim);
     if (agent !== bridgeAgent) return verdict;
     if (ending.outcome === "failed") {
+      if (ending.error.code === "ENDPOINT_DOWN") {
+        // It fails fast: the checks have seen the endpoint fail for longer than any retry would wait.
+        return { ending: { ...ending, error: { ...ending.error, reason: "UNAVAILABLE" } }, again: false };
+      }
       const reason = bridgesReasons.find((known) => known === ending.error.code);
       return reason ? { ...verdict, ending: { ...ending, error: { ...ending.error, reason } } } : verdict;
     }
