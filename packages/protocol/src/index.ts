@@ -69,6 +69,7 @@ export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, grantKey, type Principal } from "./principal.ts";
+export { demandInProject, mayInProject } from "./project-rights.ts";
 export {
   type Attachment,
   type BlobRef,

@@ -11,8 +11,22 @@ export interface Principal {
   identity: string;
   /** Set by a router from the token, and never taken from a client. */
   grant?: Grant | undefined;
-  /** Inside a handler. The router verifies it, and then sets `traceId`, `project` and the identity from the task. */
-  attempt?: { taskId: string; fence: string; traceId?: string | undefined; project?: string | undefined } | undefined;
+  /** Inside a handler. */
+  attempt?: Attempt | undefined;
+}
+
+/** A client gives the first two. The router verifies them, and sets the rest from the task. */
+interface Attempt {
+  taskId: string;
+  fence: string;
+  traceId?: string | undefined;
+  project?: string | undefined;
+  /** What the handlers of one tree of tasks have in common. This and the next two are set only beside a grant. */
+  tree?: string | undefined;
+  /** The entry that the task carries. */
+  entryId?: string | undefined;
+  /** The same, if its ancestors come with it. */
+  lineageId?: string | undefined;
 }
 
 export const grantKey = "reach-grant-bin";
@@ -21,8 +35,8 @@ export function toMetadata({ namespace, identity, attempt, grant }: Principal, t
   const metadata = new Metadata();
   if (token) metadata.set("authorization", `Bearer ${token}`);
   if (grant) metadata.set(grantKey, Buffer.from(JSON.stringify(grant)));
-  const { taskId: task, fence, traceId: trace, project } = attempt ?? {};
-  const values = { namespace: namespace || undefined, identity, task, fence, trace, project };
+  const { taskId: task, fence, traceId: trace, project, tree, entryId: entry, lineageId: lineage } = attempt ?? {};
+  const values = { namespace: namespace || undefined, identity, task, fence, trace, project, tree, entry, lineage };
   for (const [key, value] of Object.entries(values)) {
     if (value !== undefined) metadata.set(`reach-${key}`, encodeURIComponent(value));
   }
@@ -51,7 +65,15 @@ export function fromMetadata(metadata: Metadata, usualNamespace: string = defaul
   const taskId = read("task");
   if (taskId !== undefined) {
     checkId("metadata reach-task", taskId);
-    principal.attempt = { taskId, fence: read("fence") ?? "", traceId: read("trace"), project: read("project") };
+    principal.attempt = {
+      taskId,
+      fence: read("fence") ?? "",
+      traceId: read("trace"),
+      project: read("project"),
+      tree: read("tree"),
+      entryId: read("entry"),
+      lineageId: read("lineage"),
+    };
   }
   return principal;
 }

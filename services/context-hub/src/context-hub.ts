@@ -5,6 +5,7 @@ import { assemblyRoute } from "./assembly/route.ts";
 import { blobRoute } from "./blobs/route.ts";
 import { boardRoute } from "./board/route.ts";
 import { cleanUpRoute } from "./clean-up/route.ts";
+import { handOverRoute } from "./entries/hand-over.ts";
 import { entryRoute } from "./entries/route.ts";
 import { historyRoute } from "./history/route.ts";
 import type { Hub } from "./hub.ts";
@@ -20,6 +21,7 @@ export interface ContextHubOptions {
 }
 
 const parts = [
+  handOverRoute,
   searchRoute,
   assemblyRoute,
   blobRoute,

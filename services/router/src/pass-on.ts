@@ -22,7 +22,11 @@ export function passOn(
     };
   const stream = (method: DescMethod) =>
     async function* (request: Message, { principal, signal }: Call) {
-      yield* peer.stream(method, request, { principal: await verify(principal), signal });
+      for await (const response of peer.stream(method, request, { principal: await verify(principal), signal })) {
+        // What a handler may see through its task, it sees only while its attempt lasts.
+        if (principal.grant) await verify(principal);
+        yield response;
+      }
     };
   const handlers = service.methods.map((method) => [
     method.localName,

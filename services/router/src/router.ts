@@ -1,15 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type { Principal } from "@agent-reach/protocol";
 import { AgentService } from "@agent-reach/protocol/agent";
-import { AssemblyService } from "@agent-reach/protocol/assembly";
-import { BlobService } from "@agent-reach/protocol/blob";
-import { BoardService } from "@agent-reach/protocol/board";
-import { ContextService } from "@agent-reach/protocol/context";
-import { ProjectService } from "@agent-reach/protocol/project";
 import { RegistryService } from "@agent-reach/protocol/registry";
-import { SearchService } from "@agent-reach/protocol/search";
 import { TokenService } from "@agent-reach/protocol/token";
-import { TransferService } from "@agent-reach/protocol/transfer";
 import { Loops, route, type Service } from "@agent-reach/service-kit";
 import { identityRoute } from "./access/identity-route.ts";
 import { KnownTokens } from "./access/known-tokens.ts";
@@ -17,6 +10,7 @@ import { batchRoute } from "./batches/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
+import { hubRoutes } from "./hub-routes.ts";
 import type { Publisher } from "./notices/origins.ts";
 import { startNotices } from "./notices/service.ts";
 import { triggersOf } from "./notices/triggers.ts";
@@ -30,17 +24,6 @@ import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { currentAttempt } from "./task/attempt.ts";
-
-/** Those of the hub that are for users. */
-const hubServices = [
-  ContextService,
-  SearchService,
-  AssemblyService,
-  BlobService,
-  BoardService,
-  ProjectService,
-  TransferService,
-];
 
 /** Starts one replica. It keeps nothing that another could not read from the store. */
 export async function startRouter(options: RouterOptions): Promise<Service> {
@@ -94,7 +77,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...configRoutes(options, started, verify),
       ...residentRoutes(options, started, verify),
       scheduleRoute(started),
-      ...hubServices.map((service) => passOn(service, hub, verify, limits)),
+      ...hubRoutes(options, started),
     ],
     ready: () => store.ready() && bus.ready(),
     authenticate: tokens.authenticate,

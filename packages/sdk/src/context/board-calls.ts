@@ -33,6 +33,9 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
     changedAt: dateOf(change.changedAtMs),
   });
 
+  /** With a token, a handler has its task's board only as that attempt. */
+  const asReader = (): RequestOptions => (connection.credentials.token ? { principal: connection.reader() } : {});
+
   async function write(key: string, json: string | undefined, options: BoardWriteOptions) {
     checkOptions(json === undefined ? "board.delete" : "board.set", options, writeRules);
     const action: wire.WriteBoardRequest["action"] =
@@ -55,7 +58,7 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
   }
 
   async function* follow({ after, signal }: BoardWatchOptions): AsyncGenerator<BoardChange, void> {
-    const options = { signal, patienceMs: Number.POSITIVE_INFINITY };
+    const options = { ...asReader(), signal, patienceMs: Number.POSITIVE_INFINITY };
     let afterRevision = BigInt(after ?? 0);
     if (after === undefined) {
       const { changes, revision } = await snapshot(options);
@@ -75,7 +78,7 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
     project,
     async get(key) {
       checkKey(key);
-      const { change } = await connection.unary(getBoardValue, { project, key });
+      const { change } = await connection.unary(getBoardValue, { project, key }, asReader());
       return change ? show(change) : { key, value: undefined, version: 0 };
     },
     async set(key, value, options = {}) {
@@ -89,7 +92,7 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
       checkKey(key);
       return (await write(key, undefined, options)) as BoardChange<undefined> | undefined;
     },
-    list: async () => (await snapshot({})).changes,
+    list: async () => (await snapshot(asReader())).changes,
     async history(key, options = {}) {
       checkKey(key);
       checkOptions("board.history", options, historyRules);
@@ -97,12 +100,16 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
       const changes: BoardChange[] = [];
       for (let more = true; more && changes.length < limit; ) {
         const beforeVersion = BigInt(changes.at(-1)?.version ?? before);
-        const part = await connection.unary(listBoardHistory, {
-          project,
-          key,
-          beforeVersion,
-          limit: limit - changes.length,
-        });
+        const part = await connection.unary(
+          listBoardHistory,
+          {
+            project,
+            key,
+            beforeVersion,
+            limit: limit - changes.length,
+          },
+          asReader(),
+        );
         for (const change of part.changes) changes.push(show(change));
         more = part.more;
       }

@@ -159,7 +159,8 @@ export class EntryWriter {
         : content.ship(
             connection.blobs,
             task ? { signal: task.signal, patienceMs: Number.POSITIVE_INFINITY } : {},
-            sent.visibleTo !== undefined,
+            // Not all in the namespace may read it, so nobody must find its blobs by hashing a guess.
+            sent.visibleTo !== undefined || connection.credentials.token !== undefined,
           );
     const mustWait = ready instanceof Promise || this.#departures.isBusy(laneOf(author));
     let written: Written;

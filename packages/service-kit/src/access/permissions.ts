@@ -100,7 +100,8 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
 
   ContextService: {
     WriteEntries: writesContext,
-    GetEntry: readsContext,
+    // A write that is repeated reads what was stored, if only as a hidden entry.
+    GetEntry: needs("serve", "read context", "write context"),
     GetChain: readsContext,
     GetDescendants: readsContext,
     EraseEntry: administers("admin context"),
@@ -135,6 +136,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     ReadChunk: needs("call", "serve", "answer", "read tasks", "read context"),
   },
 
+  HandOverService: { CheckHandOver: routers },
   TokenLookupService: { LookUpTokens: routers },
   LeaseService: { Register: routers, Renew: routers, Deregister: routers, GetRoster: routers, WatchRoster: routers },
   HistoryService: { ArchiveTasks: routers, ReadTasks: routers, SearchTasks: routers },

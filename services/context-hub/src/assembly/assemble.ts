@@ -2,6 +2,7 @@ import { checkId, quote, ReachError } from "@agent-reach/protocol";
 import type { AssembleRequest, AssembleResponseSchema } from "@agent-reach/protocol/assembly";
 import type { Call } from "@agent-reach/service-kit";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import { readerOf } from "../entries/lineage.ts";
 import { hiddenFrom } from "../entries/visibility.ts";
 import type { Db } from "../tables.ts";
 import { readBlocks } from "./blocks.ts";
@@ -22,7 +23,7 @@ export async function assemble(
   if (maxTokens === 0) throw new ReachError("INVALID_ARGUMENT", "max_tokens is 0; give the prompt's budget in tokens");
   const encoding = encodingOf(request.encoding);
 
-  const { claims, hasHiddenLinks } = await readClaims(db, principal, id, query);
+  const { claims, hasHiddenLinks } = await readClaims(db, await readerOf(db, principal), id, query);
   if (claims.length === 0) throw hiddenFrom(principal, id);
   const prompt = await choose(claims, maxTokens, (...wanted) => {
     signal.throwIfAborted();

@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import type { Principal } from "@agent-reach/protocol";
 import { sql } from "kysely";
-import { withLineage } from "../entries/chain.ts";
-import { lookUp, noSuchEntry } from "../entries/read.ts";
+import { withLineage } from "../entries/lineage.ts";
+import { lookUp } from "../entries/look-up.ts";
+import { noSuchEntry } from "../entries/read.ts";
+import type { Reader } from "../entries/scope.ts";
 import { seenBy } from "../entries/visibility.ts";
 import type { Db } from "../tables.ts";
 import { matchedWords, relevanceAmong } from "./relevance.ts";
@@ -38,7 +39,7 @@ const contentBytes = sql`
 /** The claims of an entry and its ancestors, strongest first. A hidden entry has none, and only joins the others. */
 export async function readClaims(
   db: Db,
-  reader: Principal,
+  reader: Reader,
   id: string,
   query: string,
 ): Promise<{ claims: Claim[]; hasHiddenLinks: boolean }> {

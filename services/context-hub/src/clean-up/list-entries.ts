@@ -2,7 +2,7 @@ import { type ResponseInit, splitBatch } from "@agent-reach/protocol";
 import type { CleanUpService } from "@agent-reach/protocol/clean-up";
 import { Retention } from "@agent-reach/protocol/context";
 import { sql } from "kysely";
-import { lookUp } from "../entries/read.ts";
+import { lookUp } from "../entries/look-up.ts";
 import { type Db, nowMs } from "../tables.ts";
 import { cleaningAlone, hasChildBesides, isDue } from "./due.ts";
 

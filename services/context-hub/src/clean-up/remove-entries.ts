@@ -1,7 +1,7 @@
 import { ReachError } from "@agent-reach/protocol";
 import type { RemoveEntriesRequest } from "@agent-reach/protocol/clean-up";
 import { sql } from "kysely";
-import { lookUp } from "../entries/read.ts";
+import { lookUp } from "../entries/look-up.ts";
 import type { Hub } from "../hub.ts";
 import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
 import { cleaningAlone, hasChildBesides, isDue, nextLookAt } from "./due.ts";

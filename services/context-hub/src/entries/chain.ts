@@ -1,8 +1,11 @@
-import { checkId, frameBytes, type Principal, splitBatch } from "@agent-reach/protocol";
-import { type RawBuilder, sql } from "kysely";
+import { checkId, frameBytes, splitBatch } from "@agent-reach/protocol";
+import { sql } from "kysely";
 import { type Db, inNamespaceByKey } from "../tables.ts";
-import { findEntries, lookUp, noSuchEntry } from "./read.ts";
+import { withLineage } from "./lineage.ts";
+import { lookUp } from "./look-up.ts";
+import { findEntries, noSuchEntry } from "./read.ts";
 import { bytesColumn, type Entry, type EntryRow, entryColumns, toEntry } from "./row.ts";
+import type { Reader } from "./scope.ts";
 import { seenBy } from "./visibility.ts";
 
 interface Walk {
@@ -15,20 +18,11 @@ export interface Link {
   bytes: number;
 }
 
-/** A `with` clause: `lineage` has the ids of an entry and its ancestors. `union` visits each once, by however many paths. */
-export function withLineage(namespace: string, id: string): RawBuilder<unknown> {
-  return sql`with recursive lineage (id) as (
-    select ${id}::text collate "C"
-    union
-    select unnest(found.parent_ids) from lineage, ${lookUp(namespace, "lineage.id", sql`parent_ids`)}
-  )`;
-}
-
 /**
  * An entry and its ancestors, oldest first, a frame at a time. One query walks the lineage and brings the first frame.
  * The rest is read as the client takes it, so only ids are held, and a slow client holds no connection.
  */
-export async function* readChain(db: Db, reader: Principal, { id, omitContent }: Walk): AsyncIterable<Entry[]> {
+export async function* readChain(db: Db, reader: Reader, { id, omitContent }: Walk): AsyncIterable<Entry[]> {
   checkId("the entry's id", id);
   const { namespace } = reader;
   const { rows: links } = await sql<Link & { entry: EntryRow | null }>`
@@ -45,7 +39,7 @@ export async function* readChain(db: Db, reader: Principal, { id, omitContent }:
 }
 
 /** All that builds on an entry, oldest first, a frame at a time. */
-export async function* readDescendants(db: Db, reader: Principal, { id, omitContent }: Walk): AsyncIterable<Entry[]> {
+export async function* readDescendants(db: Db, reader: Reader, { id, omitContent }: Walk): AsyncIterable<Entry[]> {
   checkId("the entry's id", id);
   const { namespace } = reader;
   // `offset 0` keeps the subquery one lookup in the index of parents for each entry.
@@ -75,7 +69,7 @@ export async function* readDescendants(db: Db, reader: Principal, { id, omitCont
 /** The entries, in this order, in runs that fit a message. */
 export async function* readFrames(
   db: Db,
-  reader: Principal,
+  reader: Reader,
   links: readonly Link[],
   omitContent: boolean,
 ): AsyncIterable<Entry[]> {

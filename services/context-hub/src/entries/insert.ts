@@ -6,7 +6,7 @@ import { blobsIn, excerptOf } from "./content.ts";
 import type { Draft } from "./draft.ts";
 import type { EntriesTable } from "./tables.ts";
 
-export interface NewRow extends Draft, Pick<EntriesTable, "author" | "task_id" | "trace_id"> {
+export interface NewRow extends Draft, Pick<EntriesTable, "author" | "task_id" | "trace_id" | "tree"> {
   /** From its creation until it expires; 0 if it does not. */
   lifetimeMs: number;
   /** Given for an entry that comes from another mesh; otherwise it is created now, and whole. */
@@ -64,10 +64,10 @@ export async function insertEntries(
     ), written as (
       insert into context_entries (
         namespace, id, type, content, summary, tags, parent_ids, author, task_id, trace_id, project, retention, bytes,
-        terms, erased_at_ms, visible_to, created_at_ms, expires_at_ms ${blobColumnNames}
+        tree, terms, erased_at_ms, visible_to, created_at_ms, expires_at_ms ${blobColumnNames}
       )
       select ${namespace}, id, type, content, summary, tags, parent_ids, author, task_id, trace_id, project, retention,
-        bytes, terms::tsvector, nullif(erased_at_ms, 0), case when restricted = 1 then audience end,
+        bytes, tree, terms::tsvector, nullif(erased_at_ms, 0), case when restricted = 1 then audience end,
         ${createdAt}, ${createdAt} + nullif(lifetime_ms, 0) ${blobColumnNames}
       from (
         select
@@ -80,6 +80,7 @@ export async function insertEntries(
           ${texts((row) => row.author)} as author,
           ${texts((row) => row.task_id)} as task_id,
           ${texts((row) => row.trace_id)} as trace_id,
+          ${texts((row) => row.tree)} as tree,
           ${texts((row) => row.project)} as project,
           ${numbers((row) => row.retention)} as retention,
           ${numbers(bytesOf)} as bytes,

@@ -3,6 +3,8 @@ import type { GetEntryRequest } from "@agent-reach/protocol/context";
 import { type RawBuilder, sql } from "kysely";
 import { stringArray } from "../binary-array.ts";
 import { type Db, inNamespaceByKey } from "../tables.ts";
+import { readerOf } from "./lineage.ts";
+import { lookUp } from "./look-up.ts";
 import { type Entry, type EntryRow, entryColumns, toEntry } from "./row.ts";
 import { canSee, hiddenFrom } from "./visibility.ts";
 
@@ -12,16 +14,6 @@ export function noSuchEntry(namespace: string, id: string, what: string = "conte
     `the ${what} ${quote(id)} is not in the namespace ${quote(namespace)}; ` +
       "use the id that a write gave there, whole and not just its start, of an entry whose retention has not run out",
   );
-}
-
-/**
- * For a `from` list: the entry whose id an earlier item gives, as `found`. Unlike a join it is always one lookup by
- * key: the planner cannot know how many ids will come, and might otherwise scan the table again and again.
- */
-export function lookUp(namespace: string, idColumn: string, columns: RawBuilder<unknown>): RawBuilder<unknown> {
-  return sql`lateral (
-    select ${columns} from context_entries where id = ${sql.ref(idColumn)} and ${inNamespaceByKey(namespace)} limit 1
-  ) found`;
 }
 
 /** The rows of those that exist, in the order of `ids`. */
@@ -48,8 +40,9 @@ export async function findEntry(db: Db, namespace: string, id: string, omitConte
   return rows[0];
 }
 
-export async function readEntry(db: Db, reader: Principal, request: GetEntryRequest): Promise<Entry> {
-  const row = await findEntry(db, reader.namespace, request.id, request.omitContent);
+export async function readEntry(db: Db, principal: Principal, request: GetEntryRequest): Promise<Entry> {
+  const row = await findEntry(db, principal.namespace, request.id, request.omitContent);
+  const reader = await readerOf(db, principal, [row]);
   if (!request.allowHidden && !canSee(reader, row)) throw hiddenFrom(reader, row.id);
   return toEntry(row, reader);
 }

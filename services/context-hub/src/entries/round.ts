@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { lacking, mayInProject, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import { Retention } from "@agent-reach/protocol/context";
 import { sql } from "kysely";
 import { findBlobs, refusalOf } from "../blobs/read.ts";
@@ -7,15 +7,17 @@ import type { Hub } from "../hub.ts";
 import { closedAmong, projectClosed } from "../projects/closed.ts";
 import { blobsIn, sameContent } from "./content.ts";
 import { insertEntries, type NewRow } from "./insert.ts";
+import { readerOf } from "./lineage.ts";
 import { findEntries, findEntry, noSuchEntry } from "./read.ts";
 import type { EntryRow } from "./row.ts";
-import { canSee } from "./visibility.ts";
+import { inScope, isOfTask, type Reader } from "./scope.ts";
+import { canSee, hiddenFrom } from "./visibility.ts";
 
 export type Verdict = NewRow | { repeat: NewRow } | ReachError;
 
 /** What a write needs to know of an entry that it names. */
-type Known = Pick<EntryRow, "id" | "project" | "retention" | "author" | "visible_to">;
-const knownColumns = sql`id, project, retention, author, visible_to`;
+type Known = Pick<EntryRow, "id" | "tree" | "project" | "retention" | "author" | "visible_to">;
+const knownColumns = sql`id, tree, project, retention, author, visible_to`;
 
 export interface Write {
   row: NewRow;
@@ -37,7 +39,7 @@ const compared = {
 /** One try at a call's entries, against what was stored as it began. */
 export class Round {
   readonly #hub: Hub;
-  readonly #writer: Principal;
+  readonly #writer: Reader;
   readonly #stored: ReadonlyMap<string, Known>;
   readonly #closed: ReadonlySet<string>;
   readonly #blobSizes: ReadonlyMap<string, number>;
@@ -59,12 +61,13 @@ export class Round {
     const bound = writes.some(({ row }) => row.retention === Retention.PROJECT);
     const projects = bound ? [...writes, ...stored].map(({ project }) => project) : [];
     const closed = await closedAmong(hub.db, writer.namespace, projects);
-    return new Round(hub, writer, stored, closed, await findBlobs(hub.db, writer.namespace, blobIds));
+    const blobSizes = await findBlobs(hub.db, writer.namespace, blobIds);
+    return new Round(hub, await readerOf(hub.db, writer, stored), stored, closed, blobSizes);
   }
 
   constructor(
     hub: Hub,
-    writer: Principal,
+    writer: Reader,
     stored: Known[],
     closed: ReadonlySet<string>,
     blobSizes: ReadonlyMap<string, number>,
@@ -85,8 +88,14 @@ export class Round {
     for (const id of row.parent_ids) {
       const parent = this.#find(id);
       if (!parent) return noSuchEntry(this.#writer.namespace, id, "parent entry");
-      if (row.project === "" && canSee(this.#writer, parent)) row.project = parent.project;
+      const seen = canSee(this.#writer, parent);
+      if (!seen && this.#writer.grant && !isOfTask(this.#writer, parent))
+        return hiddenFrom(this.#writer, id, "parent entry");
+      // The mesh chooses a handler's parents, and that must not put its entry where it may not write.
+      const joins = seen && (!this.#writer.attempt || this.#mayWrite(parent.project));
+      if (row.project === "" && joins) row.project = parent.project;
     }
+    if (!this.#mayWrite(row.project)) return this.#refusalIn(row.project);
     if (row.retention === Retention.PROJECT) {
       const advice = 'give the entry or its task a "project", or choose another retention';
       if (row.project === "")
@@ -108,6 +117,18 @@ export class Round {
     return insertEntries(db, this.#writer.namespace, [...this.#accepted.values()], [...this.#removableParents]);
   }
 
+  /** With no project, a handler's entry is its tree's own. */
+  #mayWrite(project: string): boolean {
+    return (project === "" && this.#writer.attempt !== undefined) || mayInProject(this.#writer, "write", project);
+  }
+
+  #refusalIn(project: string): ReachError {
+    const { identity } = this.#writer;
+    if (project !== "") return lacking(identity, "write", `context:${project}`);
+    const { reason, message } = lacking(identity, "write", "context");
+    return new ReachError(reason, `${message}, or give the entry a project that this token may write`);
+  }
+
   #find(id: string): Known | undefined {
     return this.#stored.get(id) ?? this.#accepted.get(id);
   }
@@ -124,7 +145,10 @@ export class Round {
           "entries never change, so use a new id",
       );
     // An anonymous author cannot read its entry, but must be able to send it again.
-    if (!seen && first.author !== identity) return conflict("author");
+    // So must a token that only writes.
+    const own =
+      first.author === identity && (inScope(this.#writer, first) || mayInProject(this.#writer, "write", first.project));
+    if (!seen && !own) return conflict("author");
     if (project !== "" && project !== first.project) return conflict("project");
     if (!sameContent({ content: "null", ...first }, row)) return conflict("content");
     for (const field of Object.keys(compared) as (keyof typeof compared)[]) {

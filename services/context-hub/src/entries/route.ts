@@ -3,6 +3,7 @@ import { type Route, route } from "@agent-reach/service-kit";
 import type { Hub } from "../hub.ts";
 import { readChain, readDescendants } from "./chain.ts";
 import { eraseEntry } from "./erase.ts";
+import { readerOf } from "./lineage.ts";
 import { readEntry } from "./read.ts";
 import { writeEntries } from "./write.ts";
 
@@ -13,10 +14,10 @@ export async function entryRoute(hub: Hub): Promise<Route> {
     writeEntries: ({ entries }, { principal }) => writeEntries(hub, secret, principal, entries),
     getEntry: async (request, { principal }) => ({ entry: await readEntry(db, principal, request) }),
     async *getChain(request, { principal }) {
-      for await (const entries of readChain(db, principal, request)) yield { entries };
+      for await (const entries of readChain(db, await readerOf(db, principal), request)) yield { entries };
     },
     async *getDescendants(request, { principal }) {
-      for await (const entries of readDescendants(db, principal, request)) yield { entries };
+      for await (const entries of readDescendants(db, await readerOf(db, principal), request)) yield { entries };
     },
     async eraseEntry({ id }, { principal }) {
       await eraseEntry(db, principal, id);

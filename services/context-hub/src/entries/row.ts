@@ -1,7 +1,8 @@
-import { joinPayload, type Principal } from "@agent-reach/protocol";
+import { joinPayload } from "@agent-reach/protocol";
 import type { EntrySchema } from "@agent-reach/protocol/context";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type RawBuilder, sql } from "kysely";
+import type { Reader } from "./scope.ts";
 import type { EntriesTable } from "./tables.ts";
 import { canSee } from "./visibility.ts";
 
@@ -16,6 +17,7 @@ const described = [
   "author",
   "task_id",
   "trace_id",
+  "tree",
   "project",
   "retention",
   "visible_to",
@@ -38,7 +40,7 @@ export function bytesColumn(omitContent: boolean): RawBuilder<unknown> {
 }
 
 /** Every entry leaves the hub through here, which is what keeps a hidden one hidden. */
-export function toEntry(row: EntryRow, reader: Principal): Entry {
+export function toEntry(row: EntryRow, reader: Reader): Entry {
   if (!canSee(reader, row)) return { id: row.id, parentIds: row.parent_ids, hidden: true };
   return {
     id: row.id,

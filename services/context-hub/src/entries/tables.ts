@@ -30,6 +30,8 @@ export interface EntriesTable {
   task_id: string;
   trace_id: string;
   project: string;
+  /** The tree of tasks whose handler wrote it, where authentication is on. Otherwise empty. */
+  tree: string;
   retention: Retention;
   /** Null if its whole namespace may see it. */
   visible_to: string[] | null;
@@ -59,6 +61,7 @@ export const entrySchema: Migration = `
     author text collate "C" not null,
     task_id text collate "C" not null,
     trace_id text collate "C" not null,
+    tree text collate "C" not null default '',
     project text collate "C" not null,
     visible_to text[] collate "C",
     tags text[] collate "C" not null,

@@ -26,9 +26,10 @@ export async function writeEntries(
     const message = `${entries.length} entries were sent at once, and the limit is ${maxWrittenEntries}; send them in parts`;
     throw new ReachError("TOO_LARGE", message);
   }
-  const { traceId = "", project = "" } = writer.attempt ?? {};
+  const { traceId = "", project = "", tree = "" } = writer.attempt ?? {};
   if (traceId !== "") checkId("metadata reach-trace", traceId);
   if (project !== "") checkName("metadata reach-project", project);
+  if (tree !== "") checkId("metadata reach-tree", tree);
   const writes = entries.map((entry) => {
     try {
       return checkWrite(hub, secret, writer, entry);
@@ -60,6 +61,7 @@ function checkWrite({ limits }: Hub, secret: string, writer: Principal, entry: N
     author: writer.identity,
     task_id: writer.attempt?.taskId ?? "",
     trace_id: writer.attempt?.traceId ?? "",
+    tree: writer.attempt?.tree ?? "",
     lifetimeMs: draft.retention === Retention.TRANSIENT ? lifetimeMs : 0,
   });
   return { row, keyed: entry.key !== "", project: entry.project || writer.attempt?.project || "" };

@@ -1,4 +1,4 @@
-import { checkName, type Principal } from "@agent-reach/protocol";
+import { checkName, demandInProject, type Principal } from "@agent-reach/protocol";
 import type { Project } from "@agent-reach/protocol/project";
 import { sql } from "kysely";
 import { cleaningAlone } from "../clean-up/due.ts";
@@ -7,6 +7,8 @@ import { knownProject } from "./known.ts";
 import { readProject } from "./list.ts";
 
 export async function closeProject(db: Db, closer: Principal, name: string): Promise<Project> {
+  checkName("the project", name);
+  demandInProject(closer, "admin", name);
   const project = await knownProject(db, closer, name);
   const { namespace } = closer;
   // The update changes nothing, but has a repeat return the first time.
@@ -22,6 +24,7 @@ export async function closeProject(db: Db, closer: Principal, name: string): Pro
 /** It waits for a removal that is under way, so that the entries which it counts do stay. */
 export async function reopenProject(db: Db, opener: Principal, name: string): Promise<Project> {
   checkName("the project", name);
+  demandInProject(opener, "admin", name);
   const { namespace } = opener;
   const { numDeletedRows } = await cleaningAlone(db, namespace, (alone) =>
     alone.deleteFrom("closed_projects").where("namespace", "=", namespace).where("name", "=", name).executeTakeFirst(),

@@ -1,4 +1,4 @@
-import type { Principal } from "@agent-reach/protocol";
+import { mayInProject, type Principal } from "@agent-reach/protocol";
 import { Retention } from "@agent-reach/protocol/context";
 import { type Project, ProjectSchema } from "@agent-reach/protocol/project";
 import { create } from "@bufbuild/protobuf";
@@ -34,7 +34,7 @@ export async function listProjects(
 ): Promise<{ projects: Project[]; nextPageToken: string }> {
   for (let last = after; ; ) {
     const all = await projectsAfter(db, reader, last);
-    const projects = all.filter(isKnown);
+    const projects = all.filter((project) => isKnown(project) && mayInProject(reader, "read", project.name));
     const counted = all.reduce((sum, one) => sum + entriesOf(one), 0n);
     if (all.length < pageProjects && counted < maxCounted) return { projects, nextPageToken: "" };
     // A page ends on a project that is shown, since its token must not name a hidden one.

@@ -1,5 +1,5 @@
-import type { Principal } from "@agent-reach/protocol";
 import { sql } from "kysely";
+import type { Reader } from "../entries/scope.ts";
 import { seenBy } from "../entries/visibility.ts";
 import { type Db, inNamespaceByKey } from "../tables.ts";
 import type { QueryWord } from "./query-words.ts";
@@ -17,7 +17,7 @@ const maxSampledBytes = 16 * 1024;
  * `rareHolders`. Only what the reader can see is counted, so the database's own statistics are of no use. The sample
  * spares a common word the lookup in the index, whose cost grows with the entries that hold it.
  */
-export async function countHolders(db: Db, reader: Principal, words: readonly QueryWord[]): Promise<number[]> {
+export async function countHolders(db: Db, reader: Reader, words: readonly QueryWord[]): Promise<number[]> {
   // How rare a word is matters only beside another.
   if (words.length < 2) return words.map(() => 1);
   const tsqueries = words.map((word) => tsqueryOf(word));

@@ -1,10 +1,11 @@
-import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
+import { frameBytes, ReachError, splitBatch } from "@agent-reach/protocol";
 import { type EntryFilter, EntryFilterSchema, type SearchEntriesRequest } from "@agent-reach/protocol/search";
 import { create } from "@bufbuild/protobuf";
 import { type RawBuilder, sql } from "kysely";
 import { blobsIn } from "../entries/content.ts";
 import { findEntries } from "../entries/read.ts";
 import { bytesColumn, type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
+import type { Reader } from "../entries/scope.ts";
 import { doubtAbout } from "../entries/spelling.ts";
 import { seenBy } from "../entries/visibility.ts";
 import type { Hub } from "../hub.ts";
@@ -27,11 +28,7 @@ const maxQueryBytes = 16 * 1024;
 const defaultLimit = 20;
 const maxLimit = 1_000;
 
-export async function searchEntries(
-  { db, limits }: Hub,
-  reader: Principal,
-  request: SearchEntriesRequest,
-): Promise<Page> {
+export async function searchEntries({ db, limits }: Hub, reader: Reader, request: SearchEntriesRequest): Promise<Page> {
   checkSizes(request);
   const { query, filter = create(EntryFilterSchema), page, omitContent } = request;
   const limit = request.limit || defaultLimit;

@@ -1,8 +1,18 @@
-import { checkId, checkName, frameBytes, type Principal, quote, ReachError, splitBatch } from "@agent-reach/protocol";
+import {
+  checkId,
+  checkName,
+  demandInProject,
+  frameBytes,
+  type Principal,
+  quote,
+  ReachError,
+  splitBatch,
+} from "@agent-reach/protocol";
 import type { ListBoardsRequest, PlanExportRequest, ReadExportRequest } from "@agent-reach/protocol/transfer";
 import { type RawBuilder, sql } from "kysely";
 import type { Link } from "../entries/chain.ts";
-import { findEntries, lookUp, noSuchEntry } from "../entries/read.ts";
+import { lookUp } from "../entries/look-up.ts";
+import { findEntries, noSuchEntry } from "../entries/read.ts";
 import { type Entry, type EntryRow, entryColumns, toEntry } from "../entries/row.ts";
 import { hiddenFrom, seenBy } from "../entries/visibility.ts";
 import { knownProject } from "../projects/known.ts";
@@ -67,12 +77,14 @@ async function checkScope(db: Db, reader: Principal, { project, ids }: PlanExpor
     const message = `the export names ${ids.length} entries, and the limit is ${maxGivenIds}`;
     throw new ReachError("TOO_LARGE", `${message}; name only the newest of each lineage, or export their project`);
   }
+  if (ids.length === 0) demandInProject(reader, "admin", project);
   for (const id of ids) checkId("the entry's id", id);
-  const columns = sql`id, ${seenBy(reader)} as seen`;
-  const rows = await findEntries<{ id: string; seen: boolean }>(db, reader.namespace, ids, columns);
+  const columns = sql`id, project, ${seenBy(reader)} as seen`;
+  const rows = await findEntries<{ id: string; project: string; seen: boolean }>(db, reader.namespace, ids, columns);
   for (const [index, id] of ids.entries()) {
     if (rows[index]?.id !== id) throw noSuchEntry(reader.namespace, id);
     if (!rows[index].seen) throw hiddenFrom(reader, id);
+    demandInProject(reader, "admin", rows[index].project);
   }
 }
 
@@ -99,14 +111,15 @@ export async function readExport(
 
 export async function listBoards(
   db: Db,
-  namespace: string,
+  reader: Principal,
   { project, afterProject }: ListBoardsRequest,
 ): Promise<{ project: string; revision: bigint }[]> {
   for (const name of [project, afterProject]) if (name !== "") checkName("the project", name);
+  demandInProject(reader, "admin", project);
   const rows = await db
     .selectFrom("boards")
     .select(["project", "revision"])
-    .where("namespace", "=", namespace)
+    .where("namespace", "=", reader.namespace)
     .where("project", ">", afterProject)
     .$if(project !== "", (query) => query.where("project", "=", project))
     .orderBy("project")

@@ -1,5 +1,13 @@
 import { createHash } from "node:crypto";
-import { checkName, type Limits, parsePayload, quote, ReachError } from "@agent-reach/protocol";
+import {
+  checkName,
+  demandInProject,
+  type Limits,
+  type Principal,
+  parsePayload,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 import type { BoardChange } from "@agent-reach/protocol/board";
 import { type ImportBoardChangesRequest, ImportOutcome } from "@agent-reach/protocol/transfer";
 import { sql } from "kysely";
@@ -15,10 +23,12 @@ const compared = ["key", "version", "value", "author", "task_id", "trace_id", "c
 /** One round. A board takes the changes only if, as far as both go, its history and theirs are the same. */
 export async function importBoardChanges(
   { db, limits }: Hub,
-  namespace: string,
+  importer: Principal,
   { project, changes, checkOnly }: ImportBoardChangesRequest,
 ): Promise<ImportOutcome[]> {
+  const { namespace } = importer;
   const board = boardNamed(namespace, project);
+  demandInProject(importer, "admin", project);
   const rows = judgeEach(changes, (change) => toRow(change, limits));
   const first = rows[0]?.revision ?? 0;
   const revision = await readRevision(db, board);

@@ -1,4 +1,4 @@
-import { type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { demandInProject, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import { Retention } from "@agent-reach/protocol/context";
 import { type ImportEntriesRequest, ImportOutcome } from "@agent-reach/protocol/transfer";
 import { sql } from "kysely";
@@ -6,10 +6,12 @@ import { findBlobs, refusalOf } from "../blobs/read.ts";
 import { blobsIn } from "../entries/content.ts";
 import { insertEntries, type NewRow } from "../entries/insert.ts";
 import { findEntries, noSuchEntry } from "../entries/read.ts";
+import { inScope, type Placed } from "../entries/scope.ts";
+import { hiddenFrom } from "../entries/visibility.ts";
 import type { Hub } from "../hub.ts";
 import { closedAmong, projectClosed } from "../projects/closed.ts";
 import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
-import { judgeAgainst, type Stored, storedColumns, toRow } from "./imported-entry.ts";
+import { judgeAgainst, nobody, type Stored, storedColumns, toRow } from "./imported-entry.ts";
 import { judgeEach, Overtaken } from "./importing.ts";
 
 const storing: readonly ImportOutcome[] = [ImportOutcome.ADDED, ImportOutcome.FILLED, ImportOutcome.ERASED];
@@ -33,6 +35,7 @@ export async function importEntries(
       throw new ReachError("INVALID_ARGUMENT", `the entry ${quote(row.id)} is given twice; give each once`);
     }
     given.add(row.id);
+    if (row.author !== nobody) demandInProject(importer, "admin", row.project);
     const there = stored.get(row.id);
     const outcome = there ? judgeAgainst(there, row, importer) : ImportOutcome.ADDED;
     const isNew = outcome === ImportOutcome.ADDED || outcome === ImportOutcome.FILLED;
@@ -42,7 +45,7 @@ export async function importEntries(
   if (checkOnly) return outcomes;
 
   const written = new Set(rows.filter((_, index) => storing.includes(outcomes[index] as ImportOutcome)));
-  const parents = await checkReferences(db, namespace, rows, written);
+  const parents = await checkReferences(db, importer, rows, written);
   await db.transaction().execute(async (transaction) => {
     const replaced = [...written].flatMap(({ id }) => stored.get(id) ?? []);
     await store(transaction, namespace, [...written], parents, replaced);
@@ -57,13 +60,23 @@ export async function importEntries(
 /** Refuses a row to be `written` that lacks a parent or a blob. It gives the parents that are not written with it. */
 async function checkReferences(
   db: Db,
-  namespace: string,
+  importer: Principal,
   rows: readonly NewRow[],
   written: ReadonlySet<NewRow>,
 ): Promise<string[]> {
+  const { namespace } = importer;
   const outer = new Set([...written].flatMap((row) => row.parent_ids));
   for (const { id } of written) outer.delete(id);
-  const present = new Set((await findEntries<{ id: string }>(db, namespace, [...outer], sql`id`)).map(({ id }) => id));
+  const found = await findEntries<Placed & { author: string }>(
+    db,
+    namespace,
+    [...outer],
+    sql`id, project, tree, author`,
+  );
+  const present = new Set(found.map(({ id }) => id));
+  const closedOff = new Set(
+    found.filter((one) => one.author !== nobody && !inScope(importer, one)).map(({ id }) => id),
+  );
   const blobIds = [...written].flatMap((row) => blobsIn(row).map(({ id }) => id));
   const blobSizes = await findBlobs(db, namespace, blobIds);
   judgeEach(rows, (row) => {
@@ -73,6 +86,8 @@ async function checkReferences(
       ? noSuchEntry(namespace, missing, "parent entry")
       : refusalOf(namespace, blobsIn(row), blobSizes);
     if (refusal) throw refusal;
+    const hidden = row.parent_ids.find((id) => closedOff.has(id));
+    if (hidden) throw hiddenFrom(importer, hidden, "parent entry");
     present.add(row.id);
   });
   return [...outer];

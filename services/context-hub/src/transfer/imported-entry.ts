@@ -1,7 +1,7 @@
 // An entry from another mesh: the row that it makes, and what becomes of it if its id is taken.
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { type Limits, type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { demandInProject, type Limits, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import { type Entry, NewEntrySchema, Retention } from "@agent-reach/protocol/context";
 import { ImportOutcome } from "@agent-reach/protocol/transfer";
 import { create } from "@bufbuild/protobuf";
@@ -18,14 +18,14 @@ export const storedColumns: RawBuilder<unknown> = sql`${entryColumns(true)}, seq
   encode(sha256(convert_to(content || coalesce(reference, ''), 'UTF8')), 'hex') as digest`;
 
 /** No identity is empty, so a row with this author and an empty audience is hidden from all. */
-const nobody = "";
+export const nobody = "";
 
 export function toRow(entry: Entry, limits: Limits): NewRow {
   if (entry.hidden) {
     // Transient, so that it stays only while something is built on it.
     const place = { parentIds: entry.parentIds, visibleTo: { names: [] }, retention: Retention.TRANSIENT };
     const draft = checkDraft(entry.id, create(NewEntrySchema, place), limits);
-    return { ...draft, author: nobody, task_id: "", trace_id: "", lifetimeMs: limits.transientMs };
+    return { ...draft, author: nobody, task_id: "", trace_id: "", tree: "", lifetimeMs: limits.transientMs };
   }
   const draft = checkDraft(entry.id, entry, limits);
   const createdAtMs = checkTime("the entry's time", entry.createdAtMs);
@@ -42,7 +42,7 @@ export function toRow(entry: Entry, limits: Limits): NewRow {
   if (erasedAtMs && (draft.content !== "null" || draft.reference || draft.summary || draft.tags.length > 0)) {
     throw invalid("is erased, and still has a content, a summary or tags");
   }
-  return { ...draft, ...checkOrigin(entry), createdAtMs, lifetimeMs, erasedAtMs };
+  return { ...draft, ...checkOrigin(entry), tree: "", createdAtMs, lifetimeMs, erasedAtMs };
 }
 
 export function judgeAgainst(stored: Stored, row: NewRow, importer: Principal): ImportOutcome {
@@ -57,7 +57,11 @@ export function judgeAgainst(stored: Stored, row: NewRow, importer: Principal): 
   };
   expectSame({ parents: [stored.parent_ids, row.parent_ids] });
   if (row.author === nobody) return ImportOutcome.UNCHANGED;
-  if (stored.author === nobody) return ImportOutcome.FILLED;
+  if (stored.author === nobody) {
+    // Nothing says which project a placeholder stands in, and any project's entries may build on it.
+    demandInProject(importer, "admin", "");
+    return ImportOutcome.FILLED;
+  }
   // To say whether the rest agrees would let anyone test guesses at a hidden entry.
   if (!canSee(importer, stored)) return ImportOutcome.UNCOMPARED;
 

@@ -20,10 +20,10 @@ export function transferRoute(hub: Hub): Route {
       loops.run(tidying, tidy());
       return {};
     },
-    listBoards: async (request, { principal }) => ({ boards: await listBoards(db, principal.namespace, request) }),
+    listBoards: async (request, { principal }) => ({ boards: await listBoards(db, principal, request) }),
     importEntries: (request, { principal }) =>
       importInRounds(request.entries.length, () => importEntries(hub, principal, request)),
     importBoardChanges: (request, { principal }) =>
-      importInRounds(request.changes.length, () => importBoardChanges(hub, principal.namespace, request)),
+      importInRounds(request.changes.length, () => importBoardChanges(hub, principal, request)),
   });
 }

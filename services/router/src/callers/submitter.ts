@@ -29,6 +29,7 @@ import { draftOf } from "../task/draft.ts";
 import { inherit } from "../task/heritage.ts";
 import { askedFor, gaveUpUnrun, isFinal, type TaskRecord } from "../task/record.ts";
 import { type EntryCheck, entryChecks } from "./entry-checks.ts";
+import { handOver, isConfined } from "./hand-over.ts";
 import { inquiries } from "./inquiries.ts";
 
 interface Parts {
@@ -141,7 +142,10 @@ export class Submitter {
       const reading = inquire(submission, draft, spec, inquirer);
       if (reading) await reading;
     }
-    if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
+    // A sequel has what an earlier task was given.
+    if (!sequel && (draft.contextId || draft.project) && isConfined(principal)) {
+      await handOver(this.#scope, principal, spec, draft, submission.parent?.task?.record);
+    } else if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
       const { refusal, project } = await this.#entries.read(draft.contextId);
       if (refusal) throw refusal;
       draft.project ??= submission.parent?.task?.record.project ?? project;

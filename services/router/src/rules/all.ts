@@ -4,6 +4,7 @@ import { breaker } from "./breaker/rule.ts";
 import { budgets } from "./budgets/rule.ts";
 import { cache } from "./cache/rule.ts";
 import { children } from "./children/rule.ts";
+import { contextScope } from "./context-scope/rule.ts";
 import { deadLetters } from "./dead-letters/rule.ts";
 import { deadlocks } from "./deadlocks/rule.ts";
 import { actionDelivery } from "./declared/action-delivery.ts";
@@ -44,6 +45,7 @@ export const rules: Rules = gather([
   delivery,
   children,
   rerun,
+  contextScope,
   resume,
   batch,
   idempotency,

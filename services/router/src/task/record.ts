@@ -97,6 +97,10 @@ export interface TaskRecord extends Demand {
   blobIds?: readonly string[] | undefined;
   labels?: Readonly<Record<string, string>> | undefined;
   contextId?: string | undefined;
+  /** Its caller could not read all the ancestors of that entry, so they do not come with it. */
+  contextAlone?: true | undefined;
+  /** In a rerun and below it: the tree whose entries its handlers share. */
+  tree?: string | undefined;
   project?: string | undefined;
   /** The entries that a child wrote last, for its parent to build on. */
   entryIds?: readonly string[] | undefined;
@@ -219,6 +223,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     blobIds: record.blobIds,
     labels: record.labels,
     contextId: record.contextId,
+    contextAlone: record.contextAlone,
+    tree: record.tree,
     project: record.project,
     entryIds: record.entryIds,
     parentId: record.parentId,

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/context.proto.
  */
 export const file_agentreach_context_v1_context: GenFile = /*@__PURE__*/
-  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvY29udGV4dC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIhkKCEF1ZGllbmNlEg0KBW5hbWVzGAEgAygJIoQDCgVFbnRyeRIKCgJpZBgBIAEoCRIMCgR0eXBlGAIgASgJEiwKB2NvbnRlbnQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdzdW1tYXJ5GAQgASgJEgwKBHRhZ3MYBSADKAkSEgoKcGFyZW50X2lkcxgGIAMoCRIOCgZhdXRob3IYByABKAkSDwoHdGFza19pZBgIIAEoCRIQCgh0cmFjZV9pZBgJIAEoCRIVCg1jcmVhdGVkX2F0X21zGAogASgDEg8KB3Byb2plY3QYCyABKAkSMwoJcmV0ZW50aW9uGAwgASgOMiAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJldGVudGlvbhIzCgp2aXNpYmxlX3RvGA0gASgLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkF1ZGllbmNlEhUKDWV4cGlyZXNfYXRfbXMYDiABKAMSFAoMZXJhc2VkX2F0X21zGA8gASgDEg4KBmhpZGRlbhgQIAEoCCKNAgoITmV3RW50cnkSCgoCaWQYASABKAkSDAoEdHlwZRgCIAEoCRIsCgdjb250ZW50GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSDwoHc3VtbWFyeRgEIAEoCRIMCgR0YWdzGAUgAygJEhIKCnBhcmVudF9pZHMYBiADKAkSDwoHcHJvamVjdBgHIAEoCRIzCglyZXRlbnRpb24YCCABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEjMKCnZpc2libGVfdG8YCSABKAsyHy5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXVkaWVuY2USCwoDa2V5GAogASgJIkcKE1dyaXRlRW50cmllc1JlcXVlc3QSMAoHZW50cmllcxgBIAMoCzIfLmFnZW50cmVhY2guY29udGV4dC52MS5OZXdFbnRyeSLGAQoLV3JpdGVSZXN1bHQSKgoFZXJyb3IYASABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIKCgJpZBgCIAEoCRIRCglkdXBsaWNhdGUYAyABKAgSDwoHcHJvamVjdBgEIAEoCRIzCglyZXRlbnRpb24YBSABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEhUKDWV4cGlyZXNfYXRfbXMYBiABKAMSDwoHd2FybmluZxgHIAEoCSKEAQoUV3JpdGVFbnRyaWVzUmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZVJlc3VsdBIOCgZhdXRob3IYAiABKAkSEAoIdHJhY2VfaWQYAyABKAkSFQoNY3JlYXRlZF9hdF9tcxgEIAEoAyJJCg9HZXRFbnRyeVJlcXVlc3QSCgoCaWQYASABKAkSFAoMb21pdF9jb250ZW50GAIgASgIEhQKDGFsbG93X2hpZGRlbhgDIAEoCCI/ChBHZXRFbnRyeVJlc3BvbnNlEisKBWVudHJ5GAEgASgLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjMKD0dldENoYWluUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiQQoQR2V0Q2hhaW5SZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjkKFUdldERlc2NlbmRhbnRzUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiRwoWR2V0RGVzY2VuZGFudHNSZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5Ih8KEUVyYXNlRW50cnlSZXF1ZXN0EgoKAmlkGAEgASgJIhQKEkVyYXNlRW50cnlSZXNwb25zZSpvCglSZXRlbnRpb24SGQoVUkVURU5USU9OX1VOU1BFQ0lGSUVEEAASFwoTUkVURU5USU9OX1RSQU5TSUVOVBABEhUKEVJFVEVOVElPTl9QUk9KRUNUEAISFwoTUkVURU5USU9OX1BFUk1BTkVOVBADMokECg5Db250ZXh0U2VydmljZRJnCgxXcml0ZUVudHJpZXMSKi5hZ2VudHJlYWNoLmNvbnRleHQudjEuV3JpdGVFbnRyaWVzUmVxdWVzdBorLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZUVudHJpZXNSZXNwb25zZRJbCghHZXRFbnRyeRImLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRFbnRyeVJlcXVlc3QaJy5hZ2VudHJlYWNoLmNvbnRleHQudjEuR2V0RW50cnlSZXNwb25zZRJdCghHZXRDaGFpbhImLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRDaGFpblJlcXVlc3QaJy5hZ2VudHJlYWNoLmNvbnRleHQudjEuR2V0Q2hhaW5SZXNwb25zZTABEm8KDkdldERlc2NlbmRhbnRzEiwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldERlc2NlbmRhbnRzUmVxdWVzdBotLmFnZW50cmVhY2guY29udGV4dC52MS5HZXREZXNjZW5kYW50c1Jlc3BvbnNlMAESYQoKRXJhc2VFbnRyeRIoLmFnZW50cmVhY2guY29udGV4dC52MS5FcmFzZUVudHJ5UmVxdWVzdBopLmFnZW50cmVhY2guY29udGV4dC52MS5FcmFzZUVudHJ5UmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
+  fileDesc("CiNhZ2VudHJlYWNoL2NvbnRleHQvdjEvY29udGV4dC5wcm90bxIVYWdlbnRyZWFjaC5jb250ZXh0LnYxIhkKCEF1ZGllbmNlEg0KBW5hbWVzGAEgAygJIoQDCgVFbnRyeRIKCgJpZBgBIAEoCRIMCgR0eXBlGAIgASgJEiwKB2NvbnRlbnQYAyABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuUGF5bG9hZBIPCgdzdW1tYXJ5GAQgASgJEgwKBHRhZ3MYBSADKAkSEgoKcGFyZW50X2lkcxgGIAMoCRIOCgZhdXRob3IYByABKAkSDwoHdGFza19pZBgIIAEoCRIQCgh0cmFjZV9pZBgJIAEoCRIVCg1jcmVhdGVkX2F0X21zGAogASgDEg8KB3Byb2plY3QYCyABKAkSMwoJcmV0ZW50aW9uGAwgASgOMiAuYWdlbnRyZWFjaC5jb250ZXh0LnYxLlJldGVudGlvbhIzCgp2aXNpYmxlX3RvGA0gASgLMh8uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkF1ZGllbmNlEhUKDWV4cGlyZXNfYXRfbXMYDiABKAMSFAoMZXJhc2VkX2F0X21zGA8gASgDEg4KBmhpZGRlbhgQIAEoCCKNAgoITmV3RW50cnkSCgoCaWQYASABKAkSDAoEdHlwZRgCIAEoCRIsCgdjb250ZW50GAMgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSDwoHc3VtbWFyeRgEIAEoCRIMCgR0YWdzGAUgAygJEhIKCnBhcmVudF9pZHMYBiADKAkSDwoHcHJvamVjdBgHIAEoCRIzCglyZXRlbnRpb24YCCABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEjMKCnZpc2libGVfdG8YCSABKAsyHy5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXVkaWVuY2USCwoDa2V5GAogASgJIkcKE1dyaXRlRW50cmllc1JlcXVlc3QSMAoHZW50cmllcxgBIAMoCzIfLmFnZW50cmVhY2guY29udGV4dC52MS5OZXdFbnRyeSLGAQoLV3JpdGVSZXN1bHQSKgoFZXJyb3IYASABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRIKCgJpZBgCIAEoCRIRCglkdXBsaWNhdGUYAyABKAgSDwoHcHJvamVjdBgEIAEoCRIzCglyZXRlbnRpb24YBSABKA4yIC5hZ2VudHJlYWNoLmNvbnRleHQudjEuUmV0ZW50aW9uEhUKDWV4cGlyZXNfYXRfbXMYBiABKAMSDwoHd2FybmluZxgHIAEoCSKEAQoUV3JpdGVFbnRyaWVzUmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZVJlc3VsdBIOCgZhdXRob3IYAiABKAkSEAoIdHJhY2VfaWQYAyABKAkSFQoNY3JlYXRlZF9hdF9tcxgEIAEoAyJJCg9HZXRFbnRyeVJlcXVlc3QSCgoCaWQYASABKAkSFAoMb21pdF9jb250ZW50GAIgASgIEhQKDGFsbG93X2hpZGRlbhgDIAEoCCI/ChBHZXRFbnRyeVJlc3BvbnNlEisKBWVudHJ5GAEgASgLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjMKD0dldENoYWluUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiQQoQR2V0Q2hhaW5SZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5IjkKFUdldERlc2NlbmRhbnRzUmVxdWVzdBIKCgJpZBgBIAEoCRIUCgxvbWl0X2NvbnRlbnQYAiABKAgiRwoWR2V0RGVzY2VuZGFudHNSZXNwb25zZRItCgdlbnRyaWVzGAEgAygLMhwuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVudHJ5Ih8KEUVyYXNlRW50cnlSZXF1ZXN0EgoKAmlkGAEgASgJIhQKEkVyYXNlRW50cnlSZXNwb25zZSIiChRDaGVja0hhbmRPdmVyUmVxdWVzdBIKCgJpZBgBIAEoCSI/ChVDaGVja0hhbmRPdmVyUmVzcG9uc2USDwoHcHJvamVjdBgBIAEoCRIVCg13aG9sZV9saW5lYWdlGAIgASgIKm8KCVJldGVudGlvbhIZChVSRVRFTlRJT05fVU5TUEVDSUZJRUQQABIXChNSRVRFTlRJT05fVFJBTlNJRU5UEAESFQoRUkVURU5USU9OX1BST0pFQ1QQAhIXChNSRVRFTlRJT05fUEVSTUFORU5UEAMyiQQKDkNvbnRleHRTZXJ2aWNlEmcKDFdyaXRlRW50cmllcxIqLmFnZW50cmVhY2guY29udGV4dC52MS5Xcml0ZUVudHJpZXNSZXF1ZXN0GisuYWdlbnRyZWFjaC5jb250ZXh0LnYxLldyaXRlRW50cmllc1Jlc3BvbnNlElsKCEdldEVudHJ5EiYuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldEVudHJ5UmVxdWVzdBonLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRFbnRyeVJlc3BvbnNlEl0KCEdldENoYWluEiYuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldENoYWluUmVxdWVzdBonLmFnZW50cmVhY2guY29udGV4dC52MS5HZXRDaGFpblJlc3BvbnNlMAESbwoOR2V0RGVzY2VuZGFudHMSLC5hZ2VudHJlYWNoLmNvbnRleHQudjEuR2V0RGVzY2VuZGFudHNSZXF1ZXN0Gi0uYWdlbnRyZWFjaC5jb250ZXh0LnYxLkdldERlc2NlbmRhbnRzUmVzcG9uc2UwARJhCgpFcmFzZUVudHJ5EiguYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVyYXNlRW50cnlSZXF1ZXN0GikuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkVyYXNlRW50cnlSZXNwb25zZTJ9Cg9IYW5kT3ZlclNlcnZpY2USagoNQ2hlY2tIYW5kT3ZlchIrLmFnZW50cmVhY2guY29udGV4dC52MS5DaGVja0hhbmRPdmVyUmVxdWVzdBosLmFnZW50cmVhY2guY29udGV4dC52MS5DaGVja0hhbmRPdmVyUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
 
 /**
  * Those who may see an entry, besides its author.
@@ -476,6 +476,49 @@ export const EraseEntryResponseSchema: GenMessage<EraseEntryResponse> = /*@__PUR
   messageDesc(file_agentreach_context_v1_context, 13);
 
 /**
+ * @generated from message agentreach.context.v1.CheckHandOverRequest
+ */
+export type CheckHandOverRequest = Message<"agentreach.context.v1.CheckHandOverRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message agentreach.context.v1.CheckHandOverRequest.
+ * Use `create(CheckHandOverRequestSchema)` to create a new message.
+ */
+export const CheckHandOverRequestSchema: GenMessage<CheckHandOverRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 14);
+
+/**
+ * @generated from message agentreach.context.v1.CheckHandOverResponse
+ */
+export type CheckHandOverResponse = Message<"agentreach.context.v1.CheckHandOverResponse"> & {
+  /**
+   * The entry's. Empty if it has none, or has an audience.
+   *
+   * @generated from field: string project = 1;
+   */
+  project: string;
+
+  /**
+   * The caller's rights reach all the entry's ancestors too.
+   *
+   * @generated from field: bool whole_lineage = 2;
+   */
+  wholeLineage: boolean;
+};
+
+/**
+ * Describes the message agentreach.context.v1.CheckHandOverResponse.
+ * Use `create(CheckHandOverResponseSchema)` to create a new message.
+ */
+export const CheckHandOverResponseSchema: GenMessage<CheckHandOverResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_context_v1_context, 15);
+
+/**
  * How long an entry is kept. Whatever this says, it stays while another entry or an unarchived task refers to it.
  *
  * @generated from enum agentreach.context.v1.Retention
@@ -524,7 +567,8 @@ export const ContextService: GenService<{
   /**
    * Stores up to 1,000 entries, in order, so that one may name an earlier one as its parent. The mesh fills in their
    * author, task and trace. Each fails alone: NOT_FOUND for an unknown parent or blob; REJECTED if it is to be kept
-   * with a project that is closed; INVALID_ARGUMENT; TOO_LARGE. A repeat is safe for those with an id or a key.
+   * with a project that is closed; PERMISSION_DENIED for its project or a parent; INVALID_ARGUMENT; TOO_LARGE.
+   * A repeat is safe for those with an id or a key.
    *
    * @generated from rpc agentreach.context.v1.ContextService.WriteEntries
    */
@@ -567,7 +611,7 @@ export const ContextService: GenService<{
   },
   /**
    * Removes an entry's content, summary and tags for good, and keeps its place in every chain. It fails as GetEntry
-   * does. A repeat changes nothing.
+   * does, and needs "admin" on the entry's project. A repeat changes nothing.
    *
    * @generated from rpc agentreach.context.v1.ContextService.EraseEntry
    */
@@ -578,4 +622,24 @@ export const ContextService: GenService<{
   },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_context_v1_context, 0);
+
+/**
+ * For routers, which ask in the name of one who submits a task.
+ *
+ * @generated from service agentreach.context.v1.HandOverService
+ */
+export const HandOverService: GenService<{
+  /**
+   * Whether the caller may give an entry to a task's handler. It changes nothing. NOT_FOUND; PERMISSION_DENIED if the
+   * caller's rights do not reach the entry.
+   *
+   * @generated from rpc agentreach.context.v1.HandOverService.CheckHandOver
+   */
+  checkHandOver: {
+    methodKind: "unary";
+    input: typeof CheckHandOverRequestSchema;
+    output: typeof CheckHandOverResponseSchema;
+  },
+}> = /*@__PURE__*/
+  serviceDesc(file_agentreach_context_v1_context, 1);
 

@@ -1,0 +1,37 @@
+import type { Principal } from "@agent-reach/protocol";
+import { AssemblyService } from "@agent-reach/protocol/assembly";
+import { BlobService } from "@agent-reach/protocol/blob";
+import { BoardService } from "@agent-reach/protocol/board";
+import { ContextService } from "@agent-reach/protocol/context";
+import { ProjectService } from "@agent-reach/protocol/project";
+import { SearchService } from "@agent-reach/protocol/search";
+import { TransferService } from "@agent-reach/protocol/transfer";
+import type { Route } from "@agent-reach/service-kit";
+import { passOn } from "./pass-on.ts";
+import { contextScopeOf } from "./rules/context-scope/rule.ts";
+import type { RouterOptions } from "./scope.ts";
+import type { Spaces } from "./spaces.ts";
+import { currentAttempt } from "./task/attempt.ts";
+
+const forUsers = [
+  ContextService,
+  SearchService,
+  AssemblyService,
+  BlobService,
+  BoardService,
+  ProjectService,
+  TransferService,
+];
+
+/** The hub trusts all that it is told of an attempt, so nothing of it but the id and the fence is the client's word. */
+export function hubRoutes({ hub, limits }: RouterOptions, spaces: Spaces): Route[] {
+  async function verify(principal: Principal): Promise<Principal> {
+    if (!principal.attempt) return principal;
+    const { taskId, fence } = principal.attempt;
+    const { record, agent } = currentAttempt(principal.attempt, await spaces.of(principal).reader.task(taskId));
+    const attempt = { taskId, fence, traceId: record.traceId, project: record.project };
+    if (!principal.grant) return { ...principal, identity: agent, attempt };
+    return { ...principal, attempt: { ...attempt, ...contextScopeOf(record) } };
+  }
+  return forUsers.map((service) => passOn(service, hub, verify, limits));
+}
