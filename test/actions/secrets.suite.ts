@@ -75,7 +75,7 @@ async function storage(t: TestContext) {
         .map((entry) => readFileSync(join(entry.parentPath, entry.name))),
     );
   const stores = Object.fromEntries(["store", "bus", "sql"].map((folder) => [folder, filesIn(folder)]));
-  return { args: ["dev", "--data", data], env: {}, stores, history: stores.sql };
+  return { args: ["dev", "--data", data], env: {}, stores, history: filesIn("sql/data/pg_wal") };
 }
 
 export function testSecrets() {
