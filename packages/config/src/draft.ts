@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { quote, ReachError } from "@agent-reach/protocol";
 import { choice } from "./fields/scalars.ts";
 import { kinds } from "./kinds/all.ts";
@@ -27,13 +28,29 @@ const maxFileNameLength = 1024;
 const kindField = choice([...kinds.keys()]);
 
 export function readFiles(files: readonly SourceFile[]): Draft {
+  const steps = reading(files);
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
+/** For a service. The schemas of some hundred actions take seconds to compile, and leases must be renewed meanwhile. */
+export async function readFilesInTurns(files: readonly SourceFile[]): Promise<Draft> {
+  const steps = reading(files);
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    await setImmediate();
+  }
+}
+
+/** It yields after each document's parsing, and after its reading. */
+function* reading(files: readonly SourceFile[]): Generator<void, Draft> {
   checkSizes(files);
   const draft: Draft = { files: files.map(({ name }) => name), documents: new Map(), problems: [], complete: true };
   const report: Report = (at, message) => void draft.problems.push({ ...at, message });
   const allowance = fullAllowance();
   for (const file of files) {
     const before = draft.problems.length;
-    const sources = parseFile(file, allowance, report);
+    const sources: Value[] = [];
+    for (const source of parseFile(file, allowance, report)) yield void sources.push(source);
     draft.complete &&= draft.problems.length === before;
     for (const source of sources) {
       const document = readDocument(source, report);
@@ -41,6 +58,7 @@ export function readFiles(files: readonly SourceFile[]): Draft {
       if (!document) draft.complete = false;
       else if (!earlier) draft.documents.set(keyOf(document), { document, source });
       else report(source.at, `${titleOf(document)} is also at ${placeOf(earlier.source.at)}; keep one, or join them`);
+      yield;
     }
   }
   return draft;

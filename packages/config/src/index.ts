@@ -1,5 +1,5 @@
 export { type Change, changesBetween } from "./changes.ts";
-export { type Draft, maxTextBytes, readFiles, type SourceFile } from "./draft.ts";
+export { type Draft, maxTextBytes, readFiles, readFilesInTurns, type SourceFile } from "./draft.ts";
 export { Digits, isMap, memberOf } from "./expressions/values.ts";
 export { yamlOf } from "./kinds/all.ts";
 export { merge, unknownCapabilities } from "./merge.ts";

@@ -2,6 +2,7 @@ import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { applied, documentsOf, inForce, policy } from "../config.suite.ts";
+import { readFiles, readFilesInTurns } from "../draft.ts";
 import { jsonSchema } from "../json-schema.ts";
 import { yamlOf } from "./all.ts";
 
@@ -70,4 +71,17 @@ test("a name that a workflow has is refused, unless that is pruned", () => {
     expect.stringContaining('2:7: Action "a", applied from "old.yaml"'),
   ]);
   expect(applied(workflow, { over, prune: true }).problems).toEqual([]);
+});
+
+test("a service reads a file of many actions in turns, with the same result", async () => {
+  const text = Array.from({ length: 20 }, (_, i) => action().replace("name: a", `name: a${i}`)).join("---\n");
+  let turns = 0;
+  let ticking = setImmediate(function tick() {
+    turns++;
+    ticking = setImmediate(tick);
+  });
+  const draft = await readFilesInTurns([{ name: "f.yaml", text }]);
+  clearImmediate(ticking);
+  expect(turns).toBeGreaterThanOrEqual(20);
+  expect(draft).toEqual(readFiles([{ name: "f.yaml", text }]));
 });

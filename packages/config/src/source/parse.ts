@@ -13,10 +13,14 @@ export interface SourceFile {
 const dialect = { schema: "core", merge: false, resolveKnownTags: false, uniqueKeys: false };
 
 /** A file's documents, less the empty ones. JSON is read as the YAML that it is, and a list holds several. */
-export function parseFile({ name: file, text: saved }: SourceFile, allowance: Allowance, report: Report): Value[] {
+export function* parseFile(
+  { name: file, text: saved }: SourceFile,
+  allowance: Allowance,
+  report: Report,
+): Generator<Value> {
   if (saved.includes("\0")) {
     report({ file, line: 1, column: 1 }, "the file holds NUL characters, as UTF-16 does; save it as UTF-8");
-    return [];
+    return;
   }
   // Files that were joined with `cat` have a byte-order mark at the start of each.
   const text = saved.replace(/\r\n?/g, "\n").replace(/(^|\n)\uFEFF+/g, "$1");
@@ -25,15 +29,14 @@ export function parseFile({ name: file, text: saved }: SourceFile, allowance: Al
     const { line, col } = lineCounter.linePos(Math.max(offset, 0));
     return { file, line, column: col };
   };
-  const documents = [...new Composer(dialect).compose(tokensOf(file, text, lineCounter, allowance), true, text.length)];
-  return documents.flatMap(({ contents, errors, warnings }) => {
+  const documents = new Composer(dialect).compose(tokensOf(file, text, lineCounter, allowance), true, text.length);
+  for (const { contents, errors, warnings } of documents) {
     // After its first mistake in a document, a parser's complaints are guesses.
     const [mistake] = [...errors, ...warnings].sort((a, b) => a.pos[0] - b.pos[0]);
     if (mistake) report(locate(mistake.pos[0]), explain(mistake, text));
     const root = mistake || !contents ? undefined : new TreeBuilder(locate, allowance, report).build(contents);
-    if (!root || root.type === "null") return [];
-    return root.type === "list" ? root.items : [root];
-  });
+    if (root && root.type !== "null") yield* root.type === "list" ? root.items : [root];
+  }
 }
 
 /** As `Parser.parse`, but it stops when the allowance is spent, and at text that can belong to no document. */

@@ -4,7 +4,7 @@ import {
   maxProblems,
   merge,
   type Problem,
-  readFiles,
+  readFilesInTurns,
   unknownCapabilities,
   yamlOf,
 } from "@agent-reach/config";
@@ -53,7 +53,7 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
 
   return route(ConfigService, {
     async applyConfig({ requestId, files, dryRun, prune }, { principal }) {
-      const draft = readFiles(files);
+      const draft = await readFilesInTurns(files);
       try {
         const { version, changes } = await revise(parts, {
           principal,
