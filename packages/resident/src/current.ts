@@ -31,6 +31,6 @@ export async function refuseRemoved(resident: Resident, name: string, task: Task
   }
   throw new ReachError(
     "NOT_FOUND",
-    `the ${noun} ${quote(name)} was removed before this run could start; apply it again, and retry the task`,
+    `the ${noun} ${quote(name)} was removed before this task could start; apply it again, and retry the task`,
   );
 }

@@ -50,9 +50,10 @@ function yamlDocumentsIn(file: SourceFile): unknown[] {
     throw new ReachError("TOO_LARGE", `${quote(file.name)} ${problem}`);
   }
   const allowance = { ...fullAllowance(), symbols: Number.POSITIVE_INFINITY };
-  return parseFile(file, allowance, ({ line, column }, message) => {
+  const documents = parseFile(file, allowance, ({ line, column }, message) => {
     throw new ReachError("INVALID_ARGUMENT", `${file.name}:${line}:${column}: ${message}`);
-  }).map(dataOf);
+  });
+  return Array.from(documents, dataOf);
 }
 
 function dataOf(value: Value): unknown {

@@ -14,7 +14,7 @@ export const knownCapability: Rule = {
 function checkKnown(what: string, capability: string, roster: Roster, namespace: string): void {
   const resident = roster.retiredFrom(capability);
   if (resident) {
-    const advice = 'only the runs that had begun go on; apply it again, or see "reach config history"';
+    const advice = 'only the tasks that had begun go on; apply it again, or see "reach config history"';
     throw new ReachError(
       "UNKNOWN_CAPABILITY",
       `${what} ${quote(capability)} is ${resident.aNoun} that was removed: ${advice}`,
