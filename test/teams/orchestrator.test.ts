@@ -85,7 +85,7 @@ test("with no orchestrator, why and doctor say so, and a run that never began fa
   await expectBlame();
 
   await mesh.startOrchestrator();
-  expect((await failureOf(run.result())).message).toContain("removed before this run could start");
+  expect((await failureOf(run.result())).message).toContain("removed before this task could start");
   expect((await run.get()).attempts).toHaveLength(1);
   await expect.poll(() => orchestratorsOf(caller)).toEqual([]);
   expect(await findings()).toEqual([]);
