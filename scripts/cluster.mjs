@@ -4,7 +4,7 @@ import { startCluster } from "./reach-processes.mjs";
 
 const { port } = new Command("npm run cluster --")
   .description(
-    "Runs Redis, NATS, Postgres, the registry, the hub, two routers, an orchestrator and a bridge on loopback, until interrupted.",
+    "Runs Redis, NATS, Postgres, the registry, the hub, two routers, an orchestrator, a bridge and a gateway on loopback, until interrupted.",
   )
   .option("--port <number>", "the first router's port; 0 picks a free one, as every other process does", "0")
   .parse()
@@ -15,10 +15,12 @@ const interrupted = new Promise((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
 });
 
-const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1, bridges: 1 }).catch((error) => {
-  console.error(error.message);
-  process.exit(1);
-});
+const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1, bridges: 1, gateway: true }).catch(
+  (error) => {
+    console.error(error.message);
+    process.exit(1);
+  },
+);
 
 let stopping = false;
 for (const member of cluster.members) {

@@ -14,7 +14,8 @@ export async function withSettings(child) {
     settings.REACH_REGISTRY_URL ??
     settings.REACH_CONTEXT_HUB_URL ??
     settings.REACH_ORCHESTRATOR_URL ??
-    settings.REACH_BRIDGE_URL;
+    settings.REACH_BRIDGE_URL ??
+    settings.REACH_GATEWAY_URL;
   return { ...child, settings, url };
 }
 
@@ -42,13 +43,14 @@ export async function startService(service, { port, ...options }) {
 
 /**
  * Starts the registry, the hub, a router on each of `routerPorts` (0 picks one) and a number of `orchestrators` and of
- * `bridges`, on the servers that `env` names. `nodeFlags` is a function of the process's name.
+ * `bridges`, and a `gateway`, on the servers that `env` names. `nodeFlags` is a function of the process's name.
  */
 export async function startServices({
   env,
   routerPorts = [0, 0],
   orchestrators = 0,
   bridges = 0,
+  gateway = false,
   nodeFlags = () => [],
 }) {
   const start = (name, service, port, peers) =>
@@ -64,9 +66,12 @@ export async function startServices({
     },
   );
   const front = { REACH_URL: routers.map(({ url }) => url).join(",") };
+  const httpPort = gateway && (await freePort());
+  if (gateway) front.REACH_GATEWAY_URL = `http://127.0.0.1:${httpPort}`;
   const several = (service, length) =>
     Array.from({ length }, (_, i) => start(`${service}-${i + 1}`, service, 0, front));
   const starting = [...several("orchestrator", orchestrators), ...several("bridge", bridges)];
+  if (gateway) starting.push(start("gateway", "gateway", httpPort, front));
   const residents = await allOrNone(starting).catch(async (error) => {
     await stopAll([registry, hub, ...routers]);
     throw error;
@@ -76,7 +81,7 @@ export async function startServices({
     hub,
     routers,
     orchestrators: residents.slice(0, orchestrators),
-    bridges: residents.slice(orchestrators),
+    bridges: residents.slice(orchestrators, orchestrators + bridges),
     members: [registry, hub, ...routers, ...residents],
     settings: { ...peers, ...front },
     async stop() {

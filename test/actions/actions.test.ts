@@ -1,6 +1,8 @@
 // The suites of actions, which share one mesh.
 import { describe } from "vitest";
 import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
+import { testCallbacks } from "./callbacks.suite.ts";
+import { testConfirmation, testConfirmationAlone } from "./confirm.suite.ts";
 import { testMiddleware } from "./middleware.suite.ts";
 import { testRequests } from "./requests.suite.ts";
 import { useActions } from "./scene.ts";
@@ -13,9 +15,14 @@ describe.concurrent("beside others", () => {
   testBridge(scene);
   testMiddleware(scene);
   testRequests(scene);
+  describe("confirmation", () => {
+    testConfirmation(scene);
+    testCallbacks(scene);
+  });
 });
 
 // These stop the bridge.
 describe("alone", () => {
   testBridgeAbsence(scene);
+  describe("confirmation", () => testConfirmationAlone(scene));
 });

@@ -9,7 +9,7 @@ async function startCluster(command: string, args: string[]) {
   chmodSync(dataFolder, 0o755);
   const cluster = await startProcess(command, args, { env: { TMPDIR: dataFolder } });
   const pids = () => [...cluster.stderr().matchAll(/^\S+ +pid (\d+)/gm)].map(([, pid]) => pid);
-  await expect.poll(pids).toHaveLength(9);
+  await expect.poll(pids).toHaveLength(10);
   return {
     ...cluster,
     serverFolders: () => readdirSync(dataFolder).filter((name) => name.startsWith("reach-")),
@@ -24,7 +24,7 @@ async function startCluster(command: string, args: string[]) {
 test("npm run cluster runs a workflow across its routers, and leaves nothing after SIGTERM", async () => {
   const cluster = await startCluster("npm", ["run", "cluster"]);
   expect(Object.keys(cluster.settings).join(" ")).toBe(
-    "REACH_REDIS_URL REACH_NATS_URL REACH_POSTGRES_URL REACH_REGISTRY_URL REACH_CONTEXT_HUB_URL REACH_URL",
+    "REACH_REDIS_URL REACH_NATS_URL REACH_POSTGRES_URL REACH_REGISTRY_URL REACH_CONTEXT_HUB_URL REACH_URL REACH_GATEWAY_URL",
   );
   const [first, second] = cluster.url.split(",");
   const closeAgent = await serveEcho(first);
@@ -32,8 +32,9 @@ test("npm run cluster runs a workflow across its routers, and leaves nothing aft
   const { stdout } = await runReach(["call", "test.flow", '"hello"'], { env: { REACH_URL: second } });
   expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
   await closeAgent();
+  expect((await fetch(`${cluster.settings.REACH_GATEWAY_URL}/healthz`)).status).toBe(200);
 
-  expect(await cluster.running()).toBe(9);
+  expect(await cluster.running()).toBe(10);
   cluster.signal("SIGTERM");
   expect(await cluster.exited).toEqual({ code: 0, signal: null });
   expect(await cluster.running()).toBe(0);

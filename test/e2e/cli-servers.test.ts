@@ -10,7 +10,7 @@ test.runIf(!onCluster)(
   async () => {
     const cwd = tempFolder();
     const dev = await startReach(["dev", "--demo", "--port", "0"], { cwd });
-    expect(dev.stdout()).toMatch(/^ready REACH_URL=127\.0\.0\.1:\d+\n$/);
+    expect(dev.stdout()).toMatch(/^ready REACH_URL=127\.0\.0\.1:\d+ REACH_GATEWAY_URL=http:\/\/127\.0\.0\.1:\d+\n$/);
     expect(existsSync(join(cwd, ".reach"))).toBe(true);
 
     await dev.waitFor(/Ctrl-C stops/);

@@ -30,11 +30,17 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
     const replicas = [];
     while (replicas.length < routers) replicas.push(await restartable(life, startRouter));
     const urls = replicas.map((replica) => replica.address);
+    const gateway = await restartable(life, (port) =>
+      startService("gateway", { listen: loopback(port), env: { ...env, REACH_URL: urls.join(",") }, limits }),
+    );
+    const gatewayUrl = `http://${gateway.address}`;
     const resident = (name: "orchestrator" | "bridge", start: typeof services.bridge) =>
       restartable(life, () =>
         Lifetime.of(async (own) => {
           const host = hostOf(own, readLimits({}, limits), env);
-          onDemand(host, registry.peer, name, () => start(host, urls.join(","), env));
+          onDemand(host, registry.peer, name, () =>
+            start(host, urls.join(","), { REACH_GATEWAY_URL: gatewayUrl, ...env }),
+          );
           return {};
         }),
       );
@@ -42,6 +48,7 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
     const bridge = await resident("bridge", services.bridge);
     return {
       urls,
+      gatewayUrl,
       /** On the cluster drivers, where they have ports of their own. */
       innerUrls: { registry: registry.address, hub: hub.address },
       stopOrchestrator: orchestrator.stop,

@@ -18,6 +18,7 @@ export function actionOf({ input, output, idempotent = false, middleware = [], .
 
 /**
  * Unless its policy says otherwise. It keeps a slow system from taking all of a bridge's slots, and since routers
- * enforce it, what waits stays in the queue, in order of priority.
+ * enforce it, what waits stays in the queue, in order of priority. A task that awaits confirmation keeps its place
+ * until it is parked, though it has no slot, so such an action has more.
  */
-export const defaultConcurrencyOf = (_action: Action): number => 200;
+export const defaultConcurrencyOf = ({ confirm }: Action): number => (confirm ? 2000 : 200);

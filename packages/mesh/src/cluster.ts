@@ -6,7 +6,7 @@ import type { Store } from "@agent-reach/store";
 import * as services from "./services.ts";
 import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
 
-export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "all";
+export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "gateway" | "all";
 export type ServiceOptions = services.HostOptions;
 
 const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router", "all"];
@@ -15,14 +15,15 @@ const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router
 const bridgeShutdownMs = 70_000;
 
 /** One service, or all behind one port, on Redis, NATS and Postgres. */
-export function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
+export async function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
   const { env } = options;
   if (env.REACH_SERVICE_KEY?.trim() && !env.REACH_ADMIN_TOKEN?.trim() && checksTokens.includes(name)) {
     const message = `"${name}" checks its clients, for which REACH_SERVICE_KEY is not enough; set REACH_ADMIN_TOKEN`;
-    return Promise.reject(new ReachError("INVALID_ARGUMENT", message));
+    throw new ReachError("INVALID_ARGUMENT", message);
   }
   const patient = name === "bridge" && !env.REACH_SHUTDOWN_MS?.trim();
   const limits = patient ? { shutdownMs: bridgeShutdownMs, ...options.limits } : options.limits;
+  if (name === "gateway") return services.serveGateway(options, routerAddresses(env));
   return services.serve({ ...options, limits }, "info", async (host) => {
     const open = drivers(host, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.

@@ -16,12 +16,15 @@ import {
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { type Access, readAccess } from "./access.ts";
+import { gateway } from "./gateway.ts";
 import { Lifetime } from "./lifetime.ts";
 import { onDemand } from "./on-demand.ts";
 
 export interface Running {
   /** `host:port`. */
   address: string;
+  /** Where this process's gateway listens, if it has one. */
+  gatewayUrl?: string | undefined;
   /** Stops the port, then the services, then their drivers, in bounded time. A repeat is harmless. */
   stop(): Promise<void>;
 }
@@ -42,6 +45,8 @@ export interface Drivers {
 
 export interface HostOptions {
   listen: ListenOptions;
+  /** Of the gateway in a whole mesh. By default a free one. */
+  httpPort?: number | undefined;
   /** For `REACH_LOG_LEVEL`, the limits, and a service's addresses. */
   env: NodeJS.ProcessEnv;
   /** These win over `env`. */
@@ -50,41 +55,63 @@ export interface HostOptions {
 
 interface Served extends Omit<Service, "stop"> {
   /** Starts what is a client of this process's own port, and so stops before it. */
-  listening?(address: string): void;
+  listening?(address: string, http: ListenOptions): Promise<{ gatewayUrl: string }>;
 }
 
 /** What the services' loops have left to finish in, if the clients used up their time. */
 const windDownMs = 1_000;
 
 /** Serves what `start` starts. A failure leaves nothing running. */
-export async function serve(
-  { listen, env, limits: overrides }: HostOptions,
+export function serve(
+  options: HostOptions,
   defaultLogLevel: string,
   start: (host: Host) => Promise<Served>,
+): Promise<Running> {
+  const { listen, httpPort = 0 } = options;
+  return onHost(options, defaultLogLevel, async (host) => {
+    const { life, limits, log } = host;
+    const { adminTokens } = host.access;
+    const served = await start(host);
+    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log, adminTokens }));
+    return { address, ...(await served.listening?.(dialable(address), { ...listen, port: httpPort })) };
+  });
+}
+
+/** A gateway by itself, whose one port speaks HTTP. */
+export function serveGateway(options: HostOptions, routers: string): Promise<Running> {
+  return onHost(options, "info", async (host) => {
+    const gatewayUrl = dialable(await gateway(host, options.listen, routers));
+    return { address: new URL(gatewayUrl).host, gatewayUrl };
+  });
+}
+
+function dialable(address: string): string {
+  return address.replace(/(?<![\d.])0\.0\.0\.0:/, "127.0.0.1:").replace("[::]:", "[::1]:");
+}
+
+async function onHost(
+  { listen, httpPort, env, limits: overrides }: HostOptions,
+  defaultLogLevel: string,
+  start: (host: Host) => Promise<Omit<Running, "stop">>,
 ): Promise<Running> {
   const limits = readLimits(env, overrides);
   const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
   const access = readAccess(env, log);
-  const { adminTokens } = access;
   checkListenOptions(listen, access.authenticates);
-  await checkPort(listen);
-  return Lifetime.of(async (life) => {
-    const served = await start({ life, limits, log, access });
-    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log, adminTokens }));
-    served.listening?.(address.replace(/^0\.0\.0\.0:/, "127.0.0.1:").replace(/^\[::\]:/, "[::1]:"));
-    return { address };
-  }, limits.shutdownMs + windDownMs);
+  await checkPort(listen, "--port");
+  if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
+  return Lifetime.of((life) => start({ life, limits, log, access }), limits.shutdownMs + windDownMs);
 }
 
 /** The port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */
-async function checkPort({ host, port }: ListenOptions): Promise<void> {
+async function checkPort({ host, port }: ListenOptions, flag: string): Promise<void> {
   const probe = createServer((socket) => socket.destroy());
   try {
     await once(probe.listen(port, host), "listening");
   } catch (error) {
     const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
     const cause = inUse ? "the port is in use by another program" : messageOf(error);
-    throw new ReachError("UNAVAILABLE", `cannot listen on ${host}:${port}: ${cause}; choose another with --port`);
+    throw new ReachError("UNAVAILABLE", `cannot listen on ${host}:${port}: ${cause}; choose another with ${flag}`);
   }
   await once(probe.close(), "close");
 }
@@ -135,9 +162,12 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
     authenticate: front.authenticate,
     witness: front.witness,
     ready: () => front.ready() && cards.ready() && hub.ready(),
-    listening(address) {
+    async listening(address, http) {
+      const gatewayUrl = dialable(await gateway(host, http, address, { lazily: true }));
+      const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
       onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(host, address));
-      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(host, address, env));
+      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(host, address, withGateway));
+      return { gatewayUrl };
     },
   };
 }

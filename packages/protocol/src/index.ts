@@ -10,6 +10,13 @@ export {
   costUnits,
 } from "./budget.ts";
 export { builtIn, isBuiltIn, maxRecalledSteps, reservedPrefix } from "./built-in.ts";
+export {
+  callbacksPath,
+  callbackUrlOf,
+  newCallbackSecret,
+  parseCallbackTicket,
+  withoutCallbackSecrets,
+} from "./callback.ts";
 export { childId } from "./child-id.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
@@ -40,6 +47,7 @@ export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
   anonymous,
   chunkBytes,
+  defaultHttpPort,
   defaultLimits,
   defaultNamespace,
   defaultPort,

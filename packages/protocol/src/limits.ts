@@ -2,6 +2,7 @@
 export const protocolVersion = 1;
 
 export const defaultPort = 8478;
+export const defaultHttpPort = 8479;
 export const defaultNamespace = "default";
 /** The identity of every caller that gives none. */
 export const anonymous = "anonymous";

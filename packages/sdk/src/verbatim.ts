@@ -1,3 +1,4 @@
+import { CallbackService } from "@agent-reach/protocol/callback";
 import { openMesh } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
 import { currentTask } from "./connection/current-task.ts";
@@ -15,6 +16,8 @@ export interface VerbatimMesh extends Mesh {
   checkOutput(output: JsonText): void;
   /** Keeps the current handler from being parked until the promise, which no task's ending stands for, has settled. */
   unparked<T>(promise: Promise<T>): Promise<T>;
+  /** Of a `reach.callback` child of the current handler. Undefined once that child has ended. */
+  callbackSecret(id: string): Promise<string | undefined>;
 }
 
 /** A mesh that gives every payload as `JsonText`, for programs that must pass JSON on byte for byte. */
@@ -24,6 +27,10 @@ export async function connectVerbatim(options: ConnectOptions = {}): Promise<Ver
     ...(await openMesh((json) => new JsonText(json), connection)),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
+    async callbackSecret(id) {
+      const options = { principal: connection.author({}), patienceMs: connection.contextPatienceMs() };
+      return (await connection.unary(CallbackService.method.getCallbackSecret, { id }, options)).secret || undefined;
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import { residents } from "@agent-reach/protocol";
 import { type ResidentOptions, startResident } from "@agent-reach/resident";
 import type { Service } from "@agent-reach/service-kit";
+import { readGatewayUrl } from "./confirm/index.ts";
 import { HttpClient } from "./http/index.ts";
 import { Offers } from "./offers.ts";
 import { readSettings } from "./settings.ts";
@@ -15,13 +16,14 @@ const concurrency = 4096;
 
 export function startBridge({ env, ...options }: BridgeOptions): Service {
   const { middlewareDir, ...settings } = readSettings(env);
+  const gatewayUrl = readGatewayUrl(env);
   const client = new HttpClient({ ...settings, env, authenticated: options.token !== undefined, log: options.log });
   const resident = startResident(
     {
       resident: residents.bridge,
       description: "Calls outside systems for the namespace's actions",
       concurrency,
-      settleIn: (home) => new Offers(home, { client, middlewareDir }),
+      settleIn: (home) => new Offers(home, { client, middlewareDir, gatewayUrl }),
     },
     options,
   );

@@ -3,11 +3,12 @@ import { messageOf } from "@agent-reach/protocol";
 import { checkInput } from "@agent-reach/resident";
 import { PermanentError, type Task } from "@agent-reach/sdk";
 import { type JsonText, type UnopenedCheck, unopenedCheck } from "@agent-reach/sdk/verbatim";
+import { type ConfirmationParts, confirmed } from "./confirm/index.ts";
 import type { HttpTarget, Reply } from "./http/contract.ts";
 import { type HttpClient, taskErrorOf } from "./http/index.ts";
 import { Pipeline, type PipelineParts } from "./middleware/pipeline.ts";
 
-export interface OfferParts extends PipelineParts {
+export interface OfferParts extends PipelineParts, Pick<ConfirmationParts, "mesh" | "gatewayUrl"> {
   client: HttpClient;
 }
 
@@ -16,6 +17,7 @@ export class Offer {
   readonly action: Action;
   readonly #target: HttpTarget;
   readonly #pipeline: Pipeline;
+  readonly #confirmation: ConfirmationParts;
   readonly #checkOutput: UnopenedCheck | undefined;
 
   constructor(action: Action, { client, ...parts }: OfferParts) {
@@ -23,17 +25,20 @@ export class Offer {
     this.action = action;
     this.#target = client.target({ ...action, namespace: parts.namespace });
     this.#pipeline = new Pipeline(action, parts);
+    this.#confirmation = { ...parts, action, target: this.#target, pipeline: this.#pipeline };
     this.#checkOutput = outputSchema === undefined ? undefined : unopenedCheck(name, "output", outputSchema);
   }
 
-  /** Whether an attempt that was cut short may start again. */
+  /** Whether an attempt that was cut short may start again. A confirmation itself keeps a request from going twice. */
   get repeatable(): boolean {
-    return this.action.idempotent;
+    return this.action.idempotent || this.action.confirm !== undefined;
   }
 
   async perform(input: JsonText, task: Task): Promise<JsonText> {
     checkInput(this.action, input);
-    const output = await this.#pipeline.run(input, task, (...call) => this.#send(...call));
+    const output =
+      (await confirmed(this.#confirmation, input, task)) ??
+      (await this.#pipeline.run(input, task, (...call) => this.#send(...call)));
     try {
       this.#checkOutput?.(output);
     } catch (error) {

@@ -16,9 +16,9 @@ export class Offers implements Occupant {
   #policies: Policies | undefined;
   #offers = new Map<string, Offer>();
 
-  constructor(home: Home, parts: Pick<OfferParts, "client" | "middlewareDir">) {
+  constructor(home: Home, parts: Pick<OfferParts, "client" | "middlewareDir" | "gatewayUrl">) {
     this.#home = home;
-    this.#parts = { ...parts, namespace: home.namespace, log: home.log };
+    this.#parts = { ...parts, namespace: home.namespace, mesh: home.mesh, log: home.log };
   }
 
   follow(policies: Policies): void {

@@ -7,6 +7,7 @@ import { Loops, route, type Service } from "@agent-reach/service-kit";
 import { identityRoute } from "./access/identity-route.ts";
 import { KnownTokens } from "./access/known-tokens.ts";
 import { batchRoute } from "./batches/route.ts";
+import { callbackRoute } from "./callbacks/route.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
@@ -70,6 +71,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
       batchRoute(started),
       stepRoute(started),
+      callbackRoute(options, started),
       notices.route,
       questionRoute(started, verify),
       ...diagnosisRoutes(options, started),

@@ -3,7 +3,7 @@ import { defaultPort } from "@agent-reach/protocol";
 import { type Command, Option } from "commander";
 import type { AppliedFolder } from "../config/applied-folder.ts";
 import { defineCommand } from "../define-command.ts";
-import { addListenFlags, type ListenFlags, printReady } from "../listening.ts";
+import { addListenFlags, httpPortOf, type ListenFlags, printReady } from "../listening.ts";
 import { printable } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
@@ -40,15 +40,21 @@ async function readFolder(flags: DevFlags, command: Command): Promise<AppliedFol
 async function run(flags: DevFlags, command: Command): Promise<void> {
   const folder = await readFolder(flags, command);
   const { host, port = defaultPort, allowUnauthenticatedRemote } = flags;
+  const httpPort = httpPortOf(flags);
   const dataDir = flags.ephemeral ? undefined : resolve(flags.data);
   const stop = stopSignal();
   if (!flags.json) note(`Starting a mesh that keeps ${dataDir ? `its data in ${printable(dataDir)}` : "nothing"}.`);
   const { startEmbedded } = await import("@agent-reach/mesh");
-  const mesh = await startEmbedded({ dataDir, listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
+  const mesh = await startEmbedded({
+    dataDir,
+    listen: { host, port, allowUnauthenticatedRemote },
+    httpPort,
+    env: process.env,
+  });
   try {
     await folder?.apply(mesh.address);
     const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(mesh.address) : undefined;
-    await printReady("REACH_URL", mesh.address, flags);
+    await printReady({ REACH_URL: mesh.address, REACH_GATEWAY_URL: mesh.gatewayUrl }, flags);
     if (demo && !flags.json) note(demo.tour);
     if (flags.watch) await folder?.watch(mesh.address, stop);
     await whenAborted(stop);

@@ -1,7 +1,7 @@
-import { defaultPort } from "@agent-reach/protocol";
+import { defaultHttpPort, defaultPort } from "@agent-reach/protocol";
 import { Argument, type Command } from "commander";
 import { defineCommand } from "../define-command.ts";
-import { addListenFlags, type ListenFlags, printReady } from "../listening.ts";
+import { addListenFlags, httpPortOf, type ListenFlags, printReady } from "../listening.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
 
 const services = {
@@ -10,6 +10,7 @@ const services = {
   router: { port: defaultPort, variable: "REACH_URL" },
   orchestrator: { port: 8482, variable: "REACH_ORCHESTRATOR_URL" },
   bridge: { port: 8483, variable: "REACH_BRIDGE_URL" },
+  gateway: { port: defaultHttpPort, variable: "REACH_GATEWAY_URL" },
   all: { port: defaultPort, variable: "REACH_URL" },
 };
 
@@ -20,7 +21,8 @@ Settings:
   REACH_POSTGRES_URL     registry, context-hub
   REACH_REGISTRY_URL     router, unless it runs in "all"
   REACH_CONTEXT_HUB_URL  router, unless it runs in "all"
-  REACH_URL              orchestrator and bridge, unless they run in "all"
+  REACH_URL              orchestrator, bridge and gateway, unless they run in "all"
+  REACH_GATEWAY_URL      bridge: where outside systems reach the gateway
   REACH_SECRET_*         bridge: the secrets that actions name
   REACH_ENVIRONMENT      bridge: which of an action's environments it calls
   REACH_MIDDLEWARE_DIR   bridge: the folder of your middleware modules`;
@@ -31,22 +33,29 @@ export function define(program: Command): void {
   ]);
   addListenFlags(
     command,
-    `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482, bridge 8483`,
+    `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482, bridge 8483, gateway ${defaultHttpPort}`,
   )
     .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
     .addHelpText("after", settings)
     .action(run);
 }
 
-async function run(name: keyof typeof services, flags: ListenFlags): Promise<void> {
+async function run(name: keyof typeof services, flags: ListenFlags, command: Command): Promise<void> {
+  if (name !== "all" && flags.httpPort !== undefined)
+    command.error(`--http-port is for "all"; ${name} has only --port`);
+  const httpPort = name === "all" ? httpPortOf(flags) : undefined;
   const { host, port = services[name].port, allowUnauthenticatedRemote } = flags;
   const stop = stopSignal();
   const { startService } = await import("@agent-reach/mesh");
-  const starting = startService(name, { listen: { host, port, allowUnauthenticatedRemote }, env: process.env });
+  const starting = startService(name, {
+    listen: { host, port, allowUnauthenticatedRemote },
+    httpPort,
+    env: process.env,
+  });
   // One that has not started has nothing to drain, and may be waiting for a server that never answers.
   const service = await Promise.race([starting, whenAborted(stop)]);
   if (!service) return;
-  await printReady(services[name].variable, service.address, flags);
+  await printReady({ [services[name].variable]: service.address, REACH_GATEWAY_URL: service.gatewayUrl }, flags);
   await whenAborted(stop);
   await service.stop();
 }

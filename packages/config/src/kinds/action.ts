@@ -2,6 +2,8 @@ import { described, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText } from "../fields/json-schema.ts";
 import { mapping } from "../fields/mapping.ts";
 import { flag } from "../fields/scalars.ts";
+import type { Use } from "../fields/uses.ts";
+import { checkRequestUses, confirm } from "./action/confirm.ts";
 import { http } from "./action/http.ts";
 import { middleware } from "./action/middleware.ts";
 import type { Kind } from "./kind.ts";
@@ -18,6 +20,7 @@ const fields = mapping(
     output: described("The JSON Schema of its output, after its middleware.", jsonSchemaText),
     idempotent: described("Whether a request that may have arrived can safely be sent again.", flag),
     http: described("The request.", http),
+    confirm: described("How work that the target accepts with a 202 is confirmed.", confirm),
     middleware: described("What is done with each reply, in order.", middleware),
   },
   {
@@ -41,6 +44,7 @@ const fields = mapping(
         ],
         'belongs under "http"; indent it there',
       ),
+      ...refusing(["poll", "callback", "fallback", "compensate"], 'belongs under "confirm"; indent it there'),
       ...refusing(["normalize", "redact", "log", "module"], 'belongs in an item of "middleware"; put it there'),
       ...refusing(
         [
@@ -66,6 +70,14 @@ export type ActionSpec = ValueOf<typeof fields>;
 export const action: Kind<ActionSpec> = {
   kind: "Action",
   description: "An HTTP endpoint that the bridge offers as a capability.",
-  fields,
+  fields: {
+    ...fields,
+    read(value, what, report) {
+      const uses: Use[] = [];
+      const spec = fields.read(value, what, report, uses);
+      checkRequestUses(uses, value, report);
+      return spec;
+    },
+  },
   namedBy: "name",
 };

@@ -22,6 +22,7 @@ const builtInKinds = new Map<string, TraceKind>([
   [builtIn.step, "step"],
   [builtIn.sleep, "sleep"],
   [builtIn.ask, "question"],
+  [builtIn.callback, "callback"],
 ]);
 
 export function nameOf(key: string | undefined): string | undefined {

@@ -24,7 +24,18 @@ export interface Trace {
 
 /** "step" is a handler's recorded step. A workflow's step has the kind of what it does. */
 export type TraceKind =
-  "task" | "step" | "sleep" | "question" | "gather" | "decide" | "value" | "forEach" | "repeat" | "round" | "check";
+  | "task"
+  | "step"
+  | "sleep"
+  | "question"
+  | "callback"
+  | "gather"
+  | "decide"
+  | "value"
+  | "forEach"
+  | "repeat"
+  | "round"
+  | "check";
 
 /** Only a workflow's steps have the states that tasks do not. */
 export type TraceState = TaskState | "pending" | "not_run" | "skipped" | "fell_back" | "compensated";

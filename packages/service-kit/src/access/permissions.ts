@@ -91,6 +91,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
 
   AgentService: { Attach: needs("serve") },
   StepService: { RecallSteps: needs("serve") },
+  CallbackService: { GetCallbackSecret: needs("bridge"), DeliverCallback: needs("gateway") },
   RegistryService: {
     ListInstances: needs("call", "read agents"),
     WatchInstances: needs("call", "read agents"),

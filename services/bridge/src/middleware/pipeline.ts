@@ -61,6 +61,11 @@ export class Pipeline {
     }
   }
 
+  /** For what is recorded of a reply before the middleware has had it. */
+  redacted(body: JsonText): JsonText {
+    return this.#redactors.size === 0 ? body : this.#privacy.payload(body);
+  }
+
   async #loadModules(): Promise<Modules> {
     const { middlewareDir, log } = this.#parts;
     const modules = new Map<StageSpec, Middleware>();

@@ -6,6 +6,7 @@ import type { Reader } from "../ledger/reader.ts";
 import { inheritFromNotice } from "../notices/heritage.ts";
 import { findFormerRequesters } from "../rules/approval/inquiry.ts";
 import { chargeParent } from "../rules/budgets/parent-usage.ts";
+import { drawCallbackSecret } from "../rules/callbacks/rule.ts";
 import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
@@ -39,5 +40,6 @@ export const inquiries: readonly Inquiry[] = [
   chargeParent,
   findRepeats,
   setResultAside,
+  drawCallbackSecret,
   findEarlierRun,
 ];

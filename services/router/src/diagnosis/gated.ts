@@ -34,6 +34,8 @@ export async function whyGated(survey: Survey, record: TaskRecord, wait: Wait, n
       return { ...stored, nextStep: follow, blockers: among() };
     case "order":
       return { ...stored, nextStep: follow, ...(named > 0 && (await aheadOnKey(survey, record))) };
+    case "callback":
+      return { ...stored, nextStep: "check that the system can reach the bridge's REACH_GATEWAY_URL" };
     case "paused":
       return { ...stored, nextStep: howToResume({ kind: "trace", name: traceId }) };
     default:

@@ -3,6 +3,7 @@ import { batch } from "./batch/rule.ts";
 import { breaker } from "./breaker/rule.ts";
 import { budgets } from "./budgets/rule.ts";
 import { cache } from "./cache/rule.ts";
+import { callbacks } from "./callbacks/rule.ts";
 import { children } from "./children/rule.ts";
 import { contextScope } from "./context-scope/rule.ts";
 import { deadLetters } from "./dead-letters/rule.ts";
@@ -58,6 +59,7 @@ export const rules: Rules = gather([
   declared,
   dependencies,
   steps,
+  callbacks,
   advance,
   delay,
   retry,

@@ -1,6 +1,7 @@
 import type { Delivery, FailureData } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
+import type { CallbackKey } from "../rules/callbacks/rule.ts";
 import type { Runaway } from "../rules/loops/runaways.ts";
 import type { Closing, Question } from "../rules/questions/question.ts";
 import type { Account, Link } from "./heritage.ts";
@@ -179,6 +180,7 @@ export interface TaskRecord extends Demand {
   /** While a person must answer before it can go on. */
   question?: Question | undefined;
   closing?: Closing | undefined;
+  callback?: CallbackKey | undefined;
   /** The latest. It counts for a policy's `approval` only if it was given to the capability `policyOf`. */
   approval?: { by: string; at: number; policyOf?: string | undefined } | undefined;
 
@@ -275,6 +277,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     awaiting: record.awaiting,
     question: record.question,
     closing: record.closing,
+    callback: record.callback,
     approval: record.approval,
     waitedFirst: record.waitedFirst,
     wait: record.wait,

@@ -2,8 +2,9 @@ import { builtIn, isBuiltIn, quote, ReachError } from "@agent-reach/protocol";
 import type { Rule } from "../rule.ts";
 
 const handlerCalls: Record<string, string> = {
-  [builtIn.step]: "task.step",
-  [builtIn.sleep]: "task.sleep",
+  [builtIn.step]: "task.step inside a handler",
+  [builtIn.sleep]: "task.sleep inside a handler",
+  [builtIn.callback]: '"confirm" in an action',
 };
 
 /** A step is a child that has succeeded by the time that it is stored, and a sleep is one that its clock ends. */
@@ -14,7 +15,7 @@ export const steps: Rule = {
     if (!isBuiltIn(capability) || capability === builtIn.ask) return;
     if (!parent) {
       const message = `${quote(capability)} is built in, and exists only as the child of a running task`;
-      throw new ReachError("INVALID_ARGUMENT", `${message}; use ${handlerCalls[capability]} inside a handler`);
+      throw new ReachError("INVALID_ARGUMENT", `${message}; use ${handlerCalls[capability]}`);
     }
     if (stepResult !== undefined) change.foregone ??= { state: "succeeded", output: stepResult };
   },

@@ -1,0 +1,47 @@
+// The gateway's port, alone or beside a mesh's.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import type { Gateway } from "@agent-reach/gateway";
+import { messageOf } from "@agent-reach/protocol";
+import type { ListenOptions } from "@agent-reach/service-kit";
+import type { Host } from "./services.ts";
+
+/** For a whole request to arrive, so that a slow sender cannot hold a socket for long. */
+const requestTimeoutMs = 30_000;
+
+/** Gives its URL. With `lazily`, none of its code is loaded until the first request. */
+export async function gateway(
+  { life, limits, log: hostLog, access }: Host,
+  listen: ListenOptions,
+  url: string,
+  { lazily = false } = {},
+): Promise<string> {
+  const log = hostLog.child({ service: "gateway" });
+  let started: Promise<Gateway> | undefined;
+  const start = (): Promise<Gateway> => {
+    started ??= import("@agent-reach/gateway").then(({ startGateway }) =>
+      startGateway({ routers: { url, token: access.keyOf("gateway") }, limits, log }),
+    );
+    return started;
+  };
+  life.atEnd(async () => (await started?.catch(() => undefined))?.close());
+  if (!lazily) await start();
+
+  const server = createServer({ requestTimeout: requestTimeoutMs }, (request, response) => {
+    // A connection that is busy as the server closes would otherwise stay until it timed out.
+    response.once("close", () => server.listening || server.closeIdleConnections());
+    start().then(
+      ({ listener }) => listener(request, response),
+      (error) => {
+        log.error(`the gateway could not start: ${messageOf(error)}`);
+        response.writeHead(500).end();
+      },
+    );
+  });
+  await once(server.listen(listen.port, listen.host), "listening");
+  life.atEnd(() => server.closeAllConnections());
+  life.stopping({ stop: async () => void (await once(server.close(), "close")) });
+  const { address, port } = server.address() as AddressInfo;
+  return `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+}
