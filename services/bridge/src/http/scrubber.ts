@@ -5,6 +5,8 @@ import { rangesOf, spellingsOf } from "./spellings.ts";
 const mark = "[secret]";
 /** A shorter start of a secret is the end of many an innocent word. */
 const leastHiddenStart = 8;
+/** Enough to tell fields apart, and it keeps a long key from being read again for each value below it. */
+const maxPathLength = 128;
 
 type Clean = (text: string, path: string) => string;
 
@@ -73,7 +75,10 @@ export class Scrubber {
       if (Array.isArray(value)) return value.map((item) => visit(item, path));
       if (isMap(value)) {
         return Object.fromEntries(
-          Object.entries(value).map(([key, each]) => [this.text(key), visit(each, `${path}/${key}`)]),
+          Object.entries(value).map(([key, each]) => [
+            this.text(key),
+            visit(each, `${path}/${key}`.slice(-maxPathLength)),
+          ]),
         );
       }
       const digits = kindOf(value) === "number" ? toJson(value).text : "";
