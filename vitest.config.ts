@@ -25,8 +25,9 @@ const cluster = {
   globalSetup: "test/support/cluster-setup.ts",
 };
 
-/** These take minutes whatever the machine, so they start first and the others run beside them. */
-const isLong = ({ moduleId }: TestSpecification) => Number(/slow-faults\/(soak|reconnect)\./.test(moduleId));
+/** These take a minute or more whatever the machine, so they start first and the others run beside them. */
+const isLong = ({ moduleId }: TestSpecification) =>
+  Number(/slow-faults\/(reconnect|clocks|slow-subscriber|shutdown)\./.test(moduleId));
 class LongFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
     return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));

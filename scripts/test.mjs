@@ -6,6 +6,8 @@ const leftOut = {
   "test:cluster": "the drivers and the whole mesh on real servers; needs redis-server, nats-server and Postgres",
   "test:context": "the context hub through the SDK and the CLI, on both sets of drivers; needs those servers",
   "test:teams": "durable handlers, workflows, people and guards, on both sets of drivers; needs those servers",
+  "test:security": "tokens, rights, fences, audit and TLS, on both sets of drivers; needs those servers and openssl",
+  "test:actions": "the bridge, the gateway and OpenAPI documents, on both sets of drivers; needs those servers",
   "test:faults": "the simulation, faults of the embedded mesh, long outages and a short chaos run; needs those servers",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
   "test:interop": "calls the mesh by reflection alone; needs grpcurl",

@@ -29,6 +29,8 @@ describe.each([
   ["npm pack", tarball],
   ["a git URL", gitUrl],
 ])("installed from %s", (_source, makeSource) => {
+  // Both hold the same build, so the slow checks of it are made once.
+  const once = test.runIf(makeSource === tarball);
   let cwd: string;
   let installed: string;
 
@@ -50,7 +52,7 @@ describe.each([
     expect(printed).toEqual({ called: 42, alone: 8, reason: "UNKNOWN_CAPABILITY" });
   });
 
-  test("the types accept a right program and refuse a wrong one", async () => {
+  once("the types accept a right program and refuse a wrong one", async () => {
     const strict = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "--pretty", "false"];
     const nodeTypes = ["--types", "node", "--typeRoots", resolve("node_modules/@types")];
     const tsc = (file: string) =>
@@ -66,7 +68,7 @@ describe.each([
     expect(text.match(/["'](@bufbuild|@grpc|@agent-reach|@electric-sql|ioredis|nats|pg|kysely|pino)\b.*/g)).toBeNull();
   });
 
-  test("the SDK, runHandler and reach call load no server code", async () => {
+  once("the SDK, runHandler and reach call load no server code", async () => {
     const serverLibraries = /node_modules\/(ioredis|nats|pg|kysely|pino|@electric-sql|@grpc\/reflection)\//g;
     const loadedBy = async (...args: string[]) => {
       const { url } = dev;

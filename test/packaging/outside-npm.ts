@@ -1,4 +1,4 @@
-import { delimiter } from "node:path";
+import { delimiter, resolve } from "node:path";
 
 /** Takes away what `npm run` added to the environment, which would lend this project's tools to a fresh folder. */
 export function outsideNpm() {
@@ -6,5 +6,10 @@ export function outsideNpm() {
     /^(npm_(package|lifecycle)_|npm_config_local_prefix$|INIT_CWD$)/.test(name),
   );
   const folders = process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules"));
-  return { ...Object.fromEntries(added.map((name) => [name, undefined])), PATH: folders.join(delimiter) };
+  return {
+    ...Object.fromEntries(added.map((name) => [name, undefined])),
+    PATH: folders.join(delimiter),
+    // A copy that lacks or changes any input of the build misses this cache, and is built afresh.
+    TURBO_CACHE_DIR: resolve(".turbo/cache"),
+  };
 }
