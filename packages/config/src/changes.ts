@@ -18,7 +18,7 @@ export function changesBetween(earlier: readonly Document[], later: readonly Doc
   for (const after of later) {
     const before = left.get(keyOf(after));
     left.delete(keyOf(after));
-    if (before && sameSpec(before, after)) continue;
+    if (before && sameSpec(before, after) && before.applier?.tokenId === after.applier?.tokenId) continue;
     changes.push({ kind: after.kind, name: after.name, action: before ? "changed" : "added", before, after });
   }
   for (const before of left.values()) changes.push({ kind: before.kind, name: before.name, action: "removed", before });

@@ -21,11 +21,13 @@ export function policiesOf(json: string): Policies {
     const policy = policies.get(action.name) ?? { defaults: {}, enforced: {}, limits: [] };
     policies.set(action.name, { ...policy, concurrency: policy.concurrency ?? defaultConcurrencyOf(action) });
   }
-  return { of: (capability) => policies.get(capability), workflows, actions };
+  const appliers = new Map(documents.flatMap(({ name, applier }) => (applier ? [[name, applier.tokenId]] : [])));
+  return { of: (capability) => policies.get(capability), workflows, appliers, actions };
 }
 
 function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {
   return {
+    callers: spec.callers,
     defaults: optionsOf(spec),
     enforced: optionsOf(spec.enforce ?? {}),
     rateLimit: spec.rateLimit,

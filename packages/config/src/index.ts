@@ -1,10 +1,10 @@
-export { type Change, changesBetween } from "./changes.ts";
+export { type Change, changesBetween, sameSpec } from "./changes.ts";
 export { type Draft, maxTextBytes, readFiles, readFilesInTurns, type SourceFile } from "./draft.ts";
 export { Digits, isMap, memberOf } from "./expressions/values.ts";
-export { yamlOf } from "./kinds/all.ts";
+export { referencesOf, yamlOf } from "./kinds/all.ts";
 export { merge, unknownCapabilities } from "./merge.ts";
 export { fullAllowance } from "./source/allowance.ts";
 export { parseFile } from "./source/parse.ts";
 export { maxProblems, nearest, type Problem } from "./source/problems.ts";
 export type { Value } from "./source/tree.ts";
-export { checkConfigSize, type Document, decodeConfig, encodeConfig } from "./stored.ts";
+export { checkConfigSize, type Document, decodeConfig, encodeConfig, hasTrigger, keyOf } from "./stored.ts";

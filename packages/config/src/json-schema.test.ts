@@ -25,7 +25,7 @@ test.each([
   workflow("b: { call: x, timeout: 5000 }"),
   workflow("b: { repeat: { steps: { c: { cal: x } }, until: true, max: 2 } }"),
   policy("approval: { approvers: [] }"),
-  policy("callers: [a]"),
+  policy("callers: []"),
   policy("timeout: 5000"),
   policy("rateLimit: 0.5/s"),
   policy("maxAttempts: { urgent: 1 }"),

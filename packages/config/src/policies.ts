@@ -60,6 +60,8 @@ export interface LoopPolicy {
 
 /** All that is in force for one capability. */
 export interface Policy {
+  /** Patterns over identities. Without it, anybody who has the right. */
+  callers?: readonly string[] | undefined;
   defaults: PolicyOptions;
   enforced: PolicyOptions;
   rateLimit?: Rate | undefined;
@@ -79,7 +81,14 @@ export interface Policies {
   of(capability: string): Policy | undefined;
   /** By name. */
   workflows: ReadonlyMap<string, Workflow>;
+  /** By workflow: the token whose rights the runs that its triggers start have. */
+  appliers: ReadonlyMap<string, string>;
   actions: ReadonlyMap<string, Action>;
 }
 
-export const noPolicies: Policies = { of: () => undefined, workflows: new Map(), actions: new Map() };
+export const noPolicies: Policies = {
+  of: () => undefined,
+  workflows: new Map(),
+  appliers: new Map(),
+  actions: new Map(),
+};

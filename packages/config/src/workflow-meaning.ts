@@ -73,6 +73,7 @@ function optionsOf(spec: OptionsSpec): Template | undefined {
     project: spec.project,
     labels: labelsOf(spec.labels),
     budget: spec.budget,
+    allow: listOf(spec.allow),
     onComplete: spec.onComplete,
   });
   return options === "{}" ? undefined : options;

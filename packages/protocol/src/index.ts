@@ -21,6 +21,7 @@ export { childId } from "./child-id.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
 export { cutErrorText, type FailureData, fromFailure, toFailure } from "./failure.ts";
+export { checkAllow, checkFenceSize, type Fence, maxAllowPatterns, outsideFences, withFences } from "./fences.ts";
 export {
   type Examinable,
   type Finding,

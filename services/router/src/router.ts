@@ -8,6 +8,7 @@ import { identityRoute } from "./access/identity-route.ts";
 import { KnownTokens } from "./access/known-tokens.ts";
 import { batchRoute } from "./batches/route.ts";
 import { callbackRoute } from "./callbacks/route.ts";
+import { tiesOf } from "./callers/detachment.ts";
 import { callerRoute } from "./callers/routes.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
@@ -60,6 +61,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     log,
     publisherOf,
     triggersOf: (principal) => triggersOf(started.of(principal)),
+    tiesOf: (principal, origin) => tiesOf(origin, started.of(principal)),
     welcome: (hello) => welcomeOf(hello, replica, limits),
   });
   return {

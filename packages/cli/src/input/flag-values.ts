@@ -32,6 +32,11 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a flag that may be repeated, or given several values with commas, or none. */
+export function collectList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").flatMap((item) => item.trim() || [])];
+}
+
 /** For a flag that takes one of `choices`. Flags are spelled with "-", so that may stand for "_". */
 export function oneOf<Choice extends string>(choices: readonly Choice[]): (text: string) => Choice {
   return (text) => {

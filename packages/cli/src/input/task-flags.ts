@@ -8,7 +8,7 @@ import { addFileFlags, type FileFlags, readValue } from "../files/send.ts";
 import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
 import { budgetAmount } from "./budget-flags.ts";
-import { collect, collectLabel, oneOf, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
+import { collect, collectLabel, collectList, oneOf, parseDuration, parseTimeout, wholeNumber } from "./flag-values.ts";
 
 export interface TaskFlags extends ClientFlags, FileFlags {
   agent?: string;
@@ -32,6 +32,7 @@ export interface TaskFlags extends ClientFlags, FileFlags {
   budgetTokens?: number;
   budgetCost?: number;
   budgetTasks?: number;
+  allow?: string[];
   onComplete?: string;
 }
 
@@ -70,6 +71,7 @@ export function addSharedTaskFlags(command: Command, spender = "its tree"): Comm
     .option("--budget-tokens <number>", `start no task once ${spender} has used this many`, budgetAmount("tokens"))
     .option("--budget-cost <number>", `start no task once ${spender} has cost this much`, budgetAmount("cost"))
     .option("--budget-tasks <number>", `the most tasks that ${spender} may have`, budgetAmount("tasks"))
+    .option("--allow <pattern>", 'all that its tree may call (repeatable, or with commas; "" for nothing)', collectList)
     .option("--on-complete <capability>", "call this with the outcome when it has ended");
 }
 
@@ -107,6 +109,7 @@ export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
     project: flags.project,
     labels: flags.label,
     budget: Object.values(budget).some((limit) => limit !== undefined) ? budget : undefined,
+    allow: flags.allow,
     onComplete: flags.onComplete,
   };
 }

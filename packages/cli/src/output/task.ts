@@ -15,6 +15,12 @@ function describeBudgets({ id, budgets = [] }: TaskInfo): string {
   return budgets.map((budget) => describeBudget(budget) + whose(budget)).join("; ");
 }
 
+function describeFences({ id, fences }: TaskInfo): string | undefined {
+  return fences
+    ?.map(({ allow, setBy }) => `${allow.join(" ") || "nothing"}${setBy === id ? "" : ` (set by ${setBy})`}`)
+    .join("; ");
+}
+
 export function describeTask(task: TaskInfo): string {
   const summary = facts({
     id: task.id,
@@ -40,6 +46,7 @@ export function describeTask(task: TaskInfo): string {
     selector: pairs(task.selector),
     labels: pairs(task.labels),
     caller: task.caller,
+    allow: describeFences(task),
     "approved by": task.approval && `${task.approval.by}, at ${formatMoment(task.approval.at)}`,
     created: formatMoment(task.createdAt),
     took: task.endedAt && formatSpan(task.createdAt, task.endedAt),

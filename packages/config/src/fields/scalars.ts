@@ -57,13 +57,13 @@ export const name: Field<string> = {
 };
 
 /** Names in no order. One alone needs no brackets. */
-export function names(most: number): Field<string[]> {
+export function names(most: number, each: Field<string> = name): Field<string[]> {
   return {
     read(value, what, report) {
       const items = value.type === "list" ? value.items : [value];
       if (items.length > most) return report(value.at, `${what} has ${items.length} names, and the limit is ${most}`);
       const found = items.flatMap(
-        (item) => name.read(item, value === item ? what : `an item of ${what}`, report) ?? [],
+        (item) => each.read(item, value === item ? what : `an item of ${what}`, report) ?? [],
       );
       return found.length > 0 ? [...new Set(found)].sort() : undefined;
     },

@@ -1,3 +1,4 @@
+import { quote } from "@agent-reach/protocol";
 import type { Document } from "../stored.ts";
 import { action } from "./action.ts";
 import type { Kind, Reference } from "./kind.ts";
@@ -14,7 +15,9 @@ const kindOf = ({ kind }: Document): Kind => kinds.get(kind) as Kind;
 
 /** The document in its usual spelling. It reads back as the same one. */
 export function yamlOf(document: Document): string {
-  return [`kind: ${document.kind}`, ...kindOf(document).fields.write(document.spec), ""].join("\n");
+  const { kind, spec, applier } = document;
+  const note = applier ? [`# triggered with the rights of ${quote(applier.identity)}, token ${applier.tokenId}`] : [];
+  return [`kind: ${kind}`, ...kindOf(document).fields.write(spec), ...note, ""].join("\n");
 }
 
 export function referencesOf(document: Document): Reference[] {

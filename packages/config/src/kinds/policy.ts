@@ -1,7 +1,9 @@
 import { deliveries, maxAttemptsLimit, priorities } from "@agent-reach/protocol";
+import { notEmpty } from "../fields/collections.ts";
 import { expression } from "../fields/expressions.ts";
 import { described, type ValueOf } from "../fields/field.ts";
 import { mapping } from "../fields/mapping.ts";
+import { namePattern } from "../fields/name-pattern.ts";
 import { payload } from "../fields/payload.ts";
 import { byPriority, capability, choice, decimal, names, wholeNumber } from "../fields/scalars.ts";
 import { duration, rate } from "../fields/time.ts";
@@ -12,6 +14,9 @@ import { approvers, budgetFields } from "./shared-fields.ts";
 const count = wholeNumber(1, 1_000_000_000);
 /** Each one adds to the commit that starts an attempt. */
 const maxLimits = 16;
+const maxCallers = 256;
+
+const callers = notEmpty(names(maxCallers, namePattern));
 
 const optionFields = {
   priority: described("Which tasks start first.", choice(priorities)),
@@ -82,6 +87,7 @@ const loops = mapping(
 const fields = mapping(
   {
     capability: described("The capability that it governs.", capability),
+    callers: described("The identities that may call it, by pattern. By default all that have the right.", callers),
     ...optionFields,
     enforce: described("Options that hold whatever a caller gives.", options),
     rateLimit: described("Attempts that may start in a period, across all replicas.", rate("whole")),
@@ -96,7 +102,6 @@ const fields = mapping(
   {
     required: ["capability"],
     refused: {
-      callers: "is not supported yet: this release cannot restrict who calls a capability; remove it",
       strategy: "is not supported yet: work always goes to the least active instance; remove it",
       retries: 'is not a field; give "maxAttempts", which counts the first attempt too',
       defaults: 'is not a field; put default options beside "capability"',

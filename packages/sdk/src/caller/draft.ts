@@ -148,6 +148,10 @@ function applyOptions(spec: Spec, options: TaskOptions): number {
   if (options.delivery) spec.delivery = deliveries.indexOf(options.delivery) + 1;
   if (dependsOn) spec.dependsOn = [...new Set(dependsOn.map((task) => (typeof task === "string" ? task : task.id)))];
   let characters = 0;
+  if (options.allow) {
+    spec.allow = { patterns: [...options.allow] };
+    characters += JSON.stringify(options.allow).length;
+  }
   for (const field of nameFields) {
     const text = options[field];
     if (text === undefined) continue;

@@ -98,6 +98,8 @@ export interface TaskInfo<Output = unknown> {
   usage?: Usage | undefined;
   /** Every budget that it spends from, the outermost first. Lists have none, but a trace's has those not inherited. */
   budgets?: BudgetStatus[] | undefined;
+  /** Every `allow` that bounds what it may call, its own included, the outermost first. */
+  fences?: { allow: string[]; setBy: string }[] | undefined;
   /** The task whose notice or `onComplete` started this one. */
   startedBy?: string | undefined;
   /** Lists leave out both `input` and `output`. */
@@ -130,6 +132,7 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
     rootId: task.rootId || undefined,
     hops: task.hops,
     caller: task.caller,
+    fences: task.fences.length > 0 ? task.fences.map(({ patterns, setBy }) => ({ allow: patterns, setBy })) : undefined,
     contextId: task.contextId || undefined,
     project: task.project || undefined,
     agent: task.agent || undefined,

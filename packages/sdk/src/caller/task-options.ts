@@ -1,5 +1,6 @@
 import {
   type Budget,
+  checkAllow,
   type Delivery,
   deliveries,
   maxAttemptsLimit,
@@ -77,9 +78,14 @@ export interface TaskOptions {
   labels?: Readonly<Record<string, string>> | undefined;
   /** For this task and all that it leads to. Once it is spent, no new task starts. */
   budget?: Budget | undefined;
+  /**
+   * What its handler, and all the work that that leads to, may call, such as `["search.*"]`. It narrows what the task
+   * inherits, and nothing below can widen it. An empty list permits no call.
+   */
+  allow?: readonly string[] | undefined;
   /** A capability that is called once, when this task has ended, with its outcome. */
   onComplete?: string | undefined;
-  /** Inside a handler, makes a task of its own and not a child. */
+  /** Inside a handler, makes a task of its own and not a child. It stays within any `allow`. */
   detached?: boolean | undefined;
   /** Names a child within its parent, so that a retried parent rejoins it. By default it follows from the call. */
   key?: string | undefined;
@@ -113,6 +119,11 @@ export const dependency: Rule = (what, value) => {
   id(what, taskId);
 };
 
+export const allow: Rule = (what, value) => {
+  listOf(name)(what, value);
+  checkAllow(value as string[]);
+};
+
 const wait = milliseconds(0, maxDurationMs);
 const timeout = milliseconds(1, maxDurationMs);
 
@@ -139,6 +150,7 @@ export const taskRules: Rules<TaskOptions> = {
   project: name,
   labels,
   budget,
+  allow,
   onComplete: name,
   detached: flag,
   key: name,

@@ -1,6 +1,6 @@
 import { ReachError } from "@agent-reach/protocol";
 import { type Connection, closedError } from "../connection/connection.ts";
-import type { ActOptions } from "../connection/current-task.ts";
+import { type ActOptions, currentTask } from "../connection/current-task.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
 import { currentNotice } from "./current-notice.ts";
@@ -55,8 +55,13 @@ export class Notices {
       "INVALID_ARGUMENT",
     );
     const principal = this.#connection.author(options);
-    const causeId = currentNotice(this.#connection.namespace, options)?.id;
-    return this.#outbox.send(principal, topic, json, { idempotencyKey: options.idempotencyKey, causeId });
+    const { namespace } = this.#connection;
+    const causeId = currentNotice(namespace, options)?.id;
+    const taskId = currentTask(namespace)?.taskId;
+    const notice = taskId ? undefined : currentNotice(namespace, undefined);
+    const noticeId = notice?.inChain ? notice.id : undefined;
+    const detachedFrom = options.detached && (taskId || noticeId) ? { taskId, noticeId } : undefined;
+    return this.#outbox.send(principal, topic, json, { idempotencyKey: options.idempotencyKey, causeId, detachedFrom });
   }
 
   broadcast(data?: unknown, options?: PublishOptions): Promise<Published> {

@@ -16,6 +16,7 @@ interface Outgoing {
   data: ReturnType<typeof toPayload>;
   idempotencyKey: string | undefined;
   causeId: string | undefined;
+  detachedFrom: { taskId: string | undefined; noticeId: string | undefined } | undefined;
 }
 
 /** Counted for each notice: its id, its topic, its key and its promise. */
@@ -42,7 +43,7 @@ export class Outbox {
     principal: Principal,
     topic: string,
     json: string,
-    ties: Pick<Outgoing, "idempotencyKey" | "causeId">,
+    ties: Pick<Outgoing, "idempotencyKey" | "causeId" | "detachedFrom">,
   ): Promise<Published> {
     const notice = { id: randomUUID(), topic, data: toPayload(json), ...ties };
     return this.#lanes.add(principal, notice, Buffer.byteLength(json) + overheadBytes);

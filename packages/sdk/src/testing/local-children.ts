@@ -22,12 +22,15 @@ export interface NewChild extends Request {
 export class LocalChildren implements Children, StepLog {
   /** Once this is set, it is told of a step or a child that is new, in place of that being started. */
   refuseNew: ((what: string) => never) | undefined;
+  /** Throws for a capability that the task may not call. */
+  readonly #admit: (capability: string) => void;
   readonly #start: (child: NewChild, signal: AbortSignal) => Promise<JsonText>;
   /** By id, and by capability and idempotency key. */
   readonly #known = new Map<string, LocalTask>();
   readonly #attached: LocalTask[] = [];
 
-  constructor(start: (child: NewChild, signal: AbortSignal) => Promise<JsonText>) {
+  constructor(admit: (capability: string) => void, start: (child: NewChild, signal: AbortSignal) => Promise<JsonText>) {
+    this.#admit = admit;
     this.#start = start;
   }
 
@@ -79,6 +82,8 @@ export class LocalChildren implements Children, StepLog {
       const digest = await digestOf(input);
       if (draft.cargo) load(draft, { payload: toPayload("null"), digest });
       if (parent?.ending) throw parent.ending;
+      this.#admit(capability);
+      if (options?.onComplete) this.#admit(options.onComplete);
       const request = { id: draft.id, capability, digest };
       const alias = options?.idempotencyKey && JSON.stringify([capability, options.idempotencyKey]);
       const earlier = this.#find(request) ?? (alias ? this.#find(request, alias) : undefined);

@@ -1,6 +1,6 @@
 import { maxAttemptsLimit } from "@agent-reach/protocol";
 import type { CapabilityDefinition, Handler } from "../agent/definition.ts";
-import type { TaskOptions } from "../caller/task-options.ts";
+import { allow, type TaskOptions } from "../caller/task-options.ts";
 import type { ContextEntry } from "../context/entry.ts";
 import {
   abortSignal,
@@ -43,6 +43,8 @@ export interface RunHandlerOptions {
   replay?: boolean | undefined;
   /** Aborting it aborts `task.signal`, and fails the run with `CANCELED`. */
   signal?: AbortSignal | undefined;
+  /** As the task option: any other call, also a stand-in's, fails with `PERMISSION_DENIED`. */
+  allow?: readonly string[] | undefined;
   /** These are what the handler finds on its `task`. */
   caller?: string | undefined;
   orderingKey?: string | undefined;
@@ -60,6 +62,7 @@ export const runHandlerRules: Rules<RunHandlerOptions> = {
   maxAttempts: integer(1, maxAttemptsLimit),
   replay: flag,
   signal: abortSignal,
+  allow,
   caller: name,
   orderingKey: name,
   sequence: integer(1, Number.MAX_SAFE_INTEGER),

@@ -1,4 +1,14 @@
-import { builtIn, defaultLimits, fromFailure, quote, ReachError } from "@agent-reach/protocol";
+import {
+  builtIn,
+  defaultLimits,
+  type Fence,
+  fromFailure,
+  isBuiltIn,
+  outsideFences,
+  quote,
+  ReachError,
+  withFences,
+} from "@agent-reach/protocol";
 import { v7 } from "uuid";
 import { buildCard, type Routine } from "../agent/card.ts";
 import type { CapabilityDefinitions } from "../agent/definition.ts";
@@ -20,6 +30,7 @@ type Report = (event: HandlerEvent) => void;
 /** What a task hands down to its children. */
 interface Heritage extends Pick<RunSetting, "labels" | "project" | "context"> {
   hops: number;
+  fences: readonly Fence[] | undefined;
 }
 
 /** One handler under test, and the stand-ins that take the mesh's place around it. */
@@ -44,6 +55,7 @@ export class Rehearsal {
       replay,
       signal,
       onEvent,
+      allow,
       caller,
       labels,
       project,
@@ -53,9 +65,9 @@ export class Rehearsal {
     } = this.#options;
     const routine = routinesOf({ runHandler: handler }).get("runHandler") as Routine;
     const report: Report = (event) => this.#insisting(() => onEvent?.(event));
-    const heritage = { labels, project, context, hops: 0 };
-    const children = this.#childrenOf(heritage, report);
     const place = { id: v7(), traceId: this.#traceId, signal: this.#stop.signal };
+    const heritage = { labels, project, context, hops: 0, fences: allow && [{ patterns: allow, setBy: place.id }] };
+    const children = this.#childrenOf(heritage, report);
     const run = new LocalRun({ ...heritage, ...place, caller, orderingKey, sequence, routine, input, children });
     if (signal?.aborted) throw abortedError(signal);
     const stopListening = signal && onAbort(signal, () => this.#stop.abort(abortedError(signal)));
@@ -78,7 +90,11 @@ export class Rehearsal {
   }
 
   #childrenOf(heritage: Heritage, report?: Report): LocalChildren {
-    return new LocalChildren((child, signal) => {
+    const admit = (capability: string): void => {
+      const outside = !isBuiltIn(capability) && outsideFences(heritage.fences, capability);
+      if (outside) throw outside;
+    };
+    return new LocalChildren(admit, (child, signal) => {
       const input = unpack(roles.input, child.input);
       if (child.capability === builtIn.sleep) {
         const { ms } = input as { ms: number };
@@ -107,6 +123,7 @@ export class Rehearsal {
       project: options.project ?? above.project,
       context: options.context === undefined ? above.context : undefined,
       hops: above.hops + 1,
+      fences: withFences(above.fences, options.allow && [{ patterns: options.allow, setBy: id }]),
     };
     const children = this.#childrenOf(heritage);
     const run = new LocalRun({ ...heritage, id, traceId: this.#traceId, signal, routine, input, children });

@@ -8,13 +8,14 @@ import {
   unknownCapabilities,
   yamlOf,
 } from "@agent-reach/config";
-import { ReachError } from "@agent-reach/protocol";
+import { type Principal, ReachError } from "@agent-reach/protocol";
 import { ChangeAction, type ChangeSchema, ConfigService } from "@agent-reach/protocol/config";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Parts } from "../parts.ts";
 import { cardsInUse } from "../roster.ts";
 import type { Announcer } from "./announcer.ts";
+import { missingRights, signApplied, signRestored } from "./appliers.ts";
 import { revise } from "./revise.ts";
 import { sharedNames } from "./shared-names.ts";
 import type { Versions } from "./versions.ts";
@@ -45,10 +46,14 @@ function changeMessage({ kind, name, action, before, after }: Change): MessageIn
 export function configRoute({ store, directory }: Parts, versions: Versions, announcer: Announcer): Route {
   const parts = { store, versions, announcer };
 
-  async function warningsOn(draft: Draft, namespace: string): Promise<Problem[]> {
-    const cards = cardsInUse(await directory.view(namespace));
+  async function warningsOn(draft: Draft, principal: Principal): Promise<Problem[]> {
+    const cards = cardsInUse(await directory.view(principal.namespace));
     const registered = cards.flatMap(({ sealed }) => sealed.card.capabilities.map(({ name }) => name));
-    return [...sharedNames(draft, cards), ...unknownCapabilities(draft, new Set(registered))].slice(0, maxProblems);
+    return [
+      ...missingRights(draft, principal),
+      ...sharedNames(draft, cards),
+      ...unknownCapabilities(draft, new Set(registered)),
+    ].slice(0, maxProblems);
   }
 
   return route(ConfigService, {
@@ -63,11 +68,11 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
           propose(latest) {
             const { documents, problems } = merge(latest.documents, draft, prune);
             if (problems.length > 0) throw new Refused(problems);
-            return { documents };
+            return { documents: signApplied(documents, draft, principal) };
           },
         });
         // The change is made, so it must not fail for want of advice.
-        const warnings = await warningsOn(draft, principal.namespace).catch(() => []);
+        const warnings = await warningsOn(draft, principal).catch(() => []);
         return { result: { case: "outcome", value: { version, changes: changes.map(changeMessage), warnings } } };
       } catch (error) {
         if (!(error instanceof Refused)) throw error;
@@ -91,7 +96,8 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
               'no configuration has been applied, so none can be undone; see "reach apply"',
             );
           }
-          return { documents: (await versions.at(principal.namespace, restoredVersion)).documents, restoredVersion };
+          const { documents } = await versions.at(principal.namespace, restoredVersion);
+          return { documents: signRestored(documents, latest.documents, principal), restoredVersion };
         },
       });
       return { outcome: { version, changes: changes.map(changeMessage) } };

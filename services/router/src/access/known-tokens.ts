@@ -20,6 +20,8 @@ interface Known {
   sha256: Uint8Array;
   bearer: Bearer;
   revoked: boolean;
+  /** The id of the token that a rotation put in its place, or empty. */
+  replacedBy: string;
   /** On this process's clock, as is `usedAt`. */
   expiresAt: number;
   usedAt: number;
@@ -73,9 +75,15 @@ export class KnownTokens {
     return known.bearer;
   };
 
-  /** For work that goes on with a token's rights after its call has ended. A role's key is never revoked. */
-  async isRevoked(tokenId: string): Promise<boolean> {
-    return /^[0-9a-f]{16}$/.test(tokenId) && ((await this.#find(tokenId))?.revoked ?? true);
+  /**
+   * For work that goes on with a token's rights after its call has ended, or the token has expired. It counts as revoked
+   * if one that replaced it is, since only that one is still listed. Undefined for one that the registry does not know.
+   */
+  async standingOf(tokenId: string): Promise<(Pick<Bearer, "identity" | "grant"> & { revoked: boolean }) | undefined> {
+    const known = await this.#find(tokenId);
+    let latest = known;
+    while (latest?.replacedBy && !latest.revoked) latest = await this.#find(latest.replacedBy);
+    return known && { identity: known.bearer.identity, grant: known.bearer.grant, revoked: latest?.revoked ?? true };
   }
 
   async #find(id: string): Promise<Known | undefined> {
@@ -104,7 +112,7 @@ export class KnownTokens {
   }
 
   #learn({ token, sha256, expiresInMs }: Found): string {
-    const { id, namespace, identity, rights, state } = token as NonNullable<Found["token"]>;
+    const { id, namespace, identity, rights, state, replacedBy } = token as NonNullable<Found["token"]>;
     const now = performance.now();
     let known = this.#known.get(id);
     if (!known) {
@@ -114,10 +122,11 @@ export class KnownTokens {
         return () => void calls.delete(end);
       };
       const bearer = { namespace, identity, grant: { tokenId: id, rights: rightsOf(rights) }, watch };
-      known = { sha256, bearer, revoked: false, expiresAt: Number.POSITIVE_INFINITY, usedAt: now, calls };
+      known = { sha256, bearer, revoked: false, replacedBy, expiresAt: Number.POSITIVE_INFINITY, usedAt: now, calls };
       this.#known.set(id, known);
     }
-    // Neither is ever undone, so an answer that was overtaken does no harm.
+    // None is ever undone, so an answer that was overtaken does no harm.
+    known.replacedBy ||= replacedBy;
     known.revoked ||= state === State.REVOKED;
     if (expiresInMs !== undefined) known.expiresAt = Math.min(known.expiresAt, now + Number(expiresInMs));
     return id;

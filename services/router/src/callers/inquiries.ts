@@ -4,15 +4,16 @@ import type { Lookup } from "../history/lookup.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { inheritFromNotice } from "../notices/heritage.ts";
-import { findFormerRequesters } from "../rules/approval/inquiry.ts";
 import { chargeParent } from "../rules/budgets/parent-usage.ts";
 import { drawCallbackSecret } from "../rules/callbacks/rule.ts";
+import { findAuthority } from "../rules/fences/authority.ts";
 import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
 import { setResultAside } from "../rules/steps/stored.ts";
 import type { Scope } from "../scope.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { keepTies } from "./detachment.ts";
 
 export interface Inquirer {
   scope: Scope;
@@ -35,8 +36,9 @@ export type Inquiry = (
 
 /** Each sees what those before it found. */
 export const inquiries: readonly Inquiry[] = [
+  findAuthority,
   inheritFromNotice,
-  findFormerRequesters,
+  keepTies,
   chargeParent,
   findRepeats,
   setResultAside,

@@ -115,6 +115,7 @@ export class Submitter {
     let submission: Submission = {
       namespace,
       principal,
+      authority: principal,
       input,
       value: unopened
         ? undefined
@@ -129,6 +130,7 @@ export class Submitter {
       behindAnother,
       unarchived: archiver.backlog,
       ticket: sequel?.ticket,
+      mandate: sequel?.mandate,
       arbitrates: sequel?.arbitrates,
       retryOf: sequel?.retryOf,
       fromStart: sequel?.fromStart,
@@ -162,7 +164,7 @@ export class Submitter {
         if ((await roster.refresh().catch(() => roster.current)) === judged) throw refusal;
         return this.#parts.ledger.create(draft, submission, reread);
       });
-      const found = task?.record ?? (await this.#checkRepeat(spec, submission.input));
+      const found = task?.record ?? (await this.#checkRepeat(spec, submission));
       return { id: spec.id, duplicate: false, record: task?.record, ended: !found || isFinal(found.state) };
     } catch (refusal) {
       if (!(refusal instanceof Duplicate)) throw refusal;
@@ -196,10 +198,17 @@ export class Submitter {
   }
 
   /** An id that is taken must be this same task's. Once that is in history, it is taken to be. */
-  async #checkRepeat({ id, capability, parent }: TaskSpec, input: string): Promise<TaskRecord | undefined> {
+  async #checkRepeat(
+    { id, capability, parent }: TaskSpec,
+    { input, principal }: Submission,
+  ): Promise<TaskRecord | undefined> {
     const { reader } = this.#parts;
     const record = (await reader.task(id))?.record;
     if (!record) return undefined;
+    const stranger = parent ? record.parentId !== parent.taskId : record.caller !== principal.identity;
+    if (principal.grant && stranger) {
+      throw new ReachError("IDEMPOTENCY_CONFLICT", `the id ${id} is another caller's task; make each id at random`);
+    }
     const same = askedFor(record) === capability && record.parentId === parent?.taskId;
     if (same && ((await reader.input(record)) ?? input) === input) return record;
     throw new ReachError(

@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { checkId, type Limits, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
+import type { DetachedFrom } from "@agent-reach/protocol/task";
 import type { Store } from "@agent-reach/store";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import { digestOf } from "../task/digest.ts";
@@ -12,6 +14,9 @@ export interface Publisher extends Pick<Principal, "namespace" | "identity"> {
   task?: TaskRecord | undefined;
 }
 
+/** The fences around the task or the notice that a publisher was acting on. */
+export type FencesOf = (origin: DetachedFrom) => Promise<Heritage["fences"]>;
+
 /**
  * Gives, for each notice of one call, the heritage of the task or the notice that led to it, or throws if it is past
  * the hop limit. A task's own notices never are: the work that they start is judged instead.
@@ -20,6 +25,7 @@ export async function originsOf(
   { store, limits }: { store: Store; limits: Limits },
   { namespace, identity, task }: Publisher,
   specs: readonly NoticeSpec[],
+  fencesOf: FencesOf,
 ): Promise<(spec: NoticeSpec) => Heritage | undefined> {
   if (task) {
     const heritage = heritageOf(task);
@@ -28,7 +34,12 @@ export async function originsOf(
   const ids = [...new Set(specs.map(({ causeId }) => causeId))].filter((id) => id !== "");
   const records = ids.length > 0 ? (await store.read(namespace, { records: ids.map(heritageKey) })).records : [];
   const causes = new Map(records.map((stored, at) => [ids[at], stored && parseHeritage(stored.value)]));
-  return ({ id, topic, causeId }) => {
+  const left = new Map(specs.flatMap(({ detachedFrom }) => (detachedFrom ? [[idOf(detachedFrom), detachedFrom]] : [])));
+  const kept = new Map(await Promise.all([...left].map(async ([id, origin]) => [id, await fencesOf(origin)] as const)));
+  return ({ id, topic, causeId, detachedFrom }) => {
+    const fences = detachedFrom && kept.get(idOf(detachedFrom));
+    // It begins a chain of its own, which is the only way to hand them down.
+    if (fences) return { traceId: digestOf(id || randomUUID()), chain: [], requester: identity, fences };
     if (causeId === "") return undefined;
     checkId("the id of the notice's cause", causeId);
     const origin = causes.get(causeId) ?? { traceId: digestOf(causeId), chain: [{ id: causeId }], requester: identity };
@@ -37,3 +48,5 @@ export async function originsOf(
     return origin;
   };
 }
+
+const idOf = ({ taskId, noticeId }: DetachedFrom): string => taskId || noticeId;

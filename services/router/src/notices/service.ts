@@ -2,12 +2,14 @@ import type { Bus } from "@agent-reach/bus";
 import { compileTopicPattern, type Limits, type Principal, ReachError } from "@agent-reach/protocol";
 import { NoticeService, type SubscribeRequest } from "@agent-reach/protocol/notice";
 import type { Hello } from "@agent-reach/protocol/stream";
+import type { DetachedFrom } from "@agent-reach/protocol/task";
 import { type Log, Loops, type Route, route } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
+import type { Ties } from "../callers/detachment.ts";
 import { Group, groupKey } from "./group.ts";
 import { GroupMember } from "./group-member.ts";
 import { fromCursor } from "./notice-log.ts";
-import type { Publisher } from "./origins.ts";
+import type { FencesOf, Publisher } from "./origins.ts";
 import { type Interest, PlainSubscription } from "./plain-subscription.ts";
 import { publish } from "./publish.ts";
 import { Readers } from "./reader.ts";
@@ -24,6 +26,7 @@ export interface NoticesOptions {
   /** Checks a handler's attempt, and gives its agent and its task. */
   publisherOf(principal: Principal): Promise<Publisher>;
   triggersOf(principal: Principal): Promise<Triggers>;
+  tiesOf(principal: Principal, origin: DetachedFrom): Promise<Ties | undefined>;
 }
 
 /** Serves NoticeService. The bus holds the notices; the store holds recent ids, keys, heritage and each group's place. */
@@ -72,7 +75,8 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
           options.publisherOf(principal),
           options.triggersOf(principal),
         ]);
-        return { results: await publish(options, publisher, notices, triggers, signal) };
+        const fencesOf: FencesOf = async (origin) => (await options.tiesOf(principal, origin))?.fences;
+        return { results: await publish(options, publisher, notices, triggers, fencesOf, signal) };
       },
       subscribe(stream, { principal, signal }) {
         if (loops.signal.aborted) throw stopping;

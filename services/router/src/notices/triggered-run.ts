@@ -13,6 +13,7 @@ import { TaskSpecSchema } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
 import type { Submitter } from "../callers/submitter.ts";
 import type { Lookup } from "../history/lookup.ts";
+import type { Mandate } from "../rules/fences/authority.ts";
 import type { Scope } from "../scope.ts";
 import { digestOf } from "../task/digest.ts";
 import { renderInput, triggerFailure } from "../workflows/failed-trigger.ts";
@@ -36,6 +37,7 @@ export async function startRun(
   { scope, lookup, submitter }: RunParts,
   workflow: string,
   trigger: NoticeTrigger,
+  mandate: Mandate,
   { notice, origin, version }: Candidate,
 ): Promise<void> {
   const id = digestOf(caller, scope.namespace, workflow, notice.id);
@@ -50,7 +52,7 @@ export async function startRun(
       if (!failure) json = inputOf(trigger, notice, scope.limits);
       if (json === undefined) return;
       const spec = create(TaskSpecSchema, { id, capability: workflow, input: toPayload(json) });
-      await submitter.submit(spec, { namespace: scope.namespace, identity: caller }, { heritage, failure });
+      await submitter.submit(spec, { namespace: scope.namespace, identity: caller }, { heritage, mandate, failure });
     } catch (error) {
       // The run is there, from a try that had another input for it.
       if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return;

@@ -3,6 +3,7 @@ import type { NoticeTrigger } from "@agent-reach/config/workflows";
 import { compileTopicPattern, type TopicTest } from "@agent-reach/protocol";
 import type { ConfigMark } from "../fleet/config-mark.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
+import type { Mandate } from "../rules/fences/authority.ts";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import type { Candidate } from "./appender.ts";
 import { isMeshTopic } from "./topics.ts";
@@ -22,6 +23,7 @@ export interface Triggers {
 interface Listener {
   workflow: string;
   trigger: NoticeTrigger;
+  mandate: Mandate;
   matches: TopicTest;
 }
 
@@ -32,12 +34,12 @@ export async function triggersOf(parts: TriggerParts): Promise<Triggers> {
   const { roster } = parts;
   await roster.view();
   const start: Triggers["start"] = (candidates) => {
-    const runs = listenersOf(roster.current.policies).flatMap(({ workflow, trigger, matches }) =>
+    const runs = listenersOf(roster.current.policies).flatMap(({ workflow, trigger, mandate, matches }) =>
       candidates
         .filter(
           (candidate) => matches(candidate.notice.topic) && !tellsOfStoppedRun(candidate, parts.scope.limits.maxHops),
         )
-        .map((candidate) => startRun(parts, workflow, trigger, candidate)),
+        .map((candidate) => startRun(parts, workflow, trigger, mandate, candidate)),
     );
     return runs.length > 0 ? Promise.all(runs) : undefined;
   };
@@ -48,7 +50,16 @@ function listenersOf(policies: Policies): readonly Listener[] {
   const listeners =
     compiled.get(policies) ??
     [...policies.workflows].flatMap(([workflow, { notice: trigger }]) =>
-      trigger ? [{ workflow, trigger, matches: compileTopicPattern(trigger.topic) }] : [],
+      trigger
+        ? [
+            {
+              workflow,
+              trigger,
+              mandate: { tokenId: policies.appliers.get(workflow) },
+              matches: compileTopicPattern(trigger.topic),
+            },
+          ]
+        : [],
     );
   compiled.set(policies, listeners);
   return listeners;

@@ -14,6 +14,7 @@ import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
 import { delivery } from "./delivery/rule.ts";
 import { dependencies } from "./dependencies/rule.ts";
+import { fences } from "./fences/rule.ts";
 import { hopLimit } from "./hop-limit/rule.ts";
 import { idempotency } from "./idempotency/rule.ts";
 import { knownCapability } from "./known-capability/rule.ts";
@@ -46,6 +47,8 @@ export const rules: Rules = gather([
   delivery,
   children,
   rerun,
+  // Before any rule that could tell a stranger about a capability, or about its tasks.
+  fences,
   contextScope,
   resume,
   batch,

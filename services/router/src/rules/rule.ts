@@ -8,6 +8,7 @@ import type { Change } from "../task/change.ts";
 import type { Conclusion, Ending, TaskEvent } from "../task/event.ts";
 import type { Heritage } from "../task/heritage.ts";
 import type { Task, TaskRecord, Wait } from "../task/record.ts";
+import type { Lender, Mandate } from "./fences/authority.ts";
 import type { Reused } from "./resume/rule.ts";
 
 /**
@@ -49,6 +50,9 @@ export interface Submission extends Sequel {
   namespace: string;
   /** Who sends it. */
   principal: Principal;
+  /** Whose rights it is judged by: its sender's, unless it borrows another's. */
+  authority: Principal;
+  lender?: Lender | undefined;
   input: string;
   /** The input, parsed. */
   value: unknown;
@@ -81,6 +85,8 @@ export interface Sequel {
   reused?: Reused | undefined;
   /** Of the task or the notice that led to it. */
   heritage?: Heritage | undefined;
+  /** Whose rights it has. */
+  mandate?: Mandate | undefined;
   /** The runaway that it is to settle, and whose child it becomes. */
   arbitrates?: TaskRecord | undefined;
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */

@@ -42,18 +42,19 @@ export const startScheduledRun: Chore = async (parts, workflow) => {
 
 /** False if the ticket is gone, and the task is not there. A refusal has no caller to go to, so it is a failed task. */
 async function submitRun(
-  { scope, submitter }: ChoreParts,
+  { scope, submitter, roster }: ChoreParts,
   workflow: string,
   schedule: Schedule,
   dueAt: number,
   ticket: Listing,
 ): Promise<boolean> {
   const spec = create(TaskSpecSchema, { id: runIdOf(scope.namespace, workflow, dueAt), capability: workflow });
+  const mandate = { tokenId: roster.current.policies.appliers.get(workflow) };
   const variables = { schedule: { at: new Date(dueAt).toISOString() } };
   const submit = async (failure?: FailureData): Promise<boolean> => {
     try {
       if (!failure) spec.input = create(PayloadSchema, toPayload(inputOf(schedule, variables)));
-      await submitter.submit(spec, { namespace: scope.namespace, identity: scheduler }, { ticket, failure });
+      await submitter.submit(spec, { namespace: scope.namespace, identity: scheduler }, { ticket, mandate, failure });
       return true;
     } catch (error) {
       // The task is there, from a replica that had another input for it.

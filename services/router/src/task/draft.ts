@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Policy, PolicyOptions } from "@agent-reach/config/policies";
 import {
+  checkAllow,
   checkId,
   checkName,
   deliveries,
@@ -40,6 +41,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
   if (spec.contextId) checkId("the context", spec.contextId);
   if (spec.requestId) checkId("the request id", spec.requestId);
   if (spec.maxAttempts !== undefined) checkRange("maxAttempts", spec.maxAttempts, 1, maxAttemptsLimit);
+  if (spec.allow) checkAllow(spec.allow.patterns);
   const defaults = origin.policy?.defaults ?? noOptions;
   const enforced = origin.policy?.enforced ?? noOptions;
   const priority =
@@ -58,6 +60,8 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     priority: priority === "normal" ? undefined : priority,
     state: "waiting",
     caller: origin.caller,
+    tokenId: undefined,
+    allow: spec.allow && { patterns: [...new Set(spec.allow.patterns)], setBy: spec.id },
     traceId: traceIdOf(spec.id),
     createdAt: origin.now,
     place: origin.place,

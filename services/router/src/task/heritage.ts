@@ -1,4 +1,4 @@
-import type { Budget } from "@agent-reach/protocol";
+import { type Budget, type Fence, withFences } from "@agent-reach/protocol";
 import { checkLabelCount } from "./draft.ts";
 import { askedFor, type TaskRecord } from "./record.ts";
 
@@ -36,6 +36,7 @@ export interface Heritage {
   labels?: TaskRecord["labels"];
   project?: string | undefined;
   budgets?: readonly Account[] | undefined;
+  fences?: readonly Fence[] | undefined;
 }
 
 export function linkOf(record: TaskRecord): TaskLink {
@@ -46,7 +47,18 @@ export function linkOf(record: TaskRecord): TaskLink {
 
 export function heritageOf(record: TaskRecord): Heritage {
   const { traceId, chain = [], requester = record.caller, formerRequesters, labels, project, budgets } = record;
-  return { traceId, chain: [...chain, linkOf(record)], requester, formerRequesters, labels, project, budgets };
+  const fences = fencesBelow(record);
+  return { traceId, chain: [...chain, linkOf(record)], requester, formerRequesters, labels, project, budgets, fences };
+}
+
+/** For its `onComplete` or its arbiter. Its handler chose neither, so its own `allow` binds only what those call. */
+export function heritageBeside(record: TaskRecord): Heritage {
+  return { ...heritageOf(record), fences: record.fences };
+}
+
+/** All that bound what the task's handler may call. */
+export function fencesBelow({ fences, allow }: TaskRecord): readonly Fence[] | undefined {
+  return withFences(fences, allow && [allow]);
 }
 
 /** The hop count of a chain's heir. A notice that a task publishes only carries that task's hop on. */
@@ -68,6 +80,7 @@ export function inherit(heir: TaskRecord, heritage: Heritage): void {
   heir.requester = requester;
   heir.formerRequesters = formerRequesters;
   heir.project ??= project;
+  heir.fences = withFences(heritage.fences, heir.fences);
   if (budgets) heir.budgets = [...budgets, ...(heir.budgets ?? [])];
   if (labels) {
     heir.labels = { ...labels, ...heir.labels };

@@ -50,7 +50,11 @@ function submit(spec = {}, { roster = rosterOf(card("1.0.0")), value = null, par
   const origin = { caller: "me", replica: "r", now: start, place: 1, limits: defaultLimits };
   const input = JSON.stringify(value);
   const draft = draftOf(create(TaskSpecSchema, { id: "t", capability: "work", ...spec }), input.length, origin);
-  const change = admit(draft, { input, value, parent, unarchived: 0 }, world(start, undefined, roster));
+  const change = admit(
+    draft,
+    { input, value, parent, authority: { namespace: "default" }, unarchived: 0 },
+    world(start, undefined, roster),
+  );
   if (change.refusal) throw change.refusal;
   return change;
 }
@@ -120,13 +124,12 @@ describe("a child", () => {
   const under = (parent, spec = {}, fence = "7") =>
     submit({ id: "child", ...spec }, { parent: { taskId: "t", fence, task: claimed(parent) } });
 
-  test("takes its trace, labels, caller and deadline from its parent's record, and guards on the attempt", () => {
+  test("takes its trace, labels and deadline from its parent's record, and guards on the attempt", () => {
     const parent = submit({ labels: { order: "1" }, totalTimeoutMs: 1000n });
     const child = under(parent, { labels: { part: "a" }, totalTimeoutMs: 5000n });
     expect(child.record).toMatchObject({
       traceId: parent.record.traceId,
       labels: { order: "1", part: "a" },
-      caller: "worker",
       deadline: start + 1000,
       hops: 1,
     });

@@ -12,6 +12,7 @@ import {
 } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { attemptsEnded, numbered } from "../rules/parking/folding.ts";
+import { fencesBelow } from "./heritage.ts";
 import {
   agentOf,
   type EndedAttempt,
@@ -109,6 +110,7 @@ export function taskMessage(
     rootId: record.rootId,
     hops: record.hops,
     caller: record.caller,
+    fences: fencesBelow(record)?.map(({ patterns, setBy }) => ({ patterns: [...patterns], setBy })),
     contextId: record.contextId,
     project: record.project,
     agent: agentOf(task),

@@ -1,4 +1,4 @@
-import type { Delivery, FailureData } from "@agent-reach/protocol";
+import type { Delivery, FailureData, Fence } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
 import type { CallbackKey } from "../rules/callbacks/rule.ts";
@@ -84,6 +84,14 @@ export interface TaskRecord extends Demand {
   id: string;
   state: StoredState;
   caller: string;
+  /** The token whose rights it was admitted with, and hands on. Absent where authentication is off. */
+  tokenId?: string | undefined;
+  /** If an operator ran it, or its run, again: its first caller, whom a policy's `callers` may name instead. */
+  onBehalfOf?: string | undefined;
+  /** Binds what it leads to. */
+  allow?: Fence | undefined;
+  /** Those of earlier work, which bind the task itself too. */
+  fences?: readonly Fence[] | undefined;
   traceId: string;
   createdAt: number;
   endedAt?: number;
@@ -156,6 +164,8 @@ export interface TaskRecord extends Demand {
   /** Its selector for `fallbackFrom`, which does not bind another capability. */
   formerSelector?: Selector | undefined;
   noFallback?: true | undefined;
+  /** The fallbacks that its token may call. */
+  fallbacks?: readonly string[] | undefined;
   onComplete?: string | undefined;
   batch?: Membership | undefined;
   /** It counts against its policy's `queueLimit`. */
@@ -215,6 +225,10 @@ export function copyOf(record: TaskRecord): TaskRecord {
     priority: record.priority,
     state: record.state,
     caller: record.caller,
+    tokenId: record.tokenId,
+    onBehalfOf: record.onBehalfOf,
+    allow: record.allow,
+    fences: record.fences,
     traceId: record.traceId,
     createdAt: record.createdAt,
     endedAt: record.endedAt,
@@ -262,6 +276,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     fallbackFrom: record.fallbackFrom,
     formerSelector: record.formerSelector,
     noFallback: record.noFallback,
+    fallbacks: record.fallbacks,
     onComplete: record.onComplete,
     batch: record.batch,
     bounded: record.bounded,

@@ -1,5 +1,6 @@
 import {
   deliveries,
+  maxAllowPatterns,
   maxAttemptsLimit,
   maxDependencies,
   maxLabels,
@@ -12,6 +13,7 @@ import { dictionary, list } from "../../fields/collections.ts";
 import { orExpression } from "../../fields/expressions.ts";
 import { described, type Field } from "../../fields/field.ts";
 import { type Members, mapping } from "../../fields/mapping.ts";
+import { namePattern } from "../../fields/name-pattern.ts";
 import { capability, choice, name, text, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
 import { suspected } from "../../fields/uses.ts";
@@ -46,6 +48,14 @@ const budget = mapping(
   { some: { of: ["tokens", "cost", "tasks"], count: "at least one" } },
 );
 
+const patterns = list(orExpression(namePattern), maxAllowPatterns);
+
+/** An empty list permits no call, so it is not the same as none. */
+const allow: Field<string[]> = {
+  ...patterns,
+  read: (value, ...rest) => (value.type === "list" && value.items.length === 0 ? [] : patterns.read(value, ...rest)),
+};
+
 /** The options of the task that a step makes. */
 export const optionFields = {
   agent: option("Only this agent may take it.", name),
@@ -70,6 +80,7 @@ export const optionFields = {
   project: option("The project of the entries that its handler writes.", name),
   labels: option("To find it by.", dictionary(orExpression(text(maxNameBytes)), maxLabels)),
   budget: option("What it and all that it leads to may spend.", budget),
+  allow: option("The capabilities that the work which it leads to may call, by pattern.", allow),
   onComplete: option("A capability that is called with its outcome.", capability),
 };
 

@@ -12,7 +12,9 @@ import { needOf } from "./need.ts";
 export const approval: Rule = {
   // Whatever its own policy says, since one of its children may be held.
   admit({ record }, { retryOf }) {
-    if (retryOf && !record.parentId) record.formerRequesters = requestersOf(retryOf).slice(-maxAudience);
+    if (!retryOf || record.parentId) return;
+    const requesters = new Set([...(record.formerRequesters ?? []), ...requestersOf(retryOf)]);
+    record.formerRequesters = [...requesters].slice(-maxAudience);
   },
 
   gate: askIfNeeded,

@@ -7,6 +7,7 @@ import { type Change, timerRemoval } from "../../task/change.ts";
 import type { Conclusion } from "../../task/event.ts";
 import { holderOf, type TaskRecord } from "../../task/record.ts";
 import { isInDoubt } from "../delivery/rule.ts";
+import { mayFallBackTo } from "../fences/rule.ts";
 import type { Rule } from "../rule.ts";
 import { breakerName, openBreakers } from "./state.ts";
 
@@ -82,12 +83,19 @@ function open({ writes, effects, world }: Change, name: string, { openMs }: Brea
   effects.push({ type: "controls" });
 }
 
+/** Its policy's, if the task may have it. */
+export function fallbackOf({ record, policy, world }: Change): Breaker["fallback"] {
+  const fallback = record.noFallback ? undefined : policy?.breaker?.fallback;
+  if (!fallback || "outputJson" in fallback) return fallback;
+  return mayFallBackTo(record, fallback.capability, world.roster.policies) ? fallback : undefined;
+}
+
 /** Follows the fallbacks for as long as their breakers are open too. A configuration has no cycle of them. */
 function fallBack(change: Change): Conclusion | undefined {
   const { record, world } = change;
-  const fallback = world.controls.breakers.size > 0 ? change.policy?.breaker?.fallback : undefined;
+  const fallback = world.controls.breakers.size > 0 ? fallbackOf(change) : undefined;
   const names = fallback && openBreakers(record, world)?.names;
-  if (!fallback || record.noFallback || isInDoubt(record)) return undefined;
+  if (!fallback || isInDoubt(record)) return undefined;
   if (!names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
   record.fallbackFrom ??= record.capability;
   if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };

@@ -3,6 +3,7 @@ import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
 import { digestOf } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
+import { fencesBelow } from "../../task/heritage.ts";
 import type { TaskRecord } from "../../task/record.ts";
 import { needOf } from "../approval/need.ts";
 import { suspectDeadlock } from "../deadlocks/rule.ts";
@@ -22,7 +23,7 @@ export const sharer = "sharer";
 
 /** Identical calls share one run, and its output is kept for the policy's time. Each call still has its own task. */
 export const cache: Rule = {
-  admit({ record, policy }, { input }) {
+  admit({ record, policy, world }, { input }) {
     if (policy?.cacheMs === undefined) return;
     const { agent, instance, tags, version } = record.selector ?? {};
     const demand = JSON.stringify([
@@ -33,6 +34,9 @@ export const cache: Rule = {
       version,
       record.contextId,
       record.project,
+      // What the run may call decides its outcome too.
+      fencesBelow(record)?.map(({ patterns }) => patterns),
+      world.roster.policies.workflows.has(record.capability) && [record.caller, record.tokenId],
     ]);
     record.cache = { digest: digestOf(demand, input) };
   },

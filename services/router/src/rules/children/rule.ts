@@ -1,7 +1,7 @@
 import { currentAttempt } from "../../task/attempt.ts";
 import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
-import { heritageOf, inherit } from "../../task/heritage.ts";
+import { type Heritage, heritageBeside, heritageOf, inherit } from "../../task/heritage.ts";
 import type { TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
@@ -12,12 +12,11 @@ export const child = "child";
 /** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */
 export const children: Rule = {
   admit(change, { parent, arbitrates }) {
-    if (arbitrates) adopt(change, arbitrates);
+    if (arbitrates) adopt(change, arbitrates, heritageBeside(arbitrates));
     if (!parent) return;
-    const { record: above, agent, stamp } = currentAttempt(parent, parent.task);
+    const { record: above, stamp } = currentAttempt(parent, parent.task);
     change.guards.push({ on: "claim", id: above.id, stamp });
-    change.record.caller = agent;
-    adopt(change, above);
+    adopt(change, above, heritageOf(above));
   },
 
   aftermaths: {
@@ -37,14 +36,14 @@ export const children: Rule = {
   },
 };
 
-function adopt(change: Change, above: TaskRecord): void {
+function adopt(change: Change, above: TaskRecord, heritage: Heritage): void {
   const { record } = change;
   record.parentId = above.id;
   record.rootId = above.rootId ?? above.id;
   if (above.parentId && above.parentId !== above.rootId) {
     record.betweenIds = [...(above.betweenIds ?? []), above.parentId];
   }
-  inherit(record, heritageOf(above));
+  inherit(record, heritage);
   change.follow(above.id, child);
   change.hold(parentHold);
 }

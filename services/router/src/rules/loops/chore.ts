@@ -32,7 +32,7 @@ export const callArbiter: Chore = async ({ scope, reader, submitter, ledger, com
     await submitter.submit(
       spec,
       { namespace: scope.namespace, identity: record.caller },
-      { ticket, arbitrates: record },
+      { ticket, arbitrates: record, mandate: record },
     );
   } catch (error) {
     if (hasReason(error, "VERSION_CONFLICT") || hasReason(error, "IDEMPOTENCY_CONFLICT")) return;

@@ -5,7 +5,7 @@ import type { Chore } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { liftHold } from "../../ledger/task-timers.ts";
 import { digestOf } from "../../task/digest.ts";
-import { heritageOf } from "../../task/heritage.ts";
+import { heritageBeside } from "../../task/heritage.ts";
 import { askedFor, type TaskRecord } from "../../task/record.ts";
 import { withMember, wrapPayload } from "../../task/wrap.ts";
 import { uncalled } from "./rule.ts";
@@ -17,7 +17,7 @@ export const callOnComplete: Chore = async (parts, id) => {
   if (record?.holds?.includes(uncalled)) {
     const input = outcomePayload(record, await reader.output(record));
     const spec = create(TaskSpecSchema, { id: digestOf(uncalled, id), capability: record.onComplete, input });
-    const sequel = { ticket: { index: keys.uncalled, member: id }, heritage: heritageOf(record) };
+    const sequel = { ticket: { index: keys.uncalled, member: id }, heritage: heritageBeside(record), mandate: record };
     const submit = async (failure?: FailureData): Promise<void> => {
       try {
         await submitter.submit(spec, { namespace: scope.namespace, identity: record.caller }, { ...sequel, failure });
