@@ -119,9 +119,10 @@ class NamedBatch implements Batch {
     const request = { name: this.name, requestId: v7(), canceled };
     const outcome: BatchRetryOutcome = { retried: 0, refused: 0 };
     let pauses = 0;
+    const principal = this.#connection.reader();
     for (const keys of options.keys ? splitBatch(options.keys, () => 1, maxKeysInRequest) : [[]]) {
       const ask = (pageToken: string) =>
-        this.#connection.unary(retryBatch, { ...request, keys, pageToken }, { signal, ...patienceFor(pageToken) });
+        this.#connection.unary(retryBatch, { ...request, keys, pageToken }, { principal, signal, ...patienceFor(pageToken) });
       for await (const { retried, refused, refusal, queueFull } of pages(ask)) {
         outcome.retried += retried;
         outcome.refused += refused;

@@ -18,7 +18,7 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
       const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7(), fromStart })) };
       const response = outage
         ? undefined
-        : await connection.unary(method.replayDeadLetters, request).catch((error) => {
+        : await connection.unary(method.replayDeadLetters, request, { principal: connection.reader() }).catch((error) => {
             if (!(error instanceof ReachError)) throw error;
             outage = error;
           });

@@ -45,7 +45,9 @@ export function operations(connection: Connection, caller: Caller): Operations {
     id("the task's id", taskId);
     checkOptions("retry", options, { fromStart: flag });
     const request = { taskId, newTaskId: v7(), fromStart: options.fromStart };
-    const { newTaskId } = await connection.unary(OperatorService.method.retryTask, request);
+    // Inside a handler it names the attempt, whose `allow` then binds the new task.
+    const principal = connection.reader();
+    const { newTaskId } = await connection.unary(OperatorService.method.retryTask, request, { principal });
     return caller.handle(newTaskId);
   }
 
