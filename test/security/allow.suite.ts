@@ -25,8 +25,8 @@ export function testAllow(scene: Scene) {
     expect(narrowed.output).toMatchObject(denied('permits only "relay", "search.web", "pay"'));
     expect(ran).toEqual(["search.web for worker"]);
 
-    const tree = await Array.fromAsync(space.admin.tasks({ rootId: narrowed.root.id }));
-    const [, child, grandchild] = tree.sort((a, b) => a.hops - b.hops);
+    const { tasks } = await space.admin.tasks({ rootId: narrowed.root.id });
+    const [, child, grandchild] = tasks.sort((a, b) => a.hops - b.hops);
     expect(grandchild.fences).toEqual([
       { allow: ["relay", "search.*"], setBy: narrowed.root.id },
       { allow: ["relay", "search.web", "pay"], setBy: child.id },
@@ -111,7 +111,9 @@ export function testAllow(scene: Scene) {
     await startWorker(space, ["leaf"]);
     const wide = (letter) => ["relay", "leaf", ...Array.from({ length: 8 }, (_, n) => `${letter.repeat(200)}${n}`)];
     const chain = (letters) =>
-      [...letters].reduce((input, letter) => ({ to: "relay", input, options: { allow: wide(letter) } }), { to: "leaf" });
+      [...letters].reduce((input, letter) => ({ to: "relay", input, options: { allow: wide(letter) } }), {
+        to: "leaf",
+      });
     expect(await space.admin.call("relay", chain("aaaa"))).toBe("worker");
     expect(await space.admin.call("relay", chain("abc"))).toMatchObject({ reason: "TOO_LARGE" });
     expect(await outcomeOf(space.admin.call("leaf", null, { allow: ["search*"] }))).toMatchObject({

@@ -36,11 +36,10 @@ export async function startWorker({ as }, names: string[], others = {}) {
 
 export const plain = ({ reason, message, retryable }) => ({ reason, message, retryable });
 
-/** The tasks of a capability, once `count` have ended. */
+/** The tasks of a capability, newest first, once `count` have ended. */
 export function endedTasks(admin, capability: string, count = 1) {
   return until(async () => {
-    const tasks = [];
-    for await (const task of admin.tasks({ capability })) if (task.endedAt) tasks.push(task);
+    const tasks = (await admin.tasks({ capability })).tasks.filter(({ endedAt }) => endedAt);
     return tasks.length >= count && tasks;
   });
 }

@@ -97,9 +97,9 @@ export function testFences(scene: Scene) {
     const tidier = await space.as("tidier", { admin: ["tasks"] });
     const lacks = denied('"tidier" lacks the right "call" on "flaky"');
     expect(await outcomeOf(tidier.retry(failed.id))).toMatchObject(lacks);
-    expect(await tidier.batch("b").retry()).toMatchObject({ retried: 0, error: lacks });
+    expect(await tidier.batch("b").retryFailed()).toMatchObject({ retried: 0, error: lacks });
     await until(() => outcomeOf(tidier.deadLetters.get(failed.id)).then((letter) => !(letter instanceof Error)));
-    expect(await tidier.deadLetters.replay([failed.id])).toMatchObject([{ error: lacks }]);
+    expect(await outcomeOf(tidier.deadLetters.replay(failed.id))).toMatchObject(lacks);
 
     const operator = await space.as("operator", { admin: ["tasks"], call: ["flaky"] });
     expect(await outcomeOf(operator.call("flaky"))).toMatchObject(denied('"callers"'));
@@ -110,7 +110,8 @@ export function testFences(scene: Scene) {
   test.concurrent("a breaker's fallback stands in only for those who could call it", async (context) => {
     const space = await scene.namespace(context);
     const main = () => Promise.reject(new Error("down"));
-    const { ran } = await startWorker(space, ["spare"], { main });
+    const pass = (_, task) => task.submit("main").then((handle) => handle.result());
+    const { ran } = await startWorker(space, ["spare"], { main, pass });
     const breaker = { failures: 1, openFor: "1h", fallback: { capability: "spare" } };
     await apply(space.admin, policy("main", { breaker }), policy("spare", { callers: ["worker", "full", "half"] }));
     const [full, half, unnamed] = await Promise.all([
@@ -120,10 +121,10 @@ export function testFences(scene: Scene) {
     ]);
     expect(await full.call("main")).toBe("full");
 
-    await space.admin.submit("relay", { to: "main" }, { allow: ["main"] });
+    await space.admin.submit("pass", null, { allow: ["main"] });
     await Promise.all([half.submit("main"), unnamed.submit("main")]);
     const held = await until(async () => {
-      const tasks = await Array.fromAsync(space.admin.tasks({ capability: "main", state: "queued" }));
+      const { tasks } = await space.admin.tasks({ capability: "main", state: "queued" });
       return tasks.length === 3 && tasks;
     });
     expect(held.map(({ waitingFor }) => waitingFor.reason)).toEqual(["breaker", "breaker", "breaker"]);

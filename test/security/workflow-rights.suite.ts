@@ -1,10 +1,21 @@
 import { serviceKeyOf } from "@agent-reach/protocol";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
-import { apply, denied, endedTasks, outcomeOf, policy, startWorker, until, untilRevoked, workflow } from "./fence-helpers.ts";
+import {
+  apply,
+  denied,
+  endedTasks,
+  outcomeOf,
+  policy,
+  startWorker,
+  until,
+  untilRevoked,
+  workflow,
+} from "./fence-helpers.ts";
 import { adminToken, type Scene } from "./scene.ts";
 
-const lacks = (identity: string, capability: string) => denied(`"${identity}" lacks the right "call" on "${capability}"`);
+const lacks = (identity: string, capability: string) =>
+  denied(`"${identity}" lacks the right "call" on "${capability}"`);
 
 export function testWorkflowRights(scene: Scene) {
   test.concurrent("a workflow's steps run with the rights of its caller, and in that name", async (context) => {
@@ -43,30 +54,26 @@ export function testWorkflowRights(scene: Scene) {
   test.concurrent("a run outlives its token's expiry and rotation, but starts no step once that is revoked", async (context) => {
     const space = await scene.namespace(context);
     const { admin } = space;
-    const gate = Promise.withResolvers();
-    let waiting = 0;
-    const wait = () => {
-      waiting++;
-      return gate.promise;
-    };
+    const waiting = [];
+    const wait = () => new Promise((resolve) => waiting.push(resolve));
     const { ran } = await startWorker(space, ["next"], { wait });
     await apply(admin, workflow("long", { wait: { call: "wait" }, next: { needs: "wait", call: "next" } }));
     const callers = await Promise.all(["rotated", "revoked", "both"].map((name) => space.as(name, { call: ["*"] })));
     const runs = await Promise.all(callers.map(async (caller) => admin.task((await caller.submit("long")).id)));
-    await until(() => waiting === 3);
+    await until(() => waiting.length === 3);
 
     const [rotated, revoked, both] = callers;
     await admin.tokens.rotate(rotated.issued.id, { graceMs: 0 });
     const successor = await admin.tokens.rotate(both.issued.id, { graceMs: 0 });
     await Promise.all([revoked.issued, successor].map(({ id }) => admin.tokens.revoke(id)));
     await Promise.all(callers.map((caller) => untilRevoked(space, caller)));
-    gate.resolve(null);
+    for (const resolve of waiting) resolve(null);
     const [first, ...others] = await Promise.all(runs.map((run) => outcomeOf(run.result())));
     expect([first, ran]).toEqual([null, ["next for rotated"]]);
     expect(others).toMatchObject(Array(2).fill({ cause: denied("was revoked") }));
 
     await (await admin.retry(runs[1].id)).result();
-    expect([waiting, ran.at(-1)]).toEqual([3, "next for admin"]);
+    expect([waiting.length, ran.at(-1)]).toEqual([3, "next for admin"]);
   });
 
   test.concurrent("a triggered run has the rights of whoever last applied its workflow", async (context) => {

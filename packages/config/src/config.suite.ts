@@ -34,6 +34,7 @@ cost: 2.5/h
 ---
 kind: Policy
 capability: order.create
+callers: [order-agent, "shop.*"]
 priority: high
 delivery: at_most_once
 maxAttempts:

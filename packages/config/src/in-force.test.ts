@@ -5,6 +5,7 @@ import { yamlOf } from "./index.ts";
 
 test("every field reaches the router with its meaning", () => {
   expect(inForce(everyField).of("order.create")).toStrictEqual({
+    callers: ["order-agent", "shop.*"],
     defaults: {
       priority: "high",
       delivery: "at_most_once",

@@ -122,7 +122,11 @@ class NamedBatch implements Batch {
     const principal = this.#connection.reader();
     for (const keys of options.keys ? splitBatch(options.keys, () => 1, maxKeysInRequest) : [[]]) {
       const ask = (pageToken: string) =>
-        this.#connection.unary(retryBatch, { ...request, keys, pageToken }, { principal, signal, ...patienceFor(pageToken) });
+        this.#connection.unary(
+          retryBatch,
+          { ...request, keys, pageToken },
+          { principal, signal, ...patienceFor(pageToken) },
+        );
       for await (const { retried, refused, refusal, queueFull } of pages(ask)) {
         outcome.retried += retried;
         outcome.refused += refused;

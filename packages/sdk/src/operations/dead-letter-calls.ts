@@ -18,10 +18,12 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
       const request = { replays: chunk.map(({ letter }) => ({ taskId: letter.id, newTaskId: v7(), fromStart })) };
       const response = outage
         ? undefined
-        : await connection.unary(method.replayDeadLetters, request, { principal: connection.reader() }).catch((error) => {
-            if (!(error instanceof ReachError)) throw error;
-            outage = error;
-          });
+        : await connection
+            .unary(method.replayDeadLetters, request, { principal: connection.reader() })
+            .catch((error) => {
+              if (!(error instanceof ReachError)) throw error;
+              outage = error;
+            });
       for (const [place, replay] of chunk.entries()) {
         const { newTaskId, error } = response?.results[place] ?? {};
         replay.task = newTaskId ? caller.handle(newTaskId) : undefined;
