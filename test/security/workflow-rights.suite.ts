@@ -117,6 +117,15 @@ export function testWorkflowRights(scene: Scene) {
     expect(ran).toHaveLength(1);
   });
 
+  test.concurrent("a step can name only a project that the run's caller could use", async (context) => {
+    const space = await scene.namespace(context);
+    await startWorker(space, ["file"]);
+    await apply(space.admin, workflow("filing", { file: { call: "file", project: `\${{ input }}` } }));
+    const clerk = await space.as("clerk", { call: ["*"], read: ["context:own"], write: ["context:own"] });
+    expect(await clerk.call("filing", "own")).toBeNull();
+    expect((await outcomeOf(clerk.call("filing", "other"))).cause).toMatchObject(denied(/"clerk" lacks.*other/));
+  });
+
   test.concurrent("neither service key starts anything in its own name", async (context) => {
     const space = await scene.namespace(context);
     const { ran } = await startWorker(space, ["pay"]);

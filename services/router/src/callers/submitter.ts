@@ -145,8 +145,8 @@ export class Submitter {
       if (reading) await reading;
     }
     // A sequel has what an earlier task was given.
-    if (!sequel && (draft.contextId || draft.project) && isConfined(principal)) {
-      await handOver(this.#scope, principal, spec, draft, submission.parent?.task?.record);
+    if (!sequel && (draft.contextId || draft.project) && isConfined(submission.authority)) {
+      await handOver(this.#scope, submission.authority, spec, draft, submission.parent?.task?.record);
     } else if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
       const { refusal, project } = await this.#entries.read(draft.contextId);
       if (refusal) throw refusal;
