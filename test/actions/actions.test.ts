@@ -4,6 +4,7 @@ import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
 import { testCallbacks } from "./callbacks.suite.ts";
 import { testConfirmation, testConfirmationAlone } from "./confirm.suite.ts";
 import { testMiddleware } from "./middleware.suite.ts";
+import { testOrderExample } from "./order-example.suite.ts";
 import { testRequests } from "./requests.suite.ts";
 import { useActions } from "./scene.ts";
 import { testSecrets } from "./secrets.suite.ts";
@@ -23,6 +24,7 @@ describe.concurrent("beside others", () => {
 
 // These stop the bridge.
 describe("alone", () => {
+  testOrderExample(scene);
   testBridgeAbsence(scene);
   describe("confirmation", () => testConfirmationAlone(scene));
 });
