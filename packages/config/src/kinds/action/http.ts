@@ -5,7 +5,7 @@ import { described, type Field, type ValueOf } from "../../fields/field.ts";
 import { entryOf, mapping } from "../../fields/mapping.ts";
 import { choice, name, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
-import { checkField, closed, type Use } from "../../fields/uses.ts";
+import { checkField, providing, type Use } from "../../fields/uses.ts";
 import type { Report } from "../../source/problems.ts";
 import type { Value } from "../../source/tree.ts";
 import { endpoints, environments, fixedPath, path, placeholdersIn, url } from "./http-address.ts";
@@ -86,7 +86,8 @@ function checkRequest(spec: HttpSpec, value: Value, report: Report): void {
   }
 }
 
-export const http: Field<HttpSpec> = closed(["input", "task"], {
+/** Its expressions have `input` and `task`. Any other variable is left to the action. */
+export const http: Field<HttpSpec> = providing(["input", "task"], {
   ...fields,
   read(value: Value, what: string, report: Report, uses: Use[] = []) {
     const spec = fields.read(value, what, report, uses);
