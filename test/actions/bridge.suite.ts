@@ -107,6 +107,22 @@ export function testBridge(scene: Scene) {
     t.expect(await handles[200].result()).toBe(1);
   });
 
+  test("a drain lets a request end, and leaves other namespaces their bridge", async (t) => {
+    const reply = gate<void>();
+    const target = await startTarget(t, () => reply.opened.then(() => "done"));
+    const pay = { name: "pay", http: { url: target.url } };
+    const [{ caller }, other] = [await scene.namespace(t, pay), await scene.namespace(t, pay)];
+    const underWay = await caller.submit("pay");
+    await until(() => target.requests.length === 1);
+    const [bridge] = await caller.agents();
+    await caller.drain(bridge.id);
+    reply.open();
+    t.expect(await underWay.result()).toBe("done");
+    await caller.drain(bridge.id, { wait: true });
+    t.expect(await other.caller.call("pay")).toBe("done");
+    t.expect(target.requests).toHaveLength(2);
+  });
+
   test("a caller's at_least_once does not hold for an action that is not idempotent", async (t) => {
     const target = await startTarget(t, () => "done");
     const { caller } = await scene.namespace(t, { name: "pay", http: { url: target.url } });

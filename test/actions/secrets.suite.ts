@@ -107,6 +107,10 @@ export function testSecrets() {
         garble: () => as(200, "application/json").end(`{${said}`),
         away: () => redirect(`${elsewhere.url}/reply`),
         move: () => redirect("/fail"),
+        accept: () =>
+          as(202, "application/json", { location: `/reply/${name}?said=${encodeURIComponent(said)}` }).end(
+            JSON.stringify(echo),
+          ),
         drop: () => void response.socket.end(`${said}\r\n\r\n`),
       };
       return answers[way]();
@@ -144,10 +148,15 @@ export function testSecrets() {
       fileOf([
         ...Object.keys(auths).map((name) => actionOf(name)),
         actionOf("BEARER", { name: "module", middleware: [{ module: "reveal.mjs" }] }),
+        actionOf("QUERY", {
+          name: "confirmed",
+          confirm: { poll: { interval: "10ms" }, timeout: "1m", succeeded: "status == 200" },
+        }),
       ]),
     );
-    const calls = [...Object.keys(auths), "module"].flatMap((capability) =>
-      (capability === "OAUTH_REFUSED" ? ["reply"] : ways).map((way) => ({
+    const waysOf = { OAUTH_REFUSED: ["reply"], module: ["reply"], confirmed: ["accept"] };
+    const calls = [...Object.keys(auths), "module", "confirmed"].flatMap((capability) =>
+      (waysOf[capability] ?? ways).map((way) => ({
         capability,
         input: { way },
         maxAttempts: 2,
@@ -159,17 +168,14 @@ export function testSecrets() {
     await Promise.all(
       handles.map(async (handle) => {
         const ending = await handle.result().catch((error) => error);
-        seen.endings.push(
-          ending,
-          ending[0] instanceof Blob
-            ? await ending[0].text()
-            : ending[0] instanceof Uint8Array && `${Buffer.from(ending[0])}`,
-        );
+        const isBytes = ending[0] instanceof Blob || ending[0] instanceof Uint8Array;
+        seen.endings.push(ending, isBytes && (await new Response(ending[0]).text()));
         for await (const event of handle.watch()) seen.events.push(event);
         seen.records.push(await handle.get(), await admin.why(handle.id));
         seen.traces.push(await admin.trace(handle.id));
       }),
     );
+    t.expect(await handles.at(-1).get(), "the confirmed one").toMatchObject({ state: "succeeded" });
 
     // Another namespace names the same secret, and is not given it.
     await neighbour.config.apply(fileOf([actionOf("BEARER")]));
