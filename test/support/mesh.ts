@@ -8,6 +8,7 @@ import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
 import { onDemand } from "../../packages/mesh/src/on-demand.ts";
 import * as services from "../../packages/mesh/src/services.ts";
+import { readTls } from "../../packages/mesh/src/tls.ts";
 
 /** Starts a service; again on the port that it had, if it has one. */
 type Start = (port: number) => Promise<{ address?: string; stop(): Promise<void> }>;
@@ -71,7 +72,7 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
 
 function hostOf(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv): services.Host {
   const log = createLog(env.REACH_LOG_LEVEL);
-  return { life, limits, log, access: readAccess(env, log) };
+  return { life, limits, log, access: readAccess(env, log), tls: readTls(env, log) };
 }
 
 /** Starting what runs, or stopping what does not, does nothing. */
@@ -109,10 +110,10 @@ async function clusterParts(life: Lifetime, limits: Limits, given: NodeJS.Proces
   const hub = await restartable(life, starter("context-hub"));
   env.REACH_REGISTRY_URL = registry.address;
   env.REACH_CONTEXT_HUB_URL = hub.address;
-  const key = hostOf(life, limits, env).access.keyOf("router");
+  const { access, tls } = hostOf(life, limits, env);
   const withPeer = (name: string, service) => ({
     ...service,
-    peer: life.closing(new Channel(name, service.address, { token: () => key })),
+    peer: life.closing(new Channel(name, service.address, { token: () => access.keyOf("router"), tls: tls.client })),
   });
   return {
     registry: withPeer("the registry", registry),

@@ -6,7 +6,8 @@ export interface Finding {
   /** With a warning the mesh works, but may lose work, or holds some back. */
   level: "ok" | "warning" | "failure";
   /**
-   * "reachable", "version", "persistence", "fsync", "eviction", "memory", "pauses", "breakers" or "repairs".
+   * "reachable", "version", "authentication", "tls", "persistence", "fsync", "eviction", "memory", "pauses", "breakers"
+   * or "repairs".
    * A newer mesh may give others.
    */
   check: string;
@@ -44,9 +45,9 @@ export function findingsOf(subject: string, { version, findings }: ExamineRespon
       subject,
       ...(version === releaseVersion ? { level: "ok", message: `version ${version}` } : skew),
     },
-    ...findings.map(({ level, check, subject, message, nextStep }): Finding => {
+    ...findings.map(({ level, check, subject: own, message, nextStep }): Finding => {
       const named = level === Level.OK ? "ok" : level === Level.FAILURE ? "failure" : "warning";
-      return { level: named, check, subject, message, nextStep: nextStep || undefined };
+      return { level: named, check, subject: own || subject, message, nextStep: nextStep || undefined };
     }),
   ];
 }

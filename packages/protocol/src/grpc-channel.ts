@@ -2,8 +2,10 @@ import type { DescMethod, MessageInitShape, MessageShape } from "@bufbuild/proto
 import { Client, type ClientDuplexStream, credentials, type StatusObject } from "@grpc/grpc-js";
 import { ReachError } from "./errors.ts";
 import { methodDefinition } from "./grpc-method.ts";
-import { fromStatus } from "./grpc-status.ts";
+import { fromStatus, HandshakeFailure, NoAnswer } from "./grpc-status.ts";
 import { type Principal, toMetadata } from "./principal.ts";
+import type { ClientTls } from "./tls/client.ts";
+import { tlsFaultOf } from "./tls/diagnosis.ts";
 
 export type RequestOf<M extends DescMethod> = MessageShape<M["input"]>;
 export type ResponseOf<M extends DescMethod> = MessageShape<M["output"]>;
@@ -29,19 +31,33 @@ export interface Peer {
 export interface Credentials {
   /** Asked at each call, so that a token can be replaced. */
   token?: (() => string) | undefined;
+  tls?: ClientTls | undefined;
 }
 
 /** A connection of its own to one address. */
 export class Channel implements Peer {
-  readonly #client: Client;
+  readonly #address: string;
   readonly #name: string;
   readonly #token: Credentials["token"];
+  readonly #tls: Credentials["tls"];
+  #client: Client;
+  #tlsEdition: object | undefined;
+  #closed = false;
 
   /** `role` names the other side in errors, such as "the registry". */
-  constructor(role: string, address: string, { token }: Credentials = {}) {
+  constructor(role: string, address: string, { token, tls }: Credentials = {}) {
+    this.#address = address;
     this.#token = token;
+    this.#tls = tls;
     this.#name = `${role} at ${address}`;
-    this.#client = new Client(address, credentials.createInsecure(), {
+    this.#client = this.#dial();
+  }
+
+  #dial(): Client {
+    this.#tlsEdition = this.#tls?.edition;
+    const secure = this.#tls?.forAddress(this.#address);
+    return new Client(this.#address, secure?.credentials ?? credentials.createInsecure(), {
+      ...secure?.options,
       "grpc.use_local_subchannel_pool": 1,
       "grpc.initial_reconnect_backoff_ms": 100,
       "grpc.max_reconnect_backoff_ms": 2_000,
@@ -115,10 +131,19 @@ export class Channel implements Peer {
 
   errorOf(status: StatusObject, signal?: AbortSignal): ReachError {
     if (signal?.aborted) return new ReachError("CANCELED", "the call was aborted", { cause: signal.reason });
-    return fromStatus(status, this.#name);
+    const error = fromStatus(status, this.#name);
+    if (!(error instanceof NoAnswer)) return error;
+    // grpc-js would go on dialling with the certificates that it was first given.
+    if (!this.#closed && this.#tls?.edition !== this.#tlsEdition) {
+      this.#client.close();
+      this.#client = this.#dial();
+    }
+    const known = tlsFaultOf(status.details, this.#tls?.options);
+    return known ? new HandshakeFailure(`${this.#name} ${known.fault}`, known.nextStep) : error;
   }
 
   close(): void {
+    this.#closed = true;
     this.#client.close();
   }
 }

@@ -59,6 +59,18 @@ export function toStatus(error: ReachError): StatusObject {
 /** The other side could not be reached, as opposed to its answering that something behind it could not. */
 export class NoAnswer extends ReachError {}
 
+/** It says what to do, which is not to start the other side. It may still pass, as when a certificate is renewed. */
+export class HandshakeFailure extends NoAnswer {
+  readonly fault: string;
+  readonly nextStep: string;
+
+  constructor(fault: string, nextStep: string) {
+    super("UNAVAILABLE", `${fault}; ${nextStep}`);
+    this.fault = fault;
+    this.nextStep = nextStep;
+  }
+}
+
 /** `peer` names the other side, such as `the router at 127.0.0.1:8478`, for a failure that gRPC itself reports. */
 export function fromStatus({ code, details, metadata }: StatusObject, peer: string): ReachError {
   const rich = metadata?.get(detailsKey)[0];

@@ -43,7 +43,7 @@ export {
   type ResponseOf,
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
-export { NoAnswer, toStatus } from "./grpc-status.ts";
+export { HandshakeFailure, NoAnswer, toStatus } from "./grpc-status.ts";
 export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
   anonymous,
@@ -78,6 +78,10 @@ export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, grantKey, type Principal } from "./principal.ts";
+export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
+export { certificatesIn, type KeyPair, keyPairOf } from "./tls/pem.ts";
+export { Renewable, renewalLookMs } from "./tls/renewable.ts";
+export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { demandInProject, mayInProject } from "./project-rights.ts";
 export {
   type Attachment,

@@ -1,4 +1,4 @@
-import { defaultNamespace, type Limits } from "@agent-reach/protocol";
+import { defaultNamespace, type Limits, type TlsOptions } from "@agent-reach/protocol";
 import { ResidentWatchService } from "@agent-reach/protocol/resident";
 import { openConnection } from "@agent-reach/sdk/verbatim";
 import { type Log, Loops, type Service } from "@agent-reach/service-kit";
@@ -10,6 +10,7 @@ export interface ResidentOptions {
   url: string;
   /** Its key, where authentication is on. */
   token: string | undefined;
+  tls: TlsOptions | false;
   limits: Limits;
   log: Log;
 }
@@ -17,9 +18,9 @@ export interface ResidentOptions {
 const rewatchMs = 500;
 
 /** One replica, of any number. It stores nothing, and waits for no router: until one answers it is not ready. */
-export function startResident(role: Role, { url, token, limits, log }: ResidentOptions): Service {
+export function startResident(role: Role, { url, token, tls, limits, log }: ResidentOptions): Service {
   const { kind, noun, agent } = role.resident;
-  const routers = openConnection({ url, token, namespace: defaultNamespace, identity: agent });
+  const routers = openConnection({ url, token, tls, namespace: defaultNamespace, identity: agent });
   const loops = new Loops(log);
   const tenants = new Map<string, Tenant>();
   let watching = false;
@@ -39,7 +40,7 @@ export function startResident(role: Role, { url, token, limits, log }: ResidentO
           else
             tenants.set(
               namespace,
-              new Tenant({ role, url, token, namespace, routers, limits, loops, log: log.child({ namespace }) }),
+              new Tenant({ role, url, token, tls, namespace, routers, limits, loops, log: log.child({ namespace }) }),
             );
         }
       }

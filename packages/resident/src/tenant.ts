@@ -1,5 +1,5 @@
 import type { Policies } from "@agent-reach/config/policies";
-import { type Limits, messageOf, type Principal, pause } from "@agent-reach/protocol";
+import { type Limits, messageOf, type Principal, pause, type TlsOptions } from "@agent-reach/protocol";
 import { ResidentService } from "@agent-reach/protocol/resident";
 import type { Agent } from "@agent-reach/sdk";
 import { type Connection, connectVerbatim, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
@@ -11,6 +11,7 @@ export interface TenantParts {
   role: Role;
   url: string;
   token: string | undefined;
+  tls: TlsOptions | false;
   namespace: string;
   routers: Connection;
   limits: Limits;
@@ -120,9 +121,9 @@ export class Tenant {
   }
 
   async #settleIn(): Promise<{ mesh: VerbatimMesh; occupant: Occupant }> {
-    const { role, url, token, namespace, log } = this.#parts;
+    const { role, url, token, tls, namespace, log } = this.#parts;
     const policies = await this.#latest();
-    const mesh = await connectVerbatim({ url, token, namespace, identity: role.resident.agent });
+    const mesh = await connectVerbatim({ url, token, tls, namespace, identity: role.resident.agent });
     const occupant = role.settleIn({ namespace, mesh, log, latest: () => this.#latest() });
     occupant.follow?.(policies);
     return { mesh, occupant };

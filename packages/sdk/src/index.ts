@@ -43,6 +43,7 @@ export type {
   ConfigVersion,
 } from "./config/config.ts";
 export { connect } from "./connect.ts";
+export type { TlsOptions } from "@agent-reach/protocol";
 export type { ConnectOptions } from "./connection/settings.ts";
 export type { AssembleOptions, Assembly, TokenEncoding } from "./context/assembly.ts";
 export type {

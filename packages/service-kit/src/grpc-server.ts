@@ -15,6 +15,8 @@ import { ReflectionService } from "@grpc/reflection";
 import { Doorkeeper } from "./access/doorkeeper.ts";
 import { GrpcHandlers } from "./grpc-handlers.ts";
 import type { Log } from "./log.ts";
+import { clearText, turnTlsOn, withPortCheckup } from "./port-checkup.ts";
+import { RenewableCredentials, type ServerTls } from "./server-tls.ts";
 import { type Route, route, type Service } from "./service.ts";
 
 export interface ListenOptions {
@@ -23,6 +25,13 @@ export interface ListenOptions {
   port: number;
   /** Lets a service with no authentication listen beyond loopback. */
   allowUnauthenticatedRemote?: boolean | undefined;
+}
+
+interface ServerSettings {
+  limits: Limits;
+  log: Log;
+  adminTokens: readonly string[];
+  tls?: ServerTls | undefined;
 }
 
 export interface GrpcServer {
@@ -49,11 +58,15 @@ export function checkListenOptions({ host, allowUnauthenticatedRemote }: ListenO
   );
 }
 
+export function warnIfInTheClear({ host }: ListenOptions, authenticates: boolean, tls: ServerTls | undefined, log: Log): void {
+  if (authenticates && !tls && !isLoopback(host)) log.warn(`it listens on ${host} with no TLS, so ${clearText}; ${turnTlsOn}`);
+}
+
 /** Serves the routes, with gRPC health and reflection. */
 export async function serveGrpc(
   service: Omit<Service, "stop">,
   listen: ListenOptions,
-  { limits, log, adminTokens }: { limits: Limits; log: Log; adminTokens: readonly string[] },
+  { limits, log, adminTokens, tls }: ServerSettings,
 ): Promise<GrpcServer> {
   // grpc-js would print a failure to bind, which is reported below with its next step.
   if (process.env.GRPC_VERBOSITY === undefined) setLogVerbosity(logVerbosity.NONE);
@@ -65,7 +78,8 @@ export async function serveGrpc(
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
   const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service.authenticate), service.witness);
-  const routes = [...service.routes, healthRoute(() => !handlers.draining && service.ready())];
+  const protection = { exposed: !isLoopback(listen.host), authenticates: adminTokens.length > 0, tls };
+  const routes = [...service.routes.map((own) => withPortCheckup(own, protection)), healthRoute(() => !handlers.draining && service.ready())];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(
       Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),
@@ -77,8 +91,9 @@ export async function serveGrpc(
   addReflection(server, routes);
 
   const host = isIPv6(listen.host) ? `[${listen.host}]` : listen.host;
+  const secure = tls && new RenewableCredentials(tls);
   const port = await new Promise<number>((resolve, reject) => {
-    server.bindAsync(`${host}:${listen.port}`, ServerCredentials.createInsecure(), (error, bound) => {
+    server.bindAsync(`${host}:${listen.port}`, secure ?? ServerCredentials.createInsecure(), (error, bound) => {
       if (!error) return resolve(bound);
       const cause = error.message.includes("EADDRINUSE")
         ? "the port is in use; stop the program that has it, or choose another with --port"
@@ -86,9 +101,11 @@ export async function serveGrpc(
       reject(new ReachError("UNAVAILABLE", `cannot listen on ${host}:${listen.port}: ${cause}`));
     });
   });
+  const unwatch = tls?.watch((material) => secure?.renew(material));
   return {
     address: `${host}:${port}`,
     async stop() {
+      unwatch?.();
       const until = performance.now() + limits.shutdownMs;
       const [drained, closed] = [new AbortController(), new AbortController()];
       // Calls are answered before any connection is told to close: the next keepalive would cut that one short.

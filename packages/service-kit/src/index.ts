@@ -3,7 +3,7 @@ export type { Authenticate, Bearer } from "./access/doorkeeper.ts";
 export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";
-export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc } from "./grpc-server.ts";
+export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc, warnIfInTheClear } from "./grpc-server.ts";
 export { inTime } from "./in-time.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
@@ -20,5 +20,6 @@ export {
   type Service,
   serverStopping,
 } from "./service.ts";
+export { ServerTls } from "./server-tls.ts";
 export { readLimits } from "./settings.ts";
 export { sharedRun } from "./shared-run.ts";

@@ -1,4 +1,4 @@
-import { Channel, defaultNamespace, defaultPort, quote, ReachError } from "@agent-reach/protocol";
+import { Channel, defaultNamespace, defaultPort, HandshakeFailure, quote, ReachError, readTlsSettings } from "@agent-reach/protocol";
 import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import type { Command } from "commander";
 import { type ClientFlags, defineCommand } from "../define-command.ts";
@@ -25,11 +25,12 @@ async function run({ url, timeout = 5000, json }: ClientFlags & { timeout?: numb
 }
 
 async function check(address: string, timeoutMs: number): Promise<void> {
-  const channel = new Channel("the service", address);
+  const channel = new Channel("the service", address, { tls: readTlsSettings(process.env).client() });
   const principal = { namespace: defaultNamespace, identity: "health" };
   const { status } = await channel
     .unary(Health.method.check, {}, { principal, timeoutMs })
     .catch((error: ReachError) => {
+      if (error instanceof HandshakeFailure) throw error;
       throw new ReachError(error.reason, `${error.message}; start it, as with "reach dev", or check --url`);
     })
     .finally(() => channel.close());

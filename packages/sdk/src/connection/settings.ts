@@ -4,13 +4,16 @@ import {
   type Credentials,
   checkedToken,
   checkName,
+  clientTlsOf,
   defaultNamespace,
   defaultPort,
   messageOf,
   quote,
   ReachError,
+  readTlsSettings,
+  type TlsOptions,
 } from "@agent-reach/protocol";
-import { checkOptions, name, oneOrMore, type Rule, text } from "../values/options.ts";
+import { checkOptions, isRecord, name, oneOrMore, type Rule, text } from "../values/options.ts";
 
 export interface ConnectOptions {
   /**
@@ -23,6 +26,8 @@ export interface ConnectOptions {
    * By default `REACH_TOKEN`, or else what the file `REACH_TOKEN_FILE` holds at that moment.
    */
   token?: string | (() => string) | undefined;
+  /** `true` trusts the authorities that Node does. If it is absent, the `REACH_TLS*` variables decide. */
+  tls?: boolean | TlsOptions | undefined;
   /** By default `REACH_NAMESPACE`, or else the token's, or else `default`. */
   namespace?: string | undefined;
   /**
@@ -42,7 +47,7 @@ export interface Settings {
 }
 
 export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = process.env): Settings {
-  checkOptions("connect", options, { url: oneOrMore(text), token: tokenRule, namespace: name, identity: name });
+  checkOptions("connect", options, { url: oneOrMore(text), token: tokenRule, tls: tlsRule, namespace: name, identity: name });
   const url = options.url ?? (env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`);
   const source = options.url === undefined ? "REACH_URL" : "url";
   // The value is not shown, since what stands before an "@" may be a password.
@@ -60,13 +65,26 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
   const namespace = named ?? (token ? "" : defaultNamespace);
   const identity = options.identity ?? (env.REACH_IDENTITY?.trim() || anonymous);
   checkName("the identity", identity);
-  return { addresses, namespace, identity, credentials: { token } };
+  const tls = options.tls === undefined ? readTlsSettings(env).client() : clientTlsOf(options.tls);
+  return { addresses, namespace, identity, credentials: { token, tls } };
 }
 
 /** Unlike the other rules, it never shows the value. */
 const tokenRule: Rule = (what, value) => {
   if (typeof value === "string" || typeof value === "function") return;
   throw new ReachError("INVALID_ARGUMENT", `${what} must be a string, or a function that gives one`);
+};
+
+/** Nor do these, since it may be a key. */
+const pemRule: Rule = (what, value) => {
+  if (typeof value === "string" || value instanceof Uint8Array) return;
+  throw new ReachError("INVALID_ARGUMENT", `${what} must be a file's path, or PEM in a string or a Buffer`);
+};
+
+const tlsRule: Rule = (what, value) => {
+  if (typeof value === "boolean") return;
+  if (!isRecord(value)) throw new ReachError("INVALID_ARGUMENT", `${what} must be true, false or { ca, cert, key, serverName }`);
+  checkOptions<TlsOptions>("tls", value, { ca: pemRule, cert: pemRule, key: pemRule, serverName: text });
 };
 
 function tokenSourceOf({ token }: ConnectOptions, env: NodeJS.ProcessEnv): Credentials["token"] {

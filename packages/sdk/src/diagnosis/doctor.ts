@@ -1,4 +1,4 @@
-import { Channel, type Finding, findingsOf, messageOf, ReachError } from "@agent-reach/protocol";
+import { Channel, type Finding, findingsOf, HandshakeFailure, messageOf, ReachError } from "@agent-reach/protocol";
 import { CheckupService } from "@agent-reach/protocol/checkup";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
@@ -35,6 +35,9 @@ async function examineRouter(address: string, { self: principal, credentials }: 
     if (error instanceof ReachError && ["UNAUTHENTICATED", "PERMISSION_DENIED"].includes(error.reason)) {
       const nextStep = 'set REACH_TOKEN to a token that was made with "--read config"';
       return [{ level: "failure", check: "token", subject, message: error.message, nextStep }];
+    }
+    if (error instanceof HandshakeFailure) {
+      return [{ level: "failure", check: "tls", subject, message: error.fault, nextStep: error.nextStep }];
     }
     const nextStep = 'start it, as with "reach dev", or correct --url or REACH_URL';
     return [{ level: "failure", check: "reachable", subject, message: messageOf(error), nextStep }];

@@ -2,6 +2,7 @@
 import {
   type Finding,
   findingsOf,
+  HandshakeFailure,
   messageOf,
   type Observation,
   type Peer,
@@ -29,6 +30,9 @@ export async function examinePeer({ principal, limits }: Scope, subject: string,
     const options = { principal, timeoutMs: Math.ceil(1.5 * examinationMs(limits)) };
     return findingsOf(subject, await peer.unary(CheckupService.method.examine, {}, options));
   } catch (error) {
+    if (error instanceof HandshakeFailure) {
+      return [{ level: "failure", check: "tls", subject, message: error.fault, nextStep: `for the router, ${error.nextStep}` }];
+    }
     const nextStep = "start it, or correct its address in the router's settings";
     return [{ level: "failure", check: "reachable", subject, message: messageOf(error), nextStep }];
   }
