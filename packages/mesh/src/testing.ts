@@ -40,7 +40,7 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
     url,
     async connect(connectOptions) {
       if (closed) throw new ReachError("UNAVAILABLE", "this mesh is closed; start another", { retryable: false });
-      const connection = connect({ token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });
+      const connection = connect({ tls: false, token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });
       connections.push(connection);
       return connection;
     },
