@@ -1,4 +1,4 @@
-# The mesh has no authentication, so only the routers are published, and only on the host's loopback.
+# Authentication is on. Only the routers and the gateway are published, and, having no TLS, only on the host's loopback.
 name: agent-reach
 
 x-checked: &checked
@@ -12,7 +12,13 @@ x-reach: &reach
   init: true
   restart: unless-stopped
   stop_grace_period: 20s
+
+# The services that check tokens and keep the data.
+x-core: &core
+  <<: *reach
+  networks: [stores]
   environment:
+    REACH_ADMIN_TOKEN: ${REACH_ADMIN_TOKEN:?set it to a secret of your own, such as openssl rand -hex 32 prints}
     REACH_REDIS_URL: redis://redis:6379
     REACH_NATS_URL: nats://nats:4222
     REACH_POSTGRES_URL: postgres://reach:${POSTGRES_PASSWORD:-reach}@postgres:5432/reach
@@ -29,6 +35,7 @@ services:
     # Redis holds every unfinished task: it syncs each write before answering, and never evicts.
     command: redis-server --port 6379 --dir /data --appendonly yes --appendfsync always --maxmemory-policy noeviction
     volumes: [redis:/data]
+    networks: [stores]
     healthcheck:
       <<: *checked
       test: [CMD, redis-cli, -e, -p, "6379", ping]
@@ -38,6 +45,7 @@ services:
     restart: unless-stopped
     command: nats-server --port 4222 --http_port 8222 --jetstream --store_dir /data
     volumes: [nats:/data]
+    networks: [stores]
     healthcheck:
       <<: *checked
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
@@ -50,47 +58,91 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-reach}
       POSTGRES_DB: reach
     volumes: [postgres:/var/lib/postgresql/data]
+    networks: [stores]
     healthcheck:
       <<: *checked
       # Over TCP, because the server that first sets up the database answers on the socket alone.
       test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, reach]
 
   registry:
-    <<: *reach
-    command: service registry --host 0.0.0.0 --port 8480 --allow-unauthenticated-remote
+    <<: *core
+    command: service registry --host 0.0.0.0 --port 8480
     depends_on: { redis: *healthy, postgres: *healthy }
     healthcheck:
       <<: *checked
       test: [CMD, reach, health, --url, "127.0.0.1:8480"]
 
   context-hub:
-    <<: *reach
-    command: service context-hub --host 0.0.0.0 --port 8481 --allow-unauthenticated-remote
+    <<: *core
+    command: service context-hub --host 0.0.0.0 --port 8481
     depends_on: { postgres: *healthy }
     healthcheck:
       <<: *checked
       test: [CMD, reach, health, --url, "127.0.0.1:8481"]
 
   router:
-    <<: *reach
-    command: service router --host 0.0.0.0 --port 8478 --allow-unauthenticated-remote
+    <<: *core
+    command: service router --host 0.0.0.0 --port 8478
     depends_on: { redis: *healthy, nats: *healthy, registry: *healthy, context-hub: *healthy }
+    networks: [default, stores]
     deploy: { replicas: 2 }
-    # Each replica takes one port of the range.
-    ports: ["127.0.0.1:${ROUTER_PORTS:-8478-8480}:8478"]
+    # Each replica takes one port of the range. The next above it is the gateway's.
+    ports: ["127.0.0.1:${ROUTER_PORTS:-8477-8478}:8478"]
     healthcheck:
       <<: *checked
       test: [CMD, reach, health, --url, "127.0.0.1:8478"]
 
+  # Each of these three has its own key, or else the admin token to make that from.
   orchestrator:
     <<: *reach
     # Only its own health check calls its port.
     command: service orchestrator --port 8482
-    environment: { REACH_URL: "router:8478" }
+    environment:
+      REACH_URL: router:8478
+      REACH_SERVICE_KEY: ${ORCHESTRATOR_KEY:-${REACH_ADMIN_TOKEN:-}}
     depends_on: { router: *healthy }
     healthcheck:
       <<: *checked
       test: [CMD, reach, health, --url, "127.0.0.1:8482"]
+
+  bridge:
+    <<: *reach
+    command: service bridge --port 8483
+    # It lets requests that are under way end.
+    stop_grace_period: 75s
+    # REACH_SECRET_* and the bridge's other settings. No other container has them.
+    env_file: [{ path: bridge.env, required: false }]
+    environment:
+      REACH_URL: router:8478
+      REACH_SERVICE_KEY: ${BRIDGE_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_ENVIRONMENT:
+      REACH_GATEWAY_URL: ${REACH_GATEWAY_URL:-http://gateway:8479}
+    depends_on: { router: *healthy }
+    healthcheck:
+      <<: *checked
+      test: [CMD, reach, health, --url, "127.0.0.1:8483"]
+
+  gateway:
+    <<: *reach
+    command: service gateway --host 0.0.0.0 --port 8479
+    environment:
+      REACH_URL: router:8478
+      REACH_SERVICE_KEY: ${GATEWAY_KEY:-${REACH_ADMIN_TOKEN:-}}
+    depends_on: { router: *healthy }
+    ports: ["127.0.0.1:${GATEWAY_PORT:-8479}:8479"]
+    healthcheck:
+      <<: *checked
+      # The image has neither curl nor wget.
+      test:
+        - CMD
+        - node
+        - -e
+        - fetch(process.argv[1]).then((reply) => process.exit(Number(!reply.ok)))
+        - http://127.0.0.1:8479/healthz
+
+networks:
+  # Redis and NATS ask for no password, so the bridge, which calls whatever host an action names, is kept off their network.
+  stores: { internal: true }
 
 volumes:
   redis:

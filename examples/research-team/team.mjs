@@ -6,10 +6,14 @@ const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 export const samples = beside("sources");
 
-/** Starts each member in a process of its own, on the mesh that `env` names. With `careless`, the cleaners slip. */
-export function startTeam(env, { careless = false } = {}) {
+/**
+ * Starts each member in a process of its own, on the mesh that `env` names. With `careless`, the cleaners slip.
+ * `tokens` gives members their own, by name: each needs only to serve and to call `research.*`.
+ */
+export function startTeam(env, { careless = false, tokens = {} } = {}) {
   const members = ["collector", "cleaner", "cleaner", "analyst", "writer"].map((name) => {
-    const child = fork(beside(`${name}.mjs`), careless && name === "cleaner" ? ["--careless"] : [], { env });
+    const own = { ...env, REACH_TOKEN: tokens[name] ?? env.REACH_TOKEN };
+    const child = fork(beside(`${name}.mjs`), careless && name === "cleaner" ? ["--careless"] : [], { env: own });
     const left = once(child, "exit");
     return { child, left, quit: left.then(() => Promise.reject(new Error(`the ${name} stopped early`))) };
   });

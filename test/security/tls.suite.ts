@@ -26,7 +26,12 @@ function recordingLog() {
 /** A port that answers only health checks. */
 async function startPort({ onTestFinished }, env) {
   const log = recordingLog();
-  const settings = { limits: defaultLimits, log, adminTokens: [], tls: readTls(env, log).server };
+  const settings = {
+    limits: { ...defaultLimits, shutdownMs: 100 },
+    log,
+    adminTokens: [],
+    tls: readTls(env, log).server,
+  };
   const server = await serveGrpc({ routes: [], ready: () => true }, listen, settings);
   onTestFinished(() => server.stop());
   return { ...server, warnings: log.warnings };
@@ -125,7 +130,10 @@ export function testTls() {
 
   test.concurrent("PEM is taken as people save and paste it", async (context) => {
     const { ca, local } = made;
-    const both = saved("both.pem", `\uFEFFBag Attributes\n${text(local.key)}${text(local.cert)}`.replaceAll("\n", "\r\n"));
+    const both = saved(
+      "both.pem",
+      `\uFEFFBag Attributes\n${text(local.key)}${text(local.cert)}`.replaceAll("\n", "\r\n"),
+    );
     const port = await startPort(context, serving({ cert: both, key: both }));
     const pem = text(ca.cert);
     const forms = [pem, Buffer.from(pem), pem.replaceAll("\n", "\\n"), pem.replace(/^/gm, "  ")];
@@ -182,20 +190,36 @@ export function testTls() {
     }
     const admin = await connect({ url, token: adminToken, tls });
     context.onTestFinished(() => admin.close());
-    await admin.config.apply([{ name: "a.yaml", text: "kind: Workflow\nname: one\nsteps:\n  only: { value: 1 }\n" }]);
+    await admin.config.apply([
+      { name: "a.yaml", text: "kind: Workflow\nname: one\nsteps:\n  only: { value: 1 }\noutput: done\n" },
+    ]);
     const { id } = await admin.context.write({ content: "goal" });
-    expect(await admin.call("one", null, { context: id })).toEqual({ only: 1 });
+    expect(await admin.call("one", null, { context: id })).toBe("done");
     const findings = (await admin.doctor()).filter(({ check }) => ["tls", "authentication"].includes(check));
     const ofPort = ["authentication is on", "mutual TLS is on"];
-    expect(findings.map(({ message }) => message.split(",")[0])).toEqual(apart ? [ofPort, ofPort, ofPort].flat() : ofPort);
+    expect(findings.map(({ message }) => message.split(",")[0])).toEqual(
+      apart ? [ofPort, ofPort, ofPort].flat() : ofPort,
+    );
 
-    const env = { ...common, ...serving(local), REACH_URL: url, REACH_TLS_CA: ca.cert, REACH_TLS_SERVER_NAME: tls.serverName };
+    const env = {
+      ...common,
+      ...serving(local),
+      REACH_URL: url,
+      REACH_TLS_CA: ca.cert,
+      REACH_TLS_SERVER_NAME: tls.serverName,
+    };
     const gateway = await startService("gateway", { listen, env });
     context.onTestFinished(() => gateway.stop());
     const status = (pair) =>
       new Promise((resolve) => {
-        const options = { ca: text(ca.cert), ...(pair && { cert: text(pair.cert), key: text(pair.key) }), agent: false };
-        get(`${gateway.gatewayUrl}/healthz`, options, (reply) => resolve(reply.resume().statusCode)).on("error", () => resolve("refused"));
+        const options = {
+          ca: text(ca.cert),
+          ...(pair && { cert: text(pair.cert), key: text(pair.key) }),
+          agent: false,
+        };
+        get(`${gateway.gatewayUrl}/healthz`, options, (reply) => resolve(reply.resume().statusCode)).on("error", () =>
+          resolve("refused"),
+        );
       });
     expect([await status(client), await status()]).toEqual([200, "refused"]);
   });

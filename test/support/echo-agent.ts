@@ -2,8 +2,8 @@ import { connect } from "agent-reach";
 import { onTestFinished } from "vitest";
 
 /** Offers `test.echo`, which answers `{ echoed: input }`, until the test ends or the returned function is called. */
-export async function serveEcho(url: string) {
-  const mesh = await connect({ url });
+export async function serveEcho(url: string, token?: string) {
+  const mesh = await connect({ url, token });
   const close = () => mesh.close();
   onTestFinished(close);
   await mesh.serve({ name: "echo", capabilities: { "test.echo": async (input) => ({ echoed: input }) } });

@@ -1,4 +1,11 @@
-import { adminTokensOf, checkedToken, type ServiceRole, serviceKeyOf } from "@agent-reach/protocol";
+import {
+  adminTokensOf,
+  checkedToken,
+  ReachError,
+  type ServiceRole,
+  serviceKeyOf,
+  tokenIdOf,
+} from "@agent-reach/protocol";
 import type { Log } from "@agent-reach/service-kit";
 
 /** What a process asks of its clients, and shows to other services. */
@@ -18,10 +25,22 @@ export function readAccess(env: NodeJS.ProcessEnv, log: Log): Access {
   if (adminTokens.some((token) => token.length < advisedLength)) {
     log.warn(`REACH_ADMIN_TOKEN is short enough to be guessed; use ${advisedLength} random characters or more`);
   }
-  const ownKey = env.REACH_SERVICE_KEY?.trim() ? checkedToken("REACH_SERVICE_KEY", env.REACH_SERVICE_KEY) : undefined;
+  const [given] = env.REACH_SERVICE_KEY?.trim().split(",") ?? [];
+  const ownKey = given ? checkedToken("REACH_SERVICE_KEY", given) : undefined;
   return {
     adminTokens,
     authenticates: shown !== undefined || ownKey !== undefined,
-    keyOf: (service) => (shown === undefined ? ownKey : serviceKeyOf(shown, service)),
+    keyOf: (service) => (shown === undefined ? ownKey && keyFrom(ownKey, service) : serviceKeyOf(shown, service)),
   };
+}
+
+/** Given the admin token, a service still shows its own key: as `admin` it would run others' steps with every right. */
+function keyFrom(given: string, service: ServiceRole): string {
+  const owner = tokenIdOf(given) ? "an identity" : /^reach_(orchestrator|bridge|gateway|router)_/.exec(given)?.[1];
+  if (owner === undefined) return serviceKeyOf(given, service);
+  if (owner === service) return given;
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `REACH_SERVICE_KEY is not the ${service}'s key; give what "reach token service-key ${service}" prints`,
+  );
 }

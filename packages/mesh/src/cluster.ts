@@ -37,7 +37,7 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
       case "router": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
         const key = host.access.keyOf("router");
-        const credentials = { token: key === undefined ? undefined : () => key };
+        const credentials = { token: key === undefined ? undefined : () => key, tls: host.tls.client };
         const peers = {
           registry: host.life.closing(
             new RemotePeer("the registry", peerAddress(env, "REACH_REGISTRY_URL"), host.limits, credentials),

@@ -1,10 +1,12 @@
 // The gateway's port, alone or beside a mesh's.
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import type { Gateway } from "@agent-reach/gateway";
 import { messageOf } from "@agent-reach/protocol";
-import type { ListenOptions } from "@agent-reach/service-kit";
+import type { ListenOptions, ServerTls } from "@agent-reach/service-kit";
+import type { Lifetime } from "./lifetime.ts";
 import type { Host } from "./services.ts";
 
 /** For a whole request to arrive, so that a slow sender cannot hold a socket for long. */
@@ -12,7 +14,7 @@ const requestTimeoutMs = 30_000;
 
 /** Gives its URL. With `lazily`, none of its code is loaded until the first request. */
 export async function gateway(
-  { life, limits, log: hostLog, access }: Host,
+  { life, limits, log: hostLog, access, tls }: Host,
   listen: ListenOptions,
   url: string,
   { lazily = false } = {},
@@ -21,14 +23,18 @@ export async function gateway(
   let started: Promise<Gateway> | undefined;
   const start = (): Promise<Gateway> => {
     started ??= import("@agent-reach/gateway").then(({ startGateway }) =>
-      startGateway({ routers: { url, token: access.keyOf("gateway") }, limits, log }),
+      startGateway({
+        routers: { url, token: access.keyOf("gateway"), tls: tls.client?.options ?? false },
+        limits,
+        log,
+      }),
     );
     return started;
   };
   life.atEnd(async () => (await started?.catch(() => undefined))?.close());
   if (!lazily) await start();
 
-  const server = createServer({ requestTimeout: requestTimeoutMs }, (request, response) => {
+  const server = serverOf(life, tls.server, (request, response) => {
     // A connection that is busy as the server closes would otherwise stay until it timed out.
     response.once("close", () => server.listening || server.closeIdleConnections());
     start().then(
@@ -43,5 +49,16 @@ export async function gateway(
   life.atEnd(() => server.closeAllConnections());
   life.stopping({ stop: async () => void (await once(server.close(), "close")) });
   const { address, port } = server.address() as AddressInfo;
-  return `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+  return `${tls.server ? "https" : "http"}://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+}
+
+function serverOf(life: Lifetime, tls: ServerTls | undefined, listener: RequestListener): Server {
+  const options = { requestTimeout: requestTimeoutMs };
+  if (!tls) return createServer(options, listener);
+  const server = createSecureServer(
+    { ...options, ...tls.demands, ...tls.material, handshakeTimeout: requestTimeoutMs },
+    listener,
+  );
+  life.atEnd(tls.watch((material) => server.setSecureContext(material)));
+  return server;
 }

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { Bus } from "@agent-reach/bus";
-import { type Limits, messageOf, type Peer, ReachError } from "@agent-reach/protocol";
+import { type Limits, messageOf, type Peer, ReachError, type TlsOptions } from "@agent-reach/protocol";
 import {
   checkListenOptions,
   createLog,
@@ -12,6 +12,7 @@ import {
   readLimits,
   type Service,
   serveGrpc,
+  warnIfInTheClear,
 } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
@@ -19,10 +20,13 @@ import { type Access, readAccess } from "./access.ts";
 import { gateway } from "./gateway.ts";
 import { Lifetime } from "./lifetime.ts";
 import { onDemand } from "./on-demand.ts";
+import { readTls, type Tls } from "./tls.ts";
 
 export interface Running {
   /** `host:port`. */
   address: string;
+  /** With which this process can call that address. */
+  tls: TlsOptions | false;
   /** Where this process's gateway listens, if it has one. */
   gatewayUrl?: string | undefined;
   /** Stops the port, then the services, then their drivers, in bounded time. A repeat is harmless. */
@@ -35,6 +39,7 @@ export interface Host {
   limits: Limits;
   log: Log;
   access: Access;
+  tls: Tls;
 }
 
 export interface Drivers {
@@ -72,7 +77,9 @@ export function serve(
     const { life, limits, log } = host;
     const { adminTokens } = host.access;
     const served = await start(host);
-    const { address } = life.stopping(await serveGrpc(served, listen, { limits, log, adminTokens }));
+    const { address } = life.stopping(
+      await serveGrpc(served, listen, { limits, log, adminTokens, tls: host.tls.server }),
+    );
     return { address, ...(await served.listening?.(dialable(address), { ...listen, port: httpPort })) };
   });
 }
@@ -92,15 +99,21 @@ function dialable(address: string): string {
 async function onHost(
   { listen, httpPort, env, limits: overrides }: HostOptions,
   defaultLogLevel: string,
-  start: (host: Host) => Promise<Omit<Running, "stop">>,
+  start: (host: Host) => Promise<Omit<Running, "stop" | "tls">>,
 ): Promise<Running> {
   const limits = readLimits(env, overrides);
   const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
   const access = readAccess(env, log);
+  const tls = readTls(env, log);
   checkListenOptions(listen, access.authenticates);
+  warnIfInTheClear(listen, access.authenticates, tls.server, log);
   await checkPort(listen, "--port");
   if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
-  return Lifetime.of((life) => start({ life, limits, log, access }), limits.shutdownMs + windDownMs);
+  const running = await Lifetime.of(
+    (life) => start({ life, limits, log, access, tls }),
+    limits.shutdownMs + windDownMs,
+  );
+  return { ...running, tls: tls.own?.options ?? false };
 }
 
 /** The port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */
@@ -137,19 +150,31 @@ export async function router(
 }
 
 /** The caller stops it, as it does a bridge. */
-export async function orchestrator({ limits, log, access }: Host, url: string): Promise<Service> {
+export async function orchestrator({ limits, log, access, tls }: Host, url: string): Promise<Service> {
   const { startOrchestrator } = await import("@agent-reach/orchestrator");
   return startOrchestrator({
     url,
     token: access.keyOf("orchestrator"),
+    tls: tls.client?.options ?? false,
     limits,
     log: log.child({ service: "orchestrator" }),
   });
 }
 
-export async function bridge({ limits, log, access }: Host, url: string, env: NodeJS.ProcessEnv): Promise<Service> {
+export async function bridge(
+  { limits, log, access, tls }: Host,
+  url: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Service> {
   const { startBridge } = await import("@agent-reach/bridge");
-  return startBridge({ url, token: access.keyOf("bridge"), env, limits, log: log.child({ service: "bridge" }) });
+  return startBridge({
+    url,
+    token: access.keyOf("bridge"),
+    tls: tls.client?.options ?? false,
+    env,
+    limits,
+    log: log.child({ service: "bridge" }),
+  });
 }
 
 /** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
@@ -163,10 +188,11 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
     witness: front.witness,
     ready: () => front.ready() && cards.ready() && hub.ready(),
     async listening(address, http) {
-      const gatewayUrl = dialable(await gateway(host, http, address, { lazily: true }));
+      const inner = { ...host, tls: { ...host.tls, client: host.tls.own } };
+      const gatewayUrl = dialable(await gateway(inner, http, address, { lazily: true }));
       const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
-      onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(host, address));
-      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(host, address, withGateway));
+      onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(inner, address));
+      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(inner, address, withGateway));
       return { gatewayUrl };
     },
   };

@@ -28,7 +28,11 @@ export interface TestMesh {
 /** Starts a whole mesh in this process, on a free port. It keeps nothing, and logs only if `REACH_LOG_LEVEL` is set. */
 export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh> {
   const { startEmbedded } = await import("./embedded.ts");
-  const { address: url, stop } = await startEmbedded({
+  const {
+    address: url,
+    tls,
+    stop,
+  } = await startEmbedded({
     listen: { host: "127.0.0.1", port: 0 },
     // Limits and secrets that are set for some real mesh must not change a test.
     env: { REACH_LOG_LEVEL: process.env.REACH_LOG_LEVEL || "silent", ...options.env },
@@ -40,7 +44,7 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
     url,
     async connect(connectOptions) {
       if (closed) throw new ReachError("UNAVAILABLE", "this mesh is closed; start another", { retryable: false });
-      const connection = connect({ tls: false, token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });
+      const connection = connect({ tls, token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });
       connections.push(connection);
       return connection;
     },

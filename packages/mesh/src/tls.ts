@@ -14,7 +14,9 @@ export interface Tls {
 export function readTls(env: NodeJS.ProcessEnv, log: Log): Tls {
   const settings = readTlsSettings(env);
   const server = ServerTls.of(settings, log);
-  const own = server && new ClientTls({ ca: settings.served?.cert, pair: settings.shown, serverName: nameIn(server.material.leaf) });
+  const own =
+    server &&
+    new ClientTls({ ca: settings.served?.cert, pair: settings.shown, serverName: nameIn(server.material.leaf) });
   return { server, client: settings.client(), own };
 }
 

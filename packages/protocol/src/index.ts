@@ -78,10 +78,6 @@ export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
 export { fromMetadata, grantKey, type Principal } from "./principal.ts";
-export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
-export { certificatesIn, type KeyPair, keyPairOf } from "./tls/pem.ts";
-export { Renewable, renewalLookMs } from "./tls/renewable.ts";
-export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { demandInProject, mayInProject } from "./project-rights.ts";
 export {
   type Attachment,
@@ -140,5 +136,9 @@ export {
   priorities,
 } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";
+export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
+export { certificatesIn, type KeyPair, keyPairOf } from "./tls/pem.ts";
+export { Renewable, renewalLookMs } from "./tls/renewable.ts";
+export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, serviceKeyOf, tokenIdOf } from "./token.ts";
 export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";

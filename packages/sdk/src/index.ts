@@ -1,4 +1,4 @@
-export type { Rights } from "@agent-reach/protocol";
+export type { Rights, TlsOptions } from "@agent-reach/protocol";
 export {
   type Budget,
   type Delivery,
@@ -43,7 +43,6 @@ export type {
   ConfigVersion,
 } from "./config/config.ts";
 export { connect } from "./connect.ts";
-export type { TlsOptions } from "@agent-reach/protocol";
 export type { ConnectOptions } from "./connection/settings.ts";
 export type { AssembleOptions, Assembly, TokenEncoding } from "./context/assembly.ts";
 export type {

@@ -58,8 +58,14 @@ export function checkListenOptions({ host, allowUnauthenticatedRemote }: ListenO
   );
 }
 
-export function warnIfInTheClear({ host }: ListenOptions, authenticates: boolean, tls: ServerTls | undefined, log: Log): void {
-  if (authenticates && !tls && !isLoopback(host)) log.warn(`it listens on ${host} with no TLS, so ${clearText}; ${turnTlsOn}`);
+export function warnIfInTheClear(
+  { host }: ListenOptions,
+  authenticates: boolean,
+  tls: ServerTls | undefined,
+  log: Log,
+): void {
+  if (authenticates && !tls && !isLoopback(host))
+    log.warn(`it listens on ${host} with no TLS, so ${clearText}; ${turnTlsOn}`);
 }
 
 /** Serves the routes, with gRPC health and reflection. */
@@ -79,7 +85,10 @@ export async function serveGrpc(
   });
   const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service.authenticate), service.witness);
   const protection = { exposed: !isLoopback(listen.host), authenticates: adminTokens.length > 0, tls };
-  const routes = [...service.routes.map((own) => withPortCheckup(own, protection)), healthRoute(() => !handlers.draining && service.ready())];
+  const routes = [
+    ...service.routes.map((own) => withPortCheckup(own, protection)),
+    healthRoute(() => !handlers.draining && service.ready()),
+  ];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(
       Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),

@@ -9,6 +9,7 @@ export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";
 export { RemotePeer } from "./remote-peer.ts";
+export { ServerTls } from "./server-tls.ts";
 export {
   type Act,
   type Call,
@@ -20,6 +21,5 @@ export {
   type Service,
   serverStopping,
 } from "./service.ts";
-export { ServerTls } from "./server-tls.ts";
 export { readLimits } from "./settings.ts";
 export { sharedRun } from "./shared-run.ts";

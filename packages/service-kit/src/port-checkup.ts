@@ -41,5 +41,7 @@ function ofTls({ exposed, tls }: Port): Observation {
   if (!tls) return { level: "warning", check, message: `TLS is off, so ${clearText}`, nextStep: turnTlsOn };
   const until = new Date(tls.material.leaf.validTo).toISOString();
   const message = `${tls.mutual ? "mutual TLS" : "TLS"} is on, with a certificate that holds until ${until}`;
-  return tls.fault ? { level: "warning", check, message: `${message}; its files have changed and are not in use`, nextStep: tls.fault } : { level: "ok", check, message };
+  return tls.fault
+    ? { level: "warning", check, message: `${message}; its files have changed and are not in use`, nextStep: tls.fault }
+    : { level: "ok", check, message };
 }

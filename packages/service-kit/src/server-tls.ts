@@ -1,4 +1,12 @@
-import { certificatesIn, type KeyPair, keyPairOf, ReachError, Renewable, renewalLookMs, type TlsSettings } from "@agent-reach/protocol";
+import {
+  certificatesIn,
+  type KeyPair,
+  keyPairOf,
+  ReachError,
+  Renewable,
+  renewalLookMs,
+  type TlsSettings,
+} from "@agent-reach/protocol";
 import { ServerCredentials } from "@grpc/grpc-js";
 import type { Log } from "./log.ts";
 
@@ -16,7 +24,8 @@ export class ServerTls {
   static of({ served, clientCa }: TlsSettings, log: Log): ServerTls | undefined {
     if (!served && !clientCa) return undefined;
     if (!served) {
-      const message = "REACH_TLS_CLIENT_CA is set, and this service has no certificate; set REACH_TLS_CERT and REACH_TLS_KEY";
+      const message =
+        "REACH_TLS_CLIENT_CA is set, and this service has no certificate; set REACH_TLS_CERT and REACH_TLS_KEY";
       throw new ReachError("INVALID_ARGUMENT", message);
     }
     const material = new Renewable((read) => ({

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { defaultPort } from "@agent-reach/protocol";
+import { adminTokensOf, defaultPort } from "@agent-reach/protocol";
 import { type Command, Option } from "commander";
 import type { AppliedFolder } from "../config/applied-folder.ts";
 import { defineCommand } from "../define-command.ts";
@@ -52,11 +52,12 @@ async function run(flags: DevFlags, command: Command): Promise<void> {
     env: process.env,
   });
   try {
-    await folder?.apply(mesh.address);
-    const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(mesh.address) : undefined;
+    const own = { url: mesh.address, tls: mesh.tls, token: adminTokensOf(process.env)[0] };
+    await folder?.apply(own);
+    const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(own) : undefined;
     await printReady({ REACH_URL: mesh.address, REACH_GATEWAY_URL: mesh.gatewayUrl }, flags);
     if (demo && !flags.json) note(demo.tour);
-    if (flags.watch) await folder?.watch(mesh.address, stop);
+    if (flags.watch) await folder?.watch(own, stop);
     await whenAborted(stop);
     await demo?.stop();
   } finally {

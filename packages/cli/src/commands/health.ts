@@ -1,4 +1,12 @@
-import { Channel, defaultNamespace, defaultPort, HandshakeFailure, quote, ReachError, readTlsSettings } from "@agent-reach/protocol";
+import {
+  Channel,
+  defaultNamespace,
+  defaultPort,
+  HandshakeFailure,
+  quote,
+  ReachError,
+  readTlsSettings,
+} from "@agent-reach/protocol";
 import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import type { Command } from "commander";
 import { type ClientFlags, defineCommand } from "../define-command.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { adminTokensOf, hasReason, pause } from "@agent-reach/protocol";
-import { type ConfigFile, type ConfigOutcome, connect } from "@agent-reach/sdk";
+import { hasReason, pause } from "@agent-reach/protocol";
+import { type ConfigFile, type ConfigOutcome, type ConnectOptions, connect } from "@agent-reach/sdk";
 import type { CommonFlags } from "../define-command.ts";
 import { reportFailure } from "../output/failure.ts";
 import { toJson } from "../output/json.ts";
@@ -32,15 +32,15 @@ export class AppliedFolder {
   }
 
   /** No agent has had time to register, so there is nothing to warn of. */
-  async apply(url: string): Promise<void> {
-    this.#note({ ...(await this.#send(url, this.#handled)), warnings: [] });
+  async apply(own: ConnectOptions): Promise<void> {
+    this.#note({ ...(await this.#send(own, this.#handled)), warnings: [] });
   }
 
   /**
    * Applies each edit until `stop`. It reads the files rather than wait for events, which are lost when an editor
    * replaces a file, a link or the folder, and on many mounted volumes.
    */
-  async watch(url: string, stop: AbortSignal): Promise<void> {
+  async watch(own: ConnectOptions, stop: AbortSignal): Promise<void> {
     let last = this.#handled;
     for (await pause(lookMs, stop); !stop.aborted; await pause(lookMs, stop)) {
       const reading: Reading = await readConfigFiles([this.#path]).catch((error) => error);
@@ -50,7 +50,7 @@ export class AppliedFolder {
       if (!settled || isDeepStrictEqual(reading, this.#handled)) continue;
       try {
         if (!(reading instanceof Error)) refuseBlank(reading);
-        this.#note(await this.#send(url, reading));
+        this.#note(await this.#send(own, reading));
       } catch (error) {
         reportFailure(error, this.#flags.json === true);
         if (hasReason(error, "UNAVAILABLE")) continue;
@@ -60,9 +60,9 @@ export class AppliedFolder {
     }
   }
 
-  async #send(url: string, reading: Reading): Promise<ConfigOutcome> {
+  async #send(own: ConnectOptions, reading: Reading): Promise<ConfigOutcome> {
     if (reading instanceof Error) throw reading;
-    const mesh = await connect({ url, token: adminTokensOf(process.env)[0], identity: "dev" });
+    const mesh = await connect({ ...own, identity: "dev" });
     try {
       return await mesh.config.apply(reading, { prune: true });
     } catch (error) {

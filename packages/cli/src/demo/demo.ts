@@ -1,5 +1,5 @@
 import { adminTokensOf, defaultPort, shellWord } from "@agent-reach/protocol";
-import { connect } from "@agent-reach/sdk";
+import { type ConnectOptions, connect } from "@agent-reach/sdk";
 import { printable } from "../output/printable.ts";
 import { type Digest, serveDemoAgents } from "./agents.ts";
 import { invocationOf } from "./invocation.ts";
@@ -7,12 +7,14 @@ import { invocationOf } from "./invocation.ts";
 const sample = { text: "Agents find each other by capability. Work is never lost." };
 
 /** Serves the demo agents and runs one task through them, so that `tour` has a real trace and context to point to. */
-export async function startDemo(url: string): Promise<{ tour: string; stop(): Promise<void> }> {
-  const mesh = await connect({ url, token: adminTokensOf(process.env)[0], identity: "demo" });
+export async function startDemo(
+  own: ConnectOptions & { url: string },
+): Promise<{ tour: string; stop(): Promise<void> }> {
+  const mesh = await connect({ ...own, identity: "demo" });
   await serveDemoAgents(mesh);
   const task = await mesh.submit("demo.digest", sample);
   const { entry } = (await task.result()) as Digest;
-  return { tour: tourOf(url, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
+  return { tour: tourOf(own.url, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
 }
 
 function tourOf(url: string, taskId: string, entryId: string): string {

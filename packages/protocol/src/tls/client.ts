@@ -31,7 +31,10 @@ export class ClientTls {
 
   constructor({ ca, pair, serverName }: Sources) {
     if (serverName !== undefined && !isIP(serverName) && !/^[\w.-]+$/.test(serverName)) {
-      throw new ReachError("INVALID_ARGUMENT", `the TLS server name ${quote(serverName)} is not a host; give no scheme or port`);
+      throw new ReachError(
+        "INVALID_ARGUMENT",
+        `the TLS server name ${quote(serverName)} is not a host; give no scheme or port`,
+      );
     }
     this.options = { ca: ca?.given, cert: pair?.cert.given, key: pair?.key.given, serverName };
     this.#context = new Renewable((read) => {

@@ -100,7 +100,10 @@ export function keyPairOf(source: KeyPairSource, read: (source: PemSource) => st
 }
 
 /** Either both are given, or neither. */
-export function keyPairSource(cert: [string, Pem | undefined], key: [string, Pem | undefined]): KeyPairSource | undefined {
+export function keyPairSource(
+  cert: [string, Pem | undefined],
+  key: [string, Pem | undefined],
+): KeyPairSource | undefined {
   if (cert[1] === undefined && key[1] === undefined) return undefined;
   if (cert[1] === undefined || key[1] === undefined) {
     const [given, missing] = cert[1] === undefined ? [key[0], cert[0]] : [cert[0], key[0]];

@@ -14,7 +14,16 @@ export interface TlsSettings {
   client(): ClientTls | undefined;
 }
 
-const switches: Record<string, boolean> = { on: true, true: true, yes: true, 1: true, off: false, false: false, no: false, 0: false };
+const switches: Record<string, boolean> = {
+  on: true,
+  true: true,
+  yes: true,
+  1: true,
+  off: false,
+  false: false,
+  no: false,
+  0: false,
+};
 
 export function readTlsSettings(env: NodeJS.ProcessEnv): TlsSettings {
   const named = (setting: string): [string, string | undefined] => [setting, env[setting]?.trim() || undefined];

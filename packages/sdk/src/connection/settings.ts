@@ -47,7 +47,13 @@ export interface Settings {
 }
 
 export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = process.env): Settings {
-  checkOptions("connect", options, { url: oneOrMore(text), token: tokenRule, tls: tlsRule, namespace: name, identity: name });
+  checkOptions("connect", options, {
+    url: oneOrMore(text),
+    token: tokenRule,
+    tls: tlsRule,
+    namespace: name,
+    identity: name,
+  });
   const url = options.url ?? (env.REACH_URL?.trim() || `127.0.0.1:${defaultPort}`);
   const source = options.url === undefined ? "REACH_URL" : "url";
   // The value is not shown, since what stands before an "@" may be a password.
@@ -83,7 +89,8 @@ const pemRule: Rule = (what, value) => {
 
 const tlsRule: Rule = (what, value) => {
   if (typeof value === "boolean") return;
-  if (!isRecord(value)) throw new ReachError("INVALID_ARGUMENT", `${what} must be true, false or { ca, cert, key, serverName }`);
+  if (!isRecord(value))
+    throw new ReachError("INVALID_ARGUMENT", `${what} must be true, false or { ca, cert, key, serverName }`);
   checkOptions<TlsOptions>("tls", value, { ca: pemRule, cert: pemRule, key: pemRule, serverName: text });
 };
 

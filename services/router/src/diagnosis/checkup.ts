@@ -31,7 +31,15 @@ export async function examinePeer({ principal, limits }: Scope, subject: string,
     return findingsOf(subject, await peer.unary(CheckupService.method.examine, {}, options));
   } catch (error) {
     if (error instanceof HandshakeFailure) {
-      return [{ level: "failure", check: "tls", subject, message: error.fault, nextStep: `for the router, ${error.nextStep}` }];
+      return [
+        {
+          level: "failure",
+          check: "tls",
+          subject,
+          message: error.fault,
+          nextStep: `for the router, ${error.nextStep}`,
+        },
+      ];
     }
     const nextStep = "start it, or correct its address in the router's settings";
     return [{ level: "failure", check: "reachable", subject, message: messageOf(error), nextStep }];
