@@ -1,4 +1,4 @@
-import { checkName, quote, ReachError, residentNamed } from "@agent-reach/protocol";
+import { checkName, mayIn, type Principal, quote, ReachError, residentNamed } from "@agent-reach/protocol";
 import { type InstanceFilter, RegistryService } from "@agent-reach/protocol/registry";
 import { type Route, route } from "@agent-reach/service-kit";
 import { checkVersion } from "./card.ts";
@@ -7,6 +7,7 @@ import { InstanceNews, instancePaging, matches, toInstance } from "./instance-li
 import { newestFirst, offeringPaging, offeringsOf } from "./offering-list.ts";
 import { pageAfter, pagesOf } from "./pages.ts";
 import type { Parts } from "./parts.ts";
+import { visibleInstances, visibleOfferings } from "./sight.ts";
 
 function checkFilter(filter: InstanceFilter | undefined): void {
   if (filter?.agent) checkName("the agent", filter.agent);
@@ -15,29 +16,32 @@ function checkFilter(filter: InstanceFilter | undefined): void {
 }
 
 export function registryRoute({ store, catalog, directory, revisions, limits }: Parts): Route {
-  async function listed(namespace: string): Promise<ListedInstance[]> {
-    const { instances } = await directory.view(namespace);
+  async function listed(principal: Principal): Promise<ListedInstance[]> {
+    const { instances } = await directory.view(principal.namespace);
     const cutoff = store.now() - limits.goneInstanceMs;
-    return instances.filter(({ state }) => (state.goneAt ?? Infinity) > cutoff);
+    return visibleInstances(
+      principal,
+      instances.filter(({ state }) => (state.goneAt ?? Infinity) > cutoff),
+    );
   }
 
   return route(RegistryService, {
-    async listInstances({ filter, pageToken }, { principal: { namespace } }) {
+    async listInstances({ filter, pageToken }, { principal }) {
       checkFilter(filter);
-      const matching = (await listed(namespace)).filter((instance) => matches(instance, filter));
+      const matching = (await listed(principal)).filter((instance) => matches(instance, filter));
       const { page, nextPageToken } = pageAfter(instancePaging, matching, pageToken);
       return { instances: page.map(toInstance), nextPageToken };
     },
 
-    async *watchInstances({ filter }, { principal: { namespace }, signal }) {
+    async *watchInstances({ filter }, { principal, signal }) {
       checkFilter(filter);
       const news = new InstanceNews(filter);
       let seen: string | undefined;
       let sentAt = -Infinity;
-      for await (const revision of revisions.watch(namespace, "status", limits.heartbeatMs, signal)) {
+      for await (const revision of revisions.watch(principal.namespace, "status", limits.heartbeatMs, signal)) {
         const quiet = revision === seen;
         seen = revision;
-        const pages = quiet ? [] : [...pagesOf(instancePaging, news.since(await listed(namespace), store.now()))];
+        const pages = quiet ? [] : [...pagesOf(instancePaging, news.since(await listed(principal), store.now()))];
         // Changes that the filter hides must not hold heartbeats back.
         if (pages.length === 0 && (quiet || performance.now() - sentAt >= limits.heartbeatMs / 2)) pages.push([]);
         for (const page of pages) {
@@ -47,21 +51,26 @@ export function registryRoute({ store, catalog, directory, revisions, limits }: 
       }
     },
 
-    async listCapabilities({ name, pageToken }, { principal: { namespace } }) {
+    async listCapabilities({ name, pageToken }, { principal }) {
       if (name !== "") checkName("the capability", name);
       const { page, nextPageToken } = pageAfter(
         offeringPaging,
-        offeringsOf(await directory.view(namespace), name),
+        visibleOfferings(principal, offeringsOf(await directory.view(principal.namespace), name)),
         pageToken,
       );
       return { offerings: page, nextPageToken };
     },
 
-    async forgetCapability({ name, version: given }, { principal: { namespace } }) {
+    async forgetCapability({ name, version: given }, { principal }) {
+      const { namespace, identity } = principal;
       checkName("the capability", name);
       const version = given && checkVersion("the version", given);
       const what = `capability ${quote(name)}${version && ` ${version}`}`;
       const offerings = offeringsOf(await directory.view(namespace), name);
+      if (!offerings.every(({ agent }) => mayIn(principal, "admin", "agents", agent))) {
+        const advice = "use a token that was made with --admin agents:AGENT for each agent that has offered it";
+        throw new ReachError("PERMISSION_DENIED", `${quote(identity)} may not forget ${what}; ${advice}`);
+      }
       const resident = residentNamed(offerings[0]?.agent ?? "");
       if (resident && offerings.every(({ agent }) => residentNamed(agent))) {
         const advice = 'remove it from its file, and run "reach apply --prune"';

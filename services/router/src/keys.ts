@@ -73,6 +73,8 @@ export const keys = {
   batchItems: (name: string): string => `batch-items:${encodeURIComponent(name)}`,
   batchState: (name: string, state: string): string => `batch-state:${state}:${encodeURIComponent(name)}`,
   batchItem: (name: string, key: string): string => `batch-item:${encodeURIComponent(name)}:${encodeURIComponent(key)}`,
+  /** Where there are tokens: whose batch it is, and the capabilities of its items. */
+  batchMarks: (name: string): string => `batch-marks:${encodeURIComponent(name)}`,
   batchEnding: (name: string): string => `batch-ending:${encodeURIComponent(name)}`,
 
   /** What an account has spent, by measure, and a batch's limits. An account's id has its name encoded already. */

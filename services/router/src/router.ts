@@ -43,14 +43,22 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   async function verify(principal: Principal): Promise<Principal> {
     const { attempt } = principal;
     if (!attempt) return principal;
-    const { record, agent } = currentAttempt(attempt, await started.of(principal).reader.task(attempt.taskId));
+    const { record, agent } = currentAttempt(
+      attempt,
+      await started.of(principal).reader.task(attempt.taskId),
+      principal,
+    );
     return { ...principal, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
   }
 
   async function publisherOf(principal: Principal): Promise<Publisher> {
     const { namespace, attempt } = principal;
     if (!attempt) return principal;
-    const { record, agent } = currentAttempt(attempt, await started.of(principal).reader.task(attempt.taskId));
+    const { record, agent } = currentAttempt(
+      attempt,
+      await started.of(principal).reader.task(attempt.taskId),
+      principal,
+    );
     return { namespace, identity: agent, task: record };
   }
 

@@ -56,7 +56,10 @@ function list(flags: FilterFlags & { limit?: number; page?: string }): Promise<v
   return withMesh(flags, async (mesh) => {
     const found = await mesh.deadLetters.list({ ...filterOf(flags), limit: flags.limit, page: flags.page });
     if (flags.json) return printJson(found);
-    const inAll = `The namespace has ${countLetters(found.total)}.`;
+    const inAll =
+      found.total === undefined
+        ? "This token sees those of some capabilities."
+        : `The namespace has ${countLetters(found.total)}.`;
     await printLetters(found.letters, found.total === 0 ? "There are no dead letters." : `${noLetters} ${inAll}`);
     if (found.next) note(`${inAll} For older ones, add --page ${found.next}`);
   });

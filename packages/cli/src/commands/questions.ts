@@ -42,13 +42,14 @@ function list(flags: QuestionsFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
     const found = await mesh.questions({ kind, capability, agent, approver, labels: label, limit, page });
     if (flags.json) return printJson(found);
+    const among = found.total === undefined ? "those that this token may see" : `${found.total} that are open`;
     await printListing(
       ["ID", "KIND", "CAPABILITY", "FROM", "FOR", "ASKED", "TIME LEFT", "QUESTION OR INPUT"],
       found.questions.map(rowOf),
-      found.total === 0 ? "No question is open." : `No question matches, of ${found.total} that are open.`,
+      found.total === 0 ? "No question is open." : `No question matches, of ${among}.`,
     );
     if (found.questions.length > 0) note('Read one with "reach questions ID", and answer it with "reach answer ID".');
-    if (found.next) note(`${found.total} are open. For later ones, add --page ${shellWord(found.next)}`);
+    if (found.next) note(`${found.total ?? "More"} are open. For later ones, add --page ${shellWord(found.next)}`);
   });
 }
 

@@ -41,8 +41,8 @@ export interface DeadLetterPage {
   letters: DeadLetter[];
   /** Absent on the last page. */
   next?: string | undefined;
-  /** How many the namespace has, whatever the filter. */
-  total: number;
+  /** How many the namespace has, whatever the filter. Absent for a token that may not read them all. */
+  total?: number | undefined;
 }
 
 /** Each of `ids` must be a dead letter. A filter that narrows nothing is refused. */

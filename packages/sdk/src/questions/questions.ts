@@ -51,8 +51,8 @@ export interface QuestionPage {
   questions: Question[];
   /** Absent on the last page. */
   next?: string | undefined;
-  /** The open questions of the namespace, whatever the filter. */
-  total: number;
+  /** The open questions of the namespace, whatever the filter. Absent for a token that may not read them all. */
+  total?: number | undefined;
 }
 
 /** An answer as the mesh has recorded it. */

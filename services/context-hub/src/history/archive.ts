@@ -20,7 +20,7 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
   const insert = sql`
     insert into task_history (
       namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output,
-      blob_ids
+      blob_ids, owner, governed_by
     ) select
       ${namespace},
       ${texts((task) => task.id)},
@@ -35,7 +35,9 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
       ${bytes((task) => task.record)},
       ${bytes((task) => task.inputJson)},
       ${bytes((task) => task.outputJson)},
-      ${blobIds}`;
+      ${blobIds},
+      ${texts((task) => task.owner)},
+      ${texts((task) => task.governedBy)}`;
   try {
     await insert.execute(db);
   } catch (error) {

@@ -1,5 +1,5 @@
 import { builtIn, checkName, frameBytes, ReachError } from "@agent-reach/protocol";
-import type { ArchivedTask, SearchTasksRequest } from "@agent-reach/protocol/history";
+import type { ArchivedTask, SearchTasksRequest, Sight } from "@agent-reach/protocol/history";
 import type { TaskFilter } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
 import { type Db, inNamespaceByKey } from "../tables.ts";
@@ -7,12 +7,15 @@ import { type Db, inNamespaceByKey } from "../tables.ts";
 interface Page {
   tasks: Pick<ArchivedTask, "id" | "record">[];
   more: boolean;
+  searchedToMs?: bigint | undefined;
 }
 
 const maxLimit = 1_000;
+/** No index serves patterns, so this many tasks are held against them for one page. */
+const maxExamined = 20_000;
 
 export async function searchTasks(db: Db, namespace: string, request: SearchTasksRequest): Promise<Page> {
-  const { filter, beforeId, beforeCreatedAtMs } = request;
+  const { filter, sight, beforeId, beforeCreatedAtMs } = request;
   const limit = request.limit || maxLimit;
   if (limit > maxLimit) {
     throw new ReachError("TOO_LARGE", `${limit} tasks were asked for, and the limit is ${maxLimit}; ask page by page`);
@@ -25,6 +28,9 @@ export async function searchTasks(db: Db, namespace: string, request: SearchTask
       sql`created_at_ms <= ${beforeCreatedAtMs} and (created_at_ms < ${beforeCreatedAtMs} or id < ${beforeId})`,
     );
   }
+  const edge = sight?.capabilities.length ? await edgeOf(db, conditions) : undefined;
+  if (edge !== undefined) conditions.push(sql`created_at_ms >= ${edge}`);
+  if (sight) conditions.push(within(sight));
   // One more than the limit shows whether others follow. Records that begin past a frame's end stay in the database.
   const order = sql`order by created_at_ms desc, id desc`;
   const { rows } = await sql<{ id: string; record: Buffer | null }>`
@@ -34,7 +40,27 @@ export async function searchTasks(db: Db, namespace: string, request: SearchTask
       ${order} limit ${limit + 1}
     ) page ${order}`.execute(db);
   const tasks = rows.slice(0, limit).flatMap(({ id, record }) => (record ? [{ id, record: record.toString() }] : []));
-  return { tasks, more: rows.length > tasks.length };
+  return { tasks, more: rows.length > tasks.length, searchedToMs: edge };
+}
+
+/** When the last task to be examined was created; undefined if all of them can be. */
+async function edgeOf(db: Db, conditions: RawBuilder<unknown>[]): Promise<bigint | undefined> {
+  const { rows } = await sql<{ created_at_ms: number }>`
+    select created_at_ms from task_history where ${sql.join(conditions, sql` and `)}
+    order by created_at_ms desc offset ${maxExamined} limit 1`.execute(db);
+  return rows[0] && BigInt(rows[0].created_at_ms);
+}
+
+function within({ owner, capabilities }: Sight): RawBuilder<unknown> {
+  if (capabilities.length === 0) return sql`owner = ${owner}`;
+  return sql`(owner = ${owner} or governed_by ~ ${`^(${capabilities.map(expressionOf).join("|")})$`})`;
+}
+
+/** For a pattern other than "*" alone. */
+function expressionOf(pattern: string): string {
+  const ofSegment = (segment: string): string =>
+    segment === "**" ? ".*" : segment === "*" ? "[^.]*" : segment.replace(/[$()*+?[\\\]^{|}]/g, "\\$&");
+  return pattern.split(".").map(ofSegment).join("\\.");
 }
 
 function conditionsOf({ states, capability, agent, labels, traceId, rootId }: TaskFilter): RawBuilder<unknown>[] {

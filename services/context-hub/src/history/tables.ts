@@ -11,6 +11,8 @@ export interface HistoryTable {
   capability: string;
   state: TaskState;
   agent: string;
+  owner: string;
+  governed_by: string;
   /** Null where there are none, as is `root_id` for a root, which keeps most tasks out of their indexes. */
   labels: Record<string, string> | null;
   trace_id: string;
@@ -34,6 +36,8 @@ export const historySchema: Migration = `create table task_history (
      id text collate "C" not null,
      capability text collate "C" not null,
      agent text collate "C" not null,
+     owner text collate "C" not null default '',
+     governed_by text collate "C" not null default '',
      trace_id text collate "C" not null,
      root_id text collate "C",
      labels jsonb,
@@ -46,6 +50,7 @@ export const historySchema: Migration = `create table task_history (
    create index task_history_by_time on task_history (namespace, created_at_ms);
    create index task_history_by_capability on task_history (capability, namespace, created_at_ms);
    create index task_history_by_agent on task_history (agent, namespace, created_at_ms);
+   create index task_history_by_owner on task_history (owner, namespace, created_at_ms);
    create index task_history_by_trace on task_history (trace_id, created_at_ms);
    create index task_history_by_state on task_history (state, namespace, created_at_ms)
      where state <> ${TaskState.SUCCEEDED};

@@ -12,16 +12,17 @@ export async function findTask({ task, mesh }: Run, id: string): Promise<TaskInf
     try {
       return await mesh.task(id).get({ payloads: false });
     } catch (error) {
-      if (hasReason(error, "NOT_FOUND")) return undefined;
+      if (hasReason(error, "NOT_FOUND") || hasReason(error, "PERMISSION_DENIED")) return undefined;
       if (!hasReason(error, "UNAVAILABLE")) throw error;
     }
     await mesh.unparked(pause(retryMs, task.signal));
   }
 }
 
-/** By default a child of this run. */
-export function findChild(run: Run, key: string, runId = run.task.id): Promise<TaskInfo | undefined> {
-  return findTask(run, childId(runId, key));
+/** By default a child of this run. Anybody can submit a task under the id that a child would have. */
+export async function findChild(run: Run, key: string, runId = run.task.id): Promise<TaskInfo | undefined> {
+  const task = await findTask(run, childId(runId, key));
+  return task?.parentId === runId ? task : undefined;
 }
 
 /** For a halted region: whether an earlier attempt made the call. */

@@ -1,9 +1,11 @@
-import { fromFailure, ReachError, toFailure } from "@agent-reach/protocol";
+import { fromFailure, type Principal, quote, ReachError, toFailure } from "@agent-reach/protocol";
 import type { AttachRequest } from "@agent-reach/protocol/agent";
 import type { AgentCard } from "@agent-reach/protocol/registry";
 import type { Guard } from "@agent-reach/store";
+import { checkCard } from "../access/card-rights.ts";
 import type { Dispatcher } from "../dispatch/dispatcher.ts";
 import type { Card } from "../fleet/card.ts";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Load } from "../rules/rule.ts";
@@ -20,6 +22,7 @@ export interface AttachmentParts {
   dispatcher: Dispatcher;
   attachments: Attachments;
   leases: Leases;
+  roster: RosterFollower;
 }
 
 /** One instance's stream, held under one epoch. Only this replica counts its slots and claims work for it. */
@@ -37,11 +40,19 @@ export class Attachment implements Load, Owner {
   awaitsStart = false;
   readonly #scope: Scope;
   readonly #parts: AttachmentParts;
+  readonly #principal: Principal;
   #drainUnconfirmed = false;
 
-  constructor(scope: Scope, parts: AttachmentParts, link: AgentLink, registration: Registration, card: Card) {
+  constructor(
+    scope: Scope,
+    parts: AttachmentParts,
+    { link, principal }: { link: AgentLink; principal: Principal },
+    registration: Registration,
+    card: Card,
+  ) {
     this.#scope = scope;
     this.#parts = parts;
+    this.#principal = principal;
     this.id = registration.instanceId;
     this.fence = epochGuard(this.id, registration.epoch);
     this.link = link;
@@ -127,6 +138,11 @@ export class Attachment implements Load, Owner {
 
   #replaceCard(message: AgentCard): void {
     const replace = async (): Promise<void> => {
+      await checkCard(this.#parts, this.#principal, message);
+      if (this.#principal.grant && message.name !== this.card.agent) {
+        const rule = `instance ${this.id} is ${quote(this.card.agent)}'s for as long as it lives`;
+        throw new ReachError("PERMISSION_DENIED", `${rule}; serve another agent from another instance`);
+      }
       const card = await this.#parts.leases.register({ ...this.registration, card: message });
       this.registration = { ...this.registration, card: message };
       this.useCard(card);

@@ -1,3 +1,4 @@
+import { quote, ReachError } from "@agent-reach/protocol";
 import type { Guard, Write } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
 import { keys } from "../keys.ts";
@@ -13,6 +14,8 @@ export interface Epoch {
   standing: Standing | undefined;
   /** It is not evicted before then: the registry may not have heard of its attach, or its grace is not over. */
   safeUntil: number;
+  /** Where there are tokens, the only agent that may attach under this id. */
+  agent?: string | undefined;
 }
 
 export const graceTimer = "grace";
@@ -37,24 +40,32 @@ export class Epochs {
   async read(instance: string): Promise<Epoch> {
     const stored = await this.#reader.record(keys.instance(instance));
     if (!stored) return { epoch: 0, standing: undefined, safeUntil: 0 };
-    const { v, standing, safeUntil } = JSON.parse(stored.value) as Omit<Epoch, "epoch"> & { v: number };
+    const { v, standing, safeUntil, agent } = JSON.parse(stored.value) as Omit<Epoch, "epoch"> & { v: number };
     checkFormat(`instance ${instance}`, v, format);
-    return { epoch: stored.version, standing, safeUntil };
+    return { epoch: stored.version, standing, safeUntil, agent };
   }
 
-  async attach(instance: string): Promise<number> {
+  async attach(instance: string, agent?: string): Promise<number> {
     for (;;) {
-      const { epoch } = await this.read(instance);
+      const { epoch, agent: earlier = agent } = await this.read(instance);
+      if (agent !== undefined && earlier !== agent) {
+        const message = `instance ${instance} is not one of ${quote(agent)}'s; make each instance's id at random`;
+        throw new ReachError("PERMISSION_DENIED", message);
+      }
       const safeUntil = this.#scope.store.now() + this.#scope.limits.leaseMs;
-      const raised = await this.#raise(instance, epoch, "attached", safeUntil, [cancelGrace(instance)]);
+      const raised = await this.#raise(instance, epoch, { standing: "attached", safeUntil, agent }, [
+        cancelGrace(instance),
+      ]);
       if (raised) return raised;
     }
   }
 
   /** Gives when the instance's grace ends, or undefined if it has a newer stream already. */
-  async detach(instance: string, epoch: number): Promise<number | undefined> {
+  async detach(instance: string, epoch: number, agent?: string): Promise<number | undefined> {
     const due = this.#scope.store.now() + this.#scope.limits.reconnectGraceMs;
-    const raised = await this.#raise(instance, epoch, "detached", due, [graceUntil(instance, due)]);
+    const raised = await this.#raise(instance, epoch, { standing: "detached", safeUntil: due, agent }, [
+      graceUntil(instance, due),
+    ]);
     return raised && due;
   }
 
@@ -65,8 +76,9 @@ export class Epochs {
   }
 
   /** Gives the new epoch, or undefined if the instance has moved on from this one. */
-  evict(instance: string, epoch: number): Promise<number | undefined> {
-    return this.#raise(instance, epoch, "evicted", 0, []);
+  async evict(instance: string, epoch: number): Promise<number | undefined> {
+    const { agent } = await this.read(instance);
+    return this.#raise(instance, epoch, { standing: "evicted", safeUntil: 0, agent }, []);
   }
 
   /** Removes every trace of an evicted instance that holds nothing. */
@@ -84,8 +96,7 @@ export class Epochs {
   async #raise(
     instance: string,
     epoch: number,
-    standing: Standing,
-    safeUntil: number,
+    next: Omit<Epoch, "epoch">,
     writes: Write[],
   ): Promise<number | undefined> {
     // From the clock, so that epochs go on rising after an instance's record was forgotten.
@@ -93,8 +104,8 @@ export class Epochs {
     const { applied } = await this.#committer.commit({
       guards: [epochGuard(instance, epoch)],
       writes: [
-        { op: "put", key: keys.instance(instance), version, value: JSON.stringify({ v: format, standing, safeUntil }) },
-        { op: "add", index: keys.holders, member: instance, score: safeUntil },
+        { op: "put", key: keys.instance(instance), version, value: JSON.stringify({ v: format, ...next }) },
+        { op: "add", index: keys.holders, member: instance, score: next.safeUntil },
         ...writes,
       ],
     });

@@ -52,7 +52,7 @@ export class EventPublisher {
     const bytes = bodies.reduce((sum, body) => sum + body.length, 0);
     this.#unpublishedBytes += bytes;
     try {
-      await Promise.all(bodies.map((body) => bus.append(logOf(namespace, id), body)));
+      await Promise.all(bodies.map((body) => bus.append(logOf(namespace, attempt.task.record), body)));
       this.#stream.outbox.keepEvents(attempt.fence, (events.at(-1) as LoggedEvent).number);
     } catch (error) {
       log.debug({ taskId: id, traceId }, `${events.length} event(s) were lost: ${messageOf(error)}`);

@@ -1,9 +1,17 @@
-import { awaitStartFeature, checkId, fromFailure, hasReason, ReachError, toFailure } from "@agent-reach/protocol";
+import {
+  awaitStartFeature,
+  checkId,
+  fromFailure,
+  hasReason,
+  type Principal,
+  ReachError,
+  toFailure,
+} from "@agent-reach/protocol";
 import type { AttachRequest, HeldAttempt } from "@agent-reach/protocol/agent";
 import { type Call, serverStopping } from "@agent-reach/service-kit";
 import { v7 as uuid } from "uuid";
+import { checkCard } from "../access/card-rights.ts";
 import type { Card } from "../fleet/card.ts";
-import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
@@ -19,7 +27,6 @@ import type { AgentLink, AgentStream } from "./outbox.ts";
 interface Parts extends AttachmentParts {
   epochs: Epochs;
   evictions: Evictions;
-  roster: RosterFollower;
   timers: Timers;
 }
 
@@ -49,11 +56,11 @@ export class Reception {
     });
   }
 
-  attach(stream: AgentStream, { signal }: Call): void {
+  attach(stream: AgentStream, { principal, signal }: Call): void {
     let attachment: Attachment | undefined;
     const link: AgentLink = new Link(stream, signal, this.#scope.limits, (frame) => {
       if (attachment) return attachment.receive(frame);
-      const opening = this.#open(link, signal, frame).then((opened) => {
+      const opening = this.#open(link, signal, principal, frame).then((opened) => {
         attachment = opened;
         if (link.open) opened.receive(frame);
       });
@@ -61,7 +68,12 @@ export class Reception {
     });
   }
 
-  async #open(link: AgentLink, closed: AbortSignal, { hello, instance, drain }: AttachRequest): Promise<Attachment> {
+  async #open(
+    link: AgentLink,
+    closed: AbortSignal,
+    principal: Principal,
+    { hello, instance, drain }: AttachRequest,
+  ): Promise<Attachment> {
     const { replica, limits } = this.#scope;
     const { epochs, attachments } = this.#parts;
     const welcome = welcomeOf(hello, replica, limits);
@@ -69,13 +81,16 @@ export class Reception {
       throw new ReachError("INVALID_ARGUMENT", "the first frame must hold `instance`, with its card");
     const instanceId = instance.id || uuid();
     checkId("the instance", instanceId);
-    const epoch = await epochs.attach(instanceId);
     const { card, host, pid } = instance;
+    await checkCard(this.#parts, principal, card);
+    const agent = principal.grant && card.name;
+    const epoch = await epochs.attach(instanceId, agent);
     const registration = { instanceId, epoch, card, host, pid, draining: drain };
     let attachment: Attachment | undefined;
     try {
       attachments.get(instanceId)?.supersede();
-      attachment = new Attachment(this.#scope, this.#parts, link, registration, await this.#register(registration));
+      const completed = await this.#register(registration);
+      attachment = new Attachment(this.#scope, this.#parts, { link, principal }, registration, completed);
       attachment.awaitsStart = hello?.features.includes(awaitStartFeature) === true;
       const over = await this.#takeOver(attachment, instance.attempts);
       link.send({ welcome });
@@ -87,7 +102,7 @@ export class Reception {
       const leave = (): void => {
         if (attachment) attachments.remove(attachment);
         // This replica's stopping says nothing about the instance, so its lease protects it, as after a crash.
-        if (closed.reason !== serverStopping) this.#detach(registration);
+        if (closed.reason !== serverStopping) this.#detach(registration, agent);
       };
       if (closed.aborted) leave();
       else closed.addEventListener("abort", leave);
@@ -100,7 +115,10 @@ export class Reception {
       return await this.#parts.leases.register(registration);
     } catch (error) {
       const listed = this.#parts.roster.current.members.get(registration.instanceId);
-      const known = registration.card?.capabilities.every(({ name }) => listed?.card.offerings.has(name));
+      const { name: agent, capabilities = [] } = registration.card ?? {};
+      const offered = listed && listed.card.agent === agent ? listed.card.offerings : undefined;
+      // The listed card is then used, so it must hold nothing that this stream's token was not checked for.
+      const known = offered?.size === capabilities.length && capabilities.every(({ name }) => offered.has(name));
       if (hasReason(error, "UNAVAILABLE") && listed && known) return listed.card;
       throw error;
     }
@@ -130,11 +148,11 @@ export class Reception {
   }
 
   /** If either call fails, the lease runs out and does the same. */
-  #detach({ instanceId, epoch }: Registration): void {
+  #detach({ instanceId, epoch }: Registration, agent: string | undefined): void {
     const { epochs, leases, timers } = this.#parts;
     const detach = async (): Promise<void> => {
       // The grace is stored first: a holder that the registry no longer lists is otherwise evicted at once.
-      const graceEnds = await epochs.detach(instanceId, epoch);
+      const graceEnds = await epochs.detach(instanceId, epoch, agent);
       if (graceEnds !== undefined) timers.expect(graceEnds);
       await leases.deregister(instanceId, epoch);
     };

@@ -1,4 +1,12 @@
-import { frameBytes, hasReason, ReachError, splitBatch, toFailure, unpackPayload } from "@agent-reach/protocol";
+import {
+  frameBytes,
+  hasReason,
+  type Principal,
+  ReachError,
+  splitBatch,
+  toFailure,
+  unpackPayload,
+} from "@agent-reach/protocol";
 import type {
   BatchResultSchema,
   ListBatchResultsRequest,
@@ -30,8 +38,9 @@ const maxPageLength = frameBytes / 2;
 export async function listResults(
   space: Space,
   { name, states, pageToken }: ListBatchResultsRequest,
+  principal: Principal,
 ): Promise<MessageInitShape<typeof ListBatchResultsResponseSchema>> {
-  await findBatch(space, name);
+  await findBatch(space, name, principal, "read");
   const wanted = [...new Set(states)].map((code) => keys.batchState(name, finalStateOf(code)));
   const indexes = wanted.length > 0 ? wanted : [keys.batchItems(name)];
   const page = await readPage(space.reader, indexes, { after: parseToken(pageToken).after, limit: maxResults });

@@ -34,7 +34,7 @@ export async function retryPage(
 ): Promise<MessageInitShape<typeof RetryBatchResponseSchema>> {
   const { name, requestId } = request;
   checkId("the request id", requestId);
-  await findBatch(space, name);
+  await findBatch(space, name, caller, "admin");
   const { after, since = space.scope.store.now() } = parseToken(request.pageToken);
   const states: FinalState[] = request.canceled ? ["failed", "timed_out", "canceled"] : ["failed", "timed_out"];
   const indexes = states.map((state) => keys.batchState(name, state));
@@ -53,7 +53,7 @@ export async function retryPage(
   const [fitting = []] = splitBatch(items, ({ item }) => item?.ended?.length ?? 0, maxPageLength);
   const finals = await Promise.all(
     fitting.map(({ item }): Fate | Promise<FinalTask | Fate> =>
-      item ? findFinal(space, item.taskId).catch(fateOf) : "skipped",
+      item ? findFinal(space, item.taskId, space.scope.principal).catch(fateOf) : "skipped",
     ),
   );
 

@@ -10,6 +10,7 @@ import { cut, failure } from "../task/failures.ts";
 import { formatToken, parseToken, readPage, tokenAfter } from "./paging.ts";
 import { listResults } from "./results.ts";
 import { retryPage } from "./retry.ts";
+import { demandBatch } from "./rights.ts";
 import { findBatch, listBatches, readItem, readStatus } from "./status.ts";
 
 /** Ending thousands of tasks in one call would block the store for every other. */
@@ -17,20 +18,23 @@ const maxCanceled = 256;
 
 export function batchRoute(spaces: Spaces): Route {
   return route(BatchService, {
-    getBatch: async ({ name }, { principal }) => ({ batch: await findBatch(spaces.of(principal), name) }),
-    listBatches: (request, { principal }) => listBatches(spaces.of(principal), request),
-    listBatchResults: (request, { principal }) => listResults(spaces.of(principal), request),
+    getBatch: async ({ name }, { principal }) => ({
+      batch: await findBatch(spaces.of(principal), name, principal, "read"),
+    }),
+    listBatches: (request, { principal }) => listBatches(spaces.of(principal), request, principal),
+    listBatchResults: (request, { principal }) => listResults(spaces.of(principal), request, principal),
     retryBatch: (request, { principal }) => retryPage(spaces.of(principal), request, principal),
 
     async setBatchBudget({ name, budget }, { principal }) {
       const space = spaces.of(principal);
+      if (await readStatus(space, name)) await demandBatch(space.reader, principal, "admin", name);
       await setBatchBudget(space.committer, name, budget);
-      return { batch: await findBatch(space, name) };
+      return { batch: await findBatch(space, name, principal, "admin") };
     },
 
     async cancelBatch({ name, reason, pageToken }, { principal }) {
       const space = spaces.of(principal);
-      await findBatch(space, name);
+      await findBatch(space, name, principal, "admin");
       const why = `its batch was canceled by ${quote(principal.identity)}${reason && `: ${cut(reason, maxErrorBytes)}`}`;
       const event: Termination = { type: "terminated", state: "canceled", error: failure("CANCELED", why, false) };
       // The last go first, so that no slot, turn or dependency that is freed lets another of them start.
@@ -47,6 +51,7 @@ export function batchRoute(spaces: Spaces): Route {
       checkName("the batch's name", name);
       // A later page must not forget a new batch of the same name.
       const found = pageToken === "" && (await readStatus(space, name)) !== undefined;
+      if (found) await demandBatch(space.reader, principal, "admin", name);
       if (found && !(await beginClearing(space, name, []))) {
         const advice = 'wait for them, or end them first with "reach batch cancel"';
         throw new ReachError("INVALID_ARGUMENT", `the batch ${quote(name)} has unfinished tasks; ${advice}`);

@@ -1,4 +1,4 @@
-import { checkName, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, mayIn, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import type { BatchSchema, ListBatchesRequest, ListBatchesResponseSchema } from "@agent-reach/protocol/batch";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
@@ -7,6 +7,7 @@ import { type Item, itemStates, parseItem, parseLastEnding } from "../rules/batc
 import { readAccount } from "../rules/budgets/status.ts";
 import type { Space } from "../space.ts";
 import { parseToken, readPage, tokenAfter } from "./paging.ts";
+import { type BatchRight, demandBatch, mayUseBatch } from "./rights.ts";
 
 type Status = MessageInitShape<typeof BatchSchema>;
 
@@ -41,10 +42,13 @@ export async function readStatus({ reader, scope }: Space, name: string): Promis
   };
 }
 
-/** As `readStatus`, for a batch that must exist. */
-export async function findBatch(space: Space, name: string): Promise<Status> {
+/** As `readStatus`, for a batch that must exist, and on which the principal must have the right. */
+export async function findBatch(space: Space, name: string, principal: Principal, right: BatchRight): Promise<Status> {
   const status = await readStatus(space, name);
-  if (status) return status;
+  if (status) {
+    await demandBatch(space.reader, principal, right, name);
+    return status;
+  }
   const message = `there is no batch ${quote(name)} in the namespace ${quote(space.scope.namespace)}, or it has expired`;
   throw new ReachError("NOT_FOUND", `${message}; see "reach batch list"`);
 }
@@ -52,12 +56,23 @@ export async function findBatch(space: Space, name: string): Promise<Status> {
 export async function listBatches(
   space: Space,
   { limit, pageToken }: ListBatchesRequest,
+  principal: Principal,
 ): Promise<MessageInitShape<typeof ListBatchesResponseSchema>> {
   if (limit > maxListed) throw new ReachError("INVALID_ARGUMENT", `the limit is ${limit}; give at most ${maxListed}`);
   const { after } = parseToken(pageToken);
-  const page = await readPage(space.reader, [keys.batches], { after, limit: limit || defaultListed, reverse: true });
-  const found = await Promise.all(page.members.map(({ member }) => readStatus(space, member)));
-  return { batches: found.filter((status) => status !== undefined), nextPageToken: tokenAfter(page) };
+  const wanted = limit || defaultListed;
+  const examined = mayIn(principal, "read", "tasks") ? wanted : maxListed;
+  const page = await readPage(space.reader, [keys.batches], { after, limit: examined, reverse: true });
+  const allowed = await Promise.all(
+    page.members.map(({ member }) => mayUseBatch(space.reader, principal, "read", member)),
+  );
+  const visible = page.members.filter((_, at) => allowed[at]);
+  const found = await Promise.all(visible.slice(0, wanted).map(({ member }) => readStatus(space, member)));
+  const next = visible[wanted];
+  return {
+    batches: found.filter((status) => status !== undefined),
+    nextPageToken: tokenAfter(page, next && page.members.indexOf(next)),
+  };
 }
 
 /** Undefined for a key that the batch lacks. */

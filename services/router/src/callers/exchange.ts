@@ -73,6 +73,7 @@ export class Exchange {
   #waiter(needsAgent: boolean): Waiter {
     const isCongested = (): boolean => this.#link.congested || this.#gatheredBytes > maxGatheredBytes;
     return {
+      principal: this.#principal,
       needsAgent,
       get congested() {
         return isCongested();

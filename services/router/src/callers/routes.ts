@@ -1,9 +1,9 @@
 import {
-  checkId,
   type FailureData,
   frameBytes,
   fromFailure,
   maxErrorBytes,
+  type Principal,
   ReachError,
   toFailure,
   unpackPayload,
@@ -12,6 +12,7 @@ import { RouterService } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import { type Route, route } from "@agent-reach/service-kit";
 import { v7 as uuid } from "uuid";
+import { demandRead, demandSteer } from "../access/task-rights.ts";
 import { waitsOf } from "../diagnosis/waiting-for.ts";
 import { listTasks } from "../history/listing.ts";
 import { Watch } from "../progress/watch.ts";
@@ -20,7 +21,7 @@ import type { Space } from "../space.ts";
 import type { Spaces } from "../spaces.ts";
 import { cut, failure } from "../task/failures.ts";
 import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
-import type { Task } from "../task/record.ts";
+import { isFinal, type Task } from "../task/record.ts";
 import { Exchange } from "./exchange.ts";
 import { Pacer } from "./pacer.ts";
 import { haltingOnOutage, inDependencyOrder } from "./plan.ts";
@@ -32,10 +33,13 @@ export function callerRoute(spaces: Spaces): Route {
       const space = spaces.of(principal);
       const spec = withId(given);
       const { id, duplicate, record } = await space.submitter.submit(spec, principal);
-      const { output, error } = await space.waiters.outcome(id, !duplicate, signal, record).catch(async (gaveUp) => {
-        if (!given.id && !given.idempotencyKey && !duplicate) await cancel(space, id, "its caller went away");
-        throw gaveUp;
-      });
+      const { output, error } = await space.waiters
+        .outcome(id, { principal, needsAgent: !duplicate }, signal, record)
+        .catch(async (gaveUp) => {
+          if (!given.id && !given.idempotencyKey && !duplicate)
+            await cancel(space, principal, id, "its caller went away");
+          throw gaveUp;
+        });
       if (error) throw fromFailure(error);
       return { taskId: id, output: unpackPayload(output ?? "null"), duplicate };
     },
@@ -68,13 +72,14 @@ export function callerRoute(spaces: Spaces): Route {
     async getTask({ id }, { principal }) {
       const space = spaces.of(principal);
       const { task, output } = await space.lookup.find(id, { input: true, output: true });
+      demandRead(principal, task);
       const [[waitingFor], budgets] = await Promise.all([waitsOf(space, [task]), budgetsOf(space.reader, task.record)]);
       return { task: Object.assign(taskMessage(task, output, waitingFor), { budgets }) };
     },
 
     async listTasks(request, { principal }) {
       const space = spaces.of(principal);
-      const { tasks, next } = await listTasks(space.scope, space.reader, request);
+      const { tasks, next } = await listTasks(space.scope, space.reader, request, principal);
       const [waits, budgets] = await Promise.all([
         waitsOf(space, tasks),
         request.filter?.traceId ? budgetsOpenedBy(space.reader, tasks) : [],
@@ -88,20 +93,20 @@ export function callerRoute(spaces: Spaces): Route {
     async waitTask({ id }, { principal, signal }) {
       const { lookup, waiters } = spaces.of(principal);
       // A wait would outlast an outage; this call says so instead.
-      await lookup.find(id);
-      const outcome = await waiters.outcome(id, false, signal);
+      demandRead(principal, (await lookup.find(id)).task);
+      const outcome = await waiters.outcome(id, { principal, needsAgent: false }, signal);
       if (!outcome.state && outcome.error) throw fromFailure(outcome.error);
       return { outcome: outcomeMessage(outcome) };
     },
 
     watchTask(request, { principal, signal }) {
       const space = spaces.of(principal);
-      return new Watch(space.scope, space, request).responses(signal);
+      return new Watch(space.scope, space, request, principal).responses(signal);
     },
 
     async cancelTask({ id, reason }, { principal }) {
       const why = `it was canceled by ${JSON.stringify(principal.identity)}${reason && `: ${cut(reason, maxErrorBytes)}`}`;
-      const { record } = await cancel(spaces.of(principal), id, why);
+      const { record } = await cancel(spaces.of(principal), principal, id, why);
       return { state: stateCodes[record.state] };
     },
   });
@@ -111,17 +116,14 @@ function withId(spec: TaskSpec): TaskSpec {
   return spec.id ? spec : { ...spec, id: uuid() };
 }
 
-async function cancel({ ledger, lookup }: Space, id: string, why: string): Promise<Task> {
-  checkId("the task id", id);
+async function cancel({ ledger, lookup }: Space, principal: Principal, id: string, why: string): Promise<Task> {
   for (;;) {
-    const { task } = await ledger.apply(id, {
-      type: "terminated",
-      state: "canceled",
-      error: failure("CANCELED", why, false),
-    });
+    const { task: found } = await lookup.find(id);
+    demandSteer(principal, found);
+    if (isFinal(found.record.state)) return found;
+    const error = failure("CANCELED", why, false);
+    const { task } = await ledger.apply(id, { type: "terminated", state: "canceled", error }, found);
+    // Otherwise it has ended and moved to history meanwhile.
     if (task) return task;
-    // It is in history or unknown, unless its submit has only just been committed.
-    const found = await lookup.find(id);
-    if (found.task.record.endedAt !== undefined) return found.task;
   }
 }

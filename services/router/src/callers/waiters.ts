@@ -1,12 +1,14 @@
-import { ReachError, toFailure } from "@agent-reach/protocol";
+import { type Principal, ReachError, toFailure } from "@agent-reach/protocol";
+import { mayRead, maySteer, notOwn } from "../access/task-rights.ts";
 import type { Lookup } from "../history/lookup.ts";
 import { isDormant, patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
 import { type Outcome, outcomeOf } from "../task/message.ts";
-import { isFinal, type TaskRecord } from "../task/record.ts";
+import { isFinal, type Task, type TaskRecord } from "../task/record.ts";
 import { type AwaitedCall, failHopeless, type HopelessParts } from "./hopeless-calls.ts";
 
 export interface Waiter {
+  readonly principal: Principal;
   /** Whether the task is to fail when no live instance has matched it for a while, or a breaker holds it. */
   readonly needsAgent: boolean;
   /** While this is true it is given no outcome: the store has it, and it is read again later. */
@@ -18,6 +20,11 @@ export interface Waiter {
 
 interface Awaited extends AwaitedCall {
   waiters: Waiter[];
+  /**
+   * Those that are told nothing until the task has been read and their right is known, and those that may only read it,
+   * whose impatience must not end it.
+   */
+  limited?: Map<Waiter, "unproven" | "reader">;
   pollAt: number;
   pollMs: number;
 }
@@ -31,6 +38,10 @@ const firstPollMs = 1000;
 const maxPollsInTick = 1000;
 /** However many dormant tasks are awaited, they cost no more than this. */
 const maxDormantPollsInTick = 10;
+
+function limit(awaited: Awaited, waiter: Waiter, standing: "unproven" | "reader"): void {
+  awaited.limited = (awaited.limited ?? new Map()).set(waiter, standing);
+}
 
 /** The tasks whose ending this replica's clients wait for. A message normally brings it; polling makes sure. */
 export class Waiters {
@@ -54,12 +65,17 @@ export class Waiters {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());
     loops.every("failing calls that have no agent", tickMs, () => {
-      const calls = [...this.#awaited].filter(([, { waiters }]) => waiters.some(({ needsAgent }) => needsAgent));
+      const calls = [...this.#awaited].filter(([, { waiters, limited }]) =>
+        waiters.some((waiter) => waiter.needsAgent && !limited?.has(waiter)),
+      );
       return failHopeless(this.#scope, this.#parts, calls);
     });
   }
 
-  /** With `known`, the caller answers for this replica being among the task's watchers, and nothing is read. */
+  /**
+   * With `known`, the caller answers for the waiter's right and for this replica being among the task's watchers, and
+   * nothing is read.
+   */
   add(id: string, waiter: Waiter, known?: TaskRecord): void {
     let awaited = this.#find(id);
     if (awaited) awaited.waiters.push(waiter);
@@ -69,6 +85,7 @@ export class Waiters {
       awaited = { waiters: [waiter], demand, pollAt, pollMs: firstPollMs, unmatchedSince: undefined };
       this.#awaited.set(id, awaited);
     }
+    if (!known && waiter.principal.grant) limit(awaited, waiter, "unproven");
     // One that a gate ended at its submit was announced before anybody could wait for it.
     if (!known || isFinal(known.state)) void this.#check(id);
     else if (waiter.needsAgent && this.#parts.controls.current.breakers.size > 0) {
@@ -93,9 +110,14 @@ export class Waiters {
   }
 
   /** Waits in the manner of a unary call. */
-  outcome(id: string, needsAgent: boolean, signal: AbortSignal, known?: TaskRecord): Promise<Outcome> {
+  outcome(
+    id: string,
+    who: Pick<Waiter, "principal" | "needsAgent">,
+    signal: AbortSignal,
+    known?: TaskRecord,
+  ): Promise<Outcome> {
     return new Promise((resolve, reject) => {
-      const waiter: Waiter = { needsAgent, congested: false, ended: resolve };
+      const waiter: Waiter = { ...who, congested: false, ended: resolve };
       const giveUp = (): void => {
         this.remove(id, waiter);
         reject(new ReachError("CANCELED", "the client stopped waiting", { taskId: id }));
@@ -120,10 +142,29 @@ export class Waiters {
 
   #deliver(outcome: Outcome): void {
     this.#rouse(outcome.id);
+    // An outcome with no state says only that there is no such task.
+    const limited = outcome.state && this.#find(outcome.id)?.limited;
     this.#keep(outcome.id, (waiter) => {
-      if (waiter.congested) return true;
+      if (waiter.congested || limited?.get(waiter) === "unproven") return true;
       waiter.ended(outcome);
       return false;
+    });
+  }
+
+  /** At every reading, since an id can be used again once its task is in history. */
+  #vet(task: Task): void {
+    const { id } = task.record;
+    const awaited = this.#find(id);
+    if (!awaited) return;
+    awaited.limited?.clear();
+    this.#keep(id, (waiter) => {
+      const { principal } = waiter;
+      if (!mayRead(principal, task)) {
+        waiter.ended({ id, error: toFailure(notOwn(principal, id, "read")) });
+        return false;
+      }
+      if (waiter.needsAgent && !maySteer(principal, task)) limit(awaited, waiter, "reader");
+      return true;
     });
   }
 
@@ -139,6 +180,7 @@ export class Waiters {
     const { lookup, ledger } = this.#parts;
     try {
       const { task, output } = await lookup.find(id, { output: true });
+      this.#vet(task);
       const { record } = task;
       if (isFinal(record.state)) return this.#deliver(outcomeOf(record, output));
       const awaited = this.#find(id);

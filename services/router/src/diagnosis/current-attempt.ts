@@ -26,7 +26,7 @@ export async function describeAttempt(survey: Survey, record: TaskRecord, claim:
     inTime(work, scope.limits.requestTimeoutMs / 2).catch(() => []);
   const [instances, entries] = await Promise.all([
     survey.once(["instances", agent], () => orNone(instancesOf(scope, agent))),
-    orNone(tailOf(scope, logOf(scope.namespace, record.id))),
+    orNone(tailOf(scope, logOf(scope.namespace, record))),
   ]);
   const { host, pid } = instances.find(({ id }) => id === instance) ?? {};
   const own = entries.map(({ body }) => decodeEvents(body)).filter(({ attempt }) => attempt === number);

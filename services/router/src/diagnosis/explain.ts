@@ -1,6 +1,7 @@
-import { quote } from "@agent-reach/protocol";
+import { type Principal, quote } from "@agent-reach/protocol";
 import type { ExplainTaskResponseSchema, ExplanationStepSchema } from "@agent-reach/protocol/diagnosis";
 import type { Message, MessageInitShape } from "@bufbuild/protobuf";
+import { demandRead, mayRead } from "../access/task-rights.ts";
 import type { Lookup } from "../history/lookup.ts";
 import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { findLoop, type Loop } from "../rules/loops/explanation.ts";
@@ -25,11 +26,17 @@ const maxSteps = 50;
 const maxBranches = 5;
 const searchable = 10_000;
 
-export async function explain(parts: SurveyParts & { lookup: Lookup }, id: string): Promise<Explanation> {
+export async function explain(
+  parts: SurveyParts & { lookup: Lookup },
+  principal: Principal,
+  id: string,
+): Promise<Explanation> {
   const { task } = await parts.lookup.find(id);
-  if (isFinal(task.record.state)) return explainFinal(task, await findLoop(parts, task));
+  demandRead(principal, task);
+  const visible = (other: Task): boolean => mayRead(principal, other);
+  if (isFinal(task.record.state)) return explainFinal(task, await findLoop(parts, task, visible));
   const survey = await Survey.open(parts, searchable);
-  const graph = await exploreWaits(survey, task);
+  const graph = await exploreWaits(survey, task, visible);
   const cycle = deadlockOf(graph, id);
   const shown = unfold(graph, id, cycle);
   const steps = await Promise.all(

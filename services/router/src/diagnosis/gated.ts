@@ -3,7 +3,7 @@ import { keys } from "../keys.ts";
 import { whyUnanswered } from "../questions/cause.ts";
 import { howToResume } from "../rules/pause/rule.ts";
 import { openQuestionOf } from "../rules/questions/question.ts";
-import type { TaskRecord, Wait } from "../task/record.ts";
+import { storedKey, type TaskRecord, type Wait } from "../task/record.ts";
 import type { Cause } from "./cause.ts";
 import type { Survey } from "./survey.ts";
 
@@ -43,8 +43,9 @@ export async function whyGated(survey: Survey, record: TaskRecord, wait: Wait, n
   }
 }
 
-async function aheadOnKey(survey: Survey, { id, orderingKey = "" }: TaskRecord): Promise<Partial<Cause>> {
-  const index = keys.order(orderingKey);
+async function aheadOnKey(survey: Survey, record: TaskRecord): Promise<Partial<Cause>> {
+  const { id, orderingKey = "" } = record;
+  const index = keys.order(storedKey(record, orderingKey));
   const [[first], ahead] = await Promise.all([survey.range({ index, limit: 1 }), survey.rank({ index, member: id })]);
   const key = `the ordering key ${quote(orderingKey)}`;
   if (!first || !ahead) {

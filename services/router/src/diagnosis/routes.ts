@@ -7,7 +7,7 @@ import { explain } from "./explain.ts";
 
 export function diagnosisRoutes({ store, bus, registry, hub, limits }: RouterOptions, spaces: Spaces): Route[] {
   return [
-    route(DiagnosisService, { explainTask: ({ id }, { principal }) => explain(spaces.of(principal), id) }),
+    route(DiagnosisService, { explainTask: ({ id }, { principal }) => explain(spaces.of(principal), principal, id) }),
     checkupRoute("router", [store, bus], limits, (principal) => {
       const space = spaces.of(principal);
       return [

@@ -9,7 +9,7 @@ export interface Waiter {
   cause: Cause;
 }
 
-/** Unfinished tasks by id. A blocker that is not among them has ended, or was not reached. */
+/** Unfinished tasks by id. A blocker that is not among them has ended, was not reached, or may not be read. */
 export type WaitGraph = ReadonlyMap<string, Waiter>;
 
 export const maxDepth = 32;
@@ -17,7 +17,7 @@ const maxBlockers = 200;
 const maxTasks = 1000;
 
 /** Follows the waits from an unfinished task, a level at a time. It takes in more than is shown, to prove deadlocks. */
-export async function exploreWaits(survey: Survey, root: Task): Promise<WaitGraph> {
+export async function exploreWaits(survey: Survey, root: Task, visible: (task: Task) => boolean): Promise<WaitGraph> {
   const graph = new Map<string, Waiter>();
   const seen = new Set([root.record.id]);
   for (let level = [root], depth = 0; level.length > 0; depth++) {
@@ -34,7 +34,18 @@ export async function exploreWaits(survey: Survey, root: Task): Promise<WaitGrap
       }
     }
     const tasks = await Promise.all(next.map((id) => survey.task(id)));
-    level = tasks.filter((task) => task !== undefined).filter(({ record }) => !isFinal(record.state));
+    const unfinished = tasks.filter((task) => task !== undefined).filter(({ record }) => !isFinal(record.state));
+    level = unfinished.filter(visible);
+    const hidden = new Set(unfinished.filter((task) => !visible(task)).map(({ record }) => record.id));
+    for (const waiter of waiters) {
+      const { place, blockers } = waiter.cause;
+      // Of a task in a queue, the next step is about the lack of room, whoever takes that up.
+      if (place !== undefined || !blockers?.ids.some((id) => hidden.has(id))) continue;
+      waiter.cause = {
+        ...waiter.cause,
+        nextStep: "it waits on another caller's task; ask somebody who has --read tasks",
+      };
+    }
   }
   return graph;
 }

@@ -2,6 +2,7 @@ import { frameBytes, splitBatch } from "@agent-reach/protocol";
 import { type ArchivedTaskSchema, HistoryService } from "@agent-reach/protocol/history";
 import type { Write } from "@agent-reach/store";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import { governingCapability } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
@@ -9,7 +10,7 @@ import { advanceKeyOf } from "../rules/steps/advance.ts";
 import type { Scope } from "../scope.ts";
 import { listingsOf } from "../task/listings.ts";
 import { stateCodes } from "../task/message.ts";
-import { agentOf, stub, type Task } from "../task/record.ts";
+import { agentOf, ownerOf, stub, type Task } from "../task/record.ts";
 
 interface Final {
   task: Task;
@@ -167,6 +168,8 @@ function archivedTask({ task, text, output }: Final): MessageInitShape<typeof Ar
     capability: record.capability,
     state: stateCodes[record.state],
     agent: agentOf(task),
+    owner: ownerOf(record),
+    governedBy: governingCapability(record),
     labels: record.labels,
     traceId: record.traceId,
     rootId: record.rootId,

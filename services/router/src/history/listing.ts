@@ -1,8 +1,19 @@
-import { checkId, checkName, frameBytes, isBuiltIn, quote, ReachError } from "@agent-reach/protocol";
+import {
+  checkId,
+  checkName,
+  frameBytes,
+  isBuiltIn,
+  mayIn,
+  type Principal,
+  patternsIn,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 import { HistoryService } from "@agent-reach/protocol/history";
 import type { ListTasksRequest } from "@agent-reach/protocol/router";
 import { type TaskFilter, TaskFilterSchema, TaskState } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
+import { mayRead } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Scope } from "../scope.ts";
@@ -28,11 +39,12 @@ const maxLimit = 1000;
 const maxScanned = 2000;
 const maxCreatedInOneMs = 100_000;
 
-/** One page of the tasks in the store and in history, merged. */
+/** One page of those tasks in the store and in history that the principal may read, merged. */
 export async function listTasks(
   scope: Scope,
   reader: Reader,
   request: ListTasksRequest,
+  principal: Principal,
 ): Promise<{ tasks: Task[]; next: string }> {
   const { filter = create(TaskFilterSchema), pageToken } = request;
   const limit = request.limit || defaultLimit;
@@ -41,10 +53,10 @@ export async function listTasks(
   checkFilter(filter);
   const after = pageToken ? parseToken(pageToken) : undefined;
   // The store first: a task that moves in between is then found in history.
-  const stored = await scanStore(reader, filter, after, limit);
+  const stored = await scanStore(reader, principal, filter, after, limit);
   const archived = onlyUnfinished(filter)
     ? { tasks: [], horizon: undefined }
-    : await searchHistory(scope, filter, after, limit);
+    : await searchHistory(scope, principal, filter, after, limit);
 
   const [horizon] = [stored.horizon, archived.horizon].filter((place) => place !== undefined).sort(compare);
   const merged = [...new Map([...stored.tasks, ...archived.tasks].map((task) => [task.record.id, task])).values()]
@@ -102,7 +114,13 @@ function indexFor(filter: TaskFilter): string {
   return filter.capability && onlyUnfinished(filter) ? keys.unfinished(filter.capability) : keys.tasks;
 }
 
-async function scanStore(reader: Reader, filter: TaskFilter, after: Place | undefined, limit: number): Promise<Part> {
+async function scanStore(
+  reader: Reader,
+  principal: Principal,
+  filter: TaskFilter,
+  after: Place | undefined,
+  limit: number,
+): Promise<Part> {
   const index = indexFor(filter);
   const { ranges } = await reader.read({
     ranges: [
@@ -120,7 +138,7 @@ async function scanStore(reader: Reader, filter: TaskFilter, after: Place | unde
   const tasks: Task[] = [];
   const examine = async (ids: string[]): Promise<void> => {
     for (const task of await Promise.all(ids.map((id) => reader.task(id)))) {
-      if (task && isAfter(task.record) && matches(task, filter)) tasks.push(task);
+      if (task && isAfter(task.record) && matches(task, filter) && mayRead(principal, task)) tasks.push(task);
     }
   };
   let scanned = 0;
@@ -134,12 +152,21 @@ async function scanStore(reader: Reader, filter: TaskFilter, after: Place | unde
 
 async function searchHistory(
   { hub, callOptions }: Scope,
+  principal: Principal,
   filter: TaskFilter,
   after: Place | undefined,
   limit: number,
 ): Promise<Part> {
-  const request = { filter, limit, beforeCreatedAtMs: BigInt(after?.createdAt ?? 0), beforeId: after?.id };
+  const { identity, grant } = principal;
+  const limited = grant && !mayIn(principal, "read", "tasks");
+  const sight = limited ? { owner: identity, capabilities: patternsIn(grant.rights, "read", "tasks") } : undefined;
+  const request = { filter, sight, limit, beforeCreatedAtMs: BigInt(after?.createdAt ?? 0), beforeId: after?.id };
   const response = await hub.unary(HistoryService.method.searchTasks, request, callOptions);
   const tasks = response.tasks.map(({ record }) => ({ record: parseRecord(record), version: 0 }));
-  return { tasks, horizon: response.more ? tasks.at(-1)?.record : undefined };
+  // No id comes before "-", so this place is past every task of its millisecond.
+  const edge = response.searchedToMs ? { createdAt: Number(response.searchedToMs), id: "-" } : undefined;
+  return {
+    tasks: tasks.filter((task) => mayRead(principal, task)),
+    horizon: response.more ? tasks.at(-1)?.record : edge,
+  };
 }

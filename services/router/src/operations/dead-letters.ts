@@ -1,4 +1,13 @@
-import { checkId, checkName, frameBytes, quote, ReachError, type ResponseInit } from "@agent-reach/protocol";
+import {
+  checkId,
+  checkName,
+  frameBytes,
+  mayIn,
+  type Principal,
+  quote,
+  ReachError,
+  type ResponseInit,
+} from "@agent-reach/protocol";
 import {
   type DeadLetterFilter,
   DeadLetterFilterSchema,
@@ -8,6 +17,7 @@ import {
   type OperatorService,
 } from "@agent-reach/protocol/operator";
 import { create } from "@bufbuild/protobuf";
+import { notOwn } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import { type DeadLetter, letterRemoval, readLetter } from "../rules/dead-letters/letter.ts";
 import type { Space } from "../space.ts";
@@ -23,6 +33,7 @@ const maxRead = 250;
 export async function listDeadLetters(
   { reader }: Space,
   request: ListDeadLettersRequest,
+  principal: Principal,
 ): Promise<ResponseInit<typeof OperatorService.method.listDeadLetters>> {
   const { filter = create(DeadLetterFilterSchema), pageToken } = request;
   const limit = request.limit || defaultLimit;
@@ -34,7 +45,7 @@ export async function listDeadLetters(
   const min = stampAt(filter.sinceAtMs ?? 0n);
   const until = filter.untilAtMs === undefined ? Number.MAX_SAFE_INTEGER : stampAt(filter.untilAtMs + 1n) - 1;
   let max = Math.min(until, pageToken ? parseToken(pageToken) : until);
-  const total = await reader.size(index);
+  const total = mayIn(principal, "read", "tasks") ? await reader.size(index) : undefined;
   const letters: DeadLetterMessage[] = [];
   let bytes = 0;
   for (let scanned = 0; ; ) {
@@ -42,7 +53,7 @@ export async function listDeadLetters(
     const found = await Promise.all(listed.map(({ member }) => readLetter(reader, member)));
     for (const [place, { score }] of listed.entries()) {
       const letter = found[place];
-      if (letter && matches(letter, filter)) {
+      if (letter && matches(letter, filter) && mayIn(principal, "read", "tasks", letter.capability)) {
         if (letters.length === limit || bytes > frameBytes) return { letters, total, nextPageToken: `${score}` };
         letters.push(letterMessage(letter, score));
         bytes += Buffer.byteLength(JSON.stringify(letter));
@@ -55,14 +66,27 @@ export async function listDeadLetters(
   }
 }
 
-export async function getDeadLetter({ reader }: Space, taskId: string): Promise<DeadLetterMessage> {
+export async function getDeadLetter(
+  { reader }: Space,
+  taskId: string,
+  principal: Principal,
+): Promise<DeadLetterMessage> {
   checkId("the task id", taskId);
   const [letter, { scores }] = await Promise.all([
     readLetter(reader, taskId),
     reader.read({ scores: [{ index: keys.deadLetters, member: taskId }] }),
   ]);
   if (!letter || scores[0] === undefined) throw noLetter(taskId);
+  if (!mayIn(principal, "read", "tasks", letter.capability)) throw notOwn(principal, taskId, "read");
   return letterMessage(letter, scores[0]);
+}
+
+/** All or none, so that a refusal leaves nothing half done. */
+export async function demandLetters({ reader }: Space, taskIds: string[], principal: Principal): Promise<void> {
+  if (mayIn(principal, "admin", "tasks")) return;
+  const letters = await Promise.all(taskIds.map((id) => readLetter(reader, id)));
+  const foreign = letters.find((letter) => letter && !mayIn(principal, "admin", "tasks", letter.capability));
+  if (foreign) throw notOwn(principal, foreign.taskId, "admin");
 }
 
 /** Gives whether this call removed it. */

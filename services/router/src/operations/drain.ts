@@ -1,15 +1,24 @@
-import { checkId, pause, ReachError } from "@agent-reach/protocol";
+import { checkId, mayIn, type Principal, pause, quote, ReachError } from "@agent-reach/protocol";
 import type { Space } from "../space.ts";
 
 const resendMs = 200;
 
 /** Tells the instance's holder until the registry shows that it has heard, since any letter may be lost. */
-export async function drainInstance(space: Space, instance: string, signal: AbortSignal): Promise<{ gone: boolean }> {
+export async function drainInstance(
+  space: Space,
+  instance: string,
+  principal: Principal,
+  signal: AbortSignal,
+): Promise<{ gone: boolean }> {
   checkId("the instance", instance);
   const { scope, roster, epochs, post } = space;
   const deadline = performance.now() + scope.limits.requestTimeoutMs;
   while (performance.now() < deadline && !signal.aborted) {
     const member = (await roster.refresh()).members.get(instance);
+    if (member && !mayIn(principal, "admin", "agents", member.card.agent)) {
+      const message = `${quote(principal.identity)} may not drain instance ${instance}`;
+      throw new ReachError("PERMISSION_DENIED", `${message}; use a token that was made with --admin agents:AGENT`);
+    }
     if (member) {
       post.send(member.router, { type: "drain", instance });
       if (member.draining) return { gone: false };

@@ -35,7 +35,7 @@ async function traceOf({ scope, reader, lookup, controls }: Space, id: string): 
   if (found) return found.task.record.traceId;
   if (mayBeTrace) {
     const request = create(ListTasksRequestSchema, { filter: { traceId: id }, limit: 1 });
-    const { tasks, next } = await listTasks(scope, reader, request);
+    const { tasks, next } = await listTasks(scope, reader, request, scope.principal);
     // Behind a long backlog, one page cannot rule it out.
     if (tasks.length > 0 || next) return id;
   }

@@ -2,6 +2,7 @@ import { deliveries, hasReason, type Principal, priorities, ReachError, unpackPa
 import { type BatchItem, type TaskSpec, TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
+import { demandSteer } from "../access/task-rights.ts";
 import type { Stored, Submitter } from "../callers/submitter.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Lookup } from "../history/lookup.ts";
@@ -35,9 +36,10 @@ export interface Rerun {
   batch?: BatchItem | undefined;
 }
 
-/** Reads a task from the store or from history, and refuses one that has not ended. */
-export async function findFinal({ lookup }: RerunParts, id: string): Promise<FinalTask> {
+/** Reads a task from the store or from history, and refuses one that has not ended or that is not the principal's to run. */
+export async function findFinal({ lookup }: RerunParts, id: string, principal: Principal): Promise<FinalTask> {
   const { task } = await lookup.find(id, { input: true });
+  demandSteer(principal, task);
   if (isFinal(task.record.state)) return { record: task.record, input: task.input as string };
   const advice = `wait for it, or end it first with "reach cancel ${id}"`;
   const message = `task ${id} is ${stateOf(task)}, and only a task that has ended can run again; ${advice}`;

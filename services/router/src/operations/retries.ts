@@ -1,6 +1,7 @@
 import { checkId, hasReason, type Principal, ReachError } from "@agent-reach/protocol";
 import type { Listing } from "@agent-reach/store";
 import { v7 as uuid } from "uuid";
+import { demandSteer } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import { noLetter } from "./dead-letters.ts";
 import { type FinalTask, findFinal, type RerunParts, rerun } from "./rerun.ts";
@@ -21,7 +22,7 @@ interface Prepared {
 
 /** Gives the new task's id. */
 export async function retryTask(parts: RerunParts, retry: Retry, caller: Principal): Promise<string> {
-  return submit(parts, await prepare(parts, retry), caller);
+  return submit(parts, await prepare(parts, retry, caller), caller);
 }
 
 /** Reads the tasks together, and submits them in order. One that has dependencies waits for all before it. */
@@ -31,7 +32,7 @@ export async function replayDeadLetters(
   caller: Principal,
 ): Promise<PromiseSettledResult<string>[]> {
   const results: Promise<PromiseSettledResult<string>>[] = [];
-  for (const prepared of await Promise.allSettled(replays.map((replay) => prepare(parts, replay)))) {
+  for (const prepared of await Promise.allSettled(replays.map((replay) => prepare(parts, replay, caller)))) {
     if (prepared.status === "rejected") {
       results.push(Promise.resolve(prepared));
       continue;
@@ -50,14 +51,19 @@ export async function replayDeadLetters(
   return Promise.all(results);
 }
 
-async function prepare(parts: RerunParts, { taskId, newTaskId, fromStart }: Retry): Promise<Prepared> {
+async function prepare(
+  parts: RerunParts,
+  { taskId, newTaskId, fromStart }: Retry,
+  caller: Principal,
+): Promise<Prepared> {
   const id = newTaskId || uuid();
   checkId("the new task's id", id);
   const existing = await parts.reader.task(id);
   if (id === taskId || (existing && existing.record.retryOf !== taskId)) {
     throw new ReachError("IDEMPOTENCY_CONFLICT", `the id ${id} is another task's; give each retry a new one`);
   }
-  return { id, fromStart, final: existing ? undefined : await findFinal(parts, taskId) };
+  if (existing) demandSteer(caller, existing);
+  return { id, fromStart, final: existing ? undefined : await findFinal(parts, taskId, caller) };
 }
 
 async function submit(

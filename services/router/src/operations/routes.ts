@@ -4,8 +4,9 @@ import { type Route, route } from "@agent-reach/service-kit";
 import { create } from "@bufbuild/protobuf";
 import type { Pause } from "../controls/pauses.ts";
 import type { Spaces } from "../spaces.ts";
-import { dropDeadLetter, getDeadLetter, listDeadLetters } from "./dead-letters.ts";
+import { demandLetters, dropDeadLetter, getDeadLetter, listDeadLetters } from "./dead-letters.ts";
 import { drainInstance } from "./drain.ts";
+import { demandPause, maySeePause } from "./pause-rights.ts";
 import { describeUnknown, overlap, targetOf } from "./pause-targets.ts";
 import { addPause, endPause } from "./pausing.ts";
 import { replayDeadLetters, retryTask } from "./retries.ts";
@@ -19,9 +20,11 @@ export function operatorRoute(spaces: Spaces): Route {
       newTaskId: await retryTask(spaces.of(principal), request, principal),
     }),
 
-    listDeadLetters: (request, { principal }) => listDeadLetters(spaces.of(principal), request),
+    listDeadLetters: (request, { principal }) => listDeadLetters(spaces.of(principal), request, principal),
 
-    getDeadLetter: async ({ taskId }, { principal }) => ({ letter: await getDeadLetter(spaces.of(principal), taskId) }),
+    getDeadLetter: async ({ taskId }, { principal }) => ({
+      letter: await getDeadLetter(spaces.of(principal), taskId, principal),
+    }),
 
     async replayDeadLetters({ replays }, { principal }) {
       checkCount(replays.length);
@@ -35,11 +38,13 @@ export function operatorRoute(spaces: Spaces): Route {
     async dropDeadLetters({ taskIds }, { principal }) {
       checkCount(taskIds.length);
       for (const id of taskIds) checkId("the task id", id);
+      await demandLetters(spaces.of(principal), taskIds, principal);
       const dropped = await Promise.all(taskIds.map((id) => dropDeadLetter(spaces.of(principal), id)));
       return { taskIds: taskIds.filter((_, place) => dropped[place]) };
     },
 
     async pause(request, { principal }) {
+      demandPause(principal, request.target);
       const space = spaces.of(principal);
       const target = await targetOf(space, request.target);
       const { pause, changed } = await addPause(space, target, principal.identity);
@@ -51,21 +56,25 @@ export function operatorRoute(spaces: Spaces): Route {
     },
 
     async resume(request, { principal }) {
+      demandPause(principal, request.target);
       const space = spaces.of(principal);
       const target = await targetOf(space, request.target);
       const { ended, others } = await endPause(space, target);
       const { roster } = space;
       const view = others.length > 0 ? await roster.refresh().catch(() => roster.current) : roster.current;
-      const stillHeldBy = others.filter((other) => overlap(target, other, view)).map(pauseMessage);
+      const stillHeldBy = others
+        .filter((other) => overlap(target, other, view) && maySeePause(principal, other))
+        .map(pauseMessage);
       return { ended: ended && pauseMessage(ended), stillHeldBy };
     },
 
     async listPauses(_, { principal }) {
       const { pauses } = await spaces.of(principal).controls.refresh();
-      return { pauses: pauses.all.map(pauseMessage) };
+      return { pauses: pauses.all.filter((pause) => maySeePause(principal, pause)).map(pauseMessage) };
     },
 
-    drainInstance: ({ instanceId }, { principal, signal }) => drainInstance(spaces.of(principal), instanceId, signal),
+    drainInstance: ({ instanceId }, { principal, signal }) =>
+      drainInstance(spaces.of(principal), instanceId, principal, signal),
   });
 }
 

@@ -1,7 +1,9 @@
 // How a task's progress and deltas lie in the bus's log.
+
 import { type LogName, maxBodyBytes } from "@agent-reach/bus";
 import { splitBatch } from "@agent-reach/protocol";
 import { checkFormat } from "../format.ts";
+import type { TaskRecord } from "../task/record.ts";
 
 export interface LoggedEvent {
   /** From 1 within its attempt. */
@@ -21,8 +23,9 @@ interface Header {
 const format = 1;
 const headerBytesOfEvent = 32;
 
-export function logOf(namespace: string, taskId: string): LogName {
-  return { kind: "progress", namespace, topic: taskId };
+/** An id can be used again once its task is in history, and the new task must not be given the earlier one's events. */
+export function logOf(namespace: string, { id, createdAt }: TaskRecord): LogName {
+  return { kind: "progress", namespace, topic: `${id}-${createdAt}` };
 }
 
 /** Each body is a line of JSON and then the events' texts as they are, since escaping could double their size. */

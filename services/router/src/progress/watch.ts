@@ -1,7 +1,8 @@
-import { frameBytes, type ResponseInit, splitBatch } from "@agent-reach/protocol";
+import { frameBytes, type Principal, type ResponseInit, splitBatch } from "@agent-reach/protocol";
 import type { RouterService, WatchTaskRequest } from "@agent-reach/protocol/router";
 import type { TaskEventSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import { demandRead, maySteer } from "../access/task-rights.ts";
 import type { Waiter, Waiters } from "../callers/waiters.ts";
 import type { Found, Lookup } from "../history/lookup.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -31,7 +32,8 @@ export class Watch {
   readonly #parts: Parts;
   readonly #id: string;
   readonly #timeline: Timeline;
-  readonly #waiter: Waiter;
+  readonly #principal: Principal;
+  readonly #needsAgent: boolean;
   #live: string[] = [];
   #liveBytes = 0;
   #behind = true;
@@ -39,26 +41,32 @@ export class Watch {
   #found: Found | undefined;
   #wake: () => void = () => {};
 
-  constructor(scope: Scope, parts: Parts, { id, afterSeq, needsAgent }: WatchTaskRequest) {
+  constructor(scope: Scope, parts: Parts, { id, afterSeq, needsAgent }: WatchTaskRequest, principal: Principal) {
     this.#scope = scope;
     this.#parts = parts;
     this.#id = id;
     this.#timeline = new Timeline(Number(afterSeq));
-    const fallBehind = (): void => {
-      this.#behind = true;
-      this.#wake();
-    };
-    this.#waiter = { needsAgent, congested: false, ended: fallBehind, changed: fallBehind };
+    this.#principal = principal;
+    this.#needsAgent = needsAgent;
   }
 
   async *responses(signal: AbortSignal): AsyncGenerator<Response> {
     const { bus, namespace, limits } = this.#scope;
     const { waiters } = this.#parts;
-    const { record } = (await this.#parts.lookup.find(this.#id)).task;
+    const principal = this.#principal;
+    const { task } = await this.#parts.lookup.find(this.#id);
+    demandRead(principal, task);
+    const { record } = task;
+    const fallBehind = (): void => {
+      this.#behind = true;
+      this.#wake();
+    };
+    const needsAgent = this.#needsAgent && maySteer(principal, task);
+    const waiter: Waiter = { principal, needsAgent, congested: false, ended: fallBehind, changed: fallBehind };
     const unfollow = isFinal(record.state)
       ? undefined
-      : await bus.follow(logOf(namespace, this.#id), (body) => this.#hear(body));
-    waiters.add(this.#id, this.#waiter, record);
+      : await bus.follow(logOf(namespace, record), (body) => this.#hear(body));
+    waiters.add(this.#id, waiter, record);
     let spoke = true;
     const heartbeats = setInterval(() => {
       // Whatever was lost on the way shows at the next event; a silent task has none, so it is read again.
@@ -78,7 +86,7 @@ export class Watch {
     } finally {
       clearInterval(heartbeats);
       unfollow?.();
-      waiters.remove(this.#id, this.#waiter);
+      waiters.remove(this.#id, waiter);
     }
   }
 
@@ -107,7 +115,7 @@ export class Watch {
     this.#behind = false;
     let { task } = await this.#load();
     for (let more = this.#timeline.mayLack(task); more; ) {
-      const entries = await bus.readLog(logOf(namespace, this.#id), this.#logPosition, logPage);
+      const entries = await bus.readLog(logOf(namespace, task.record), this.#logPosition, logPage);
       for (const { position, body } of entries) {
         const { attempt, events } = decodeEvents(body);
         if (attempt > attemptsEnded(task.record) + 1) ({ task } = await this.#load());
@@ -125,6 +133,7 @@ export class Watch {
     const { lookup, ledger } = this.#parts;
     this.#found = await lookup.find(this.#id, { output: true });
     const { task } = this.#found;
+    demandRead(this.#principal, task);
     const watched = await ledger.apply(this.#id, { type: "watched", replica: this.#scope.replica, follow: true }, task);
     const changedMeanwhile = watched.task?.version !== task.version + (watched.result === "changed" ? 1 : 0);
     if (changedMeanwhile) this.#behind = true;

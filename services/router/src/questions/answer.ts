@@ -1,4 +1,4 @@
-import { checkId, parsePayload, ReachError, type ResponseInit } from "@agent-reach/protocol";
+import { checkId, type Principal, parsePayload, ReachError, type ResponseInit } from "@agent-reach/protocol";
 import { type AnswerQuestionRequest, QuestionKind, type QuestionService } from "@agent-reach/protocol/question";
 import { giveAnswer, giveVerdict, outputOf } from "../rules/questions/closing.ts";
 import { type Closing, deadlineOf, openQuestionOf } from "../rules/questions/question.ts";
@@ -8,6 +8,7 @@ import type { Amendment } from "../task/event.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { audienceOf, checkRespondent, type Respondent } from "./audience.ts";
 import { notOpen } from "./closed.ts";
+import { demandQuestion } from "./rights.ts";
 import { asVerdict } from "./verdict.ts";
 
 type Receipt = ResponseInit<typeof QuestionService.method.answerQuestion>;
@@ -19,7 +20,12 @@ interface Reply {
   requestId: string | undefined;
 }
 
-export async function answer(space: Space, request: AnswerQuestionRequest, who: Respondent): Promise<Receipt> {
+export async function answer(
+  space: Space,
+  request: AnswerQuestionRequest,
+  who: Respondent,
+  principal: Principal,
+): Promise<Receipt> {
   const { scope, lookup, ledger, roster } = space;
   const { id, valueJson } = request;
   if (request.requestId) checkId("the request id", request.requestId);
@@ -27,6 +33,7 @@ export async function answer(space: Space, request: AnswerQuestionRequest, who: 
   const reply: Reply = { who, json: valueJson.trim(), value, requestId: request.requestId || undefined };
 
   const { task } = await lookup.find(id, { input: true });
+  demandQuestion(principal, task.record, "answer");
   const question = openQuestionOf(task.record);
   if (question) {
     // Who may answer is in the policies, which a replica that has just started has not read.

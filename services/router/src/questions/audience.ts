@@ -17,6 +17,8 @@ export interface Respondent {
   declared: string;
   /** Of the task whose handler answers, if one does. */
   traceId: string | undefined;
+  /** Its name comes from a token. */
+  proven: boolean;
 }
 
 const maxNamed = 5;
@@ -50,13 +52,24 @@ export function checkRespondent(record: TaskRecord, question: Question, audience
 }
 
 function objectionTo(record: TaskRecord, { kind }: Question, audience: Audience, who: Respondent): string | undefined {
-  const { identity, declared, traceId } = who;
+  const { identity, declared, traceId, proven } = who;
   const { approvers, barred } = audience;
-  const naming = 'say who you are with "--identity NAME", or connect({ identity })';
+  const naming = proven ? "use your own token" : 'say who you are with "--identity NAME", or connect({ identity })';
   if (identity === byTimeout) return `${quote(byTimeout)} is the name under which a timeout answers; ${naming}`;
   if (traceId === record.traceId && (kind === "approval" || !approvers?.includes(identity))) {
     const what = kind === "approval" ? "nobody approves their own request" : "it is meant for a person";
     return `question ${record.id} comes from this handler's own trace, and ${what}; leave it to somebody outside`;
+  }
+  // An agent could otherwise answer its own question just by leaving its attempt out.
+  if (
+    proven &&
+    kind === "question" &&
+    record.parentId &&
+    !record.via &&
+    record.caller === identity &&
+    !approvers?.includes(identity)
+  ) {
+    return `${quote(identity)} asked question ${record.id}, and it is meant for a person; leave it to somebody else`;
   }
   const others = describeAudience(audience);
   const own = [identity, declared].find((name) => barred.includes(name));

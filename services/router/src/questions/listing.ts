@@ -1,5 +1,13 @@
 import type { Policies } from "@agent-reach/config/policies";
-import { checkName, frameBytes, quote, ReachError, type ResponseInit, unpackPayload } from "@agent-reach/protocol";
+import {
+  checkName,
+  frameBytes,
+  type Principal,
+  quote,
+  ReachError,
+  type ResponseInit,
+  unpackPayload,
+} from "@agent-reach/protocol";
 import {
   type ListQuestionsRequest,
   type QuestionFilter,
@@ -18,6 +26,7 @@ import { labelsOf } from "../task/draft.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { audienceOf, includes } from "./audience.ts";
 import { notOpen } from "./closed.ts";
+import { demandQuestion, maySeeQuestion, seesEveryQuestion } from "./rights.ts";
 import { verdictSchema } from "./verdict.ts";
 
 const defaultLimit = 50;
@@ -31,6 +40,7 @@ const kindCodes = { question: QuestionKind.QUESTION, approval: QuestionKind.APPR
 export async function listQuestions(
   space: Space,
   request: ListQuestionsRequest,
+  principal: Principal,
 ): Promise<ResponseInit<typeof QuestionService.method.listQuestions>> {
   const { reader, roster } = space;
   const { filter = create(QuestionFilterSchema), pageToken } = request;
@@ -39,8 +49,12 @@ export async function listQuestions(
     throw new ReachError("TOO_LARGE", `the limit is ${limit}, and a page holds at most ${maxLimit}`);
   }
   checkFilter(filter);
-  const [{ policies }, total] = await Promise.all([roster.view(), reader.size(keys.questions)]);
-  const wanted = (record: TaskRecord): boolean => matches(record, filter, policies);
+  const [{ policies }, total] = await Promise.all([
+    roster.view(),
+    seesEveryQuestion(principal) ? reader.size(keys.questions) : undefined,
+  ]);
+  const wanted = (record: TaskRecord): boolean =>
+    matches(record, filter, policies) && maySeeQuestion(principal, record);
   const { records, next } = await scan(space, pageToken ? parseToken(pageToken) : 0, limit, wanted);
   const inputs = await Promise.all(records.map((record) => reader.input(record)));
   const questions = records.flatMap((record, at) => {
@@ -50,8 +64,13 @@ export async function listQuestions(
   return { questions, total, nextPageToken: next?.toString() };
 }
 
-export async function getQuestion({ lookup, reader, roster }: Space, id: string): Promise<QuestionMessage> {
+export async function getQuestion(
+  { lookup, reader, roster }: Space,
+  id: string,
+  principal: Principal,
+): Promise<QuestionMessage> {
   const [{ task }, { policies }] = await Promise.all([lookup.find(id, { input: true }), roster.view()]);
+  demandQuestion(principal, task.record, "read");
   if (!openQuestionOf(task.record)) throw await notOpen(reader, task.record);
   return questionMessage(task.record, task.input as string, policies);
 }

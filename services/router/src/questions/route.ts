@@ -7,14 +7,21 @@ import { getQuestion, listQuestions } from "./listing.ts";
 
 export function questionRoute(spaces: Spaces, verify: (principal: Principal) => Promise<Principal>): Route {
   return route(QuestionService, {
-    listQuestions: (request, { principal }) => listQuestions(spaces.of(principal), request),
+    listQuestions: (request, { principal }) => listQuestions(spaces.of(principal), request, principal),
 
-    getQuestion: async ({ id }, { principal }) => ({ question: await getQuestion(spaces.of(principal), id) }),
+    getQuestion: async ({ id }, { principal }) => ({
+      question: await getQuestion(spaces.of(principal), id, principal),
+    }),
 
     async answerQuestion(request, { principal }) {
       const { identity, attempt } = await verify(principal);
-      const who = { identity, declared: principal.identity, traceId: attempt?.traceId };
-      return answer(spaces.of(principal), request, who);
+      const who = {
+        identity,
+        declared: principal.identity,
+        traceId: attempt?.traceId,
+        proven: Boolean(principal.grant),
+      };
+      return answer(spaces.of(principal), request, who, principal);
     },
   });
 }

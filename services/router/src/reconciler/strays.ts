@@ -3,7 +3,7 @@ import type { Claim, Guard, Write } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { listingOf } from "../task/gates.ts";
-import { askedFor, holderOf, isFinal, parseRecord, stub, type TaskRecord } from "../task/record.ts";
+import { askedFor, holderOf, isFinal, parseRecord, storedOrderingKey, stub, type TaskRecord } from "../task/record.ts";
 import { demandOf, queueIdOf } from "../task/selector.ts";
 import { has, type Repair, type RepairKind } from "./repairs.ts";
 
@@ -57,7 +57,7 @@ export const memberships = {
   order: (key: string): Membership => ({
     kind: "order",
     index: keys.order(key),
-    admits: (record) => isUnfinished(record) && record.orderingKey === key,
+    admits: (record) => isUnfinished(record) && storedOrderingKey(record) === key,
   }),
 };
 

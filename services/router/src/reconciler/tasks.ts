@@ -4,7 +4,7 @@ import { keys } from "../keys.ts";
 import { breakDeadlock } from "../rules/deadlocks/chore.ts";
 import type { Amendment } from "../task/event.ts";
 import { failure } from "../task/failures.ts";
-import { holderOf, isFinal, type Task } from "../task/record.ts";
+import { holderOf, isFinal, storedOrderingKey, type Task } from "../task/record.ts";
 import { mendTie, tiesOf } from "./followers.ts";
 import { entriesOf, restoration } from "./omissions.ts";
 import { mendKeys, rejoinOrder } from "./order.ts";
@@ -30,7 +30,7 @@ export async function mendTasks(parts: ReconcilerParts, mender: Mender, ids: str
 
   const gone = ids.filter((_, at) => !found[at]).map((id) => ({ id, of: memberships.tasks() }));
   await mender.mend(await findStrays(reader, gone));
-  await mendKeys(reader, mender, [...new Set(unfinished.flatMap(({ record }) => record.orderingKey ?? []))]);
+  await mendKeys(reader, mender, [...new Set(unfinished.flatMap(({ record }) => storedOrderingKey(record) ?? []))]);
   for (const task of unfinished.filter(runsUnclaimed)) {
     const { result } = await ledger.apply(task.record.id, restart, task);
     if (result === "changed") mender.note({ kind: "claim", damage: `task ${task.record.id} ran with no claim` });
@@ -44,7 +44,8 @@ export async function mendTasks(parts: ReconcilerParts, mender: Mender, ids: str
 }
 
 function expectationsOf(parts: ReconcilerParts, mender: Mender, task: Task): Expectation[] {
-  const { id, state, orderingKey: key } = task.record;
+  const { id, state } = task.record;
+  const key = storedOrderingKey(task.record);
   const entries = entriesOf(task, parts.controls.current.pauses, parts.scope.store.now());
   const expected: Expectation[] = [
     ...entries.map((entry) => ({ ...entry, mend: () => mender.mend([restoration(task, entry)]) })),

@@ -25,6 +25,7 @@ import { loops } from "./loops/rule.ts";
 import { runaways } from "./loops/runaways.ts";
 import { onComplete } from "./on-complete/rule.ts";
 import { ordering } from "./ordering/rule.ts";
+import { ownership } from "./ownership/rule.ts";
 import { parking } from "./parking/rule.ts";
 import { pause } from "./pause/rule.ts";
 import { questions } from "./questions/rule.ts";
@@ -50,6 +51,7 @@ export const rules: Rules = gather([
   // Before any rule that could tell a stranger about a capability, or about its tasks.
   fences,
   contextScope,
+  ownership,
   resume,
   batch,
   idempotency,

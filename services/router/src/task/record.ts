@@ -116,6 +116,8 @@ export interface TaskRecord extends Demand {
 
   parentId?: string;
   rootId?: string;
+  /** Where there are tokens: the orchestrator or the bridge, if that submitted it for its caller. */
+  via?: string | undefined;
   /** The tasks between its root and its parent. */
   betweenIds?: readonly string[];
   hops?: number;
@@ -182,6 +184,8 @@ export interface TaskRecord extends Demand {
   sequence?: number | undefined;
   /** The ordering keys that its ancestors hold. */
   keysAbove?: readonly string[] | undefined;
+  /** Its idempotency and ordering keys are its owner's alone, as they are wherever there are tokens. */
+  privateKeys?: true | undefined;
   parkedOn?: readonly string[] | undefined;
   /** It is parked on more than a record can name, and `keys.parkedOn` has the rest. */
   parkedOnMore?: true | undefined;
@@ -245,6 +249,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     entryIds: record.entryIds,
     parentId: record.parentId,
     rootId: record.rootId,
+    via: record.via,
     betweenIds: record.betweenIds,
     hops: record.hops,
     chain: record.chain,
@@ -287,6 +292,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     hasTurn: record.hasTurn,
     sequence: record.sequence,
     keysAbove: record.keysAbove,
+    privateKeys: record.privateKeys,
     parkedOn: record.parkedOn,
     parkedOnMore: record.parkedOnMore,
     awaiting: record.awaiting,
@@ -339,6 +345,20 @@ export function mayHaveStarted({ delivery, state }: TaskRecord): boolean {
 
 export function descendsFrom({ parentId, rootId, betweenIds }: TaskRecord, id: string): boolean {
   return id === parentId || id === rootId || betweenIds?.includes(id) === true;
+}
+
+/** Whose work it is, even if an operator has run it again. */
+export function ownerOf({ caller, onBehalfOf }: TaskRecord): string {
+  return onBehalfOf ?? caller;
+}
+
+/** A key of the task as the store knows it. No name holds a line break. */
+export function storedKey(record: TaskRecord, key: string): string {
+  return record.privateKeys ? `${ownerOf(record)}\n${key}` : key;
+}
+
+export function storedOrderingKey(record: TaskRecord): string | undefined {
+  return record.orderingKey === undefined ? undefined : storedKey(record, record.orderingKey);
 }
 
 /** The capability that its caller asked for. */

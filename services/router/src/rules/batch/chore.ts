@@ -43,7 +43,7 @@ export async function beginClearing({ committer, scope }: ChoreParts, name: stri
       { op: "add", index: keys.timers, member: `${batchTimer}:${name}`, score: now },
       { op: "remove", index: keys.batches, members: [name] },
       { op: "delete", keys: [keys.batchEnding(name), ...itemStates.map((state) => keys.batchState(name, state))] },
-      { op: "delete", keys: [keys.account(accountIdOf({ of: "batch", name }))] },
+      { op: "delete", keys: [keys.batchMarks(name), keys.account(accountIdOf({ of: "batch", name }))] },
     ],
   });
   return applied;

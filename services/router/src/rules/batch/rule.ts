@@ -1,22 +1,22 @@
-import { checkName, type Limits, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, type Limits, mayIn, type Principal, quote, ReachError } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
 import { digestOf } from "../../task/digest.ts";
-import type { FinalState, Membership, TaskRecord } from "../../task/record.ts";
+import { type FinalState, type Membership, ownerOf, type TaskRecord } from "../../task/record.ts";
 import { Duplicate, type Rule } from "../rule.ts";
-import { batchFormat, type Item, type LastEnding, parseItem } from "./stored.ts";
+import { batchFormat, capabilityMark, type Item, type LastEnding, ownerMark, parseItem } from "./stored.ts";
 
 /** Its subject is a batch that may have expired, or that is being cleared. */
 export const batchTimer = "batch";
 
 /** A key stands for one task of its batch: the first that had it, or the latest that ran that one again. */
 export const batch: Rule = {
-  admit(change, { batch: asked, input, retryOf }) {
+  admit(change, { batch: asked, input, retryOf, authority }) {
     if (retryOf) {
       const replaced = retryOf.batch !== undefined && replace(change, retryOf, retryOf.batch);
       // Unless it is asked for as the item, a task that no longer is one runs again outside the batch.
       if (asked && !replaced) throw new ReachError("VERSION_CONFLICT", `task ${retryOf.id} has been run again already`);
-    } else if (asked) join(change, asked.batch, asked.key || change.record.id, input);
+    } else if (asked) join(change, asked.batch, asked.key || change.record.id, input, authority);
   },
 
   settleTask(change) {
@@ -44,12 +44,13 @@ export function lengthOf({ inputLength, outputLength = 0, error }: TaskRecord): 
   return inputLength + outputLength + (error ? JSON.stringify(error).length : 0);
 }
 
-function join(change: Change, name: string, key: string, input: string): void {
+function join(change: Change, name: string, key: string, input: string, authority: Principal): void {
   checkName("the batch's name", name);
   checkName("the item's key", key);
   if (isClearing(change, name)) {
     throw new ReachError("UNAVAILABLE", `an earlier batch ${quote(name)} is still being cleared; try again shortly`);
   }
+  if (authority.grant) mark(change, name, authority);
   const { record } = change;
   const digest = digestOf(record.capability, input);
   const found = change.lookUp(keys.batchItem(name, key));
@@ -61,6 +62,20 @@ function join(change: Change, name: string, key: string, input: string): void {
   }
   change.writes.push({ op: "add", index: keys.batchItems(name), member: key, score: record.place });
   enter(change, { name, key, place: record.place, digest });
+}
+
+/** Names are shared in a namespace, so the first to submit to one keeps it until the batch expires or is forgotten. */
+function mark(change: Change, name: string, authority: Principal): void {
+  const { record, writes } = change;
+  const index = keys.batchMarks(name);
+  const owner = ownerMark(ownerOf(record));
+  if (!change.contains(index, owner, true)) {
+    if (!change.reaches(keys.batchItems(name), 1)) writes.push({ op: "add", index, member: owner, score: 0 });
+    else if (!mayIn(authority, "admin", "tasks")) {
+      throw new ReachError("PERMISSION_DENIED", `the batch ${quote(name)} is another caller's; choose another name`);
+    }
+  }
+  writes.push({ op: "add", index, member: capabilityMark(record.capability), score: 1 });
 }
 
 /** False if the earlier task is no longer the item's. */

@@ -26,6 +26,9 @@ export interface LastEnding {
   at: number;
 }
 
+export const ownerMark = (identity: string): string => `owner:${identity}`;
+export const capabilityMark = (capability: string): string => `capability:${capability}`;
+
 export function parseItem(name: string, text: string): Item {
   return parse(name, text);
 }

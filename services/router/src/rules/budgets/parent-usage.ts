@@ -1,8 +1,9 @@
 import { usageOf } from "../../agents/reports.ts";
 import type { Inquiry } from "../../callers/inquiries.ts";
+import { actsAs } from "../../task/attempt.ts";
 import { noteUsage } from "../../task/claim.ts";
 import type { Amendment } from "../../task/event.ts";
-import type { Usage } from "../../task/record.ts";
+import { agentOf, type Usage } from "../../task/record.ts";
 
 /** Siblings bring the same totals by the thousand, and share one commit. */
 const underWay = new WeakMap<object, Map<string, Promise<void>>>();
@@ -11,9 +12,11 @@ const underWay = new WeakMap<object, Map<string, Promise<void>>>();
  * Charges what a handler had used when it asked for a child, before that is judged. The agent's own report goes on
  * another stream, perhaps to another replica, and whichever of the two comes second adds nothing.
  */
-export const chargeParent: Inquiry = ({ parent }, _draft, { parentUsage }, { ledger }) => {
+export const chargeParent: Inquiry = ({ parent, principal }, _draft, { parentUsage }, { ledger }) => {
   const task = parent?.task;
   if (!parent || !parentUsage || !task?.record.budgets) return undefined;
+  // The child is refused later, by which time the charge would have been made.
+  if (!actsAs(principal, agentOf(task) ?? "")) return undefined;
   const total = usageOf(parentUsage);
   if (!exceeds(total, task.record.usage)) return undefined;
   const charge: Amendment = {

@@ -11,10 +11,10 @@ export const child = "child";
 
 /** A child joins its parent's tree, on the parent's record and never the sender's word, and ends with its parent. */
 export const children: Rule = {
-  admit(change, { parent, arbitrates }) {
+  admit(change, { parent, arbitrates, principal }) {
     if (arbitrates) adopt(change, arbitrates, heritageBeside(arbitrates));
     if (!parent) return;
-    const { record: above, stamp } = currentAttempt(parent, parent.task);
+    const { record: above, stamp } = currentAttempt(parent, parent.task, principal);
     change.guards.push({ on: "claim", id: above.id, stamp });
     adopt(change, above, heritageOf(above));
   },

@@ -2,7 +2,7 @@ import type { Guard } from "@agent-reach/store";
 import type { Roster } from "../../fleet/roster.ts";
 import { keys } from "../../keys.ts";
 import type { Reader } from "../../ledger/reader.ts";
-import { isFinal, type Task } from "../../task/record.ts";
+import { isFinal, storedKey, type Task } from "../../task/record.ts";
 import type { Link } from "./graph.ts";
 
 export interface TaskLink extends Link {
@@ -32,7 +32,7 @@ export async function linksOf(reader: Reader, places: Places, { record, claim }:
   const links = unmet.map((other): TaskLink => ({ kind: "dependency", ids: [other] }));
   if (orderingKey === undefined || hasTurn) return links;
   // Tasks only join behind the first, so it is first for as long as it is unfinished.
-  const [first] = await reader.range({ index: keys.order(orderingKey), limit: 1 });
+  const [first] = await reader.range({ index: keys.order(storedKey(record, orderingKey)), limit: 1 });
   return first && first.member !== id ? [{ kind: "order", ids: [first.member] }, ...links] : links;
 }
 

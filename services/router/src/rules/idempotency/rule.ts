@@ -4,7 +4,7 @@ import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import { digestOf } from "../../task/digest.ts";
 import type { Amendment } from "../../task/event.ts";
-import { askedFor, descendsFrom, gaveUpUnrun } from "../../task/record.ts";
+import { askedFor, descendsFrom, gaveUpUnrun, storedKey } from "../../task/record.ts";
 import { Duplicate, type Rule } from "../rule.ts";
 import { callOf } from "./matches.ts";
 
@@ -33,7 +33,7 @@ export const idempotency: Rule = {
     const { record } = change;
     const matched = parent?.task?.record.matches?.[callOf(record, key, input)];
     if (matched) throw new Duplicate(matched);
-    const at = keys.idempotency(record.capability, key);
+    const at = keys.idempotency(record.capability, storedKey(record, key));
     const inputDigest = digestOf(input);
     const found = change.lookUp(at);
     const entry = found && (JSON.parse(found.value) as Entry);
@@ -59,7 +59,7 @@ export const idempotency: Rule = {
   settleTask({ record, writes, world: { limits } }) {
     record.matches = undefined;
     if (!record.idempotency) return;
-    const at = keys.idempotency(askedFor(record), record.idempotency.key);
+    const at = keys.idempotency(askedFor(record), storedKey(record, record.idempotency.key));
     // Its caller was told to try again, which must then run.
     if (gaveUpUnrun(record)) writes.push({ op: "delete", keys: [at] });
     else {

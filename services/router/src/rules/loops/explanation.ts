@@ -16,12 +16,16 @@ export interface Loop {
 const maxShown = 32;
 
 /** The chain in which a guard stopped this final task, or one that it led to. */
-export async function findLoop(parts: { reader: Reader; lookup: Lookup }, task: Task): Promise<Loop | undefined> {
+export async function findLoop(
+  parts: { reader: Reader; lookup: Lookup },
+  task: Task,
+  visible: (task: Task) => boolean,
+): Promise<Loop | undefined> {
   const { id } = task.record;
   // These only add to an answer that is there without them.
   const find = (other: string): Promise<Task | undefined> =>
     parts.lookup.find(other).then(
-      (found) => found.task,
+      (found) => (visible(found.task) ? found.task : undefined),
       (error) => (hasReason(error, "NOT_FOUND") || hasReason(error, "UNAVAILABLE") ? undefined : Promise.reject(error)),
     );
   const stoppedId = stoppedBelow(task.record) ?? (await lastStopped(parts.reader, task.record.traceId));

@@ -1,7 +1,7 @@
 import { quote, ReachError } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import { keys } from "../../keys.ts";
-import type { TaskRecord } from "../../task/record.ts";
+import { storedKey, storedOrderingKey, type TaskRecord } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 
 /** Its subject is an ordering key whose first task may not have been given its turn. */
@@ -20,11 +20,12 @@ export const ordering: Rule = {
   admit(change, { parent, behindAnother }) {
     const { record } = change;
     const above = parent?.task?.record;
-    if (above) record.keysAbove = above.orderingKey ? [...(above.keysAbove ?? []), above.orderingKey] : above.keysAbove;
-    const key = record.orderingKey;
-    if (key === undefined) return;
+    const held = above && storedOrderingKey(above);
+    if (above) record.keysAbove = held ? [...(above.keysAbove ?? []), held] : above.keysAbove;
+    if (record.orderingKey === undefined) return;
+    const key = storedKey(record, record.orderingKey);
     if (record.keysAbove?.includes(key)) {
-      const message = `the ordering key ${quote(key)} is held by a task above this one, which would wait for it for ever`;
+      const message = `the ordering key ${quote(record.orderingKey)} is held by a task above this one, which would wait for it for ever`;
       throw new ReachError("DEADLOCK", `${message}; leave the key off the child, or pass "detached" and do not wait`);
     }
     if (!change.reaches(keys.order(key), 1, behindAnother)) record.hasTurn = true;
@@ -42,7 +43,7 @@ export const ordering: Rule = {
   },
 
   settleTask(change) {
-    const key = change.record.orderingKey;
+    const key = storedOrderingKey(change.record);
     if (key === undefined) return;
     change.unlistFrom(keys.order(key));
     change.setTimer(turnTimer, change.world.now, key);

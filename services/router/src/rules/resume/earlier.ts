@@ -22,7 +22,7 @@ export function runsUpTo({ id, resumes = [] }: TaskRecord): string[] {
 export async function earlierChild(finder: Finder, runs: readonly string[], key: string): Promise<Found | undefined> {
   for (const run of runs) {
     const found = await find(finder, childId(run, key));
-    if (found) return found;
+    if (found?.task.record.parentId === run) return found;
   }
   return undefined;
 }

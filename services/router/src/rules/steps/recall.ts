@@ -38,10 +38,14 @@ export function stepRoute(spaces: Spaces): Route {
       }
       for (const key of keys) checkName("a step's key", key);
       const space = spaces.of(principal);
-      const { record } = currentAttempt(attempt, await space.reader.task(attempt.taskId));
+      const { record } = currentAttempt(attempt, await space.reader.task(attempt.taskId), principal);
       const { id, resumes } = record;
-      const childOf = async (key: string): Promise<TaskRecord | undefined> =>
-        (await space.reader.task(childId(id, key)))?.record ?? (resumes && takeOverStep(space, resumes, attempt, key));
+      const childOf = async (key: string): Promise<TaskRecord | undefined> => {
+        const stored = (await space.reader.task(childId(id, key)))?.record;
+        const child = stored ?? (resumes && (await takeOverStep(space, resumes, attempt, key)));
+        // Whoever knows a task's id can work out its children's, and submit something else under one.
+        return child?.parentId === id ? child : undefined;
+      };
       const children = await Promise.all((resumes ? keys.slice(0, maxTakenOver) : keys).map(childOf));
       const [fitting = []] = splitBatch(children, bytesOf, frameBytes);
       return { steps: await Promise.all(fitting.map((child) => (child ? recalled(space, child) : {}))) };

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/history/v1/history.proto.
  */
 export const file_agentreach_history_v1_history: GenFile = /*@__PURE__*/
-  fileDesc("CiNhZ2VudHJlYWNoL2hpc3RvcnkvdjEvaGlzdG9yeS5wcm90bxIVYWdlbnRyZWFjaC5oaXN0b3J5LnYxIvUCCgxBcmNoaXZlZFRhc2sSCgoCaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSDQoFYWdlbnQYBCABKAkSPwoGbGFiZWxzGAUgAygLMi8uYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVkVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIPCgdyb290X2lkGAcgASgJEhUKDWNyZWF0ZWRfYXRfbXMYCCABKAMSEwoLZW5kZWRfYXRfbXMYCSABKAMSDgoGcmVjb3JkGAogASgJEhIKCmlucHV0X2pzb24YCyABKAkSEwoLb3V0cHV0X2pzb24YDCABKAkSEAoIYmxvYl9pZHMYDSADKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJJChNBcmNoaXZlVGFza3NSZXF1ZXN0EjIKBXRhc2tzGAEgAygLMiMuYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVkVGFzayIWChRBcmNoaXZlVGFza3NSZXNwb25zZSIfChBSZWFkVGFza3NSZXF1ZXN0EgsKA2lkcxgBIAMoCSJHChFSZWFkVGFza3NSZXNwb25zZRIyCgV0YXNrcxgBIAMoCzIjLmFnZW50cmVhY2guaGlzdG9yeS52MS5BcmNoaXZlZFRhc2sihAEKElNlYXJjaFRhc2tzUmVxdWVzdBIuCgZmaWx0ZXIYASABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlchINCgVsaW1pdBgCIAEoDRIcChRiZWZvcmVfY3JlYXRlZF9hdF9tcxgDIAEoAxIRCgliZWZvcmVfaWQYBCABKAkiVwoTU2VhcmNoVGFza3NSZXNwb25zZRIyCgV0YXNrcxgBIAMoCzIjLmFnZW50cmVhY2guaGlzdG9yeS52MS5BcmNoaXZlZFRhc2sSDAoEbW9yZRgCIAEoCDLBAgoOSGlzdG9yeVNlcnZpY2USZwoMQXJjaGl2ZVRhc2tzEiouYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVUYXNrc1JlcXVlc3QaKy5hZ2VudHJlYWNoLmhpc3RvcnkudjEuQXJjaGl2ZVRhc2tzUmVzcG9uc2USYAoJUmVhZFRhc2tzEicuYWdlbnRyZWFjaC5oaXN0b3J5LnYxLlJlYWRUYXNrc1JlcXVlc3QaKC5hZ2VudHJlYWNoLmhpc3RvcnkudjEuUmVhZFRhc2tzUmVzcG9uc2UwARJkCgtTZWFyY2hUYXNrcxIpLmFnZW50cmVhY2guaGlzdG9yeS52MS5TZWFyY2hUYXNrc1JlcXVlc3QaKi5hZ2VudHJlYWNoLmhpc3RvcnkudjEuU2VhcmNoVGFza3NSZXNwb25zZWIGcHJvdG8z", [file_agentreach_task_v1_task]);
+  fileDesc("CiNhZ2VudHJlYWNoL2hpc3RvcnkvdjEvaGlzdG9yeS5wcm90bxIVYWdlbnRyZWFjaC5oaXN0b3J5LnYxIpkDCgxBcmNoaXZlZFRhc2sSCgoCaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSDQoFYWdlbnQYBCABKAkSPwoGbGFiZWxzGAUgAygLMi8uYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVkVGFzay5MYWJlbHNFbnRyeRIQCgh0cmFjZV9pZBgGIAEoCRIPCgdyb290X2lkGAcgASgJEhUKDWNyZWF0ZWRfYXRfbXMYCCABKAMSEwoLZW5kZWRfYXRfbXMYCSABKAMSDgoGcmVjb3JkGAogASgJEhIKCmlucHV0X2pzb24YCyABKAkSEwoLb3V0cHV0X2pzb24YDCABKAkSEAoIYmxvYl9pZHMYDSADKAkSDQoFb3duZXIYDiABKAkSEwoLZ292ZXJuZWRfYnkYDyABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJJChNBcmNoaXZlVGFza3NSZXF1ZXN0EjIKBXRhc2tzGAEgAygLMiMuYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVkVGFzayIWChRBcmNoaXZlVGFza3NSZXNwb25zZSIfChBSZWFkVGFza3NSZXF1ZXN0EgsKA2lkcxgBIAMoCSJHChFSZWFkVGFza3NSZXNwb25zZRIyCgV0YXNrcxgBIAMoCzIjLmFnZW50cmVhY2guaGlzdG9yeS52MS5BcmNoaXZlZFRhc2sisQEKElNlYXJjaFRhc2tzUmVxdWVzdBIuCgZmaWx0ZXIYASABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0ZpbHRlchINCgVsaW1pdBgCIAEoDRIcChRiZWZvcmVfY3JlYXRlZF9hdF9tcxgDIAEoAxIRCgliZWZvcmVfaWQYBCABKAkSKwoFc2lnaHQYBSABKAsyHC5hZ2VudHJlYWNoLmhpc3RvcnkudjEuU2lnaHQiLAoFU2lnaHQSDQoFb3duZXIYASABKAkSFAoMY2FwYWJpbGl0aWVzGAIgAygJIm8KE1NlYXJjaFRhc2tzUmVzcG9uc2USMgoFdGFza3MYASADKAsyIy5hZ2VudHJlYWNoLmhpc3RvcnkudjEuQXJjaGl2ZWRUYXNrEgwKBG1vcmUYAiABKAgSFgoOc2VhcmNoZWRfdG9fbXMYAyABKAMywQIKDkhpc3RvcnlTZXJ2aWNlEmcKDEFyY2hpdmVUYXNrcxIqLmFnZW50cmVhY2guaGlzdG9yeS52MS5BcmNoaXZlVGFza3NSZXF1ZXN0GisuYWdlbnRyZWFjaC5oaXN0b3J5LnYxLkFyY2hpdmVUYXNrc1Jlc3BvbnNlEmAKCVJlYWRUYXNrcxInLmFnZW50cmVhY2guaGlzdG9yeS52MS5SZWFkVGFza3NSZXF1ZXN0GiguYWdlbnRyZWFjaC5oaXN0b3J5LnYxLlJlYWRUYXNrc1Jlc3BvbnNlMAESZAoLU2VhcmNoVGFza3MSKS5hZ2VudHJlYWNoLmhpc3RvcnkudjEuU2VhcmNoVGFza3NSZXF1ZXN0GiouYWdlbnRyZWFjaC5oaXN0b3J5LnYxLlNlYXJjaFRhc2tzUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
 
 /**
  * The hub searches by the plain fields and never opens the rest.
@@ -96,6 +96,18 @@ export type ArchivedTask = Message<"agentreach.history.v1.ArchivedTask"> & {
    * @generated from field: repeated string blob_ids = 13;
    */
   blobIds: string[];
+
+  /**
+   * The identity whose task it is, and the capability by which others' rights over it go.
+   *
+   * @generated from field: string owner = 14;
+   */
+  owner: string;
+
+  /**
+   * @generated from field: string governed_by = 15;
+   */
+  governedBy: string;
 };
 
 /**
@@ -200,6 +212,13 @@ export type SearchTasksRequest = Message<"agentreach.history.v1.SearchTasksReque
    * @generated from field: string before_id = 4;
    */
   beforeId: string;
+
+  /**
+   * Absent for a reader of every task.
+   *
+   * @generated from field: agentreach.history.v1.Sight sight = 5;
+   */
+  sight?: Sight | undefined;
 };
 
 /**
@@ -208,6 +227,30 @@ export type SearchTasksRequest = Message<"agentreach.history.v1.SearchTasksReque
  */
 export const SearchTasksRequestSchema: GenMessage<SearchTasksRequest> = /*@__PURE__*/
   messageDesc(file_agentreach_history_v1_history, 5);
+
+/**
+ * The tasks that have this owner, and those that are governed by a capability which one of the patterns matches.
+ *
+ * @generated from message agentreach.history.v1.Sight
+ */
+export type Sight = Message<"agentreach.history.v1.Sight"> & {
+  /**
+   * @generated from field: string owner = 1;
+   */
+  owner: string;
+
+  /**
+   * @generated from field: repeated string capabilities = 2;
+   */
+  capabilities: string[];
+};
+
+/**
+ * Describes the message agentreach.history.v1.Sight.
+ * Use `create(SightSchema)` to create a new message.
+ */
+export const SightSchema: GenMessage<Sight> = /*@__PURE__*/
+  messageDesc(file_agentreach_history_v1_history, 6);
 
 /**
  * @generated from message agentreach.history.v1.SearchTasksResponse
@@ -226,6 +269,13 @@ export type SearchTasksResponse = Message<"agentreach.history.v1.SearchTasksResp
    * @generated from field: bool more = 2;
    */
   more: boolean;
+
+  /**
+   * Unless it is 0, the search gave up on a `sight` that few tasks fit, and looked at none created before this.
+   *
+   * @generated from field: int64 searched_to_ms = 3;
+   */
+  searchedToMs: bigint;
 };
 
 /**
@@ -233,7 +283,7 @@ export type SearchTasksResponse = Message<"agentreach.history.v1.SearchTasksResp
  * Use `create(SearchTasksResponseSchema)` to create a new message.
  */
 export const SearchTasksResponseSchema: GenMessage<SearchTasksResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_history_v1_history, 6);
+  messageDesc(file_agentreach_history_v1_history, 7);
 
 /**
  * For routers.
