@@ -70,12 +70,12 @@ export async function readDetails(connection: Connection, tasks: readonly TaskIn
   return details;
 }
 
-/** Undefined if it is no longer kept. */
+/** Undefined if it is no longer kept, or is not for this token to read. */
 export async function findTask(connection: Connection, id: string): Promise<Task | undefined> {
   try {
     return (await connection.unary(RouterService.method.getTask, { id })).task;
   } catch (error) {
-    if (hasReason(error, "NOT_FOUND")) return undefined;
+    if (hasReason(error, "NOT_FOUND") || hasReason(error, "PERMISSION_DENIED")) return undefined;
     throw error;
   }
 }

@@ -1,5 +1,5 @@
 // Who may do what with a task that exists. All of it is decided on the record, so none of it costs a read.
-import { builtIn, isBuiltIn, mayIn, type Principal, quote, ReachError, residentNamed } from "@agent-reach/protocol";
+import { bridgeAgent, isBuiltIn, mayIn, type Principal, quote, ReachError, residentNamed } from "@agent-reach/protocol";
 import { agentOf, askedFor, ownerOf, type Task, type TaskRecord } from "../task/record.ts";
 
 /** The capability by which rights over a task go. A step, a sleep or a question goes by the task that it is part of. */
@@ -16,9 +16,9 @@ function isHeldBy(task: Task, identity: string): boolean {
   return task.claim !== undefined && agentOf(task) === identity;
 }
 
-/** What the orchestrator and the bridge note for themselves, such as a run's definition, is configuration. */
+/** What the bridge notes for itself may hold a reply as it was before the action's middleware redacted it. */
 function isBookkeeping({ via, capability }: TaskRecord): boolean {
-  return via !== undefined && isBuiltIn(capability) && capability !== builtIn.ask && capability !== builtIn.sleep;
+  return via === bridgeAgent && isBuiltIn(capability);
 }
 
 export function mayRead(principal: Principal, task: Task): boolean {
