@@ -117,9 +117,9 @@ export function testEveryRpc(scene: Scene) {
     expect(new Set(Object.values(answers))).toEqual(new Set([await unserved(scene.mesh.urls[0], name)]));
   });
 
-  test.runIf(process.env.REACH_TEST_DRIVERS === "cluster").concurrent(
-    "the registry and the hub answer no client on their own ports, be it the admin",
-    async (context) => {
+  test
+    .runIf(process.env.REACH_TEST_DRIVERS === "cluster")
+    .concurrent("the registry and the hub answer no client on their own ports, be it the admin", async (context) => {
       const { name, admin } = await scene.namespace(context);
       const { token: good } = await admin.tokens.create("operator", everything);
       const guarded = [...forClients, ...forRouters];
@@ -133,8 +133,7 @@ export function testEveryRpc(scene: Scene) {
         }
       }
       expect([...refused]).toEqual(expect.arrayContaining(forRouters.map(nameOf)));
-    },
-  );
+    });
 }
 
 /** What a server says to an RPC that it does not have. */

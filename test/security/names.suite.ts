@@ -9,7 +9,8 @@ import { RouterService } from "@agent-reach/protocol/router";
 import { StepService } from "@agent-reach/protocol/step";
 import { expect, test } from "vitest";
 import { cardOf, taskSpec } from "../support/bare-stubs.ts";
-import { bare, denied, fileOf, held } from "./rights-props.ts";
+import { apply } from "./fence-helpers.ts";
+import { bare, denied, held } from "./rights-props.ts";
 import { adminToken, type Scene } from "./scene.ts";
 
 export function testNames(scene: Scene) {
@@ -34,7 +35,7 @@ export function testNames(scene: Scene) {
     await denied((await posingAs("finance")).answer(id, true), /"rogue" may not answer.*use your own token/);
     await denied((await posingAs("shop")).task(handle.id).get(), /not one of "rogue"'s own/);
 
-    expect((await admin.agents()).map(({ agent }) => agent)).toEqual(["clerk"]);
+    expect((await admin.agents()).map(({ name }) => name)).toEqual(["clerk"]);
     await finance.answer(id, true);
     expect(await handle.result()).toBe("finance");
   });
@@ -55,7 +56,7 @@ export function testNames(scene: Scene) {
 
   test.concurrent("a service's name is its key's alone, and only for what is declared", async (context) => {
     const { name, admin } = await scene.namespace(context);
-    await admin.config.apply(fileOf({ kind: "Workflow", name: "flow", steps: { rest: { sleep: "1ms" } } }));
+    await apply(admin, { kind: "Workflow", name: "flow", steps: { rest: { sleep: "1ms" } } });
     const tryAs = (token: string, card) => attach(bare(scene, context, token, name), card).welcomed();
     const [orchestrator, bridge] = ["orchestrator", "bridge"].map((role) => serviceKeyOf(adminToken, role));
     await tryAs(adminToken, cardOf("anybody", "job"));
@@ -90,14 +91,18 @@ export function testNames(scene: Scene) {
       await denied(rogue.unary(method, request, attempt), /does not hold task/);
     }
     const submit = async (client, rest) =>
-      (await client.unary(RouterService.method.submit, { tasks: [taskSpec("job", "null", { delayMs: 60_000n, ...rest })] })).results[0];
+      (
+        await client.unary(RouterService.method.submit, {
+          tasks: [taskSpec("job", "null", { delayMs: 60_000n, ...rest })],
+        })
+      ).results[0];
     const forged = await submit(rogue, { parent: attempt, parentUsage: { inputTokens: 1000n } });
     expect(forged.error).toMatchObject({ reason: "PERMISSION_DENIED" });
     expect((await handle.get()).budgets[0].spent.tokens).toBe(0);
     expect((await submit(worker, { parent: attempt })).error).toBeUndefined();
 
     // Those behind a detached task are barred from approving it, which would show who they are.
-    await admin.config.apply(fileOf({ kind: "Policy", name: "job", approval: { approvers: ["finance"] } }));
+    await apply(admin, { kind: "Policy", capability: "job", approval: { approvers: ["finance"] } });
     const barredFrom = async (client) =>
       (await admin.question((await submit(client, { detachedFrom: { taskId }, delayMs: undefined })).taskId)).barred;
     expect(await barredFrom(worker)).toEqual(["worker", "shop"]);
@@ -131,9 +136,15 @@ export function testNames(scene: Scene) {
     await clerk.serve({ name: "clerk", capabilities: { refund: asking, hire: asking } });
     const [refund] = [await admin.submit("refund"), await admin.submit("hire")];
     await context.expect.poll(async () => (await admin.questions()).total).toBe(2);
-    const [finance, auditor] = [await as("finance", { answer: ["refund"] }), await as("auditor", { read: ["tasks"], answer: ["other"] })];
+    const [finance, auditor] = [
+      await as("finance", { answer: ["refund"] }),
+      await as("auditor", { read: ["tasks"], answer: ["other"] }),
+    ];
     const { questions, total } = await finance.questions();
-    expect({ seen: questions.map(({ capability }) => capability), total }).toEqual({ seen: ["refund"], total: undefined });
+    expect({ seen: questions.map(({ capability }) => capability), total }).toEqual({
+      seen: ["refund"],
+      total: undefined,
+    });
     const [hiring] = (await auditor.questions({ capability: "hire" })).questions;
     await denied(finance.question(hiring.id), /the capability that asks/);
     await denied(finance.answer(hiring.id, true), /the capability that asks/);
@@ -150,15 +161,15 @@ export function testNames(scene: Scene) {
     const bank = await admin.serve({ name: "bank", capabilities: { "pay.send": job } });
     const shop = await as("shop", { call: ["order.*"] });
     expect((await shop.capabilities()).map(({ name }) => name)).toEqual(["order.pack"]);
-    expect(await shop.agents()).toMatchObject([{ agent: "shopfloor", capabilities: [{ name: "order.pack" }], pid: 0 }]);
+    expect(await shop.agents()).toMatchObject([{ name: "shopfloor", capabilities: [{ name: "order.pack" }], pid: 0 }]);
     expect(await shop.agents({ capability: "stock.count" })).toEqual([]);
     for await (const seen of shop.watchAgents()) {
-      expect(seen).toMatchObject({ agent: "shopfloor", capabilities: [{ name: "order.pack" }] });
+      expect(seen).toMatchObject({ name: "shopfloor", capabilities: [{ name: "order.pack" }] });
       break;
     }
 
     const keeper = await as("keeper", { admin: ["agents:bank"] });
-    expect(await keeper.agents()).toMatchObject([{ agent: "bank", pid: process.pid }]);
+    expect(await keeper.agents()).toMatchObject([{ name: "bank", pid: process.pid }]);
     await denied(keeper.drain(shopfloor.instance));
     await denied(keeper.forgetCapability("order.pack"));
     await denied(keeper.pause({ agent: "shopfloor" }));

@@ -63,13 +63,20 @@ export function testNoticeRights(scene: Scene) {
     await clerk.serve({ name: "clerk", capabilities: { refund: () => clerk.publish("refund.done"), log: () => 1 } });
     const { id } = await admin.call("refund", null, { labels: { customer: "private" } });
     async function follow(subscribe: string) {
-      const { token } = await admin.tokens.create("follower", { subscribe: [subscribe], call: ["log"], publish: ["log"] });
+      const { token } = await admin.tokens.create("follower", {
+        subscribe: [subscribe],
+        call: ["log"],
+        publish: ["log"],
+      });
       const { unary } = bare(scene, context, token);
       const submitted = await unary(RouterService.method.submit, { tasks: [taskSpec("log", "1", { noticeId: id })] });
       const published = await unary(NoticeService.method.publish, { notices: [{ topic: "log", causeId: id }] });
       return [submitted.results[0], published.results[0]];
     }
-    expect((await follow("other")).map(({ error }) => error?.reason)).toEqual(["PERMISSION_DENIED", "PERMISSION_DENIED"]);
+    expect((await follow("other")).map(({ error }) => error?.reason)).toEqual([
+      "PERMISSION_DENIED",
+      "PERMISSION_DENIED",
+    ]);
     const [task, notice] = await follow("refund.*");
     expect(notice.error).toBeUndefined();
     expect((await admin.task(task.taskId).get()).labels).toEqual({ customer: "private" });

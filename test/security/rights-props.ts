@@ -8,10 +8,6 @@ export const denied = (asked: Promise<unknown>, message = /./) =>
 
 export const idsOf = (items: { id: string }[]) => items.map(({ id }) => id).sort();
 
-export const fileOf = (...documents: object[]) => [
-  { path: "reach.yaml", text: documents.map((one) => JSON.stringify(one)).join("\n---\n") },
-];
-
 /** A handler that runs until the test lets it end. */
 export function held() {
   let begin: (task) => void;
@@ -26,7 +22,12 @@ export function held() {
 }
 
 /** The protocol itself with a token, for what the SDK would never send. */
-export function bare({ mesh }: Scene, { onTestFinished }: Pick<TestContext, "onTestFinished">, token: string, namespace = "") {
+export function bare(
+  { mesh }: Scene,
+  { onTestFinished }: Pick<TestContext, "onTestFinished">,
+  token: string,
+  namespace = "",
+) {
   const channel = new Channel("the router", mesh.urls[0], { token: () => token });
   onTestFinished(() => channel.close());
   const self = { namespace, identity: "bare" };

@@ -3,7 +3,8 @@ import { RouterService } from "@agent-reach/protocol/router";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { taskSpec } from "../support/bare-stubs.ts";
-import { bare, denied, fileOf, held, idsOf } from "./rights-props.ts";
+import { apply } from "./fence-helpers.ts";
+import { bare, denied, held, idsOf } from "./rights-props.ts";
 import type { Scene } from "./scene.ts";
 
 const echo = (input) => input;
@@ -39,7 +40,14 @@ export function testTaskRights(scene: Scene) {
       for (const other of [rival, elsewhere]) {
         const task = other.task(id);
         const wait = bare(scene, context, other.issued.token).unary(RouterService.method.waitTask, { id });
-        const asks = [task.get(), task.result(), task.events().next(), other.why(id), other.trace(id), wait];
+        const asks = [
+          task.get(),
+          task.result(),
+          task[Symbol.asyncIterator]().next(),
+          other.why(id),
+          other.trace(id),
+          wait,
+        ];
         await Promise.all([...asks, task.cancel(), other.retry(id)].map((ask) => denied(ask, /^(?!.*(order|shop))/)));
         expect((await other.tasks()).tasks).toEqual([]);
       }
@@ -88,7 +96,9 @@ export function testTaskRights(scene: Scene) {
     }
     expect(await listedBy(shop)).toEqual(idsOf(submitted.own));
     expect(await listedBy(await as("reader", { read: ["tasks:order.*"] }))).toEqual(idsOf(submitted.orders));
-    expect(await listedBy(await as("shop", { read: ["tasks:order.a(b"] }))).toEqual(idsOf([...submitted.own, ...submitted.odd]));
+    expect(await listedBy(await as("shop", { read: ["tasks:order.a(b"] }))).toEqual(
+      idsOf([...submitted.own, ...submitted.odd]),
+    );
   });
 
   test.concurrent("a caller sees nothing of what an agent calls with its own rights", async (context) => {
@@ -114,7 +124,7 @@ export function testTaskRights(scene: Scene) {
       check: { ask: "Go on?", needs: ["joined", "poll", "vote"] },
     };
     const output = "${{ [steps.joined.output, steps.vote.output.verdict, steps.check.output.by] }}";
-    await admin.config.apply(fileOf({ kind: "Workflow", name: "order.flow", steps, output }));
+    await apply(admin, { kind: "Workflow", name: "order.flow", steps, output });
     await rival.call("order.echo", "the rival's", { idempotencyKey: "k" });
     const first = await shop.submit("order.echo", "once", { idempotencyKey: "k" });
     const run = await shop.submit("order.flow");
@@ -138,7 +148,7 @@ export function testTaskRights(scene: Scene) {
     const behind = await shop.submit("order.echo", "private", keys);
     expect(await rival.call("order.echo", "its own", keys)).toBe("its own");
     expect(await shop.submit("order.echo", "private", keys)).toMatchObject({ id: behind.id, duplicate: true });
-    expect((await shop.why(behind.id)).blockerId).toBe(slow.id);
+    expect((await shop.why(behind.id)).blocker.id).toBe(slow.id);
     await denied(rival.submit("order.echo", null, { dependsOn: [slow.id] }));
 
     const task = taskSpec("order.echo", '"private"', { id: behind.id });

@@ -52,14 +52,14 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   }
 
   async function publisherOf(principal: Principal): Promise<Publisher> {
-    const { namespace, attempt } = principal;
+    const { namespace, grant, attempt } = principal;
     if (!attempt) return principal;
     const { record, agent } = currentAttempt(
       attempt,
       await started.of(principal).reader.task(attempt.taskId),
       principal,
     );
-    return { namespace, identity: agent, task: record };
+    return { namespace, identity: agent, grant, task: record };
   }
 
   const notices = startNotices({
@@ -69,7 +69,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     log,
     publisherOf,
     triggersOf: (principal) => triggersOf(started.of(principal)),
-    tiesOf: (principal, origin) => tiesOf(origin, started.of(principal)),
+    tiesOf: (principal, origin) => tiesOf(origin, principal, started.of(principal)),
     welcome: (hello) => welcomeOf(hello, replica, limits),
   });
   return {

@@ -1,8 +1,11 @@
-import { checkId, hasReason, maxAudience, withFences } from "@agent-reach/protocol";
+import { checkId, hasReason, maxAudience, type Principal, withFences } from "@agent-reach/protocol";
 import type { DetachedFrom } from "@agent-reach/protocol/task";
+import { mayFollow } from "../access/topic-rights.ts";
 import { heritageKey, parseHeritage } from "../notices/heritage.ts";
 import { requestersOf } from "../rules/approval/rule.ts";
+import { actsAs } from "../task/attempt.ts";
 import { fencesBelow, type Heritage } from "../task/heritage.ts";
+import { agentOf } from "../task/record.ts";
 import type { Inquirer, Inquiry } from "./inquiries.ts";
 
 /** What work cannot get away from by beginning a chain of its own. */
@@ -18,16 +21,20 @@ export interface Ties {
 export const keepTies: Inquiry = ({ principal, retryOf }, draft, { detachedFrom }, inquirer) => {
   const origin = detachedFrom ?? (retryOf && principal.attempt && { taskId: principal.attempt.taskId, noticeId: "" });
   if (!origin) return undefined;
-  return tiesOf(origin, inquirer).then((ties) => {
+  return tiesOf(origin, principal, inquirer).then((ties) => {
     if (!ties) return;
     draft.formerRequesters = ties.requesters.slice(-maxAudience);
     draft.fences = withFences(draft.fences, ties.fences);
   });
 };
 
-/** Undefined if the origin is another mesh's. It throws while history is away, since no fence may be overlooked. */
+/**
+ * Undefined if the origin is another mesh's. It throws while history is away, since no fence may be overlooked. A sender
+ * that never had the origin in hand is bound by its fences, but is not told who asked for it.
+ */
 export async function tiesOf(
   { taskId, noticeId }: Pick<DetachedFrom, "taskId" | "noticeId">,
+  sender: Principal,
   { reader, lookup }: Pick<Inquirer, "reader" | "lookup">,
 ): Promise<Ties | undefined> {
   checkId("the id of what it is detached from", taskId || noticeId);
@@ -35,11 +42,19 @@ export async function tiesOf(
     const stored = await reader.record(heritageKey(noticeId));
     if (!stored) return undefined;
     const heritage = parseHeritage(stored.value);
-    return { requesters: requestersOf({ ...heritage, caller: heritage.requester }), fences: heritage.fences };
+    const heard = !sender.grant || mayFollow(sender, heritage);
+    return {
+      requesters: heard ? requestersOf({ ...heritage, caller: heritage.requester }) : [],
+      fences: heritage.fences,
+    };
   }
   try {
-    const { record } = (await lookup.find(taskId)).task;
-    return { requesters: requestersOf(record), fences: fencesBelow(record) };
+    const { task } = await lookup.find(taskId);
+    const { record } = task;
+    const held = [agentOf(task) ?? "", ...record.attempts.map(({ agent }) => agent)].some((agent) =>
+      actsAs(sender, agent),
+    );
+    return { requesters: held ? requestersOf(record) : [], fences: fencesBelow(record) };
   } catch (error) {
     if (hasReason(error, "NOT_FOUND")) return undefined;
     throw error;

@@ -29,8 +29,8 @@ const tickMs = 500;
 /** A long run of other topics is crossed in several steps, between which leases are renewed. */
 const maxPagesInStep = 16;
 
-export function groupKey(name: string, pattern: string): string {
-  return `notices:group:${encodeName(name)}:${encodeName(pattern)}`;
+export function groupKey(name: string, pattern: string, audience?: string): string {
+  return `notices:group:${encodeName(name)}:${encodeName(pattern)}${audience ? `:${encodeName(audience)}` : ""}`;
 }
 
 /**
@@ -51,7 +51,7 @@ export class Group {
     this.#parts = parts;
     this.#name = name;
     this.#interest = interest;
-    this.#key = groupKey(name, interest.pattern);
+    this.#key = groupKey(name, interest.pattern, interest.audience);
     this.#log = parts.log.child({ namespace: interest.namespace, group: name, pattern: interest.pattern });
   }
 

@@ -1,6 +1,8 @@
 // What a notice in a chain hands down, kept by its id for as long as it can be delivered. Nothing is kept of any other.
+
 import { checkId, type Limits } from "@agent-reach/protocol";
 import type { Write } from "@agent-reach/store";
+import { demandFollow } from "../access/topic-rights.ts";
 import type { Inquiry } from "../callers/inquiries.ts";
 import { type Heritage, inherit } from "../task/heritage.ts";
 import { formatVersion, type NoticeData, parseVersioned } from "./notice-log.ts";
@@ -24,10 +26,13 @@ export function parseHeritage(text: string): Heritage {
 }
 
 /** A task that a subscriber starts joins the notice's chain. A child is in its parent's, whatever notice it names. */
-export const inheritFromNotice: Inquiry = ({ parent }, draft, { noticeId }, { reader }) => {
+export const inheritFromNotice: Inquiry = ({ parent, principal }, draft, { noticeId }, { reader }) => {
   if (!noticeId || parent) return undefined;
   checkId("the notice's id", noticeId);
   return reader.record(heritageKey(noticeId)).then((stored) => {
-    if (stored) inherit(draft, parseHeritage(stored.value));
+    if (!stored) return;
+    const heritage = parseHeritage(stored.value);
+    demandFollow(principal, noticeId, heritage);
+    inherit(draft, heritage);
   });
 };

@@ -3,13 +3,14 @@ import { checkId, type Limits, type Principal, quote, ReachError } from "@agent-
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
 import type { DetachedFrom } from "@agent-reach/protocol/task";
 import type { Store } from "@agent-reach/store";
+import { demandFollow } from "../access/topic-rights.ts";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import { digestOf } from "../task/digest.ts";
 import { type Heritage, heritageOf } from "../task/heritage.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { heritageKey, parseHeritage } from "./heritage.ts";
 
-export interface Publisher extends Pick<Principal, "namespace" | "identity"> {
+export interface Publisher extends Pick<Principal, "namespace" | "identity" | "grant"> {
   /** The task whose handler publishes, as the store has it. */
   task?: TaskRecord | undefined;
 }
@@ -23,10 +24,11 @@ export type FencesOf = (origin: DetachedFrom) => Promise<Heritage["fences"]>;
  */
 export async function originsOf(
   { store, limits }: { store: Store; limits: Limits },
-  { namespace, identity, task }: Publisher,
+  publisher: Publisher,
   specs: readonly NoticeSpec[],
   fencesOf: FencesOf,
 ): Promise<(spec: NoticeSpec) => Heritage | undefined> {
+  const { namespace, identity, task } = publisher;
   if (task) {
     const heritage = heritageOf(task);
     return () => heritage;
@@ -42,7 +44,9 @@ export async function originsOf(
     if (fences) return { traceId: digestOf(id || randomUUID()), chain: [], requester: identity, fences };
     if (causeId === "") return undefined;
     checkId("the id of the notice's cause", causeId);
-    const origin = causes.get(causeId) ?? { traceId: digestOf(causeId), chain: [{ id: causeId }], requester: identity };
+    const cause = causes.get(causeId);
+    if (cause) demandFollow(publisher, causeId, cause);
+    const origin = cause ?? { traceId: digestOf(causeId), chain: [{ id: causeId }], requester: identity };
     const excess = pastHopLimit(origin.chain, { id, topic }, limits.maxHops);
     if (excess) throw new ReachError("HOP_LIMIT", `publishing on ${quote(topic)} ${excess}`);
     return origin;

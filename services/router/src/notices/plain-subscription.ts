@@ -1,13 +1,13 @@
-import { frameBytes, hasReason, type TopicTest } from "@agent-reach/protocol";
+import { frameBytes, hasReason } from "@agent-reach/protocol";
+import type { Hearing } from "../access/topic-rights.ts";
 import { Alarm } from "./alarm.ts";
 import { bytesOf, isBefore, type Place, toCursor } from "./notice-log.ts";
 import type { Reader, Readers } from "./reader.ts";
 import type { Subscriber, WelcomeInit } from "./subscriber.ts";
 
-export interface Interest {
+export interface Interest extends Hearing {
   namespace: string;
   pattern: string;
-  matches: TopicTest;
 }
 
 /** Past this many unanswered deliveries, or `frameBytes` of them, the subscriber's notices wait in the log. */

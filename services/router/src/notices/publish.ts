@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import {
   checkId,
   checkName,
+  demand,
   type FailureData,
   jsonOf,
   parsePayload,
@@ -41,7 +42,7 @@ export async function publish(
       const notice = admit(parts, publisher, spec);
       const origin = originOf(spec);
       notice.traceId = origin?.traceId;
-      return { spec, own: candidateOf(notice, spec.idempotencyKey, origin) };
+      return { spec, own: candidateOf(notice, keyOf(publisher, spec), origin) };
     } catch (error) {
       return { spec, error: toFailure(error) };
     }
@@ -65,6 +66,11 @@ export async function publish(
   );
 }
 
+/** With tokens a key is its publisher's own, so that nobody can use it up ahead of them. No name holds a line break. */
+function keyOf({ identity, grant }: Publisher, { idempotencyKey }: NoticeSpec): string {
+  return grant && idempotencyKey ? `${identity}\n${idempotencyKey}` : idempotencyKey;
+}
+
 /** Of those that share a key or an id, the first stands for all. */
 function firstOfEach(candidates: Candidate[]): Map<string, Candidate> {
   const firsts = new Map<string, Candidate>();
@@ -72,12 +78,14 @@ function firstOfEach(candidates: Candidate[]): Map<string, Candidate> {
   return firsts;
 }
 
-function admit({ store, limits }: AppenderParts, { identity, task }: Publisher, spec: NoticeSpec): NoticeData {
+function admit({ store, limits }: AppenderParts, publisher: Publisher, spec: NoticeSpec): NoticeData {
+  const { identity, task } = publisher;
   const { id, topic, idempotencyKey } = spec;
   const json = jsonOf(spec.data, "the notice's data");
   if (id !== "") checkId("the notice's id", id);
   if (idempotencyKey !== "") checkName("the idempotency key", idempotencyKey);
   checkTopic(topic);
+  demand(publisher, "publish", topic);
   parsePayload("the notice's data", json, limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
   return { id: id || randomUUID(), topic, json, publisher: identity, atMs: store.now(), taskId: task?.id };
 }

@@ -5,6 +5,7 @@ import type { Hello } from "@agent-reach/protocol/stream";
 import type { DetachedFrom } from "@agent-reach/protocol/task";
 import { type Log, Loops, type Route, route } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
+import { hearingOf } from "../access/topic-rights.ts";
 import type { Ties } from "../callers/detachment.ts";
 import { Group, groupKey } from "./group.ts";
 import { GroupMember } from "./group-member.ts";
@@ -39,7 +40,7 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
   const stopping = new ReachError("UNAVAILABLE", "this router is stopping; use another");
 
   function join(name: string, interest: Interest, member: GroupMember): void {
-    const id = `${groupKey(name, interest.pattern)}:${interest.namespace}`;
+    const id = `${groupKey(name, interest.pattern, interest.audience)}:${interest.namespace}`;
     const running = groups.get(id);
     const group = running ?? new Group(options, name, interest);
     group.add(member);
@@ -49,11 +50,15 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
     loops.run("serving a group", serving);
   }
 
-  function begin(subscriber: Subscriber, namespace: string, first: SubscribeRequest): void {
+  function begin(subscriber: Subscriber, principal: Principal, first: SubscribeRequest): void {
     const welcome = options.welcome(first.hello);
     if (!first.subscription) throw new ReachError("INVALID_ARGUMENT", "the first frame has no `subscription`; set it");
     const { pattern, after, group } = first.subscription;
-    const interest = { namespace, pattern, matches: compileTopicPattern(pattern) };
+    const interest = {
+      namespace: principal.namespace,
+      pattern,
+      ...hearingOf(principal, pattern, compileTopicPattern(pattern)),
+    };
     if (group) {
       const member = new GroupMember(group, subscriber, welcome);
       member.hear(first);
@@ -83,7 +88,7 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
         const subscriber = new Subscriber(stream, signal, limits);
         subscribers.add(subscriber);
         signal.addEventListener("abort", () => subscribers.delete(subscriber));
-        subscriber.onFrame = (first) => begin(subscriber, principal.namespace, first);
+        subscriber.onFrame = (first) => begin(subscriber, principal, first);
       },
     }),
     stop() {

@@ -1,6 +1,6 @@
 import { quote, ReachError, topicSegments } from "@agent-reach/protocol";
 
-const broadcastTopic = "reach.broadcast";
+export const broadcastTopic = "reach.broadcast";
 
 /** Whether only the mesh publishes on it. */
 export function isMeshTopic(topic: string): boolean {

@@ -471,7 +471,8 @@ export const InstanceStatusSchema: GenEnum<InstanceStatus> = /*@__PURE__*/
   enumDesc(file_agentreach_registry_v1_registry, 0);
 
 /**
- * For users. Routers pass these calls on, so users need one address.
+ * For users. Routers pass these calls on, so users need one address. A token is shown the agents on which it has
+ * `read agents` and, of the others, only the capabilities that it may call, with no host, pid or router.
  *
  * @generated from service agentreach.registry.v1.RegistryService
  */
@@ -511,7 +512,7 @@ export const RegistryService: GenService<{
   /**
    * Makes a capability, or one version of it, unknown again, so that calls to it are refused at once.
    * Tasks already queued go on waiting. INVALID_ARGUMENT while a live instance offers it; NOT_FOUND if it
-   * is not known, as on a repeat.
+   * is not known, as on a repeat. It takes `admin agents` on every agent that has offered it.
    *
    * @generated from rpc agentreach.registry.v1.RegistryService.ForgetCapability
    */

@@ -653,6 +653,8 @@ export const AgentService: GenService<{
    * same instance id ends this one. After any other break, attach again, to any replica, naming the attempts
    * still in hand, and resend what was not acknowledged; repeats are safe. Attempts of an instance that is not
    * back within the reconnect grace (or its lease, if the break was silent) are lost, and retried elsewhere.
+   * With a token, the stream ends with PERMISSION_DENIED if a card's name is not the token's identity, if it offers a
+   * capability without `serve`, or if the instance id is another agent's.
    *
    * @generated from rpc agentreach.router.v1.AgentService.Attach
    */

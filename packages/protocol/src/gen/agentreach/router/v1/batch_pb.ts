@@ -496,6 +496,8 @@ export const ForgetBatchResponseSchema: GenMessage<ForgetBatchResponse> = /*@__P
 /**
  * Follows and steers batches. A name that is unknown, expired or forgotten gives NOT_FOUND, but for ForgetBatch.
  * A request with a `page_token` does a part of the work: send it again with `next_page_token` until that is empty.
+ * A batch is its first submitter's. Any other token needs `read tasks`, or to change it `admin tasks`, on every
+ * capability in it; else it is PERMISSION_DENIED, and not listed.
  *
  * @generated from service agentreach.router.v1.BatchService
  */

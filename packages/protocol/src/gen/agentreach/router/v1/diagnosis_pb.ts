@@ -217,7 +217,7 @@ export const DiagnosisService: GenService<{
    * Says what a task waits for, and follows that through children, dependencies, ordering keys, shared runs and the
    * holders of slots and places. For a final task it says how it ended. It changes nothing, and its cost is bounded
    * whatever the task waits for. It reads the tasks one after another, so those that move meanwhile may not fit
-   * together. NOT_FOUND and UNAVAILABLE as for GetTask.
+   * together. It fails as GetTask does, and follows only tasks that the token may read.
    *
    * @generated from rpc agentreach.router.v1.DiagnosisService.ExplainTask
    */

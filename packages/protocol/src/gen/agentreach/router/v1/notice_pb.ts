@@ -235,8 +235,8 @@ export const SubscriptionSpecSchema: GenMessage<SubscriptionSpec> = /*@__PURE__*
   messageDesc(file_agentreach_router_v1_notice, 5);
 
 /**
- * Subscribers with the same name and pattern make one group. It begins when its first member joins, and keeps
- * its place for as long as notices are kept after its last one leaves.
+ * Subscribers with the same name and pattern, and with tokens the same identity, make one group. It begins when its
+ * first member joins, and keeps its place for as long as notices are kept after its last one leaves.
  *
  * @generated from message agentreach.router.v1.GroupMembership
  */
@@ -400,7 +400,7 @@ export const NoticeService: GenService<{
    * IDEMPOTENCY_CONFLICT (the id or key is another notice's). The whole fails with TOO_LARGE for too many items,
    * CANCELED when the publishing handler's attempt is over, QUEUE_FULL when the store has no room for a run, or
    * UNAVAILABLE. After those two, some may have been published, and some runs started. A repeat with the same ids
-   * is safe for two minutes.
+   * is safe for two minutes. An item is PERMISSION_DENIED without `publish` on its topic, or `subscribe` on its cause's.
    *
    * @generated from rpc agentreach.router.v1.NoticeService.Publish
    */
@@ -413,7 +413,8 @@ export const NoticeService: GenService<{
    * One subscription, which is in force from the frame with `welcome`. It fails with INVALID_ARGUMENT or
    * TOO_LARGE for a bad `subscription`, QUEUE_FULL for a group with 256 members, and UNAVAILABLE when the
    * router stops, cannot reach its stores at the start, or has heard nothing for a lease. After a break, open
-   * it again on any replica, with `after` or the same `member_id`.
+   * it again on any replica, with `after` or the same `member_id`. It is PERMISSION_DENIED unless one of the
+   * token's `subscribe` patterns covers the subscription's; `serve` is enough for "reach.broadcast".
    *
    * @generated from rpc agentreach.router.v1.NoticeService.Subscribe
    */

@@ -643,7 +643,8 @@ export const DrainInstanceResponseSchema: GenMessage<DrainInstanceResponse> = /*
   messageDesc(file_agentreach_router_v1_operator, 23);
 
 /**
- * Retries, dead letters, pauses and drains.
+ * Retries, dead letters, pauses and drains. Each takes `read` or `admin` on the capability (`tasks`) or the agent
+ * (`agents`) that it concerns, and lists leave the others out.
  *
  * @generated from service agentreach.router.v1.OperatorService
  */
@@ -651,7 +652,7 @@ export const OperatorService: GenService<{
   /**
    * Runs a final task again as a new root task, with its input, options and request id but no delay, and removes
    * its dead letter. A dependency that did not succeed is replaced by its own latest retry: DEPENDENCY_FAILED if
-   * it has none that can still succeed. INVALID_ARGUMENT if the task has not ended; otherwise it fails as GetTask
+   * it has none that can still succeed. INVALID_ARGUMENT if the task has not ended; otherwise it fails as CancelTask
    * and Submit's items do. A repeat with the same `new_task_id` is safe.
    *
    * @generated from rpc agentreach.router.v1.OperatorService.RetryTask
@@ -695,7 +696,7 @@ export const OperatorService: GenService<{
     output: typeof ReplayDeadLettersResponseSchema;
   },
   /**
-   * Removes dead letters. Their tasks stay in history. A repeat is safe.
+   * Removes dead letters. Their tasks stay in history. If one is PERMISSION_DENIED, none is removed. A repeat is safe.
    *
    * @generated from rpc agentreach.router.v1.OperatorService.DropDeadLetters
    */
@@ -706,7 +707,8 @@ export const OperatorService: GenService<{
   },
   /**
    * Once it has answered, no replica claims a task for the target; attempts that were claimed go on, and submits
-   * are still stored. NOT_FOUND for a trace that has no tasks; TOO_LARGE past 1,000 pauses. A repeat is safe.
+   * are still stored. NOT_FOUND for a trace that has no tasks; TOO_LARGE past 1,000 pauses. A trace, or everything,
+   * takes `admin tasks` on every capability. A repeat is safe.
    *
    * @generated from rpc agentreach.router.v1.OperatorService.Pause
    */

@@ -382,7 +382,8 @@ export const QuestionKindSchema: GenEnum<QuestionKind> = /*@__PURE__*/
   enumDesc(file_agentreach_router_v1_question, 0);
 
 /**
- * For people, and for programs that bring questions to them.
+ * For people, and for programs that bring questions to them. A token sees the questions of the capabilities on which
+ * it has `answer` or `read tasks`, and answers those of the first kind. Any other is PERMISSION_DENIED.
  *
  * @generated from service agentreach.router.v1.QuestionService
  */

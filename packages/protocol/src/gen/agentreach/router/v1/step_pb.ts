@@ -95,7 +95,7 @@ export const StepService: GenService<{
    * A handler asks, as its attempt, for the results that its task has recorded under these keys. One that only a failed
    * run which it resumes has recorded is copied to its own task; nothing else changes, and a repeat is safe. It fails
    * with INVALID_ARGUMENT outside a handler, CANCELED if the attempt is over, TOO_LARGE past 1,000 keys, and
-   * UNAVAILABLE if an earlier run is in a history that cannot be read.
+   * UNAVAILABLE if an earlier run is in a history that cannot be read. Another agent's attempt is PERMISSION_DENIED.
    *
    * @generated from rpc agentreach.router.v1.StepService.RecallSteps
    */
