@@ -170,10 +170,10 @@ export function testNames(scene: Scene) {
 
     const keeper = await as("keeper", { admin: ["agents:bank"] });
     expect(await keeper.agents()).toMatchObject([{ name: "bank", pid: process.pid }]);
-    await denied(keeper.drain(shopfloor.instance));
+    await denied(keeper.drain(shopfloor.id));
     await denied(keeper.forgetCapability("order.pack"));
     await denied(keeper.pause({ agent: "shopfloor" }));
-    await keeper.drain(bank.instance);
+    await keeper.drain(bank.id);
     expect(await bank.closed).toBe("drained");
     await context.expect.poll(() => keeper.forgetCapability("pay.send")).toEqual(["0.0.0"]);
   });

@@ -2,6 +2,7 @@ import { HistoryService } from "@agent-reach/protocol/history";
 import { RouterService } from "@agent-reach/protocol/router";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
+import { runIdOf } from "../../services/router/src/schedules/chore.ts";
 import { taskSpec } from "../support/bare-stubs.ts";
 import { apply } from "./fence-helpers.ts";
 import { bare, denied, held, idsOf } from "./rights-props.ts";
@@ -40,14 +41,7 @@ export function testTaskRights(scene: Scene) {
       for (const other of [rival, elsewhere]) {
         const task = other.task(id);
         const wait = bare(scene, context, other.issued.token).unary(RouterService.method.waitTask, { id });
-        const asks = [
-          task.get(),
-          task.result(),
-          task[Symbol.asyncIterator]().next(),
-          other.why(id),
-          other.trace(id),
-          wait,
-        ];
+        const asks = [task.get(), task.result(), task.watch().next(), other.why(id), other.trace(id), wait];
         await Promise.all([...asks, task.cancel(), other.retry(id)].map((ask) => denied(ask, /^(?!.*(order|shop))/)));
         expect((await other.tasks()).tasks).toEqual([]);
       }
@@ -140,6 +134,21 @@ export function testTaskRights(scene: Scene) {
     expect(JSON.stringify(seen.tree)).toContain(first.id);
   });
 
+  test.concurrent("a retry takes over the steps of its own request, also when an operator asks for it", async (context) => {
+    let [paid, broken] = [0, true];
+    const durable = async (_input, task) => {
+      const receipt = await task.step("pay", () => ++paid);
+      return broken ? fail() : receipt;
+    };
+    const { as, shop } = await shops(context, { "order.durable": durable });
+    const first = await shop.submit("order.durable");
+    await expect(first.result()).rejects.toThrow("no");
+    const second = await (await as("operator", { admin: ["tasks"], call: ["*"] })).retry(first.id);
+    await expect(second.result()).rejects.toThrow("no");
+    broken = false;
+    expect(await (await shop.retry(first.id)).result()).toBe(1);
+  });
+
   test.concurrent("no id, key or dependency leads to another's task", async (context) => {
     const job = held();
     const { name, shop, rival } = await shops(context, { "order.slow": job.handler });
@@ -158,6 +167,11 @@ export function testTaskRights(scene: Scene) {
     expect(await behind.result()).toBe("private");
     await inHistory(context, name, 3);
     await denied(again());
+
+    const early = { task: taskSpec("order.echo", "null", { id: runIdOf(name, "nightly", 0) }) };
+    await expect(bare(scene, context, rival.issued.token).unary(RouterService.method.call, early)).rejects.toThrow(
+      /mesh's own/,
+    );
   });
 
   test.concurrent("a batch is its first submitter's, and others need the right on all that is in it", async (context) => {

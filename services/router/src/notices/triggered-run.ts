@@ -15,7 +15,7 @@ import type { Submitter } from "../callers/submitter.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Mandate } from "../rules/fences/authority.ts";
 import type { Scope } from "../scope.ts";
-import { digestOf } from "../task/digest.ts";
+import { derivedId, digestOf } from "../task/digest.ts";
 import { renderInput, triggerFailure } from "../workflows/failed-trigger.ts";
 import type { Candidate } from "./appender.ts";
 import { handedDown } from "./heritage.ts";
@@ -40,7 +40,7 @@ export async function startRun(
   mandate: Mandate,
   { notice, origin, version }: Candidate,
 ): Promise<void> {
-  const id = digestOf(caller, scope.namespace, workflow, notice.id);
+  const id = derivedId(caller, scope.namespace, workflow, notice.id);
   // An earlier try may have stored the run so long ago that only history knows its id.
   if (version > 1 && (await exists(lookup, id))) return;
   const heritage = origin

@@ -5,7 +5,7 @@ import { PayloadSchema, TaskSpecSchema } from "@agent-reach/protocol/task";
 import type { Listing } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import type { Chore, ChoreParts } from "../chores.ts";
-import { digestOf } from "../task/digest.ts";
+import { derivedId } from "../task/digest.ts";
 import { triggerFailure } from "../workflows/failed-trigger.ts";
 import { latestDue, nextDue } from "./due.ts";
 import { readPlan, replacing, sameTiming, scheduleTimer, ticketOf, timerOf } from "./stored.ts";
@@ -15,7 +15,7 @@ const scheduler = "reach.schedule";
 
 /** Every replica comes to the same id. Ids are for one namespace, but the trace's, which comes of it, is not. */
 export function runIdOf(namespace: string, workflow: string, dueAt: number): string {
-  return digestOf(scheduleTimer, namespace, workflow, String(dueAt));
+  return derivedId(scheduleTimer, namespace, workflow, String(dueAt));
 }
 
 /** Starts the latest run that is due, passing over any before it, and sets the timer for the next. */

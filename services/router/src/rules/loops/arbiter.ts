@@ -1,6 +1,6 @@
 import { type FailureData, quote } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
-import { digestOf } from "../../task/digest.ts";
+import { derivedId } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
 import type { Rule } from "../rule.ts";
 import type { Runaway } from "./runaways.ts";
@@ -9,7 +9,7 @@ import type { Runaway } from "./runaways.ts";
 export const arbitration = "arbiter";
 
 export function arbiterIdOf(id: string): string {
-  return digestOf(arbitration, id);
+  return derivedId(arbitration, id);
 }
 
 /** How a runaway ends whose arbiter could not settle it. */

@@ -4,7 +4,7 @@ import { create } from "@bufbuild/protobuf";
 import type { Chore } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { liftHold } from "../../ledger/task-timers.ts";
-import { digestOf } from "../../task/digest.ts";
+import { derivedId } from "../../task/digest.ts";
 import { heritageBeside } from "../../task/heritage.ts";
 import { askedFor, type TaskRecord } from "../../task/record.ts";
 import { withMember, wrapPayload } from "../../task/wrap.ts";
@@ -16,7 +16,7 @@ export const callOnComplete: Chore = async (parts, id) => {
   const record = (await reader.task(id))?.record;
   if (record?.holds?.includes(uncalled)) {
     const input = outcomePayload(record, await reader.output(record));
-    const spec = create(TaskSpecSchema, { id: digestOf(uncalled, id), capability: record.onComplete, input });
+    const spec = create(TaskSpecSchema, { id: derivedId(uncalled, id), capability: record.onComplete, input });
     const sequel = { ticket: { index: keys.uncalled, member: id }, heritage: heritageBeside(record), mandate: record };
     const submit = async (failure?: FailureData): Promise<void> => {
       try {

@@ -18,13 +18,22 @@ export function runsUpTo({ id, resumes = [] }: TaskRecord): string[] {
   return [id, ...resumes].slice(0, maxRuns);
 }
 
-/** The child with this key of the newest run that has one. */
-export async function earlierChild(finder: Finder, runs: readonly string[], key: string): Promise<Found | undefined> {
-  for (const run of runs) {
+/** The child with this key of the newest run that has one, among those that the task resumes. */
+export async function earlierChild(finder: Finder, resuming: TaskRecord, key: string): Promise<Found | undefined> {
+  for (const run of resuming.resumes ?? []) {
     const found = await find(finder, childId(run, key));
-    if (found?.task.record.parentId === run) return found;
+    if (found?.task.record.parentId === run && isSameRequest(found.task.record, resuming)) return found;
   }
   return undefined;
+}
+
+/** Once a run is in history, anybody can submit a task under its id, and retry that. */
+function isSameRequest(earlier: TaskRecord, resuming: TaskRecord): boolean {
+  const askers = ({ caller, requester = caller, formerRequesters = [] }: TaskRecord): string[] => [
+    requester,
+    ...formerRequesters,
+  ];
+  return earlier.tokenId === undefined || askers(earlier).some((identity) => askers(resuming).includes(identity));
 }
 
 /** The last of the retries of a task that has ended, which has got furthest. Undefined if there is none. */

@@ -9,10 +9,10 @@ import { earlierChild, latestRetry, reuse, runsUpTo } from "./earlier.ts";
 export const findEarlierRun: Inquiry = (submission, draft, spec, inquirer) => {
   const { retryOf, fromStart, parent } = submission;
   if (retryOf) return fromStart || retryOf.state === "succeeded" ? undefined : resumeRoot(retryOf, draft, inquirer);
-  const runs = parent?.task?.record.resumes;
+  const above = parent?.task?.record;
   // A step is taken over when it is recalled, which is before its function would run.
-  if (!runs || !spec.key || draft.capability === builtIn.step) return undefined;
-  return resumeChild(runs, submission, draft, spec, inquirer);
+  if (!above?.resumes || !spec.key || draft.capability === builtIn.step) return undefined;
+  return resumeChild(above, submission, draft, spec, inquirer);
 };
 
 async function resumeRoot(failed: TaskRecord, draft: TaskRecord, inquirer: Inquirer): Promise<void> {
@@ -20,7 +20,7 @@ async function resumeRoot(failed: TaskRecord, draft: TaskRecord, inquirer: Inqui
 }
 
 async function resumeChild(
-  runs: readonly string[],
+  parent: TaskRecord,
   submission: Submission,
   draft: TaskRecord,
   { key }: TaskSpec,
@@ -28,7 +28,7 @@ async function resumeChild(
 ): Promise<void> {
   // To rejoin it needs no history, which may be away.
   if (await inquirer.reader.task(draft.id)) return;
-  const found = await earlierChild(inquirer, runs, key);
+  const found = await earlierChild(inquirer, parent, key);
   if (!found || askedFor(found.task.record) !== draft.capability || found.task.input !== submission.input) return;
   // It may have been retried by itself, as a dead letter of unknown outcome is.
   const latest = (await latestRetry(inquirer, found.task.record)) ?? found;

@@ -9,11 +9,11 @@ import { earlierChild, reuse } from "./earlier.ts";
 /** Gives a running task, as its own child, the step that an earlier run recorded under this key, if one did. */
 export async function takeOverStep(
   space: Space,
-  runs: readonly string[],
+  resuming: TaskRecord,
   parent: NonNullable<Principal["attempt"]>,
   key: string,
 ): Promise<TaskRecord | undefined> {
-  const found = await earlierChild(space, runs, key);
+  const found = await earlierChild(space, resuming, key);
   if (found?.task.record.capability !== builtIn.step) return undefined;
   const reused = await reuse(space, found);
   const entries = entriesOf(found.task.record, found.task.input as string);

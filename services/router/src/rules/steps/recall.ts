@@ -42,7 +42,7 @@ export function stepRoute(spaces: Spaces): Route {
       const { id, resumes } = record;
       const childOf = async (key: string): Promise<TaskRecord | undefined> => {
         const stored = (await space.reader.task(childId(id, key)))?.record;
-        const child = stored ?? (resumes && (await takeOverStep(space, resumes, attempt, key)));
+        const child = stored ?? (resumes && (await takeOverStep(space, record, attempt, key)));
         // Whoever knows a task's id can work out its children's, and submit something else under one.
         return child?.parentId === id ? child : undefined;
       };
