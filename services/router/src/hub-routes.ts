@@ -28,7 +28,11 @@ export function hubRoutes({ hub, limits }: RouterOptions, spaces: Spaces): Route
   async function verify(principal: Principal): Promise<Principal> {
     if (!principal.attempt) return principal;
     const { taskId, fence } = principal.attempt;
-    const { record, agent } = currentAttempt(principal.attempt, await spaces.of(principal).reader.task(taskId));
+    const { record, agent } = currentAttempt(
+      principal.attempt,
+      await spaces.of(principal).reader.task(taskId),
+      principal,
+    );
     const attempt = { taskId, fence, traceId: record.traceId, project: record.project };
     if (!principal.grant) return { ...principal, identity: agent, attempt };
     return { ...principal, attempt: { ...attempt, ...contextScopeOf(record) } };
