@@ -1,9 +1,11 @@
 // Nobody acts in another's name.
+
 import { randomUUID } from "node:crypto";
 import { childId, serviceKeyOf, toPayload } from "@agent-reach/protocol";
 import { AgentService } from "@agent-reach/protocol/agent";
 import { ContextService } from "@agent-reach/protocol/context";
 import { NoticeService } from "@agent-reach/protocol/notice";
+import { OperatorService } from "@agent-reach/protocol/operator";
 import { QuestionService } from "@agent-reach/protocol/question";
 import { RouterService } from "@agent-reach/protocol/router";
 import { StepService } from "@agent-reach/protocol/step";
@@ -170,7 +172,8 @@ export function testNames(scene: Scene) {
 
     const keeper = await as("keeper", { admin: ["agents:bank"] });
     expect(await keeper.agents()).toMatchObject([{ name: "bank", pid: process.pid }]);
-    await denied(keeper.drain(shopfloor.id));
+    const { unary } = bare(scene, context, keeper.issued.token);
+    await denied(unary(OperatorService.method.drainInstance, { instanceId: shopfloor.id }));
     await denied(keeper.forgetCapability("order.pack"));
     await denied(keeper.pause({ agent: "shopfloor" }));
     await keeper.drain(bank.id);
