@@ -6,6 +6,7 @@ import { toBinary } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
 import { expiryPageRows } from "./expiry.ts";
+import { maxExamined } from "./search.ts";
 
 /** `hub` has `peer`, and `startReplica()`. */
 export function historySuite(hub) {
@@ -64,6 +65,18 @@ export function historySuite(hub) {
     const tasks = Array.from({ length: 1_000 }, (_, n) => task(`t${n}`));
     await Promise.all([tasks, tasks.toReversed(), tasks.slice(500)].map((batch) => archive(batch)));
     expect(await read(idsOf(tasks))).toHaveLength(1_000);
+  });
+
+  test("a search by patterns stops after a bounded look, and says where, while an owner's needs no bound", async () => {
+    const others = Array.from({ length: maxExamined + 1 }, (_, n) => task(`t${n}`, { createdAtMs: now - BigInt(n) }));
+    const old = { createdAtMs: now - BigInt(2 * maxExamined) };
+    await archive([...others, task("own", { ...old, owner: "shop" }), task("read", { ...old, governedBy: "a.b" })]);
+    expect(await search({ sight: { owner: "shop" } })).toMatchObject({ tasks: [{ id: "own" }], searchedToMs: 0n });
+    const sight = { owner: "shop", capabilities: ["a.*"] };
+    const first = await search({ sight });
+    expect(first).toMatchObject({ tasks: [], more: false, searchedToMs: now - BigInt(maxExamined) });
+    const second = await search({ sight, beforeCreatedAtMs: first.searchedToMs, beforeId: "-" });
+    expect(second).toMatchObject({ tasks: [{ id: "read" }, { id: "own" }], searchedToMs: 0n });
   });
 
   test("a batch that fails stores nothing", async () => {

@@ -12,7 +12,7 @@ interface Page {
 
 const maxLimit = 1_000;
 /** No index serves patterns, so this many tasks are held against them for one page. */
-const maxExamined = 20_000;
+export const maxExamined = 20_000;
 
 export async function searchTasks(db: Db, namespace: string, request: SearchTasksRequest): Promise<Page> {
   const { filter, sight, beforeId, beforeCreatedAtMs } = request;
