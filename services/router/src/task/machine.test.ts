@@ -41,6 +41,7 @@ const world = (now, facts?, roster = rosterOf(card("1.0.0"))) => ({
   facts,
 });
 const start = 1_000_000;
+const principal = { namespace: "default", identity: "me" };
 const holder = formatHolder({ instance: "i0", agent: "worker", version: "1.0.0" });
 const thrown = { outcome: "failed", error: failure("HANDLER_FAILED", "boom", true) };
 const success = { outcome: "succeeded", output: "1", value: 1, offering: undefined };
@@ -52,7 +53,7 @@ function submit(spec = {}, { roster = rosterOf(card("1.0.0")), value = null, par
   const draft = draftOf(create(TaskSpecSchema, { id: "t", capability: "work", ...spec }), input.length, origin);
   const change = admit(
     draft,
-    { input, value, parent, authority: { namespace: "default" }, unarchived: 0 },
+    { input, value, parent, principal, authority: principal, unarchived: 0 },
     world(start, undefined, roster),
   );
   if (change.refusal) throw change.refusal;
