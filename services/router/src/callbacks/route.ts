@@ -16,7 +16,7 @@ export function callbackRoute(options: RouterOptions, spaces: Spaces): Route {
       checkId("the callback's id", id);
       const { reader } = spaces.of(principal);
       const [parent, child] = await Promise.all([reader.task(attempt.taskId), reader.task(id)]);
-      currentAttempt(attempt, parent);
+      currentAttempt(attempt, parent, principal);
       if (child?.record.callback && child.record.parentId === attempt.taskId) {
         return { secret: child.record.callback.secret };
       }
