@@ -3,6 +3,7 @@ import { describe } from "vitest";
 import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
 import { testCallbacks } from "./callbacks.suite.ts";
 import { testConfirmation, testConfirmationAlone } from "./confirm.suite.ts";
+import { testFences } from "./fences.suite.ts";
 import { testMiddleware } from "./middleware.suite.ts";
 import { testOrderExample } from "./order-example.suite.ts";
 import { testRequests } from "./requests.suite.ts";
@@ -14,6 +15,7 @@ const scene = useActions({}, { REACH_SECRET_ORDERS: "orders-secret-for-tests" })
 describe.concurrent("beside others", () => {
   testSecrets();
   testBridge(scene);
+  testFences(scene);
   testMiddleware(scene);
   testRequests(scene);
   describe("confirmation", () => {

@@ -1,6 +1,8 @@
 import { serviceKeyOf } from "@agent-reach/protocol";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
+import { accept, states } from "../actions/confirm-scene.ts";
+import { startTarget } from "../actions/scene.ts";
 import {
   apply,
   denied,
@@ -124,6 +126,19 @@ export function testWorkflowRights(scene: Scene) {
     const clerk = await space.as("clerk", { call: ["*"], read: ["context:own"], write: ["context:own"] });
     expect(await clerk.call("filing", "own")).toBeNull();
     expect((await outcomeOf(clerk.call("filing", "other"))).cause).toMatchObject(denied(/"clerk" lacks.*other/));
+  });
+
+  test.concurrent("an action's fallback runs with the rights of the action's caller", async (context) => {
+    const space = await scene.namespace(context);
+    await startWorker(space, ["by.hand"]);
+    const { url } = await startTarget(context, (_, response) =>
+      accept(response, { state: "queued" }, { location: "/job" }),
+    );
+    const confirm = { poll: { interval: "10ms" }, ...states, timeout: "30ms", fallback: { call: "by.hand" } };
+    await apply(space.admin, { kind: "Action", name: "ship", http: { url }, confirm });
+    const [shop, guest] = await Promise.all([space.as("shop", { call: ["*"] }), space.as("guest", { call: ["ship"] })]);
+    const [done, refused] = await Promise.all([shop.call("ship"), outcomeOf(guest.call("ship"))]);
+    expect([done, refused.cause]).toMatchObject(["shop", lacks("guest", "by.hand")]);
   });
 
   test.concurrent("neither service key starts anything in its own name", async (context) => {

@@ -57,6 +57,7 @@ export const features = [
   "questions",
   "parking",
   "budgets",
+  "fences",
   "deadlocks",
   "workflows",
 ] as const;

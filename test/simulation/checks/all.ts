@@ -5,6 +5,7 @@ import * as attempts from "./attempts.ts";
 import * as budgets from "./budgets.ts";
 import * as deadlocks from "./deadlocks.ts";
 import * as delivery from "./delivery.ts";
+import * as fences from "./fences.ts";
 import * as limits from "./limits.ts";
 import * as operations from "./operations.ts";
 import * as order from "./order.ts";
@@ -17,7 +18,7 @@ import * as workflows from "./workflows.ts";
 export function startChecks(scene: Scene): void {
   // Replicas learn of a new policy at different times, so no one limit is in force while they change.
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
-  const ofTrees = [trees, deadlocks, budgets, workflows];
+  const ofTrees = [trees, deadlocks, budgets, fences, workflows];
   for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofTrees, ...ofPolicies]) {
     for (const check of Object.values(group)) check(scene);
   }

@@ -40,8 +40,13 @@ export function breakers({ world, witness, plan }: Scene): void {
 
 export function caches({ world, witness, plan }: Scene): void {
   const must = rule(world, "identical calls share one run");
-  const callOf = ({ request, input }: SeenTask) =>
-    JSON.stringify([request?.spec.capability, request?.spec.selector, input]);
+  const callOf = ({ request, input, record }: SeenTask) =>
+    JSON.stringify([
+      request?.spec.capability,
+      request?.spec.selector,
+      input,
+      record.fences?.map(({ patterns }) => patterns),
+    ]);
   witness.on("claimed", ({ task, capability }: SeenClaim) => {
     if (!plan.policies.of[capability]?.cacheMs) return;
     // A call does not wait for an identical one further up its own trace, which might be waiting for it.

@@ -231,3 +231,14 @@ test("a handler is given an ordering key and its sequence number", async () => {
   expect(await runHandler(place, null, { orderingKey: "a" })).toEqual({ orderingKey: "a", sequence: 1 });
   expect(await runHandler(place, null, { orderingKey: "a", sequence: 7 })).toEqual({ orderingKey: "a", sequence: 7 });
 });
+
+test("allow refuses any other call, a stand-in's too, and no sleep", async () => {
+  const calls = { pay: "paid", relay: (_, task) => task.call("pay") };
+  async function handler(_, { call, sleep }) {
+    await sleep(day);
+    const refusals = [call("pay"), call("relay", null, { allow: ["*"] })].map((each) => each.catch(caught));
+    return (await Promise.all(refusals)).map((error) => (error.cause ?? error).reason ?? error);
+  }
+  expect(await runHandler(handler, null, { calls })).toEqual(["paid", "paid"]);
+  expect(await runHandler(handler, null, { calls, allow: ["relay"] })).toEqual(Array(2).fill("PERMISSION_DENIED"));
+});
