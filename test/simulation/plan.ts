@@ -57,7 +57,6 @@ export const features = [
   "questions",
   "parking",
   "budgets",
-  "fences",
   "deadlocks",
   "workflows",
 ] as const;

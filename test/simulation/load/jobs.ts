@@ -127,7 +127,7 @@ export class Jobs {
     if ((input.stages || input.children) && this.#with("budgets", 0.5)) {
       options.budget = random.pick([{ tasks: random.integer(1, 4) }, { tokens: random.integer(1, 200) }]);
     }
-    if ((input.stages || input.children) && !policy?.cacheMs && this.#with("fences", 0.4)) {
+    if ((input.stages || input.children) && !policy?.cacheMs && random.chance(0.25)) {
       options.allow = ["plain", "after", ...random.some(["safe", "leaf1", "leaf2"], 0.5)];
     }
     if (depth > 0 && !policy?.cacheMs && this.#with("idempotency keys", 0.1)) options.idempotencyKey = input.name;
