@@ -62,6 +62,10 @@ export function importActions(file: SourceFile, options: ImportOptions = {}): Im
   checkFits(yaml, operations);
 
   const auths = actions.flatMap((action) => action.auths);
+  if (auths.length === 0 && options.secrets?.length) {
+    const problem = "the document asks for no credential in these operations, so --secret would do nothing";
+    throw new ReachError("INVALID_ARGUMENT", `${problem}; add --auth, such as --auth bearer, or leave it out`);
+  }
   const urls = [
     ...actions.flatMap(({ endpoints }) => endpoints.map(({ base }) => base)),
     ...auths.map((auth) => auth.tokenUrl),

@@ -3,7 +3,7 @@
 import { Digits, isMap } from "@agent-reach/config";
 
 const lineWidth = 110;
-const word = /^[\p{L}$/][\p{L}\p{N}_./-]*$/u;
+const word = /^[\p{L}$][\p{L}\p{N}_./-]*$/u;
 /** Safe outside brackets: with no ": " or " #", and no space or colon at its end. */
 const phrase = /^(?!.*(: | #|[ :]$))[\p{L}$/][\p{L}\p{N}\p{P}\p{S} ]*$/u;
 const keyword = /^(true|false|null|yes|no|on|off|y|n|nan|infinity)$/i;

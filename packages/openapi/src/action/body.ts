@@ -1,6 +1,6 @@
 import { quote } from "@agent-reach/protocol";
 import { type Members, membersOf, textOf } from "../document/data.ts";
-import { type Shape, shapeOf } from "../schemas/shape.ts";
+import { isListOfMappings, type Shape, shapeOf } from "../schemas/shape.ts";
 import { Unsupported } from "../unsupported.ts";
 import { jsonAmong, type Media, mediaOf } from "./media.ts";
 import { type Style, styleOf } from "./styles.ts";
@@ -37,7 +37,7 @@ export function bodyOf(root: Members, content: unknown): Body {
     const encodings = new Map(Object.entries(membersOf(form.fields.encoding)));
     const styles = [...properties].map(([name, property]): [string, Style] => [
       name,
-      formStyleOf(name, membersOf(encodings.get(name)), shapeOf(root, property)),
+      formStyleOf(root, name, membersOf(encodings.get(name)), shapeOf(root, property)),
     ]);
     return { schema, encoding: "form", styles };
   }
@@ -54,10 +54,10 @@ export function bodyOf(root: Members, content: unknown): Body {
   throw new Unsupported(`its body is ${types.join(" or ")}, which the bridge cannot build from JSON`);
 }
 
-/** With no word on its style, a mapping in a form is JSON. */
-function formStyleOf(name: string, encoding: Members, shape: Shape): Style {
+/** With no word on its style, what holds a mapping is JSON. */
+function formStyleOf(root: Members, name: string, encoding: Members, shape: Shape): Style {
   if ("style" in encoding || "explode" in encoding) return styleOf(`its form field ${quote(name)}`, encoding, shape);
-  return shape.mayBeMapping || (!shape.mayBeList && /json/i.test(textOf(encoding.contentType) ?? ""))
-    ? "json"
-    : "repeat";
+  const isJson =
+    shape.mayBeMapping || isListOfMappings(root, shape) || /json/i.test(textOf(encoding.contentType) ?? "");
+  return isJson ? "json" : "repeat";
 }

@@ -3,7 +3,7 @@ import { quote } from "@agent-reach/protocol";
 import { itemsOf, type Members, present, textOf } from "../document/data.ts";
 import type { Operation } from "../document/operations.ts";
 import { resolved } from "../document/references.ts";
-import { shapeOf } from "../schemas/shape.ts";
+import { isListOfMappings, shapeOf } from "../schemas/shape.ts";
 import { Unsupported } from "../unsupported.ts";
 import type { Auth } from "./credentials.ts";
 import { expression, fieldOf, optionalFieldOf } from "./expressions.ts";
@@ -36,7 +36,10 @@ export const placeholder = /\{([^{}]+)\}/g;
 
 /** The specification says to ignore the first three as parameters, and the bridge sets the others. */
 const notTheCallers =
-  /^(accept|content-type|authorization|host|content-length|transfer-encoding|connection|idempotency-key|traceparent)$/i;
+  /^(accept|content-type|authorization|host|content-length|transfer-encoding|connection|cookie|idempotency-key|traceparent)$/i;
+
+const token = /^[\w!#$%&'*+.^`|~-]+$/;
+const namePatterns: Record<Place, RegExp> = { path: /^/, query: /^(?!.*\$\{\{)/, header: token, cookie: token };
 
 const keyOf = (place: string, name: string): string => `${place} ${place === "header" ? name.toLowerCase() : name}`;
 
@@ -84,6 +87,8 @@ export function fieldSchemaOf(schema: unknown, { description, deprecated }: Memb
 
 export function writingOf(root: Members, { place, name, field, schema, declared }: Parameter): Writing {
   const what = `its ${place} parameter ${quote(name)}`;
+  if (!namePatterns[place].test(name))
+    throw new Unsupported(`${quote(name)} cannot be the name of a ${place} parameter`);
   const shape = shapeOf(root, schema);
   const isCompound = shape.mayBeList || shape.mayBeMapping;
   const value = fieldOf(field);
@@ -96,6 +101,9 @@ export function writingOf(root: Members, { place, name, field, schema, declared 
   }
   if (media[0] && isCompound)
     throw new Unsupported(`${what} is ${quote(media[0].type)}, which the bridge cannot write`);
+  if (isListOfMappings(root, shape) && declared.style !== "deepObject") {
+    throw new Unsupported(`${what} is a list of mappings, for which its style defines no form`);
+  }
   if (place === "query") return { style: styleOf(what, declared, shape) };
 
   const style = textOf(declared.style) ?? (place === "cookie" ? "form" : "simple");

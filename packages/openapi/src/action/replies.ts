@@ -10,10 +10,10 @@ export function repliesOf(root: Members, { fields }: Operation): Media[][] {
   return successes.map(([, reply]) => mediaOf(resolved(root, reply).content));
 }
 
-/** JSON, where the service may otherwise answer with something else. */
+/** The bridge asks for plain JSON by itself, and a service that has only a variety of it may refuse that. */
 export function acceptOf(replies: readonly Media[][]): string | undefined {
-  const media = replies.flat();
-  return media.every(({ type }) => type === "application/json") ? undefined : jsonAmong(media)?.declared;
+  const json = jsonAmong(replies.flat());
+  return json?.type === "application/json" ? undefined : json?.declared;
 }
 
 /** Undefined unless every reply is JSON with a schema, or empty. */

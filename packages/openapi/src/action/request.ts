@@ -33,6 +33,8 @@ type Written = Parameter & Writing;
 /** The body has a field to itself, so no parameter, today's or a later one, can be taken for a part of it. */
 const bodyField = "body";
 
+const keyName = /^(x-)?(api[-_]?key|(access|auth)[-_]?token)$/i;
+
 export function requestOf(root: Members, operation: Operation, auths: Auth[], accept: string | undefined): Request {
   const { method } = operation;
   const notes: string[] = [];
@@ -59,6 +61,13 @@ export function requestOf(root: Members, operation: Operation, auths: Auth[], ac
   const parameters = parametersOf(root, operation, auths, body ? [bodyField] : []).flatMap((parameter) => {
     return ifPossible(parameter.required, (): Written => ({ ...parameter, ...writingOf(root, parameter) })) ?? [];
   });
+
+  for (const { place, name } of auths.length === 0 ? parameters : []) {
+    if (place === "path" || !keyName.test(name)) continue;
+    notes.push(
+      `callers give ${quote(name)}, which looks like a key; for the bridge to hold it, give --auth ${place}:${name}`,
+    );
+  }
 
   const fixedHeaders = Object.entries({ Accept: accept, "Content-Type": body?.contentType });
   const within = (place: Place): Written[] => parameters.filter((each) => each.place === place);

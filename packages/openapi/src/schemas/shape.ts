@@ -12,6 +12,8 @@ export interface Shape {
 
 const maxAlternatives = 200;
 
+export const isListOfMappings = (root: Members, { items }: Shape): boolean => shapeOf(root, items).mayBeMapping;
+
 export function shapeOf(root: Members, schema: unknown): Shape {
   const queue = new Set([schema]);
   const all: Members[] = [];
