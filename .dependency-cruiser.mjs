@@ -6,6 +6,7 @@ const layers = {
   sdk: ["protocol"],
   "service-kit": ["protocol"],
   config: ["protocol"],
+  openapi: ["protocol", "config"],
   store: ["protocol"],
   bus: ["protocol"],
   sql: ["protocol"],
@@ -56,7 +57,10 @@ export default {
       "cli-loads-servers-lazily",
       'A command such as "reach call" must start quickly: use import().',
       { path: "^packages/cli/" },
-      { path: "^packages/(mesh|service-kit|store|bus|sql)/", dependencyTypesNot: ["dynamic-import", "type-only"] },
+      {
+        path: "^packages/(mesh|openapi|service-kit|store|bus|sql)/",
+        dependencyTypesNot: ["dynamic-import", "type-only"],
+      },
     ),
     rule(
       "workspaces-meet-at-their-exports",

@@ -1,6 +1,9 @@
 // Imported actions at work. OPENAPI_DOCUMENTS, a list of paths, tries other documents and prints what became of them.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { test } from "vitest";
+import { runReach, tempFolder } from "../support/processes.ts";
 import { secrets } from "./openapi/mock.ts";
 import { prepareTrial, tryDocument } from "./openapi/trial.ts";
 import type { Scene } from "./scene.ts";
@@ -20,7 +23,7 @@ export function testOpenApi(scene: Scene) {
     ["the Star Trek API", example("3.0/json/star-trek.json"), 120, 0],
     ["every style of parameter", example("3.1/yaml/parameters-style.yaml"), 22, 3],
     ["every security scheme", example("3.1/json/security.json"), 14, 1],
-    ["awkward names and bodies", awkward, 7, 0],
+    ["awkward names and bodies", awkward, 8, 0],
   ])("OpenAPI: each operation of %s works against its mock, or is named", async ([, path, working, unsupported], t) => {
     const result = await tryDocument(scene, t, path);
     t.expect(result.failing).toEqual({});
@@ -68,4 +71,21 @@ export function testOpenApi(scene: Scene) {
       t.expect(Object.keys(result.failing)).toEqual([]);
     });
   }
+}
+
+/** Apart from the concurrent ones, since a process belongs to the one test that is running. */
+export function testImportCommand() {
+  test("OpenAPI: the command writes a file or stdout with no mesh, and names what it left", async ({ expect }) => {
+    const out = join(tempFolder(), "actions", "api.yaml");
+    const document = example("3.1/json/security.json");
+    const reach = (args: string[], input?: Buffer) => runReach(["import", "openapi", ...args], { input });
+    const [saved, piped] = await Promise.all([reach([document, "--out", out]), reach(["-"], readFileSync(document))]);
+    expect(saved).toMatchObject({ code: 0, stdout: "" });
+    expect(saved.stderr).toMatch(
+      /POST \/anything\/mutualTLS is not imported: .*\nImported 14 of 15 .*\n.*REACH_SECRET_/,
+    );
+    const again = await reach([petstore, "--out", out]);
+    expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("give --force to replace it") });
+    expect(readFileSync(out, "utf8")).toBe(piped.stdout);
+  });
 }

@@ -58,6 +58,7 @@ describe("servers", () => {
     [regional, { serverVariables: { region: "us" } }, { url: "https://us.example:8443/a" }],
     [[{ url: "/v3" }, { url: "https://b.example" }], {}, { url: "https://b.example/a" }],
     [[{ url: "/v3/" }], { servers: ["http://mock:1"] }, { url: "http://mock:1/v3/a" }],
+    [[{ url: "shop.example/v3" }], { servers: ["http://mock:1"] }, { url: "http://mock:1/a" }],
     [[{ url: "/v3" }], { servers: ["http://mock:1/v4/"] }, { url: "http://mock:1/v4/a" }],
     [[], { servers: ["http://a", "http://b"] }, { endpoints: ["http://a", "http://b"], path: "/a" }],
     [
@@ -133,6 +134,8 @@ describe("credentials", () => {
   test("a parameter that carries a credential is noted, and leaves the input once --auth fills it", () => {
     const document = one({ parameters: [{ name: "apiKey", in: "query" }] });
     expect(imported(document).operations[0].notes).toEqual([expect.stringContaining("--auth query:apiKey")]);
+    const header = one({ parameters: [{ name: "Authorization", in: "header" }] });
+    expect(imported(header).operations[0].notes).toEqual([expect.stringContaining("--auth bearer")]);
     expect(imported(document, { auth: "query:apiKey" }).action.input.properties).toBeUndefined();
   });
 });
@@ -183,6 +186,21 @@ test.each([
   expect(operations.map(({ unsupported }) => unsupported)).toEqual([expect.stringContaining(reason), undefined]);
   expect(actions.map(({ name }) => name)).toEqual(["shop.get-b"]);
   expect(yaml).toContain(`# Not imported: ${method.toUpperCase()} /a: `);
+});
+
+test("of one operation that is written twice, one is imported", () => {
+  const { operations } = imported({ paths: { "/a": { get: {}, GET: {} } } });
+  expect(operations.map(({ unsupported }) => unsupported)).toEqual([undefined, expect.stringContaining("its name")]);
+});
+
+test("YAML with anchors, merges and older spellings gives the same as clean JSON", () => {
+  const text = `openapi: 3.0\r
+info: { title: Shop }\r
+servers: [{ url: "https://shop.example/v1/" }]\r
+x-shared: &query { in: query, required: yes }\r
+paths: { /a: { get: { parameters: [{ <<: *query, name: 404, schema: { type: string, enum: [007, 1.0] } }] } } }`;
+  const parameter = { in: "query", required: true, name: "404", schema: { type: "string", enum: ["007", "1.0"] } };
+  expect(importActions({ name: "api.yaml", text }).yaml).toBe(imported(one({ parameters: [parameter] })).yaml);
 });
 
 test("webhooks and paths in other files are named too", () => {

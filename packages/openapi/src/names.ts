@@ -50,11 +50,14 @@ export function withNames(operations: readonly Operation[], prefix: string): Nam
     const { all = 0, exact = 0 } = claims.get(wanted) ?? {};
     claims.set(wanted, { all: all + 1, exact: exact + Number(operation.id === wanted) });
   }
+  const given = new Set<string>();
   return wishes.map(({ operation, wanted }) => {
     const { all, exact } = claims.get(wanted) ?? {};
     const isAlone = all === 1 || (exact === 1 && operation.id === wanted);
     const ownName = isAlone ? wanted : `${wanted}-${markOf(operation)}`;
-    return { ...operation, ownName, name: prefix ? `${prefix}.${ownName}` : ownName };
+    const obstacle = given.has(ownName) ? `another operation has its name, ${quote(ownName)}` : operation.obstacle;
+    given.add(ownName);
+    return { ...operation, obstacle, ownName, name: prefix ? `${prefix}.${ownName}` : ownName };
   });
 }
 

@@ -65,6 +65,11 @@ paths:
         required: true
         content: { text/markdown: { schema: { type: string } } }
       responses: { "200": { description: Done } }
+    put:
+      requestBody:
+        required: true
+        content: { application/xml: { schema: { type: string } } }
+      responses: { "200": { description: Done } }
 components:
   securitySchemes:
     key: { type: apiKey, in: header, name: X-Key }

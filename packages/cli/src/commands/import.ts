@@ -106,9 +106,13 @@ async function save(path: string, yaml: string, { force }: ImportFlags): Promise
 }
 
 function summarise({ operations, hosts, secrets }: Imported, { out }: ImportFlags): void {
+  const noted = new Map<string, string[]>();
   for (const { method, path, unsupported, notes } of operations) {
     if (unsupported) warn(`${method} ${path} is not imported: ${unsupported}`);
-    for (const text of notes) warn(`${method} ${path}: ${text}`);
+    for (const text of notes) noted.set(text, [...(noted.get(text) ?? []), `${method} ${path}`]);
+  }
+  for (const [text, [first, ...others]] of noted) {
+    warn(`${first}${others.length > 0 ? ` and ${others.length} more` : ""}: ${text}`);
   }
   const count = operations.filter(({ unsupported }) => !unsupported).length;
   note(`Imported ${count} of ${operations.length} operations. They reach ${printable(hosts.join(", "))}.`);

@@ -1,6 +1,6 @@
 // Each parameter becomes a field of the input, and a way to put that field in the request.
 import { quote } from "@agent-reach/protocol";
-import { itemsOf, type Members, present, textOf } from "../document/data.ts";
+import { isTrue, itemsOf, type Members, present, textOf } from "../document/data.ts";
 import type { Operation } from "../document/operations.ts";
 import { resolved } from "../document/references.ts";
 import { isListOfMappings, shapeOf } from "../schemas/shape.ts";
@@ -55,7 +55,7 @@ export function parametersOf(
     inPath.map((name) => [keyOf("path", name), { name, in: "path", schema: { type: "string" } }]),
   );
   for (const declared of itemsOf(operation.fields.parameters).map((each) => resolved(root, each))) {
-    const [name, place] = [textOf(declared.name), textOf(declared.in)?.toLowerCase() ?? ""];
+    const [name, place] = [textOf(declared.name), textOf(declared.in)?.trim().toLowerCase() ?? ""];
     if (!name) throw new Unsupported("one of its parameters has no name");
     if (!places.includes(place as Place)) {
       throw new Unsupported(`its parameter ${quote(name)} is in ${quote(place)}, which OpenAPI 3 does not have`);
@@ -76,9 +76,13 @@ export function parametersOf(
     while (fields.has(field) || (field !== name && wanted.has(field))) field = `${place}_${field}`;
     fields.add(field);
     const schema = declared.schema ?? mediaOf(declared.content)[0]?.fields.schema ?? {};
-    return { place, name, field, required: place === "path" || declared.required === true, schema, declared };
+    return { place, name, field, required: place === "path" || isTrue(declared.required), schema, declared };
   });
 }
+
+/** Whether the document asks for a credential by a parameter, where it should have a security scheme. */
+export const listsAuthorization = (root: Members, { fields }: Operation): boolean =>
+  itemsOf(fields.parameters).some((each) => /^authorization$/i.test(textOf(resolved(root, each).name) ?? ""));
 
 /** With what the parameter says beside its schema. */
 export function fieldSchemaOf(schema: unknown, { description, deprecated }: Members): unknown {
@@ -107,7 +111,7 @@ export function writingOf(root: Members, { place, name, field, schema, declared 
   if (place === "query") return { style: styleOf(what, declared, shape) };
 
   const style = textOf(declared.style) ?? (place === "cookie" ? "form" : "simple");
-  const isExploded = (declared.explode ?? style === "form") === true && isCompound;
+  const isExploded = isTrue(declared.explode ?? style === "form") && isCompound;
   const lead =
     place !== "path" ? "" : style === "label" ? "." : style === "matrix" ? `;${encodeURIComponent(name)}=` : "";
   const isSimple = style === "simple" || style === "form";

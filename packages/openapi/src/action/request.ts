@@ -1,6 +1,6 @@
 // An operation's input, and the request that is made of it.
 import { quote } from "@agent-reach/protocol";
-import { type Members, membersOf, present } from "../document/data.ts";
+import { isTrue, type Members, membersOf, present } from "../document/data.ts";
 import type { Operation } from "../document/operations.ts";
 import { resolved } from "../document/references.ts";
 import { attempt, Unsupported } from "../unsupported.ts";
@@ -9,6 +9,7 @@ import type { Auth } from "./credentials.ts";
 import { expression, fieldOf, literal, optionalFieldOf } from "./expressions.ts";
 import {
   fieldSchemaOf,
+  listsAuthorization,
   type Parameter,
   type Place,
   parametersOf,
@@ -49,7 +50,7 @@ export function requestOf(root: Members, operation: Operation, auths: Auth[], ac
 
   const declared = resolved(root, operation.fields.requestBody);
   const hasBody = Object.keys(membersOf(declared.content)).length > 0;
-  const isBodyRequired = declared.required === true;
+  const isBodyRequired = isTrue(declared.required);
   const allowsBody = method !== "GET" && method !== "HEAD";
   // Many documents do not mark a body as required when it is, so one that cannot be built is never just left out.
   const body = !hasBody
@@ -66,6 +67,11 @@ export function requestOf(root: Members, operation: Operation, auths: Auth[], ac
     if (place === "path" || !keyName.test(name)) continue;
     notes.push(
       `callers give ${quote(name)}, which looks like a key; for the bridge to hold it, give --auth ${place}:${name}`,
+    );
+  }
+  if (auths.length === 0 && listsAuthorization(root, operation)) {
+    notes.push(
+      "it has an Authorization header and no security scheme; to send one, give --auth, such as --auth bearer",
     );
   }
 

@@ -12,6 +12,8 @@ export interface Endpoint {
 }
 
 const variable = /\{([^{}]*)\}/g;
+/** Such as `/v3`, `./v3` and `api/v3`, but not a host that lacks its scheme. */
+const relativeUrl = /^(?:\.?\/(?!\/)|(?=[\w-]+(?:\/|$)))([^{}?#]*)$/;
 
 /** Throws if the options about servers are wrong. */
 export function endpointFinder(
@@ -31,7 +33,8 @@ export function endpointFinder(
     const [first = "/"] = declared;
     if (given.length > 0) {
       // A relative server gives the path, and lacks only a host.
-      const path = /^([^/]*:)?\/\/|\{/.test(first) ? "" : `/${first.replace(/^\.?\/?/, "")}`.replace(/\/$/, "");
+      const [, relative = ""] = relativeUrl.exec(first) ?? [];
+      const path = `/${relative}`.replace(/\/$/, "");
       return given.map((each) => ({ ...each, base: each.base + (new URL(each.base).pathname === "/" ? path : "") }));
     }
     const base = declared.map(baseOf).find(Boolean);

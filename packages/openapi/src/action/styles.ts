@@ -1,5 +1,5 @@
 import { quote } from "@agent-reach/protocol";
-import { type Members, textOf } from "../document/data.ts";
+import { isTrue, type Members, textOf } from "../document/data.ts";
 import type { Shape } from "../schemas/shape.ts";
 import { Unsupported } from "../unsupported.ts";
 
@@ -10,7 +10,7 @@ export type Style = "repeat" | "comma" | "space" | "pipe" | "deep" | "json";
 export function styleOf(what: string, { style: given, explode }: Members, { mayBeList, mayBeMapping }: Shape): Style {
   const style = textOf(given) ?? "form";
   if (style === "deepObject") return "deep";
-  if ((explode ?? style === "form") === true || !(mayBeList || mayBeMapping)) return "repeat";
+  if (isTrue(explode ?? style === "form") || !(mayBeList || mayBeMapping)) return "repeat";
   if (style === "form" || style === "simple") return "comma";
   if (style === "spaceDelimited") return "space";
   if (style === "pipeDelimited") return "pipe";

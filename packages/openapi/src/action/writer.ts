@@ -1,4 +1,4 @@
-import { type Members, membersOf, present, proseOf, textOf } from "../document/data.ts";
+import { isTrue, type Members, membersOf, present, proseOf, textOf } from "../document/data.ts";
 import type { Operation } from "../document/operations.ts";
 import type { ImportOptions } from "../options.ts";
 import { bundle } from "../schemas/bundle.ts";
@@ -74,7 +74,7 @@ export class ActionWriter {
 function descriptionOf({ method, path, fields: { summary, description, deprecated } }: Operation): string | undefined {
   const paragraphs = new Set([summary, description].flatMap((text) => proseOf(text, maxDescriptionBytes) ?? []));
   const text = [...paragraphs].join("\n\n") || `${method} ${path}`;
-  return proseOf(deprecated === true ? `Deprecated. ${text}` : text, maxDescriptionBytes);
+  return proseOf(isTrue(deprecated) ? `Deprecated. ${text}` : text, maxDescriptionBytes);
 }
 
 function addressOf(endpoints: readonly Endpoint[], path: string): Members {

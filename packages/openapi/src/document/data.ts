@@ -13,6 +13,9 @@ export function textOf(value: unknown): string | undefined {
   return ["string", "number", "boolean"].includes(typeof value) ? String(value) : undefined;
 }
 
+/** Older YAML has `yes` for true, and some generators put it in quotes. */
+export const isTrue = (value: unknown): boolean => /^(true|yes)$/i.test(textOf(value) ?? "");
+
 export const textsOf = (value: unknown): string[] => itemsOf(value).flatMap((item) => textOf(item) ?? []);
 
 /** Without what is undefined. */

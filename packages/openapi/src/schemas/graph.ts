@@ -1,7 +1,7 @@
 // A document's schemas as a graph. Each is translated once, and one level deep, however many operations reach it.
 import { isMap } from "@agent-reach/config";
 import { toJson } from "@agent-reach/config/expressions";
-import { itemsOf, type Members, membersOf, present, textsOf } from "../document/data.ts";
+import { isTrue, itemsOf, type Members, membersOf, present, textsOf } from "../document/data.ts";
 import { chainOf, resolved, targetOf } from "../document/references.ts";
 import { patternOf, plainKeywordsOf } from "./keywords.ts";
 
@@ -76,7 +76,7 @@ export class SchemaGraph {
     const [anyOf, oneOf] = [parts(schema.anyOf), parts(schema.oneOf)].filter((list) => list.length > 0);
     const allOf = basesOf(schema).map((base) => this.partOf(this.#notRequiring(hidden, base)));
     const combined = present({ allOf: some(oneOf ? [...allOf, { anyOf: oneOf }] : allOf), anyOf });
-    const takesNull = schema.nullable === true && Object.keys(combined).length > 0;
+    const takesNull = isTrue(schema.nullable) && Object.keys(combined).length > 0;
     return present({
       ...plain,
       required: some(textsOf(required).filter((name) => !hidden.has(name))),
@@ -111,7 +111,7 @@ export class SchemaGraph {
     this.#hidden.set(schema, hidden);
     for (const [name, property] of Object.entries(membersOf(schema.properties))) {
       const marks = [property, ...itemsOf(membersOf(property).allOf)].flatMap((each) => chainOf(this.#root, each));
-      if (marks.some((each) => membersOf(each)[this.#hiding] === true)) hidden.add(name);
+      if (marks.some((each) => isTrue(membersOf(each)[this.#hiding]))) hidden.add(name);
     }
     const target = typeof schema.$ref === "string" ? [targetOf(this.#root, schema.$ref)] : [];
     for (const base of [...target, ...itemsOf(schema.allOf)]) {

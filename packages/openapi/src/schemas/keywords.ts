@@ -3,7 +3,7 @@
 import { Digits } from "@agent-reach/config";
 import { toJson } from "@agent-reach/config/expressions";
 import { compileSchema } from "@agent-reach/protocol";
-import { itemsOf, type Members, present, proseOf, textOf, textsOf } from "../document/data.ts";
+import { isTrue, itemsOf, type Members, present, proseOf, textOf, textsOf } from "../document/data.ts";
 
 export const maxFieldDescriptionBytes = 1024;
 const maxDefaultLength = 1024;
@@ -32,8 +32,8 @@ export function plainKeywordsOf(schema: Members): Members {
     // In binary fractions, 19.99 is no multiple of 0.01.
     multipleOf: isCount(step) && step !== 0 ? step : undefined,
     ...Object.fromEntries(counts.map((key) => [key, [numberOf(schema[key])].find(isCount)])),
-    uniqueItems: schema.uniqueItems === true || undefined,
-    deprecated: schema.deprecated === true || undefined,
+    uniqueItems: isTrue(schema.uniqueItems) || undefined,
+    deprecated: isTrue(schema.deprecated) || undefined,
     required: required.length > 0 ? required : undefined,
   });
 }
@@ -42,7 +42,7 @@ export function typeOf({ type, nullable }: Members): string | string[] | undefin
   // YAML reads the `null` of `type: [string, null]` as no value.
   const given = (Array.isArray(type) ? type : [type ?? ""]).map((name) => (name === null ? "null" : textOf(name)));
   if (given.length === 0 || !given.every((name): name is string => types.has(name ?? ""))) return undefined;
-  const names = [...new Set(nullable === true ? [...given, "null"] : given)];
+  const names = [...new Set(isTrue(nullable) ? [...given, "null"] : given)];
   return names.length === 1 ? names[0] : names;
 }
 
@@ -66,12 +66,12 @@ function choicesOf(schema: Members, type: unknown): unknown[] | undefined {
       .filter((name) => name !== "null")
       .join() === "string";
   const choices = given.map((choice) => (isText ? (textOf(choice) ?? choice) : choice));
-  return [...new Set(schema.nullable === true ? [...choices, null] : choices)];
+  return [...new Set(isTrue(schema.nullable) ? [...choices, null] : choices)];
 }
 
 /** In 3.0 the exclusive keyword is a switch on the other. */
 function boundOf(key: string, bound: unknown, exclusiveKey: string, exclusive: unknown): Members {
-  if (exclusive === true) return { [exclusiveKey]: numberOf(bound) };
+  if (isTrue(exclusive)) return { [exclusiveKey]: numberOf(bound) };
   return { [key]: numberOf(bound), [exclusiveKey]: numberOf(exclusive) };
 }
 
