@@ -8,7 +8,7 @@ security: [{ key: [], session: [] }]
 paths:
   /shops/{id}/orders/{order-id}.{format}:
     parameters:
-      - { name: id, in: path, required: true, schema: { type: string } }
+      - { name: id, in: path, required: true, schema: { type: string, readOnly: true } }
       - { name: order-id, in: path, required: true, schema: { type: integer, minimum: 0, exclusiveMinimum: true } }
       - { name: format, in: path, required: true, schema: { type: string, enum: [json] } }
     put:

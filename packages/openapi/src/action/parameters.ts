@@ -84,9 +84,9 @@ export function parametersOf(
 export const listsAuthorization = (root: Members, { fields }: Operation): boolean =>
   itemsOf(fields.parameters).some((each) => /^authorization$/i.test(textOf(resolved(root, each).name) ?? ""));
 
-/** With what the parameter says beside its schema. */
+/** With what the parameter says beside its schema. That may be readOnly, as an id's is, and the field is still given. */
 export function fieldSchemaOf(schema: unknown, { description, deprecated }: Members): unknown {
-  return { allOf: [schema], ...present({ description, deprecated }) };
+  return { allOf: [schema], readOnly: false, ...present({ description, deprecated }) };
 }
 
 export function writingOf(root: Members, { place, name, field, schema, declared }: Parameter): Writing {

@@ -111,7 +111,8 @@ export class SchemaGraph {
     this.#hidden.set(schema, hidden);
     for (const [name, property] of Object.entries(membersOf(schema.properties))) {
       const marks = [property, ...itemsOf(membersOf(property).allOf)].flatMap((each) => chainOf(this.#root, each));
-      if (marks.some((each) => isTrue(membersOf(each)[this.#hiding]))) hidden.add(name);
+      const nearest = marks.map((each) => membersOf(each)[this.#hiding]).find((mark) => mark !== undefined);
+      if (isTrue(nearest)) hidden.add(name);
     }
     const target = typeof schema.$ref === "string" ? [targetOf(this.#root, schema.$ref)] : [];
     for (const base of [...target, ...itemsOf(schema.allOf)]) {
