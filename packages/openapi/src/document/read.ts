@@ -4,7 +4,7 @@ import { quote, ReachError } from "@agent-reach/protocol";
 import { type Members, textOf } from "./data.ts";
 
 export const maxDocumentBytes = 64 * 1024 * 1024;
-/** YAML takes about a hundred times its size in memory to read, and JSON about five. */
+/** YAML takes about fifty times its size in memory to read, which is several times what JSON takes. */
 const maxYamlBytes = 16 * 1024 * 1024;
 
 /** Throws unless the file is one OpenAPI 3.0 or 3.1 document. */
