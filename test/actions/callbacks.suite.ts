@@ -20,7 +20,7 @@ export function testCallbacks(scene: Scene) {
 
   test("a callback ends its task with its body, digit for digit; a repeat is told the same, and another body is refused", async (t) => {
     const { handle, url, join, caller } = await waitingTask(t, states);
-    t.expect(JSON.stringify(await caller.why(handle.id))).toContain("to call the gateway back");
+    await t.expect.poll(async () => JSON.stringify(await caller.why(handle.id))).toContain("to call the gateway back");
     t.expect(await post(url, { state: "packing" })).toMatchObject({ status: 202, body: { settled: false } });
     const text = '{"state":"done","parcel":18446744073709551617}';
     t.expect(await Promise.all([post(url, text), post(url, text)])).toMatchObject([{ status: 200 }, { status: 200 }]);

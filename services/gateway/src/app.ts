@@ -16,7 +16,7 @@ export function createApp(parts: Parts): Routes {
       .notFound(() => problem(new ReachError("NOT_FOUND", "the gateway has no such route")))
       .onError((error, context) => {
         if (error instanceof ReachError && !isOwnTrouble(error)) return problem(error);
-        if (!context.req.raw.signal.aborted) parts.log.warn({ route: routePath(context) }, error.message);
+        if (!context.env.outgoing.destroyed) parts.log.warn({ route: routePath(context) }, error.message);
         return problem(
           error instanceof ReachError && error.reason !== "INTERNAL"
             ? new ReachError("UNAVAILABLE", "the gateway cannot use the mesh just now; send the request again")

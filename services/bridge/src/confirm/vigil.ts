@@ -26,9 +26,10 @@ export async function awaitVerdict({ task, mesh, spec, journal, callback, poller
   const poll = async (): Promise<Verdict | undefined> => poller && mesh.unparked(poller.ask());
   try {
     const deadline = await alarm(`deadline-${journal.count("accepted")}`, spec.timeout);
-    const endings: Promise<Verdict>[] = [outputOf(deadline, task, over.signal).then(() => ({ type: "timeout" }))];
-    if (callback) endings.push(calledBack(callback, spec, task, over.signal));
-    const ending = Promise.race(endings);
+    const ending = Promise.race([
+      ...(callback ? [calledBack(callback, spec, task, over.signal)] : []),
+      outputOf(deadline, task, over.signal).then((): Verdict => ({ type: "timeout" })),
+    ]);
     ending.catch(() => {});
     for (let count = 1; poller && !poller.hopeless; count++) {
       if (count > 1 || !resumed) {
