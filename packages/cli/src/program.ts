@@ -24,6 +24,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   "dead-letters": () => import("./commands/dead-letters.ts"),
   pause: () => import("./commands/pause.ts"),
   resume: () => import("./commands/resume.ts"),
+  release: () => import("./commands/release.ts"),
   drain: () => import("./commands/drain.ts"),
   trace: () => import("./commands/trace.ts"),
   context: () => import("./commands/context.ts"),
@@ -35,6 +36,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   schedules: () => import("./commands/schedules.ts"),
   token: () => import("./commands/token.ts"),
   whoami: () => import("./commands/whoami.ts"),
+  audit: () => import("./commands/audit.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
 };

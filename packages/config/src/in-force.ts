@@ -37,6 +37,8 @@ function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): P
     limits: (spec.limits ?? []).map((name) => limits.get(name) as SharedLimit),
     breaker: spec.breaker && breakerOf(spec.breaker),
     cacheMs: spec.cache,
+    redact: spec.redact?.map(({ keys }) => keys),
+    surge: spec.surge,
     approval: spec.approval && timed(spec.approval),
     loops: spec.loops && { ...spec.loops, ask: spec.loops.ask && timed(spec.loops.ask) },
   };

@@ -73,6 +73,9 @@ export interface Policy {
   cacheMs?: number | undefined;
   approval?: ApprovalPolicy | undefined;
   loops?: LoopPolicy | undefined;
+  /** The keys that lead to each field which the audit log hides. */
+  redact?: readonly (readonly string[])[] | undefined;
+  surge?: { hold?: boolean; factor?: number; minCalls?: number } | undefined;
 }
 
 /** One version of a namespace's configuration, as routers use it. */

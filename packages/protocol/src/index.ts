@@ -1,3 +1,4 @@
+export { type AuditKind, type AuditOutcome, auditKinds, auditOutcomes } from "./audit.ts";
 export { oncePerTurn, splitBatch } from "./batching.ts";
 export {
   type BudgetMeasure,

@@ -108,6 +108,12 @@ export const defaultLimits = {
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */
   historyMs: 30 * 24 * 60 * 60_000,
+  /** How long the audit log keeps an act or a refusal. A task's line lasts as long as its history. */
+  auditMs: 365 * 24 * 60 * 60_000,
+  /** Audit lines that await the context hub, past which more are only counted. */
+  maxSpooledAuditLines: 100_000,
+  /** The span of time in which a caller's calls are counted, to learn its rate and to judge it. */
+  rateWindowMs: 60_000,
   /** How long a transient context entry is kept. */
   transientMs: 24 * 60 * 60_000,
   /** How long a `partial_result` that was given no retention is kept. */

@@ -2,6 +2,7 @@ import { HandshakeFailure, hasReason, ReachError } from "@agent-reach/protocol";
 import { type CloseOptions, type CloseReason, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
 import type { ServeOptions } from "./agent/definition.ts";
 import { Runner } from "./agent/runner.ts";
+import { auditing } from "./audit/calls.ts";
 import { batches } from "./batches/batches.ts";
 import { Caller } from "./caller/caller.ts";
 import { submitMany } from "./caller/submit-many.ts";
@@ -86,6 +87,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   }
 
   return {
+    ...auditing(connection, read),
     ...batches(connection, read),
     ...boards(parts),
     ...projects(parts),

@@ -18,6 +18,7 @@ export {
 } from "./agent/failure.ts";
 export type { Schema } from "./agent/schema.ts";
 export type { Task } from "./agent/task.ts";
+export type { AuditFilter, AuditLine, Surge } from "./audit/audit.ts";
 export type {
   Batch,
   BatchPage,

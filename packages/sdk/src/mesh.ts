@@ -1,6 +1,7 @@
 import type { ReachError } from "@agent-reach/protocol";
 import type { Agent, CloseOptions } from "./agent/agent.ts";
 import type { Schemas, ServeOptions } from "./agent/definition.ts";
+import type { Audit } from "./audit/audit.ts";
 import type { Batches } from "./batches/batch.ts";
 import type { CapabilityName, OutputOf } from "./caller/capabilities.ts";
 import type { TaskEvent } from "./caller/events.ts";
@@ -26,7 +27,8 @@ import type { Identities } from "./tokens/tokens.ts";
  * Inside a handler it acts as that handler's task, so the tasks that it starts are children.
  */
 export interface Mesh
-  extends Batches,
+  extends Audit,
+    Batches,
     Boards,
     Configuration,
     Diagnosis,

@@ -25,6 +25,7 @@ const ceilings: Partial<Record<LimitName, number>> = {
   blobGraceMs: maxDurationMs,
   shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,
+  auditMs: maxDurationMs,
   transientMs: maxDurationMs,
   partialResultMs: maxDurationMs,
   idempotencyMs: maxDurationMs,

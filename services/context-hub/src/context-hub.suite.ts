@@ -2,6 +2,7 @@ import { defaultLimits } from "@agent-reach/protocol";
 import { createLog, localPeer } from "@agent-reach/service-kit";
 import { afterAll, beforeAll, describe } from "vitest";
 import { assemblySuite } from "./assembly/assembly.suite.ts";
+import { auditSuite } from "./audit/audit.suite.ts";
 import { blobsSuite } from "./blobs/blobs.suite.ts";
 import { boardSuite } from "./board/board.suite.ts";
 import { cleanUpSuite } from "./clean-up/clean-up.suite.ts";
@@ -38,4 +39,5 @@ export function contextHubSuite(open) {
   transferSuite(hub);
   cleanUpSuite(hub);
   describe("history", () => historySuite(hub));
+  describe("audit", () => auditSuite(hub));
 }

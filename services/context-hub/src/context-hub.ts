@@ -2,6 +2,7 @@ import type { Limits } from "@agent-reach/protocol";
 import { checkupRoute, type Log, Loops, type Service } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import { assemblyRoute } from "./assembly/route.ts";
+import { auditRoute } from "./audit/route.ts";
 import { blobRoute } from "./blobs/route.ts";
 import { boardRoute } from "./board/route.ts";
 import { cleanUpRoute } from "./clean-up/route.ts";
@@ -30,6 +31,7 @@ const parts = [
   transferRoute,
   cleanUpRoute,
   historyRoute,
+  auditRoute,
 ];
 
 export async function startContextHub({ sql, limits, log }: ContextHubOptions): Promise<Service> {

@@ -1,5 +1,6 @@
 import type { Migration } from "@agent-reach/sql";
 import { type Kysely, type RawBuilder, sql } from "kysely";
+import { auditSchema } from "./audit/tables.ts";
 import { type BlobTables, blobSchema } from "./blobs/tables.ts";
 import { type BoardTables, boardSchema } from "./board/tables.ts";
 import { type CleanUpTables, cleanUpSchema } from "./clean-up/tables.ts";
@@ -32,4 +33,5 @@ export const migrations: readonly Migration[] = [
   boardSchema,
   transferSchema,
   cleanUpSchema,
+  auditSchema,
 ];

@@ -23,6 +23,7 @@ import { wakeResumed } from "./rules/pause/chore.ts";
 import { resumeTimer } from "./rules/pause/rule.ts";
 import { publishNews } from "./rules/questions/chore.ts";
 import { newsTimer } from "./rules/questions/news.ts";
+import { releaseTimer, reportSurge, surgeTimer, wakeReleased } from "./rules/surges/chore.ts";
 import { startScheduledRun } from "./schedules/chore.ts";
 import { scheduleTimer } from "./schedules/stored.ts";
 import type { Space } from "./space.ts";
@@ -51,6 +52,8 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [deadlockTimer, checkForDeadlock],
   [placesTimer, checkPlaces],
   [resumeTimer, wakeResumed],
+  [surgeTimer, reportSurge],
+  [releaseTimer, wakeReleased],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],
   [arbitration, callArbiter],

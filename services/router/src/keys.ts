@@ -84,6 +84,11 @@ export const keys = {
 
   /** Every pause, in one record whose version guards each take. */
   pauses: "pauses",
+  /** What has been learned of a caller's use of a capability, by a name that is encoded already. */
+  rate: (name: string): string => `rate:${name}`,
+  /** Every hold for a surge, in one record, and the tasks that wait for one. */
+  heldCallers: "held-callers",
+  heldTasks: (name: string): string => `held-tasks:${name}`,
   /** The ids of a capability's current attempts, where a policy limits them. */
   places: (capability: string): string => `places:${encodeURIComponent(capability)}`,
   /** The stamps of recent starts. */

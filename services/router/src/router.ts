@@ -6,6 +6,9 @@ import { TokenService } from "@agent-reach/protocol/token";
 import { Loops, route, type Service } from "@agent-reach/service-kit";
 import { identityRoute } from "./access/identity-route.ts";
 import { KnownTokens } from "./access/known-tokens.ts";
+import { AuditLog } from "./audit/log.ts";
+import { auditRoutes } from "./audit/routes.ts";
+import { witnessOf } from "./audit/witness.ts";
 import { batchRoute } from "./batches/route.ts";
 import { callbackRoute } from "./callbacks/route.ts";
 import { tiesOf } from "./callers/detachment.ts";
@@ -34,9 +37,11 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const log = options.log.child({ router: replica });
   const loops = new Loops(log);
   const tokens = new KnownTokens(registry, limits, loops);
+  const audit = new AuditLog({ ...options, log });
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
-  const started = new Spaces({ store, bus, registry, hub, limits, log, tokens }, replica);
+  const shared = { store, bus, registry, hub, limits, log, tokens, audit };
+  const started = new Spaces(shared, replica);
   spaces = started;
 
   /** A call from inside a handler is made as that task's agent, and only while the attempt lasts. */
@@ -90,11 +95,14 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...residentRoutes(options, started, verify),
       scheduleRoute(started),
       ...hubRoutes(options, started),
+      ...auditRoutes(started),
     ],
     ready: () => store.ready() && bus.ready(),
     authenticate: tokens.authenticate,
+    witness: witnessOf(shared, started),
     async stop() {
       await Promise.all([started.stop(), notices.stop(), loops.stop()]);
+      await audit.stop();
       await inbox.close();
     },
   };

@@ -3,6 +3,7 @@ import type { CallOptions, Limits, Peer, Principal } from "@agent-reach/protocol
 import type { Log, Loops } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
 import type { KnownTokens } from "./access/known-tokens.ts";
+import type { AuditLog } from "./audit/log.ts";
 
 export interface RouterOptions {
   store: Store;
@@ -16,6 +17,7 @@ export interface RouterOptions {
 /** What all the namespaces of one replica share. */
 export interface Shared extends RouterOptions {
   tokens: KnownTokens;
+  audit: AuditLog;
 }
 
 /** What each part of one replica needs in order to work within one namespace. */

@@ -22,6 +22,7 @@ import { startReconciler } from "./reconciler/reconciler.ts";
 import { ApprovalSweeper } from "./rules/approval/sweeper.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
+import { RateCounter } from "./rules/surges/counter.ts";
 import { Planner } from "./schedules/planner.ts";
 import type { Scope } from "./scope.ts";
 import type { Effect } from "./task/event.ts";
@@ -54,6 +55,7 @@ export class Space {
   readonly submitter: Submitter;
   readonly waiters: Waiters;
   readonly planner: Planner;
+  readonly rates: RateCounter;
 
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
@@ -66,6 +68,7 @@ export class Space {
     this.controls = new Controls(scope, this, () => this.dispatcher.reconsider());
     this.ledger = new Ledger(scope, this, {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
+      created: (record) => this.rates.count(record),
       committed: (task, effect) => this.#announce(task, effect),
     });
     this.dispatcher = new Dispatcher(scope, this);
@@ -90,6 +93,8 @@ export class Space {
     scope.loops.every("trimming dead letters", scope.limits.reconcileMs, () => trimDeadLetters(this));
     this.planner = new Planner(scope, this);
     this.planner.start();
+    this.rates = new RateCounter(scope, this);
+    this.rates.start();
     watchForUntaken(this);
     startReconciler(this);
   }

@@ -1,3 +1,4 @@
+import { AuditStoreService } from "@agent-reach/protocol/audit";
 import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history";
 import { type Route, route } from "@agent-reach/service-kit";
 
@@ -14,3 +15,8 @@ export function historyRoute(archive: Map<string, ArchivedTask>): Route {
     searchTasks: async () => ({}),
   });
 }
+
+export const auditRoute: Route = route(AuditStoreService, {
+  storeAuditLines: async () => ({}),
+  searchAudit: async () => ({}),
+});

@@ -1,11 +1,12 @@
 import { deliveries, maxAttemptsLimit, priorities } from "@agent-reach/protocol";
-import { notEmpty } from "../fields/collections.ts";
+import { list, notEmpty } from "../fields/collections.ts";
 import { expression } from "../fields/expressions.ts";
 import { described, type ValueOf } from "../fields/field.ts";
+import { fieldPath } from "../fields/field-path.ts";
 import { mapping } from "../fields/mapping.ts";
 import { namePattern } from "../fields/name-pattern.ts";
 import { payload } from "../fields/payload.ts";
-import { byPriority, capability, choice, decimal, names, wholeNumber } from "../fields/scalars.ts";
+import { byPriority, capability, choice, decimal, flag, names, wholeNumber } from "../fields/scalars.ts";
 import { duration, rate } from "../fields/time.ts";
 import { closed } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
@@ -17,6 +18,8 @@ const maxLimits = 16;
 const maxCallers = 256;
 
 const callers = notEmpty(names(maxCallers, namePattern));
+/** They stand in each task's record. */
+const maxRedacted = 64;
 
 const optionFields = {
   priority: described("Which tasks start first.", choice(priorities)),
@@ -84,6 +87,15 @@ const loops = mapping(
   { some: { of: ["similarity", "ask", "arbiter"], count: "at least one" }, apart: [["ask", "arbiter"]] },
 );
 
+const surge = mapping(
+  {
+    hold: described("Holds the caller's tasks until it is released. By default there is only an alert.", flag),
+    factor: described("How many times its learned rate a caller may reach. By default 10.", decimal(2, 1_000_000)),
+    minCalls: described("Calls in a minute that are never a surge. By default 50.", count),
+  },
+  { some: { of: ["hold", "factor", "minCalls"], count: "at least one" } },
+);
+
 const fields = mapping(
   {
     capability: described("The capability that it governs.", capability),
@@ -98,6 +110,8 @@ const fields = mapping(
     cache: described("How long a result answers calls with the same input.", duration(1)),
     approval: described("Holds a task until a person lets it run.", approval),
     loops: described("What counts as a loop, and what becomes of a task in one or past the hop limit.", loops),
+    redact: described("Fields of the input and the output that the audit log hides.", list(fieldPath, maxRedacted)),
+    surge: described("What counts as a surge in one caller's rate, and what becomes of that caller.", surge),
   },
   {
     required: ["capability"],

@@ -13,12 +13,23 @@ interface ZodNode {
   _zod: { def: ZodDefinition };
 }
 
-const annotations: ReadonlySet<string> = new Set(["$schema", "$defs", "title", "description", "default", "examples"]);
+const annotations: ReadonlySet<string> = new Set([
+  "$schema",
+  "$defs",
+  "title",
+  "description",
+  "default",
+  "examples",
+  "writeOnly",
+  "x-sensitive",
+]);
 const textRules = ["pattern", "allOf", "format", "minLength", "maxLength"];
 
 /** Zod's `override` hook: it removes the rules that would refuse a value which Zod accepts. */
 export function loosen({ zodSchema, jsonSchema }: { zodSchema: ZodNode; jsonSchema: Record<string, unknown> }): void {
   const { def } = zodSchema._zod;
+  // It checks nothing, but has the audit log hide the field.
+  if (jsonSchema.format === "password") jsonSchema["x-sensitive"] = true;
   const checks = [def, ...(def.checks ?? []).map((check) => check._zod.def)];
   if (def.coerce || def.type === "catch" || def.in?._zod.def.type === "transform") {
     for (const keyword of Object.keys(jsonSchema)) if (!annotations.has(keyword)) delete jsonSchema[keyword];

@@ -30,7 +30,7 @@ export interface AttemptInfo {
 /** Why a task has not ended. */
 export interface WaitingFor {
   /**
-   * "delay", "backoff", "dependency", "order", "shared_run", "paused", "breaker", "rate_limit", "concurrency_limit",
+   * "delay", "backoff", "dependency", "order", "shared_run", "paused", "held", "breaker", "rate_limit", "concurrency_limit",
    * "agent", "slot", "handler" or "children". A newer mesh may give others.
    */
   reason: string;

@@ -82,6 +82,8 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     ListPauses: needs("read tasks", "read agents"),
     DrainInstance: administers("admin agents"),
   },
+  AuditService: { ListAuditLines: needs("read audit") },
+  SurgeService: { ListHeldCallers: needs("read tasks"), ReleaseCaller: administers("admin tasks") },
   QuestionService: {
     ListQuestions: needs("answer", "read tasks"),
     GetQuestion: needs("answer", "read tasks"),
@@ -141,6 +143,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   TokenLookupService: { LookUpTokens: routers },
   LeaseService: { Register: routers, Renew: routers, Deregister: routers, GetRoster: routers, WatchRoster: routers },
   HistoryService: { ArchiveTasks: routers, ReadTasks: routers, SearchTasks: routers },
+  AuditStoreService: { StoreAuditLines: routers, SearchAudit: routers },
   CleanUpService: {
     ListDueNamespaces: routers,
     ListDueEntries: routers,

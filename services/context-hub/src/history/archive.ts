@@ -20,7 +20,7 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
   const insert = sql`
     insert into task_history (
       namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output,
-      blob_ids, owner, governed_by
+      blob_ids, owner, governed_by, caller, token_id
     ) select
       ${namespace},
       ${texts((task) => task.id)},
@@ -37,7 +37,9 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
       ${bytes((task) => task.outputJson)},
       ${blobIds},
       ${texts((task) => task.owner)},
-      ${texts((task) => task.governedBy)}`;
+      ${texts((task) => task.governedBy)},
+      ${texts((task) => task.caller)},
+      ${texts((task) => task.tokenId)}`;
   try {
     await insert.execute(db);
   } catch (error) {

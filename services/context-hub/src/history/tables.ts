@@ -13,6 +13,8 @@ export interface HistoryTable {
   agent: string;
   owner: string;
   governed_by: string;
+  caller: string;
+  token_id: string;
   /** Null where there are none, as is `root_id` for a root, which keeps most tasks out of their indexes. */
   labels: Record<string, string> | null;
   trace_id: string;
@@ -38,6 +40,8 @@ export const historySchema: Migration = `create table task_history (
      agent text collate "C" not null,
      owner text collate "C" not null default '',
      governed_by text collate "C" not null default '',
+     caller text collate "C" not null default '',
+     token_id text collate "C" not null default '',
      trace_id text collate "C" not null,
      root_id text collate "C",
      labels jsonb,

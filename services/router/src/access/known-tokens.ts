@@ -86,6 +86,12 @@ export class KnownTokens {
     return known && { identity: known.bearer.identity, grant: known.bearer.grant, revoked: latest?.revoked ?? true };
   }
 
+  /** Whose it is, even if it has ended, provided that this replica has just been shown it. */
+  ownerOf(token: string): Bearer | undefined {
+    const known = this.#known.get(tokenIdOf(token) ?? "");
+    return known && timingSafeEqual(known.sha256, hashOf(token)) ? known.bearer : undefined;
+  }
+
   async #find(id: string): Promise<Known | undefined> {
     if (!this.#known.has(id)) {
       this.#wanted.add(id);

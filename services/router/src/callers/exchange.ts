@@ -12,6 +12,7 @@ import {
 import type { ExchangeRequest, RouterService, Submission } from "@agent-reach/protocol/router";
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Call, Duplex } from "@agent-reach/service-kit";
+import { auditRefusedTask, auditRefusedWait, type RefusalParts } from "../audit/refused-task.ts";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
 import { welcomeOf } from "../streams/welcome.ts";
@@ -24,7 +25,7 @@ import type { Waiter, Waiters } from "./waiters.ts";
 
 type Frame = ResponseInit<typeof RouterService.method.exchange>;
 
-interface Parts {
+interface Parts extends RefusalParts {
   submitter: Submitter;
   waiters: Waiters;
 }
@@ -80,6 +81,7 @@ export class Exchange {
       },
       ended: (outcome) => {
         this.#waits.delete(outcome.id);
+        if (!outcome.state) auditRefusedWait(this.#scope, this.#principal, outcome.error);
         this.#outcomes.push(outcome);
         this.#gatheredBytes += bytesOf(outcome);
         this.#schedule();
@@ -129,8 +131,10 @@ export class Exchange {
       if (call) this.#wait(id, !duplicate, record);
       if (!call || duplicate || task.orderingKey) this.#schedule();
       else if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
-    } catch (error) {
-      this.#refusals.push({ ref, error: toFailure(error) });
+    } catch (thrown) {
+      const error = toFailure(thrown);
+      auditRefusedTask(this.#parts, { principal: this.#principal, spec: task, error });
+      this.#refusals.push({ ref, error });
       this.#schedule();
     }
   }

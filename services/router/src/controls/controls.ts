@@ -2,6 +2,7 @@ import { sharedRun } from "@agent-reach/service-kit";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Post } from "../mail/post.ts";
+import { HeldCallers } from "../rules/surges/held-callers.ts";
 import type { Scope } from "../scope.ts";
 import { Pauses } from "./pauses.ts";
 import { type ControlView, noControls } from "./view.ts";
@@ -9,7 +10,7 @@ import { type ControlView, noControls } from "./view.ts";
 const pollMs = 1000;
 const maxBreakers = 100_000;
 
-/** Keeps this replica's view of the pauses and the breakers. */
+/** Keeps this replica's view of the pauses, the held callers and the breakers. */
 export class Controls {
   current: ControlView = noControls;
   readonly #scope: Scope;
@@ -39,13 +40,15 @@ export class Controls {
 
   async #read(): Promise<ControlView> {
     const { records, ranges } = await this.#reader.read({
-      records: [keys.pauses],
+      records: [keys.pauses, keys.heldCallers],
       ranges: [{ index: keys.breakers, limit: maxBreakers }],
     });
     const before = this.current;
     const pauses = (records[0]?.version ?? 0) === before.pauses.version ? before.pauses : new Pauses(records[0]);
     const breakers = new Map(ranges.flat().map(({ member, score }) => [member, Math.ceil(score / 1000)]));
-    this.current = { pauses, breakers };
+    const heldCallers =
+      (records[1]?.version ?? 0) === before.heldCallers.version ? before.heldCallers : new HeldCallers(records[1]);
+    this.current = { pauses, heldCallers, breakers };
     if (pauses !== before.pauses || [...before.breakers.keys()].some((name) => !breakers.has(name))) this.#changed();
     return this.current;
   }

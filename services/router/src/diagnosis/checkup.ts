@@ -11,12 +11,12 @@ import {
 } from "@agent-reach/protocol";
 import { CheckupService } from "@agent-reach/protocol/checkup";
 import { examinationMs, inTime } from "@agent-reach/service-kit";
-import type { Pause } from "../controls/pauses.ts";
 import type { ControlView } from "../controls/view.ts";
 import { type Repairs, readRepairs } from "../reconciler/repairs.ts";
 import { examineResidents } from "../residents/checkup.ts";
 import { capabilityOf } from "../rules/breaker/state.ts";
 import { describePause, howToResume } from "../rules/pause/rule.ts";
+import { describeSurge, howToRelease } from "../rules/surges/held-callers.ts";
 import type { Scope } from "../scope.ts";
 import type { SurveyParts } from "./survey.ts";
 
@@ -56,13 +56,13 @@ export async function examineNamespace({ scope, reader, controls, roster }: Surv
       () => [],
     );
     const reading = Promise.all([controls.refresh(), readRepairs(reader), ofResidents]);
-    const [{ pauses, breakers }, repairs, residents] = await inTime(reading, examinationMs(scope.limits));
+    const [stops, repairs, residents] = await inTime(reading, examinationMs(scope.limits));
     // One that has lost its policy stops nothing.
-    const inForce = [...breakers].filter(
+    const inForce = [...stops.breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
     );
     return [
-      ...ofPauses(pauses.all),
+      ...ofPauses(stops),
       ...ofBreakers(new Map(inForce)),
       ofRepairs(repairs, scope.store.now()),
       ...residents,
@@ -73,8 +73,12 @@ export async function examineNamespace({ scope, reader, controls, roster }: Surv
   }
 }
 
-function ofPauses(pauses: readonly Pause[]): Observation[] {
-  return warnings("pauses", "nothing is paused", pauses, (pause) => [describePause(pause), howToResume(pause)]);
+function ofPauses({ pauses, heldCallers }: ControlView): Observation[] {
+  const stops = [
+    ...pauses.all.map((pause): [string, string] => [describePause(pause), howToResume(pause)]),
+    ...heldCallers.all.map((surge): [string, string] => [`${describeSurge(surge)}, and is held`, howToRelease(surge)]),
+  ];
+  return warnings("pauses", "nothing is paused", stops, (words) => words);
 }
 
 function ofBreakers(breakers: ControlView["breakers"]): Observation[] {

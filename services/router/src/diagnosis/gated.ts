@@ -3,6 +3,8 @@ import { keys } from "../keys.ts";
 import { whyUnanswered } from "../questions/cause.ts";
 import { howToResume } from "../rules/pause/rule.ts";
 import { openQuestionOf } from "../rules/questions/question.ts";
+import { howToRelease } from "../rules/surges/held-callers.ts";
+import { callingOf } from "../rules/surges/rule.ts";
 import { storedKey, type TaskRecord, type Wait } from "../task/record.ts";
 import type { Cause } from "./cause.ts";
 import type { Survey } from "./survey.ts";
@@ -38,6 +40,8 @@ export async function whyGated(survey: Survey, record: TaskRecord, wait: Wait, n
       return { ...stored, nextStep: "check that the system can reach the bridge's REACH_GATEWAY_URL" };
     case "paused":
       return { ...stored, nextStep: howToResume({ kind: "trace", name: traceId }) };
+    case "held":
+      return { ...stored, nextStep: howToRelease(callingOf(record)) };
     default:
       return stored;
   }

@@ -3,6 +3,7 @@ import type { AgentCard } from "@agent-reach/protocol/registry";
 import { compileSchema, type SchemaCheck } from "@agent-reach/service-kit";
 import SemVer from "semver/classes/semver.js";
 import satisfies from "semver/functions/satisfies.js";
+import { type Mark, marksInSchema } from "../audit/marks.ts";
 import type { Selector } from "../task/selector.ts";
 
 /** An agent's card, as routing needs it. */
@@ -27,6 +28,7 @@ export interface Offering {
 export interface Schema {
   digest: string;
   check: SchemaCheck;
+  marks(): readonly Mark[];
 }
 
 /** The registry has checked the card and filled in its defaults. */
@@ -50,8 +52,10 @@ function schemaOf(json: string): Schema | undefined {
   if (!json) return undefined;
   // Compiled on first use: a router sees every card, and most schemas are never asked.
   let check: SchemaCheck | undefined;
+  let marks: Mark[] | undefined;
   return {
     digest: createHash("sha256").update(json).digest("base64url").slice(0, 12),
+    marks: () => (marks ??= marksInSchema(json)),
     check(value, root) {
       check ??= compileSchema("the schema", json);
       return check(value, root);

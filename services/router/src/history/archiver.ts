@@ -170,6 +170,8 @@ function archivedTask({ task, text, output }: Final): MessageInitShape<typeof Ar
     agent: agentOf(task),
     owner: ownerOf(record),
     governedBy: governingCapability(record),
+    caller: record.caller,
+    tokenId: record.tokenId,
     labels: record.labels,
     traceId: record.traceId,
     rootId: record.rootId,

@@ -22,7 +22,7 @@ import { stateCodes } from "../task/message.ts";
 import { agentOf, parseRecord, stateOf, type Task } from "../task/record.ts";
 
 /** A place in the order of tasks, which is by falling time of creation and then falling id. */
-interface Place {
+export interface Place {
   createdAt: number;
   id: string;
 }
@@ -53,7 +53,13 @@ export async function listTasks(
   checkFilter(filter);
   const after = pageToken ? parseToken(pageToken) : undefined;
   // The store first: a task that moves in between is then found in history.
-  const stored = await scanStore(reader, principal, filter, after, limit);
+  const stored = await scanStore(
+    reader,
+    filter,
+    after,
+    limit,
+    (task) => matches(task, filter) && mayRead(principal, task),
+  );
   const archived = onlyUnfinished(filter)
     ? { tasks: [], horizon: undefined }
     : await searchHistory(scope, principal, filter, after, limit);
@@ -71,7 +77,7 @@ export async function listTasks(
   return { tasks, next: last ? `${last.createdAt}.${last.id}` : "" };
 }
 
-function compare(a: Place, b: Place): number {
+export function compare(a: Place, b: Place): number {
   return b.createdAt - a.createdAt || (a.id < b.id ? 1 : a.id > b.id ? -1 : 0);
 }
 
@@ -114,12 +120,12 @@ function indexFor(filter: TaskFilter): string {
   return filter.capability && onlyUnfinished(filter) ? keys.unfinished(filter.capability) : keys.tasks;
 }
 
-async function scanStore(
+export async function scanStore(
   reader: Reader,
-  principal: Principal,
   filter: TaskFilter,
   after: Place | undefined,
   limit: number,
+  fits: (task: Task) => boolean,
 ): Promise<Part> {
   const index = indexFor(filter);
   const { ranges } = await reader.read({
@@ -138,7 +144,7 @@ async function scanStore(
   const tasks: Task[] = [];
   const examine = async (ids: string[]): Promise<void> => {
     for (const task of await Promise.all(ids.map((id) => reader.task(id)))) {
-      if (task && isAfter(task.record) && matches(task, filter) && mayRead(principal, task)) tasks.push(task);
+      if (task && isAfter(task.record) && fits(task)) tasks.push(task);
     }
   };
   let scanned = 0;

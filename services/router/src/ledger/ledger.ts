@@ -17,6 +17,7 @@ import { Turns } from "./turns.ts";
 export interface EffectListener {
   /** Just before the commit that queues a task: a take can still join the same call. */
   queueing(record: TaskRecord, queueId: string): void;
+  created(record: TaskRecord): void;
   committed(task: Task, effect: Effect): void;
 }
 
@@ -65,7 +66,10 @@ export class Ledger {
       if (hasReason(change.refusal, "CANCELED")) throw change.refusal;
       const result = await this.#commit(change);
       if (result.applied && change.refusal) throw change.refusal;
-      if (result.applied) return this.#announce(change, 0, submission.input);
+      if (result.applied) {
+        this.#listener.created(change.record);
+        return this.#announce(change, 0, submission.input);
+      }
       if (result.guard === 0) return undefined;
       if (result.full) {
         const advice = "submit later, once accepted work has drained, or raise its maxmemory";

@@ -1,13 +1,16 @@
 // The entries that a task's record calls for, and without which it would be stuck, uncounted, never archived or
 // robbed of its context.
 import type { Guard, Listing } from "@agent-reach/store";
-import type { Pauses } from "../controls/pauses.ts";
+import type { ControlView } from "../controls/view.ts";
 import { keys } from "../keys.ts";
 import { accountIdOf, accountsOf } from "../rules/budgets/account.ts";
 import { declineTimer } from "../rules/decline/rule.ts";
 import { arbiterIdOf, arbitration } from "../rules/loops/arbiter.ts";
 import { uncalled } from "../rules/on-complete/rule.ts";
 import { resumeTimer } from "../rules/pause/rule.ts";
+import { releaseTimer } from "../rules/surges/chore.ts";
+import { nameOf } from "../rules/surges/held-callers.ts";
+import { callingOf } from "../rules/surges/rule.ts";
 import { deadlineTimer } from "../rules/total-timeout/rule.ts";
 import { unsettled } from "../task/conclusion.ts";
 import { listingOf, wakeTimer } from "../task/gates.ts";
@@ -23,7 +26,7 @@ export interface Entry extends Listing {
   given?: Guard[];
 }
 
-export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number): Entry[] {
+export function entriesOf({ record, claim }: Task, { pauses, heldCallers }: ControlView, now: number): Entry[] {
   const { id, capability, createdAt, wait, holds, deadline, traceId } = record;
   const entries: Entry[] = [];
   const listed = (kind: RepairKind, index: string, score = createdAt): void =>
@@ -55,6 +58,11 @@ export function entriesOf({ record, claim }: Task, pauses: Pauses, now: number):
   if (wait?.listedIn === keys.pausedIn(traceId) && !pauses.of("trace", traceId)) {
     const given: Guard[] = [{ on: "version", key: keys.pauses, version: pauses.version }];
     entries.push({ kind: "timer", ...timer(resumeTimer, traceId), score: now, given });
+  }
+  const hold = wait?.reason === "held" && nameOf(callingOf(record));
+  if (hold && !heldCallers.named(hold)) {
+    const given: Guard[] = [{ on: "version", key: keys.heldCallers, version: heldCallers.version }];
+    entries.push({ kind: "timer", ...timer(releaseTimer, hold), score: now, given });
   }
   if (wait?.reason === arbitration) {
     const given: Guard[] = [{ on: "version", key: keys.task(arbiterIdOf(id)), version: 0 }];

@@ -46,7 +46,7 @@ export async function mendTasks(parts: ReconcilerParts, mender: Mender, ids: str
 function expectationsOf(parts: ReconcilerParts, mender: Mender, task: Task): Expectation[] {
   const { id, state } = task.record;
   const key = storedOrderingKey(task.record);
-  const entries = entriesOf(task, parts.controls.current.pauses, parts.scope.store.now());
+  const entries = entriesOf(task, parts.controls.current, parts.scope.store.now());
   const expected: Expectation[] = [
     ...entries.map((entry) => ({ ...entry, mend: () => mender.mend([restoration(task, entry)]) })),
     ...tiesOf(task.record).map((tie) => ({ ...tie, mend: () => mendTie(parts, mender, task, tie) })),

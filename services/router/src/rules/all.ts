@@ -1,4 +1,5 @@
 import { approval, approvalOfFallback } from "./approval/rule.ts";
+import { audit } from "./audit/rule.ts";
 import { batch } from "./batch/rule.ts";
 import { breaker } from "./breaker/rule.ts";
 import { budgets } from "./budgets/rule.ts";
@@ -39,6 +40,7 @@ import { gather, type Rules } from "./rule.ts";
 import { schemas } from "./schemas/rule.ts";
 import { advance } from "./steps/advance.ts";
 import { steps } from "./steps/rule.ts";
+import { surges } from "./surges/rule.ts";
 import { totalTimeout } from "./total-timeout/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
@@ -77,6 +79,7 @@ export const rules: Rules = gather([
   questions,
   ordering,
   pause,
+  surges,
   cache,
   breaker,
   approvalOfFallback,
@@ -88,6 +91,7 @@ export const rules: Rules = gather([
   onComplete,
   deadLetters,
   references,
+  audit,
   leaseMargin,
   leastActive,
 ]);

@@ -16,6 +16,8 @@ import type { Reused } from "./resume/rule.ts";
  * decided, so its guards and writes are committed with the task's own. It adds none for a task that does not use it.
  */
 export interface Rule {
+  /** Admit, before all else: adds to the record of every new task, even one that is stored as having failed. */
+  annotate?(change: Change, submission: Submission): void;
   /** Admit: may this task exist? It refuses by throwing a `ReachError`, or a `Duplicate`. */
   admit?(change: Change, submission: Submission): void;
 
@@ -164,6 +166,7 @@ export function gather(rules: readonly Rule[]): Rules {
   const hooks = <Name extends Hook>(name: Name): NonNullable<Rule[Name]>[] =>
     rules.map((rule) => rule[name]).filter((hook): hook is NonNullable<Rule[Name]> => hook !== undefined);
   return {
+    annotate: hooks("annotate"),
     admit: hooks("admit"),
     gate: hooks("gate"),
     restrain: hooks("restrain"),

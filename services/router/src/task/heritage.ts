@@ -34,6 +34,7 @@ export interface Heritage {
   requester: string;
   formerRequesters?: TaskRecord["formerRequesters"];
   labels?: TaskRecord["labels"];
+  markedAbove?: TaskRecord["markedAbove"];
   project?: string | undefined;
   budgets?: readonly Account[] | undefined;
   fences?: readonly Fence[] | undefined;
@@ -48,7 +49,18 @@ export function linkOf(record: TaskRecord): TaskLink {
 export function heritageOf(record: TaskRecord): Heritage {
   const { traceId, chain = [], requester = record.caller, formerRequesters, labels, project, budgets } = record;
   const fences = fencesBelow(record);
-  return { traceId, chain: [...chain, linkOf(record)], requester, formerRequesters, labels, project, budgets, fences };
+  const markedAbove = record.marks ? [...(record.markedAbove ?? []), record.id] : record.markedAbove;
+  return {
+    traceId,
+    chain: [...chain, linkOf(record)],
+    requester,
+    formerRequesters,
+    labels,
+    project,
+    budgets,
+    fences,
+    markedAbove,
+  };
 }
 
 /** For its `onComplete` or its arbiter. Its handler chose neither, so its own `allow` binds only what those call. */
@@ -76,6 +88,7 @@ export function inherit(heir: TaskRecord, heritage: Heritage): void {
   const { traceId, chain, requester, formerRequesters, labels, project, budgets } = heritage;
   heir.traceId = traceId;
   heir.chain = chain;
+  if (heritage.markedAbove) heir.markedAbove = heritage.markedAbove;
   heir.hops = hopsOf(chain);
   heir.requester = requester;
   heir.formerRequesters = formerRequesters;

@@ -27,6 +27,7 @@ export function admit(draft: TaskRecord, submission: Submission, world: World): 
       }
       change.writes.push({ op: "remove", index: ticket.index, members: [ticket.member] });
     }
+    for (const rule of world.rules.annotate) rule(change, submission);
     if (!failure) for (const rule of world.rules.admit) rule(change, submission);
   } catch (refusal) {
     change.refusal = refusal;

@@ -1,5 +1,6 @@
 import type { Delivery, FailureData, Fence } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
+import type { Mark } from "../audit/marks.ts";
 import { checkFormat } from "../format.ts";
 import type { CallbackKey } from "../rules/callbacks/rule.ts";
 import type { Runaway } from "../rules/loops/runaways.ts";
@@ -143,6 +144,9 @@ export interface TaskRecord extends Demand {
   retryAt?: number;
   /** Digests of the input schemas that are known to accept the input. */
   acceptedBy?: readonly string[];
+  /** The fields that the audit log hides, and the tasks that led to it which have such fields. */
+  marks?: readonly Mark[] | undefined;
+  markedAbove?: readonly string[] | undefined;
 
   /** Absent for at least once. */
   delivery?: Exclude<Delivery, "at_least_once"> | undefined;
@@ -267,6 +271,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     deadline: record.deadline,
     retryAt: record.retryAt,
     acceptedBy: record.acceptedBy,
+    marks: record.marks,
+    markedAbove: record.markedAbove,
     delivery: record.delivery,
     requestId: record.requestId,
     retryOf: record.retryOf,

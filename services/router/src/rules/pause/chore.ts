@@ -1,4 +1,5 @@
-import type { Chore } from "../../chores.ts";
+import type { Guard, Write } from "@agent-reach/store";
+import type { Chore, ChoreParts } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { timerRemoval } from "../../task/change.ts";
 import { woken } from "../../task/event.ts";
@@ -7,14 +8,24 @@ import { resumeTimer } from "./rule.ts";
 const page = 256;
 
 /** Wakes a page of a resumed trace's tasks. The timer stays until none is left, or the trace is paused again. */
-export const wakeResumed: Chore = async ({ reader, ledger, committer, controls }, traceId) => {
-  const index = keys.pausedIn(traceId);
-  const { pauses } = await controls.refresh();
-  const listed = pauses.of("trace", traceId) ? [] : await reader.range({ index, limit: page });
-  const members = listed.map(({ member }) => member);
+export const wakeResumed: Chore = async (parts, traceId) => {
+  const { pauses } = await parts.controls.refresh();
+  const index = pauses.of("trace", traceId) ? undefined : keys.pausedIn(traceId);
+  const unchanged = { on: "version", key: keys.pauses, version: pauses.version } as const;
+  await wakeListed(parts, index, unchanged, timerRemoval(resumeTimer, traceId));
+};
+
+/** Wakes a page of the tasks in `index` or, with none to wake, commits `done`. Both count only if `guard` holds. */
+export async function wakeListed(
+  { reader, ledger, committer }: ChoreParts,
+  index: string | undefined,
+  guard: Guard,
+  done: Write,
+): Promise<void> {
+  const members = index ? (await reader.range({ index, limit: page })).map(({ member }) => member) : [];
   await Promise.all(members.map((id) => ledger.apply(id, woken)));
   await committer.commit({
-    guards: [{ on: "version", key: keys.pauses, version: pauses.version }],
-    writes: [members.length > 0 ? { op: "remove", index, members } : timerRemoval(resumeTimer, traceId)],
+    guards: [guard],
+    writes: [index && members.length > 0 ? { op: "remove", index, members } : done],
   });
-};
+}

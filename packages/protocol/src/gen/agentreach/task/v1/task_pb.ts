@@ -873,7 +873,7 @@ export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
 export type WaitingFor = Message<"agentreach.task.v1.WaitingFor"> & {
   /**
    * Stable: "delay", "backoff", "dependency", "order", "shared_run", "paused", "breaker", "rate_limit",
-   * "concurrency_limit", "agent", "slot", "handler" or "children". More will come.
+   * "concurrency_limit", "held", "agent", "slot", "handler" or "children". More will come.
    *
    * @generated from field: string reason = 1;
    */

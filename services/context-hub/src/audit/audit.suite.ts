@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { defaultLimits } from "@agent-reach/protocol";
+import { AuditStoreService } from "@agent-reach/protocol/audit";
+import { sql } from "kysely";
+import { expect, test } from "vitest";
+import { maxScannedRows } from "./search.ts";
+import { expireLines } from "./store.ts";
+
+export function auditSuite(hub) {
+  const { storeAuditLines, searchAudit } = AuditStoreService.method;
+  function inNamespace() {
+    const namespace = randomUUID();
+    const options = { principal: { namespace, identity: "router" } };
+    const stored = (line) => ({
+      namespace,
+      line: { atMs: BigInt(Date.now()), ...line, id: `${line.id}-${namespace}` },
+    });
+    return {
+      namespace,
+      store: (...lines) => hub.peer.unary(storeAuditLines, { lines: lines.map(stored) }, options),
+      search: (request = {}) => hub.peer.unary(searchAudit, { limit: 10, ...request }, options),
+    };
+  }
+
+  test("a line that is stored again keeps its greatest count, and any text", async () => {
+    const { store, search } = inNamespace();
+    for (const count of [2n, 7n, 3n]) await store({ id: "a", count, capability: "nul\0'" });
+    expect((await search()).lines).toMatchObject([{ count: 7n, capability: "nul\0'" }]);
+  });
+
+  test("lines past their retention are removed", async () => {
+    const { store, search } = inNamespace();
+    const aged = (ms) => BigInt(Date.now() - defaultLimits.auditMs - ms);
+    await store({ id: "a", act: "old", atMs: aged(3_600_000) }, { id: "b", act: "kept", atMs: aged(-3_600_000) });
+    await expireLines(hub.db, defaultLimits.auditMs, new AbortController().signal);
+    expect((await search()).lines).toMatchObject([{ act: "kept" }]);
+  });
+
+  test("a page reads a bounded number of rows, and says where to go on", async () => {
+    const { namespace, store, search } = inNamespace();
+    const now = Date.now();
+    await store({ id: "a", identity: "rare", atMs: BigInt(now - 2 * maxScannedRows) });
+    await sql`
+      insert into audit_lines select ${now}::int8 - n, 0, ${namespace}::text || n, ${namespace}, '', '', 'busy', '', '', '', '', ''
+      from generate_series(1, ${maxScannedRows + 5}::int4) n`.execute(hub.db);
+    const filter = { identity: "rare" };
+    const first = await search({ filter });
+    const second = await search({ filter, after: first.horizon });
+    expect([first.lines, second.lines, second.horizon]).toMatchObject([[], [filter], undefined]);
+  });
+}

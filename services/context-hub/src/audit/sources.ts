@@ -1,0 +1,77 @@
+import { builtIn } from "@agent-reach/protocol";
+import type { AuditFilter } from "@agent-reach/protocol/audit";
+import { TaskState } from "@agent-reach/protocol/task";
+import { type RawBuilder, sql } from "kysely";
+import { inNamespaceByKey } from "../tables.ts";
+
+type Sql = RawBuilder<unknown>;
+
+/** A table that has lines, and what a filter asks of its rows. */
+export interface Source {
+  table: Sql;
+  time: Sql;
+  /** `is_task`, `body`, `input` and `output`. */
+  columns: Sql;
+  /** An index leads to the rows that meet these, in order of time. */
+  indexed: Sql[];
+  /** Each row has to be read for these. */
+  scanned: Sql[];
+  /** Few of the rows that are read may match. */
+  isSparse: boolean;
+}
+
+const finalStates: ReadonlyMap<string, TaskState> = new Map([
+  ["succeeded", TaskState.SUCCEEDED],
+  ["failed", TaskState.FAILED],
+  ["timed_out", TaskState.TIMED_OUT],
+  ["canceled", TaskState.CANCELED],
+]);
+
+/** Those that can have a match. */
+export function sourcesOf(namespace: string, filter: AuditFilter): Source[] {
+  return [taskSource(namespace, filter), lineSource(namespace, filter)].filter((source) => source !== undefined);
+}
+
+function taskSource(namespace: string, filter: AuditFilter): Source | undefined {
+  const { identity, tokenId, capability, act, kinds, outcomes, traceId } = filter;
+  const states = outcomes.flatMap((outcome) => finalStates.get(outcome) ?? []);
+  if (act || (kinds.length > 0 && !kinds.includes("task")) || (outcomes.length > 0 && states.length === 0)) return;
+  const indexed = traceId ? [inNamespaceByKey(namespace), sql`trace_id = ${traceId}`] : [sql`namespace = ${namespace}`];
+  const scanned = equal({ caller: identity, token_id: tokenId });
+  if (capability) (capability.includes("*") ? scanned : indexed).push(fitting(capability));
+  if (states.length > 0) scanned.push(sql`state in (${sql.join(states.map(sql.lit))})`);
+  const isSparse = scanned.length > 0;
+  scanned.push(sql`capability not in (${builtIn.step}, ${builtIn.sleep})`);
+  const columns = sql`true as is_task, record as body, input, output`;
+  return { table: sql`task_history`, time: sql`created_at_ms`, columns, indexed, scanned, isSparse };
+}
+
+function lineSource(namespace: string, filter: AuditFilter): Source | undefined {
+  const { identity, tokenId, capability, act, kinds, outcomes, traceId } = filter;
+  if (kinds.length > 0 && kinds.every((kind) => kind === "task")) return;
+  const scanned = equal({ identity, token_id: tokenId, act, trace_id: traceId });
+  if (capability) scanned.push(fitting(capability));
+  if (kinds.length > 0) scanned.push(sql`kind in (${sql.join(kinds)})`);
+  if (outcomes.length > 0) scanned.push(sql`outcome in (${sql.join(outcomes)})`);
+  const columns = sql`false as is_task, line as body, ''::bytea as input, ''::bytea as output`;
+  return {
+    table: sql`audit_lines`,
+    time: sql`at_ms`,
+    columns,
+    indexed: [sql`namespace = ${namespace}`],
+    scanned,
+    isSparse: scanned.length > 0,
+  };
+}
+
+function equal(columns: Record<string, string>): Sql[] {
+  return Object.entries(columns).flatMap(([column, value]) => (value ? sql`${sql.ref(column)} = ${value}` : []));
+}
+
+function fitting(pattern: string): Sql {
+  if (!pattern.includes("*")) return sql`capability = ${pattern}`;
+  const segments = (pattern === "*" ? ["**"] : pattern.split(".")).map((segment) =>
+    segment === "**" ? ".+" : segment === "*" ? "[^.]*" : segment.replace(/[\\^$+?()[\]{}|]/g, "\\$&"),
+  );
+  return sql`capability ~ ${`^${segments.join("\\.")}$`}`;
+}

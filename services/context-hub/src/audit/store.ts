@@ -1,0 +1,39 @@
+import { AuditLineSchema, type StoredLine } from "@agent-reach/protocol/audit";
+import { toBinary } from "@bufbuild/protobuf";
+import { sql } from "kysely";
+import { type Db, nowMs } from "../tables.ts";
+
+const expiryPageRows = 2_000;
+
+export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise<void> {
+  const rows = stored
+    .flatMap(({ namespace, line }) => (line ? [{ namespace, line }] : []))
+    // Two routers may store the same lines at once, and in different orders they could deadlock.
+    .sort((a, b) => (a.line.id < b.line.id ? -1 : 1))
+    .map(({ namespace, line }) => {
+      const { atMs, count, id, kind, outcome, identity, tokenId, capability, act, traceId } = line;
+      // A refused name may be any text, and Postgres takes no NUL.
+      const texts = [id, namespace, kind, outcome, identity, tokenId, capability, act, traceId].map((text) =>
+        text.replaceAll("\0", "\ufffd"),
+      );
+      return sql`(${sql.join([atMs, count, ...texts, Buffer.from(toBinary(AuditLineSchema, line))])})`;
+    });
+  if (rows.length === 0) return;
+  await sql`
+    insert into audit_lines (at_ms, count, id, namespace, kind, outcome, identity, token_id, capability, act, trace_id, line)
+    values ${sql.join(rows)}
+    on conflict (id) do update set count = excluded.count, line = excluded.line
+    where excluded.count > audit_lines.count`.execute(db);
+}
+
+/** By time alone, since a stranger's refusals can name any number of namespaces. */
+export async function expireLines(db: Db, auditMs: number, signal: AbortSignal): Promise<void> {
+  for (let removed = expiryPageRows; removed === expiryPageRows && !signal.aborted; ) {
+    const { numAffectedRows } = await sql`
+      delete from audit_lines where ctid = any(array(
+        select ctid from audit_lines where at_ms < ${nowMs} - ${auditMs}::int8
+        order by at_ms limit ${expiryPageRows} for update skip locked
+      ))`.execute(db);
+    removed = Number(numAffectedRows);
+  }
+}

@@ -1,0 +1,87 @@
+import {
+  type FailureData,
+  inlineJsonOf,
+  maxMessageBytes,
+  type Principal,
+  packPayload,
+  parsePayload,
+  residentNamed,
+} from "@agent-reach/protocol";
+import type { TaskSpec } from "@agent-reach/protocol/task";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
+import type { Lookup } from "../history/lookup.ts";
+import type { Reader } from "../ledger/reader.ts";
+import { marksOf } from "../rules/audit/rule.ts";
+import type { Scope } from "../scope.ts";
+import { heritageOf } from "../task/heritage.ts";
+import { agentOf } from "../task/record.ts";
+import { actorOf, type LineFields } from "./line.ts";
+import { redact, unknownSecrets } from "./redact.ts";
+import { RelatedSecrets } from "./related-secrets.ts";
+
+export interface RefusalParts {
+  scope: Scope;
+  roster: RosterFollower;
+  reader: Reader;
+  lookup: Lookup;
+}
+
+export interface RefusedTask {
+  principal: Principal;
+  spec: TaskSpec | undefined;
+  error: Pick<FailureData, "reason" | "message">;
+  address?: string | undefined;
+}
+
+/** The mesh's own faults, and a client's going away. */
+const noRefusals: ReadonlySet<string> = new Set(["UNAVAILABLE", "INTERNAL", "CANCELED"]);
+
+export const isRefusal = (reason: string): boolean => !noRefusals.has(reason);
+
+/** Notes a task that was not stored. */
+export function auditRefusedTask(parts: RefusalParts, refused: RefusedTask): void {
+  const { principal, spec, address } = refused;
+  const { reason } = refused.error;
+  if (!isRefusal(reason)) return;
+  const what = { act: "Submit", capability: spec?.capability, reason, address };
+  parts.scope.audit.write({ ...actorOf(principal), kind: "refusal", outcome: "refused", ...what }, () =>
+    detailsOf(parts, refused),
+  );
+}
+
+/** A wait on the Exchange is refused by itself, and not as an RPC. */
+export function auditRefusedWait({ audit }: Scope, principal: Principal, error: FailureData | undefined): void {
+  if (error?.reason !== "PERMISSION_DENIED") return;
+  const what = { kind: "refusal", outcome: "refused", act: "WaitTask", reason: error.reason } as const;
+  audit.write({ ...actorOf(principal), ...what }, () => ({ message: error.message }));
+}
+
+async function detailsOf(
+  { roster, reader, lookup }: RefusalParts,
+  { principal, spec, error }: RefusedTask,
+): Promise<LineFields> {
+  if (!spec) return { message: error.message };
+  const view = roster.loaded ? roster.current : await roster.refresh();
+  const asker = spec.parent && (await reader.task(spec.parent.taskId));
+  const parent = asker?.record;
+  const above = parent && heritageOf(parent);
+  const others = await new RelatedSecrets(lookup).of({ markedAbove: above?.markedAbove });
+  // The orchestrator and the bridge call for the caller of their task. A token's holder may name any parent.
+  const isResident = principal.grant ? principal.grant.role : residentNamed((asker && agentOf(asker)) ?? "");
+  const who =
+    parent && isResident && isResident !== "admin" ? { identity: parent.caller, tokenId: parent.tokenId } : {};
+  const origin = { ...who, parentId: parent?.id, traceId: above?.traceId, requester: above?.requester };
+  let value: unknown;
+  try {
+    value = parsePayload("the input", inlineJsonOf(spec.input), maxMessageBytes, "INVALID_INPUT");
+  } catch {
+    // The parser's own message quotes the text.
+    return { ...origin, message: "the input is not JSON, or nests too deep" };
+  }
+  const call = { input: packPayload(spec.input), message: error.message };
+  const shown = redact(call, marksOf(view, spec.capability, value), others);
+  // A mistyped name has no marks, and its input is as secret as that of the right one.
+  const isJudged = view.knows(spec.capability) && (parent !== undefined || !spec.parent);
+  const { input } = isJudged ? shown : redact(call, undefined, [unknownSecrets]);
+  return { ...origin, argumentsJson: input, message: shown.message };
+}

@@ -1,0 +1,5 @@
+export async function all(lines) {
+  const found = [];
+  for await (const line of lines) found.push(line);
+  return found;
+}
