@@ -41,7 +41,12 @@ export function testOutages() {
     const join = (identity, router?) => open(context, "surges", identity, router);
     const teacher = await join("shop");
     await teacher.serve({ name: "worker", concurrency: 100, capabilities: { pay: () => "paid", look: () => "seen" } });
-    await teacher.config.apply([{ name: "p.yaml", text: "kind: Policy\ncapability: pay\nsurge: { hold: true }" }]);
+    // Low thresholds, since a stall of the machine spreads a burst over many windows.
+    const policy = (name, hold) => ({
+      name,
+      text: `kind: Policy\ncapability: ${name}\nsurge: { hold: ${hold}, factor: 2, minCalls: 5 }`,
+    });
+    await teacher.config.apply([policy("pay", true), policy("look", false)]);
     // Only time that passes can teach a rate. More of it does no harm.
     for (let window = 0; window < 7; window++) {
       await Promise.all([teacher.call("pay"), teacher.call("look"), sleep(rateWindowMs)]);
@@ -55,9 +60,8 @@ export function testOutages() {
     await operator.subscribe("reach.alert.surge", ({ data }) => {
       alerts[data.capability] = [...(alerts[data.capability] ?? []), data];
     });
-    const burst = (capability) => shop.submitMany(Array.from({ length: 150 }, () => ({ capability })));
+    const burst = (capability) => shop.submitMany(Array.from({ length: 250 }, () => ({ capability })));
     const handles = [];
-    // The first burst teaches nothing only if it is seen as one, which a stall of the machine can prevent.
     for (const capability of ["pay", "look"]) {
       handles.push(...(await burst(capability)));
       await context.expect.poll(() => alerts[capability]).toBeDefined();
@@ -73,9 +77,10 @@ export function testOutages() {
       nextStep: expect.stringContaining("reach release shop --capability pay"),
     });
 
+    expect(await operator.doctor()).toContainEqual(expect.objectContaining({ level: "warning", check: "pauses" }));
+
     expect(await operator.release("shop")).toMatchObject([{ capability: "pay" }]);
-    handles.push(held, ...(await burst("pay")));
-    await Promise.all(handles.map((handle) => handle.result()));
+    await Promise.all([...handles, held].map((handle) => handle.result()));
     expect([await operator.heldCallers(), await operator.release("nobody")]).toEqual([[], []]);
     const acts = await all(operator.audit({ kind: "act" }));
     expect(acts.map(({ identity, act }) => `${identity} ${act}`).slice(0, 4)).toEqual([

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { defaultLimits } from "@agent-reach/protocol";
 import { AuditStoreService } from "@agent-reach/protocol/audit";
+import { HistoryService } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { maxScannedRows } from "./search.ts";
@@ -13,6 +14,7 @@ export function auditSuite(hub) {
     const options = { principal: { namespace, identity: "router" } };
     const stored = (line) => ({
       namespace,
+      archive: (task) => hub.peer.unary(HistoryService.method.archiveTasks, { tasks: [task] }, options),
       line: { atMs: BigInt(Date.now()), ...line, id: `${line.id}-${namespace}` },
     });
     return {
@@ -28,11 +30,24 @@ export function auditSuite(hub) {
     expect((await search()).lines).toMatchObject([{ count: 7n, capability: "nul\0'" }]);
   });
 
+  test("a task that takes the id of one in history is found too, and a repeat is not", async () => {
+    const { archive, search } = inNamespace();
+    const now = BigInt(Date.now());
+    const [first, second] = [1n, 2n].map((n) => ({
+      id: "a",
+      createdAtMs: now + n,
+      endedAtMs: now + n,
+      record: `${n}`,
+    }));
+    for (const task of [first, first, second, second]) await archive(task);
+    expect((await search()).tasks.map(({ record }) => record)).toEqual(["2", "1"]);
+  });
+
   test("lines past their retention are removed", async () => {
     const { store, search } = inNamespace();
     const aged = (ms) => BigInt(Date.now() - defaultLimits.auditMs - ms);
     await store({ id: "a", act: "old", atMs: aged(3_600_000) }, { id: "b", act: "kept", atMs: aged(-3_600_000) });
-    await expireLines(hub.db, defaultLimits.auditMs, new AbortController().signal);
+    await expireLines(hub.db, defaultLimits, new AbortController().signal);
     expect((await search()).lines).toMatchObject([{ act: "kept" }]);
   });
 

@@ -8,7 +8,7 @@ const maxExpiryIntervalMs = 60_000;
 
 export function auditRoute({ db, limits, loops }: Hub): Route {
   loops.every("removing old audit lines", Math.min(limits.auditMs, maxExpiryIntervalMs), () =>
-    expireLines(db, limits.auditMs, loops.signal),
+    expireLines(db, limits, loops.signal),
   );
   return route(AuditStoreService, {
     async storeAuditLines({ lines }) {

@@ -29,7 +29,10 @@ const finalStates: ReadonlyMap<string, TaskState> = new Map([
 
 /** Those that can have a match. */
 export function sourcesOf(namespace: string, filter: AuditFilter): Source[] {
-  return [taskSource(namespace, filter), lineSource(namespace, filter)].filter((source) => source !== undefined);
+  const tasks = taskSource(namespace, filter);
+  return [tasks, tasks && { ...tasks, table: sql`shadowed_tasks` }, lineSource(namespace, filter)].filter(
+    (source) => source !== undefined,
+  );
 }
 
 function taskSource(namespace: string, filter: AuditFilter): Source | undefined {

@@ -1,9 +1,9 @@
+import type { Limits } from "@agent-reach/protocol";
 import { AuditLineSchema, type StoredLine } from "@agent-reach/protocol/audit";
 import { toBinary } from "@bufbuild/protobuf";
 import { sql } from "kysely";
+import { expiryPageRows } from "../history/expiry.ts";
 import { type Db, nowMs } from "../tables.ts";
-
-const expiryPageRows = 2_000;
 
 export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise<void> {
   const rows = stored
@@ -27,13 +27,19 @@ export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise
 }
 
 /** By time alone, since a stranger's refusals can name any number of namespaces. */
-export async function expireLines(db: Db, auditMs: number, signal: AbortSignal): Promise<void> {
-  for (let removed = expiryPageRows; removed === expiryPageRows && !signal.aborted; ) {
-    const { numAffectedRows } = await sql`
-      delete from audit_lines where ctid = any(array(
-        select ctid from audit_lines where at_ms < ${nowMs} - ${auditMs}::int8
-        order by at_ms limit ${expiryPageRows} for update skip locked
-      ))`.execute(db);
-    removed = Number(numAffectedRows);
+export async function expireLines(db: Db, { auditMs, historyMs }: Limits, signal: AbortSignal): Promise<void> {
+  const kept = [
+    [sql`audit_lines`, sql`at_ms`, auditMs],
+    [sql`shadowed_tasks`, sql`ended_at_ms`, historyMs],
+  ] as const;
+  for (const [table, time, keptMs] of kept) {
+    for (let removed = expiryPageRows; removed === expiryPageRows && !signal.aborted; ) {
+      const { numAffectedRows } = await sql`
+        delete from ${table} where ctid = any(array(
+          select ctid from ${table} where ${time} < ${nowMs} - ${keptMs}::int8
+          order by ${time} limit ${expiryPageRows} for update skip locked
+        ))`.execute(db);
+      removed = Number(numAffectedRows);
+    }
   }
 }

@@ -1,7 +1,7 @@
 import type { ArchivedTask } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
 import { int8Array, stringArray } from "../binary-array.ts";
-import type { Db } from "../tables.ts";
+import { type Db, inNamespaceByKey } from "../tables.ts";
 
 const uniqueViolation = "23505";
 
@@ -15,14 +15,13 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
   const numbers = (of: (task: ArchivedTask) => bigint) => sql`unnest(${int8Array(tasks.map(of))}::int8[])`;
   const blobIds = tasks.some((task) => task.blobIds.length > 0)
     ? sql`string_to_array(nullif(${texts((task) => task.blobIds.join())}, ''), ',')`
-    : sql`null`;
+    : sql`null::text[]`;
   // In a select list the arrays are walked in step; in `from`, each would first be copied whole.
-  const insert = sql`
-    insert into task_history (
+  const columns = sql`
       namespace, id, capability, state, agent, labels, trace_id, root_id, created_at_ms, ended_at_ms, record, input, output,
-      blob_ids, owner, governed_by, caller, token_id
-    ) select
-      ${namespace},
+      blob_ids, owner, governed_by, caller, token_id`;
+  const rows = sql`select
+      ${namespace}::text,
       ${texts((task) => task.id)},
       ${texts((task) => task.capability)},
       ${numbers((task) => BigInt(task.state))},
@@ -40,11 +39,17 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
       ${texts((task) => task.governedBy)},
       ${texts((task) => task.caller)},
       ${texts((task) => task.tokenId)}`;
+  const insert = sql`insert into task_history (${columns}) ${rows}`;
   try {
     await insert.execute(db);
   } catch (error) {
     // Repeats are rare, and allowing for one costs every row a further lookup and log record.
     if ((error as { code?: string }).code !== uniqueViolation) throw error;
     await sql`${insert} on conflict do nothing`.execute(db);
+    // A caller that takes an old task's id again must not thereby stay out of the audit log.
+    await sql`
+      insert into shadowed_tasks (${columns}) select * from (${rows}) given (${columns})
+      where given.created_at_ms <> (select created_at_ms from task_history where id = given.id and ${inNamespaceByKey(namespace)})
+      on conflict do nothing`.execute(db);
   }
 }

@@ -47,12 +47,17 @@ export async function listLines(
   // The store first: a task that moves in between is then found in history.
   const parts = [await searchStore(space, filter, after, limit), await searchHub(space, filter, after, limit)];
   const [horizon] = parts.flatMap((part) => part.horizon ?? []).sort(compare);
-  const entries = [...new Map(parts.flatMap((part) => part.entries).map((entry) => [entry.id, entry])).values()]
+  const entries = [...new Map(parts.flatMap((part) => part.entries).map((entry) => [tokenOf(entry), entry])).values()]
     .filter((entry) => !horizon || compare(entry, horizon) <= 0)
     .sort(compare);
   const lines = await linesOf(space, entries.slice(0, limit));
   const last = lines.length < entries.length ? entries[lines.length - 1] : horizon;
-  return { lines, nextPageToken: last ? `${last.createdAt}.${last.id}` : "" };
+  return { lines, nextPageToken: last ? tokenOf(last) : "" };
+}
+
+/** An id alone is not enough: a caller chooses its task's, and may choose one that was used before. */
+function tokenOf({ createdAt, id }: Place): string {
+  return `${createdAt}.${id}`;
 }
 
 function parseToken(token: string): Place {
