@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "agent-reach";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
+import { runReach } from "../support/processes.ts";
 import { all } from "./audit-lines.ts";
 
 const rateWindowMs = 100;
@@ -89,5 +90,26 @@ export function testOutages() {
       "reach ReportSurge",
       "reach HoldCaller",
     ]);
+  });
+
+  test("reach audit prints a table, JSON Lines and CSV", async (context) => {
+    const operator = await open(context, "export", "=运维", 1);
+    for (const capability of ["a", "b"]) await operator.pause({ capability });
+    const audit = (...flags) => runReach(["audit", "--url", mesh.urls[1], "--namespace", "export", ...flags]);
+    const [table, json, csv] = await Promise.all([
+      audit("--limit", "1"),
+      audit("--json", "--who", "=运维"),
+      audit("--format", "csv", "--since", "1h"),
+    ]);
+    expect(table).toMatchObject({
+      stdout: expect.stringMatching(/^TIME .*\n\S+ +act +=运维 +Pause +succeeded .*\n$/),
+      stderr: expect.stringContaining("For older ones"),
+    });
+    const lines = json.stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(lines.map((line) => line.arguments.target.capability).sort()).toEqual(["a", "b"]);
+    expect(csv.stdout).toMatch(/^\ufeffat,kind,.*\r\n("[^"]+","act","'=运维",,"Pause",.*\r\n){2}$/);
   });
 }

@@ -14,11 +14,11 @@ export function auditSuite(hub) {
     const options = { principal: { namespace, identity: "router" } };
     const stored = (line) => ({
       namespace,
-      archive: (task) => hub.peer.unary(HistoryService.method.archiveTasks, { tasks: [task] }, options),
       line: { atMs: BigInt(Date.now()), ...line, id: `${line.id}-${namespace}` },
     });
     return {
       namespace,
+      archive: (task) => hub.peer.unary(HistoryService.method.archiveTasks, { tasks: [task] }, options),
       store: (...lines) => hub.peer.unary(storeAuditLines, { lines: lines.map(stored) }, options),
       search: (request = {}) => hub.peer.unary(searchAudit, { limit: 10, ...request }, options),
     };
