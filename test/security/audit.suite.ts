@@ -81,6 +81,12 @@ export function testAudit(scene: Scene) {
     ]) {
       expect(await all(admin.audit({ ...filter, ...other })), JSON.stringify(other)).toEqual([]);
     }
+    await later.cancel();
+    const ofLater = await all(admin.audit({ trace: later.id }));
+    expect(ofLater.map(({ act, outcome }) => [act, outcome])).toEqual([
+      ["CancelTask", "succeeded"],
+      [undefined, "canceled"],
+    ]);
     await expect(all(admin.audit({ act: "Launch" }))).rejects.toThrow(/there is no act "Launch"/);
     await expect(all(shop.audit())).rejects.toMatchObject({ reason: "PERMISSION_DENIED" });
     expect(await all((await scene.namespace(context)).admin.audit())).toEqual([]);

@@ -1,6 +1,6 @@
 import { defaultNamespace, type FailureData, fromMetadata, toFailure } from "@agent-reach/protocol";
 import { type CallRequest, RouterService, type SubmitRequest, type SubmitResponse } from "@agent-reach/protocol/router";
-import { type Act, permissionOf } from "@agent-reach/service-kit";
+import { type Act, inTime, permissionOf } from "@agent-reach/service-kit";
 import type { Shared } from "../scope.ts";
 import type { Spaces } from "../spaces.ts";
 import { actorOf, type Happening, type LineFields } from "./line.ts";
@@ -10,6 +10,9 @@ import { summaryOf } from "./summary.ts";
 const { call, submit } = RouterService.method;
 /** Their items are refused one by one, in `results`. */
 const itemized: ReadonlySet<string> = new Set(["Publish", "WriteEntries", "ReplayDeadLetters"]);
+/** How long a line waits in memory for its trace. */
+const originMs = 1000;
+const onTask: ReadonlySet<string> = new Set(["CancelTask", "RetryTask", "AnswerQuestion"]);
 
 const isDenial = (reason: string): boolean => reason === "PERMISSION_DENIED" || reason === "UNAUTHENTICATED";
 
@@ -22,7 +25,8 @@ export function witnessOf({ audit, tokens }: Shared, spaces: Spaces): (act: Act)
       message: error?.message,
       latencyMs: BigInt(Math.round(act.durationMs)),
       ...details?.(),
-      ...(await originOf(act)),
+      // A task that is unknown, or cannot be read just now, must not cost the line the rest.
+      ...(await originOf(act).catch(() => ({}))),
     }));
   }
 
@@ -41,10 +45,17 @@ export function witnessOf({ audit, tokens }: Shared, spaces: Spaces): (act: Act)
     }
   }
 
-  async function originOf({ principal }: Act): Promise<LineFields> {
-    if (!principal?.attempt) return {};
-    const task = await spaces.of(principal).reader.task(principal.attempt.taskId);
-    return { parentId: task?.record.id, traceId: task?.record.traceId };
+  /** Its trace is that of the task which it is done to, or else of the one whose handler does it. */
+  async function originOf({ method, principal, request }: Act): Promise<LineFields> {
+    const { id, taskId = id } = (onTask.has(method.name) ? request : {}) as { id?: string; taskId?: string };
+    if (!principal || !(taskId || principal.attempt)) return {};
+    const { lookup } = spaces.of(principal);
+    const [target, parent] = await Promise.all(
+      [taskId, principal.attempt?.taskId].map(async (one) =>
+        one ? (await inTime(lookup.find(one), originMs)).task.record : undefined,
+      ),
+    );
+    return { parentId: parent?.id, traceId: (target ?? parent)?.traceId };
   }
 
   function witnessTasks(act: Act, error: FailureData | undefined): void {
