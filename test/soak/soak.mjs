@@ -100,9 +100,9 @@ export async function soak({ tasks, reconnects, idleSeconds }, say) {
     leaks.push(...growthBetween(warm, last, "under load"));
 
     const loaded = await stored();
-    // A few keys come with a namespace's first work, and stay.
+    // A few keys come with a namespace's first work, and stay, as does the rate of each caller and capability.
     const bounds = {
-      redisKeys: idle.redisKeys + 10,
+      redisKeys: idle.redisKeys + 15,
       redisMembers: idle.redisMembers + 10,
       streamBytes: idle.streamBytes + 100_000,
     };
