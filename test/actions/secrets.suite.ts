@@ -64,7 +64,7 @@ async function storage(t: TestContext) {
       const { url, read } = await tap(t, env[`REACH_${store}_URL`]);
       [env[`REACH_${store}_URL`], stores[store]] = [url, read];
     }
-    return { args: ["service", "all"], env, stores, history: stores.POSTGRES };
+    return { args: ["service", "all"], env, stores };
   }
   const data = await mkdtemp(join(tmpdir(), "reach-test-"));
   t.onTestFinished(() => rm(data, { recursive: true, force: true, maxRetries: 5 }));
@@ -75,7 +75,7 @@ async function storage(t: TestContext) {
         .map((entry) => readFileSync(join(entry.parentPath, entry.name))),
     );
   const stores = Object.fromEntries(["store", "bus", "sql"].map((folder) => [folder, filesIn(folder)]));
-  return { args: ["dev", "--data", data], env: {}, stores, history: filesIn("sql/data/pg_wal") };
+  return { args: ["dev", "--data", data], env: {}, stores };
 }
 
 export function testSecrets() {
@@ -116,7 +116,7 @@ export function testSecrets() {
       return answers[way]();
     });
 
-    const { args, env, stores, history } = await storage(t);
+    const { args, env, stores } = await storage(t);
     const adminToken = random();
     const child = spawnReach([...args, "--port", "0"], {
       env: {
@@ -164,7 +164,7 @@ export function testSecrets() {
       })),
     );
     const handles = await admin.submitMany(calls);
-    const seen = { endings: [], events: [], records: [], traces: [] };
+    const seen = { endings: [], events: [], records: [], traces: [], audit: [] };
     await Promise.all(
       handles.map(async (handle) => {
         const ending = await handle.result().catch((error) => error);
@@ -183,7 +183,12 @@ export function testSecrets() {
     await t.expect(neighbour.call("BEARER", { way: "reply" })).rejects.toThrow("REACH_SECRET_NEXT_DOOR__BEARER");
     t.expect([target.requests.length, elsewhere.requests.length]).toEqual([sent, 0]);
 
-    await until(() => history().includes(canary));
+    // A task is in the audit log once it is in history, so after this the database has been sent all of them.
+    await until(async () => {
+      seen.audit = [];
+      for await (const line of admin.audit()) seen.audit.push(line);
+      return handles.every(({ id }) => seen.audit.some((line) => line.id === id));
+    });
     await Promise.all([admin, neighbour].map((mesh) => mesh.close()));
     await child.stop();
 
