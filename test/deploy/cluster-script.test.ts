@@ -1,13 +1,14 @@
+import { randomBytes } from "node:crypto";
 import { chmodSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { echoWorkflow, serveEcho } from "../support/echo-agent.ts";
 import { runProcess, runReach, startProcess, tempFolder } from "../support/processes.ts";
 
-async function startCluster(command: string, args: string[]) {
+async function startCluster(command: string, args: string[], env = {}) {
   const dataFolder = tempFolder();
   // Postgres may run as another user.
   chmodSync(dataFolder, 0o755);
-  const cluster = await startProcess(command, args, { env: { TMPDIR: dataFolder } });
+  const cluster = await startProcess(command, args, { env: { ...env, TMPDIR: dataFolder } });
   const pids = () => [...cluster.stderr().matchAll(/^\S+ +pid (\d+)/gm)].map(([, pid]) => pid);
   await expect.poll(pids).toHaveLength(10);
   return {
@@ -21,15 +22,19 @@ async function startCluster(command: string, args: string[]) {
   };
 }
 
-test("npm run cluster runs a workflow across its routers, and leaves nothing after SIGTERM", async () => {
-  const cluster = await startCluster("npm", ["run", "cluster"]);
+test("npm run cluster runs a workflow across its routers, on tokens, and leaves nothing after SIGTERM", async () => {
+  const token = randomBytes(24).toString("hex");
+  const cluster = await startCluster("npm", ["run", "cluster"], { REACH_ADMIN_TOKEN: token });
   expect(Object.keys(cluster.settings).join(" ")).toBe(
     "REACH_REDIS_URL REACH_NATS_URL REACH_POSTGRES_URL REACH_REGISTRY_URL REACH_CONTEXT_HUB_URL REACH_URL REACH_GATEWAY_URL",
   );
   const [first, second] = cluster.url.split(",");
-  const closeAgent = await serveEcho(first);
-  await runReach(["apply", "-"], { env: { REACH_URL: first }, input: echoWorkflow });
-  const { stdout } = await runReach(["call", "test.flow", '"hello"'], { env: { REACH_URL: second } });
+  expect((await runReach(["agents", "--url", first])).stderr).toContain("UNAUTHENTICATED");
+  const closeAgent = await serveEcho(first, token);
+  await runReach(["apply", "-"], { env: { REACH_URL: first, REACH_TOKEN: token }, input: echoWorkflow });
+  const { stdout } = await runReach(["call", "test.flow", '"hello"'], {
+    env: { REACH_URL: second, REACH_TOKEN: token },
+  });
   expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
   await closeAgent();
   expect((await fetch(`${cluster.settings.REACH_GATEWAY_URL}/healthz`)).status).toBe(200);

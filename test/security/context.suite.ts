@@ -257,4 +257,33 @@ export function testContextRights(scene: Scene) {
     expect(await caller.context.descendants(goal.id)).toMatchObject([{ type: "decision", project: "acme" }]);
     await caller.call("judge");
   });
+
+  test.concurrent("a run has a project of its steps', or of a notice's, only by its caller's rights", async (context) => {
+    const { admin, as } = await scene.namespace(context);
+    const agent = await as("agent", { serve: ["*"], publish: ["news"] });
+    const projects = {};
+    const capabilities = {
+      review: () => "approve",
+      announce: () => agent.publish("news", null).then(() => null),
+      report: (applier, task) => Object.assign(projects, { [applier]: task.project ?? "none" }),
+    };
+    await agent.serve({ name: "agent", capabilities });
+    const rights = { call: ["*"], subscribe: ["news"], admin: ["config"] };
+    const appliers = {
+      member: await as("member", { ...rights, ...uses("acme") }),
+      outsider: await as("outsider", rights),
+    };
+    const apply = (by, name, workflow) =>
+      by.config.apply([{ name: "a.yaml", text: JSON.stringify({ kind: "Workflow", name, ...workflow }) }]);
+    for (const [name, applier] of Object.entries(appliers)) {
+      await apply(applier, name, { notice: { topic: "news" }, steps: { only: { call: "report", input: name } } });
+    }
+    await admin.call("announce", null, { project: "acme" });
+    await context.expect.poll(() => projects).toEqual({ member: "acme", outsider: "none" });
+
+    await apply(admin, "judge", { steps: { vote: { decide: "review", project: "acme" } } });
+    await appliers.member.call("judge");
+    await expect(appliers.outsider.call("judge")).rejects.toThrow(/context:acme/);
+    expect((await appliers.member.context.search("", { type: "decision" })).entries).toHaveLength(1);
+  });
 }

@@ -1,4 +1,4 @@
-import type { Principal } from "@agent-reach/protocol";
+import type { Grant, Principal } from "@agent-reach/protocol";
 import { AssemblyService } from "@agent-reach/protocol/assembly";
 import { BlobService } from "@agent-reach/protocol/blob";
 import { BoardService } from "@agent-reach/protocol/board";
@@ -9,9 +9,11 @@ import { TransferService } from "@agent-reach/protocol/transfer";
 import type { Route } from "@agent-reach/service-kit";
 import { passOn } from "./pass-on.ts";
 import { contextScopeOf } from "./rules/context-scope/rule.ts";
-import type { RouterOptions } from "./scope.ts";
+import { adminGrant } from "./rules/fences/authority.ts";
+import type { RouterOptions, Scope } from "./scope.ts";
 import type { Spaces } from "./spaces.ts";
 import { currentAttempt } from "./task/attempt.ts";
+import type { TaskRecord } from "./task/record.ts";
 
 const forUsers = [
   ContextService,
@@ -35,7 +37,16 @@ export function hubRoutes({ hub, limits }: RouterOptions, spaces: Spaces): Route
     );
     const attempt = { taskId, fence, traceId: record.traceId, project: record.project };
     if (!principal.grant) return { ...principal, identity: agent, attempt };
-    return { ...principal, attempt: { ...attempt, ...contextScopeOf(record) } };
+    const grant = await grantFor(principal.grant, record, spaces.of(principal).scope);
+    return { ...principal, grant, attempt: { ...attempt, ...contextScopeOf(record) } };
   }
   return forUsers.map((service) => passOn(service, hub, verify, limits));
+}
+
+/** A run's decisions are written with its caller's rights, as its steps are submitted. */
+async function grantFor(own: Grant, { tokenId }: TaskRecord, { tokens }: Scope): Promise<Grant> {
+  if (own.role !== "orchestrator" || tokenId === undefined) return own;
+  if (tokenId === adminGrant.tokenId) return adminGrant;
+  const standing = await tokens.standingOf(tokenId);
+  return standing && !standing.revoked ? standing.grant : own;
 }

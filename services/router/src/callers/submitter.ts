@@ -144,8 +144,9 @@ export class Submitter {
       const reading = inquire(submission, draft, spec, inquirer);
       if (reading) await reading;
     }
-    // A sequel has what an earlier task was given.
-    if (!sequel && (draft.contextId || draft.project) && isConfined(submission.authority)) {
+    // Any other sequel has what an earlier task of its caller's was given.
+    const handsOver = !sequel || sequel.triggered;
+    if (handsOver && (draft.contextId || draft.project) && isConfined(submission.authority)) {
       await handOver(this.#scope, submission.authority, spec, draft, submission.parent?.task?.record);
     } else if (draft.contextId && draft.contextId !== submission.parent?.task?.record.contextId) {
       const { refusal, project } = await this.#entries.read(draft.contextId);

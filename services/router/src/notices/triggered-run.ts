@@ -52,7 +52,11 @@ export async function startRun(
       if (!failure) json = inputOf(trigger, notice, scope.limits);
       if (json === undefined) return;
       const spec = create(TaskSpecSchema, { id, capability: workflow, input: toPayload(json) });
-      await submitter.submit(spec, { namespace: scope.namespace, identity: caller }, { heritage, mandate, failure });
+      await submitter.submit(
+        spec,
+        { namespace: scope.namespace, identity: caller },
+        { triggered: true, heritage, mandate, failure },
+      );
     } catch (error) {
       // The run is there, from a try that had another input for it.
       if (hasReason(error, "IDEMPOTENCY_CONFLICT")) return;

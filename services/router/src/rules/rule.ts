@@ -78,6 +78,8 @@ export interface Submission extends Sequel {
 
 /** What the router adds when it makes a task out of an earlier one. */
 export interface Sequel {
+  /** It is a run that a notice starts, and so takes its heritage from a task of somebody else's. */
+  triggered?: true | undefined;
   /** Must be there, and is removed by the commit that stores the task, so that it is made once. Else VERSION_CONFLICT. */
   ticket?: Listing | undefined;
   /** The final task that this one runs again. */
