@@ -23,7 +23,7 @@ async function scripted(handlers) {
 
 async function connectionTo(...scripts) {
   const addresses = await Promise.all(scripts.map(scripted));
-  const connection = new Connection({ addresses, namespace: "n", identity: "me" });
+  const connection = new Connection({ addresses, namespace: "n", identity: "me", credentials: {} });
   onTestFinished(() => connection.close());
   return connection;
 }

@@ -3,12 +3,18 @@ import { readSettings } from "./settings.ts";
 
 test("options come before variables, and those before the defaults", () => {
   const env = { REACH_URL: " a:1, [::1]:2,\r\n", REACH_NAMESPACE: "团队", REACH_IDENTITY: "小李" };
-  expect(readSettings({}, {})).toEqual({ addresses: ["127.0.0.1:8478"], namespace: "default", identity: "anonymous" });
+  expect(readSettings({}, {})).toEqual({
+    addresses: ["127.0.0.1:8478"],
+    namespace: "default",
+    identity: "anonymous",
+    credentials: {},
+  });
   expect(readSettings({}, env)).toMatchObject({ addresses: ["a:1", "[::1]:2"], namespace: "团队", identity: "小李" });
   expect(readSettings({ url: ["b:1,c:2", "d:3"], namespace: "n", identity: "me" }, env)).toEqual({
     addresses: ["b:1", "c:2", "d:3"],
     namespace: "n",
     identity: "me",
+    credentials: {},
   });
 });
 
