@@ -41,7 +41,7 @@ export function define(program: Command): void {
     .usage("--capability <name> [options] -- <command...>")
     .argument("<command...>", "the program and its arguments")
     .requiredOption("--capability <name>", "what it offers")
-    .option("--name <name>", "the agent's name (default: the capability's)")
+    .option("--name <name>", "the agent's name (default: the token's identity, or else the capability's)")
     .option("--version <semver>", "the agent's version (default: 0.0.0)")
     .option("--tag <tag>", "a tag of the agent (repeatable)", collect)
     .option("--concurrency <number>", "how many run at once (default: 10)", wholeNumber(1, 10_000))
@@ -57,7 +57,8 @@ export function define(program: Command): void {
 
 async function run([command = "", ...args]: string[], flags: ExecFlags): Promise<void> {
   await checkCommand(command);
-  const { capability, name = capability, version, concurrency, description } = flags;
+  const { capability, version, concurrency, description } = flags;
+  let name = flags.name ?? capability;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
   const handler = async (given: JsonText, task: Task): Promise<JsonText> =>
@@ -67,7 +68,7 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
           command,
           args,
           input: text,
-          env: environmentOf(task, flags),
+          env: environmentOf(task, name, flags),
           signal: task.signal,
           onStderr: relay,
         }),
@@ -75,6 +76,11 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
     );
 
   await withMesh(flags, async (mesh) => {
+    if (flags.name === undefined) {
+      // Only the admin token may serve under a name that is not its own.
+      const { identity, tokenId = "admin" } = await mesh.whoami();
+      if (tokenId !== "admin") name = identity;
+    }
     const stop = stopSignal();
     const agent = await mesh.serve({
       name,
@@ -109,7 +115,7 @@ async function readSchema(what: string, argument: string | undefined): Promise<J
 }
 
 /** With the mesh's address and the agent's name, so that the script can run `reach` itself, and see what it may. */
-function environmentOf(task: Task, { capability, name = capability, url, namespace }: ExecFlags): NodeJS.ProcessEnv {
+function environmentOf(task: Task, name: string, { capability, url, namespace }: ExecFlags): NodeJS.ProcessEnv {
   return {
     ...process.env,
     REACH_URL: url ?? process.env.REACH_URL,

@@ -57,6 +57,5 @@ export function notOwn({ identity }: Principal, taskId: string, right: "read" | 
     "PERMISSION_DENIED",
     `task ${taskId} is not one of ${quote(identity)}'s own; ` +
       `use its caller's token, or one that was made with --${right} tasks:CAPABILITY`,
-    { taskId },
   );
 }
