@@ -165,7 +165,9 @@ export function testAudit(scene: Scene) {
   test.concurrent("refusals and administrative acts are written, and no token or hash is", async (context) => {
     const { name, as, admin, open } = await scene.namespace(context);
     await admin.serve({ name: "worker", capabilities: { echo: (input) => input, pay: () => 1 } });
-    const shop = await as("shop", { call: ["echo"], serve: ["own"], publish: ["news"] });
+    const shop = await as("shop", { call: ["echo", "flow"], serve: ["own"], publish: ["news"] });
+    await admin.config.apply([{ name: "w.yaml", text: "kind: Workflow\nname: flow\nsteps: { one: { call: pay } }" }]);
+    const others = await admin.submit("pay");
     const { id: tokenId, token } = shop.issued;
     const submit = bare(context, token, name);
     await Promise.allSettled([
@@ -173,6 +175,8 @@ export function testAudit(scene: Scene) {
       shop.call("pay", { cents: 5 }),
       shop.pause({ everything: true }),
       shop.publish("orders"),
+      shop.task(others.id).result(),
+      shop.submit("flow").then((run) => run.result()),
       shop.serve({ name: "shop", capabilities: { pay: () => 0 } }),
       submit(RouterService.method.submit, { tasks: [{ capability: "echo" }, { capability: "echo", maxAttempts: 0 }] }),
       open({ token: "guess", namespace: name }),
@@ -185,11 +189,13 @@ export function testAudit(scene: Scene) {
     const lines = await all(admin.audit());
     const denied = { kind: "refusal", outcome: "refused", identity: "shop", tokenId, reason: "PERMISSION_DENIED" };
     const done = { kind: "act", outcome: "succeeded", identity: "admin", address: "127.0.0.1" };
-    const rights = { call: ["echo"], serve: ["own"], publish: ["news"] };
+    const rights = { call: ["echo", "flow"], serve: ["own"], publish: ["news"] };
     for (const some of [
       { ...denied, act: "Submit", capability: "pay", arguments: { cents: 5 } },
       { ...denied, act: "Pause", arguments: { target: { everything: true } } },
       { ...denied, act: "Publish" },
+      { ...denied, act: "WaitTask" },
+      { ...denied, act: "Submit", capability: "pay", parentId: expect.any(String), traceId: expect.any(String) },
       { ...denied, act: "Attach", message: expect.stringContaining('"pay"') },
       { ...denied, act: "Submit", capability: "echo", reason: "INVALID_ARGUMENT" },
       { ...denied, act: "WhoAmI", reason: "UNAUTHENTICATED" },
