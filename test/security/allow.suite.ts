@@ -100,8 +100,8 @@ export function testAllow(scene: Scene) {
 
   test.concurrent("a result that a fence shaped is not kept for those outside it", async (context) => {
     const space = await scene.namespace(context);
-    await startWorker(space, ["pay"]);
     await apply(space.admin, policy("relay", { cache: "1h" }));
+    await startWorker(space, ["pay"]);
     const call = (allow) => space.admin.call("relay", { to: "pay" }, { allow });
     expect([await call([]), await call(undefined)]).toMatchObject([denied("allow"), "worker"]);
   });

@@ -19,7 +19,8 @@ export const workflow = (name: string, steps: object, fields = {}) => ({ kind: "
 
 /**
  * An agent that may do anything, so that only a fence can stop it. Each of `names` notes its caller in `ran`, and gives
- * it. `relay` calls what its input says, as a model would, and gives the output or the error.
+ * it. `relay` calls what its input says, as a model would, and gives the output or the error. It is on the second
+ * router, which is sure to have only the policies that were applied before it started.
  */
 export async function startWorker({ as }, names: string[], others = {}) {
   const mesh = await as("worker", { serve: ["*"], call: ["*"], publish: ["*"], subscribe: ["*"] }, 1);

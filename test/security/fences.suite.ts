@@ -25,8 +25,8 @@ export function testFences(scene: Scene) {
   test.concurrent("without the right, a caller learns nothing: no name, no schema, no kept result", async (context) => {
     const space = await scene.namespace(context);
     const payroll = { input: { type: "number" }, handler: () => "figures" };
-    await startWorker(space, ["pay.slip"], { "pay.roll.run": payroll });
     await apply(space.admin, policy("pay.roll.run", { cache: "1h" }));
+    await startWorker(space, ["pay.slip"], { "pay.roll.run": payroll });
     await space.admin.call("pay.roll.run", 1, { idempotencyKey: "k" });
     const clerk = await space.as("clerk", { call: ["pay.*"] });
 
@@ -111,9 +111,9 @@ export function testFences(scene: Scene) {
     const space = await scene.namespace(context);
     const main = () => Promise.reject(new Error("down"));
     const pass = (_, task) => task.submit("main").then((handle) => handle.result());
-    const { ran } = await startWorker(space, ["spare"], { main, pass });
     const breaker = { failures: 1, openFor: "1h", fallback: { capability: "spare" } };
     await apply(space.admin, policy("main", { breaker }), policy("spare", { callers: ["worker", "full", "half"] }));
+    const { ran } = await startWorker(space, ["spare"], { main, pass });
     const [full, half, unnamed] = await Promise.all([
       space.as("full", { call: ["main", "spare"] }),
       space.as("half", { call: ["main"] }),
