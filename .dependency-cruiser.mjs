@@ -7,6 +7,8 @@ const layers = {
   "service-kit": ["protocol"],
   config: ["protocol"],
   openapi: ["protocol", "config"],
+  mcp: ["protocol", "sdk"],
+  a2a: ["protocol", "sdk"],
   store: ["protocol"],
   bus: ["protocol"],
   sql: ["protocol"],
@@ -58,7 +60,7 @@ export default {
       'A command such as "reach call" must start quickly: use import().',
       { path: "^packages/cli/" },
       {
-        path: "^packages/(mesh|openapi|service-kit|store|bus|sql)/",
+        path: "^packages/(mesh|openapi|mcp|a2a|service-kit|store|bus|sql)/",
         dependencyTypesNot: ["dynamic-import", "type-only"],
       },
     ),

@@ -9,6 +9,7 @@ const context = ["test/context/**/*.test.ts"];
 const teams = ["test/teams/**/*.test.ts"];
 const security = ["test/security/**/*.test.ts"];
 const actions = ["test/actions/**/*.test.ts"];
+const gateway = ["test/gateway/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
 // These are slow, and what they test is the same code on any drivers, so each runs on one set.
@@ -73,6 +74,9 @@ export default defineConfig({
       { extends: true, test: { name: "security-cluster", include: security, ...cluster } },
       { extends: true, test: { name: "actions-embedded", include: actions, ...embedded } },
       { extends: true, test: { name: "actions-cluster", include: actions, ...cluster } },
+      { extends: true, test: { name: "gateway-embedded", include: gateway, ...embedded } },
+      { extends: true, test: { name: "gateway-cluster", include: ["test/gateway/**/*.cluster.test.ts"], ...cluster } },
+      { extends: true, test: { name: "gateway-cluster-all", include: gateway, ...cluster } },
       {
         extends: true,
         test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },
