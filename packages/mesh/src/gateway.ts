@@ -4,8 +4,9 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import type { Gateway } from "@agent-reach/gateway";
-import { messageOf } from "@agent-reach/protocol";
-import type { ListenOptions, ServerTls } from "@agent-reach/service-kit";
+import { readGatewaySettings } from "@agent-reach/gateway/settings";
+import { messageOf, serviceKeyOf } from "@agent-reach/protocol";
+import { isLoopback, type ListenOptions, type ServerTls } from "@agent-reach/service-kit";
 import type { Lifetime } from "./lifetime.ts";
 import type { Host } from "./services.ts";
 
@@ -17,14 +18,26 @@ export async function gateway(
   { life, limits, log: hostLog, access, tls }: Host,
   listen: ListenOptions,
   url: string,
+  env: NodeJS.ProcessEnv,
   { lazily = false } = {},
 ): Promise<string> {
   const log = hostLog.child({ service: "gateway" });
+  const settings = readGatewaySettings(
+    env,
+    { authenticates: access.authenticates, local: isLoopback(listen.host) },
+    log,
+  );
+  const ownKey = access.keyOf("gateway");
+  const keys = ownKey ? [ownKey, ...access.adminTokens.slice(1).map((token) => serviceKeyOf(token, "gateway"))] : [];
+  const stopping = new AbortController();
   let started: Promise<Gateway> | undefined;
   const start = (): Promise<Gateway> => {
     started ??= import("@agent-reach/gateway").then(({ startGateway }) =>
       startGateway({
-        routers: { url, token: access.keyOf("gateway"), tls: tls.client?.options ?? false },
+        routers: { url, tls: tls.client?.options ?? false },
+        keys,
+        settings,
+        stopping: stopping.signal,
         limits,
         log,
       }),
@@ -47,7 +60,13 @@ export async function gateway(
   });
   await once(server.listen(listen.port, listen.host), "listening");
   life.atEnd(() => server.closeAllConnections());
-  life.stopping({ stop: async () => void (await once(server.close(), "close")) });
+  life.stopping({
+    async stop() {
+      const closed = once(server.close(), "close");
+      stopping.abort();
+      await closed;
+    },
+  });
   const { address, port } = server.address() as AddressInfo;
   return `${tls.server ? "https" : "http"}://${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }

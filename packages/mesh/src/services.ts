@@ -87,7 +87,7 @@ export function serve(
 /** A gateway by itself, whose one port speaks HTTP. */
 export function serveGateway(options: HostOptions, routers: string): Promise<Running> {
   return onHost(options, "info", async (host) => {
-    const gatewayUrl = dialable(await gateway(host, options.listen, routers));
+    const gatewayUrl = dialable(await gateway(host, options.listen, routers, options.env));
     return { address: new URL(gatewayUrl).host, gatewayUrl };
   });
 }
@@ -189,7 +189,7 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
     ready: () => front.ready() && cards.ready() && hub.ready(),
     async listening(address, http) {
       const inner = { ...host, tls: { ...host.tls, client: host.tls.own } };
-      const gatewayUrl = dialable(await gateway(inner, http, address, { lazily: true }));
+      const gatewayUrl = dialable(await gateway(inner, http, address, env, { lazily: true }));
       const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
       onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(inner, address));
       onDemand(host, localPeer(cards.routes), "bridge", () => bridge(inner, address, withGateway));

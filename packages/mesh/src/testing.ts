@@ -19,6 +19,8 @@ export interface TestMeshOptions {
 export interface TestMesh {
   /** Its `host:port`, for the `REACH_URL` of another process. */
   readonly url: string;
+  /** Where its gateway takes HTTP, MCP and A2A, such as `http://127.0.0.1:40123`. */
+  readonly gatewayUrl: string;
   /** As `connect` of `agent-reach`, to this mesh. By default it shows the admin token, if there is one. */
   connect(options?: Omit<ConnectOptions, "url">): Promise<Mesh>;
   /** Closes the connections that `connect` made, and then the mesh. Afterwards nothing keeps the process alive. */
@@ -30,6 +32,7 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
   const { startEmbedded } = await import("./embedded.ts");
   const {
     address: url,
+    gatewayUrl,
     tls,
     stop,
   } = await startEmbedded({
@@ -42,6 +45,7 @@ export async function startMesh(options: TestMeshOptions = {}): Promise<TestMesh
   let closed: Promise<void> | undefined;
   return {
     url,
+    gatewayUrl: gatewayUrl as string,
     async connect(connectOptions) {
       if (closed) throw new ReachError("UNAVAILABLE", "this mesh is closed; start another", { retryable: false });
       const connection = connect({ tls, token: adminTokensOf(options.env ?? {})[0], ...connectOptions, url });

@@ -126,6 +126,10 @@ export const defaultLimits = {
   eventRetentionMs: 60 * 60_000,
   /** How long an instance that has gone is still listed. */
   goneInstanceMs: 10 * 60_000,
+  /** The callers, each a token or an identity in a namespace, for whom one gateway holds a connection to the routers. */
+  maxGatewayCallers: 1_000,
+  /** How long an `eventsUrl` can be opened. */
+  eventsUrlMs: 60 * 60_000,
   /** The deadline of one call to a store or to another service. */
   requestTimeoutMs: 10_000,
   /** How long a stopping service goes on answering the calls that it has begun. */

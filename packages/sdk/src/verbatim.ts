@@ -21,8 +21,8 @@ export interface VerbatimMesh extends Mesh {
 }
 
 /** A mesh that gives every payload as `JsonText`, for programs that must pass JSON on byte for byte. */
-export async function connectVerbatim(options: ConnectOptions = {}): Promise<VerbatimMesh> {
-  const connection = openConnection(options);
+export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS.ProcessEnv): Promise<VerbatimMesh> {
+  const connection = new Connection(readSettings(options, env));
   return {
     ...(await openMesh((json) => new JsonText(json), connection)),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),

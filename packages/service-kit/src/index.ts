@@ -3,7 +3,15 @@ export type { Authenticate, Bearer } from "./access/doorkeeper.ts";
 export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";
-export { checkListenOptions, type GrpcServer, type ListenOptions, serveGrpc, warnIfInTheClear } from "./grpc-server.ts";
+export { readGatewayUrl } from "./gateway-url.ts";
+export {
+  checkListenOptions,
+  type GrpcServer,
+  isLoopback,
+  type ListenOptions,
+  serveGrpc,
+  warnIfInTheClear,
+} from "./grpc-server.ts";
 export { inTime } from "./in-time.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";

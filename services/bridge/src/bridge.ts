@@ -1,7 +1,6 @@
 import { residents } from "@agent-reach/protocol";
 import { type ResidentOptions, startResident } from "@agent-reach/resident";
-import type { Service } from "@agent-reach/service-kit";
-import { readGatewayUrl } from "./confirm/index.ts";
+import { readGatewayUrl, type Service } from "@agent-reach/service-kit";
 import { HttpClient } from "./http/index.ts";
 import { Offers } from "./offers.ts";
 import { readSettings } from "./settings.ts";

@@ -6,6 +6,7 @@ import { callbackUrlOf, defaultLimits, newCallbackSecret } from "@agent-reach/pr
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "./gateway.ts";
+import { readGatewaySettings } from "./settings.ts";
 
 async function addressOf(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -17,7 +18,14 @@ test("with no router to be had, a sender is told to try again, and neither it no
   const lines = [];
   const router = await addressOf(createTcpServer((socket) => socket.destroy()));
   const log = pino({}, { write: (line) => lines.push(line) });
-  const gateway = startGateway({ routers: { url: router }, limits: defaultLimits, log });
+  const gateway = startGateway({
+    routers: { url: router },
+    keys: [],
+    settings: readGatewaySettings({}, { authenticates: false, local: true }, log),
+    stopping: new AbortController().signal,
+    limits: defaultLimits,
+    log,
+  });
   onTestFinished(() => gateway.close());
   const base = `http://${await addressOf(createServer(gateway.listener))}`;
   const secret = newCallbackSecret();

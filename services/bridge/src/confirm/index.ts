@@ -1,2 +1,1 @@
 export { type ConfirmationParts, confirmed } from "./confirmation.ts";
-export { readGatewayUrl } from "./gateway-url.ts";

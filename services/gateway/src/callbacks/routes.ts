@@ -1,4 +1,11 @@
-import { checkName, hashOf, parseCallbackTicket, ReachError, withoutCallbackSecrets } from "@agent-reach/protocol";
+import {
+  checkName,
+  hashOf,
+  hasReason,
+  parseCallbackTicket,
+  ReachError,
+  withoutCallbackSecrets,
+} from "@agent-reach/protocol";
 import { CallbackService } from "@agent-reach/protocol/callback";
 import { Hono } from "hono";
 import { readJson } from "../body.ts";
@@ -17,15 +24,23 @@ export function callbackRoutes({ routers, limits }: Parts): Routes {
       const { namespace, id, secret } = ticket;
       checkName("the namespace in the URL", namespace);
       const bodyJson = withoutCallbackSecrets(await readJson(context.env.incoming, limits.maxInlinePayloadBytes));
-      const { settled } = await routers.unary(
-        CallbackService.method.deliverCallback,
-        { id, secretHash: hashOf(secret), bodyJson },
-        { principal: { ...routers.self, namespace } },
-      );
+      const { settled } = await routers
+        .unary(
+          CallbackService.method.deliverCallback,
+          { id, secretHash: hashOf(secret), bodyJson },
+          { principal: { ...routers.self, namespace } },
+        )
+        .catch(asOutage);
       return context.json({ settled }, settled ? 200 : 202);
     })
     .all("/:ticket", () => {
       const refusal = new ReachError("INVALID_ARGUMENT", `a callback is sent with ${methods.join(" or ")}`);
       return problem(refusal, 405, { allow: methods.join(", ") });
     });
+}
+
+/** That the routers refuse the gateway's key is no fault of the sender, who should try again. */
+function asOutage(error: unknown): never {
+  const refused = hasReason(error, "UNAUTHENTICATED") || hasReason(error, "PERMISSION_DENIED");
+  throw refused ? new ReachError("UNAVAILABLE", error.message) : error;
 }
