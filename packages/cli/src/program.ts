@@ -39,6 +39,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   audit: () => import("./commands/audit.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
+  attach: () => import("./commands/attach.ts"),
 };
 
 /** The program with the command `name`, or with all of them if that is none of theirs. */

@@ -29,6 +29,7 @@ import { listInstances, watchInstances } from "./registry/instances.ts";
 import { listSchedules } from "./schedules/schedules.ts";
 import { together } from "./together/calls.ts";
 import { identities, whoami } from "./tokens/calls.ts";
+import { listTools } from "./tools/list.ts";
 import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
@@ -116,6 +117,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     agents: (filter) => listInstances(connection, filter),
     watchAgents: (filter) => watchInstances(connection, filter),
     capabilities: (name) => listCapabilities(connection, name),
+    tools: (options) => listTools(connection, caller, options),
     forgetCapability: (name, version) => forgetCapability(connection, name, version),
     schedules: () => listSchedules(connection),
     publish: (topic, data, options) => notices.publish(topic, data, options),

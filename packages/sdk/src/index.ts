@@ -95,6 +95,7 @@ export type {
   Opinion,
 } from "./together/together.ts";
 export type { CreateTokenOptions, Identity, IssuedToken, TokenInfo, Tokens } from "./tokens/tokens.ts";
+export type { Tool, Tools, ToolsOptions } from "./tools/tools.ts";
 export type { Trace, TraceKind, TraceNode, TraceOptions, TraceState } from "./tracing/trace.ts";
 export type { BudgetStatus } from "./values/budget.ts";
 export type { Usage } from "./values/usage.ts";

@@ -21,6 +21,7 @@ import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/i
 import type { ScheduleInfo } from "./schedules/schedules.ts";
 import type { Together } from "./together/together.ts";
 import type { Identities } from "./tokens/tokens.ts";
+import type { Tools, ToolsOptions } from "./tools/tools.ts";
 
 /**
  * A connection to one namespace of a mesh. It moves to another router by itself, and every failure is a `ReachError`.
@@ -81,6 +82,9 @@ export interface Mesh
 
   /** Every capability that was registered and not forgotten, by name and then newest version first. */
   capabilities(name?: string): Promise<CapabilityOffering[]>;
+
+  /** What this caller may call, as function-calling definitions for a model, with the means to run its calls. */
+  tools(options?: ToolsOptions): Promise<Tools>;
 
   /** Makes a capability that no live instance offers unknown again. It gives the versions that it forgot. */
   forgetCapability(name: string, version?: string): Promise<string[]>;

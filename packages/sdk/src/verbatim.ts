@@ -5,11 +5,13 @@ import { currentTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
 import type { Mesh } from "./mesh.ts";
 import { writePayload } from "./payloads/cargo.ts";
+import type { CapabilityInfo } from "./registry/capabilities.ts";
+import { type CallableFilter, listCallable, watchCallable } from "./tools/callable.ts";
 import { JsonText } from "./values/json.ts";
 
 export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
-export { type Connection, JsonText };
+export { type CallableFilter, type Connection, JsonText };
 
 export interface VerbatimMesh extends Mesh {
   /** Throws what the task would fail with if its handler returned this, while the handler can still act on it. */
@@ -18,6 +20,10 @@ export interface VerbatimMesh extends Mesh {
   unparked<T>(promise: Promise<T>): Promise<T>;
   /** Of a `reach.callback` child of the current handler. Undefined once that child has ended. */
   callbackSecret(id: string): Promise<string | undefined>;
+  /** What `tools` is made from: each capability that this caller may call, once, by name. */
+  callable(filter?: CallableFilter): Promise<CapabilityInfo[]>;
+  /** Yields a digest of that list, at once and after each change. */
+  watchCallable(filter: CallableFilter, signal: AbortSignal): AsyncGenerator<string, void>;
 }
 
 /** A mesh that gives every payload as `JsonText`, for programs that must pass JSON on byte for byte. */
@@ -27,6 +33,8 @@ export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS
     ...(await openMesh((json) => new JsonText(json), connection)),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
+    callable: (filter = {}) => listCallable(connection, filter),
+    watchCallable: (filter, signal) => watchCallable(connection, filter, signal),
     async callbackSecret(id) {
       const options = { principal: connection.author({}), patienceMs: connection.contextPatienceMs() };
       return (await connection.unary(CallbackService.method.getCallbackSecret, { id }, options)).secret || undefined;

@@ -13,6 +13,7 @@ import { batchRoute } from "./batches/route.ts";
 import { callbackRoute } from "./callbacks/route.ts";
 import { tiesOf } from "./callers/detachment.ts";
 import { callerRoute } from "./callers/routes.ts";
+import { catalogRoute } from "./catalog/route.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { hubRoutes } from "./hub-routes.ts";
@@ -84,6 +85,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       callerRoute(started),
       operatorRoute(started),
       route(AgentService, { attach: (stream, call) => started.keptFor(call).reception.attach(stream, call) }),
+      catalogRoute(started),
       batchRoute(started),
       stepRoute(started),
       callbackRoute(options, started),

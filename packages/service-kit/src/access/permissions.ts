@@ -61,6 +61,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     WatchTask: readsTasks,
     CancelTask: changesTasks,
   },
+  CatalogService: { ListCallable: startsTasks, WatchCallable: startsTasks },
   DiagnosisService: { ExplainTask: readsTasks },
   BatchService: {
     GetBatch: readsTasks,

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { AgentCard } from "@agent-reach/protocol/registry";
+import type { AgentCard, Capability } from "@agent-reach/protocol/registry";
 import { compileSchema, type SchemaCheck } from "@agent-reach/service-kit";
 import SemVer from "semver/classes/semver.js";
 import satisfies from "semver/functions/satisfies.js";
@@ -23,6 +23,8 @@ export interface Offering {
   idempotent: boolean;
   input: Schema | undefined;
   output: Schema | undefined;
+  /** As the card has it. */
+  stated: Capability;
 }
 
 export interface Schema {
@@ -33,8 +35,9 @@ export interface Schema {
 
 /** The registry has checked the card and filled in its defaults. */
 export function compileCard({ name: agent, tags, concurrency, capabilities }: AgentCard): Card {
-  const offerings = capabilities.map(
-    ({ name, version, idempotent, inputSchemaJson, outputSchemaJson }): Offering => ({
+  const offerings = capabilities.map((stated): Offering => {
+    const { name, version, idempotent, inputSchemaJson, outputSchemaJson } = stated;
+    return {
       capability: name,
       agent,
       tags,
@@ -43,8 +46,9 @@ export function compileCard({ name: agent, tags, concurrency, capabilities }: Ag
       idempotent,
       input: schemaOf(inputSchemaJson),
       output: schemaOf(outputSchemaJson),
-    }),
-  );
+      stated,
+    };
+  });
   return { agent, concurrency, offerings: new Map(offerings.map((offering) => [offering.capability, offering])) };
 }
 

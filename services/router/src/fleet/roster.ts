@@ -106,6 +106,14 @@ export class Roster {
     return (recent.length > 0 ? recent : known).map(({ offering }) => offering);
   }
 
+  /** The agent's offering that best describes a capability. It is offline if none is live or was seen `since`. */
+  faceOf(capability: string, since: number): { offering: Offering; offline: boolean } | undefined {
+    const known = this.match({ capability }).known.filter((entry) => !isResidents(entry));
+    const present = known.find(({ members }) => members.length > 0) ?? known.find((entry) => entry.lastSeenAt >= since);
+    const face = present ?? known[0];
+    return face && { offering: face.offering, offline: !present };
+  }
+
   #find({ capability, selector }: Demand): Match {
     let known = (this.#byCapability.get(capability) ?? []).filter(({ offering }) => selects(selector, offering));
     if (selector?.instance !== undefined) {

@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+import { defineCommand } from "../define-command.ts";
+
+/** One for each protocol, from a file in ../attach. */
+const subcommands: ((attach: Command) => void)[] = [];
+
+export function define(program: Command): void {
+  const attach = defineCommand(program, "attach", "Serve an outside server as an agent, until a signal or a drain", [
+    "reach attach mcp --name files -- node file-server.js",
+  ]);
+  for (const defineSubcommand of subcommands) defineSubcommand(attach);
+}

@@ -1,0 +1,41 @@
+import { CatalogService } from "@agent-reach/protocol/catalog";
+import type { Connection } from "../connection/connection.ts";
+import { currentNotice } from "../notices/current-notice.ts";
+import { type CapabilityInfo, toCapabilityInfo } from "../registry/capabilities.ts";
+import type { ToolsOptions } from "./tools.ts";
+
+export type CallableFilter = Pick<ToolsOptions, "only" | "except" | "offline">;
+
+function filterOf({ namespace }: Connection, { only = [], except = [], offline }: CallableFilter) {
+  const notice = currentNotice(namespace, undefined);
+  return { only: [only].flat(), except: [except].flat(), offline, noticeId: notice?.inChain ? notice.id : "" };
+}
+
+export async function listCallable(connection: Connection, wanted: CallableFilter): Promise<CapabilityInfo[]> {
+  // On the wire no pattern means every name, and here an empty list must not.
+  if (Array.isArray(wanted.only) && wanted.only.length === 0) return [];
+  const filter = filterOf(connection, wanted);
+  const options = { principal: connection.author({}) };
+  const capabilities: CapabilityInfo[] = [];
+  let pageToken = "";
+  do {
+    const page = await connection.unary(CatalogService.method.listCallable, { filter, pageToken }, options);
+    for (const capability of page.capabilities) capabilities.push(toCapabilityInfo(capability));
+    pageToken = page.nextPageToken;
+  } while (pageToken !== "");
+  return capabilities;
+}
+
+export async function* watchCallable(
+  connection: Connection,
+  wanted: CallableFilter,
+  signal: AbortSignal,
+): AsyncGenerator<string, void> {
+  const request = { filter: filterOf(connection, wanted) };
+  const options = { principal: connection.author({}), signal, patienceMs: Number.POSITIVE_INFINITY };
+  let last: string | undefined;
+  for await (const { digest } of connection.stream(CatalogService.method.watchCallable, () => request, options)) {
+    if (digest !== last) yield digest;
+    last = digest;
+  }
+}
