@@ -10,7 +10,9 @@ import { type CallableFilter, listCallable, watchCallable } from "./tools/callab
 import { JsonText } from "./values/json.ts";
 
 export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
+export { leaveRunning } from "./connection/abort.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
+export { fillIn, stringifyWith, tokensOf } from "./values/json-tokens.ts";
 export { type CallableFilter, type Connection, JsonText };
 
 export interface VerbatimMesh extends Mesh {

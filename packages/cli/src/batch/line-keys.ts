@@ -1,7 +1,7 @@
 // A line's key follows from what it says, and not from where it stands or how it is laid out, so that a file can be
 // edited between runs. Changing how it is made would make interrupted batches run everything again.
 import { createHash } from "node:crypto";
-import { tokensOf } from "../json-tokens.ts";
+import { tokensOf } from "@agent-reach/sdk/verbatim";
 
 /** The same for any spacing, order of members and escapes. Numbers count by their digits. `json` must be valid. */
 export function digestOf(capability: string, json: string): string {

@@ -1,9 +1,8 @@
 import { access, constants, mkdir, writeFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { messageOf, ReachError } from "@agent-reach/protocol";
-import { type Attached, JsonText } from "@agent-reach/sdk/verbatim";
+import { type Attached, fillIn, JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
-import { fillIn } from "../json-tokens.ts";
 import { note } from "../output/streams.ts";
 
 export interface SaveFlags {

@@ -1,5 +1,5 @@
 import { ReachError } from "@agent-reach/protocol";
-import { JsonText } from "@agent-reach/sdk/verbatim";
+import { JsonText, stringifyWith } from "@agent-reach/sdk/verbatim";
 import { describeFiles } from "../files/save.ts";
 import { failureData } from "./failure.ts";
 import { printableJson } from "./printable.ts";
@@ -9,12 +9,10 @@ const maxShownLength = 64 * 1024;
 
 /** As `JSON.stringify`, but a payload is written as it came: parsed, 2^64+1 would lose digits and 1.0 its type. */
 export function toJson(value: unknown): string {
-  if (value instanceof JsonText) return describeFiles(value);
-  if (value instanceof ReachError) return JSON.stringify(failureData(value));
-  if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
-  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value ?? null);
-  const members = Object.entries(value).filter(([, member]) => member !== undefined);
-  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${toJson(member)}`).join(",")}}`;
+  return stringifyWith(value, (part) => {
+    if (part instanceof JsonText) return describeFiles(part);
+    return part instanceof ReachError ? JSON.stringify(failureData(part)) : undefined;
+  });
 }
 
 /** JSON has line ends only between its tokens, so they can go. */

@@ -1,5 +1,5 @@
 import { builtIn, pause, type ReachError } from "@agent-reach/protocol";
-import { onAbort } from "../connection/abort.ts";
+import { leaveRunning, onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import type { LineageChange } from "../connection/lineage.ts";
@@ -95,6 +95,7 @@ export class Caller {
     const signal = options?.signal;
     let final = false;
     const cancel = (): void => {
+      if (signal?.reason === leaveRunning) return;
       // A child outlives its parent's attempt, and a duplicate follows a task that somebody else started.
       if (!final && !duplicate && !parent?.ending && !connection.closed.aborted) cancellations.start(id);
       final = true;

@@ -1,6 +1,6 @@
 import { inlineJsonOf, messageOf, namesBlobs, ReachError } from "@agent-reach/protocol";
 import { type Outcome, TaskState } from "@agent-reach/protocol/task";
-import { onAbort } from "../connection/abort.ts";
+import { leaveRunning, onAbort } from "../connection/abort.ts";
 import { abortedError, type Connection } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
@@ -169,6 +169,7 @@ export class Pending implements Submitter, Waiter {
     if (!signal) return;
     this.#stopListening = onAbort(signal, () => {
       this.#giveUp(abortedError(signal, this.#taskId));
+      if (signal.reason === leaveRunning) return;
       // A child outlives its parent's attempt, also where the handler passed `task.signal` on.
       if (this.#submission && !this.#handler?.ending) this.#cancel(this.#submission);
     });

@@ -1,3 +1,6 @@
+/** As the reason of an abort, it stops a `call` or a `stream` and leaves its task running. */
+export const leaveRunning: unique symbol = Symbol("leaveRunning");
+
 const reactions = new WeakMap<AbortSignal, Set<() => void>>();
 
 function react(this: AbortSignal): void {

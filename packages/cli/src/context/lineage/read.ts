@@ -1,7 +1,6 @@
 // A lineage can hold more than memory does, so each content is let go before the next is fetched, and no file is.
 import type { Mesh } from "@agent-reach/sdk";
-import { JsonText } from "@agent-reach/sdk/verbatim";
-import { fillIn } from "../../json-tokens.ts";
+import { fillIn, JsonText } from "@agent-reach/sdk/verbatim";
 import { excerpt } from "../../output/table.ts";
 import type { Link } from "./link.ts";
 

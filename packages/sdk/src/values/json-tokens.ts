@@ -1,4 +1,4 @@
-import { pointerTo } from "@agent-reach/sdk/verbatim";
+import { pointerTo } from "./attachments.ts";
 
 /** Where each token of valid JSON starts and ends. No pattern matches a whole string: a long one would overflow it. */
 export function* tokensOf(json: string): Generator<[start: number, end: number]> {
@@ -36,4 +36,14 @@ export function fillIn(json: string, fillings: ReadonlyMap<string, string>): str
     previous = token;
   }
   return filled + json.slice(from);
+}
+
+/** As `JSON.stringify`, but whatever `written` gives JSON for, such as a payload, is written as that. */
+export function stringifyWith(value: unknown, written: (value: object) => string | undefined): string {
+  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value ?? null);
+  const own = written(value);
+  if (own !== undefined) return own;
+  if (Array.isArray(value)) return `[${value.map((item) => stringifyWith(item, written)).join(",")}]`;
+  const members = Object.entries(value).filter(([, member]) => member !== undefined);
+  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${stringifyWith(member, written)}`).join(",")}}`;
 }
