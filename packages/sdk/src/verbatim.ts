@@ -1,4 +1,5 @@
 import { CallbackService } from "@agent-reach/protocol/callback";
+import { type Relaying, relaying } from "./caller/relaying.ts";
 import { openMesh } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
 import { currentTask } from "./connection/current-task.ts";
@@ -15,7 +16,7 @@ export { type Attached, pointerTo } from "./values/attachments.ts";
 export { fillIn, stringifyWith, tokensOf } from "./values/json-tokens.ts";
 export { type CallableFilter, type Connection, JsonText };
 
-export interface VerbatimMesh extends Mesh {
+export interface VerbatimMesh extends Mesh, Relaying {
   /** Throws what the task would fail with if its handler returned this, while the handler can still act on it. */
   checkOutput(output: JsonText): void;
   /** Keeps the current handler from being parked until the promise, which no task's ending stands for, has settled. */
@@ -33,6 +34,7 @@ export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS
   const connection = new Connection(readSettings(options, env));
   return {
     ...(await openMesh((json) => new JsonText(json), connection)),
+    ...relaying(connection),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
     callable: (filter = {}) => listCallable(connection, filter),

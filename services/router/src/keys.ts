@@ -55,6 +55,11 @@ export const keys = {
 
   /** Task ids by the stamp with which their open question was asked. */
   questions: "questions",
+  /** Those of one trace, for whoever follows a single task. */
+  questionsIn: (traceId: string): string => `questions:${traceId}`,
+  /** When a request answered a handler's question. */
+  answered: (traceId: string, identity: string, requestId: string): string =>
+    `answered:${traceId}:${requestId}:${encodeURIComponent(identity)}`,
   /** The notices of questions that are yet to be published, in order. */
   questionNews: "question-news",
 

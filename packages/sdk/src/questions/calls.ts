@@ -6,7 +6,7 @@ import { receive, roles } from "../payloads/receive.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { checkOptions, id, integer, labels, mistyped, name, oneOf, type Rules, text } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
-import type { Question, QuestionFilter, Questions } from "./questions.ts";
+import type { AnswerReceipt, Question, QuestionFilter, Questions } from "./questions.ts";
 
 const { method } = QuestionService;
 const kindCodes = { question: QuestionKind.QUESTION, approval: QuestionKind.APPROVAL };
@@ -51,18 +51,25 @@ export function questions(connection: Connection, read: ReadJson): Questions {
       return question;
     },
 
-    async answer(questionId, value) {
-      id("the question's id", questionId);
-      if (value === undefined) throw mistyped("the answer", value, "a JSON value, such as true");
-      const valueJson = writeJson("the answer", value, connection.limits.maxInlinePayloadBytes, "INVALID_INPUT");
-      const { kind, by, atMs, approved, asksAgain } = await connection.unary(
-        method.answerQuestion,
-        { id: questionId, valueJson, requestId: v7() },
-        { principal: connection.author({}) },
-      );
-      return { by, at: dateOf(atMs), approved: kind === QuestionKind.APPROVAL ? approved : undefined, asksAgain };
-    },
+    answer: (questionId, value) => sendAnswer(connection, questionId, value, v7()),
   };
+}
+
+export async function sendAnswer(
+  connection: Connection,
+  questionId: string,
+  value: unknown,
+  requestId: string,
+): Promise<AnswerReceipt> {
+  id("the question's id", questionId);
+  if (value === undefined) throw mistyped("the answer", value, "a JSON value, such as true");
+  const valueJson = writeJson("the answer", value, connection.limits.maxInlinePayloadBytes, "INVALID_INPUT");
+  const { kind, by, atMs, approved, asksAgain } = await connection.unary(
+    method.answerQuestion,
+    { id: questionId, valueJson, requestId },
+    { principal: connection.author({}) },
+  );
+  return { by, at: dateOf(atMs), approved: kind === QuestionKind.APPROVAL ? approved : undefined, asksAgain };
 }
 
 function toQuestion(message: QuestionMessage, read: ReadJson): Question {

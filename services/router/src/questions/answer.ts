@@ -1,5 +1,6 @@
 import { checkId, type Principal, parsePayload, ReachError, type ResponseInit } from "@agent-reach/protocol";
 import { type AnswerQuestionRequest, QuestionKind, type QuestionService } from "@agent-reach/protocol/question";
+import { keys } from "../keys.ts";
 import { giveAnswer, giveVerdict, outputOf } from "../rules/questions/closing.ts";
 import { type Closing, deadlineOf, openQuestionOf } from "../rules/questions/question.ts";
 import { type AskRequest, misfit } from "../rules/questions/request.ts";
@@ -34,6 +35,10 @@ export async function answer(
 
   const { task } = await lookup.find(id, { input: true });
   demandQuestion(principal, task.record, "answer");
+  // Its sender may know only the task that asks, which has since gone on to another question.
+  const key = reply.requestId && keys.answered(task.record.traceId, who.identity, reply.requestId);
+  const earlier = key && (await space.reader.record(key));
+  if (earlier) return { kind: QuestionKind.QUESTION, by: who.identity, atMs: BigInt(earlier.version) };
   const question = openQuestionOf(task.record);
   if (question) {
     // Who may answer is in the policies, which a replica that has just started has not read.
@@ -65,7 +70,19 @@ function answering({ who, json, value, requestId }: Reply, askedAt: number, inpu
         return giveVerdict(change, question, answerer, verdict) ?? true;
       }
       const problem = misfit((JSON.parse(input) as AskRequest).schema, value, "answer");
-      if (!problem) return giveAnswer(change, question, answerer, json);
+      if (!problem) {
+        if (requestId) {
+          const key = keys.answered(record.traceId, who.identity, requestId);
+          change.writes.push({
+            op: "put",
+            key,
+            version: world.now,
+            value: record.id,
+            ttlMs: world.limits.idempotencyMs,
+          });
+        }
+        return giveAnswer(change, question, answerer, json);
+      }
       const advice = `it is still open, and "reach questions ${record.id}" shows the schema`;
       throw new ReachError("INVALID_INPUT", `the answer does not fit the question's schema: ${problem}; ${advice}`);
     },

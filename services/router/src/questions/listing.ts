@@ -1,5 +1,6 @@
 import type { Policies } from "@agent-reach/config/policies";
 import {
+  checkId,
   checkName,
   frameBytes,
   type Principal,
@@ -55,7 +56,8 @@ export async function listQuestions(
   ]);
   const wanted = (record: TaskRecord): boolean =>
     matches(record, filter, policies) && maySeeQuestion(principal, record);
-  const { records, next } = await scan(space, pageToken ? parseToken(pageToken) : 0, limit, wanted);
+  const index = filter.traceId ? keys.questionsIn(filter.traceId) : keys.questions;
+  const { records, next } = await scan(space, index, pageToken ? parseToken(pageToken) : 0, limit, wanted);
   const inputs = await Promise.all(records.map((record) => reader.input(record)));
   const questions = records.flatMap((record, at) => {
     const input = inputs[at];
@@ -78,6 +80,7 @@ export async function getQuestion(
 /** A question's score is a stamp that it shares with no other, so one marks where the next page begins. */
 async function scan(
   { reader }: Space,
+  index: string,
   from: number,
   limit: number,
   wanted: (record: TaskRecord) => boolean,
@@ -86,7 +89,7 @@ async function scan(
   let bytes = 0;
   for (let [min, scanned] = [from, 0]; ; ) {
     const count = scanned === 0 ? Math.min(limit + 1, maxRead) : maxRead;
-    const listed = await reader.range({ index: keys.questions, min, limit: count });
+    const listed = await reader.range({ index, min, limit: count });
     const tasks = await Promise.all(listed.map(({ member }) => reader.task(member)));
     for (const [at, { score }] of listed.entries()) {
       const record = tasks[at]?.record;
@@ -108,7 +111,8 @@ function parseToken(token: string): number {
   throw new ReachError("INVALID_ARGUMENT", `the page ${quote(token)} is not one that a list of questions gave`);
 }
 
-function checkFilter({ capability, agent, approver, labels }: QuestionFilter): void {
+function checkFilter({ capability, agent, approver, traceId, labels }: QuestionFilter): void {
+  if (traceId) checkId("the trace id", traceId);
   for (const [what, name] of Object.entries({ capability, agent, approver })) if (name) checkName(`the ${what}`, name);
   labelsOf(labels);
 }

@@ -52,7 +52,10 @@ export function entriesOf({ record, claim }: Task, { pauses, heldCallers }: Cont
     listed("queue", keys.queue(queueId), record.place);
     entries.push({ kind: "listing", ...listingOf(record, queueId), score: 0 });
   }
-  if (record.question?.askedAt) listed("index", keys.questions, record.question.askedAt * 1000 + (record.place % 1000));
+  if (record.question?.askedAt) {
+    const stamp = record.question.askedAt * 1000 + (record.place % 1000);
+    for (const index of [keys.questions, keys.questionsIn(traceId)]) listed("index", index, stamp);
+  }
   if (wait?.until !== undefined) due(wakeTimer, wait.until);
   if (wait?.listedIn) listed("index", wait.listedIn);
   if (wait?.listedIn === keys.pausedIn(traceId) && !pauses.of("trace", traceId)) {

@@ -23,6 +23,7 @@ export function close(change: Change, question: OpenQuestion, how: Omit<Closing,
   record.question = undefined;
   record.closing = { ...how, at: world.now };
   change.unlistFrom(keys.questions);
+  change.unlistFrom(keys.questionsIn(record.traceId));
   tellOfClosing(change, question, record.closing, valueJson);
 }
 

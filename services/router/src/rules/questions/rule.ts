@@ -40,7 +40,8 @@ export function awaitAnswer(change: Change): Wait | Conclusion | undefined {
 
 function open(change: Change, question: OpenQuestion): OpenQuestion {
   change.record.question = question;
-  change.writes.push({ op: "append", index: keys.questions, member: change.record.id });
+  const { id: member, traceId } = change.record;
+  for (const index of [keys.questions, keys.questionsIn(traceId)]) change.writes.push({ op: "append", index, member });
   tellOfAsking(change, question);
   return question;
 }

@@ -296,7 +296,8 @@ export type AnswerQuestionRequest = Message<"agentreach.router.v1.AnswerQuestion
 
   /**
    * Made by the caller, as a task's id is. A task can need two approvals in a row, and this keeps a request that is
-   * sent again from giving the second.
+   * sent again from giving the second. For 24 h after it has answered a handler's question, it gets that receipt and
+   * changes nothing, whichever task of the same trace it names.
    *
    * @generated from field: string request_id = 3;
    */
