@@ -1,0 +1,3 @@
+export { type Reply, reply } from "./bindings.ts";
+export { cardJsonOf } from "./card.ts";
+export { Visit } from "./visit.ts";
