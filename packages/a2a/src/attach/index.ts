@@ -1,0 +1,2 @@
+export { attach } from "./offer.ts";
+export { findRemote } from "./remote.ts";
