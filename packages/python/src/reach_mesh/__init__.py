@@ -1,0 +1,16 @@
+"""The Python SDK of Agent-Reach. These are the names that programs make or catch; `reach_mesh.types` has the rest."""
+
+from reach_mesh._connection.tls import Tls
+from reach_mesh._mesh import AsyncMesh, Mesh
+from reach_mesh._protocol.errors import ReachError
+from reach_mesh._values.budget import Budget
+from reach_mesh._values.file import File
+
+__all__ = [
+    "AsyncMesh",
+    "Budget",
+    "File",
+    "Mesh",
+    "ReachError",
+    "Tls",
+]

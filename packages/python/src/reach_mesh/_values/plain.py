@@ -1,0 +1,86 @@
+"""What stands in JSON for an object that is not JSON itself."""
+
+import dataclasses
+import inspect
+import sys
+from collections.abc import Mapping
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+from uuid import UUID
+
+from reach_mesh._protocol.limits import MAX_JSON_DEPTH
+from reach_mesh._values.file import File
+
+BYTES = (bytes, bytearray, memoryview, File)
+
+
+def plain(value: Any) -> object:
+    """One level of it. Raises `TypeError`, with advice, if nothing can stand for it."""
+    if _is_model(value):
+        return _dump(value)
+    if _is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, UUID | Decimal):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"is of type {type(value).__name__}; {_advice_for(value)}")
+
+
+def _advice_for(value: object) -> str:
+    if inspect.isawaitable(value):
+        return "await it"
+    if inspect.isgenerator(value) or inspect.isasyncgen(value):
+        return "make a list of it, or in a handler send its pieces with task.emit"
+    if isinstance(value, set | frozenset):
+        return "make a sorted list of it"
+    return "send plain data, a dataclass or a Pydantic model"
+
+
+def _is_model(value: object) -> bool:
+    # A program that has not imported Pydantic has no models, and need not wait for that import.
+    module = sys.modules.get("pydantic.main")
+    return isinstance(value, getattr(module, "BaseModel", ()))
+
+
+def _is_dataclass(value: object) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
+def _dump(model: Any) -> object:
+    """By its aliases, as its schema names the fields. Pydantic's JSON mode would take bytes for text."""
+    if not holds_bytes(model):
+        return model.model_dump(mode="json", by_alias=True)
+    return jsonable_but_for_bytes(model.model_dump(by_alias=True))
+
+
+def holds_bytes(value: Any, depth: int = 0) -> bool:
+    if value is None or isinstance(value, str | int | float) or depth > MAX_JSON_DEPTH:
+        return False
+    if isinstance(value, dict):
+        members: Any = value.values()
+    elif isinstance(value, list | tuple | set | frozenset):
+        members = value
+    elif _is_model(value):
+        members = (member for _, member in value)
+    elif _is_dataclass(value):
+        members = (getattr(value, field.name) for field in dataclasses.fields(value))
+    else:
+        return isinstance(value, BYTES)
+    return any(holds_bytes(member, depth + 1) for member in members)
+
+
+def jsonable_but_for_bytes(value: object) -> object:
+    from pydantic_core import to_jsonable_python
+
+    if isinstance(value, dict):
+        return {to_jsonable_python(key): jsonable_but_for_bytes(member) for key, member in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [jsonable_but_for_bytes(member) for member in value]
+    return value if isinstance(value, BYTES) else to_jsonable_python(value)

@@ -1,0 +1,4 @@
+# Generated from proto/ by "npm run generate:python". Do not edit.
+from .pool import load
+
+load(globals(), b'\n\x1freach_mesh/_wire/callback.proto\x12\x14agentreach.router.v1"*\n\x18GetCallbackSecretRequest\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id"3\n\x19GetCallbackSecretResponse\x12\x16\n\x06secret\x18\x01 \x01(\tR\x06secret"f\n\x16DeliverCallbackRequest\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n\x0bsecret_hash\x18\x02 \x01(\x0cR\nsecretHash\x12\x1b\n\tbody_json\x18\x03 \x01(\tR\x08bodyJson"3\n\x17DeliverCallbackResponse\x12\x18\n\x07settled\x18\x01 \x01(\x08R\x07settled2\xf7\x01\n\x0fCallbackService\x12t\n\x11GetCallbackSecret\x12..agentreach.router.v1.GetCallbackSecretRequest\x1a/.agentreach.router.v1.GetCallbackSecretResponse\x12n\n\x0fDeliverCallback\x12,.agentreach.router.v1.DeliverCallbackRequest\x1a-.agentreach.router.v1.DeliverCallbackResponseb\x06proto3')

@@ -1,0 +1,4 @@
+# Generated from proto/ by "npm run generate:python". Do not edit.
+from .pool import load
+
+load(globals(), b'\n\x1freach_mesh/_wire/schedule.proto\x12\x14agentreach.router.v1"\x16\n\x14ListSchedulesRequest"U\n\x15ListSchedulesResponse\x12<\n\tschedules\x18\x01 \x03(\x0b2\x1e.agentreach.router.v1.ScheduleR\tschedules"\xc9\x01\n\x08Schedule\x12\x1a\n\x08workflow\x18\x01 \x01(\tR\x08workflow\x12\x12\n\x04cron\x18\x02 \x01(\tR\x04cron\x12\x1b\n\ttime_zone\x18\x03 \x01(\tR\x08timeZone\x12!\n\nnext_at_ms\x18\x04 \x01(\x03H\x00R\x08nextAtMs\x88\x01\x01\x12 \n\x0clast_task_id\x18\x05 \x01(\tR\nlastTaskId\x12\x1c\n\nlast_at_ms\x18\x06 \x01(\x03R\x08lastAtMsB\r\n\x0b_next_at_ms2{\n\x0fScheduleService\x12h\n\rListSchedules\x12*.agentreach.router.v1.ListSchedulesRequest\x1a+.agentreach.router.v1.ListSchedulesResponseb\x06proto3')

@@ -1,0 +1,4 @@
+# Generated from proto/ by "npm run generate:python". Do not edit.
+from .pool import load
+
+load(globals(), b'\n\x1dreach_mesh/_wire/stream.proto\x12\x14agentreach.router.v1"N\n\x05Hello\x12)\n\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x1a\n\x08features\x18\x02 \x03(\tR\x08features"\x81\x03\n\x07Welcome\x12)\n\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x1a\n\x08features\x18\x02 \x03(\tR\x08features\x12\x1b\n\trouter_id\x18\x03 \x01(\tR\x08routerId\x12!\n\x0cheartbeat_ms\x18\x04 \x01(\rR\x0bheartbeatMs\x12\x19\n\x08lease_ms\x18\x05 \x01(\rR\x07leaseMs\x127\n\x18max_inline_payload_bytes\x18\x06 \x01(\rR\x15maxInlinePayloadBytes\x12&\n\x0fmax_batch_tasks\x18\x07 \x01(\rR\rmaxBatchTasks\x12*\n\x11max_payload_bytes\x18\x08 \x01(\rR\x0fmaxPayloadBytes\x12"\n\rpark_after_ms\x18\t \x01(\x04R\x0bparkAfterMs\x12#\n\rmax_suspended\x18\n \x01(\rR\x0cmaxSuspendedb\x06proto3')
