@@ -1,4 +1,5 @@
 // Finds given texts however a server has written them back: escaped for URLs, JSON or HTML, in base64, or in hex.
+import { eachEscape, unescaped } from "./escapes.ts";
 
 export type Range = readonly [start: number, end: number];
 
@@ -7,26 +8,11 @@ const maxLayers = 3;
 /** A shorter piece of base64 or hex turns up by chance. */
 const leastEncodedLength = 8;
 
-const escapes =
-  /%[0-7][\da-f]|%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}|%f[0-4](?:%[89ab][\da-f]){3}|\\u[\da-f]{4}|\\["'\\/bfnrt]|&#x[\da-f]{1,4};|&#\d{1,4};|&(?:amp|lt|gt|quot|apos);/gi;
-
-const named: Record<string, string> = {
-  ...{ b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" },
-  ...{ "amp;": "&", "lt;": "<", "gt;": ">", "quot;": '"', "apos;": "'" },
-};
-
-function meaningOf(written: string): string {
-  if (written[0] === "%") return Buffer.from(written.replaceAll("%", ""), "hex").toString();
-  const [, hex, decimal] = /^(?:\\u|&#x)(\w+)|^&#(\d+)/i.exec(written) ?? [];
-  if (hex ?? decimal) return String.fromCharCode(hex ? Number.parseInt(hex, 16) : Number(decimal));
-  return named[written.slice(1)] ?? written.slice(1);
-}
-
 /** The text, and what is left of it as each layer of escapes is undone. */
 function layersOf(text: string): string[] {
   const layers = [text];
   for (let last = text; layers.length <= maxLayers; layers.push(last)) {
-    const next = last.replace(escapes, meaningOf);
+    const next = unescaped(last);
     if (next.length === last.length) break;
     last = next;
   }
@@ -80,14 +66,16 @@ function merged(ranges: Range[]): Range[] {
 
 /** Where ranges of the next layer lie in this one. */
 function beforeUnescaping(ranges: readonly Range[], layer: string): Range[] {
-  const matches = layer.matchAll(escapes);
-  let next = matches.next().value;
-  let shift = 0;
-  const placeOf = (offset: number): number => {
-    for (; next && next.index - shift < offset; next = matches.next().value) {
-      shift += next[0].length - meaningOf(next[0]).length;
-    }
-    return offset + shift;
+  const places = ranges.flat();
+  let [next, shift] = [0, 0];
+  const shiftUpTo = (offset: number): void => {
+    for (; next < places.length && (places[next] as number) <= offset; next++)
+      places[next] = (places[next] as number) + shift;
   };
-  return ranges.map(([start, end]) => [placeOf(start), placeOf(end)]);
+  eachEscape(layer, (start, end, point) => {
+    shiftUpTo(start - shift);
+    shift += end - start - (point > 0xffff ? 2 : 1);
+  });
+  shiftUpTo(Number.POSITIVE_INFINITY);
+  return ranges.map((_, index) => [places[2 * index] as number, places[2 * index + 1] as number]);
 }
