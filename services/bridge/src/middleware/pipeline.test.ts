@@ -13,7 +13,7 @@ function pipelineOf(middleware, level = "warn") {
   const pipeline = new Pipeline({ name: "get", middleware }, { namespace: "n", middlewareDir: undefined, log });
   const run = (perform = succeed, traceId = "t") =>
     pipeline.run(person, { id: "id", traceId, attempt: 1, signal: new AbortController().signal }, perform);
-  return { lines, run };
+  return { lines, run, pipeline };
 }
 
 test("log samples by trace, writes every failure, and has no bodies unless asked", async () => {
@@ -57,6 +57,17 @@ test("a redacted error keeps what decides a retry, and nothing else of the data"
   ).toMatchObject({
     code: "HTTP_400",
     details: { text: '{"body":["[redacted]"]}' },
+  });
+});
+
+test("an error hides what it quotes of a named field, however many of them the input has", async () => {
+  const people = Array.from({ length: 5000 }, (_, index) => ({ name: `person ${index}!` }));
+  const { pipeline } = pipelineOf([{ redact: { fields: ["name"] } }]);
+  const refusal = new PermanentError("person 4999! is barred", { details: { name: "Ann", why: ["Ann is barred"] } });
+  const run = pipeline.run(new JsonText(JSON.stringify(people)), { signal: {} }, () => Promise.reject(refusal));
+  await expect(run).rejects.toMatchObject({
+    message: "[redacted] is barred",
+    details: { text: '{"name":"[redacted]","why":["[redacted] is barred"]}' },
   });
 });
 

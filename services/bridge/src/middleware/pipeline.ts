@@ -79,7 +79,7 @@ export class Pipeline {
     let input = given;
     for (const [stage, module] of modules) {
       try {
-        const changed = await module.request?.(plain(valueIn(input)), this.#conjsonTextOf(stage, task));
+        const changed = await module.request?.(plain(valueIn(input)), this.#contextOf(stage, task));
         if (changed !== undefined) input = jsonTextOf(changed, "the input");
       } catch (error) {
         throw failureOf(stage, "before the request was sent", error);
@@ -100,7 +100,7 @@ export class Pipeline {
           const reply = { status, headers, output: valueIn(output), input: valueIn(sent) };
           changed = stage.normalize
             ? render(stage.normalize, reply)
-            : await module?.response?.(plain(reply) as typeof reply, this.#conjsonTextOf(stage, task));
+            : await module?.response?.(plain(reply) as typeof reply, this.#contextOf(stage, task));
         }
         if (changed !== undefined) output = jsonTextOf(changed, "the output");
       } catch (error) {
@@ -110,7 +110,7 @@ export class Pipeline {
     return output;
   }
 
-  #conjsonTextOf({ options = "null" }: StageSpec, task: Task): MiddlewareContext {
+  #contextOf({ options = "null" }: StageSpec, task: Task): MiddlewareContext {
     const { id: taskId, requestId, traceId, attempt, caller, labels, signal } = task;
     const own = { action: this.#action.name, namespace: this.#parts.namespace, options: plain(fromJson(options)) };
     return { ...own, taskId, requestId, traceId, attempt, caller, labels: { ...labels }, signal };

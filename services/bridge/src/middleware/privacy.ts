@@ -29,8 +29,12 @@ export class Privacy {
     if (this.#redactors.length === 0 || !(error instanceof Error)) return error;
     const given = error instanceof PermanentError || error instanceof ReachError ? error.details : undefined;
     const details = given instanceof JsonText ? valueIn(given) : given;
-    const sources = [valueIn(source), details];
-    const hide = (text: string): string => this.#redactors.reduce((rest, each) => each.text(rest, sources), text);
+    const [texts, sources] = [
+      [error.message, ...stringsIn(details)],
+      [valueIn(source), details],
+    ];
+    const echoes = this.#redactors.map((each) => each.echoes(texts, sources));
+    const hide = (text: string): string => this.#redactors.reduce((rest, each, i) => each.text(rest, echoes[i]), text);
     const within = (value: unknown): unknown => {
       if (typeof value === "string") return hide(value);
       if (Array.isArray(value)) return value.map(within);
@@ -50,4 +54,9 @@ export class Privacy {
   #value(value: unknown): unknown {
     return this.#redactors.reduce((rest, redactor) => redactor.value(rest), value);
   }
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return Array.isArray(value) || isMap(value) ? Object.values(value).flatMap(stringsIn) : [];
 }

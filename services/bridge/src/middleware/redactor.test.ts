@@ -69,7 +69,8 @@ test.each([
   ["fullName is required", "fullName is required"],
   ["nobody is called Ann Other", "nobody is called [redacted]"],
 ])("a message loses a named field's value: %s", (text, expected) => {
-  expect(new Redactor({ fields: ["fullName"] }).text(text, [{ to: [{ fullName: "Ann Other" }] }])).toBe(expected);
+  const redactor = new Redactor({ fields: ["fullName"] });
+  expect(redactor.text(text, redactor.echoes([text], [{ to: [{ fullName: "Ann Other" }] }]))).toBe(expected);
 });
 
 // In quadratic time, each would outlast the test.

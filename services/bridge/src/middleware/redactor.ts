@@ -7,7 +7,6 @@ const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "
 
 /** A shorter value would be found in any text. */
 const leastEchoLength = 3;
-const maxEchoes = 1000;
 
 /** Hides personal data. A value is what `fromJson` gives, and is never changed. */
 export class Redactor {
@@ -44,11 +43,18 @@ export class Redactor {
     return digits.length > 12 && hideForms(digits, this.#forms) === hidden ? hidden : value;
   }
 
-  /** For a message, which may also quote what the named fields of `sources` hold. */
-  text(text: string, sources: readonly unknown[] = []): string {
-    const echoes = [...new Set(sources.flatMap((source) => [...this.#namedIn(source, [], false)]))];
+  /** What `texts` quote of the named fields of `sources`, longest first. */
+  echoes(texts: readonly string[], sources: readonly unknown[]): string[] {
+    if (this.#paths.length === 0) return [];
+    const all = texts.join("\n");
+    const named = new Set(sources.flatMap((source) => [...this.#namedIn(source, [], false)]));
+    return [...named].filter((value) => all.includes(value)).sort((a, b) => b.length - a.length);
+  }
+
+  /** For a message. Its `echoes` are hidden too. */
+  text(text: string, echoes: readonly string[] = []): string {
     let rest = hideForms(this.#inText ? text.replace(this.#inText, `$1${hidden}`) : text, this.#forms);
-    for (const echo of echoes.slice(0, maxEchoes).sort((a, b) => b.length - a.length)) {
+    for (const echo of echoes) {
       rest = rest
         .split(hidden)
         .map((part) => part.replaceAll(echo, hidden))
