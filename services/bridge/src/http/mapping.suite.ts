@@ -185,6 +185,15 @@ export function testMapping() {
     await t.expect(sent(t, {}, input)).rejects.toThrow("encoding: multipart");
   });
 
+  test("a part of a form keeps its line ends, a mapping says that it is JSON, and no name adds a header", async (t) => {
+    const input = { note: "a\nb\r", meta: { n: 1 }, 'x"\r\nX-Other: 1': "é" };
+    const { bytes, body, headers } = await sent(t, { encoding: "multipart" }, input);
+    const form = await new Response(bytes, { headers }).formData();
+    t.expect(Object.fromEntries(form)).toEqual({ ...input, meta: '{"n":1}' });
+    t.expect(body).toContain('name="meta"\r\nContent-Type: application/json\r\n');
+    t.expect(body).not.toContain("\nX-Other");
+  });
+
   test("the request id, the key, the order and the trace go along", async (t) => {
     const server = await serve(t);
     await actionOf(t, { url: server.url }).send({}, { orderingKey: "café 1", sequence: 7 });

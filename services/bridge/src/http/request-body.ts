@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { isMap, type RequestSpec } from "@agent-reach/config/http";
 import { quote } from "@agent-reach/protocol";
 import { isAbsent, isBytes, jsonOf, type Named, pairsOf, textOf } from "./escaping.ts";
@@ -47,18 +48,25 @@ function escapingFor(type: string): ((text: string) => string) | undefined {
 
 const blobOf = (bytes: Blob | Uint8Array): Blob => (bytes instanceof Uint8Array ? new Blob([bytes]) : bytes);
 
+/** Not `FormData`, which turns each line end of a value into CRLF, and cannot give a part of JSON its type. */
 async function multipart(fields: Named): Promise<Body> {
-  const form = new FormData();
-  for (const [name, value] of fields) {
-    const what = `${quote(name)} in the form`;
-    for (const item of [value].flat()) {
-      if (isBytes(item)) {
-        form.append(name, blobOf(item), (item as { name?: string }).name || name);
-      } else if (!isAbsent(item)) {
-        form.append(name, isMap(item) || Array.isArray(item) ? jsonOf(item, what) : textOf(item, what));
-      }
-    }
+  const boundary = `reach-${randomUUID()}`;
+  const parts = fields.flatMap(([name, value]) =>
+    [value].flat().flatMap((item) => (isAbsent(item) ? [] : [`--${boundary}\r\n`, ...partOf(name, item), "\r\n"])),
+  );
+  const bytes = Buffer.from(await new Blob([...parts, `--${boundary}--\r\n`]).arrayBuffer());
+  return { bytes, type: `multipart/form-data; boundary=${boundary}` };
+}
+
+function partOf(name: string, item: unknown): [head: string, content: string | Blob] {
+  const what = `${quote(name)} in the form`;
+  const quoted = (text: string): string => `"${textOf(text, what).replace(/["\r\n]/g, encodeURIComponent)}"`;
+  const head = `Content-Disposition: form-data; name=${quoted(name)}`;
+  if (isBytes(item)) {
+    const [blob, filename] = [blobOf(item), quoted((item as { name?: string }).name || name)];
+    return [`${head}; filename=${filename}\r\nContent-Type: ${blob.type || "application/octet-stream"}\r\n\r\n`, blob];
   }
-  const encoded = new Response(form);
-  return { bytes: Buffer.from(await encoded.arrayBuffer()), type: encoded.headers.get("content-type") as string };
+  if (isMap(item) || Array.isArray(item))
+    return [`${head}\r\nContent-Type: application/json\r\n\r\n`, jsonOf(item, what)];
+  return [`${head}\r\n\r\n`, textOf(item, what)];
 }
