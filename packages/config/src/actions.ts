@@ -1,6 +1,8 @@
 // What a `kind: Action` document means.
+import { defaultLimits } from "@agent-reach/protocol";
 import type { StageSpec } from "./kinds/action/middleware.ts";
 import type { ActionSpec } from "./kinds/action.ts";
+import type { Policy } from "./policies.ts";
 
 export type { PersonalForm, StageSpec } from "./kinds/action/middleware.ts";
 
@@ -21,4 +23,13 @@ export function actionOf({ input, output, idempotent = false, middleware = [], .
  * enforce it, what waits stays in the queue, in order of priority. A task that awaits confirmation keeps its place
  * until it is parked, though it has no slot, so such an action has more.
  */
-export const defaultConcurrencyOf = ({ confirm }: Action): number => (confirm ? 2000 : 200);
+const defaultConcurrencyOf = ({ confirm }: Action): number => (confirm ? 2000 : 200);
+
+/** An action's policy, with what the action itself implies wherever that is silent. */
+export function policyFor(action: Action, policy: Policy = { defaults: {}, enforced: {}, limits: [] }): Policy {
+  const { timeout } = action.http;
+  // A request shows no progress, so the mesh's idle timeout would cut short one that is allowed longer.
+  const patience = timeout !== undefined && { idleTimeoutMs: timeout + defaultLimits.idleTimeoutMs };
+  const concurrency = policy.concurrency ?? defaultConcurrencyOf(action);
+  return { ...policy, concurrency, defaults: { ...patience, ...policy.defaults } };
+}

@@ -30,6 +30,8 @@ test("every field reaches the router with its meaning", () => {
     ],
     breaker: { failures: 3, openMs: 60_000, trials: 2, fallback: { outputJson: '{"note":"café\\n值"}' } },
     cacheMs: 600_000,
+    redact: undefined,
+    surge: undefined,
     approval: { if: "input.amount > 100", approvers: ["finance"], timeoutMs: 86_400_000, default: "reject" },
     loops: { similarity: 0.9, ask: { approvers: ["operations"], timeoutMs: 3_600_000 } },
   });
@@ -46,6 +48,12 @@ test("an approval or a question with no fields still counts, also once it is wri
   const text = policy("approval: {}\nloops:\n  ask: {}");
   expect(inForce(text).of("a")).toMatchObject({ approval: {}, loops: { ask: {} } });
   expect(documentsOf(text).map(yamlOf)).toEqual([text]);
+});
+
+test("an action's request is not taken for idle within its own timeout, unless its policy says so", () => {
+  const action = "kind: Action\nname: a\nhttp: { url: http://orders.internal, timeout: 1h }\n";
+  expect(inForce(action).of("a").defaults.idleTimeoutMs).toBeGreaterThan(3_600_000);
+  expect(inForce(`${action}---\n${policy("idleTimeout: 1m")}`).of("a").defaults).toEqual({ idleTimeoutMs: 60_000 });
 });
 
 test("a breaker has defaults", () => {

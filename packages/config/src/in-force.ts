@@ -1,5 +1,5 @@
 // What routers load. It imports none of the code that reads files.
-import { actionOf, defaultConcurrencyOf } from "./actions.ts";
+import { actionOf, policyFor } from "./actions.ts";
 import type { ActionSpec } from "./kinds/action.ts";
 import type { LimitSpec } from "./kinds/limit.ts";
 import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
@@ -18,8 +18,7 @@ export function policiesOf(json: string): Policies {
   const workflows = new Map(specsOf<WorkflowSpec>("Workflow").map((spec) => [spec.name, workflowOf(spec)]));
   const actions = new Map(specsOf<ActionSpec>("Action").map((spec) => [spec.name, actionOf(spec)]));
   for (const action of actions.values()) {
-    const policy = policies.get(action.name) ?? { defaults: {}, enforced: {}, limits: [] };
-    policies.set(action.name, { ...policy, concurrency: policy.concurrency ?? defaultConcurrencyOf(action) });
+    policies.set(action.name, policyFor(action, policies.get(action.name)));
   }
   const appliers = new Map(documents.flatMap(({ name, applier }) => (applier ? [[name, applier.tokenId]] : [])));
   return { of: (capability) => policies.get(capability), workflows, appliers, actions };
