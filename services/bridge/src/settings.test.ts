@@ -3,9 +3,12 @@ import { readSettings } from "./settings.ts";
 
 test("hosts are read as people type them, and blank settings count as unset", () => {
   expect(
-    readSettings({ REACH_ACTION_HOSTS: " Orders.internal, *.example.org [::1]:80,", REACH_ENVIRONMENT: " " }),
+    readSettings({
+      REACH_ACTION_HOSTS: " Orders.internal, *.example.org [0::1]:80, *.Bücher.test,",
+      REACH_ENVIRONMENT: " ",
+    }),
   ).toEqual({
-    allowedHosts: ["orders.internal", "*.example.org", "[::1]:80"],
+    allowedHosts: ["orders.internal", "*.example.org", "[::1]:80", "*.xn--bcher-kva.test"],
   });
 });
 

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { domainToASCII } from "node:url";
 import { quote, ReachError } from "@agent-reach/protocol";
 
 export interface BridgeSettings {
@@ -25,5 +26,10 @@ export function readSettings(env: NodeJS.ProcessEnv): BridgeSettings {
   if (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new ReachError("INVALID_ARGUMENT", `REACH_MIDDLEWARE_DIR is ${quote(folder)}, which is not a folder`);
   }
-  return { environment: given("REACH_ENVIRONMENT"), allowedHosts, middlewareDir: folder && resolve(folder) };
+  return {
+    environment: given("REACH_ENVIRONMENT"),
+    // As a URL spells them: a name outside ASCII in Punycode, and an address in its shortest form.
+    allowedHosts: allowedHosts?.map((host) => host.replace(/^\[.*\]|^[^:]+/, (name) => domainToASCII(name) || name)),
+    middlewareDir: folder && resolve(folder),
+  };
 }
