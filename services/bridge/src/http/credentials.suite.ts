@@ -64,6 +64,12 @@ export function testCredentials() {
     t.expect(inspect(failure)).not.toContain("planted");
   });
 
+  test("half of a surrogate pair in a client's id fails that action's calls, and not the making of its target", async (t) => {
+    const { url } = await serve(t);
+    const auth = { type: "oauth2", tokenUrl: "/token", clientId: "\ud800", secret: "KEY" };
+    t.expect((await clientOf(t, { env })({ url, auth }).failure()).message).toContain('"clientId" holds half');
+  });
+
   test("calls and actions share one token, which is fetched again when it expires", async (t) => {
     const [tokens, server] = [await issuer(t, (count) => (count === 1 ? "0" : 3600)), await serve(t)];
     const make = clientOf(t, { env });

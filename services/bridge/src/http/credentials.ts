@@ -58,6 +58,7 @@ export class Credentials {
       this.#headers.authorization = `Basic ${encoded}`;
     } else if (auth.type === "oauth2") {
       const [clientId, clientSecret] = pair(auth.clientId, "clientId");
+      if (/\p{Cs}/u.test(clientId)) throw misconfigured('"clientId" holds half of a surrogate pair, which is not text');
       const { scopes, audience, clientAuth } = auth;
       this.#source = vault.tokens(auth.tokenUrl, {
         clientId,
