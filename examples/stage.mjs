@@ -1,4 +1,4 @@
-// What the refund enquiry and the code review share: a mesh to run on, and the `reach` command, shown as it is typed.
+// What the examples share: a mesh to run on, and the `reach` command, shown as it is typed.
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";

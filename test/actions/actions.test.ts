@@ -1,6 +1,6 @@
 // The suites of actions, which share one mesh.
 import { describe } from "vitest";
-import { testBridge, testBridgeAbsence } from "./bridge.suite.ts";
+import { testBridge, testBridgeAlone } from "./bridge.suite.ts";
 import { testCallbacks } from "./callbacks.suite.ts";
 import { testConfirmation, testConfirmationAlone } from "./confirm.suite.ts";
 import { testFences } from "./fences.suite.ts";
@@ -13,24 +13,29 @@ import { testSecrets } from "./secrets.suite.ts";
 
 const scene = useActions({}, { ...openApiSettings, REACH_SECRET_ORDERS: "orders-secret-for-tests" });
 
+// The mesh only carries these to the bridge and back, so they run on one set of drivers.
+const isEmbedded = process.env.REACH_TEST_DRIVERS === "embedded";
+
 describe.concurrent("beside others", () => {
   testSecrets();
   testBridge(scene);
   testFences(scene);
-  testMiddleware(scene);
-  testOpenApi(scene);
-  testRequests(scene);
   describe("confirmation", () => {
     testConfirmation(scene);
     testCallbacks(scene);
   });
+  describe.runIf(isEmbedded)("requests and replies", () => {
+    testMiddleware(scene);
+    testOpenApi(scene);
+    testRequests(scene);
+  });
 });
 
-// These stop the bridge.
+// These stop the bridge, tamper with it or keep it busy.
 describe("alone", () => {
   testOrderExample(scene);
-  testBridgeAbsence(scene);
+  testBridgeAlone(scene);
   describe("confirmation", () => testConfirmationAlone(scene));
 });
 
-describe("with no mesh", testImportCommand);
+describe.runIf(isEmbedded)("with no mesh", testImportCommand);

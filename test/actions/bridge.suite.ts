@@ -1,5 +1,7 @@
+import { ReachError } from "@agent-reach/protocol";
 import { connectVerbatim, JsonText } from "@agent-reach/sdk/verbatim";
-import { test } from "vitest";
+import { test, vi } from "vitest";
+import { Blobs } from "../../packages/sdk/src/payloads/blobs.ts";
 import { startReach } from "../support/processes.ts";
 import { gate } from "../support/two-routers.ts";
 import { $, fileOf, type Scene, startTarget, until } from "./scene.ts";
@@ -135,7 +137,27 @@ export function testBridge(scene: Scene) {
   });
 }
 
-export function testBridgeAbsence(scene: Scene) {
+export function testBridgeAlone(scene: Scene) {
+  test("when its reply cannot be stored, only an idempotent action is sent again", async (t) => {
+    const target = await startTarget(t, (_, response) => response.setHeader("content-type", "image/png").end("a"));
+    const { caller } = await scene.namespace(
+      t,
+      { name: "read", idempotent: true, http: { url: `${target.url}/read` } },
+      { name: "pay", http: { url: `${target.url}/pay` } },
+    );
+    const upload = vi.spyOn(Blobs.prototype, "upload");
+    t.onTestFinished(() => upload.mockRestore());
+    const failOnce = () => upload.mockRejectedValueOnce(new ReachError("INTERNAL", "the disk is full"));
+    failOnce();
+    await caller.call("read");
+    failOnce();
+    t.expect(await failureOf(caller.call("pay"))).toMatchObject({
+      reason: "OUTCOME_UNKNOWN",
+      message: t.expect.stringContaining("the disk is full"),
+    });
+    t.expect(target.requests.map(({ url }) => url)).toEqual(["/read", "/read", "/pay"]);
+  });
+
   test("after its bridge is killed mid-request, only an idempotent action is sent again", async (t) => {
     let answering = false;
     const target = await startTarget(t, () => (answering ? "done" : undefined));

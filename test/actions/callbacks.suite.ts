@@ -19,8 +19,7 @@ export function testCallbacks(scene: Scene) {
   }
 
   test("a callback ends its task with its body, digit for digit; a repeat is told the same, and another body is refused", async (t) => {
-    const { handle, url, join, caller } = await waitingTask(t, states);
-    await t.expect.poll(async () => JSON.stringify(await caller.why(handle.id))).toContain("to call the gateway back");
+    const { handle, url, join } = await waitingTask(t, states);
     t.expect(await post(url, { state: "packing" })).toMatchObject({ status: 202, body: { settled: false } });
     const text = '{"state":"done","parcel":18446744073709551617}';
     t.expect(await Promise.all([post(url, text), post(url, text)])).toMatchObject([{ status: 200 }, { status: 200 }]);
@@ -30,6 +29,20 @@ export function testCallbacks(scene: Scene) {
       status: 409,
       body: { reason: "IDEMPOTENCY_CONFLICT" },
     });
+  });
+
+  test("why names the callback or the next poll that a task waits for, and not a timeout", async (t) => {
+    const { handle, url, caller, target, apply } = await waitingTask(t, { ...states, retries: 1 });
+    const whyWith = async ({ id }, children: number) =>
+      (await until(() => caller.why(id).then((why) => why.steps.length > children && why))).message;
+    // The first request's timeout is then older than the second's callback.
+    await post(url, { state: "failed" });
+    await until(() => target.requests.length === 2);
+    t.expect(await whyWith(handle, 2)).toContain("to call the gateway back");
+
+    const confirm = { ...states, poll: { path: "/job", interval: "1h" }, timeout: "2h" };
+    await apply({ name: "polled", http: { url: target.url }, confirm });
+    t.expect(await whyWith(await caller.submit("polled"), 2)).toContain("a sleep of 3600000 ms");
   });
 
   test("a callback that is wrong gets a problem that names the cause, and the task goes on waiting", async (t) => {
@@ -135,5 +148,16 @@ export function testCallbacks(scene: Scene) {
     t.expect(await caller.call("ship")).toEqual({ parcel: 7 });
     const urls = target.requests.map(({ headers }) => headers["callback-url"]);
     t.expect(urls).toEqual([urls[0], urls[0]]);
+  });
+
+  test("a callback that has come settles a request that cannot be sent again, though its reply is lost", async (t) => {
+    const target = await startTarget(t, async ({ headers, body }, response) => {
+      if (body === "true") await post(headers["callback-url"] as string, { parcel: 7 });
+      response.destroy();
+    });
+    const { caller } = await scene.namespace(t, { name: "ship", http: { url: target.url }, confirm: { callback: {} } });
+    t.expect(await caller.call("ship", true)).toEqual({ parcel: 7 });
+    await t.expect(caller.call("ship", false)).rejects.toMatchObject({ reason: "OUTCOME_UNKNOWN" });
+    t.expect(target.requests).toHaveLength(2);
   });
 }

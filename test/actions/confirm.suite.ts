@@ -1,7 +1,7 @@
 import { test } from "vitest";
 import { startReach } from "../support/processes.ts";
 import { accept, post, states, untilWaiting } from "./confirm-scene.ts";
-import { $, type Scene, startTarget, until } from "./scene.ts";
+import { $, fileOf, type Scene, startTarget, until } from "./scene.ts";
 
 const polling = { poll: { interval: "10ms" }, timeout: "100s", ...states };
 const sentTo = ({ requests }) => requests.filter(({ method }) => method === "POST");
@@ -71,6 +71,22 @@ export function testConfirmation(scene: Scene) {
     await t.expect(caller.call("url", other.url)).rejects.toThrow("another scheme, host or port");
     await t.expect(caller.call("location", 1)).rejects.toThrow("the 202 has no Location");
     t.expect(other.requests).toEqual([]);
+  });
+
+  test("the status of a token's URL is not taken for that of the work", async (t) => {
+    const [tokens, polls] = [[200, 400, 200], [{ state: "done" }]];
+    const target = await startTarget(t, ({ method, url }, response) => {
+      if (url !== "/token") return method === "GET" ? polls.shift() : accept(response, {}, { location: "/job" });
+      response.statusCode = tokens.shift();
+      return { access_token: "token-for-tests", expires_in: 0 };
+    });
+    const { caller } = await scene.namespace(t, {
+      name: "ship",
+      http: { url: target.url, auth: { type: "oauth2", tokenUrl: "/token", clientId: "shop", secret: "ORDERS" } },
+      confirm: { ...polling, failed: "status >= 400" },
+    });
+    t.expect(await caller.call("ship")).toEqual({ state: "done" });
+    t.expect([tokens, polls]).toEqual([[], []]);
   });
 
   test("a refusal is retried under a new Idempotency-Key, and the last fails the task; reach retry asks anew", async (t) => {
@@ -169,14 +185,17 @@ export function testConfirmationAlone(scene: Scene) {
       { name: "called", http: { url: target.url }, confirm: { callback: {} } },
       { name: "read", idempotent: true, http: { url: `${silent.url}/read` }, confirm },
       { name: "pay", http: { url: `${silent.url}/pay` }, confirm },
+      { name: "removed", http: { url: target.url }, confirm },
     ];
     t.onTestFinished(() => scene.mesh.startBridge());
     await scene.mesh.stopBridge();
-    const { caller, apply } = await scene.namespace(t, ...actions);
-    const [polled, called, read, pay] = await caller.submitMany(actions.map(({ name }) => ({ capability: name })));
+    const { caller } = await scene.namespace(t, ...actions);
+    const [polled, called, read, pay, removed] = await caller.submitMany(
+      actions.map(({ name }) => ({ capability: name })),
+    );
     const env = { REACH_URL: scene.mesh.urls.join(","), REACH_GATEWAY_URL: `${scene.mesh.gatewayUrl}/` };
     const doomed = await startReach(["service", "bridge", "--port", "0"], { env });
-    await Promise.all([untilWaiting(polled), untilWaiting(called), until(() => silent.requests.length === 2)]);
+    await Promise.all([...[polled, called, removed].map(untilWaiting), until(() => silent.requests.length === 2)]);
     await doomed.stop("SIGKILL");
 
     await scene.mesh.startBridge();
@@ -193,10 +212,11 @@ export function testConfirmationAlone(scene: Scene) {
     answering = true;
     const url = sentTo(target).find(({ headers }) => headers["callback-url"]).headers["callback-url"];
     t.expect(await post(url, "7")).toMatchObject({ status: 200 });
-    await apply({ name: "polled", http: { url: target.url } });
+    await caller.config.apply(fileOf([{ name: "polled", http: { url: target.url } }, actions[1]]), { prune: true });
     await scene.mesh.startBridge();
     t.expect([await polled.result(), await called.result()]).toEqual([{ state: "done" }, 7]);
     t.expect(await outcomesOf(called)).toEqual(["lost", "parked", "succeeded"]);
-    t.expect(sentTo(target)).toHaveLength(2);
+    await t.expect(removed.result()).rejects.toThrow("its work may have been done");
+    t.expect(sentTo(target)).toHaveLength(3);
   });
 }

@@ -2,7 +2,7 @@
 import type { ServerResponse } from "node:http";
 import { inspect } from "node:util";
 import { test } from "vitest";
-import { type Scene, startTarget, until } from "./scene.ts";
+import { makeAuthority, type Scene, startTarget, until } from "./scene.ts";
 
 export function testRequests(scene: Scene) {
   test("an idempotent request is sent again after a 500, a 429 and a lost reply, with one key, number and trace", async (t) => {
@@ -51,6 +51,17 @@ export function testRequests(scene: Scene) {
       await t.expect(caller.call(name, { path }, { maxAttempts: 2 })).rejects.toMatchObject(error);
       t.expect(target.requests.splice(0)).toHaveLength(requests);
     }
+  });
+
+  test("a target whose certificate is not trusted is sent nothing, and the error says what to set", async (t) => {
+    const target = await startTarget(t, () => "reached", await (await makeAuthority(t)).certify("a", "IP:127.0.0.1"));
+    const { caller } = await scene.namespace(t, { name: "pay", http: { url: target.url } });
+    await t.expect(caller.call("pay", null, { maxAttempts: 1 })).rejects.toMatchObject({
+      code: "UNREACHABLE",
+      message: t.expect.stringContaining("NODE_EXTRA_CA_CERTS"),
+      details: { outcome: "unsent" },
+    });
+    t.expect(target.requests).toEqual([]);
   });
 
   test("redact covers the details of a failure that was retried", async (t) => {

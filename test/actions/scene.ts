@@ -1,12 +1,18 @@
 // What the tests of actions share: one mesh, and for each a namespace and HTTP servers on loopback.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { connect } from "agent-reach";
 import { afterAll, beforeAll, type TestContext, vi } from "vitest";
+import { makeCertificate } from "../support/certificates.ts";
 import { startTestMesh } from "../support/mesh.ts";
 
 type Context = Pick<TestContext, "onTestFinished">;
@@ -31,13 +37,33 @@ export interface Received {
   body: string;
 }
 
+/** Not `tempFolder`, which cannot tell concurrent tests apart. */
+export async function folderOf({ onTestFinished }: Context) {
+  const folder = await mkdtemp(join(tmpdir(), "reach-test-"));
+  onTestFinished(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+/** A private authority's file, and what makes a target's certificate from it for these names. */
+export async function makeAuthority(context: Context) {
+  const folder = await folderOf(context);
+  const authority = await makeCertificate(folder, "authority");
+  async function certify(name: string, altNames: string) {
+    const { cert, key } = await makeCertificate(folder, name, authority, altNames);
+    return { cert: readFileSync(cert), key: readFileSync(key) };
+  }
+  return { file: authority.cert, certify };
+}
+
 /** A server that ends with the test. What `answer` gives is sent as JSON; with `undefined` the reply is left to it. */
 export async function startTarget(
   { onTestFinished }: Context,
   answer: (request: Received, response: ServerResponse) => unknown,
+  tls?: { cert: Buffer; key: Buffer },
 ) {
   const requests: Received[] = [];
-  const server = createServer(async (incoming, response) => {
+  const server = tls ? createSecureServer(tls) : createServer();
+  server.on("request", async (incoming, response) => {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: `${await buffer(incoming).catch(() => "")}` };
     requests.push(request);
@@ -47,7 +73,7 @@ export async function startTarget(
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
+  return { url: `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
 }
 
 /** A mesh of two routers for the tests of the enclosing suite. */
@@ -70,15 +96,15 @@ export function useActions(limits = {}, settings = {}) {
     /** A namespace of one test's own, with these documents applied. */
     async namespace({ onTestFinished }: Context, ...documents: object[]) {
       const name = `n${randomBytes(6).toString("hex")}`;
-      async function join(options = {}, open = connect) {
+      async function joinAs(options = {}, open = connect) {
         const connection = await open({ url: mesh.urls, namespace: name, identity: "tester", ...options });
         onTestFinished(() => connection.close({ timeoutMs: 0 }));
         return connection;
       }
-      const caller = await join();
+      const caller = await joinAs();
       const apply = (...others: object[]) => caller.config.apply(fileOf(others));
       if (documents.length > 0) await apply(...documents);
-      return { name, caller, join, apply };
+      return { name, caller, join: joinAs, apply };
     },
   };
 }

@@ -1,17 +1,15 @@
-// A secret of every kind is planted in a real process, and the target says it back in every way that it can.
+// A secret of every kind is planted in a real process, and a target behind HTTPS says it back in every way that it can.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
 import { type AddressInfo, createConnection, createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { connect } from "agent-reach";
 import { type TestContext, test } from "vitest";
 import { spawnReach, withSettings } from "../../scripts/reach-processes.mjs";
 import { clusterEnv } from "../support/processes.ts";
-import { $, fileOf, modulesDir, startTarget, until } from "./scene.ts";
+import { $, fileOf, folderOf, makeAuthority, modulesDir, startTarget, until } from "./scene.ts";
 
 const random = () => randomBytes(12).toString("hex");
 /** Percent-encoding and JSON's escapes leave these two words as they are, and change what is between them. */
@@ -66,8 +64,7 @@ async function storage(t: TestContext) {
     }
     return { args: ["service", "all"], env, stores };
   }
-  const data = await mkdtemp(join(tmpdir(), "reach-test-"));
-  t.onTestFinished(() => rm(data, { recursive: true, force: true, maxRetries: 5 }));
+  const data = await folderOf(t);
   const filesIn = (folder: string) => () =>
     Buffer.concat(
       readdirSync(join(data, folder), { recursive: true, withFileTypes: true })
@@ -85,7 +82,9 @@ export function testSecrets() {
     /** Said beside each secret. Wherever it is found, a secret would have been. */
     const canary = random();
     const elsewhere = await startTarget(t, () => "reached");
-    const target = await startTarget(t, ({ url, headers, body }, response) => {
+    const authority = await makeAuthority(t);
+    const misnamed = await startTarget(t, () => "reached", await authority.certify("misnamed", "DNS:other.test"));
+    const sayBack = ({ url, headers, body }, response) => {
       const [, way, name] = url.split(/[/?]/);
       const own = [secrets[name], name === "OAUTH" && accessToken].filter(Boolean);
       const spelt = own.flatMap((each) => [each, btoa(each), btoa(`x${each}`), encodeURIComponent(each)]);
@@ -114,7 +113,8 @@ export function testSecrets() {
         drop: () => void response.socket.end(`${said}\r\n\r\n`),
       };
       return answers[way]();
-    });
+    };
+    const target = await startTarget(t, sayBack, await authority.certify("target", "IP:127.0.0.1"));
 
     const { args, env, stores } = await storage(t);
     const adminToken = random();
@@ -122,6 +122,7 @@ export function testSecrets() {
       env: {
         ...env,
         ...Object.fromEntries(Object.entries(secrets).map(([name, secret]) => [`REACH_SECRET_${name}`, secret])),
+        NODE_EXTRA_CA_CERTS: authority.file,
         REACH_ADMIN_TOKEN: adminToken,
         REACH_LOG_LEVEL: "trace",
         REACH_MIDDLEWARE_DIR: modulesDir,
@@ -148,6 +149,10 @@ export function testSecrets() {
       fileOf([
         ...Object.keys(auths).map((name) => actionOf(name)),
         actionOf("BEARER", { name: "module", middleware: [{ module: "reveal.mjs" }] }),
+        actionOf("BEARER", {
+          name: "misnamed",
+          http: { url: misnamed.url, auth: { ...auths.BEARER, secret: "BEARER" } },
+        }),
         actionOf("QUERY", {
           name: "confirmed",
           confirm: { poll: { interval: "10ms" }, timeout: "1m", succeeded: "status == 200" },
@@ -176,6 +181,9 @@ export function testSecrets() {
       }),
     );
     t.expect(await handles.at(-1).get(), "the confirmed one").toMatchObject({ state: "succeeded" });
+
+    await t.expect(admin.call("misnamed", null, { maxAttempts: 1 })).rejects.toThrow("ERR_TLS_CERT_ALTNAME_INVALID");
+    t.expect(misnamed.requests).toEqual([]);
 
     // Another namespace names the same secret, and is not given it.
     await neighbour.config.apply(fileOf([actionOf("BEARER")]));

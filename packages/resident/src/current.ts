@@ -29,8 +29,9 @@ export async function refuseRemoved(resident: Resident, name: string, task: Task
   if (offerings.some(({ agent, liveInstances }) => agent !== own && liveInstances > 0)) {
     task.decline(`the ${noun} was removed, and an agent has taken its place`);
   }
-  throw new ReachError(
-    "NOT_FOUND",
-    `the ${noun} ${quote(name)} was removed before this task could start; apply it again, and retry the task`,
-  );
+  const when =
+    task.attempt === 1
+      ? "before this task could start; apply it again, and retry the task"
+      : "between this task's attempts, so its work may have been done; check that before you apply it again and retry";
+  throw new ReachError("NOT_FOUND", `the ${noun} ${quote(name)} was removed ${when}`);
 }

@@ -2,7 +2,7 @@ import { type ConfirmSpec, type PollSpec, verdictOn } from "@agent-reach/config/
 import { fromJson, renderText } from "@agent-reach/config/expressions";
 import { messageOf } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
-import { type Call, HttpFailure, type HttpTarget, retryAfterOf } from "../http/index.ts";
+import { type Call, factsOf, HttpFailure, type HttpTarget, retryAfterOf } from "../http/index.ts";
 import { jsonTextOf, valueIn } from "../middleware/payloads.ts";
 import { withoutEchoes } from "./echoes.ts";
 import type { Acceptance } from "./journal.ts";
@@ -81,8 +81,9 @@ export class Poller {
   #afterFailure({ code, details: { status, body = null, retryAfterMs } }: HttpFailure): Verdict | undefined {
     this.#retryAfterMs = retryAfterMs;
     this.hopeless = code === "INVALID_INPUT" || code === "HOST_NOT_ALLOWED";
-    if (status === undefined) return undefined;
-    const text = body instanceof JsonText ? body : jsonTextOf(body, "the reply");
+    // Other failures have a status too, such as that of a token's URL, which says nothing of the work.
+    if (status === undefined || !code.startsWith("HTTP_")) return undefined;
+    const text = jsonTextOf(body, "the reply");
     try {
       const said = verdictOn({ status, headers: {}, body: valueIn(text) }, { ...this.#spec, succeeded: "false" });
       return said === "failed" ? { type: "refused", body: text } : undefined;
@@ -98,11 +99,3 @@ export class Poller {
     this.#call.task.progress(new JsonText(text));
   }
 }
-
-const factsOf = ({ id, requestId, traceId, caller, labels }: Call["task"]): object => ({
-  id,
-  requestId,
-  traceId,
-  caller,
-  labels,
-});

@@ -76,7 +76,15 @@ export class Round {
     const secret = callback && (await this.#parts.mesh.callbackSecret(callback.id));
     // The target has answered an earlier request, whose reply was lost or late.
     if (callback && !secret) return calledBack(callback, this.#spec, this.#task);
-    const reply = await this.#send(this.#callFor(callback && secret ? this.#urlOf(callback.id, secret) : undefined));
+    let reply: Reply;
+    try {
+      reply = await this.#send(this.#callFor(callback && secret ? this.#urlOf(callback.id, secret) : undefined));
+    } catch (error) {
+      // A callback that has come was told that it settled the task, and says what no reply did.
+      if (!callback || !endsInDoubt(error)) throw error;
+      if ((await callback.cancel("its request failed")) !== "succeeded") throw error;
+      return calledBack(callback, this.#spec, this.#task);
+    }
     if (reply.status !== 202) return { type: "succeeded", reply };
     const { url, headers } = reply;
     const acceptance: Acceptance = {
@@ -134,4 +142,9 @@ export class Round {
     const poller = spec.poll && new Poller(target, spec, spec.poll, { input: this.#input, task }, acceptance);
     return awaitVerdict({ task, mesh, spec, journal: this.#journal, callback, poller, resumed });
   }
+}
+
+function endsInDoubt(error: unknown): boolean {
+  if (!(error instanceof PermanentError)) return false;
+  return error.code === "OUTCOME_UNKNOWN" || (error.details as { outcome?: string } | undefined)?.outcome === "unknown";
 }

@@ -110,7 +110,10 @@ function faultOf(error: unknown, origin: string, sent: boolean, { signal, ms }: 
   const facts = { outcome: sent ? "unknown" : "unsent", passing: true, details } as const;
   if (!sent) {
     const cause = signal.aborted ? `no connection in ${ms} ms` : codeOf(error);
-    return new HttpFailure("UNREACHABLE", `${origin} cannot be reached (${cause})`, facts);
+    const advice = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(cause)
+      ? "; if its certificate is from a private authority, set NODE_EXTRA_CA_CERTS where the bridge runs"
+      : "";
+    return new HttpFailure("UNREACHABLE", `${origin} cannot be reached (${cause})${advice}`, facts);
   }
   if (signal.aborted) return new HttpFailure("TIMEOUT", `${origin} gave no whole reply within ${ms} ms`, facts);
   const message = `the connection to ${origin} broke before a whole reply had come (${codeOf(error)})`;

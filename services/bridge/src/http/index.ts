@@ -3,3 +3,4 @@ export type { Call, CallingTask, FollowUp, HttpAction, HttpSettings, HttpTarget,
 export { type FailureCode, HttpFailure } from "./failure.ts";
 export { retryAfterOf } from "./refusal.ts";
 export { taskErrorOf } from "./task-error.ts";
+export { factsOf } from "./templates.ts";

@@ -2,7 +2,7 @@ import { fromJson, render, type Scope } from "@agent-reach/config/expressions";
 import { isMap } from "@agent-reach/config/http";
 import { ReachError } from "@agent-reach/protocol";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
-import type { Call } from "./contract.ts";
+import type { Call, CallingTask } from "./contract.ts";
 import type { Named } from "./escaping.ts";
 import { invalidInput } from "./failure.ts";
 
@@ -20,6 +20,11 @@ function isOptional(schema: InputSchema | undefined, [field = "", ...below]: rea
   return !(Array.isArray(schema?.required) && schema.required.includes(field)) || isOptional(declared, below);
 }
 
+/** What an expression sees as `task`. */
+export function factsOf({ id, requestId, traceId, caller, labels }: CallingTask): object {
+  return { id, requestId, traceId, caller, labels };
+}
+
 /** The values of an action's templates in one call. What is absent is undefined. */
 export class Templates {
   readonly input: JsonText;
@@ -27,13 +32,12 @@ export class Templates {
   readonly #scope: Scope;
 
   constructor({ input, task, scope }: Call, schema: InputSchema | undefined) {
-    const { id, requestId, traceId, caller, labels } = task;
     let parsed: unknown;
     this.input = input;
     this.#schema = schema;
     this.#scope = {
       ...scope,
-      task: { id, requestId, traceId, caller, labels },
+      task: factsOf(task),
       // An input that is only passed on is never parsed.
       get input(): unknown {
         parsed ??= fromJson(input.text, input.attachments);

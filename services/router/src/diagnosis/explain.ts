@@ -68,6 +68,11 @@ function stepOf(task: Task): Step {
 function unfold(graph: WaitGraph, rootId: string, cycle: string[]): Shown[] {
   const shown: Shown[] = [];
   const seen = new Set<string>();
+  // A sleep beside other work is seldom more than its time limit, so sleeps come last, the earliest to end first.
+  const wakingOf = (id: string): number => {
+    const { reason, until = 0 } = (graph.get(id) as Waiter).cause;
+    return reason === "sleep" ? until : 0;
+  };
   function show(id: string, depth: number): void {
     const step: Shown = { ...(graph.get(id) as Waiter), depth, repeated: seen.has(id), truncated: false };
     shown.push(step);
@@ -75,7 +80,7 @@ function unfold(graph: WaitGraph, rootId: string, cycle: string[]): Shown[] {
     if (step.repeated) return;
     const { ids = [], partial = false } = step.cause.blockers ?? {};
     const branches = ids.filter((other) => graph.has(other));
-    branches.sort((a, b) => Number(cycle.includes(b)) - Number(cycle.includes(a)));
+    branches.sort((a, b) => Number(cycle.includes(b)) - Number(cycle.includes(a)) || wakingOf(a) - wakingOf(b));
     let followed = 0;
     for (const other of depth < maxDepth ? branches.slice(0, maxBranches) : []) {
       if (shown.length >= maxSteps) break;

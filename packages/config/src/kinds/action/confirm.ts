@@ -6,7 +6,7 @@ import { duration } from "../../fields/time.ts";
 import { checkField, closed, complain, reportUnbound, type Use, unbound } from "../../fields/uses.ts";
 import type { Report } from "../../source/problems.ts";
 import type { Value } from "../../source/tree.ts";
-import { requestFields } from "./http.ts";
+import { requestFields, taskFields } from "./http.ts";
 import { headerName } from "./http-values.ts";
 
 /** The wait before each poll is a child task, which stays in the store until its parent ends. */
@@ -15,7 +15,7 @@ const maxPolls = 10_000;
 const fieldsOf = new Map([
   ["accepted", ["headers", "body"]],
   ["failure", ["reason", "body"]],
-  ["task", ["id", "requestId", "traceId", "caller", "labels"]],
+  ["task", taskFields],
 ]);
 
 /** A field whose expressions have these variables and no others. */

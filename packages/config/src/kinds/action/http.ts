@@ -12,7 +12,7 @@ import { endpoints, environments, fixedPath, path, placeholdersIn, url } from ".
 import { auth } from "./http-auth.ts";
 import { headerName, namedValues, token } from "./http-values.ts";
 
-const taskFields = ["id", "requestId", "traceId", "caller", "labels"];
+export const taskFields = ["id", "requestId", "traceId", "caller", "labels"];
 
 /** What one request is made of, wherever it goes. */
 export const requestFields = {

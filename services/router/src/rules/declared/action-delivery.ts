@@ -1,4 +1,4 @@
-import { bridgeAgent, type Reason } from "@agent-reach/protocol";
+import { bridgeAgent, type FailureData, type Reason } from "@agent-reach/protocol";
 import { holderOf } from "../../task/record.ts";
 import { cutsShort, errorOf } from "../delivery/rule.ts";
 import type { Rule } from "../rule.ts";
@@ -23,6 +23,9 @@ export const actionDelivery: Rule = {
         // It fails fast: the checks have seen the endpoint fail for longer than any retry would wait.
         return { ending: { ...ending, error: { ...ending.error, reason: "UNAVAILABLE" } }, again: false };
       }
+      if (!idempotent && ending.error.retryable && !ending.error.code) {
+        return { ending: { ...ending, error: inDoubt(ending.error) }, again: false };
+      }
       const reason = bridgesReasons.find((known) => known === ending.error.code);
       return reason ? { ...verdict, ending: { ...ending, error: { ...ending.error, reason } } } : verdict;
     }
@@ -32,3 +35,10 @@ export const actionDelivery: Rule = {
     return { ending, again: false, error: errorOf(ending) };
   },
 };
+
+/** Each failure of a request has a code. One without, such as the hub's while it stores the reply, may have come after it. */
+function inDoubt(error: FailureData): FailureData {
+  const doubt =
+    'the request may or may not have taken effect, and it is not sent again, since the action is not "idempotent"';
+  return { ...error, reason: "OUTCOME_UNKNOWN", message: `${error.message}; ${doubt}`, retryable: false };
+}
