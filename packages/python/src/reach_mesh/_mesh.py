@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 from typing_extensions import Self, Unpack
 
+from reach_mesh._agent.serve import AsyncServing, Serving
 from reach_mesh._caller.methods import AsyncTasks, Tasks
 from reach_mesh._connection.settings import ConnectOptions, read_settings
 from reach_mesh._core import Core
@@ -40,6 +41,7 @@ class _Mesh(Facade):
 class Mesh(
     _Mesh,
     Tasks,
+    Serving,
 ):
     """A connection to one namespace of a mesh, whose methods block. Any number of threads may share it.
 
@@ -67,6 +69,7 @@ class Mesh(
 class AsyncMesh(
     _Mesh,
     AsyncTasks,
+    AsyncServing,
 ):
     """A connection to one namespace of a mesh, for asyncio. Any number of event loops may share it.
 
