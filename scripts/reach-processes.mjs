@@ -67,7 +67,8 @@ export async function startServices({
   );
   const front = { REACH_URL: routers.map(({ url }) => url).join(",") };
   const httpPort = gateway && (await freePort());
-  if (gateway) front.REACH_GATEWAY_URL = `http://127.0.0.1:${httpPort}`;
+  const scheme = { ...process.env, ...env }.REACH_TLS_CERT?.trim() ? "https" : "http";
+  if (gateway) front.REACH_GATEWAY_URL = `${scheme}://127.0.0.1:${httpPort}`;
   const several = (service, length) =>
     Array.from({ length }, (_, i) => start(`${service}-${i + 1}`, service, 0, front));
   const starting = [...several("orchestrator", orchestrators), ...several("bridge", bridges)];

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { makeCertificate } from "../support/certificates.ts";
 import { echoWorkflow, serveEcho } from "../support/echo-agent.ts";
 import { runProcess, runReach, startProcess, tempFolder } from "../support/processes.ts";
 
@@ -46,8 +47,11 @@ test("npm run cluster runs a workflow across its routers, on tokens, and leaves 
   expect(cluster.serverFolders()).toEqual([]);
 });
 
-test("even SIGKILL of the script leaves no process and no data", async () => {
-  const cluster = await startCluster("node", ["scripts/cluster.mjs"]);
+test("with TLS the gateway's address is https, and even SIGKILL of the script leaves no process and no data", async () => {
+  const { cert, key } = await makeCertificate(tempFolder(), "mesh", undefined, "IP:127.0.0.1");
+  const tls = { REACH_TLS_CERT: cert, REACH_TLS_KEY: key, REACH_TLS_CA: cert };
+  const cluster = await startCluster("node", ["scripts/cluster.mjs"], tls);
+  expect(cluster.settings.REACH_GATEWAY_URL).toBe(/^gateway +pid \d+ +(https:\S+)/m.exec(cluster.stderr())?.[1]);
   expect(cluster.serverFolders()).toHaveLength(3);
   cluster.signal("SIGKILL");
   await expect.poll(cluster.running).toBe(0);
