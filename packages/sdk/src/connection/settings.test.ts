@@ -30,3 +30,8 @@ test.each([
 ])("refuses %o with %o", (options, env, message) => {
   expect(() => readSettings(options, env)).toThrow(message);
 });
+
+test("a token that is given in place of its file is not shown", () => {
+  const refusal = /^REACH_TOKEN_FILE cannot be read \(ENOENT\); (?!.*hunter2).* in REACH_TOKEN$/;
+  expect(() => readSettings({}, { REACH_TOKEN_FILE: "hunter2" })).toThrow(refusal);
+});

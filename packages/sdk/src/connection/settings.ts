@@ -7,7 +7,6 @@ import {
   clientTlsOf,
   defaultNamespace,
   defaultPort,
-  messageOf,
   quote,
   ReachError,
   readTlsSettings,
@@ -108,8 +107,11 @@ function tokenSourceOf({ token }: ConnectOptions, env: NodeJS.ProcessEnv): Crede
 function readTokenFile(file: string): string {
   try {
     return readFileSync(file, "utf8");
-  } catch (cause) {
-    throw new ReachError("INVALID_ARGUMENT", `REACH_TOKEN_FILE cannot be read: ${messageOf(cause)}`, { cause });
+  } catch (error) {
+    // Node's error quotes the path, which may be a token that was put in the wrong variable.
+    const { code } = error as NodeJS.ErrnoException;
+    const advice = "give a file's path there, or the token itself in REACH_TOKEN";
+    throw new ReachError("INVALID_ARGUMENT", `REACH_TOKEN_FILE cannot be read (${code}); ${advice}`);
   }
 }
 
