@@ -1,4 +1,4 @@
-import { defaultNamespace, type Limits, type TlsOptions } from "@agent-reach/protocol";
+import { defaultNamespace, hasReason, type Limits, ReachError, type TlsOptions } from "@agent-reach/protocol";
 import { ResidentWatchService } from "@agent-reach/protocol/resident";
 import { openConnection } from "@agent-reach/sdk/verbatim";
 import { type Log, Loops, type Service } from "@agent-reach/service-kit";
@@ -19,7 +19,7 @@ const rewatchMs = 500;
 
 /** One replica, of any number. It stores nothing, and waits for no router: until one answers it is not ready. */
 export function startResident(role: Role, { url, token, tls, limits, log }: ResidentOptions): Service {
-  const { kind, noun, agent } = role.resident;
+  const { kind, noun, agent, service } = role.resident;
   const routers = openConnection({ url, token, tls, namespace: defaultNamespace, identity: agent });
   const loops = new Loops(log);
   const tenants = new Map<string, Tenant>();
@@ -44,6 +44,11 @@ export function startResident(role: Role, { url, token, tls, limits, log }: Resi
             );
         }
       }
+    } catch (error) {
+      if (!hasReason(error, "UNAUTHENTICATED")) throw error;
+      // The router's own advice is for clients, and no token of theirs lets this serve.
+      const advice = `set REACH_SERVICE_KEY to what "reach token service-key ${service}" prints`;
+      throw new ReachError("UNAUTHENTICATED", `the routers do not take this for the ${service}; ${advice}`);
     } finally {
       watching = false;
     }

@@ -1,4 +1,4 @@
-import { HandshakeFailure, hasReason, ReachError } from "@agent-reach/protocol";
+import { HandshakeFailure, NoAnswer, ReachError } from "@agent-reach/protocol";
 import { type CloseOptions, type CloseReason, checkCloseOptions, ServedAgent } from "./agent/agent.ts";
 import type { ServeOptions } from "./agent/definition.ts";
 import { Runner } from "./agent/runner.ts";
@@ -48,7 +48,7 @@ export async function openMesh(read: ReadJson, connection: Connection): Promise<
     await caller.open();
   } catch (cause) {
     connection.close();
-    if (!hasReason(cause, "UNAVAILABLE") || cause instanceof HandshakeFailure) throw cause;
+    if (!(cause instanceof NoAnswer) || cause instanceof HandshakeFailure) throw cause;
     const advice = 'start one with "reach dev", or set REACH_URL to the address of one that runs';
     throw new ReachError("UNAVAILABLE", `no mesh answers at ${connection.addresses.join(", ")}; ${advice}`, { cause });
   }

@@ -22,8 +22,12 @@ Settings:
   REACH_REGISTRY_URL     router, unless it runs in "all"
   REACH_CONTEXT_HUB_URL  router, unless it runs in "all"
   REACH_URL              orchestrator, bridge and gateway, unless they run in "all"
+  REACH_ADMIN_TOKEN      registry, context-hub, router: turns authentication on; the same for all
+  REACH_SERVICE_KEY      orchestrator, bridge, gateway: what "reach token service-key" prints
+  REACH_TLS_CERT         with REACH_TLS_KEY, turns TLS on; REACH_TLS_CA is the authority to trust
   REACH_GATEWAY_URL      bridge: where outside systems reach the gateway
   REACH_SECRET_*         bridge: the secrets that actions name
+  REACH_ACTION_HOSTS     bridge: the hosts that actions may reach; by default, any
   REACH_ENVIRONMENT      bridge: which of an action's environments it calls
   REACH_MIDDLEWARE_DIR   bridge: the folder of your middleware modules`;
 

@@ -1,8 +1,9 @@
 import {
   Channel,
   defaultLimits,
+  NoAnswer,
   protocolVersion,
-  ReachError,
+  type ReachError,
   type RequestInit,
   type ResponseOf,
 } from "@agent-reach/protocol";
@@ -175,7 +176,7 @@ export class Link<M extends DescMethod> {
   }
 
   #unavailable({ router }: Stream<M>, what: string): ReachError {
-    return new ReachError("UNAVAILABLE", `the router at ${this.#connection.addresses[router]} ${what}`);
+    return new NoAnswer("UNAVAILABLE", `the router at ${this.#connection.addresses[router]} ${what}`);
   }
 
   #fail(stream: Stream<M>, error: ReachError): void {

@@ -24,7 +24,8 @@ export async function checkCard(parts: Parts, principal: Principal, { name, capa
   if (!grant) return;
   const resident = residentNamed(name);
   if (name !== identity && resident) {
-    throw new ReachError("PERMISSION_DENIED", `${quote(name)} is the ${resident.service}'s name; choose another`);
+    const advice = `choose another, or give the ${resident.service} its REACH_SERVICE_KEY`;
+    throw new ReachError("PERMISSION_DENIED", `${quote(name)} is the ${resident.service}'s name; ${advice}`);
   }
   if (name !== identity && grant.role !== "admin") {
     throw new ReachError(
