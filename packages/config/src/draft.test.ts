@@ -74,6 +74,10 @@ describe("a mistake gets its line, its column and its cause", () => {
     [policy() + policy(), '4:1: "kind" is also on line 1; put a line of "---"'],
     ["kind: Policy\ntimeout: 5s", '1:1: this Policy has no "capability"'],
     ["knid: Policy", '1:1: this document has no "kind"; in place of "knid"'],
+    [
+      "openapi: 3.1.0\npaths: {}",
+      '1:1: this is an OpenAPI document; write actions from it with "reach import openapi"',
+    ],
     ["kind: Polcy", '1:7: kind is "Polcy"; did you mean "Policy"?'],
     ["kind: Probe", '1:7: kind is "Probe"; give Policy, Limit, Workflow or Action'],
     [

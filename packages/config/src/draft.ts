@@ -77,6 +77,9 @@ function readDocument(source: Value, report: Report): Document | undefined {
   const entries: Mapping["entries"] = new Map(source.entries);
   const [key, entry] = [...entries].find(([given]) => folded(given) === "kind") ?? [];
   if (key === undefined || !entry) {
+    if (entries.has("openapi")) {
+      return report(source.at, 'this is an OpenAPI document; write actions from it with "reach import openapi"');
+    }
     const slip = nearest("kind", entries.keys());
     return report(
       source.at,

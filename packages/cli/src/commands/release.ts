@@ -34,7 +34,9 @@ async function release(mesh: Mesh, caller: string, { capability, json }: Release
   const ended = await mesh.release(caller, { capability });
   if (json) return printJson(ended);
   for (const surge of ended) await print(`released ${shown(caller)} for ${shown(surge.capability)}`);
-  if (ended.length === 0) note(`warning: ${shown(caller)} is not held, so nothing changed; see "reach release --list"`);
+  if (ended.length > 0) return;
+  const where = capability === undefined ? "" : ` for ${shown(capability)}`;
+  note(`warning: ${shown(caller)} is not held${where}, so nothing changed; see "reach release --list"`);
 }
 
 async function list(mesh: Mesh, { json }: ReleaseFlags): Promise<void> {

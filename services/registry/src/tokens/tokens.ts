@@ -123,7 +123,8 @@ export class Tokens {
     const own = db.selectFrom("registry_tokens").selectAll().where("namespace", "=", namespace);
     const row = await own.where("id", "=", id).forUpdate().executeTakeFirst();
     if (row) return row;
-    throw new ReachError("NOT_FOUND", `the namespace ${quote(namespace)} has no token ${id}; see "reach token list"`);
+    const advice = 'see "reach token list", and give --namespace for a token of another';
+    throw new ReachError("NOT_FOUND", `the namespace ${quote(namespace)} has no token ${id}; ${advice}`);
   }
 
   async #insert(db: Kysely<Tables>, issued: Issued, by: Principal): Promise<TokenRow> {
