@@ -64,6 +64,12 @@ export function testRequests(scene: Scene) {
     t.expect(target.requests).toEqual([]);
   });
 
+  test("https at a port with no TLS says to use http", async (t) => {
+    const target = await startTarget(t, () => "reached");
+    const { caller } = await scene.namespace(t, { name: "pay", http: { url: target.url.replace("http", "https") } });
+    await t.expect(caller.call("pay", null, { maxAttempts: 1 })).rejects.toThrow('begin the URL with "http://"');
+  });
+
   test("redact covers the details of a failure that was retried", async (t) => {
     const target = await startTarget(t, (_request, response) => {
       response.statusCode = 500;

@@ -106,14 +106,18 @@ export function codeOf(error: unknown): string {
   return typeof code === "string" ? code : `${name}`;
 }
 
+function adviceOn(code: string): string {
+  if (code === "ERR_SSL_WRONG_VERSION_NUMBER") return '; if that port has no TLS, begin the URL with "http://"';
+  return /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code)
+    ? "; if its certificate is from a private authority, set NODE_EXTRA_CA_CERTS where the bridge runs"
+    : "";
+}
+
 function faultOf(error: unknown, origin: string, sent: boolean, { signal, ms }: Deadline, details = {}): HttpFailure {
   const facts = { outcome: sent ? "unknown" : "unsent", passing: true, details } as const;
   if (!sent) {
     const cause = signal.aborted ? `no connection in ${ms} ms` : codeOf(error);
-    const advice = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(cause)
-      ? "; if its certificate is from a private authority, set NODE_EXTRA_CA_CERTS where the bridge runs"
-      : "";
-    return new HttpFailure("UNREACHABLE", `${origin} cannot be reached (${cause})${advice}`, facts);
+    return new HttpFailure("UNREACHABLE", `${origin} cannot be reached (${cause})${adviceOn(cause)}`, facts);
   }
   if (signal.aborted) return new HttpFailure("TIMEOUT", `${origin} gave no whole reply within ${ms} ms`, facts);
   const message = `the connection to ${origin} broke before a whole reply had come (${codeOf(error)})`;
