@@ -84,7 +84,7 @@ export default {
     ),
   ],
   options: {
-    exclude: "^(packages|services)/.*\\.(test|suite)\\.ts$",
+    exclude: "^packages/python/|^(packages|services)/.*\\.(test|suite)\\.ts$",
     doNotFollow: "node_modules",
     tsPreCompilationDeps: true,
     enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "require", "node", "default"] },

@@ -62,7 +62,12 @@ export async function pythonEnv({ requirements = [devRequirements] } = {}) {
     }
   }
   const bin = join(folder, "bin");
-  const env = { PATH: `${bin}${delimiter}${process.env.PATH}`, PYTHONPATH: join(pythonPackage, "src") };
+  const env = {
+    PATH: `${bin}${delimiter}${process.env.PATH}`,
+    PYTHONPATH: join(pythonPackage, "src"),
+    // Container images often set it, and then every process that a test starts compiles all its imports again.
+    PYTHONDONTWRITEBYTECODE: "",
+  };
   return { bin, python: join(bin, "python"), env };
 }
 

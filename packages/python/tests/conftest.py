@@ -1,10 +1,12 @@
 import os
 import uuid
+from types import SimpleNamespace
 
 import pytest
+from certificates import make_certificate
 from meshes import dev_mesh
 
-from reach_mesh import AsyncMesh, Mesh
+from reach_mesh import AsyncMesh, Mesh, Tls
 
 # To run the tests on a mesh that is there already, such as a cluster's routers.
 _GIVEN_URL = os.environ.get("REACH_TEST_URL")
@@ -20,6 +22,27 @@ def url():
         return
     with dev_mesh() as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def secured(tmp_path_factory):
+    """A second mesh, with tokens, mutual TLS and a lease of 3 s: `Mesh(secured.url, token=..., tls=secured.tls)`."""
+    folder = tmp_path_factory.mktemp("certificates")
+    ca = make_certificate(folder, "ca")
+    server = make_certificate(folder, "router", ca, "DNS:router,IP:127.0.0.1")
+    client = make_certificate(folder, "client", ca)
+    admin_token = uuid.uuid4().hex * 2
+    with dev_mesh(
+        REACH_ADMIN_TOKEN=admin_token,
+        REACH_TLS_CERT=server.cert,
+        REACH_TLS_KEY=server.key,
+        REACH_TLS_CLIENT_CA=ca.cert,
+        REACH_HEARTBEAT_MS="500",
+        REACH_LEASE_MS="3000",
+        REACH_LEASE_MARGIN_MS="500",
+    ) as address:
+        tls = Tls(ca=ca.cert, cert=client.cert, key=client.key)
+        yield SimpleNamespace(url=address, admin_token=admin_token, tls=tls)
 
 
 @pytest.fixture

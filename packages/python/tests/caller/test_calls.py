@@ -1,4 +1,5 @@
 import asyncio
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError
@@ -228,3 +229,20 @@ def test_an_unknown_task_is_not_found(mesh):
         with pytest.raises(ReachError) as caught:
             ask()
         assert caught.value.reason == "NOT_FOUND"
+
+
+def test_an_identity_may_be_in_any_script(url, namespace, monkeypatch):
+    monkeypatch.setenv("REACH_IDENTITY", " Zoë 100% 翻译 ")
+    with Mesh(url, namespace=namespace) as mesh:
+        assert mesh.submit("echo").get().caller == "Zoë 100% 翻译"
+
+
+def test_a_signals_handler_can_close_the_mesh_under_a_call(url, namespace):
+    mesh = Mesh(url, namespace=namespace)
+    before = signal.signal(signal.SIGUSR1, lambda *_: mesh.close())
+    interrupt = threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    try:
+        with pytest.raises(ReachError, match="was closed"):
+            mesh.call("hang", delay=3600, on_stored=lambda _: interrupt.start())
+    finally:
+        signal.signal(signal.SIGUSR1, before)

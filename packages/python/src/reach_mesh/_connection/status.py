@@ -47,13 +47,13 @@ def _info_in(failure: AioRpcError) -> ErrorInfo | None:
 
 _GIVE_CERTIFICATE = "set REACH_TLS_CLIENT_CERT and REACH_TLS_CLIENT_KEY, or Tls(cert=..., key=...)"
 # Only while connecting: a connection that was in use and broke is reported otherwise.
-_HUNG_UP = re.compile("failed to connect to all.*(Socket closed|reset by peer|Broken pipe|End of TCP|Stream removed)")
+_HUNG_UP = re.compile("failed to connect to all.*(Socket closed|reset by peer|Broken pipe|End of TCP|Unwrap failed)")
 _TLS_FAULTS = {
     "WRONG_VERSION_NUMBER": "does not use TLS; set REACH_TLS=off here, or REACH_TLS_CERT and REACH_TLS_KEY there",
     "certificate has expired|not yet valid": "has a certificate that is not valid now; renew it, or correct this clock",
     "CERTIFICATE_VERIFY_FAILED": (
         "has a certificate that is not trusted here; "
-        "set REACH_TLS_CA, or Tls(ca=...), to the certificate of the root authority that signed it"
+        "set REACH_TLS_CA, or Tls(ca=...), to the certificate of the authority that signed it"
     ),
     "is not in peer certificate|Hostname Verification": (
         "has a certificate for another name; "

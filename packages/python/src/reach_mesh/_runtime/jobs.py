@@ -8,7 +8,7 @@ from contextvars import Context, copy_context
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from reach_mesh._protocol.errors import invalid, log
+from reach_mesh._protocol.errors import ReachError, invalid, log
 from reach_mesh._runtime.loop import Mailbox, on_sdk_thread, sdk_mailbox, spawn
 
 T = TypeVar("T")
@@ -87,7 +87,8 @@ class _Job(Generic[T]):
         if self._error is None:
             return self._result
         try:
-            raise self._error
+            # The frames of the SDK's loop explain a bug, but only bury a failure that is the mesh's answer.
+            raise self._error.with_traceback(None) if isinstance(self._error, ReachError) else self._error
         finally:
             self._error = None
 
@@ -114,6 +115,9 @@ def run_blocking(work: Callable[[], Awaitable[T]], context: Context | None = Non
     except BaseException:
         post(job.cancel)
         raise
+    finally:
+        # In a signal's handler, this may have taken the wake-up of the wait that the signal interrupted.
+        inbox.put(_nothing)
     return job.outcome()
 
 

@@ -90,7 +90,7 @@ def _start() -> Mailbox:
 
 
 def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    # Where a second loop uses grpc.aio, both are woken for each event, and the slower finds nothing to read.
+    # Where a second loop uses an older grpc.aio, both are woken for each event, and the slower finds nothing to read.
     if not isinstance(context.get("exception"), BlockingIOError):
         loop.default_exception_handler(context)
 

@@ -45,7 +45,7 @@ def detach(what: str, whole: object, malformed: Malformed) -> tuple[object, list
     def text_of(key: object) -> str:
         if isinstance(key, str):
             return str.__str__(key)
-        if key is None or isinstance(key, int | float):
+        if key is None or isinstance(key, int) or (isinstance(key, float) and math.isfinite(key)):
             return json.dumps(key)
         raise refuse(f"has a key of type {type(key).__name__}; use strings")
 

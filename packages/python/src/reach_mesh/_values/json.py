@@ -56,8 +56,8 @@ def serialize(what: str, value: object, malformed: Malformed) -> JsonText:
     except (TypeError, ValueError, RecursionError):
         pass
     else:
-        if len(text) > 2 * MAX_JSON_DEPTH and _may_nest_too_deep(text):
-            detach(what, value, malformed)
+        if len(text) > 2 * MAX_JSON_DEPTH and _nests_too_deep(text):
+            raise nests_too_deep(what)
         return JsonText(text)
     # It holds bytes or a fault. The slow walk finds the places of either.
     rest, found = detach(what, value, malformed)
@@ -67,18 +67,19 @@ def serialize(what: str, value: object, malformed: Malformed) -> JsonText:
         raise ReachError(malformed, f"{what} is not JSON: {error}") from None
 
 
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _ONE_KIND = bytes.maketrans(b"{}", b"[]")
 
 
-def _may_nest_too_deep(text: str) -> bool:
-    """Far quicker than a walk of the value. Brackets within strings count too, so it is only a reason for that walk."""
-    brackets = text.encode().translate(_ONE_KIND, _NOT_BRACKETS)
-    levels = 0
-    while b"[]" in brackets and levels <= MAX_JSON_DEPTH:
+def _nests_too_deep(text: str) -> bool:
+    """Strips the brackets outside strings a level at a time, which is far quicker than a walk of the value."""
+    unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    brackets = b"".join(unescaped.translate(_ONE_KIND, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
+    for _ in range(MAX_JSON_DEPTH):
         brackets = brackets.replace(b"[]", b"")
-        levels += 1
-    return levels + brackets.count(b"[") > MAX_JSON_DEPTH
+        if not brackets:
+            return False
+    return True
 
 
 def write_json(what: str, value: object, max_bytes: int, malformed: Malformed) -> str:

@@ -40,6 +40,8 @@ def _advice_for(value: object) -> str:
         return "make a list of it, or in a handler send its pieces with task.emit"
     if isinstance(value, set | frozenset):
         return "make a sorted list of it"
+    if hasattr(value, "tolist"):
+        return "send what its tolist() gives"
     return "send plain data, a dataclass or a Pydantic model"
 
 
