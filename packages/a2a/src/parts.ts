@@ -56,6 +56,14 @@ export function includesJson(modes: readonly string[] = []): boolean {
   return modes.length === 0 || modes.some((mode) => /json|^(\*|application)\/\*|^data$/i.test(mode));
 }
 
+/** Whether this is a part in A2A's JSON. */
+export function isWirePart(part: unknown): boolean {
+  if (!isObject(part)) return false;
+  const { text, data, raw, url } = part;
+  if ([text, data, raw, url].filter((member) => member != null).length !== 1) return false;
+  return data != null || typeof (text ?? url) === "string" || (typeof raw === "string" && !/[^\w+/=\s-]/.test(raw));
+}
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -136,12 +136,12 @@ export function attachSuite(scene: Scene) {
     expect(outside.canceled).toEqual([]);
   });
 
-  test("a cancel or a timeout reaches it, also while the task is parked under a new process", async (context) => {
+  test("a task that ends without it cancels it, also when parked under a new process", async (context) => {
     const { expect } = context;
     const outside = await startOutsideAgent(context, async (received, tools) => {
       if (received.parts[0].text === "plan") return asksWhen(received, tools);
       tools.begin();
-      tools.status("WORKING", "Busy");
+      tools.status(received.parts[0].text === "work" ? "WORKING" : "AUTH_REQUIRED", "Busy");
       await never;
     });
     const { admin, start, stop, parked } = await attached(context, outside.url);
@@ -149,8 +149,7 @@ export function attachSuite(scene: Scene) {
     for await (const { type } of running.watch()) if (type === "progress") await running.cancel();
     await expect.poll(() => outside.canceled.length).toBe(1);
 
-    const slow = admin.call("travel.plan", { text: "work" }, { timeoutMs: 1500, maxAttempts: 2 });
-    await expect(slow).rejects.toMatchObject({ reason: "TIMED_OUT" });
+    await expect(admin.call("travel.plan", { text: "log in" })).rejects.toMatchObject({ code: "AUTH_REQUIRED" });
     await expect.poll(() => outside.canceled.length).toBe(2);
 
     const asking = await admin.submit("travel.plan", { text: "plan" });

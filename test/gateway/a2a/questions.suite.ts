@@ -1,3 +1,4 @@
+import { connect } from "agent-reach";
 import { test } from "vitest";
 import { z } from "zod";
 import type { Scene } from "../scene.ts";
@@ -46,7 +47,7 @@ export function questionsSuite(scene: Scene) {
         return [refund.value, (await task.ask("Close the account?", { schema: z.boolean() })).value];
       },
     });
-    const { id: taskId } = await client.send("go");
+    const { id: taskId, status } = await client.send("go");
     const yes = message("Yes", { taskId });
     await client.send(yes, { returnImmediately: true });
     await between.opened;
@@ -55,6 +56,8 @@ export function questionsSuite(scene: Scene) {
     goOn.open();
     await expect.poll(async () => saidBy(await client.get(taskId))).toBe("Close the account?");
     expect(saidBy(await client.send(yes))).toBe("Close the account?");
+    const late = message("yes", { taskId, metadata: { questionId: status.message.messageId } });
+    await expect(client.send(late)).rejects.toThrow(/now asks another question/);
     const no = message("no", { taskId });
     expect(outputOf(await client.send(no))).toBe("[true,false]");
     expect(outputOf(await client.send(no))).toBe("[true,false]");
@@ -79,7 +82,7 @@ export function questionsSuite(scene: Scene) {
   test.for([
     ["without the right", { call: ["*"] }, undefined],
     ["with the right on something else", { call: ["*"], answer: ["other"], read: ["tasks"] }, undefined],
-    ["that is no approver", { call: ["*"], answer: ["*"] }, ["admin"]],
+    ["that is no approver", { call: ["*"], answer: ["*"] }, ["boss"]],
   ])("a client %s neither sees nor answers a question", async ([, rights, approvers], context) => {
     const { expect } = context;
     const work = async (_, task) => (await task.ask("The secret plan?", { approvers })).value;
@@ -89,7 +92,9 @@ export function questionsSuite(scene: Scene) {
     expect(stateOf(await client.get(taskId))).not.toBe("INPUT_REQUIRED");
     await expect(client.send(message("mine", { taskId }))).rejects.toThrow(/no open question that you may answer/);
     const [question] = (await admin.questions()).questions;
-    await admin.answer(question.id, "theirs");
+    const { token } = await admin.tokens.create("boss", { answer: ["work"] });
+    const boss = await connect({ url: scene.mesh.urls[0], token });
+    await boss.answer(question.id, "theirs").finally(() => boss.close());
     await expect.poll(async () => outputOf(await client.get(taskId))).toBe("theirs");
   });
 }

@@ -1,9 +1,8 @@
 // One mesh task as a conversation with an outside agent. Each message is a step, and so is the end of each turn: a
 // handler that runs again sends nothing twice, and takes up the outside task where it is.
 import { createHash } from "node:crypto";
-import { type AgentSkill, Message, type Part, Role, SendMessageRequest } from "@a2a-js/sdk";
+import { type AgentSkill, Message, type Part, Role, SendMessageRequest, type StreamResponse } from "@a2a-js/sdk";
 import {
-  A2AError,
   ContentTypeNotSupportedError,
   RequestMalformedError,
   TaskNotFoundError,
@@ -121,7 +120,7 @@ export class Conversation {
   }
 
   /** Gives the first event, and keeps them all. A message that has to be sent again has the same id. */
-  async #send(number: string, parts: Part[], place: Place) {
+  async #send(number: string, parts: Part[], place: Place): Promise<StreamResponse> {
     const { remote, skill } = this.#setting;
     const { requestId, signal } = this.#task;
     const messageId = uuidOf(createHash("sha256").update(`${requestId} ${number}`).digest());
@@ -133,13 +132,18 @@ export class Conversation {
         parts,
       },
     };
-    const events = remote.client.sendMessageStream(request, { signal });
-    const { done, value: first } = await events.next();
-    if (done) throw new A2AError("the agent's stream ended before its first event");
-    this.#events = (async function* () {
-      yield first;
-      yield* events;
-    })();
-    return first;
+    this.#events = firstTwice(remote.client.sendMessageStream(request, { signal }));
+    return (await this.#events.next()).value as StreamResponse;
   }
+}
+
+/** The first event names the outside task, and is part of its turn as well. */
+async function* firstTwice(events: Events): Events {
+  let seen = false;
+  for await (const event of events) {
+    if (!seen) yield event;
+    seen = true;
+    yield event;
+  }
+  if (!seen) throw new Error("the agent's stream ended before its first event");
 }

@@ -22,7 +22,11 @@ export const inputSchema = {
   properties: {
     text: { type: "string", description: "The message, in words" },
     data: { description: "Any JSON to send with it" },
-    files: { type: "array", items: {}, description: "Files, or links as { url, filename, mediaType }" },
+    files: {
+      type: "array",
+      items: { format: "binary" },
+      description: "Files, or links as { url, filename, mediaType }",
+    },
     contextId: { type: "string", description: "That of an earlier output, to go on with its conversation" },
   },
   additionalProperties: false,

@@ -27,6 +27,8 @@ export interface Remote {
 }
 
 const cardTimeoutMs = 30_000;
+/** A shorter value, such as a version, is no secret, and would be found in ordinary words. */
+const minSecretLength = 6;
 const bindings = ["JSONRPC", "HTTP+JSON"];
 /** Agents on 0.3 are still common, and the SDK translates for them. */
 const legacyCompat = { enabled: true };
@@ -36,7 +38,10 @@ export async function findRemote({ url, origins: others, headers }: RemoteOption
   const fetchImpl = guardedFetch({ origins, headers });
   const secrets = Object.values(headers).flatMap((value) => [value, value.replace(/^\S+ +/, "")]);
   const withoutSecrets = (text: string): string =>
-    secrets.reduce((rest, secret) => (secret ? rest.replaceAll(secret, "[secret]") : rest), text);
+    secrets.reduce(
+      (rest, secret) => (secret.length >= minSecretLength ? rest.replaceAll(secret, "[secret]") : rest),
+      text,
+    );
 
   const cardUrl = new URL(url);
   if (!url.pathname.endsWith(".json")) cardUrl.pathname = `${url.pathname.replace(/\/$/, "")}/${AGENT_CARD_PATH}`;

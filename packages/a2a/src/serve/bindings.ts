@@ -52,7 +52,7 @@ const restRoutes: [request: RegExp, method: string][] = [
 
 /** A stream begins only once its first event is there, so that a refusal is an ordinary reply. */
 export async function reply(incoming: Incoming, disclose: Disclose): Promise<Reply> {
-  const binding = incoming.path === "" ? jsonRpc(incoming) : rest(incoming);
+  const binding = incoming.path === "" && incoming.method === "POST" ? jsonRpc(incoming) : rest(incoming);
 
   function refusal(thrown: unknown): { status: number; body: unknown } {
     if (thrown instanceof A2AError) return binding.refuse(thrown);

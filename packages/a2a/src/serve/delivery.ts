@@ -28,9 +28,6 @@ export async function deliver(visit: Visit, { message, configuration }: SendMess
   checkName("message.messageId", message.messageId);
   if (message.contextId) checkName("message.contextId", message.contextId);
   if (message.parts.length === 0) throw new RequestMalformedError("message.parts is empty; send at least one part");
-  const empty = message.parts.findIndex(({ content }) => !content);
-  if (empty >= 0)
-    throw new RequestMalformedError(`message.parts[${empty}] has none of "text", "data", "raw" and "url"`);
   return message.taskId ? answer(visit, message) : start(visit, message);
 }
 
@@ -65,7 +62,7 @@ async function start(visit: Visit, message: Message): Promise<Delivered> {
   return { info, status: submitted, question: undefined, fromAttempt: 0 };
 }
 
-async function answer(visit: Visit, { messageId, contextId, taskId, parts }: Message): Promise<Delivered> {
+async function answer(visit: Visit, { messageId, contextId, taskId, parts, metadata }: Message): Promise<Delivered> {
   const now = await asItIs(visit, await visit.task(taskId));
   const { info, question } = now;
   if (contextId && contextId !== contextIdOf(info)) {
@@ -77,6 +74,9 @@ async function answer(visit: Visit, { messageId, contextId, taskId, parts }: Mes
   let value: unknown;
   try {
     if (!question) throw asksNothing(info);
+    if ((metadata?.questionId ?? question.id) !== question.id) {
+      throw new UnsupportedOperationError(`task ${taskId} now asks another question; get the task to see it`);
+    }
     value = answerOf(parts, question.schema);
   } catch (error) {
     if (await hasAnswered(visit, taskId, requestId)) return now;

@@ -9,6 +9,7 @@ import {
 } from "@a2a-js/sdk/errors";
 import { JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { hasReason, quote } from "@agent-reach/protocol";
+import { isObject, isWirePart } from "../parts.ts";
 import { endpoint } from "./endpoint.ts";
 import type { Visit } from "./visit.ts";
 
@@ -49,6 +50,7 @@ export async function readBody({ contentType, readBody }: Incoming): Promise<unk
 /** It throws what the endpoint threw. */
 export async function perform({ visit, url, version }: Incoming, method: string, params: unknown): Promise<Outcome> {
   checkVersion(version);
+  checkParts(params);
   let failure: unknown;
   const transport = new JsonRpcTransportHandler(
     endpoint(visit, url, (error) => {
@@ -69,6 +71,16 @@ export async function perform({ visit, url, version }: Incoming, method: string,
 
 async function* resultsOf(replies: AsyncIterable<{ result?: unknown }>): AsyncGenerator<unknown, void> {
   for await (const { result } of replies) yield result;
+}
+
+/** Before the SDK reads them: it would keep one member of several, and make text or bytes of any value. */
+function checkParts(params: unknown): void {
+  const parts = isObject(params) && isObject(params.message) ? params.message.parts : undefined;
+  const at = Array.isArray(parts) ? parts.findIndex((part) => !isWirePart(part)) : -1;
+  if (at < 0) return;
+  throw new RequestMalformedError(
+    `message.parts[${at}] must have exactly one of "text" (a string), "data" (not null), "raw" (base64) and "url"`,
+  );
 }
 
 function checkVersion(version: string | undefined): void {

@@ -1,7 +1,7 @@
 // How a task's output becomes artifacts.
 import { Artifact, Message, type Part } from "@a2a-js/sdk";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
-import { filePart, isObject, textPart, valuePart } from "../parts.ts";
+import { filePart, isObject, isWirePart, textPart, valuePart } from "../parts.ts";
 
 export interface Result {
   artifacts: Artifact[];
@@ -51,7 +51,5 @@ function spelledOut(value: unknown): Result | undefined {
 }
 
 function hasParts(holder: unknown): boolean {
-  const isPart = (part: unknown): boolean =>
-    isObject(part) && (part.data != null || typeof (part.text ?? part.raw ?? part.url) === "string");
-  return isObject(holder) && Array.isArray(holder.parts) && holder.parts.length > 0 && holder.parts.every(isPart);
+  return isObject(holder) && Array.isArray(holder.parts) && holder.parts.length > 0 && holder.parts.every(isWirePart);
 }
