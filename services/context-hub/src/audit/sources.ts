@@ -2,6 +2,7 @@ import { builtIn } from "@agent-reach/protocol";
 import type { AuditFilter } from "@agent-reach/protocol/audit";
 import { TaskState } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
+import { matchingAny } from "../name-patterns.ts";
 import { inNamespaceByKey } from "../tables.ts";
 
 type Sql = RawBuilder<unknown>;
@@ -72,9 +73,5 @@ function equal(columns: Record<string, string>): Sql[] {
 }
 
 function fitting(pattern: string): Sql {
-  if (!pattern.includes("*")) return sql`capability = ${pattern}`;
-  const segments = (pattern === "*" ? ["**"] : pattern.split(".")).map((segment) =>
-    segment === "**" ? ".+" : segment === "*" ? "[^.]*" : segment.replace(/[\\^$+?()[\]{}|]/g, "\\$&"),
-  );
-  return sql`capability ~ ${`^${segments.join("\\.")}$`}`;
+  return pattern.includes("*") ? matchingAny(sql`capability`, [pattern]) : sql`capability = ${pattern}`;
 }

@@ -2,6 +2,7 @@
 import { mayIn, mayInProject, type Principal, patternsIn } from "@agent-reach/protocol";
 import { type RawBuilder, sql } from "kysely";
 import { stringArray } from "../binary-array.ts";
+import { matchingAny } from "../name-patterns.ts";
 import type { EntriesTable } from "./tables.ts";
 
 /** Until `lineage` is filled in, a handler's scope lacks the ancestors of its task's entry. */
@@ -29,18 +30,10 @@ export function scopeOf(reader: Reader): RawBuilder<boolean> {
   const { grant, attempt, lineage } = reader;
   if (!grant || readsAll(reader)) return sql`true`;
   const patterns = patternsIn(grant.rights, "read", "context");
-  const ways = patterns.map((one) => (one.includes("*") ? sql`project ~ ${regexOf(one)}` : sql`project = ${one}`));
+  const ways = patterns.map((one) => (one.includes("*") ? matchingAny(sql`project`, [one]) : sql`project = ${one}`));
   if (attempt?.project) ways.push(sql`project = ${attempt.project}`);
   if (attempt?.tree) ways.push(sql`tree = ${attempt.tree}`);
   if (attempt?.entryId) ways.push(sql`id = ${attempt.entryId}`);
   if (lineage) ways.push(sql`id = any(${stringArray("text", [...lineage])}::text[])`);
   return ways.length === 0 ? sql`false` : sql`(${sql.join(ways, sql` or `)})`;
-}
-
-function regexOf(pattern: string): string {
-  const segments = pattern.split(".").map((segment) => {
-    if (segment === "**") return ".*";
-    return segment === "*" ? "[^.]*" : segment.replace(/[\\^$*+?()[\]{}|]/g, "\\$&");
-  });
-  return `^${segments.join("\\.")}$`;
 }

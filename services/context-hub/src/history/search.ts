@@ -2,6 +2,7 @@ import { builtIn, checkName, frameBytes, ReachError } from "@agent-reach/protoco
 import type { ArchivedTask, SearchTasksRequest, Sight } from "@agent-reach/protocol/history";
 import type { TaskFilter } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
+import { matchingAny } from "../name-patterns.ts";
 import { type Db, inNamespaceByKey } from "../tables.ts";
 
 interface Page {
@@ -53,14 +54,7 @@ async function edgeOf(db: Db, conditions: RawBuilder<unknown>[]): Promise<bigint
 
 function within({ owner, capabilities }: Sight): RawBuilder<unknown> {
   if (capabilities.length === 0) return sql`owner = ${owner}`;
-  return sql`(owner = ${owner} or governed_by ~ ${`^(${capabilities.map(expressionOf).join("|")})$`})`;
-}
-
-/** For a pattern other than "*" alone. */
-function expressionOf(pattern: string): string {
-  const ofSegment = (segment: string): string =>
-    segment === "**" ? ".*" : segment === "*" ? "[^.]*" : segment.replace(/[$()*+?[\\\]^{|}]/g, "\\$&");
-  return pattern.split(".").map(ofSegment).join("\\.");
+  return sql`(owner = ${owner} or ${matchingAny(sql`governed_by`, capabilities)})`;
 }
 
 function conditionsOf({ states, capability, agent, labels, traceId, rootId }: TaskFilter): RawBuilder<unknown>[] {
