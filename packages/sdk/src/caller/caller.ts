@@ -186,12 +186,13 @@ export class Caller {
   ): Draft {
     const parent = parentFor(task, options);
     try {
-      const { limits, namespace } = this.#parts.connection;
+      const { limits, namespace, origin } = this.#parts.connection;
       const draft = draftTask(capability, input, options, parent, limits, batch);
       const notice = task ? undefined : currentNotice(namespace, undefined);
       const noticeId = notice?.inChain ? notice.id : undefined;
       if (options?.detached && (task || noticeId)) draft.spec.detachedFrom = { taskId: task?.taskId, noticeId };
       else if (noticeId) draft.spec.noticeId = noticeId;
+      else if (!task && origin) draft.spec.detachedFrom = origin;
       return draft;
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);

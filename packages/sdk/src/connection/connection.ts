@@ -65,6 +65,8 @@ export function closedError(): ReachError {
 export class Connection {
   readonly addresses: readonly string[];
   readonly credentials: Credentials;
+  /** What its tasks and notices are detached from, if they come from no handler or notice of its own. */
+  readonly origin: { taskId: string; noticeId: undefined } | undefined;
   /** This program itself, outside any task. With a token, it is known only once a router has said. */
   self: Principal;
   /** From the latest `Welcome` on any link. */
@@ -74,9 +76,10 @@ export class Connection {
   #preferred = 0;
   #channel: Channel | undefined;
 
-  constructor({ addresses, namespace, identity, credentials }: Settings) {
+  constructor({ addresses, namespace, identity, credentials, scriptTaskId }: Settings) {
     this.addresses = addresses;
     this.credentials = credentials;
+    this.origin = scriptTaskId === undefined ? undefined : { taskId: scriptTaskId, noticeId: undefined };
     this.self = { namespace, identity };
     setMaxListeners(0, this.#closing.signal);
   }

@@ -43,6 +43,8 @@ export interface Settings {
   namespace: string;
   identity: string;
   credentials: Credentials;
+  /** The task for which `reach exec` runs this program, and within whose `allow` it stays. */
+  scriptTaskId?: string | undefined;
 }
 
 export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = process.env): Settings {
@@ -71,7 +73,8 @@ export function readSettings(options: ConnectOptions, env: NodeJS.ProcessEnv = p
   const identity = options.identity ?? (env.REACH_IDENTITY?.trim() || anonymous);
   checkName("the identity", identity);
   const tls = options.tls === undefined ? readTlsSettings(env).client() : clientTlsOf(options.tls);
-  return { addresses, namespace, identity, credentials: { token, tls } };
+  const scriptTaskId = env.REACH_TASK_ID?.trim() || undefined;
+  return { addresses, namespace, identity, credentials: { token, tls }, scriptTaskId };
 }
 
 /** Unlike the other rules, it never shows the value. */

@@ -60,7 +60,8 @@ export class Notices {
     const taskId = currentTask(namespace)?.taskId;
     const notice = taskId ? undefined : currentNotice(namespace, undefined);
     const noticeId = notice?.inChain ? notice.id : undefined;
-    const detachedFrom = options.detached && (taskId || noticeId) ? { taskId, noticeId } : undefined;
+    const left = options.detached ? { taskId, noticeId } : undefined;
+    const detachedFrom = taskId || noticeId ? left : this.#connection.origin;
     return this.#outbox.send(principal, topic, json, { idempotencyKey: options.idempotencyKey, causeId, detachedFrom });
   }
 
