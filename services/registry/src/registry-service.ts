@@ -55,7 +55,7 @@ export function registryRoute({ store, catalog, directory, revisions, limits }: 
       if (name !== "") checkName("the capability", name);
       const { page, nextPageToken } = pageAfter(
         offeringPaging,
-        visibleOfferings(principal, offeringsOf(await directory.view(principal.namespace), name)),
+        visibleOfferings(principal, offeringsOf(await directory.view(principal.namespace), name), name),
         pageToken,
       );
       return { offerings: page, nextPageToken };

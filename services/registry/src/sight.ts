@@ -1,5 +1,5 @@
 // What a token is shown of the agents: those that it may read, and of the others only what it may call.
-import { may, mayIn, type Principal } from "@agent-reach/protocol";
+import { demand, may, mayIn, type Principal } from "@agent-reach/protocol";
 import type { ListedInstance } from "./directory.ts";
 import type { ListedOffering } from "./offering-list.ts";
 
@@ -7,10 +7,13 @@ function seesWhole(principal: Principal, agent: string): boolean {
   return agent === principal.identity || mayIn(principal, "read", "agents", agent);
 }
 
-export function visibleOfferings(principal: Principal, offerings: ListedOffering[]): ListedOffering[] {
-  return offerings.filter(
+/** To ask for one by a `name` that it may not see is refused, whether it exists or not: an empty list would say that it does not. */
+export function visibleOfferings(principal: Principal, offerings: ListedOffering[], name: string): ListedOffering[] {
+  const visible = offerings.filter(
     ({ agent, capability }) => may(principal, "call", capability.name) || seesWhole(principal, agent),
   );
+  if (name !== "" && visible.length === 0 && !mayIn(principal, "read", "agents")) demand(principal, "call", name);
+  return visible;
 }
 
 export function visibleInstances(principal: Principal, instances: ListedInstance[]): ListedInstance[] {
