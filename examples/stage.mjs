@@ -11,15 +11,16 @@ const cli = fileURLToPath(new URL("cli.js", import.meta.resolve("agent-reach")))
 export async function onStage({ folder, identity }, play) {
   const throwaway = process.env.REACH_URL ? undefined : await startMesh();
   const env = { ...process.env, REACH_URL: throwaway?.url ?? process.env.REACH_URL };
-  async function reach(...args) {
-    const { stdout, stderr } = await promisify(execFile)(process.execPath, [cli, ...args], { env, cwd: folder });
+  async function reachWith(settings, ...args) {
+    const options = { env: { ...env, ...settings }, cwd: folder };
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, [cli, ...args], options);
     console.log(`\n$ reach ${args.join(" ")}\n${(stdout + stderr).trimEnd()}`);
   }
 
   let mesh;
   try {
     mesh = await connect({ url: env.REACH_URL, identity });
-    await play({ mesh, reach });
+    await play({ mesh, reach: (...args) => reachWith({}, ...args), reachWith });
   } catch (error) {
     console.error(error.message);
     process.exitCode = 1;

@@ -15,4 +15,6 @@ export function dial(service) {
 }
 
 export const metadata = new grpc.Metadata();
-metadata.set("reach-namespace", encodeURIComponent(process.env.REACH_NAMESPACE ?? "default"));
+const { REACH_NAMESPACE: namespace, REACH_TOKEN: token } = process.env;
+if (namespace) metadata.set("reach-namespace", encodeURIComponent(namespace));
+if (token) metadata.set("authorization", `Bearer ${token}`);

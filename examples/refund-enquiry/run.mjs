@@ -18,7 +18,14 @@ async function financeApproves({ approve, reject }) {
   return /^y/i.test(reply.trim());
 }
 
-async function enquire({ mesh, reach }, orderId, flags) {
+/** With authentication on, only a token says who answers. */
+async function settingsOfFinance(mesh) {
+  if (!(await mesh.whoami()).rights) return {};
+  const { token } = await mesh.tokens.create("finance", { answer: ["payment.refund"], expiresInMs: 60_000 });
+  return { REACH_TOKEN: token };
+}
+
+async function enquire({ mesh, reach, reachWith }, orderId, flags) {
   console.log(`\n# Order ${orderId}`);
   const run = await mesh.submit("refund.enquire", { orderId }, { labels: { order: orderId } });
   const { traceId } = await run.get();
@@ -30,13 +37,8 @@ async function enquire({ mesh, reach }, orderId, flags) {
     const [question] = (await mesh.questions({ traceId })).questions;
     if (!question) continue;
     await reach("questions", question.id);
-    await reach(
-      "answer",
-      question.id,
-      (await financeApproves(flags)) ? "--approve" : "--reject",
-      "--identity",
-      "finance",
-    );
+    const verdict = (await financeApproves(flags)) ? "--approve" : "--reject";
+    await reachWith(await settingsOfFinance(mesh), "answer", question.id, verdict, "--identity", "finance");
   }
   await reach("trace", run.id);
   console.log(`\n${orderId}: ${await outcome}`);
