@@ -46,7 +46,13 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
             new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits, credentials),
           ),
         };
-        return services.router(host, { store: await open.store(redis), bus: await open.bus(nats) }, peers);
+        const router = await services.router(
+          host,
+          { store: await open.store(redis), bus: await open.bus(nats) },
+          peers,
+        );
+        // With another admin token than the mesh's, or none, it must be sent no client.
+        return { ...router, ready: () => router.ready() && !peers.registry.refusesKey };
       }
       case "orchestrator":
         return host.life.stopping(await services.orchestrator(host, routerAddresses(env)));

@@ -111,6 +111,7 @@ export {
 export {
   type Area,
   type AreaRight,
+  adminGrant,
   areaRights,
   checkRights,
   demand,

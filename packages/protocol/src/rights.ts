@@ -35,6 +35,12 @@ export interface Grant {
   role?: Role | undefined;
 }
 
+export const adminGrant: Grant = {
+  tokenId: "admin",
+  role: "admin",
+  rights: Object.fromEntries(rightNames.map((right) => [right, ["*"]])),
+};
+
 /** A grant travels to the hub as metadata, and part of it stands in a workflow run's record. */
 export const maxRightsBytes = 4 * 1024;
 

@@ -1,5 +1,6 @@
 export { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
 export type { Authenticate, Bearer } from "./access/doorkeeper.ts";
+export { bearerTokenOf } from "./access/doorkeeper.ts";
 export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";

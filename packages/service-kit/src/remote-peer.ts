@@ -30,6 +30,8 @@ export class RemotePeer implements Peer {
   readonly #closed = new AbortController();
   readonly #calls = new Set<AbortController>();
   #channel: Channel;
+  /** From its refusal of the key until its next answer. */
+  refusesKey = false;
 
   /** `role` names the other side in errors, such as "the registry". */
   constructor(role: string, address: string, { requestTimeoutMs }: Limits, credentials: Credentials) {
@@ -43,10 +45,12 @@ export class RemotePeer implements Peer {
 
   async unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>> {
     const { signal, end, explain } = this.#begin(options);
-    return this.#channel
+    const response = await this.#channel
       .unary(method, request, { ...options, signal })
       .catch(explain)
       .finally(end);
+    this.refusesKey = false;
+    return response;
   }
 
   async *stream<M extends DescMethod>(
@@ -56,7 +60,10 @@ export class RemotePeer implements Peer {
   ): AsyncIterable<ResponseOf<M>> {
     const { signal, end, explain } = this.#begin(options);
     try {
-      yield* this.#channel.stream(method, request, { ...options, signal });
+      for await (const response of this.#channel.stream(method, request, { ...options, signal })) {
+        this.refusesKey = false;
+        yield response;
+      }
     } catch (error) {
       explain(error);
     } finally {
@@ -84,6 +91,7 @@ export class RemotePeer implements Peer {
       explain: (error) => {
         // It is this service's key that was refused, and its client must not take that for a word on their own token.
         if (hasReason(error, "UNAUTHENTICATED")) {
+          this.refusesKey = true;
           const advice = "give every service the same REACH_ADMIN_TOKEN";
           throw new ReachError("UNAVAILABLE", `${this.#role} at ${this.#address} refuses this router's key; ${advice}`);
         }

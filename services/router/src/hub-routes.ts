@@ -1,4 +1,4 @@
-import type { Grant, Principal } from "@agent-reach/protocol";
+import { adminGrant, type Grant, type Principal } from "@agent-reach/protocol";
 import { AssemblyService } from "@agent-reach/protocol/assembly";
 import { BlobService } from "@agent-reach/protocol/blob";
 import { BoardService } from "@agent-reach/protocol/board";
@@ -9,7 +9,6 @@ import { TransferService } from "@agent-reach/protocol/transfer";
 import type { Route } from "@agent-reach/service-kit";
 import { passOn } from "./pass-on.ts";
 import { contextScopeOf } from "./rules/context-scope/rule.ts";
-import { adminGrant } from "./rules/fences/authority.ts";
 import type { RouterOptions, Scope } from "./scope.ts";
 import type { Spaces } from "./spaces.ts";
 import { currentAttempt } from "./task/attempt.ts";

@@ -1,6 +1,7 @@
 import {
   type Area,
   type AreaRight,
+  adminGrant,
   fromMetadata,
   type Grant,
   grantKey,
@@ -12,7 +13,6 @@ import {
   ReachError,
   type Rights,
   type Role,
-  rightNames,
   serviceKeyOf,
 } from "@agent-reach/protocol";
 import type { DescMethod } from "@bufbuild/protobuf";
@@ -39,7 +39,7 @@ export interface Admission extends Pick<Bearer, "watch"> {
 }
 
 const roleRights: Record<Role, Rights> = {
-  admin: Object.fromEntries(rightNames.map((right) => [right, ["*"]])),
+  admin: adminGrant.rights,
   // It calls nothing in its own name: a run's steps have the rights of the run's caller.
   orchestrator: { serve: ["*"], read: ["agents"] },
   bridge: { serve: ["*"], read: ["agents"] },
@@ -48,6 +48,10 @@ const roleRights: Record<Role, Rights> = {
 
 /** By hash, so that the time of a comparison says nothing of a key. */
 const digestOf = (token: string): string => hashOf(token).toString("base64");
+
+export function bearerTokenOf(metadata: Metadata): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(metadata.get("authorization")[0]?.toString() ?? "")?.[1];
+}
 
 /** Decides who makes each RPC of one server, and whether the table of permissions lets them. */
 export class Doorkeeper {
@@ -71,8 +75,10 @@ export class Doorkeeper {
 
   async admit(method: DescMethod, metadata: Metadata): Promise<Admission> {
     const { who } = permissionOf(method);
-    if (this.#roles.size === 0 || who === "anybody") return { principal: fromMetadata(metadata) };
-    const token = /^Bearer +(\S+)$/i.exec(metadata.get("authorization")[0]?.toString() ?? "")?.[1];
+    const token = bearerTokenOf(metadata);
+    // A registry or a hub that ignored a router's key would ignore the rights that come with it too.
+    const isOpen = this.#roles.size === 0 && (this.#authenticate || !token?.startsWith("reach_router_"));
+    if (isOpen || who === "anybody") return { principal: fromMetadata(metadata) };
     if (!this.#authenticate) return { principal: this.#passedOn(token, metadata) };
     if (token === undefined) {
       throw new ReachError(

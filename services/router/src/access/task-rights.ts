@@ -1,5 +1,13 @@
 // Who may do what with a task that exists. All of it is decided on the record, so none of it costs a read.
-import { bridgeAgent, isBuiltIn, mayIn, type Principal, quote, ReachError, residentNamed } from "@agent-reach/protocol";
+import {
+  bridgeAgent,
+  isBuiltIn,
+  mayIn,
+  orchestratorAgent,
+  type Principal,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 import { agentOf, askedFor, ownerOf, type Task, type TaskRecord } from "../task/record.ts";
 
 /** The capability by which rights over a task go. A step, a sleep or a question goes by the task that it is part of. */
@@ -27,7 +35,7 @@ export function mayRead(principal: Principal, task: Task): boolean {
   if (!grant || record.via === identity) return true;
   if (isAskedBy(record, identity) && !isBookkeeping(record)) return true;
   // A step's idempotency key may join it to a task that the run's caller submitted itself.
-  if (record.idempotency && residentNamed(identity)) return true;
+  if (record.idempotency && identity === orchestratorAgent) return true;
   return isHeldBy(task, identity) || mayIn(principal, "read", "tasks", governingCapability(record));
 }
 

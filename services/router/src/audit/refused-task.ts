@@ -1,6 +1,7 @@
 import {
   type FailureData,
   inlineJsonOf,
+  isId,
   maxMessageBytes,
   type Principal,
   packPayload,
@@ -8,13 +9,15 @@ import {
   residentNamed,
 } from "@agent-reach/protocol";
 import type { TaskSpec } from "@agent-reach/protocol/task";
+import { tiesOf } from "../callers/detachment.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { Reader } from "../ledger/reader.ts";
+import { heritageKey, parseHeritage } from "../notices/heritage.ts";
 import { marksOf } from "../rules/audit/rule.ts";
 import type { Scope } from "../scope.ts";
-import { heritageOf } from "../task/heritage.ts";
-import { agentOf } from "../task/record.ts";
+import { type Heritage, heritageOf } from "../task/heritage.ts";
+import { agentOf, type TaskRecord } from "../task/record.ts";
 import { actorOf, type LineFields } from "./line.ts";
 import { redact, unknownSecrets } from "./redact.ts";
 import { RelatedSecrets } from "./related-secrets.ts";
@@ -56,6 +59,16 @@ export function auditRefusedWait({ audit }: Scope, principal: Principal, error: 
   audit.write({ ...actorOf(principal), ...what }, () => ({ message: error.message }));
 }
 
+/** The mesh calls an arbiter for a runaway, whose own line has the input. */
+export function auditRefusedArbiter({ audit, namespace }: Scope, runaway: TaskRecord, error: FailureData): void {
+  const { id: parentId, caller: identity, tokenId = "", traceId, requester } = runaway;
+  const what = { kind: "refusal", outcome: "refused", act: "Submit", capability: runaway.runaway?.arbiter } as const;
+  // A schema's message can name a key of that input.
+  const message = error.reason === "INVALID_INPUT" ? undefined : error.message;
+  const details = { message, parentId, traceId, requester };
+  audit.write({ namespace, identity, tokenId, ...what, reason: error.reason }, () => details);
+}
+
 async function detailsOf(
   { roster, reader, lookup }: RefusalParts,
   { principal, spec, error }: RefusedTask,
@@ -65,7 +78,8 @@ async function detailsOf(
   const asker = spec.parent && (await reader.task(spec.parent.taskId));
   const parent = asker?.record;
   const above = parent && heritageOf(parent);
-  const others = await new RelatedSecrets(lookup).of({ markedAbove: above?.markedAbove });
+  const markedAbove = spec.parent ? above?.markedAbove : await markedBehind(spec, principal, { reader, lookup });
+  const others = await new RelatedSecrets(lookup).of({ markedAbove });
   // The orchestrator and the bridge call for the caller of their task. A token's holder may name any parent.
   const isResident = principal.grant ? principal.grant.role : residentNamed((asker && agentOf(asker)) ?? "");
   const who =
@@ -84,4 +98,15 @@ async function detailsOf(
   const isJudged = view.knows(spec.capability) && (parent !== undefined || !spec.parent);
   const { input } = isJudged ? shown : redact(call, undefined, [unknownSecrets]);
   return { ...origin, argumentsJson: input, message: shown.message };
+}
+
+/** For a task that a subscriber sends, or that is detached. */
+async function markedBehind(
+  { noticeId, detachedFrom }: TaskSpec,
+  sender: Principal,
+  finder: Pick<RefusalParts, "reader" | "lookup">,
+): Promise<Heritage["markedAbove"]> {
+  if (detachedFrom) return (await tiesOf(detachedFrom, sender, finder))?.markedAbove;
+  const stored = isId(noticeId) && (await finder.reader.record(heritageKey(noticeId)));
+  return stored ? parseHeritage(stored.value).markedAbove : undefined;
 }

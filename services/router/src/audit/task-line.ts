@@ -1,11 +1,11 @@
-import { frameBytes } from "@agent-reach/protocol";
+import { builtIn, frameBytes } from "@agent-reach/protocol";
 import { type AuditLine, AuditLineSchema } from "@agent-reach/protocol/audit";
 import { create } from "@bufbuild/protobuf";
 import type { Found } from "../history/lookup.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import { agentOf, isFinal, type TaskRecord } from "../task/record.ts";
 import { boundedJson } from "./line.ts";
-import { redact } from "./redact.ts";
+import { redact, unknownSecrets } from "./redact.ts";
 import type { Secrets } from "./secrets.ts";
 
 export function outcomeOf({ state }: TaskRecord): string {
@@ -17,6 +17,8 @@ export function taskLine({ task, output }: Found, others: readonly Secrets[]): A
   const { record, input, claim } = task;
   const { createdAt, endedAt, error } = record;
   const shown = redact({ input, output, message: error?.message }, record.marks, others);
+  // A callback's body is stored as it came: neither its action's marks nor its middleware has seen it.
+  if (record.capability === builtIn.callback) shown.output = redact({ output }, undefined, [unknownSecrets]).output;
   return create(AuditLineSchema, {
     id: record.id,
     atMs: BigInt(createdAt),

@@ -1,6 +1,6 @@
 import { defaultNamespace, type FailureData, fromMetadata, toFailure } from "@agent-reach/protocol";
 import { type CallRequest, RouterService, type SubmitRequest, type SubmitResponse } from "@agent-reach/protocol/router";
-import { type Act, inTime, permissionOf } from "@agent-reach/service-kit";
+import { type Act, bearerTokenOf, inTime, permissionOf } from "@agent-reach/service-kit";
 import type { Shared } from "../scope.ts";
 import type { Spaces } from "../spaces.ts";
 import { actorOf, type Happening, type LineFields } from "./line.ts";
@@ -8,7 +8,6 @@ import { auditRefusedTask, isRefusal } from "./refused-task.ts";
 import { summaryOf } from "./summary.ts";
 
 const { call, submit } = RouterService.method;
-/** Their items are refused one by one, in `results`. */
 const itemized: ReadonlySet<string> = new Set(["Publish", "WriteEntries", "ReplayDeadLetters"]);
 /** How long a line waits in memory for its trace. */
 const originMs = 1000;
@@ -36,7 +35,7 @@ export function witnessOf({ audit, tokens }: Shared, spaces: Spaces): (act: Act)
     if (principal && method.name === "DeliverCallback")
       return { namespace: principal.namespace, identity: "", tokenId: "" };
     if (principal) return actorOf(principal);
-    const owner = tokens.ownerOf(metadata.get("authorization")[0]?.toString().split(" ").at(-1) ?? "");
+    const owner = tokens.ownerOf(bearerTokenOf(metadata) ?? "");
     if (owner) return actorOf({ ...owner, namespace: owner.namespace ?? defaultNamespace });
     try {
       return { namespace: fromMetadata(metadata).namespace, identity: "", tokenId: "" };
@@ -92,11 +91,16 @@ export function witnessOf({ audit, tokens }: Shared, spaces: Spaces): (act: Act)
     } else if (administrative) {
       write(act, "act", error ?? refusalIn(response), details);
     }
-    if (!response || !itemized.has(method.name)) return;
-    for (const { error: why } of (response as { results?: { error?: FailureData }[] }).results ?? []) {
-      if (why && isDenial(why.reason)) write(act, "refusal", why);
-    }
+    if (!response) return;
+    for (const why of itemErrorsIn(method, response)) if (why && isDenial(why.reason)) write(act, "refusal", why);
   };
+}
+
+/** For the RPCs whose items are refused one by one. A batch's retry gives the first refusal of each page. */
+function itemErrorsIn({ name }: Act["method"], response: unknown): (FailureData | undefined)[] {
+  const { results = [], refusal } = response as { results?: { error?: FailureData }[]; refusal?: FailureData };
+  if (name === "RetryBatch") return [refusal];
+  return itemized.has(name) ? results.map(({ error }) => error) : [];
 }
 
 /** Any fault in a card counts, and a callback with a wrong secret is told only that there is no such callback. */

@@ -4,7 +4,7 @@ import { mayFollow } from "../access/topic-rights.ts";
 import { heritageKey, parseHeritage } from "../notices/heritage.ts";
 import { requestersOf } from "../rules/approval/rule.ts";
 import { actsAs } from "../task/attempt.ts";
-import { fencesBelow, type Heritage } from "../task/heritage.ts";
+import { type Heritage, heritageOf } from "../task/heritage.ts";
 import { agentOf } from "../task/record.ts";
 import type { Inquirer, Inquiry } from "./inquiries.ts";
 
@@ -12,11 +12,12 @@ import type { Inquirer, Inquiry } from "./inquiries.ts";
 export interface Ties {
   requesters: string[];
   fences: Heritage["fences"];
+  markedAbove?: Heritage["markedAbove"];
 }
 
 /**
- * A detached task is still the request of those who asked for the one that it left, and within that one's fences.
- * So is a retry that a handler asks for.
+ * A detached task is still the request of those who asked for the one that it left, is within that one's fences,
+ * and may quote its marked values. So is a retry that a handler asks for.
  */
 export const keepTies: Inquiry = ({ principal, retryOf }, draft, { detachedFrom }, inquirer) => {
   const origin = detachedFrom ?? (retryOf && principal.attempt && { taskId: principal.attempt.taskId, noticeId: "" });
@@ -25,6 +26,7 @@ export const keepTies: Inquiry = ({ principal, retryOf }, draft, { detachedFrom 
     if (!ties) return;
     draft.formerRequesters = ties.requesters.slice(-maxAudience);
     draft.fences = withFences(draft.fences, ties.fences);
+    draft.markedAbove ??= ties.markedAbove;
   });
 };
 
@@ -43,10 +45,7 @@ export async function tiesOf(
     if (!stored) return undefined;
     const heritage = parseHeritage(stored.value);
     const heard = !sender.grant || mayFollow(sender, heritage);
-    return {
-      requesters: heard ? requestersOf({ ...heritage, caller: heritage.requester }) : [],
-      fences: heritage.fences,
-    };
+    return tiesTo(heritage, heard && requestersOf({ ...heritage, caller: heritage.requester }));
   }
   try {
     const { task } = await lookup.find(taskId);
@@ -54,9 +53,16 @@ export async function tiesOf(
     const held = [agentOf(task) ?? "", ...record.attempts.map(({ agent }) => agent)].some((agent) =>
       actsAs(sender, agent),
     );
-    return { requesters: held ? requestersOf(record) : [], fences: fencesBelow(record) };
+    return tiesTo(heritageOf(record), held && requestersOf(record));
   } catch (error) {
     if (hasReason(error, "NOT_FOUND")) return undefined;
     throw error;
   }
+}
+
+/** Only the marked tasks of the chain that is left, or work that keeps detaching itself would gather them without end. */
+function tiesTo({ fences, chain, markedAbove = [] }: Heritage, requesters: string[] | false): Ties {
+  if (!requesters) return { requesters: [], fences };
+  const marked = markedAbove.filter((id) => chain.some((link) => link.id === id));
+  return { requesters, fences, markedAbove: marked.length > 0 ? marked : undefined };
 }

@@ -4,6 +4,7 @@ import type { NoticeSpec } from "@agent-reach/protocol/notice";
 import type { DetachedFrom } from "@agent-reach/protocol/task";
 import type { Store } from "@agent-reach/store";
 import { demandFollow } from "../access/topic-rights.ts";
+import type { Ties } from "../callers/detachment.ts";
 import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import { digestOf } from "../task/digest.ts";
 import { type Heritage, heritageOf } from "../task/heritage.ts";
@@ -15,8 +16,8 @@ export interface Publisher extends Pick<Principal, "namespace" | "identity" | "g
   task?: TaskRecord | undefined;
 }
 
-/** The fences around the task or the notice that a publisher was acting on. */
-export type FencesOf = (origin: DetachedFrom) => Promise<Heritage["fences"]>;
+/** To the task or the notice that a publisher was acting on. */
+export type TiesOf = (origin: DetachedFrom) => Promise<Ties | undefined>;
 
 /**
  * Gives, for each notice of one call, the heritage of the task or the notice that led to it, or throws if it is past
@@ -26,7 +27,7 @@ export async function originsOf(
   { store, limits }: { store: Store; limits: Limits },
   publisher: Publisher,
   specs: readonly NoticeSpec[],
-  fencesOf: FencesOf,
+  tiesOf: TiesOf,
 ): Promise<(spec: NoticeSpec) => Heritage | undefined> {
   const { namespace, identity, task } = publisher;
   if (task) {
@@ -37,11 +38,13 @@ export async function originsOf(
   const records = ids.length > 0 ? (await store.read(namespace, { records: ids.map(heritageKey) })).records : [];
   const causes = new Map(records.map((stored, at) => [ids[at], stored && parseHeritage(stored.value)]));
   const left = new Map(specs.flatMap(({ detachedFrom }) => (detachedFrom ? [[idOf(detachedFrom), detachedFrom]] : [])));
-  const kept = new Map(await Promise.all([...left].map(async ([id, origin]) => [id, await fencesOf(origin)] as const)));
+  const kept = new Map(await Promise.all([...left].map(async ([id, origin]) => [id, await tiesOf(origin)] as const)));
   return ({ id, topic, causeId, detachedFrom }) => {
-    const fences = detachedFrom && kept.get(idOf(detachedFrom));
+    const { fences, markedAbove } = (detachedFrom && kept.get(idOf(detachedFrom))) ?? {};
     // It begins a chain of its own, which is the only way to hand them down.
-    if (fences) return { traceId: digestOf(id || randomUUID()), chain: [], requester: identity, fences };
+    if (fences || markedAbove) {
+      return { traceId: digestOf(id || randomUUID()), chain: [], requester: identity, fences, markedAbove };
+    }
     if (causeId === "") return undefined;
     checkId("the id of the notice's cause", causeId);
     const cause = causes.get(causeId);

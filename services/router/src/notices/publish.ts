@@ -13,7 +13,7 @@ import {
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
 import { Appender, type AppenderParts, type Candidate, candidateOf, isSame } from "./appender.ts";
 import type { NoticeData } from "./notice-log.ts";
-import { type FencesOf, originsOf, type Publisher } from "./origins.ts";
+import { originsOf, type Publisher, type TiesOf } from "./origins.ts";
 import { checkTopic } from "./topics.ts";
 import type { Triggers } from "./triggers.ts";
 
@@ -29,14 +29,14 @@ export async function publish(
   publisher: Publisher,
   specs: NoticeSpec[],
   triggers: Triggers,
-  fencesOf: FencesOf,
+  tiesOf: TiesOf,
   signal: AbortSignal,
 ): Promise<Published[]> {
   const { maxBatchTasks } = parts.limits;
   if (specs.length > maxBatchTasks) {
     throw new ReachError("TOO_LARGE", `${specs.length} notices are past the limit of ${maxBatchTasks} in one call`);
   }
-  const originOf = await originsOf(parts, publisher, specs, fencesOf);
+  const originOf = await originsOf(parts, publisher, specs, tiesOf);
   const items = specs.map((spec) => {
     try {
       const notice = admit(parts, publisher, spec);

@@ -10,7 +10,7 @@ import type { Ties } from "../callers/detachment.ts";
 import { Group, groupKey } from "./group.ts";
 import { GroupMember } from "./group-member.ts";
 import { fromCursor } from "./notice-log.ts";
-import type { FencesOf, Publisher } from "./origins.ts";
+import type { Publisher, TiesOf } from "./origins.ts";
 import { type Interest, PlainSubscription } from "./plain-subscription.ts";
 import { publish } from "./publish.ts";
 import { Readers } from "./reader.ts";
@@ -80,8 +80,8 @@ export function startNotices(options: NoticesOptions): { route: Route; stop(): P
           options.publisherOf(principal),
           options.triggersOf(principal),
         ]);
-        const fencesOf: FencesOf = async (origin) => (await options.tiesOf(principal, origin))?.fences;
-        return { results: await publish(options, publisher, notices, triggers, fencesOf, signal) };
+        const tiesOf: TiesOf = (origin) => options.tiesOf(principal, origin);
+        return { results: await publish(options, publisher, notices, triggers, tiesOf, signal) };
       },
       subscribe(stream, { principal, signal }) {
         if (loops.signal.aborted) throw stopping;

@@ -1,12 +1,4 @@
-import {
-  builtIn,
-  type Grant,
-  isBuiltIn,
-  mayIn,
-  type Principal,
-  residentNamed,
-  rightNames,
-} from "@agent-reach/protocol";
+import { adminGrant, builtIn, isBuiltIn, mayIn, type Principal, residentNamed } from "@agent-reach/protocol";
 import type { Inquiry } from "../../callers/inquiries.ts";
 import type { Scope } from "../../scope.ts";
 import { askedFor, holderOf, type TaskRecord } from "../../task/record.ts";
@@ -20,12 +12,6 @@ export interface Lender {
   identity: string;
   revoked: boolean;
 }
-
-export const adminGrant: Grant = {
-  tokenId: "admin",
-  role: "admin",
-  rights: Object.fromEntries(rightNames.map((right) => [right, ["*"]])),
-};
 
 /** Finds whose task it is, and so whose rights it is judged by. */
 export const findAuthority: Inquiry = (submission, draft, _spec, { scope }) => {

@@ -1,5 +1,6 @@
 import type { Policies } from "@agent-reach/config/policies";
 import {
+  adminGrant,
   builtIn,
   checkFenceSize,
   isBuiltIn,
@@ -15,7 +16,6 @@ import {
 import { fencesBelow } from "../../task/heritage.ts";
 import type { TaskRecord } from "../../task/record.ts";
 import type { Rule, Submission } from "../rule.ts";
-import { adminGrant } from "./authority.ts";
 
 /**
  * A task needs its token's `call` right, every `allow` around it, and a place among its policy's `callers`. So does

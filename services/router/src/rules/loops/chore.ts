@@ -1,6 +1,7 @@
 import { hasReason, ReachError, toFailure } from "@agent-reach/protocol";
 import { TaskSpecSchema } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
+import { auditRefusedArbiter } from "../../audit/refused-task.ts";
 import type { Chore } from "../../chores.ts";
 import { keys } from "../../keys.ts";
 import { timerRemoval } from "../../task/change.ts";
@@ -37,6 +38,9 @@ export const callArbiter: Chore = async ({ scope, reader, submitter, ledger, com
   } catch (error) {
     if (hasReason(error, "VERSION_CONFLICT") || hasReason(error, "IDEMPOTENCY_CONFLICT")) return;
     if (!(error instanceof ReachError) || error.retryable) throw error;
-    await ledger.apply(id, { type: "amended", amend: () => unsettledBy(runaway, toFailure(error)) });
+    const refusal = toFailure(error);
+    const { result } = await ledger.apply(id, { type: "amended", amend: () => unsettledBy(runaway, refusal) });
+    // Several replicas may run this at once.
+    if (result === "changed") auditRefusedArbiter(scope, record, refusal);
   }
 };
