@@ -1,11 +1,13 @@
-import { Channel, hashOf, toPayload } from "@agent-reach/protocol";
+import { hashOf, toPayload } from "@agent-reach/protocol";
 import { AuditService } from "@agent-reach/protocol/audit";
-import { HistoryService } from "@agent-reach/protocol/history";
 import { RouterService } from "@agent-reach/protocol/router";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { $ } from "../actions/scene.ts";
 import { all } from "./audit-lines.ts";
+import { apply, outcomeOf, startWorker, until, workflow } from "./fence-helpers.ts";
+import { bare, untilInHistory } from "./rights-props.ts";
 import type { Scene } from "./scene.ts";
 
 const secret = "hunter2 & 密码/9f3c";
@@ -15,19 +17,6 @@ const login = {
 };
 
 export function testAudit(scene: Scene) {
-  function bare(context, token, namespace) {
-    const channel = new Channel("the router", scene.mesh.urls[0], { token: () => token });
-    context.onTestFinished(() => channel.close());
-    return (method, request) => channel.unary(method, request, { principal: { namespace, identity: "bare" } });
-  }
-
-  async function untilInHistory(context, namespace, count) {
-    const options = { principal: { namespace, identity: "tester" } };
-    const archived = async () =>
-      (await scene.mesh.hub.unary(HistoryService.method.searchTasks, { filter: {} }, options)).tasks.length;
-    await context.expect.poll(archived).toBe(count);
-  }
-
   test.concurrent("a task's line says who, what and how, the same before and after it moves to history", async (context) => {
     const { name, as, admin } = await scene.namespace(context);
     const flaky = async (input, task) => {
@@ -64,7 +53,7 @@ export function testAudit(scene: Scene) {
       agent: "worker",
       count: 1,
     });
-    await untilInHistory(context, name, 1);
+    await untilInHistory(scene, context, name, 1);
     const filter = { identity: "shop", tokenId: shop.issued.id, capability: "order.*", outcome: "succeeded" };
     expect(await all(admin.audit({ ...filter, since: line.at, until: line.at, trace: handle.id }))).toEqual([line]);
     for (const other of [
@@ -122,6 +111,7 @@ export function testAudit(scene: Scene) {
     const policy = (text) => admin.config.apply([{ name: "p.yaml", text: `kind: Policy\ncapability: ruled\n${text}` }]);
     await policy("redact: [cards.number]");
     const input = { password: secret, age: 3 };
+    const { unary } = bare(scene, context, (await admin.tokens.create("bare", { call: ["*"] })).token, name);
     await Promise.allSettled([
       admin.call("echoes", input, { onComplete: "plain" }),
       admin.call("echoes", { password: secret, padding: "x".repeat(600_000) }),
@@ -132,13 +122,7 @@ export function testAudit(scene: Scene) {
       admin.call("echos", input),
       admin.call("zod", { pin: "hunter2", key: " hunter2!" }),
       admin.call("ruled", { cards: [{ number: secret, kind: "debit" }] }),
-      bare(
-        context,
-        (await admin.tokens.create("bare", { call: ["*"] })).token,
-        name,
-      )(RouterService.method.call, {
-        task: { capability: "echoes", input: toPayload(`{"password":hunter2}`) },
-      }),
+      unary(RouterService.method.call, { task: { capability: "echoes", input: toPayload(`{"password":hunter2}`) } }),
     ]);
     await policy("timeout: 5s");
     await context.expect.poll(() => all(admin.audit({ capability: "plain", outcome: "succeeded" }))).toHaveLength(2);
@@ -162,6 +146,55 @@ export function testAudit(scene: Scene) {
     );
   });
 
+  test.concurrent("a run's steps are in the name of its caller, and hide what the workflow marks", async (context) => {
+    const space = await scene.namespace(context);
+    await startWorker(space, ["book", "vote", "inner.step"]);
+    const steps = {
+      book: { call: "book", input: { header: `Basic ${$("input.password")}` } },
+      poll: { gather: "vote" },
+      nested: { call: "inner" },
+    };
+    await apply(
+      space.admin,
+      workflow("inner", { step: { call: "inner.step" } }),
+      workflow("trip", steps, { input: login }),
+    );
+    const shop = await space.as("shop", { call: ["*"] });
+    const run = await shop.submit("trip", { password: secret });
+    await run.result();
+    const lines = await all(space.admin.audit({ trace: run.id, identity: "shop", tokenId: shop.issued.id }));
+    const { trip, inner, ...leaves } = Object.fromEntries(lines.map((line) => [line.capability, line]));
+    const step = { kind: "task", outcome: "succeeded", requester: "shop", agent: "worker" };
+    expect([trip, inner]).toMatchObject([{ arguments: { password: "[redacted]" } }, { parentId: run.id }]);
+    expect(leaves).toMatchObject({
+      book: { ...step, parentId: run.id, arguments: { header: "Basic [redacted]" } },
+      vote: { ...step, parentId: run.id },
+      "inner.step": { ...step, parentId: inner.id },
+    });
+    expect(await all(space.admin.audit({ identity: "reach.orchestrator" }))).toEqual([]);
+  });
+
+  test.concurrent("a marked value stays hidden in what is detached, and in what a subscriber is refused", async (context) => {
+    const space = await scene.namespace(context);
+    const pass = (copy, options) =>
+      Promise.all([worker.mesh.call("note", { copy }, options), outcomeOf(worker.mesh.call("strict", copy, options))]);
+    const handler = async ({ password }) => {
+      await pass(password, { detached: true });
+      for (const detached of [false, true]) await worker.mesh.publish("changed", password, { detached });
+    };
+    const strict = { input: { type: "number" }, handler: () => null };
+    const worker = await startWorker(space, ["note"], { login: { input: login, handler }, strict });
+    let handled = 0;
+    await worker.mesh.subscribe("changed", ({ data }) => pass(data).then(() => handled++));
+    await space.admin.call("login", { password: secret });
+    await until(() => handled === 2);
+    // Through the router that refused, which has then stored its lines.
+    const auditor = await space.as("auditor", { read: ["audit"] }, 1);
+    const shown = async (capability) => (await all(auditor.audit({ capability }))).map((line) => line.arguments);
+    expect(await shown("note")).toEqual(Array(3).fill({ copy: "[redacted]" }));
+    expect(await shown("strict")).toEqual(Array(3).fill("[redacted]"));
+  });
+
   test.concurrent("refusals and administrative acts are written, and no token or hash is", async (context) => {
     const { name, as, admin, open } = await scene.namespace(context);
     await admin.serve({ name: "worker", capabilities: { echo: (input) => input, pay: () => 1 } });
@@ -169,7 +202,7 @@ export function testAudit(scene: Scene) {
     await admin.config.apply([{ name: "w.yaml", text: "kind: Workflow\nname: flow\nsteps: { one: { call: pay } }" }]);
     const others = await admin.submit("pay");
     const { id: tokenId, token } = shop.issued;
-    const submit = bare(context, token, name);
+    const { unary: submit } = bare(scene, context, token, name);
     await Promise.allSettled([
       shop.call("echo", { token }),
       shop.call("pay", { cents: 5 }),
@@ -205,7 +238,7 @@ export function testAudit(scene: Scene) {
       { ...done, act: "Pause", latencyMs: expect.any(Number), result: expect.objectContaining({ changed: true }) },
       { ...done, act: "ApplyConfig", outcome: "failed", reason: "INVALID_ARGUMENT" },
     ]) {
-      expect.soft(lines).toContainEqual(expect.objectContaining(some));
+      context.expect.soft(lines).toContainEqual(expect.objectContaining(some));
     }
     const hash = hashOf(token);
     for (const text of [
@@ -233,10 +266,15 @@ export function testAudit(scene: Scene) {
     // Half are in history and half in the store. Ten are large enough to end a page early.
     const input = (at) => (at < 10 ? "x".repeat(400_000) : at);
     await shop.submitMany(items(80, (at) => ({ capability: "echo", input: input(at), delayMs: (at % 2) * 3_600_000 })));
-    await untilInHistory(context, name, 40);
+    await untilInHistory(scene, context, name, 40);
     const whole = (await all(admin.audit())).map(({ id }) => id);
     expect(new Set(whole).size).toBe(1 + 121 + 80);
-    const list = bare(context, (await admin.tokens.create("auditor", { read: ["audit"] })).token, name);
+    const { unary: list } = bare(
+      scene,
+      context,
+      (await admin.tokens.create("auditor", { read: ["audit"] })).token,
+      name,
+    );
     const paged = [];
     let pageToken = "";
     do {

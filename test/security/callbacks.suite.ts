@@ -1,6 +1,7 @@
 import { test } from "vitest";
 import { accept, post } from "../actions/confirm-scene.ts";
 import { fileOf, startTarget, until } from "../actions/scene.ts";
+import { all } from "./audit-lines.ts";
 import type { Scene } from "./scene.ts";
 
 export function testCallbacks(scene: Scene) {
@@ -22,6 +23,11 @@ export function testCallbacks(scene: Scene) {
     await until(() => target.requests.length === 1);
     t.expect(await post(target.requests[0].headers["callback-url"] as string, "7")).toMatchObject({ status: 200 });
     t.expect(await handle.result()).toBe(7);
+    // The body is as it came, before any middleware.
+    t.expect(await all(admin.audit({ trace: handle.id }))).toMatchObject([
+      { capability: "reach.callback", identity: "shop", result: "[redacted]" },
+      { capability: "ship", result: 7 },
+    ]);
 
     t.expect(await shop.call("late")).toBe("shop");
     await t

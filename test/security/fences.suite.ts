@@ -1,5 +1,6 @@
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
+import { all } from "./audit-lines.ts";
 import { apply, denied, endedTasks, outcomeOf, policy, startWorker, until, untilRevoked } from "./fence-helpers.ts";
 import type { Scene } from "./scene.ts";
 
@@ -42,6 +43,11 @@ export function testFences(scene: Scene) {
       });
     }
     expect((await outcomeOf(clerk.call("pay.rollrun"))).message).toMatch(/the nearest is "pay.slip";/);
+
+    for (const name of ["pay.roll.run", "pay.roll.ruin"]) {
+      expect(await outcomeOf(clerk.gather(name, 1))).toMatchObject(denied(`"call" on "${name}"`));
+    }
+    expect(await all(space.admin.audit({ kind: "refusal", identity: "clerk" }))).toHaveLength(7);
   });
 
   test.concurrent("a handler calls with its own token, and needs none for steps, sleeps and questions", async (context) => {
@@ -100,6 +106,8 @@ export function testFences(scene: Scene) {
     expect(await tidier.batch("b").retryFailed()).toMatchObject({ retried: 0, error: lacks });
     await until(() => outcomeOf(tidier.deadLetters.get(failed.id)).then((letter) => !(letter instanceof Error)));
     expect(await outcomeOf(tidier.deadLetters.replay(failed.id))).toMatchObject(lacks);
+    const refusals = await all(space.admin.audit({ kind: "refusal", identity: "tidier" }));
+    expect(refusals.map(({ act }) => act).sort()).toEqual(["ReplayDeadLetters", "RetryBatch", "RetryTask"]);
 
     const operator = await space.as("operator", { admin: ["tasks"], call: ["flaky"] });
     expect(await outcomeOf(operator.call("flaky"))).toMatchObject(denied('"callers"'));
@@ -146,5 +154,9 @@ export function testFences(scene: Scene) {
     let error = await outcomeOf(space.admin.call("bound"));
     while (error.cause) error = error.cause;
     expect(error).toMatchObject(denied('"bound" lacks the right "call" on "judge"'));
+    // Any router may have run the chore.
+    await context.expect
+      .poll(() => all(space.admin.audit({ kind: "refusal" })))
+      .toMatchObject([{ identity: "bound", capability: "judge", reason: "PERMISSION_DENIED" }]);
   });
 }

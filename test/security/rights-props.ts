@@ -1,5 +1,6 @@
 // What the suites of rights share.
 import { Channel } from "@agent-reach/protocol";
+import { HistoryService } from "@agent-reach/protocol/history";
 import { expect, type TestContext } from "vitest";
 import type { Scene } from "./scene.ts";
 
@@ -7,6 +8,12 @@ export const denied = (asked: Promise<unknown>, message = /./) =>
   expect(asked).rejects.toMatchObject({ reason: "PERMISSION_DENIED", message: expect.stringMatching(message) });
 
 export const idsOf = (items: { id: string }[]) => items.map(({ id }) => id).sort();
+
+export function untilInHistory({ mesh }: Scene, context: TestContext, namespace: string, count: number) {
+  const options = { principal: { namespace, identity: "test" } };
+  const archived = async () => (await mesh.hub.unary(HistoryService.method.searchTasks, { filter: {} }, options)).tasks;
+  return context.expect.poll(archived).toHaveLength(count);
+}
 
 /** A handler that runs until the test lets it end. */
 export function held() {

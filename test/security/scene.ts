@@ -1,9 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { type CreateTokenOptions, connect } from "agent-reach";
-import { afterAll, beforeAll, type TestContext } from "vitest";
+import { afterAll, beforeAll, type TestContext, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
 
 export const adminToken = randomBytes(24).toString("base64url");
+
+export const isEmbedded = process.env.REACH_TEST_DRIVERS !== "cluster";
+/** For what is the same code on any drivers. */
+export const onOneSet = test.runIf(isEmbedded);
 
 /** A mesh of two routers with authentication on, for the tests of the enclosing suite. */
 export function useSecureMesh(limits = {}) {

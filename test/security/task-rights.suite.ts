@@ -1,11 +1,10 @@
-import { HistoryService } from "@agent-reach/protocol/history";
 import { RouterService } from "@agent-reach/protocol/router";
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { runIdOf } from "../../services/router/src/schedules/chore.ts";
 import { taskSpec } from "../support/bare-stubs.ts";
 import { apply } from "./fence-helpers.ts";
-import { bare, denied, held, idsOf } from "./rights-props.ts";
+import { bare, denied, held, idsOf, untilInHistory } from "./rights-props.ts";
 import type { Scene } from "./scene.ts";
 
 const echo = (input) => input;
@@ -21,13 +20,6 @@ export function testTaskRights(scene: Scene) {
     const [shop, rival] = await Promise.all(["shop", "rival"].map((name) => space.as(name, { call: ["order.*"] })));
     return { ...space, worker, shop, rival };
   }
-  const inHistory = (context, namespace: string, count: number) =>
-    context.expect
-      .poll(async () => {
-        const principal = { namespace, identity: "test" };
-        return (await scene.mesh.hub.unary(HistoryService.method.searchTasks, {}, { principal })).tasks;
-      })
-      .toHaveLength(count);
 
   test.concurrent("another's task is read, awaited, canceled and retried only with a right on its capability", async (context) => {
     const job = held();
@@ -54,7 +46,7 @@ export function testTaskRights(scene: Scene) {
     const awaited = reader.task(id).result();
     job.finish("result");
     expect(await awaited).toBe("result");
-    await inHistory(context, name, 1);
+    await untilInHistory(scene, context, name, 1);
     await tryAll();
     await denied(worker.task(id).get());
 
@@ -78,7 +70,7 @@ export function testTaskRights(scene: Scene) {
       submitted.orders.push(own, other, odd);
       submitted.odd.push(odd);
     }
-    await inHistory(context, name, 15);
+    await untilInHistory(scene, context, name, 15);
     async function listedBy(mesh) {
       const tasks = [];
       for (let page: string | undefined; ; ) {
@@ -165,7 +157,7 @@ export function testTaskRights(scene: Scene) {
     await expect(again()).rejects.toMatchObject({ reason: "IDEMPOTENCY_CONFLICT" });
     job.finish(null);
     expect(await behind.result()).toBe("private");
-    await inHistory(context, name, 3);
+    await untilInHistory(scene, context, name, 3);
     await denied(again());
 
     const early = { task: taskSpec("order.echo", "null", { id: runIdOf(name, "nightly", 0) }) };

@@ -12,7 +12,7 @@ import { startEmbedded } from "../../packages/mesh/src/embedded.ts";
 import { readTls } from "../../packages/mesh/src/tls.ts";
 import { makeCertificate, openssl } from "../support/certificates.ts";
 import { startTestMesh } from "../support/mesh.ts";
-import { adminToken } from "./scene.ts";
+import { adminToken, isEmbedded, onOneSet } from "./scene.ts";
 
 const listen = { host: "127.0.0.1", port: 0 };
 const serving = ({ cert, key }) => ({ REACH_TLS_CERT: cert, REACH_TLS_KEY: key });
@@ -69,7 +69,7 @@ export function testTls() {
     return join(folder, name);
   }
 
-  test.concurrent("each usual mistake in connecting is named, with its setting", async (context) => {
+  onOneSet.concurrent("each usual mistake in connecting is named, with its setting", async (context) => {
     const { ca, otherCa, local, named, client, stranger } = made;
     const plain = await startPort(context, {});
     const secure = await startPort(context, serving(local));
@@ -98,7 +98,7 @@ export function testTls() {
     });
   });
 
-  test.concurrent("files that will not do are named at the start, and no key is shown", async () => {
+  onOneSet.concurrent("files that will not do are named at the start, and no key is shown", async () => {
     const { ca, local, client } = made;
     const [locked, der, expired] = ["locked.key", "local.der", "expired.crt"].map((name) => join(folder, name));
     await Promise.all([
@@ -128,7 +128,7 @@ export function testTls() {
     await expect(connect({ tls: text(local.key) })).rejects.toThrow(/must be true, false or \{[^-]*$/);
   });
 
-  test.concurrent("PEM is taken as people save and paste it", async (context) => {
+  onOneSet.concurrent("PEM is taken as people save and paste it", async (context) => {
     const { ca, local } = made;
     const both = saved(
       "both.pem",
@@ -143,7 +143,7 @@ export function testTls() {
     expect(readTlsSettings({ REACH_TLS_CA: ca.cert, REACH_TLS: " OFF\r" }).client()).toBeUndefined();
   });
 
-  test.concurrent("renewed files are taken up by a port and by a client, once they fit", async (context) => {
+  onOneSet.concurrent("renewed files are taken up by a port and by a client, once they fit", async (context) => {
     const { ca, otherCa, local, stranger } = made;
     const files = { cert: saved("live.crt", text(local.cert)), key: saved("live.key", text(local.key)) };
     const trusted = saved("trusted.crt", text(otherCa.cert));
@@ -161,7 +161,7 @@ export function testTls() {
     expect(await ask(channel)).toBe("answered");
   });
 
-  test.concurrent("only authentication with no TLS, beyond loopback, draws the warning", () => {
+  onOneSet.concurrent("only authentication with no TLS, beyond loopback, draws the warning", () => {
     const warns = (host, authenticates, env) => {
       const log = recordingLog();
       warnIfInTheClear({ host, port: 0 }, authenticates, readTls(env, log).server, log);
@@ -175,7 +175,7 @@ export function testTls() {
     const { ca, local, named, client } = made;
     const common = { REACH_ADMIN_TOKEN: adminToken, REACH_TLS_CLIENT_CA: ca.cert, REACH_LOG_LEVEL: "silent" };
     const tls = { ca: ca.cert, ...client };
-    const apart = process.env.REACH_TEST_DRIVERS === "cluster";
+    const apart = !isEmbedded;
     let url: string;
     if (apart) {
       const mesh = await startTestMesh({ env: { ...common, ...serving(local), REACH_TLS_CA: ca.cert } });

@@ -151,5 +151,9 @@ export function testWorkflowRights(scene: Scene) {
       }
     }
     expect(ran).toEqual([]);
+
+    const { id } = await space.admin.submit("pay", null, { idempotencyKey: "k" });
+    const bridge = await space.open({ token: serviceKeyOf(adminToken, "bridge"), namespace: space.name });
+    expect(await outcomeOf(bridge.task(id).get())).toMatchObject(denied("is not one of"));
   });
 }
