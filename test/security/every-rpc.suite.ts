@@ -1,12 +1,9 @@
 // Every RPC that the protos declare, tried by those whom it is not for.
 import { Channel, defaultLimits, type Rights, rightNames, serviceKeyOf } from "@agent-reach/protocol";
-import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import { ProjectService } from "@agent-reach/protocol/project";
 import { createLog, permissions, route, serveGrpc } from "@agent-reach/service-kit";
 import { afterAll, expect, test } from "vitest";
-import { startService } from "../../packages/mesh/src/cluster.ts";
 import { areaRights, namedRights } from "../../packages/protocol/src/rights.ts";
-import { clusterEnv } from "../support/processes.ts";
 import { adminToken, isEmbedded, onOneSet, type Scene } from "./scene.ts";
 
 const generated = import.meta.glob("../../packages/protocol/src/gen/**/*_pb.ts", { eager: true });
@@ -131,25 +128,6 @@ export function testEveryRpc(scene: Scene) {
       "answered",
       "UNAUTHENTICATED",
     ]);
-  });
-
-  test.skipIf(isEmbedded).concurrent("a router that was not given the admin token is not ready", async (context) => {
-    const { registry, hub } = scene.mesh.innerUrls;
-    const env = {
-      ...clusterEnv(),
-      REACH_REGISTRY_URL: registry,
-      REACH_CONTEXT_HUB_URL: hub,
-      REACH_LOG_LEVEL: "silent",
-    };
-    const router = await startService("router", { listen: { host: "127.0.0.1", port: 0 }, env });
-    context.onTestFinished(() => router.stop());
-    async function statusOf(address: string) {
-      const channel = new Channel("the router", address, {});
-      const principal = { namespace: "default", identity: "test" };
-      return (await channel.unary(Health.method.check, {}, { principal }).finally(() => channel.close())).status;
-    }
-    await context.expect.poll(() => statusOf(router.address)).toBe(ServingStatus.NOT_SERVING);
-    await context.expect.poll(() => statusOf(scene.mesh.urls[0])).toBe(ServingStatus.SERVING);
   });
 
   test

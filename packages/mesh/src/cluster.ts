@@ -1,5 +1,6 @@
 import type { Bus } from "@agent-reach/bus";
-import { ReachError } from "@agent-reach/protocol";
+import { defaultNamespace, ReachError } from "@agent-reach/protocol";
+import { TokenLookupService } from "@agent-reach/protocol/token";
 import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
@@ -13,6 +14,7 @@ const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router
 
 /** Half of it outlasts a request's default timeout, since one that is cut short may have had its effect. */
 const bridgeShutdownMs = 70_000;
+const greetingMs = 2_000;
 
 /** One service, or all behind one port, on Redis, NATS and Postgres. */
 export async function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
@@ -46,13 +48,12 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
             new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits, credentials),
           ),
         };
-        const router = await services.router(
-          host,
-          { store: await open.store(redis), bus: await open.bus(nats) },
-          peers,
-        );
-        // With another admin token than the mesh's, or none, it must be sent no client.
-        return { ...router, ready: () => router.ready() && !peers.registry.refusesKey };
+        const greeted = greet(peers.registry);
+        const own = { store: await open.store(redis), bus: await open.bus(nats) };
+        const router = await services.router(host, own, peers);
+        await greeted;
+        // With no admin token, or another than the mesh's, it would let strangers at the tasks in the store.
+        return { ...router, barred: () => peers.registry.keyRefusal };
       }
       case "orchestrator":
         return host.life.stopping(await services.orchestrator(host, routerAddresses(env)));
@@ -66,6 +67,12 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
       }
     }
   });
+}
+
+/** So that a refusal of the router's key is known before its first client comes. A router starts with no registry too. */
+async function greet(registry: RemotePeer): Promise<void> {
+  const options = { principal: { namespace: defaultNamespace, identity: "router" }, timeoutMs: greetingMs };
+  await registry.unary(TokenLookupService.method.lookUpTokens, {}, options).catch(() => {});
 }
 
 interface Openers {

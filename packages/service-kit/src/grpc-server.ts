@@ -83,11 +83,11 @@ export async function serveGrpc(
     "grpc.enable_channelz": 0,
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
-  const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service.authenticate), service.witness);
+  const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service), service.witness);
   const protection = { exposed: !isLoopback(listen.host), authenticates: adminTokens.length > 0, tls };
   const routes = [
     ...service.routes.map((own) => withPortCheckup(own, protection)),
-    healthRoute(() => !handlers.draining && service.ready()),
+    healthRoute(() => !handlers.draining && !service.barred?.() && service.ready()),
   ];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(

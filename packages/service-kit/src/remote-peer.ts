@@ -30,8 +30,8 @@ export class RemotePeer implements Peer {
   readonly #closed = new AbortController();
   readonly #calls = new Set<AbortController>();
   #channel: Channel;
-  /** From its refusal of the key until its next answer. */
-  refusesKey = false;
+  /** Set from its refusal of the key until its next answer. */
+  keyRefusal: ReachError | undefined;
 
   /** `role` names the other side in errors, such as "the registry". */
   constructor(role: string, address: string, { requestTimeoutMs }: Limits, credentials: Credentials) {
@@ -49,7 +49,7 @@ export class RemotePeer implements Peer {
       .unary(method, request, { ...options, signal })
       .catch(explain)
       .finally(end);
-    this.refusesKey = false;
+    this.keyRefusal = undefined;
     return response;
   }
 
@@ -61,7 +61,7 @@ export class RemotePeer implements Peer {
     const { signal, end, explain } = this.#begin(options);
     try {
       for await (const response of this.#channel.stream(method, request, { ...options, signal })) {
-        this.refusesKey = false;
+        this.keyRefusal = undefined;
         yield response;
       }
     } catch (error) {
@@ -91,9 +91,10 @@ export class RemotePeer implements Peer {
       explain: (error) => {
         // It is this service's key that was refused, and its client must not take that for a word on their own token.
         if (hasReason(error, "UNAUTHENTICATED")) {
-          this.refusesKey = true;
           const advice = "give every service the same REACH_ADMIN_TOKEN";
-          throw new ReachError("UNAVAILABLE", `${this.#role} at ${this.#address} refuses this router's key; ${advice}`);
+          const message = `${this.#role} at ${this.#address} refuses this router's key; ${advice}`;
+          this.keyRefusal = new ReachError("UNAVAILABLE", message);
+          throw this.keyRefusal;
         }
         throw call.signal.aborted && !signal?.aborted ? call.signal.reason : error;
       },

@@ -10,6 +10,8 @@ export interface Service {
   ready(): boolean;
   /** For a service that clients call. With authentication on, any other answers routers alone. */
   authenticate?: Authenticate | undefined;
+  /** While this gives an error, the service is not ready, and every new call but a health check ends with it. */
+  barred?: (() => ReachError | undefined) | undefined;
   /** Hears of every RPC as it ends. It must be quick, and must not throw. */
   witness?: ((act: Act) => void) | undefined;
   /** Resolves once its loops have ended. */

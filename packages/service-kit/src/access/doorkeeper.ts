@@ -17,6 +17,7 @@ import {
 } from "@agent-reach/protocol";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type { Metadata } from "@grpc/grpc-js";
+import type { Service } from "../service.ts";
 import { type Need, permissionOf } from "./permissions.ts";
 
 /** What a token that is in force stands for. */
@@ -56,11 +57,13 @@ export function bearerTokenOf(metadata: Metadata): string | undefined {
 /** Decides who makes each RPC of one server, and whether the table of permissions lets them. */
 export class Doorkeeper {
   readonly #authenticate: Authenticate | undefined;
+  readonly #barred: Service["barred"];
   readonly #roles = new Map<string, Bearer>();
   readonly #routerKeys = new Set<string>();
 
   /** With no admin token, authentication is off. A service with no `authenticate` answers routers alone. */
-  constructor(adminTokens: readonly string[], authenticate: Authenticate | undefined) {
+  constructor(adminTokens: readonly string[], { authenticate, barred }: Pick<Service, "authenticate" | "barred">) {
+    this.#barred = barred;
     this.#authenticate = authenticate;
     for (const adminToken of adminTokens) {
       this.#routerKeys.add(digestOf(serviceKeyOf(adminToken, "router")));
@@ -75,6 +78,8 @@ export class Doorkeeper {
 
   async admit(method: DescMethod, metadata: Metadata): Promise<Admission> {
     const { who } = permissionOf(method);
+    const bar = who !== "anybody" && this.#barred?.();
+    if (bar) throw bar;
     const token = bearerTokenOf(metadata);
     // A registry or a hub that ignored a router's key would ignore the rights that come with it too.
     const isOpen = this.#roles.size === 0 && (this.#authenticate || !token?.startsWith("reach_router_"));
