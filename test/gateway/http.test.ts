@@ -1,10 +1,20 @@
-import { expect, test } from "vitest";
+// The suites of the HTTP routes, which share one mesh.
+import { describe } from "vitest";
+import { testBrowsers } from "./browsers.suite.ts";
+import { testCalls } from "./calls.suite.ts";
+import { testEvents } from "./events.suite.ts";
+import { testOpenApi } from "./openapi.suite.ts";
+import { testResources } from "./resources.suite.ts";
 import { useGateway } from "./scene.ts";
+import { testStopping } from "./stopping.suite.ts";
 
-const scene = useGateway({ auth: true });
+const scene = useGateway({ auth: true, limits: { noAgentMs: 1_000, maxPayloadBytes: 2 * 1024 * 1024 } });
 
-test("a page on another origin is refused", async (context) => {
-  const { fetch } = await scene.namespace(context);
-  expect((await fetch("/mcp", { headers: { origin: "https://elsewhere.example" } })).status).toBe(403);
-  expect((await fetch("/nothing")).status).toBe(404);
+describe.concurrent("over HTTP", () => {
+  describe("calls", () => testCalls(scene));
+  describe("events", () => testEvents(scene));
+  describe("resources", () => testResources(scene));
+  describe("the OpenAPI document", () => testOpenApi(scene));
+  describe("browsers", () => testBrowsers(scene));
+  describe("stopping", () => testStopping(scene));
 });

@@ -1,6 +1,6 @@
 // The gateway's port, alone or beside a mesh's.
 import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer, type RequestListener, type Server, type ServerOptions } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import type { Gateway } from "@agent-reach/gateway";
@@ -10,8 +10,15 @@ import { isLoopback, type ListenOptions, type ServerTls } from "@agent-reach/ser
 import type { Lifetime } from "./lifetime.ts";
 import type { Host } from "./services.ts";
 
-/** For a whole request to arrive, so that a slow sender cannot hold a socket for long. */
-const requestTimeoutMs = 30_000;
+const options: ServerOptions = {
+  // A slow sender cannot hold a socket for long, and the largest payload needs 5 Mbit/s.
+  headersTimeout: 30_000,
+  requestTimeout: 120_000,
+  // Longer than the 60 s of common proxies, which would otherwise send requests on connections that are closing.
+  keepAliveTimeout: 75_000,
+  // Reach-Options can name 1,000 dependencies.
+  maxHeaderSize: 64 * 1024,
+};
 
 /** Gives its URL. With `lazily`, none of its code is loaded until the first request. */
 export async function gateway(
@@ -72,10 +79,9 @@ export async function gateway(
 }
 
 function serverOf(life: Lifetime, tls: ServerTls | undefined, listener: RequestListener): Server {
-  const options = { requestTimeout: requestTimeoutMs };
   if (!tls) return createServer(options, listener);
   const server = createSecureServer(
-    { ...options, ...tls.demands, ...tls.material, handshakeTimeout: requestTimeoutMs },
+    { ...options, ...tls.demands, ...tls.material, handshakeTimeout: options.headersTimeout },
     listener,
   );
   life.atEnd(tls.watch((material) => server.setSecureContext(material)));

@@ -40,3 +40,15 @@ test("with no router to be had, a sender is told to try again, and neither it no
   expect(lines).toEqual([expect.stringContaining(router), expect.stringContaining(router)]);
   expect(lines.join()).not.toContain(secret);
 });
+
+test("any Host is taken only where a token is needed and the port is not local, and a malformed setting is named", () => {
+  const read = (env, authenticates = false, local = true) =>
+    readGatewaySettings(env, { authenticates, local }, pino({ enabled: false }));
+  const hostsOf = (...given) => read(...given).allowedHosts;
+  expect([hostsOf({}, true, false), hostsOf({}, true, true), hostsOf({}, false, false)]).toEqual([["*"], [], []]);
+  expect(hostsOf({ REACH_ALLOWED_HOSTS: "a.example" }, true, false)).toEqual(["a.example"]);
+  for (const origin of ["app.example", "localhost:5173", "https://app.example/page", "https://*.example", "null"]) {
+    expect(() => read({ REACH_ALLOWED_ORIGINS: origin })).toThrow(`REACH_ALLOWED_ORIGINS has "${origin}"`);
+  }
+  expect(() => read({ REACH_ALLOWED_HOSTS: "https://a.example" })).toThrow("list names with no scheme");
+});

@@ -32,8 +32,10 @@ export function startGateway(options: GatewayOptions): Gateway {
   const app = createApp({
     ...options,
     routers,
-    async meshOf(context, caller = callerOf(context)) {
-      const key = hashOf(JSON.stringify([caller.token, caller.namespace, caller.identity])).toString("base64");
+    async meshOf(context, { token, namespace, identity } = callerOf(context)) {
+      // A token alone says who its holder is, who could otherwise fill the pool with names.
+      const caller = { token, namespace, identity: settings.authenticates ? undefined : identity };
+      const key = hashOf(JSON.stringify(caller)).toString("base64");
       // With no variables: a REACH_TOKEN of this process must not be lent to a caller who has none.
       const { item, giveBack } = meshes.borrow(key, () => connectVerbatim({ ...options.routers, ...caller }, {}));
       // A connection that a router has refused stays so, though its token may count again, as after a restore.

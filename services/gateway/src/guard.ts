@@ -13,7 +13,6 @@ const exposedHeaders = [
   "Mcp-Session-Id",
   "Preference-Applied",
   "Reach-Duplicate",
-  "Reach-Files",
   "Reach-Task-Id",
   "Retry-After",
   "WWW-Authenticate",

@@ -1,6 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { messageOf, ReachError, type Reason } from "@agent-reach/protocol";
-import type { Log } from "@agent-reach/service-kit";
+import { hasReason, messageOf, ReachError, type Reason } from "@agent-reach/protocol";
 
 export const statuses: Readonly<Record<Reason, number>> = {
   INVALID_ARGUMENT: 400,
@@ -31,6 +30,14 @@ export const statuses: Readonly<Record<Reason, number>> = {
   LOOP_DETECTED: 508,
 };
 
+/** For a stored task's failure that its reason's status would blame on the wrong side. */
+export function statusOfFailedTask(error: unknown): number | undefined {
+  // What was too large is something that the agent made.
+  if (hasReason(error, "TOO_LARGE")) return 502;
+  // The handler has refused this input, and clients and proxies would send it again after a 502.
+  return hasReason(error, "HANDLER_FAILED") && !error.retryable && !error.cause ? 422 : undefined;
+}
+
 export const problemType = "application/problem+json";
 
 /** A handler's stack is left out: it names the agent's files. */
@@ -48,32 +55,34 @@ export function errorData(error: ReachError): Record<string, unknown> {
 }
 
 /** The one form of every failure: RFC 9457, with the members of the mesh's error. */
-export function problem(
+export function problemData(
   error: ReachError,
   status: number = statuses[error.reason] ?? 500,
-  headers: Record<string, string> = {},
-): Response {
+): { status: number } & Record<string, unknown> {
   const { message, ...rest } = errorData(error);
-  return Response.json(
-    { title: STATUS_CODES[status], status, detail: message, ...rest },
-    {
-      status,
-      headers: {
-        "content-type": problemType,
-        ...(error.retryable && { "retry-after": "1" }),
-        ...(status === 401 && { "www-authenticate": "Bearer" }),
-        ...headers,
-      },
+  return { title: STATUS_CODES[status], status, detail: message, ...rest };
+}
+
+export function problem(error: ReachError, status?: number, headers: Record<string, string> = {}): Response {
+  const data = problemData(error, status);
+  return Response.json(data, {
+    status: data.status,
+    headers: {
+      "content-type": problemType,
+      ...(error.retryable && [429, 503].includes(data.status) && { "retry-after": "1" }),
+      ...(data.status === 401 && { "www-authenticate": "Bearer" }),
+      ...headers,
     },
-  );
+  });
 }
 
 /** What a client may be told of anything that was thrown. The mesh's own trouble names its addresses, so it is only logged. */
-export function disclosed(error: unknown, log: Pick<Log, "warn">): ReachError {
-  if (error instanceof ReachError && (error.taskId || !["UNAVAILABLE", "INTERNAL"].includes(error.reason)))
-    return error;
+export function disclosed(error: unknown, log: { warn(message: string): void }): ReachError {
+  if (error instanceof ReachError && !["UNAVAILABLE", "INTERNAL"].includes(error.reason)) return error;
   log.warn(messageOf(error));
-  return error instanceof ReachError && error.reason === "UNAVAILABLE"
-    ? new ReachError("UNAVAILABLE", "the gateway cannot use the mesh just now; send the request again")
-    : new ReachError("INTERNAL", "the gateway failed; its log says why");
+  const taskId = error instanceof ReachError ? error.taskId : undefined;
+  if (!hasReason(error, "UNAVAILABLE"))
+    return new ReachError("INTERNAL", "the gateway failed; its log says why", { taskId });
+  const advice = taskId ? `task ${taskId} may be stored all the same` : "send the request again";
+  return new ReachError("UNAVAILABLE", `the gateway cannot use the mesh just now; ${advice}`, { taskId });
 }

@@ -1,0 +1,84 @@
+import { quote, ReachError, reasons } from "@agent-reach/protocol";
+import type { TaskState } from "@agent-reach/sdk";
+import { whenClosed } from "../../closing.ts";
+import { eventsUrlOf } from "../events/ticket.ts";
+import { json, membersOf } from "../json.ts";
+import { jsonReply, type Operation, operation } from "../operation.ts";
+import { flag, labels, paging, text, texts } from "../query.ts";
+import { closed, id, name, object, page, ref, taskState } from "../shapes.ts";
+import { patienceOf } from "./options.ts";
+import { outcomeOf, outcomeReplies } from "./outcome.ts";
+
+export const taskOperations: Operation[] = [
+  operation({
+    id: "listTasks",
+    method: "get",
+    path: "/v1/tasks",
+    summary: "List tasks, unfinished and final alike",
+    query: {
+      state: texts<TaskState>("Any of them.", taskState),
+      capability: text("What it asks for.", name),
+      agent: text("Who ran it.", name),
+      label: labels,
+      traceId: text("Its trace.", id),
+      rootId: text("The task with this id, and all its descendants.", id),
+      ...paging,
+    },
+    replies: { 200: jsonReply("Newest first, without inputs and outputs.", page("tasks", "Task")) },
+    handle: async ({ mesh, query: { label, ...filter } }) => json(await mesh.tasks({ ...filter, labels: label })),
+  }),
+  operation({
+    id: "getTask",
+    method: "get",
+    path: "/v1/tasks/{id}",
+    summary: "Read a task as it is now",
+    query: { payloads: flag("With `false`, its input and output are left out.") },
+    replies: { 200: jsonReply("The task, however it may have ended.", ref("Task")) },
+    async handle(request) {
+      const { mesh, subject, query } = request;
+      return json({ ...(await mesh.task(subject).get(query)), eventsUrl: eventsUrlOf(request, subject) });
+    },
+  }),
+  operation({
+    id: "getResult",
+    method: "get",
+    path: "/v1/tasks/{id}/result",
+    summary: "Wait for a task, and answer as its call would",
+    headers: ["Prefer"],
+    replies: outcomeReplies({}),
+    fails: reasons,
+    async handle(request) {
+      const { context, mesh, subject } = request;
+      const patienceMs = patienceOf(context);
+      const stop = new AbortController();
+      const leave = (): void => stop.abort();
+      whenClosed(context, leave);
+      const output = mesh.task(subject).result({ signal: stop.signal });
+      return outcomeOf(request, { id: Promise.resolve(subject), output, patienceMs, leave });
+    },
+  }),
+  operation({
+    id: "cancelTask",
+    method: "post",
+    path: "/v1/tasks/{id}/cancel",
+    summary: "Cancel a task and its descendants",
+    body: {
+      schema: closed({ reason: { type: "string", description: "Goes into the task's error." } }),
+      required: false,
+    },
+    replies: {
+      200: jsonReply(
+        "Its final state: canceled, unless it had ended first.",
+        object({ id: { type: "string" }, state: taskState }),
+      ),
+    },
+    async handle({ context, parts, bodies, mesh, subject }) {
+      const body = await bodies.read(context, parts.limits.maxInlinePayloadBytes);
+      const { reason, ...rest } = body ? membersOf(body, '{"reason":"no longer needed"}') : {};
+      const [unknown] = Object.keys(rest);
+      if (unknown !== undefined)
+        throw new ReachError("INVALID_ARGUMENT", `the body has ${quote(unknown)}; give only "reason"`);
+      return json({ id: subject, state: await mesh.task(subject).cancel(reason as string | undefined) });
+    },
+  }),
+];

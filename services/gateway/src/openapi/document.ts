@@ -1,0 +1,173 @@
+import { STATUS_CODES } from "node:http";
+import { type Reason, reasons } from "@agent-reach/protocol";
+import type { CapabilityInfo } from "@agent-reach/sdk";
+import { toolName } from "@agent-reach/sdk/tools";
+import type { Operation, RequestHeader, Schema } from "../api/operation.ts";
+import { operations } from "../api/routes.ts";
+import { id, name, ref, shapes } from "../api/shapes.ts";
+import { call, callReplies } from "../api/tasks/start.ts";
+import { problemType, statuses } from "../problem.ts";
+import { embed } from "./embed.ts";
+
+export interface Audience {
+  baseUrl: string;
+  authenticates: boolean;
+  /** If the request named one, which every later request must then name too. */
+  namespace: string | undefined;
+}
+
+const anyRequest: Reason[] = [
+  "INVALID_ARGUMENT",
+  "UNAUTHENTICATED",
+  "PERMISSION_DENIED",
+  "TOO_LARGE",
+  "INTERNAL",
+  "UNAVAILABLE",
+];
+/** Node gives these itself, with no body. */
+const ofTheServer = { 408: "The request took too long to arrive.", 431: "The headers are over 64 KiB." };
+
+const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [description: string, schema: Schema]> = {
+  "Reach-Options": [
+    "The task's options, as a JSON object. It may be percent-encoded as a whole.",
+    {
+      type: "string",
+      contentMediaType: "application/json",
+      contentSchema: ref("TaskOptions"),
+      examples: ['{"priority":"high"}'],
+    },
+  ],
+  "Idempotency-Key": ["The same key for the same capability gives the earlier task.", name],
+  Prefer: [
+    "With `wait=N`, the answer is 202 if the task has not ended after N seconds.",
+    { type: "string", examples: ["wait=30"] },
+  ],
+  "Last-Event-ID": ["The id of the last event that was seen.", { type: "string", pattern: "^[0-9]{1,15}$" }],
+  "Reach-Namespace": ["Percent-encoded. By default the token's, or else `default`.", name],
+  "Reach-Identity": ["Percent-encoded. It counts only where authentication is off.", name],
+};
+
+/** Clients resolve these within a path, however they are written. */
+const isDotSegment = ({ name }: CapabilityInfo): boolean => name === "." || name === "..";
+
+/** OpenAPI 3.1, with one operation for each of these capabilities in place of the route that calls any. */
+export function documentOf(
+  capabilities: readonly CapabilityInfo[],
+  { baseUrl, authenticates, namespace }: Audience,
+): object {
+  const schemas = new Map(Object.entries(shapes));
+  const paths: Record<string, Record<string, object>> = {};
+  const add = (operation: Operation, particulars: object): void => {
+    paths[operation.path] = {
+      ...paths[operation.path],
+      [operation.method]: { ...described(operation), ...particulars },
+    };
+  };
+
+  for (const capability of capabilities.filter((one) => !isDotSegment(one))) {
+    const { name, version, description, examples, idempotent, inputSchema = true, outputSchema = true } = capability;
+    const operationId = toolName(name);
+    const [input, output] = [`${operationId}.input`, `${operationId}.output`];
+    for (const [key, schema] of [...embed(input, inputSchema), ...embed(output, outputSchema, { hasFiles: true })])
+      schemas.set(key, schema);
+    const samples = Object.fromEntries(examples.map((value, at) => [`example${at + 1}`, { value }]));
+    add(
+      { ...call, path: `/v1/call/${encodeURIComponent(name)}`, replies: callReplies(ref(output)) },
+      {
+        operationId,
+        tags: ["capabilities"],
+        summary: name,
+        description: description || undefined,
+        requestBody: {
+          required: capability.inputSchema !== undefined,
+          content: { "application/json": { schema: ref(input), examples: examples.length > 0 ? samples : undefined } },
+        },
+        "x-reach-capability": { name, version, idempotent },
+      },
+    );
+  }
+  // The prefix is reserved, so these ids are no capability's.
+  for (const operation of operations)
+    if (operation !== call) add(operation, { operationId: `reach__${operation.id}`, tags: ["mesh"] });
+
+  return {
+    openapi: "3.1.0",
+    info: {
+      title: "Agent-Reach",
+      version: "1",
+      description: "The capabilities that this caller may call, and the mesh's own routes.",
+    },
+    servers: [{ url: baseUrl }],
+    security: authenticates ? [{ token: [] }] : [],
+    paths,
+    components: {
+      schemas: Object.fromEntries(schemas),
+      parameters: Object.fromEntries(
+        Object.entries(headers).map(([name, [description, schema]]) => {
+          const fixed = name === "Reach-Namespace" && namespace !== undefined && encodeURIComponent(namespace);
+          return [
+            name,
+            {
+              name,
+              in: "header",
+              description,
+              ...(fixed ? { required: true, schema: { type: "string", enum: [fixed], default: fixed } } : { schema }),
+            },
+          ];
+        }),
+      ),
+      responses: Object.fromEntries(
+        [...new Set(Object.values(statuses))].map((status) => [failureName(status), failure(status)]),
+      ),
+      securitySchemes: authenticates ? { token: { type: "http", scheme: "bearer" } } : undefined,
+    },
+  };
+}
+
+function described({ path, summary, query = {}, headers = [], body, replies, fails = [] }: Operation): object {
+  const subject = /\{(\w+)\}/.exec(path)?.[1];
+  const failures = [
+    ...anyRequest,
+    ...fails,
+    ...(subject ? (["NOT_FOUND"] as const) : []),
+    ...(body ? (["QUEUE_FULL"] as const) : []),
+  ];
+  return {
+    summary,
+    parameters: [
+      ...(subject ? [{ name: subject, in: "path", required: true, schema: subject === "id" ? id : name }] : []),
+      ...Object.entries(query).map(([name, { description, schema, required }]) => ({
+        name,
+        in: "query",
+        description,
+        required,
+        schema,
+      })),
+      ...[...headers, "Reach-Namespace", "Reach-Identity"].map((name) => ({ $ref: `#/components/parameters/${name}` })),
+    ],
+    requestBody: body && { required: body.required, content: { "application/json": { schema: body.schema } } },
+    responses: Object.fromEntries([
+      ...Object.entries(replies).map(([status, { description, content }]) => [
+        status,
+        {
+          description,
+          content: content && Object.fromEntries(Object.entries(content).map(([type, schema]) => [type, { schema }])),
+        },
+      ]),
+      ...failures.map((reason) => [
+        statuses[reason],
+        { $ref: `#/components/responses/${failureName(statuses[reason])}` },
+      ]),
+      ...Object.entries(ofTheServer).map(([status, description]) => [status, { description }]),
+    ]),
+  };
+}
+
+function failureName(status: number): string {
+  return (STATUS_CODES[status] as string).replaceAll(" ", "");
+}
+
+function failure(status: number): object {
+  const description = reasons.filter((reason) => statuses[reason] === status).join(", ");
+  return { description: `Usually ${description}.`, content: { [problemType]: { schema: ref("Problem") } } };
+}
