@@ -128,6 +128,9 @@ services:
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${GATEWAY_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_GATEWAY_URL:
+      REACH_ALLOWED_ORIGINS:
+      REACH_ALLOWED_HOSTS:
     depends_on: { router: *healthy }
     ports: ["127.0.0.1:${GATEWAY_PORT:-8479}:8479"]
     healthcheck:

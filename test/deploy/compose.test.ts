@@ -60,6 +60,12 @@ test("secrets reach the bridge alone, and a service with its own key has no admi
   expect(holding(keyed, adminToken)).toEqual(["context-hub", "registry", "router"]);
 });
 
+test("the gateway is given the allowed origins, and a public URL only if there is one", async () => {
+  expect(holding(services, "http://gateway:8479")).toEqual(["bridge"]);
+  const given = { REACH_GATEWAY_URL: "https://reach.example", REACH_ALLOWED_ORIGINS: "https://app.example" };
+  expect((await readConfig({ REACH_ADMIN_TOKEN: adminToken, ...given })).gateway.environment).toMatchObject(given);
+});
+
 test("each server keeps its data in a volume", () => {
   for (const name of ["redis", "nats", "postgres"]) expect(services[name].volumes).toMatchObject([{ type: "volume" }]);
 });

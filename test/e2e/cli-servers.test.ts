@@ -29,6 +29,8 @@ test.runIf(!onCluster)(
     expect(tour).toContain('{"sentences":2,"words":10,"longest":"Agents find each other by capability."');
     expect(tour).toMatch(/^demo\.digest +succeeded .*\n├─ demo\.split .*\n├─ demo\.count .*\n└─ demo\.count /m);
     expect(tour).toMatch(/^● #2 +final_result +demo-editor /m);
+    const [, url, body] = /curl (\S+) -d '(.*)'/.exec(dev.stderr());
+    expect(await (await fetch(url, { method: "POST", body })).text()).toBe('{"words":2}');
 
     expect(sameFolder).toMatchObject({
       code: 1,

@@ -162,7 +162,13 @@ export function testCalls(scene: Scene) {
         "Bearer",
       ]);
     }
-    t.expect(await refusalOf(rawRequest(scene.url, { path: "/v1/call/%2e%2e" }))).toBe("400 INVALID_ARGUMENT");
+  });
+
+  test("a request that never reaches a route is told why all the same", async (t) => {
+    const refusal = (options) => refusalOf(rawRequest(scene.url, options));
+    t.expect(await refusal({ path: "/v1/call/%2e%2e" })).toBe("400 INVALID_ARGUMENT");
+    t.expect(await refusal({ method: "CALL" })).toBe("400 INVALID_ARGUMENT");
+    t.expect(await refusal({ headers: { "reach-options": "x".repeat(64 * 1024) } })).toBe("431 TOO_LARGE");
   });
 
   test("an Idempotency-Key, in quotes or not, gives the earlier task, and other input is a conflict", async (t) => {

@@ -1,24 +1,15 @@
 // The gateway's port, alone or beside a mesh's.
 import { once } from "node:events";
-import { createServer, type RequestListener, type Server, type ServerOptions } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { type AddressInfo, isIPv6 } from "node:net";
 import type { Gateway } from "@agent-reach/gateway";
+import { refuseUnreadable, serverOptions } from "@agent-reach/gateway/http-server";
 import { readGatewaySettings } from "@agent-reach/gateway/settings";
 import { messageOf, serviceKeyOf } from "@agent-reach/protocol";
 import { isLoopback, type ListenOptions, type ServerTls } from "@agent-reach/service-kit";
 import type { Lifetime } from "./lifetime.ts";
 import type { Host } from "./services.ts";
-
-const options: ServerOptions = {
-  // A slow sender cannot hold a socket for long, and the largest payload needs 5 Mbit/s.
-  headersTimeout: 30_000,
-  requestTimeout: 120_000,
-  // Longer than the 60 s of common proxies, which would otherwise send requests on connections that are closing.
-  keepAliveTimeout: 75_000,
-  // Reach-Options can name 1,000 dependencies.
-  maxHeaderSize: 64 * 1024,
-};
 
 /** Gives its URL. With `lazily`, none of its code is loaded until the first request. */
 export async function gateway(
@@ -65,6 +56,7 @@ export async function gateway(
       },
     );
   });
+  server.on("clientError", refuseUnreadable);
   await once(server.listen(listen.port, listen.host), "listening");
   life.atEnd(() => server.closeAllConnections());
   life.stopping({
@@ -79,9 +71,9 @@ export async function gateway(
 }
 
 function serverOf(life: Lifetime, tls: ServerTls | undefined, listener: RequestListener): Server {
-  if (!tls) return createServer(options, listener);
+  if (!tls) return createServer(serverOptions, listener);
   const server = createSecureServer(
-    { ...options, ...tls.demands, ...tls.material, handshakeTimeout: options.headersTimeout },
+    { ...serverOptions, ...tls.demands, ...tls.material, handshakeTimeout: serverOptions.headersTimeout },
     listener,
   );
   life.atEnd(tls.watch((material) => server.setSecureContext(material)));

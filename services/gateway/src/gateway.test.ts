@@ -47,6 +47,9 @@ test("any Host is taken only where a token is needed and the port is not local, 
   const hostsOf = (...given) => read(...given).allowedHosts;
   expect([hostsOf({}, true, false), hostsOf({}, true, true), hostsOf({}, false, false)]).toEqual([["*"], [], []]);
   expect(hostsOf({ REACH_ALLOWED_HOSTS: "a.example" }, true, false)).toEqual(["a.example"]);
+  const tunnel = { REACH_GATEWAY_URL: "https://tunnel.example" };
+  expect(read(tunnel)).toMatchObject({ publicUrl: undefined, allowedHosts: [] });
+  expect(read({ ...tunnel, REACH_ALLOWED_HOSTS: "tunnel.example" }).publicUrl).toBe(tunnel.REACH_GATEWAY_URL);
   for (const origin of ["app.example", "localhost:5173", "https://app.example/page", "https://*.example", "null"]) {
     expect(() => read({ REACH_ALLOWED_ORIGINS: origin })).toThrow(`REACH_ALLOWED_ORIGINS has "${origin}"`);
   }

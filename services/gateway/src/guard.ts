@@ -1,9 +1,8 @@
 // Keeps web pages from using the mesh through a browser that can reach it.
-import { isIP } from "node:net";
 import { quote, ReachError } from "@agent-reach/protocol";
 import type { MiddlewareHandler } from "hono";
 import type { Env } from "./parts.ts";
-import type { GatewaySettings } from "./settings.ts";
+import { allows, answersTo, type GatewaySettings } from "./settings.ts";
 
 const preflightSeconds = 600;
 const exposedHeaders = [
@@ -30,7 +29,7 @@ export function browserGuard({ allowedHosts, allowedOrigins, publicUrl }: Gatewa
     outgoing.setHeader("cross-origin-resource-policy", "same-origin");
     outgoing.setHeader("vary", "Origin");
 
-    if (!cannotBeRebound(hostname) && !allows(allowedHosts, hostname)) {
+    if (!answersTo(allowedHosts, hostname)) {
       const advice = "use its address or localhost, or add the name to REACH_ALLOWED_HOSTS";
       throw new ReachError(
         "PERMISSION_DENIED",
@@ -54,13 +53,4 @@ export function browserGuard({ allowedHosts, allowedOrigins, publicUrl }: Gatewa
       "access-control-max-age": String(preflightSeconds),
     });
   };
-}
-
-/** Whoever owns any other name can point it at this machine, which makes their page the gateway's own origin. */
-function cannotBeRebound(hostname: string): boolean {
-  return isIP(hostname.replace(/^\[|\]$/g, "")) !== 0 || /(^|\.)localhost\.?$/.test(hostname);
-}
-
-function allows(allowed: readonly string[], name: string): boolean {
-  return allowed.includes("*") || allowed.includes(name);
 }

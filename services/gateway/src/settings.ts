@@ -1,4 +1,5 @@
 // Read as the process starts, before the rest of the gateway is loaded.
+import { isIP } from "node:net";
 import { quote, ReachError } from "@agent-reach/protocol";
 import { type Log, readGatewayUrl } from "@agent-reach/service-kit";
 
@@ -24,7 +25,7 @@ export function readGatewaySettings(
   { authenticates, local }: Exposure,
   log: Log,
 ): GatewaySettings {
-  const publicUrl = readGatewayUrl(env);
+  let publicUrl = readGatewayUrl(env);
   const allowedOrigins = listed(env.REACH_ALLOWED_ORIGINS).map(originOf);
   const allowedHosts = listed(env.REACH_ALLOWED_HOSTS).map(hostOf);
   // A rebound name gains a page nothing without a token, and a deployment is reached under many names.
@@ -34,8 +35,27 @@ export function readGatewaySettings(
       'with "*" in REACH_ALLOWED_ORIGINS or REACH_ALLOWED_HOSTS and no authentication, any web page can use this mesh',
     );
   }
-  if (publicUrl) allowedHosts.push(new URL(publicUrl).hostname);
+  const publicHost = publicUrl && new URL(publicUrl).hostname;
+  if (publicHost && authenticates) allowedHosts.push(publicHost);
+  // A tunnel that was opened for callbacks must not put an open mesh on the internet.
+  if (publicHost && !answersTo(allowedHosts, publicHost)) {
+    const advice = "set REACH_ADMIN_TOKEN, or add the name to REACH_ALLOWED_HOSTS";
+    log.warn(
+      `with no authentication the gateway takes only callbacks at ${publicHost}; to use the rest there, ${advice}`,
+    );
+    publicUrl = undefined;
+  }
   return { authenticates, publicUrl, allowedOrigins, allowedHosts };
+}
+
+/** Whoever owns any other name can point it at this machine, which makes their page the gateway's own origin. */
+export function answersTo(allowedHosts: readonly string[], hostname: string): boolean {
+  const isAddress = isIP(hostname.replace(/^\[|\]$/g, "")) !== 0;
+  return isAddress || /(^|\.)localhost\.?$/.test(hostname) || allows(allowedHosts, hostname);
+}
+
+export function allows(allowed: readonly string[], name: string): boolean {
+  return allowed.includes("*") || allowed.includes(name);
 }
 
 function listed(value = ""): string[] {

@@ -54,7 +54,9 @@ async function run(flags: DevFlags, command: Command): Promise<void> {
   try {
     const own = { url: mesh.address, tls: mesh.tls, token: adminTokensOf(process.env)[0] };
     await folder?.apply(own);
-    const demo = flags.demo ? await (await import("../demo/demo.ts")).startDemo(own) : undefined;
+    const demo = flags.demo
+      ? await (await import("../demo/demo.ts")).startDemo(own, mesh.gatewayUrl as string)
+      : undefined;
     await printReady({ REACH_URL: mesh.address, REACH_GATEWAY_URL: mesh.gatewayUrl }, flags);
     if (demo && !flags.json) note(demo.tour);
     if (flags.watch) await folder?.watch(own, stop);

@@ -25,7 +25,9 @@ Settings:
   REACH_ADMIN_TOKEN      registry, context-hub, router: turns authentication on; the same for all
   REACH_SERVICE_KEY      orchestrator, bridge, gateway: what "reach token service-key" prints
   REACH_TLS_CERT         with REACH_TLS_KEY, turns TLS on; REACH_TLS_CA is the authority to trust
-  REACH_GATEWAY_URL      bridge: where outside systems reach the gateway
+  REACH_GATEWAY_URL      bridge, gateway: where outside systems reach the gateway
+  REACH_ALLOWED_ORIGINS  gateway: the web pages that may use it
+  REACH_ALLOWED_HOSTS    gateway: the names that it answers to
   REACH_SECRET_*         bridge: the secrets that actions name
   REACH_ACTION_HOSTS     bridge: the hosts that actions may reach; by default, any
   REACH_ENVIRONMENT      bridge: which of an action's environments it calls

@@ -9,15 +9,16 @@ const sample = { text: "Agents find each other by capability. Work is never lost
 /** Serves the demo agents and runs one task through them, so that `tour` has a real trace and context to point to. */
 export async function startDemo(
   own: ConnectOptions & { url: string },
+  gatewayUrl: string,
 ): Promise<{ tour: string; stop(): Promise<void> }> {
   const mesh = await connect({ ...own, identity: "demo" });
   await serveDemoAgents(mesh);
   const task = await mesh.submit("demo.digest", sample);
   const { entry } = (await task.result()) as Digest;
-  return { tour: tourOf(own.url, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
+  return { tour: tourOf(own.url, gatewayUrl, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
 }
 
-function tourOf(url: string, taskId: string, entryId: string): string {
+function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string): string {
   const { env } = process;
   const { setUp, reach } = invocationOf(process.argv[1] as string, process.cwd(), env);
   const input = shellWord(JSON.stringify(sample));
@@ -34,9 +35,17 @@ function tourOf(url: string, taskId: string, entryId: string): string {
     `${reach} trace ${taskId}`,
     `${reach} context chain ${entryId}`,
   ];
+  const curl = [
+    `curl ${shellWord(`${gatewayUrl}/v1/call/demo.count`)} -d '{"text":"hello, mesh"}'`,
+    ...(env.REACH_NAMESPACE
+      ? [`-H ${shellWord(`Reach-Namespace: ${encodeURIComponent(env.REACH_NAMESPACE.trim())}`)}`]
+      : []),
+    ...(adminTokensOf(env).length > 0 ? ['-H "Authorization: Bearer $REACH_TOKEN"'] : []),
+  ];
   return [
     "\nThree demo agents are serving, and have done one task together. Try these in another terminal:\n",
     ...commands.map((command) => `  ${printable(command)}`),
+    `\nThe same over HTTP: ${printable(curl.join(" "))}`,
     "\nCtrl-C stops the mesh.",
   ].join("\n");
 }

@@ -24,8 +24,8 @@ const anyRequest: Reason[] = [
   "INTERNAL",
   "UNAVAILABLE",
 ];
-/** Node gives these itself, with no body. */
-const ofTheServer = { 408: "The request took too long to arrive.", 431: "The headers are over 64 KiB." };
+/** Any request can meet these too, before it has reached a route. */
+const ofTheServer: Record<number, Reason> = { 408: "TIMED_OUT", 431: "TOO_LARGE" };
 
 const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [description: string, schema: Schema]> = {
   "Reach-Options": [
@@ -50,6 +50,9 @@ const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [des
 /** Clients resolve these within a path, however they are written. */
 const isDotSegment = ({ name }: CapabilityInfo): boolean => name === "." || name === "..";
 
+const mayBeFile = ({ type, $ref }: Schema = {}): boolean =>
+  type === undefined && [undefined, ref("File").$ref].includes($ref);
+
 /** OpenAPI 3.1, with one operation for each of these capabilities in place of the route that calls any. */
 export function documentOf(
   capabilities: readonly CapabilityInfo[],
@@ -72,7 +75,11 @@ export function documentOf(
       schemas.set(key, schema);
     const samples = Object.fromEntries(examples.map((value, at) => [`example${at + 1}`, { value }]));
     add(
-      { ...call, path: `/v1/call/${encodeURIComponent(name)}`, replies: callReplies(ref(output)) },
+      {
+        ...call,
+        path: `/v1/call/${encodeURIComponent(name)}`,
+        replies: callReplies(ref(output), mayBeFile(schemas.get(output))),
+      },
       {
         operationId,
         tags: ["capabilities"],
@@ -117,7 +124,7 @@ export function documentOf(
         }),
       ),
       responses: Object.fromEntries(
-        [...new Set(Object.values(statuses))].map((status) => [failureName(status), failure(status)]),
+        withServers(Object.values(statuses)).map((status) => [failureName(status), failure(status)]),
       ),
       securitySchemes: authenticates ? { token: { type: "http", scheme: "bearer" } } : undefined,
     },
@@ -154,13 +161,16 @@ function described({ path, summary, query = {}, headers = [], body, replies, fai
           content: content && Object.fromEntries(Object.entries(content).map(([type, schema]) => [type, { schema }])),
         },
       ]),
-      ...failures.map((reason) => [
-        statuses[reason],
-        { $ref: `#/components/responses/${failureName(statuses[reason])}` },
+      ...withServers(failures.map((reason) => statuses[reason])).map((status) => [
+        status,
+        { $ref: `#/components/responses/${failureName(status)}` },
       ]),
-      ...Object.entries(ofTheServer).map(([status, description]) => [status, { description }]),
     ]),
   };
+}
+
+function withServers(own: number[]): number[] {
+  return [...own, ...Object.keys(ofTheServer).map(Number)];
 }
 
 function failureName(status: number): string {
@@ -168,6 +178,6 @@ function failureName(status: number): string {
 }
 
 function failure(status: number): object {
-  const description = reasons.filter((reason) => statuses[reason] === status).join(", ");
+  const description = ofTheServer[status] ?? reasons.filter((reason) => statuses[reason] === status).join(", ");
   return { description: `Usually ${description}.`, content: { [problemType]: { schema: ref("Problem") } } };
 }

@@ -19,15 +19,13 @@ export interface Wait {
   leave(): void;
 }
 
-export function outcomeReplies(output: Schema, more: Reply["content"] = {}): Record<number, Reply> {
+export const fileContent = { [mediaTypes.file]: { description: "An output that is one file." } };
+
+export function outcomeReplies(output: Schema, more: Reply["content"]): Record<number, Reply> {
   return {
     200: {
       description: "The task's output.",
-      content: {
-        [mediaTypes.json]: output,
-        ...more,
-        [mediaTypes.file]: { description: "An output that is one file." },
-      },
+      content: { [mediaTypes.json]: output, ...more },
     },
     202: {
       description: "The time in `Prefer` has passed, and the task goes on.",

@@ -7,13 +7,16 @@ import { watch } from "../events/watch.ts";
 import { type ApiRequest, jsonReply, type Operation, operation, type Reply, type Schema } from "../operation.ts";
 import { ref } from "../shapes.ts";
 import { lastEventIdOf, optionsOf, patienceOf, wants } from "./options.ts";
-import { accepted, outcomeOf, outcomeReplies, statusOf } from "./outcome.ts";
+import { accepted, fileContent, outcomeOf, outcomeReplies, statusOf } from "./outcome.ts";
 
 const input = { schema: { description: "The task's input. An empty body is `null`." }, required: false };
 const refusals: Reason[] = ["UNKNOWN_CAPABILITY", "INVALID_INPUT", "IDEMPOTENCY_CONFLICT", "QUEUE_FULL"];
 
-export function callReplies(output: Schema): Record<number, Reply> {
-  return { ...outcomeReplies(output, eventsContent), 204: { description: "No event follows `Last-Event-ID`." } };
+export function callReplies(output: Schema, mayBeFile: boolean): Record<number, Reply> {
+  return {
+    ...outcomeReplies(output, { ...eventsContent, ...(mayBeFile && fileContent) }),
+    204: { description: "No event follows `Last-Event-ID`." },
+  };
 }
 
 export const call: Operation = operation({
@@ -23,7 +26,7 @@ export const call: Operation = operation({
   summary: "Run a task, and give its output or stream its events",
   headers: ["Reach-Options", "Idempotency-Key", "Prefer", "Last-Event-ID"],
   body: input,
-  replies: callReplies({}),
+  replies: callReplies({}, true),
   fails: reasons,
   async handle(request) {
     const { context, mesh, subject } = request;

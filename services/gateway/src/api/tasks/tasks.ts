@@ -7,7 +7,7 @@ import { jsonReply, type Operation, operation } from "../operation.ts";
 import { flag, labels, paging, text, texts } from "../query.ts";
 import { closed, id, name, object, page, ref, taskState } from "../shapes.ts";
 import { patienceOf } from "./options.ts";
-import { outcomeOf, outcomeReplies } from "./outcome.ts";
+import { fileContent, outcomeOf, outcomeReplies } from "./outcome.ts";
 
 export const taskOperations: Operation[] = [
   operation({
@@ -45,7 +45,7 @@ export const taskOperations: Operation[] = [
     path: "/v1/tasks/{id}/result",
     summary: "Wait for a task, and answer as its call would",
     headers: ["Prefer"],
-    replies: outcomeReplies({}),
+    replies: outcomeReplies({}, fileContent),
     fails: reasons,
     async handle(request) {
       const { context, mesh, subject } = request;
