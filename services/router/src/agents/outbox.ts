@@ -27,6 +27,11 @@ interface Assignment {
   idempotent: boolean;
 }
 
+interface Abort {
+  fence: string;
+  reason: FailureData;
+}
+
 const maxItemsInFrame = 10_000;
 const assignmentBytes = 1024;
 const labelsBytes = 16 * 1024;
@@ -35,7 +40,7 @@ const labelsBytes = 16 * 1024;
 export class Outbox {
   readonly #link: AgentLink;
   #assignments: Assignment[] = [];
-  #aborts: { fence: string; reason: FailureData }[] = [];
+  #aborts: Abort[] = [];
   #settled: string[] = [];
   #starts: string[] = [];
   readonly #eventsKept = new Map<string, number>();
@@ -77,14 +82,13 @@ export class Outbox {
   }
 
   #flush(): void {
-    const frames: [Frame, number][] = [];
+    // An abort goes ahead of the assignment that fills its slot, but never overtakes the one that it is for.
+    const unsent = new Set(this.#aborts.length > 0 ? this.#assignments.map(({ fence }) => fence) : []);
+    const frames = abortFrames(this.#aborts.filter(({ fence }) => !unsent.has(fence)));
     for (const batch of splitBatch(this.#assignments, bytesOf, frameBytes)) {
       frames.push([{ assignments: batch.map(assignmentMessage) }, batch.reduce((sum, item) => sum + bytesOf(item), 0)]);
     }
-    // After the assignments, so that no abort overtakes the one that it is for.
-    for (const aborts of splitBatch(this.#aborts, ({ reason }) => 256 + reason.message.length, frameBytes)) {
-      frames.push([{ aborts }, 0]);
-    }
+    frames.push(...abortFrames(this.#aborts.filter(({ fence }) => unsent.has(fence))));
     const kept = [...this.#eventsKept].map(([fence, number]) => ({ fence, number }));
     for (
       let from = 0;
@@ -109,6 +113,11 @@ export class Outbox {
     this.#drained = false;
     for (const [frame, bytes] of frames) this.#link.send(frame, bytes);
   }
+}
+
+function abortFrames(all: Abort[]): [Frame, number][] {
+  const batches = splitBatch(all, ({ reason }) => 256 + reason.message.length, frameBytes);
+  return Array.from(batches, (aborts) => [{ aborts }, 0]);
 }
 
 function bytesOf({ input, record }: Assignment): number {
