@@ -19,6 +19,7 @@ from reach_mesh._caller.task_info import (
 from reach_mesh._caller.task_list import TaskPage
 from reach_mesh._caller.task_options import Delivery, Priority, SubmitManyOptions, TaskOptions, TaskRequest
 from reach_mesh._connection.settings import ConnectOptions
+from reach_mesh._context.entry import ContextEntry, HiddenEntry, Retention
 from reach_mesh._durable.ask import Answer, AskOptions
 from reach_mesh._protocol.errors import Reason
 from reach_mesh._runtime.streams import AsyncStream, Stream
@@ -43,14 +44,17 @@ __all__ = [
     "CardOptions",
     "CloseReason",
     "ConnectOptions",
+    "ContextEntry",
     "Delivery",
     "Duration",
     "Fence",
     "FinalState",
     "Gap",
     "Handler",
+    "HiddenEntry",
     "Priority",
     "Reason",
+    "Retention",
     "Selector",
     "StateChange",
     "Stream",

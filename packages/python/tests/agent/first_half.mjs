@@ -7,7 +7,12 @@ async function journey(input, task) {
   const chosen = await task.call("count", null, { agent: "counter", project: "p" });
   await task.sleep(20);
   await task.sleep(1.5);
-  const asked = await task.ask("Go on?", { schema: { type: "boolean" }, approvers: ["a"], timeoutMs: 1, default: true });
+  const asked = await task.ask("Go on?", {
+    schema: { type: "boolean" },
+    approvers: ["a"],
+    timeoutMs: 1,
+    default: true,
+  });
   const inside = await task.step("open", async () => [await task.call("count", input), await task.call("gate")]);
   return { drawn, twice, chosen, asked: asked.value, inside };
 }

@@ -11,7 +11,8 @@ from agent_scenes import PATIENCE, failure_of, outcomes
 from meshes import eventually
 
 from reach_mesh import AsyncTask, File, MeshAgent, PermanentError, ReachError, RetryAfterError, Task
-from reach_mesh.types import Usage
+from reach_mesh._wire.context_pb2 import ContextService, WriteEntriesRequest
+from reach_mesh.types import HiddenEntry, Usage
 
 
 def test_a_mesh_agent_serves_plain_and_async_functions_and_leaves_them_as_they_are(mesh):
@@ -119,6 +120,23 @@ def test_a_task_says_what_it_is(mesh):
         "canceled": False,
     }
     assert [mesh.call("describe")[name] for name in ("ordering_key", "sequence", "project")] == [None] * 3
+
+
+def test_a_task_has_its_entry_or_only_the_place_of_a_hidden_one_and_hands_it_to_its_children(mesh):
+    request = WriteEntriesRequest()
+    request.entries.add(id="goal", type="task_goal", content={"json": '{"n":1.0}'})
+    request.entries.add(id="secret", parent_ids=["goal"], visible_to={"names": ["nobody"]})
+    mesh._core.run_blocking(lambda: mesh._core.connection.unary(ContextService.write_entries, request))
+
+    seen = []
+    capabilities = {"parent": lambda _, task: task.call("child"), "child": lambda _, task: seen.append(task.context)}
+    mesh.serve("worker", capabilities=capabilities)
+    mesh.call("parent", context="goal")
+    mesh.call("child", context="secret")
+    goal, secret = seen
+    assert (goal.type, goal.content, goal.author, goal.hidden) == ("task_goal", {"n": 1.0}, "anonymous", False)
+    assert secret == HiddenEntry(id="secret", parents=["goal"])
+    assert failure_of(mesh.call, "child", context="missing").reason == "NOT_FOUND"
 
 
 def test_events_come_in_order_as_they_were_when_sent_and_usage_adds_up(mesh):

@@ -80,8 +80,8 @@ class MeshAgent:
         rules.check_options("run", {"on_ready": on_ready}, {"on_ready": rules.callback})
         with Mesh(url, **options) as mesh:
             agent = mesh.serve(self)
-            agent._served.is_awaited = True
             try:
+                agent.wait_closed(0)  # From now on, SIGTERM leaves the ending to this.
                 log.info("agent %s is ready, as instance %s", quote(self.name), agent.id)
                 if on_ready:
                     on_ready(agent)
@@ -107,7 +107,7 @@ class MeshAgent:
         rules.check_options("run_async", {"on_ready": on_ready}, {"on_ready": rules.callback})
         async with AsyncMesh(url, **options) as mesh:
             agent = await mesh.serve(self)
-            await agent.wait_closed(0)
+            await agent.wait_closed(0)  # As in `run`.
             log.info("agent %s is ready, as instance %s", quote(self.name), agent.id)
             if on_ready and asyncio.iscoroutine(pending := on_ready(agent)):
                 await pending

@@ -11,9 +11,9 @@ from reach_mesh._agent.attempt import Attempt
 from reach_mesh._agent.failure import failure_of, result_of_raised
 from reach_mesh._agent.host import Host
 from reach_mesh._agent.run import Routine, Run
-from reach_mesh._agent.task import TaskContext
 from reach_mesh._caller.pending import is_refusal
 from reach_mesh._connection.current_task import running_task
+from reach_mesh._context.reader import read_link
 from reach_mesh._core import Core
 from reach_mesh._durable.mesh_log import MeshLog, while_it_lasts
 from reach_mesh._durable.steps import Steps
@@ -102,15 +102,12 @@ class Runner:
                 attempt.end_work(result_of_raised(error))
 
     async def _fetch_and_start(self, attempt: Attempt, routine: Routine) -> None:
-        payload = attempt.assignment.input
+        connection, payload = self._core.connection, attempt.assignment.input
         input: JsonText | str = inline_json_of(payload)
         if names_blobs(payload):
-            input = await fetch_payload(self._core.connection.blobs, INPUT, payload, math.inf)
-        context = await self._fetch_context(attempt) if attempt.context_id else None
+            input = await fetch_payload(connection.blobs, INPUT, payload, math.inf)
+        context = await read_link(connection, attempt.context_id, math.inf) if attempt.context_id else None
         Run(attempt, routine, input, context, self, self).start()
-
-    async def _fetch_context(self, attempt: Attempt) -> TaskContext:
-        return None
 
     def _begin_upload(self, attempt: Attempt, cargo: Cargo) -> None:
         attempt.handler_returned()

@@ -1,7 +1,7 @@
 """One running instance of an agent, on the SDK's loop, from its attach until it has left."""
 
 import asyncio
-from typing import Literal
+from typing import Literal, Protocol
 
 from reach_mesh._agent.card import CardChange, build_card
 from reach_mesh._agent.definition import AgentOptions
@@ -14,13 +14,22 @@ from reach_mesh._connection.current_task import current_task
 from reach_mesh._core import Core
 from reach_mesh._protocol.errors import ReachError, log
 from reach_mesh._protocol.names import quote
-from reach_mesh._runtime.loop import post, spawn
+from reach_mesh._runtime.loop import all_of, post, spawn
 from reach_mesh._values.time import seconds_of
 
 CloseReason = Literal["closed", "sigterm", "drained", "refused"]
 """By `close`, by SIGTERM, by an operator's `reach drain`, or because the mesh would no longer have it."""
 
 _DEFAULT_DRAIN = 30.0
+
+
+class Companion(Protocol):
+    """What opens and closes with an agent, such as its subscription to broadcasts."""
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None:
+        """Also after an `open` that failed, and more than once. It is waited for until the drain's deadline."""
 
 
 class Served:
@@ -32,6 +41,7 @@ class Served:
         """Set once it has begun to leave."""
         self.refusal: ReachError | None = None
         self.is_awaited = False
+        self.companions: list[Companion] = []
         self._core = core
         self._host = host
         self._on_error = options.get("on_error") or self._warn
@@ -52,7 +62,7 @@ class Served:
                 raise closed_error()
             if not self.reason:
                 self._core.agents.add(self)
-                await self.instance.open()
+                await all_of(self.instance.open(), *(companion.open() for companion in self.companions))
         except BaseException as error:
             # SIGTERM at this moment is no failure of the program's.
             if self.reason != "sigterm" or not isinstance(error, ReachError):
@@ -109,7 +119,8 @@ class Served:
         return spawn(self._drain(self._drain_timeout if timeout is None else timeout))
 
     async def _drain(self, timeout: float) -> None:
-        await self.instance.drain(timeout)
+        companions = [spawn(asyncio.wait([spawn(it.close())], timeout=timeout)) for it in self.companions]
+        await asyncio.gather(self.instance.drain(timeout), *companions)
         self._core.agents.discard(self)
         self._closed.set()
         sigterm.remove(self)

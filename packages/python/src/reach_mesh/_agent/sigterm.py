@@ -24,6 +24,7 @@ class _Sigterm:
         self._dismissed: tuple[Listener, ...] = ()
         """Those that a signal has told to drain, where nothing of the program's has heard it."""
         self._exiting = False
+        self._passing_on = False
 
     def add(self, listener: Listener) -> None:
         """Only the main thread can set a handler, so from another this counts only if one is set already."""
@@ -70,8 +71,13 @@ class _Sigterm:
                 signal.raise_signal(signal.SIGTERM)
         for listener in listeners:
             listener.terminate()
-        if callable(self._previous):
-            self._previous(number, frame)
+        # The program's handler may itself pass the signal on to this one, if it was set between two agents.
+        if callable(self._previous) and not self._passing_on:
+            self._passing_on = True
+            try:
+                self._previous(number, frame)
+            finally:
+                self._passing_on = False
 
 
 def _on_main_thread() -> bool:

@@ -17,6 +17,7 @@ from reach_mesh._agent.host import Host
 from reach_mesh._agent.schema import Schema, shape_of
 from reach_mesh._caller.task_options import TaskOptions
 from reach_mesh._connection.current_task import CurrentTask, running_task
+from reach_mesh._context.entry import ContextEntry, HiddenEntry
 from reach_mesh._durable.ask import ASK, Answer, Asking, AskOptions
 from reach_mesh._durable.sleep import SLEEP, sleep_call
 from reach_mesh._durable.step_scope import actor_for
@@ -40,7 +41,11 @@ T = TypeVar("T")
 Plain = TypeVar("Plain", bound=str | float | bytes | list[Any] | dict[str, Any] | None)
 """What JSON gives back as it was."""
 
-TaskContext = Any
+TaskContext = ContextEntry | HiddenEntry | None
+
+_EVENT_COST = 200
+_MAX_UNSEEN_COST = 64 * 1024
+"""Of a handler's events that the SDK's loop may not have come to, each counting its length and `_EVENT_COST`."""
 
 
 class Surroundings(Protocol):
@@ -73,14 +78,15 @@ _timeout = rules.duration()
 
 
 class _TaskBase:
-    """What is the same for both kinds of handler. None of it waits, and any thread may use it."""
+    """What is the same for both kinds of handler. None of it waits for the mesh, and any thread may use it."""
 
-    __slots__ = ("_attempt", "_context", "_surroundings")
+    __slots__ = ("_attempt", "_context", "_surroundings", "_unseen_cost")
 
     def __init__(self, attempt: Attempt, surroundings: Surroundings, context: TaskContext) -> None:
         self._attempt = attempt
         self._surroundings = surroundings
         self._context = context
+        self._unseen_cost = 0
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} of {self.capability!r}, attempt {self.attempt}>"
@@ -180,10 +186,16 @@ class _TaskBase:
         raise declined
 
     def _send(self, kind: EventKind, data: object) -> None:
-        if not self._attempt.over:
-            # The router has no way to refuse one event, so all its checks are made here.
-            most = self._surroundings.limits.max_inline_payload_bytes
-            post(partial(self._attempt.add_event, kind, write_json(f"the {kind}", data, most, "INVALID_ARGUMENT")))
+        if self._attempt.over:
+            return
+        # The router has no way to refuse one event, so all its checks are made here.
+        json = write_json(f"the {kind}", data, self._surroundings.limits.max_inline_payload_bytes, "INVALID_ARGUMENT")
+        post(partial(self._attempt.add_event, kind, json))
+        self._unseen_cost += _EVENT_COST + len(json)
+        if self._unseen_cost > _MAX_UNSEEN_COST:
+            # Handlers that only emit would outrun that loop, and bury its heartbeats. This waits for no router.
+            self._unseen_cost = 0
+            run_blocking(lambda: asyncio.sleep(0))
 
     def _when_aborted(self, reaction: Callable[[ReachError], None]) -> None:
         if reason := self._attempt.abort_reason:
