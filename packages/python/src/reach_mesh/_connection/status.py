@@ -76,6 +76,6 @@ def _tls_fault_in(details: str, tls: ClientTls | None) -> str | None:
     if not hung_up and "ALERT" not in details:
         return None
     # Routers give no reason when they refuse a certificate.
-    signed = "give one that its REACH_TLS_CLIENT_CA signed for client authentication"
+    signed = "give one that its REACH_TLS_CLIENT_CA signed for client authentication, and that has not expired"
     advice = signed if tls.has_certificate else _GIVE_CERTIFICATE
     return f"hung up during the TLS handshake; if it asks for a client certificate, {advice}"
