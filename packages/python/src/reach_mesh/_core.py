@@ -12,7 +12,7 @@ from reach_mesh._connection.connection import Connection, Principal, closed_erro
 from reach_mesh._connection.settings import Settings
 from reach_mesh._connection.status import HandshakeFailure
 from reach_mesh._protocol.errors import ReachError
-from reach_mesh._runtime.jobs import run_async, run_blocking, run_unawaited
+from reach_mesh._runtime.jobs import Undo, run_async, run_blocking, run_unawaited
 from reach_mesh._runtime.loop import is_forked, spawn
 from reach_mesh._wire.identity_pb2 import IdentityService, WhoAmIRequest
 
@@ -48,12 +48,12 @@ class Core:
         self._awaiting_open = 0
         self._turns = asyncio.Lock()
 
-    def run_blocking(self, work: Callable[[], Awaitable[T]]) -> T:
+    def run_blocking(self, work: Callable[[], Awaitable[T]], undo: Undo[T] = None) -> T:
         """Runs it on the SDK's loop once the mesh is open, in the caller's context."""
-        return run_blocking(lambda: self._once_open(work))
+        return run_blocking(lambda: self._once_open(work), undo=undo)
 
-    def run_async(self, work: Callable[[], Awaitable[T]]) -> Coroutine[Any, Any, T]:
-        return run_async(lambda: self._once_open(work))
+    def run_async(self, work: Callable[[], Awaitable[T]], undo: Undo[T] = None) -> Coroutine[Any, Any, T]:
+        return run_async(lambda: self._once_open(work), undo=undo)
 
     def run_unawaited(self, work: Callable[[], Awaitable[object]]) -> None:
         run_unawaited(lambda: self._once_open(work))

@@ -168,6 +168,18 @@ async def test_calls_that_are_cancelled_on_their_way_leave_no_task_running(async
     assert {task.state for task in (await async_mesh.tasks(labels={"run": unique})).tasks} <= {"canceled"}
 
 
+async def test_a_submit_that_is_cancelled_with_its_answer_on_the_way_cancels_its_task(async_mesh, unique):
+    submit = asyncio.create_task(async_mesh.submit("hang", delay=3600, labels={"run": unique}))
+    await asyncio.sleep(0)
+    # This loop is held up until the SDK's has the answer.
+    blocking = Mesh._over(async_mesh._core)
+    [task] = eventually(lambda: blocking.tasks(labels={"run": unique}).tasks)
+    blocking.call("echo")
+    submit.cancel()
+    with pytest.raises(ReachError, match="its caller gave up"):
+        await async_mesh.task(task.id).result()
+
+
 async def test_giving_up_a_result_or_a_duplicate_only_stops_the_waiting(async_mesh, unique):
     handle = await async_mesh.submit("hang", 1, idempotency_key=unique)
     with pytest.raises(TimeoutError, match=handle.id):

@@ -19,7 +19,7 @@ def dead_url():
 
 
 def test_connecting_passes_over_a_dead_router_and_says_when_all_are(url, namespace, dead_url):
-    with Mesh(f"{dead_url}, {url}", namespace=namespace) as mesh:
+    with Mesh(f"{dead_url}, {url.replace('127.0.0.1', 'localhost')}", namespace=namespace) as mesh:
         assert mesh.call("echo", 1) == 1
     for use in (Mesh.connect, lambda mesh: mesh.call("echo"), lambda mesh: mesh.submit_many([{"capability": "echo"}])):
         with pytest.raises(ReachError, match=f'no mesh answers at {dead_url}; start one with "reach dev"') as caught:

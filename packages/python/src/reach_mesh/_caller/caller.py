@@ -73,10 +73,12 @@ class Caller:
         return await self._settled(wait)
 
     async def stream(self, draft: Draft, task: CurrentTask | None) -> AsyncGenerator[TaskEvent, None]:
-        id, duplicate, *_ = await self.submit_draft(draft, task)
+        stored = await self.submit_draft(draft, task)
         final = False
         try:
-            async with aclosing(follow_task(self._connection, id, 0, not duplicate, draft.parent)) as events:
+            async with aclosing(
+                follow_task(self._connection, stored.id, 0, not stored.duplicate, draft.parent)
+            ) as events:
                 async for event in events:
                     error = event.data.error if event.type == "state" else None
                     final = error is not None or (event.type == "state" and event.data.state == "succeeded")
@@ -84,9 +86,13 @@ class Caller:
                     if error:
                         raise error
         finally:
-            # A child outlives its parent's attempt, and a duplicate follows a task that somebody else started.
-            if not (final or duplicate or self._connection.closed or (draft.parent and draft.parent.ending)):
-                self._parts.cancellations.start(id)
+            if not final:
+                self.give_up(draft, stored)
+
+    def give_up(self, draft: Draft, stored: Stored) -> None:
+        # A child outlives its parent's attempt, and a duplicate follows a task that somebody else started.
+        if not (stored.duplicate or self._connection.closed or (draft.parent and draft.parent.ending)):
+            self._parts.cancellations.start(stored.id)
 
     def pending(self, resolve: Callable[[Any], None], reject: Callable[[ReachError], None]) -> Pending:
         return Pending(self._parts, resolve, reject)

@@ -1,6 +1,7 @@
 """The methods that start and follow tasks, for both sides."""
 
 from collections.abc import AsyncIterable, Callable, Iterable
+from functools import partial
 from typing import Any
 
 from typing_extensions import Unpack
@@ -43,7 +44,8 @@ class Calls(_Starter):
     def submit(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> TaskHandle:
         """Returns once the task is stored. The task waits for an agent for as long as it takes."""
         draft, core = self._draft(capability, input, options, thread_home), self._core
-        return TaskHandle(core, core.run_blocking(lambda: core.caller.submit_draft(draft, self._actor())))
+        undo = partial(core.caller.give_up, draft)
+        return TaskHandle(core, core.run_blocking(lambda: core.caller.submit_draft(draft, self._actor()), undo))
 
 
 class AsyncCalls(_Starter):
@@ -57,7 +59,8 @@ class AsyncCalls(_Starter):
     async def submit(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> AsyncTaskHandle:
         """Returns once the task is stored. The task waits for an agent for as long as it takes."""
         draft, core = self._draft(capability, input, options, loop_home), self._core
-        return AsyncTaskHandle(core, await core.run_async(lambda: core.caller.submit_draft(draft, self._actor())))
+        undo = partial(core.caller.give_up, draft)
+        return AsyncTaskHandle(core, await core.run_async(lambda: core.caller.submit_draft(draft, self._actor()), undo))
 
 
 class Tasks(Calls):

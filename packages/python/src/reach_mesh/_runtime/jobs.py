@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 Home = Callable[[Callable[[], object]], None]
 """Has a function run where a user waits: on that event loop, or by that thread while it is blocked in the SDK."""
+Undo = Callable[[T], None] | None
+"""Is given, on the SDK's loop, a result that was on its way to a user who gave up."""
 
 
 class _Local(threading.local):
@@ -70,9 +72,11 @@ class _Job(Generic[T]):
     def start(self) -> None:
         self._task = spawn(self._run(), self._context)
 
-    def cancel(self) -> None:
+    def cancel(self, undo: Undo[T]) -> None:
         if self._task:
             self._task.cancel()
+        elif undo and self.done and self._error is None:
+            undo(self._result)
 
     async def _run(self) -> None:
         try:
@@ -102,7 +106,7 @@ def run_unawaited(work: Callable[[], Awaitable[object]]) -> None:
     sdk_mailbox().post(_Job(work, None, _nothing).start)
 
 
-def run_blocking(work: Callable[[], Awaitable[T]], context: Context | None = None) -> T:
+def run_blocking(work: Callable[[], Awaitable[T]], context: Context | None = None, undo: Undo[T] = None) -> T:
     """Ctrl-C, or whatever else a signal's handler raises, cancels the work."""
     if on_sdk_thread():
         raise invalid("a blocking call was made on the SDK's own thread, where it would wait for itself")
@@ -113,7 +117,7 @@ def run_blocking(work: Callable[[], Awaitable[T]], context: Context | None = Non
         while not job.done or not inbox.empty():
             inbox.get()()
     except BaseException:
-        post(job.cancel)
+        post(lambda: job.cancel(undo))
         raise
     finally:
         # In a signal's handler, this may have taken the wake-up of the wait that the signal interrupted.
@@ -121,7 +125,7 @@ def run_blocking(work: Callable[[], Awaitable[T]], context: Context | None = Non
     return job.outcome()
 
 
-async def run_async(work: Callable[[], Awaitable[T]], context: Context | None = None) -> T:
+async def run_async(work: Callable[[], Awaitable[T]], context: Context | None = None, undo: Undo[T] = None) -> T:
     """Cancelling the wait cancels the work."""
     post, home = sdk_mailbox().post, loop_home()
     done: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
@@ -135,6 +139,6 @@ async def run_async(work: Callable[[], Awaitable[T]], context: Context | None = 
         post(job.start)
         await done
     except BaseException:
-        post(job.cancel)
+        post(lambda: job.cancel(undo))
         raise
     return job.outcome()
