@@ -80,6 +80,7 @@ function toQuestion(message: QuestionMessage, read: ReadJson): Question {
     text: message.text,
     taskId: message.taskId,
     capability: message.capability,
+    key: message.key || undefined,
     agent: message.agent,
     requester: message.requester,
     traceId: message.traceId,

@@ -9,6 +9,8 @@ export interface Question {
   /** The task whose handler asks, or the task that is held; and its capability. */
   taskId: string;
   capability: string;
+  /** Its name within that task, if the handler gave it one. */
+  key?: string | undefined;
   /** The agent that asks, or the caller of the task that is held. */
   agent: string;
   /** Who asked for the first task of the chain. */

@@ -144,6 +144,7 @@ function questionMessage(record: TaskRecord, input: string, policies: Policies):
     traceId,
     labels,
     contextId,
+    key: question.kind === "question" ? record.key : undefined,
     approvers: [...approvers],
     barred: [...barred],
     askedAtMs: BigInt(question.askedAt),
