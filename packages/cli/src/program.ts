@@ -39,6 +39,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   audit: () => import("./commands/audit.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
+  mcp: () => import("./commands/mcp.ts"),
   attach: () => import("./commands/attach.ts"),
 };
 

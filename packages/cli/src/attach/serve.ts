@@ -1,5 +1,5 @@
 // What every `reach attach` has in common: the agent's flags, and its life.
-import type { Mesh, ServeOptions } from "@agent-reach/sdk";
+import type { Agent, Mesh, ServeOptions } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import type { ClientFlags } from "../define-command.ts";
 import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
@@ -37,7 +37,12 @@ export async function agentNameOf(mesh: Mesh, flags: AgentFlags, own: string): P
 }
 
 /** Serves until a signal or `reach drain`, and then lets the tasks in hand finish. */
-export async function serveUntilStopped(mesh: Mesh, flags: AgentFlags, card: ServeOptions): Promise<void> {
+export async function serveUntilStopped(
+  mesh: Mesh,
+  flags: AgentFlags,
+  card: ServeOptions,
+  onServing?: (agent: Agent) => void,
+): Promise<void> {
   const stop = stopSignal();
   const agent = await mesh.serve({
     tags: flags.tag,
@@ -47,6 +52,7 @@ export async function serveUntilStopped(mesh: Mesh, flags: AgentFlags, card: Ser
     onError: (error) => note(`reach: ${describeFailure(error)}`),
     ...card,
   });
+  onServing?.(agent);
   const capabilities = Object.keys(card.capabilities);
   if (flags.json) await printJson({ ready: true, agent: card.name, capabilities, instance: agent.id });
   else await print(printable(`ready to serve ${capabilities.join(", ")} as ${card.name}, instance ${agent.id}`));

@@ -1,9 +1,8 @@
-import { quote, ReachError } from "@agent-reach/protocol";
 import type { JsonSchema, Task } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
-import which from "which";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { checkCommand } from "../exec/check-command.ts";
 import { withInputFiles } from "../exec/input-files.ts";
 import { runScript } from "../exec/run-script.ts";
 import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
@@ -100,14 +99,6 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
     if (!dismissal && !flags.json) note("Finishing the tasks in hand; a second Ctrl-C stops at once.");
     await agent.close();
   });
-}
-
-async function checkCommand(command: string): Promise<void> {
-  if (command !== "" && (await which(command, { nothrow: true }))) return;
-  const nextStep = /\s/.test(command)
-    ? "there is no shell, so give each word as an argument of its own, or use sh -c '...'"
-    : "check its name and the PATH; a script needs its folder, as in ./run.sh, and chmod +x";
-  throw new ReachError("INVALID_ARGUMENT", `there is no executable program ${quote(command)}; ${nextStep}`);
 }
 
 async function readSchema(what: string, argument: string | undefined): Promise<JsonSchema | undefined> {
