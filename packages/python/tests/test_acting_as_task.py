@@ -84,3 +84,12 @@ def test_the_end_of_an_attempt_stops_its_wait_and_leaves_its_child_for_the_next(
     mesh.serve("family", capabilities={"parent": handler})
     assert (handle.result(), len(runs), len(handle.get().attempts)) == (True, 1, 2)
     asyncio.run(own.close())
+
+
+def test_a_script_under_reach_exec_stays_within_its_tasks_allow(mesh, url, namespace, monkeypatch):
+    mesh.serve("family", capabilities={"parent.of": parent_of, "secret": parent_of})
+    monkeypatch.setenv("REACH_TASK_ID", mesh.submit("secret", allow=["parent.*"], delay=3600).id)
+    with Mesh(url, namespace=namespace) as script:
+        assert script.call("parent.of") is None
+        with pytest.raises(ReachError, match='is outside the "allow"'):
+            script.call("secret")

@@ -30,7 +30,7 @@ def refusal(*url, **options):
         ({}, {"REACH_URL": "host:70000"}, 'REACH_URL "host:70000" is not a router'),
         ({"token": "a secret"}, {}, "the token is not 1 to 512 printable ASCII characters"),
         ({"token": b"secret"}, {}, "must be a string, not of type bytes"),
-        ({}, {"REACH_TOKEN_FILE": "/no/such/file"}, "REACH_TOKEN_FILE cannot be read"),
+        ({}, {"REACH_TOKEN_FILE": "secret"}, "REACH_TOKEN_FILE cannot be read (No such file"),
         ({"name_space": "a"}, {}, 'the nearest is "namespace"'),
         ({}, {"REACH_TLS": "maybe"}, 'give "on" or "off"'),
         ({}, {"REACH_TLS_CLIENT_KEY": "secret"}, "and REACH_TLS_CLIENT_CERT is not"),

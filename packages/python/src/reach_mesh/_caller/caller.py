@@ -74,11 +74,10 @@ class Caller:
 
     async def stream(self, draft: Draft, task: CurrentTask | None) -> AsyncGenerator[TaskEvent, None]:
         stored = await self.submit_draft(draft, task)
+        events = follow_task(self._connection, stored.id, 0, not stored.duplicate, draft.parent)
         final = False
         try:
-            async with aclosing(
-                follow_task(self._connection, stored.id, 0, not stored.duplicate, draft.parent)
-            ) as events:
+            async with aclosing(events):
                 async for event in events:
                     error = event.data.error if event.type == "state" else None
                     final = error is not None or (event.type == "state" and event.data.state == "succeeded")
@@ -136,6 +135,8 @@ class Caller:
             draft.spec.detached_from.task_id = task.task_id
         elif notice and notice.in_chain:
             (draft.spec.detached_from if draft.detached else draft.spec).notice_id = notice.id
+        elif not task and self._connection.script_task_id:
+            draft.spec.detached_from.task_id = self._connection.script_task_id
         try:
             draft.place(parent, self._connection.limits)
         except ReachError as error:

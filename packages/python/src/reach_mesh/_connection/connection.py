@@ -48,6 +48,8 @@ class Connection:
         self.token = settings.token
         self.self = Principal(settings.namespace, settings.identity)
         """This program itself, outside any task. With a token, it is known only once a router has said."""
+        self.script_task_id = settings.script_task_id
+        """What its tasks and notices are detached from, if they come from no handler or notice of its own."""
         self.limits = DEFAULT_LIMITS
         """From the latest `Welcome` on any link."""
         self.preferred = 0

@@ -32,6 +32,8 @@ class Settings:
     identity: str
     token: Callable[[], str] | None
     tls: ClientTls | None
+    script_task_id: str | None
+    """The task for which `reach exec` runs this program, and within whose `allow` it stays."""
 
 
 # The two that may hold secrets are checked where they are read, by messages that show no value.
@@ -54,7 +56,8 @@ def read_settings(url: str | Sequence[str] | None, options: ConnectOptions) -> S
     check_name("the identity", identity)
     given = options.get("tls")
     tls = tls_from_variables(variables) if given is None else tls_from_option(given)
-    return Settings(addresses, namespace or ("" if token else DEFAULT_NAMESPACE), identity, token, tls)
+    namespace = namespace or ("" if token else DEFAULT_NAMESPACE)
+    return Settings(addresses, namespace, identity, token, tls, variables.get("REACH_TASK_ID"))
 
 
 def _addresses_in(source: str, lists: Sequence[str]) -> list[str]:
@@ -89,8 +92,10 @@ def _token_source(given: str | Callable[[], str] | None, variables: Mapping[str,
 def _read_token_file(file: str) -> str:
     try:
         return Path(file).read_text("utf-8-sig", errors="replace")
-    except OSError as cause:
-        raise invalid(f"REACH_TOKEN_FILE cannot be read: {cause}") from cause
+    except OSError as error:
+        # The error quotes the path, which may be a token that was put in the wrong variable.
+        advice = "give a file's path there, or the token itself in REACH_TOKEN"
+        raise invalid(f"REACH_TOKEN_FILE cannot be read ({error.strerror}); {advice}") from None
 
 
 def _checked_token(source: str, given: object) -> str:
