@@ -256,7 +256,7 @@ export function attachSuite(scene: Scene) {
     expect(lines.filter((line) => /^[=+]/.test(line))).toEqual([
       "=Hello, ",
       "+Ada",
-      expect.stringMatching(/^=Hello, Ada\|/),
+      expect.stringMatching(/^\+\{"text":"Hello, Ada"/),
     ]);
     expect(await child.stop("SIGTERM")).toMatchObject({ code: 0 });
     expect(child.output()).not.toContain(issued.token);

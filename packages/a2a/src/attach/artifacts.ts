@@ -22,6 +22,8 @@ export class Artifacts {
   readonly #emit: (text: string) => void;
   readonly #kept = new Map<string, Kept>();
   #bytes = 0;
+  /** What was said is kept when its artifact is replaced, so it is counted apart. */
+  #saidLength = 0;
 
   constructor(emit: (text: string) => void) {
     this.#emit = emit;
@@ -45,7 +47,7 @@ export class Artifacts {
       kept.bytes += bytes;
       this.#bytes += bytes;
     }
-    if (this.#bytes > maxReplyBytes) throw tooLarge("what the agent has produced");
+    if (Math.max(this.#bytes, this.#saidLength) > maxReplyBytes) throw tooLarge("what the agent has produced");
     this.#say(kept, contentOf(parts).texts.join(""));
   }
 
@@ -56,6 +58,7 @@ export class Artifacts {
     if (kept.rewritten) return;
     const fresh = text.slice(repeated.length);
     kept.said += fresh;
+    this.#saidLength += fresh.length;
     for (const [piece] of fresh.matchAll(pieces)) this.#emit(piece);
   }
 }

@@ -52,9 +52,9 @@ export class Conversation {
     for (let round = 1; ; round++) {
       const opening = await task.step(`message ${round}`, () => this.#open(`${round}`, input));
       if ("output" in opening) return opening.output;
-      await tethers.tie(task, `outside task ${round}`, opening.taskId);
+      const untie = await tethers.tie(task, `outside task ${round}`, opening.taskId);
       const ending = await this.#turns(round, opening);
-      if ("output" in ending || ending.failure.code !== "AUTH_REQUIRED") tethers.untie(opening.taskId);
+      if ("output" in ending || ending.failure.code !== "AUTH_REQUIRED") await untie();
       if ("output" in ending) return ending.output;
       // `reach retry` takes over the steps of a task that failed, and is meant to get past that failure.
       if (opening.by !== task.id) continue;

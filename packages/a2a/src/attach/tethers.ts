@@ -28,16 +28,15 @@ export class Tethers {
     this.#onTrouble = onTrouble;
   }
 
-  async tie(task: Task, key: string, remoteId: string): Promise<void> {
+  /** Gives the function to call once the outside task has ended by itself. */
+  async tie(task: Task, key: string, remoteId: string): Promise<() => Promise<unknown>> {
     const options = { key, delayMs: maxDurationMs, labels: this.#labels, context: null };
-    const { id } = await task.submit(builtIn.sleep, { remoteId }, options);
-    this.#watch(id, remoteId);
-  }
-
-  /** The outside task has ended by itself. */
-  untie(remoteId: string): void {
-    this.#watched.get(remoteId)?.abort();
-    this.#watched.delete(remoteId);
+    const tether = await task.submit(builtIn.sleep, { remoteId }, options);
+    this.#watch(tether.id, remoteId);
+    return () => {
+      this.#forget(remoteId);
+      return tether.cancel("the outside task has ended");
+    };
   }
 
   /** Takes up the tasks that earlier processes left, such as those that are parked on a question. */
@@ -55,23 +54,28 @@ export class Tethers {
   }
 
   async close(): Promise<void> {
-    for (const remoteId of this.#watched.keys()) this.untie(remoteId);
+    for (const remoteId of this.#watched.keys()) this.#forget(remoteId);
     await Promise.all(this.#canceling);
   }
 
   #watch(id: string, remoteId: string): void {
     // After `reach retry`, a new task has taken the outside one over.
-    this.untie(remoteId);
+    this.#forget(remoteId);
     const watching = new AbortController();
     const { signal } = watching;
     this.#watched.set(remoteId, watching);
     this.#outsideHandlers(() => this.#mesh.task(id).result({ signal })).catch((error) => {
       if (signal.aborted) return;
-      this.untie(remoteId);
+      this.#forget(remoteId);
       if (!hasReason(error, "CANCELED") && !hasReason(error, "TIMED_OUT")) return;
       const canceling = this.#cancel(remoteId).finally(() => this.#canceling.delete(canceling));
       this.#canceling.add(canceling);
     });
+  }
+
+  #forget(remoteId: string): void {
+    this.#watched.get(remoteId)?.abort();
+    this.#watched.delete(remoteId);
   }
 
   async #cancel(id: string): Promise<void> {

@@ -1,6 +1,6 @@
 // What happens to a task from now on, as A2A's updates.
 import { createHash, type Hash } from "node:crypto";
-import { type Artifact, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { type Artifact, type Part, type StreamResponse, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import type { Question, TaskEvent, TaskInfo } from "@agent-reach/sdk";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
 import { contentOf, textPart } from "../parts.ts";
@@ -51,8 +51,11 @@ export async function* follow(visit: Visit, following: Following): AsyncGenerato
       const task = taskOf(ended, statusOf(ended), result);
       for (const artifact of task.artifacts) {
         // A client that prints chunks as they come would otherwise print everything twice.
-        const known = artifact.artifactId === outputId && streamed?.words && says(artifact, streamed.words);
-        yield known ? chunk(outputArtifact([textPart("")]), true, true) : chunk(artifact, false, true);
+        const [first, ...rest] = artifact.parts;
+        const known = artifact.artifactId === outputId && streamed?.words && says(first, streamed.words);
+        yield known
+          ? chunk(outputArtifact(rest.length > 0 ? rest : [textPart("")]), true, true)
+          : chunk(artifact, false, true);
       }
       yield tell(task.status as TaskStatus);
       return task;
@@ -88,8 +91,7 @@ async function* happenings(visit: Visit, { info, question, sender }: Following):
   ]);
 }
 
-function says({ parts }: Artifact, words: Hash): boolean {
-  const { texts } = contentOf(parts);
-  const digest = createHash("sha256").update(texts.join(""), "utf16le").digest();
-  return texts.length === parts.length && digest.equals(words.copy().digest());
+function says(part: Part | undefined, words: Hash): boolean {
+  if (part?.content?.$case !== "text") return false;
+  return createHash("sha256").update(part.content.value, "utf16le").digest().equals(words.copy().digest());
 }
