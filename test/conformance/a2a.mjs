@@ -3,7 +3,7 @@ import { startMesh } from "agent-reach/testing";
 import { serveKitAgent } from "./a2a-agent.mjs";
 
 // The kit sends the very same message in many tests, and expects a new task each time. The gateway would give it the
-// first one again, and the kit would skip those tests, so here a message is forgotten as soon as its task has ended.
+// first one again, and those tests could not run, so here a message is forgotten as soon as its task has ended.
 const mesh = await startMesh({ limits: { idempotencyMs: 1 } });
 await serveKitAgent(await mesh.connect());
 console.log(`ready; in the kit's folder, run: ./run_tck.py --sut-host ${mesh.gatewayUrl}/a2a/kit.scene`);
