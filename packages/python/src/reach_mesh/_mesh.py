@@ -5,9 +5,12 @@ from typing_extensions import Self, Unpack
 from reach_mesh._agent.serve import AsyncServing, Serving
 from reach_mesh._caller.methods import AsyncTasks, Tasks
 from reach_mesh._connection.settings import ConnectOptions, read_settings
+from reach_mesh._context.methods import AsyncSharing, Sharing
 from reach_mesh._core import Core
 from reach_mesh._facade import Facade
+from reach_mesh._notices.methods import AsyncNoticing, Noticing
 from reach_mesh._protocol.errors import invalid
+from reach_mesh._registry.methods import AsyncListing, Listing
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._runtime.loop import is_forked
 from reach_mesh._values.options import check_options, duration
@@ -42,6 +45,9 @@ class Mesh(
     _Mesh,
     Tasks,
     Serving,
+    Sharing,
+    Noticing,
+    Listing,
 ):
     """A connection to one namespace of a mesh, whose methods block. Any number of threads may share it.
 
@@ -70,6 +76,9 @@ class AsyncMesh(
     _Mesh,
     AsyncTasks,
     AsyncServing,
+    AsyncSharing,
+    AsyncNoticing,
+    AsyncListing,
 ):
     """A connection to one namespace of a mesh, for asyncio. Any number of event loops may share it.
 

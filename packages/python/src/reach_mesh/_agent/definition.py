@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 from reach_mesh._agent.schema import Schema
 from reach_mesh._agent.task import AsyncTask, Task
+from reach_mesh._notices.notice import Notice
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._values import options as rules
 from reach_mesh._values.time import Duration
@@ -55,6 +56,8 @@ class AgentOptions(CardOptions, total=False):
     """How long handlers get to finish on SIGTERM, on `reach drain`, and by default on `close`; 30 s by default."""
     drain_on_sigterm: bool | None
     """`False` leaves the signal alone."""
+    on_broadcast: Callable[[Notice], object] | None
+    """Gets each `mesh.broadcast`. It may be plain or async."""
     on_error: Callable[[ReachError], object] | None
     """Gets trouble that has no caller, such as losing the mesh. By default that is logged as a warning."""
 
@@ -82,5 +85,6 @@ AGENT_RULES: rules.Rules = {
     **CARD_RULES,
     "drain_timeout": rules.duration(),
     "drain_on_sigterm": rules.flag,
+    "on_broadcast": rules.callback,
     "on_error": rules.callback,
 }

@@ -10,6 +10,7 @@ from reach_mesh._agent.served import Served
 from reach_mesh._agent.sigterm import sigterm
 from reach_mesh._core import Core
 from reach_mesh._facade import Facade
+from reach_mesh._notices.broadcasts import broadcasts_for
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._runtime.loop import post
 from reach_mesh._values import options as rules
@@ -56,4 +57,7 @@ def _prepare(core: Core, given: str | MeshAgent, options: AgentOptions, host: Ho
     rules.check_options("serve", options, AGENT_RULES)
     merged = agent._options.copy()
     merged.update({option: value for option, value in options.items() if value is not None})  # type: ignore[typeddict-item]
-    return Served(core, agent.name, merged, host), merged.get("drain_on_sigterm") is not False
+    served = Served(core, agent.name, merged, host)
+    if on_broadcast := merged.get("on_broadcast"):
+        served.companions.append(broadcasts_for(core.connection, host, on_broadcast, served.report))
+    return served, merged.get("drain_on_sigterm") is not False

@@ -26,6 +26,9 @@ _DEFAULT_DRAIN = 30.0
 class Companion(Protocol):
     """What opens and closes with an agent, such as its subscription to broadcasts."""
 
+    @property
+    def is_handling(self) -> bool: ...
+
     async def open(self) -> None: ...
 
     async def close(self) -> None:
@@ -53,6 +56,8 @@ class Served:
     @property
     def is_handling(self) -> bool:
         """Whether this is called from one of its handlers that is still at work."""
+        if any(companion.is_handling for companion in self.companions):
+            return True
         task = current_task(self._core.connection.namespace)
         return task is not None and task.ending is None and self.instance.holds(task.fence)
 
