@@ -1,5 +1,5 @@
 /** Shorter than the 5 s after which Python's httpx gives up on a silent response. */
-const keepAliveMs = 3000;
+export const keepAliveMs = 3000;
 
 /** Takes the next event only when the client has room for it. `over` must end the events too. */
 export function eventStream(events: AsyncGenerator<string, void>, over: AbortSignal): Response {

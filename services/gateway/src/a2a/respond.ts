@@ -1,18 +1,18 @@
 import { createHash } from "node:crypto";
 import { cardJsonOf, reply, Visit } from "@agent-reach/a2a/serve";
 import { checkName, isBuiltIn, ReachError } from "@agent-reach/protocol";
-import { readJson } from "../body.ts";
+import type { Bodies } from "../api/bodies.ts";
 import { whenClosed } from "../closing.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Parts, RequestContext } from "../parts.ts";
 import { disclosed, statuses } from "../problem.ts";
-import { eventStream } from "./event-stream.ts";
+import { eventStream, keepAliveMs } from "./event-stream.ts";
 
 const cardPath = "/.well-known/agent-card.json";
 const cardSeconds = 60;
 const a2aType = "application/a2a+json";
 
-export async function respond(context: RequestContext, parts: Parts): Promise<Response> {
+export async function respond(context: RequestContext, parts: Parts, bodies: Bodies): Promise<Response> {
   const { req, env } = context;
   const { pathname, searchParams } = new URL(req.url);
   const { capability, path } = placeOf(pathname);
@@ -31,14 +31,20 @@ export async function respond(context: RequestContext, parts: Parts): Promise<Re
       query: req.query(),
       version: req.header("A2A-Version") ?? req.query("A2A-Version"),
       contentType: req.header("Content-Type"),
-      readBody: () => readJson(env.incoming, parts.limits.maxPayloadBytes),
+      readBody: async () => (await bodies.read(context))?.text ?? "null",
     },
     (thrown) => {
       const error = disclosed(thrown, { warn: (message: string) => visit.signal.aborted || parts.log.warn(message) });
       return { error, status: statuses[error.reason] ?? 500 };
     },
   );
-  if ("events" in answer) return eventStream(answer.events, visit.signal);
+  if ("events" in answer) {
+    // A client that has stopped reading is dropped, and does not hold up a stop. Keep-alives spare any other.
+    const { outgoing } = env;
+    outgoing.setTimeout(Math.max(4 * parts.limits.leaseMs, 4 * keepAliveMs), () => outgoing.destroy());
+    visit.signal.addEventListener("abort", () => outgoing.writableNeedDrain && outgoing.destroy());
+    return eventStream(answer.events, visit.signal);
+  }
   const { status, body } = answer;
   const headers = {
     "content-type": path !== "" && req.header("Accept")?.includes(a2aType) ? a2aType : "application/json",
