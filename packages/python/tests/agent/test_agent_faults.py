@@ -21,7 +21,7 @@ LEASE = 4
 
 @pytest.fixture(scope="module")
 def cluster():
-    limits = {"HEARTBEAT": 250, "LEASE": LEASE * 1000, "LEASE_MARGIN": 500, "BACKOFF": 10}
+    limits = {"HEARTBEAT": 500, "LEASE": LEASE * 1000, "LEASE_MARGIN": 500, "BACKOFF": 10}
     variables = {f"REACH_{name}_MS": str(ms) for name, ms in limits.items()}
     with node(Path(__file__).with_name("cluster.mjs"), **variables) as process:
         doomed, lasting = process.settings["REACH_URL"].split(",")

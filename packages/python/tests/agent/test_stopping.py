@@ -7,9 +7,11 @@ from queue import SimpleQueue
 
 import pytest
 from agent_scenes import PATIENCE, failure_of, outcomes, until_state
-from meshes import eventually
+from meshes import ROOT, eventually
+from tcp_proxy import TcpProxy
 
 from reach_mesh import AsyncMesh, MeshAgent, ReachError
+from reach_mesh._wire.operator_pb2 import DrainInstanceRequest, OperatorService
 
 
 def test_a_blocking_handler_sees_and_waits_for_its_cancellation(mesh):
@@ -171,3 +173,33 @@ def test_closing_gives_sigterm_back_and_a_closed_mesh_serves_no_more(mesh):
     mesh.close()
     with pytest.raises(ReachError, match="was closed"):
         mesh.serve("worker")
+
+
+def test_the_agent_of_the_docs_serves_until_an_operator_drains_it(mesh, url, namespace, monkeypatch):
+    monkeypatch.setenv("REACH_URL", url)
+    monkeypatch.setenv("REACH_NAMESPACE", namespace)
+    program = (ROOT / "docs/python-agents.md").read_text().split("```")[1].removeprefix("python")
+    outputs = []
+
+    def try_it(served):
+        outputs.append(mesh.call("text.clean", {"text": " hi "}))
+        request = DrainInstanceRequest(instance_id=served.id)
+        mesh._core.run_blocking(lambda: mesh._core.connection.unary(OperatorService.drain_instance, request))
+
+    scope = {"__name__": "example", "try_it": try_it}
+    exec(program.replace("agent.run()", "reason = agent.run(on_ready=try_it)"), scope)
+    assert (outputs, scope["reason"]) == ([{"text": "hi"}], "drained")
+
+
+def test_run_raises_when_the_mesh_will_no_longer_have_the_agent(secured, namespace):
+    tokens, errors = [secured.admin_token], SimpleQueue()
+    with TcpProxy(secured.url) as proxy:
+
+        def lose_token(served):
+            tokens.append("wrong")
+            proxy.cut()
+
+        options = {"token": lambda: tokens[-1], "tls": secured.tls, "namespace": namespace, "on_ready": lose_token}
+        error = failure_of(MeshAgent("admin", on_error=errors.put).run, proxy.url, **options)
+    assert error.reason == "UNAUTHENTICATED"
+    assert errors.get(timeout=PATIENCE).message.startswith("it has stopped")

@@ -4,10 +4,10 @@ import asyncio
 import inspect
 import math
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, TypeVar, overload
 
 from typing_extensions import Unpack
 
@@ -38,7 +38,8 @@ if TYPE_CHECKING:
     from reach_mesh._mesh import AsyncMesh, Mesh
 
 T = TypeVar("T")
-Plain = TypeVar("Plain", bound=str | float | bytes | list[Any] | dict[str, Any] | None)
+_Json: TypeAlias = "str | float | bytes | Sequence[_Json] | Mapping[str, _Json] | None"
+Plain = TypeVar("Plain", bound=_Json)
 """What JSON gives back as it was."""
 
 TaskContext = ContextEntry | HiddenEntry | None
