@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 
 import pytest
-from agent_scenes import PATIENCE, failure_of, holder, outcomes, until_state
+from agent_scenes import PATIENCE, holder, outcomes, until_state
 from meshes import eventually, node
 from tcp_proxy import TcpProxy
 
@@ -159,10 +159,12 @@ def test_with_no_router_it_says_so_stops_its_lost_handler_on_return_and_can_stil
         assert stops.get(timeout=PATIENCE) == 2
 
 
-def test_handlers_that_hold_every_slot_after_their_timeout_are_reported(mesh, caplog):
-    free = threading.Event()
-    mesh.serve("worker", concurrency=1, capabilities={"stuck": lambda: free.wait(PATIENCE)})
-    assert failure_of(mesh.call, "stuck", timeout=0.3, max_attempts=1).reason == "TIMED_OUT"
+def test_handlers_that_hold_every_slot_after_a_cancel_are_reported(mesh, caplog):
+    started, free = threading.Event(), threading.Event()
+    mesh.serve("worker", concurrency=1, capabilities={"stuck": lambda: started.set() or free.wait(PATIENCE)})
+    handle = mesh.submit("stuck")
+    assert started.wait(PATIENCE)
+    handle.cancel()
     [warning] = eventually(lambda: caplog.messages)
     assert warning.startswith('agent "worker": it takes no work, as every slot (1) is held')
     free.set()

@@ -38,7 +38,7 @@ async def test_an_async_handler_is_cancelled_at_its_timeout_and_the_retry_has_it
 
     async def slow(input, task):
         try:
-            await asyncio.sleep(PATIENCE if task.attempt == 1 else 0)
+            await asyncio.sleep(0 if reasons else PATIENCE)
         except asyncio.CancelledError:
             reasons.append(task.cancel_reason.reason)
             raise

@@ -25,6 +25,8 @@ class Drain:
         self._attempts = attempts
         self._link = link
         self._settled = asyncio.Event()
+        self._hung_up = False
+        """The router did not answer in time, by when handlers have had their chance to stop too."""
         self._last_call: asyncio.TimerHandle | None = None
         self._done = spawn(self._leave())
         attempts.parking.drain()
@@ -52,20 +54,20 @@ class Drain:
         self.check()
 
     def _hang_up(self) -> None:
+        self._hung_up = True
         self._link().close()
         self._settled.set()
 
     async def _leave(self) -> None:
         await self._settled.wait()
-        # A link that had to be closed has had longer than that already.
-        unwound = spawn(self._unwind(_UNWINDING if self._link().live or not self.overdue else _UNWINDING / 10))
+        unwound = spawn(self._unwind())
         await self._link().end(_FAREWELL)
         self._attempts.remove_all(agent_closed_error())
         await unwound
         if self._last_call:
             self._last_call.cancel()
 
-    async def _unwind(self, patience: float) -> None:
+    async def _unwind(self) -> None:
         attempts = self._attempts
 
         async def all_stopped() -> None:
@@ -74,5 +76,5 @@ class Drain:
                 await attempts.slot_came_free.wait()
 
         stopped = spawn(all_stopped())
-        await asyncio.wait([stopped], timeout=patience)
+        await asyncio.wait([stopped], timeout=0 if self._hung_up else _UNWINDING)
         stopped.cancel()

@@ -192,9 +192,8 @@ class Instance(LinkListener[AttachRequest, AttachResponse]):
         if attempt.over:
             return
         capability = attempt.assignment.capability
-        routine = (self._offer.card.routines.get(capability) if self._offer else None) or self.card.routines.get(
-            capability
-        )
+        offered = self._offer.card.routines.get(capability) if self._offer else None
+        routine = offered or self.card.routines.get(capability)
         crowded = self._attempts.slots.are_full(self.card.concurrency)
         if crowded and looks < _STOP_LOOKS:
             later(_STOP_LOOK_EVERY, lambda: self._start(attempt, looks + 1))
