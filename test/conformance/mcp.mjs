@@ -72,8 +72,9 @@ function report(revision, results) {
     for (const check of having("FAILURE")) {
       const covers = (pattern) => pattern.test(`${scenario} ${check.id}`);
       const [feature, patterns] = Object.entries(undeclared).find(([, all]) => all.some(covers)) ?? [];
-      if (feature) missing.add(feature) && unused.delete(patterns.find(covers));
+      if (feature) missing.add(feature);
       else failures.push(check);
+      unused.delete(patterns?.find(covers));
     }
     const passes = having("SUCCESS").length;
     const verdict =

@@ -5,18 +5,18 @@ import { connect } from "agent-reach";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { pythonEnv } from "../../scripts/python-env.mjs";
-import { cliPath, outputOf, spawnReach, startReach } from "../support/processes.ts";
+import { useGateway } from "../gateway/scene.ts";
+import { cliPath, outputOf, spawnReach } from "../support/processes.ts";
 
 const everything = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
 const script = fileURLToPath(new URL("mcp_client.py", import.meta.url));
+const scene = useGateway();
 let seen: { clients: object[]; attached: object };
 let attachment: ReturnType<typeof spawnReach>;
 
 beforeAll(async () => {
-  const [{ python, env }, { url, settings }] = await Promise.all([
-    pythonEnv(),
-    startReach(["dev", "--ephemeral", "--port", "0", "--http-port", "0"]),
-  ]);
+  const { python, env } = await pythonEnv();
+  const [url] = scene.mesh.urls;
   attachment = spawnReach(["attach", "mcp", "--url", url, "--", process.execPath, everything]);
   const mesh = await connect({ url });
   await mesh.context.write({ type: "note", content: "a note" });
@@ -36,9 +36,9 @@ beforeAll(async () => {
     },
   });
   await attachment.waitFor(/^ready/);
-  const servers = [`${settings.REACH_GATEWAY_URL}/mcp?only=sum.*`, process.execPath, cliPath, "mcp", "--url", url];
+  const servers = [`${scene.url}/mcp?only=sum.*`, process.execPath, cliPath, "mcp", "--url", url];
   seen = JSON.parse(await outputOf(python, [script, url, ...servers, "--only", "sum.*"], { env }));
-  return () => mesh.close();
+  await mesh.close();
 }, 600_000);
 
 test.each([

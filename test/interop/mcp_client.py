@@ -5,7 +5,6 @@ import json
 import sys
 
 from mcp import Client, StdioServerParameters, types
-
 from reach_mesh import Mesh, ReachError
 
 

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
 import { attach, Link } from "@agent-reach/mcp/attach";
 import { test } from "vitest";
@@ -48,6 +50,7 @@ export function testAttach(scene: Scene) {
     expect(await admin.call("x.old", {})).toBe("old");
     const failure = { reason: "HANDLER_FAILED", code: "TOOL_ERROR", message: "no such file", retryable: false };
     await expect(admin.call("x.fail", {})).rejects.toMatchObject(failure);
+    await expect(admin.call("x.old", { file: new Blob(["a"]) })).rejects.toThrow("the input holds a file");
 
     const handle = await admin.submit("x.wait", {});
     expect(await firstProgress(handle)).toEqual({ progress: 1, total: 2 });
@@ -109,6 +112,15 @@ export function testAttach(scene: Scene) {
     await expect.poll(async () => (await retried.get()).attempts.length).toBeGreaterThan(1);
     cut.release();
     expect(await retried.result()).toBe("let go");
+  });
+
+  test.concurrent("a secret that a server repeats stays out of the error", async (context) => {
+    const server = createServer(({ headers }, response) => response.writeHead(400).end(`bad ${headers.authorization}`));
+    context.onTestFinished(() => void server.close().closeAllConnections());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const url = new URL(`http://127.0.0.1:${server.address().port}`);
+    const opened = attached(context, undefined, { url, headers: { authorization: "Bearer a-long-secret" } });
+    await context.expect(opened).rejects.toThrow("bad Bearer [hidden]");
   });
 
   test.concurrent("reach attach mcp keeps the mesh's token from its child, which does not outlive it", async (context) => {

@@ -11,12 +11,17 @@ export function testStdio(scene: Scene) {
     const { admin, as } = await scene.namespace(context);
     const work = held();
     const capabilities = { work: work.handler, ask: async (_input, task) => (await task.ask("Name?")).value };
-    const agent = await admin.serve({ name: "worker", capabilities: { ...capabilities, hidden: () => null } });
+    const agent = await admin.serve({
+      name: "worker",
+      capabilities: { ...capabilities, hidden: () => null, fenced: () => null },
+    });
     const { token } = (await as("ann", { call: ["*"], answer: ["*"] })).issued;
+    // As under "reach exec", whose task's allow must hold.
+    const script = await admin.submit("work", null, { delayMs: 3_600_000, allow: ["work", "ask", "more", "hidden"] });
     const transport = new StdioClientTransport({
       command: process.execPath,
       args: [cliPath, "mcp", "--except", "hidden"],
-      env: { REACH_URL: scene.mesh.urls[0], REACH_TOKEN: token },
+      env: { REACH_URL: scene.mesh.urls[0], REACH_TOKEN: token, REACH_TASK_ID: script.id },
     });
     let changes = 0;
     const client = await connectClient(context, transport, {

@@ -110,6 +110,8 @@ export class Link {
     // Many servers do one thing at a time. So the time counts only from the end of the calls that were sent before.
     const hung = Promise.all(session.calls)
       .then(() => pause(patienceMs, over.signal))
+      // If it was this process that stalled, the answer is waiting to be read.
+      .then(() => pause(restMs, over.signal))
       .then(() => "hung" as const);
     const gone = once(session.lost, "abort", { signal: over.signal }).then(
       () => undefined,

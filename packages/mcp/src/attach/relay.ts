@@ -24,6 +24,10 @@ export function isIdempotent({ annotations }: Tool): boolean {
 
 export async function relay(mesh: Mesh, link: Link, tool: Tool, input: unknown, task: Task): Promise<unknown> {
   const { session, target } = link;
+  if (holdsBytes(input)) {
+    const message = "the input holds a file, and a tool takes only JSON; send its text, or its bytes in base64";
+    throw new PermanentError(message, { code: "INVALID_INPUT" });
+  }
   if (!session || session.lost.aborted) {
     throw new RetryAfterError({ afterMs: awayMs, message: "the MCP server is away" });
   }
@@ -39,6 +43,11 @@ export async function relay(mesh: Mesh, link: Link, tool: Tool, input: unknown, 
   if (!result.isError) return outputOf(result, tool.outputSchema !== undefined);
   const message = withoutSecrets(target, textOf(result.content)) || `the tool ${quote(tool.name)} failed`;
   throw new PermanentError(message, { code: "TOOL_ERROR", details: result.structuredContent });
+}
+
+function holdsBytes(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return value instanceof Blob || value instanceof Uint8Array || Object.values(value).some(holdsBytes);
 }
 
 async function resultOf({ tasks }: Session, tool: Tool, args: Record<string, unknown>, task: Task) {

@@ -81,13 +81,14 @@ export async function toolsOf(client: Client, timeout: number): Promise<Tool[]> 
 
 /** With the causes that fetch hides, and without our credentials, which a server may repeat in a refusal. */
 export function describeTrouble(target: Target, error: unknown): string {
-  const parts = new Set<string>();
-  for (let cause = error; cause && parts.size < 4; cause = (cause as Error).cause) {
-    if (parts.has(messageOf(cause))) break;
-    parts.add(messageOf(cause));
+  let text = messageOf(error);
+  let cause = error;
+  for (let depth = 0; depth < 3 && cause instanceof Error && cause.cause; depth++) {
+    cause = cause.cause;
+    if (!text.includes(messageOf(cause))) text += `: ${messageOf(cause)}`;
   }
   const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : "";
-  return withoutSecrets(target, status + [...parts].join(": ")).slice(0, 2000);
+  return withoutSecrets(target, status + text).slice(0, 2000);
 }
 
 export function withoutSecrets(target: Target, text: string): string {

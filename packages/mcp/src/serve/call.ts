@@ -123,7 +123,8 @@ export class Call {
         // One question is often followed by the next.
         if (this.#handled.size > handled) waitMs = lookMs.first;
       } catch (error) {
-        if (!(error instanceof ReachError && error.retryable)) throw error;
+        // Whatever keeps the task from being followed shows in its events.
+        if (!(error instanceof ReachError)) throw error;
       }
     }
   }
@@ -148,7 +149,9 @@ export class Call {
     if (!declaresTasksExtension(this.#context)) return undefined;
     await pause(this.#progress.wanted ? handOverMs.withProgress : handOverMs.plain, this.#over.signal);
     if (this.#over.signal.aborted) return undefined;
-    return handleOf(await this.#visit.mesh.task(taskId).get({ payloads: false }));
+    // To fail now would leave the task running with nobody who knows of it, so the client is kept waiting instead.
+    const read = this.#visit.mesh.task(taskId).get({ payloads: false });
+    return read.then(handleOf, () => this.#whenLong(taskId));
   }
 
   /** A client that is given a state and no question sends the call again, and another replica goes on with it. */

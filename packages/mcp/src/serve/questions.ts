@@ -21,10 +21,15 @@ export function showsForms(capabilities: ClientCapabilities | undefined): boolea
 }
 
 /** To ask the routers with a token that may answer nothing would put a refusal in the audit log. */
-export function canBeAsked({ who: { rights }, session }: Visit, { mcpReq }: ServerContext): boolean {
+export function mayAnswerAny({ who: { rights } }: Visit): boolean {
+  return !rights || Boolean(rights.answer?.length);
+}
+
+export function canBeAsked(visit: Visit, { mcpReq }: ServerContext): boolean {
+  const { session } = visit;
   const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
   const shows = session ? session.takesForms() : showsForms(envelope?.[CLIENT_CAPABILITIES_META_KEY]);
-  return shows && (!rights || Boolean(rights.answer?.length));
+  return shows && mayAnswerAny(visit);
 }
 
 /**

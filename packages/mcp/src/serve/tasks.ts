@@ -10,7 +10,7 @@ import {
   type TaskToolResult,
 } from "@modelcontextprotocol/server/ext/tasks";
 import { mayCallAny } from "./offers.ts";
-import { canBeAsked, openQuestions, passOn, problemIn, requestFor } from "./questions.ts";
+import { canBeAsked, mayAnswerAny, openQuestions, passOn, problemIn, requestFor } from "./questions.ts";
 import { failureOf, isFault, protocolErrorOf, resultOf } from "./results.ts";
 import type { Visit } from "./visit.ts";
 
@@ -91,6 +91,7 @@ async function outputOf(visit: Visit, { id, capability, fallbackFrom }: TaskInfo
 
 async function update(visit: Visit, id: string, responses: Record<string, unknown>): Promise<true> {
   const task = await visit.mesh.task(id).get({ payloads: false });
+  if (!mayAnswerAny(visit)) return true;
   let refusal: ReachError | undefined;
   for (const [key, question] of await openQuestions(visit, task, true)) {
     const outcome = await passOn(visit, id, question, responses[key]);

@@ -6,9 +6,14 @@ import type { ToolsOptions } from "./tools.ts";
 
 export type CallableFilter = Pick<ToolsOptions, "only" | "except" | "offline">;
 
-function filterOf({ namespace }: Connection, { only = [], except = [], offline }: CallableFilter) {
+function filterOf({ namespace, origin }: Connection, { only = [], except = [], offline }: CallableFilter) {
   const notice = currentNotice(namespace, undefined);
-  return { only: [only].flat(), except: [except].flat(), offline, noticeId: notice?.inChain ? notice.id : "" };
+  return {
+    only: [only].flat(),
+    except: [except].flat(),
+    offline,
+    origin: notice?.inChain ? { noticeId: notice.id } : origin,
+  };
 }
 
 export async function listCallable(connection: Connection, wanted: CallableFilter): Promise<CapabilityInfo[]> {

@@ -47,7 +47,7 @@ export function catalogRoute(spaces: Spaces): Route {
 /** Gives a function that lists from the roster as it then stands, which is no older than this call. */
 async function lister(space: Space, principal: Principal, filter: CallableFilter): Promise<() => Capability[]> {
   for (const field of ["only", "except"] as const) checkPatterns(field, filter[field]);
-  const [asker] = await Promise.all([askerOf(space, principal, filter.noticeId), space.roster.tryRefresh()]);
+  const [asker] = await Promise.all([askerOf(space, principal, filter.origin), space.roster.tryRefresh()]);
   const { store, limits } = space.scope;
   return () => callableIn(space.roster.current, asker, filter, store.now() - limits.leaseMs);
 }
@@ -60,14 +60,14 @@ function checkPatterns(field: string, patterns: readonly string[]): void {
   for (const pattern of patterns) checkPattern(`in "${field}", the pattern`, pattern);
 }
 
-async function askerOf(space: Space, principal: Principal, noticeId: string): Promise<Asker> {
+async function askerOf(space: Space, principal: Principal, origin: CallableFilter["origin"]): Promise<Asker> {
   const { attempt, grant } = principal;
   if (attempt) {
     const { record, agent } = currentAttempt(attempt, await space.reader.task(attempt.taskId), principal);
     // As at a submit: with no token, a child's caller is its parent's agent.
     return { principal: grant ? principal : { ...principal, identity: agent }, fences: fencesBelow(record) };
   }
-  const ties = noticeId ? await tiesOf({ taskId: "", noticeId }, principal, space) : undefined;
+  const ties = origin && (await tiesOf(origin, principal, space));
   return { principal, fences: ties?.fences };
 }
 

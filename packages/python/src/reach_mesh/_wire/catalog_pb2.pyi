@@ -9,6 +9,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from reach_mesh._wire import registry_pb2 as _registry_pb2
+from reach_mesh._wire import task_pb2 as _task_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -27,21 +28,22 @@ class CallableFilter(_message.Message):
     ONLY_FIELD_NUMBER: _builtins.int
     EXCEPT_FIELD_NUMBER: _builtins.int
     OFFLINE_FIELD_NUMBER: _builtins.int
-    NOTICE_ID_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     offline: _builtins.bool
-    notice_id: _builtins.str
     @_builtins.property
     def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def origin(self) -> _task_pb2.DetachedFrom: ...
     def __init__(
         self,
         *,
         only: _abc.Iterable[_builtins.str] | None = ...,
         offline: _builtins.bool = ...,
-        notice_id: _builtins.str = ...,
+        origin: _task_pb2.DetachedFrom | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["except", b"except", "notice_id", b"notice_id", "offline", b"offline", "only", b"only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["except", b"except", "offline", b"offline", "only", b"only", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

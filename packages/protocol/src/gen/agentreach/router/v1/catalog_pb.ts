@@ -8,13 +8,15 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Capability } from "../../registry/v1/registry_pb.ts";
 import { file_agentreach_registry_v1_registry } from "../../registry/v1/registry_pb.ts";
+import type { DetachedFrom } from "../../task/v1/task_pb.ts";
+import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file agentreach/router/v1/catalog.proto.
  */
 export const file_agentreach_router_v1_catalog: GenFile = /*@__PURE__*/
-  fileDesc("CiJhZ2VudHJlYWNoL3JvdXRlci92MS9jYXRhbG9nLnByb3RvEhRhZ2VudHJlYWNoLnJvdXRlci52MSJSCg5DYWxsYWJsZUZpbHRlchIMCgRvbmx5GAEgAygJEg4KBmV4Y2VwdBgCIAMoCRIPCgdvZmZsaW5lGAMgASgIEhEKCW5vdGljZV9pZBgEIAEoCSJfChNMaXN0Q2FsbGFibGVSZXF1ZXN0EjQKBmZpbHRlchgBIAEoCzIkLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbGxhYmxlRmlsdGVyEhIKCnBhZ2VfdG9rZW4YAiABKAkiaQoUTGlzdENhbGxhYmxlUmVzcG9uc2USOAoMY2FwYWJpbGl0aWVzGAEgAygLMiIuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5DYXBhYmlsaXR5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJMChRXYXRjaENhbGxhYmxlUmVxdWVzdBI0CgZmaWx0ZXIYASABKAsyJC5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsYWJsZUZpbHRlciInChVXYXRjaENhbGxhYmxlUmVzcG9uc2USDgoGZGlnZXN0GAEgASgJMuMBCg5DYXRhbG9nU2VydmljZRJlCgxMaXN0Q2FsbGFibGUSKS5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0Q2FsbGFibGVSZXF1ZXN0GiouYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdENhbGxhYmxlUmVzcG9uc2USagoNV2F0Y2hDYWxsYWJsZRIqLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoQ2FsbGFibGVSZXF1ZXN0GisuYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2F0Y2hDYWxsYWJsZVJlc3BvbnNlMAFiBnByb3RvMw", [file_agentreach_registry_v1_registry]);
+  fileDesc("CiJhZ2VudHJlYWNoL3JvdXRlci92MS9jYXRhbG9nLnByb3RvEhRhZ2VudHJlYWNoLnJvdXRlci52MSJxCg5DYWxsYWJsZUZpbHRlchIMCgRvbmx5GAEgAygJEg4KBmV4Y2VwdBgCIAMoCRIPCgdvZmZsaW5lGAMgASgIEjAKBm9yaWdpbhgEIAEoCzIgLmFnZW50cmVhY2gudGFzay52MS5EZXRhY2hlZEZyb20iXwoTTGlzdENhbGxhYmxlUmVxdWVzdBI0CgZmaWx0ZXIYASABKAsyJC5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsYWJsZUZpbHRlchISCgpwYWdlX3Rva2VuGAIgASgJImkKFExpc3RDYWxsYWJsZVJlc3BvbnNlEjgKDGNhcGFiaWxpdGllcxgBIAMoCzIiLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQ2FwYWJpbGl0eRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiTAoUV2F0Y2hDYWxsYWJsZVJlcXVlc3QSNAoGZmlsdGVyGAEgASgLMiQuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbGFibGVGaWx0ZXIiJwoVV2F0Y2hDYWxsYWJsZVJlc3BvbnNlEg4KBmRpZ2VzdBgBIAEoCTLjAQoOQ2F0YWxvZ1NlcnZpY2USZQoMTGlzdENhbGxhYmxlEikuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdENhbGxhYmxlUmVxdWVzdBoqLmFnZW50cmVhY2gucm91dGVyLnYxLkxpc3RDYWxsYWJsZVJlc3BvbnNlEmoKDVdhdGNoQ2FsbGFibGUSKi5hZ2VudHJlYWNoLnJvdXRlci52MS5XYXRjaENhbGxhYmxlUmVxdWVzdBorLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoQ2FsbGFibGVSZXNwb25zZTABYgZwcm90bzM", [file_agentreach_registry_v1_registry, file_agentreach_task_v1_task]);
 
 /**
  * In a pattern `*` is one dotted segment, a last `**` is one or more, and `*` alone is every name.
@@ -44,11 +46,11 @@ export type CallableFilter = Message<"agentreach.router.v1.CallableFilter"> & {
   offline: boolean;
 
   /**
-   * The notice whose handler asks, if it is in a chain. Its fences then count.
+   * Outside an attempt: the notice whose handler asks, or the task whose script does. The fences below it then count.
    *
-   * @generated from field: string notice_id = 4;
+   * @generated from field: agentreach.task.v1.DetachedFrom origin = 4;
    */
-  noticeId: string;
+  origin?: DetachedFrom | undefined;
 };
 
 /**
