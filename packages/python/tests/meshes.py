@@ -32,7 +32,8 @@ def node(*args, **variables):
 @contextmanager
 def dev_mesh(**variables):
     """An embedded mesh, such as `dev_mesh(REACH_LEASE_MS="2000")`. It gives its address, and costs seconds of CPU."""
-    with node(CLI, "dev", "--ephemeral", "--port", "0", **variables) as process:
+    # Optimizing the WebAssembly of its Postgres would cost more than it saves in so short a life.
+    with node("--liftoff-only", CLI, "dev", "--ephemeral", "--port", "0", **variables) as process:
         yield process.settings["REACH_URL"]
 
 
