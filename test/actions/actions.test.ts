@@ -13,8 +13,12 @@ import { testSecrets } from "./secrets.suite.ts";
 
 const scene = useActions({}, { ...openApiSettings, REACH_SECRET_ORDERS: "orders-secret-for-tests" });
 
-// The mesh only carries these to the bridge and back, so they run on one set of drivers.
-const isEmbedded = process.env.REACH_TEST_DRIVERS === "embedded";
+// These stop the bridge, tamper with it or keep it busy. They come first, while it has few namespaces to start in.
+describe("alone", () => {
+  testBridgeAlone(scene);
+  describe("confirmation", () => testConfirmationAlone(scene));
+  testOrderExample(scene);
+});
 
 describe.concurrent("beside others", () => {
   testSecrets();
@@ -24,18 +28,15 @@ describe.concurrent("beside others", () => {
     testConfirmation(scene);
     testCallbacks(scene);
   });
-  describe.runIf(isEmbedded)("requests and replies", () => {
+});
+
+// The mesh only carries these to the bridge and back, so they run on one set of drivers.
+describe.runIf(process.env.REACH_TEST_DRIVERS === "embedded")("on any drivers", () => {
+  describe.concurrent("requests and replies", () => {
     testMiddleware(scene);
-    testOpenApi(scene);
     testRequests(scene);
   });
+  // An import holds up the process, which the mesh shares.
+  describe("documents", () => testOpenApi(scene));
+  describe("with no mesh", testImportCommand);
 });
-
-// These stop the bridge, tamper with it or keep it busy.
-describe("alone", () => {
-  testOrderExample(scene);
-  testBridgeAlone(scene);
-  describe("confirmation", () => testConfirmationAlone(scene));
-});
-
-describe.runIf(isEmbedded)("with no mesh", testImportCommand);

@@ -93,15 +93,18 @@ export function testBridge(scene: Scene) {
     t.expect(target.requests).toHaveLength(2);
   });
 
-  test("a slow action has 200 requests under way at most, and holds up no other", async (t) => {
+  // It is dear, and the places under a concurrency have tests of their own on both sets of drivers.
+  const onCluster = test.runIf(process.env.REACH_TEST_DRIVERS === "cluster");
+  onCluster("a slow action has 200 requests under way at most, and holds up no other", async (t) => {
     const slow = gate<void>();
     const target = await startTarget(t, ({ url }) => (url === "/slow" ? slow.opened.then(() => 1) : 2));
     const { caller } = await scene.namespace(
       t,
-      ...["slow", "quick"].map((name) => ({ name, http: { url: `${target.url}/${name}` } })),
+      ...["slow", "quick"].map((name) => ({ name, http: { url: `${target.url}/${name}`, timeout: "2m" } })),
     );
-    const handles = await caller.submitMany(Array.from({ length: 201 }, () => ({ capability: "slow" })));
+    const handles = await caller.submitMany(Array.from({ length: 200 }, () => ({ capability: "slow" })));
     await until(() => target.requests.length === 200);
+    handles.push(await caller.submit("slow"));
     t.expect(await caller.call("quick")).toBe(2);
     t.expect((await handles[200].get()).waitingFor).toMatchObject({ reason: "concurrency_limit" });
     t.expect(target.requests).toHaveLength(201);

@@ -65,7 +65,7 @@ export function testOpenApi(scene: Scene) {
   });
 
   for (const path of process.env.OPENAPI_DOCUMENTS?.match(/\S+/g) ?? []) {
-    test(`another document: ${path}`, { timeout: 900_000, concurrent: false }, async (t) => {
+    test(`another document: ${path}`, { timeout: 900_000 }, async (t) => {
       const result = await tryDocument(scene, t, path);
       console.log(JSON.stringify({ path, ...result }));
       t.expect(Object.keys(result.failing)).toEqual([]);

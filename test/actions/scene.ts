@@ -63,6 +63,8 @@ export async function startTarget(
 ) {
   const requests: Received[] = [];
   const server = tls ? createSecureServer(tls) : createServer();
+  // After a stall it would close a connection on which a request has already come.
+  server.keepAliveTimeout = 0;
   server.on("request", async (incoming, response) => {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: `${await buffer(incoming).catch(() => "")}` };
@@ -102,6 +104,8 @@ export function useActions(limits = {}, settings = {}) {
         return connection;
       }
       const caller = await joinAs();
+      // Or the bridge would stay, and go on checking the ports of targets that are gone.
+      onTestFinished(async () => void (await caller.config.apply([], { prune: true })));
       const apply = (...others: object[]) => caller.config.apply(fileOf(others));
       if (documents.length > 0) await apply(...documents);
       return { name, caller, join: joinAs, apply };

@@ -119,6 +119,7 @@ export function testSecrets() {
     const { args, env, stores } = await storage(t);
     const adminToken = random();
     const child = spawnReach([...args, "--port", "0"], {
+      nodeFlags: ["--liftoff-only"],
       env: {
         ...env,
         ...Object.fromEntries(Object.entries(secrets).map(([name, secret]) => [`REACH_SECRET_${name}`, secret])),

@@ -24,6 +24,8 @@ export async function serve(t, answer = (_request, response) => response.end()) 
     seen.requests.push(request);
     answer(request, response);
   });
+  // After a stall it would close a connection on which a request has already come.
+  server.keepAliveTimeout = 0;
   server.on("connection", () => seen.connections++);
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.onTestFinished(() => server.close().closeAllConnections());
