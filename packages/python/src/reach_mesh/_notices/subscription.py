@@ -63,15 +63,14 @@ class LiveSubscription(LinkListener[SubscribeRequest, SubscribeResponse]):
             self.begin_closing()
             raise
 
-    def begin_closing(self) -> asyncio.Task[None]:
+    def begin_closing(self) -> None:
         self._closing = self._closing or spawn(self._drain())
-        return self._closing
 
     async def close(self) -> None:
-        closed = self.begin_closing()
+        self.begin_closing()
         # A handler that waited would wait for itself.
-        if not self.is_handling:
-            await asyncio.shield(closed)
+        if self._closing and not self.is_handling:
+            await asyncio.shield(self._closing)
 
     def greeting(self) -> SubscribeRequest:
         # The new stream sends them again.
