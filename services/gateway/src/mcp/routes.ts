@@ -1,6 +1,6 @@
 import { hasReason } from "@agent-reach/protocol";
 import { Hono } from "hono";
-import { readJson } from "../body.ts";
+import { Bodies } from "../api/bodies.ts";
 import { whenClosed } from "../closing.ts";
 import type { Env, Parts, Routes } from "../parts.ts";
 import { disclosed } from "../problem.ts";
@@ -8,6 +8,7 @@ import { disclosed } from "../problem.ts";
 /** Mounted at /mcp. */
 export function mcpRoutes(parts: Parts): Routes {
   const { stopping, limits, log } = parts;
+  const bodies = new Bodies(limits);
   return new Hono<Env>().all("/", async (context) => {
     const [{ answer, selectionOf, unparsed }, mesh] = await Promise.all([
       import("@agent-reach/mcp/http"),
@@ -15,7 +16,7 @@ export function mcpRoutes(parts: Parts): Routes {
     ]);
     // A connection outlives its token, and a client must hear of that as a 401.
     const who = await mesh.whoami();
-    const { req, env } = context;
+    const { req } = context;
     const selection = selectionOf({
       mode: req.query("mode"),
       only: req.queries("only"),
@@ -23,7 +24,7 @@ export function mcpRoutes(parts: Parts): Routes {
     });
     let message: unknown;
     try {
-      if (req.method === "POST") message = JSON.parse(await readJson(env.incoming, limits.maxPayloadBytes));
+      if (req.method === "POST") message = JSON.parse((await bodies.read(context))?.text ?? "null");
     } catch (error) {
       if (hasReason(error, "INVALID_ARGUMENT")) return unparsed(error);
       throw error;
