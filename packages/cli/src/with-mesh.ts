@@ -1,5 +1,5 @@
 import type { ConnectOptions, Mesh } from "@agent-reach/sdk";
-import { connectVerbatim } from "@agent-reach/sdk/verbatim";
+import { asLentTask, connectVerbatim } from "@agent-reach/sdk/verbatim";
 import type { ClientFlags } from "./define-command.ts";
 
 /** Every payload on this connection is `JsonText`, so that no command changes a byte of one. */
@@ -10,6 +10,15 @@ export async function withMesh(flags: ClientFlags, work: (mesh: Mesh) => Promise
   } finally {
     await mesh.close();
   }
+}
+
+/** In a script of `reach exec`, `work` acts as the script's task, unless a flag names another mesh or asker. */
+export function withMeshAsTask(
+  flags: ClientFlags & { token?: string },
+  work: (mesh: Mesh) => Promise<void>,
+): Promise<void> {
+  const elsewhere = flags.url ?? flags.namespace ?? flags.identity ?? flags.token;
+  return withMesh(flags, elsewhere ? work : (mesh) => asLentTask(mesh.namespace, () => work(mesh)));
 }
 
 export function connectOptionsOf(flags: ClientFlags): ConnectOptions {

@@ -8,7 +8,7 @@ import { printEvents } from "../output/events.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printJson } from "../output/json.ts";
 import { stopSignal } from "../stop-signal.ts";
-import { withMesh } from "../with-mesh.ts";
+import { withMeshAsTask } from "../with-mesh.ts";
 
 export function define(program: Command): void {
   const command = defineClientCommand(program, "call", "Run a task and print its output as JSON; Ctrl-C cancels it", [
@@ -26,7 +26,7 @@ async function run(
 ): Promise<void> {
   const { input, options } = await readTask(argument, flags);
   const save = await openSaver(flags);
-  await withMesh(flags, async (mesh) => {
+  await withMeshAsTask(flags, async (mesh) => {
     const signal = stopSignal();
     let duplicate = false;
     const onDuplicate = (id: string): void => {

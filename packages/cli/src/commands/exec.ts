@@ -1,5 +1,5 @@
 import type { JsonSchema, Task } from "@agent-reach/sdk";
-import { JsonText } from "@agent-reach/sdk/verbatim";
+import { JsonText, lendTask } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { checkCommand } from "../exec/check-command.ts";
@@ -31,7 +31,7 @@ The command runs once for each task, with no shell. It reads the input as JSON o
 JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
 REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID, REACH_PROJECT, REACH_ORDERING_KEY
 and REACH_SEQUENCE in its environment. A file in the input is an object whose "path" names a copy, which is kept
-until the command ends.`;
+until the command ends. In it, "reach call" starts a child of the task, and "reach context write" adds to its chain.`;
 
 export function define(program: Command): void {
   defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
@@ -60,19 +60,6 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
   let name = flags.name ?? capability;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
-  const handler = async (given: JsonText, task: Task): Promise<JsonText> =>
-    new JsonText(
-      await withInputFiles(given, (text) =>
-        runScript({
-          command,
-          args,
-          input: text,
-          env: environmentOf(task, name, flags),
-          signal: task.signal,
-          onStderr: relay,
-        }),
-      ),
-    );
 
   await withMesh(flags, async (mesh) => {
     if (flags.name === undefined) {
@@ -80,6 +67,12 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
       const { identity, tokenId = "admin" } = await mesh.whoami();
       if (tokenId !== "admin") name = identity;
     }
+    const handler = (given: JsonText, task: Task): Promise<JsonText> =>
+      lendTask(mesh.namespace, async (lent) => {
+        const env = { ...environmentOf(task, name, flags), ...lent };
+        const script = { command, args, env, signal: task.signal, onStderr: relay };
+        return new JsonText(await withInputFiles(given, (text) => runScript({ ...script, input: text })));
+      });
     const stop = stopSignal();
     const agent = await mesh.serve({
       name,

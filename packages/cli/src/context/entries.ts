@@ -10,7 +10,7 @@ import { printJson, toShownJson } from "../output/json.ts";
 import { print, warn } from "../output/streams.ts";
 import { facts, nameList } from "../output/table.ts";
 import { formatDeadline, formatMoment } from "../output/times.ts";
-import { withMesh } from "../with-mesh.ts";
+import { withMesh, withMeshAsTask } from "../with-mesh.ts";
 
 interface WriteFlags extends ClientFlags, FileFlags {
   type?: string;
@@ -72,7 +72,7 @@ async function write(argument: string | undefined, flags: WriteFlags): Promise<v
   }
   const content = await readValue("the content", argument, flags);
   const { type, summary, tag: tags, parent: parents, project, retention, visibleTo, id } = flags;
-  await withMesh(flags, async (mesh) => {
+  await withMeshAsTask(flags, async (mesh) => {
     const given = { type, content, summary, tags, parents, project, retention, visibleTo, id };
     const entry = await mesh.context.write(given, { onWarning: warn });
     warnOfCommas({ "--tag": tags, "--visible-to": visibleTo });
