@@ -3,9 +3,10 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "agent-reach";
 import { untilReady } from "../scripts/child.mjs";
+import { pythonEnv } from "../scripts/python-env.mjs";
 import { startCluster } from "../scripts/reach-processes.mjs";
 import { startRedis } from "../scripts/servers.mjs";
-import { startClient } from "./client.mjs";
+import { startClient, startPythonWorker } from "./client.mjs";
 import { inFlight } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
 import { untilArchived } from "./history.mjs";
@@ -40,18 +41,26 @@ async function setUpBullmq({ fsync }) {
   return { system: "bullmq", urls: { caller: redis.url, worker: redis.url }, members: [redis], stop: redis.stop };
 }
 
+async function setUpPython(style, ...args) {
+  return { pythonWorker: { ...(await pythonEnv()), style }, ...(await setUpMesh({ routers: 1 }, ...args)) };
+}
+
 export const setUps = {
   bullmq: setUpBullmq,
   "one-router": (...args) => setUpMesh({ routers: 1 }, ...args),
   "two-routers": (...args) => setUpMesh({ routers: 2 }, ...args),
   "no-tokens": (...args) => setUpMesh({ routers: 1, authenticates: false }, ...args),
+  python: (...args) => setUpPython("async", ...args),
+  "python-plain": (...args) => setUpPython("blocking", ...args),
 };
 
 export async function measure(contender, options) {
   const nodeFlags = (name) => options.nodeFlag.map((flag) => flag.replaceAll("{name}", `${contender}-${name}`));
   const stage = await setUps[contender](options, nodeFlags);
   const clients = ["worker", "caller"].map((role) =>
-    startClient(role, stage.system, stage.urls[role], nodeFlags(role), stage.tokens?.[role]),
+    role === "worker" && stage.pythonWorker
+      ? startPythonWorker(stage.pythonWorker, stage.urls.worker, stage.tokens.worker)
+      : startClient(role, stage.system, stage.urls[role], nodeFlags(role), stage.tokens?.[role]),
   );
   const members = [...clients, ...stage.members];
   const death = Promise.race(members.map((member) => member.exited.then(() => member)));

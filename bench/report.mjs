@@ -1,12 +1,23 @@
 import { inFlight } from "./contenders.mjs";
 
 /** Ours over BullMQ's, and over our own in other set-ups. A ratio is left out if one of its contenders did not run. */
-export function ratiosOf({ bullmq, "one-router": one, "two-routers": two, "no-tokens": open, other }) {
+export function ratiosOf(results) {
+  const {
+    bullmq,
+    "one-router": one,
+    "two-routers": two,
+    "no-tokens": open,
+    python,
+    "python-plain": plain,
+    other,
+  } = results;
   return {
     throughputRatio: bullmq && one && one.callsPerSecond / bullmq.callsPerSecond,
     twoRouterRatio: bullmq && two && two.callsPerSecond / bullmq.callsPerSecond,
     latencyRatio: bullmq && one && one.medianMs / bullmq.medianMs,
     tokenRatio: open && one && one.callsPerSecond / open.callsPerSecond,
+    pythonRatio: python && one && python.callsPerSecond / one.callsPerSecond,
+    pythonPlainRatio: plain && one && plain.callsPerSecond / one.callsPerSecond,
     otherRatio: other && one && one.callsPerSecond / other.callsPerSecond,
   };
 }

@@ -5,12 +5,15 @@ import { outputOf, runProcess } from "../support/processes.ts";
 test("the benchmark ends with its ratios, and accounts for every process", { timeout: 300_000 }, async () => {
   const brief = ["--rounds", "1", "--seconds", "0.5", "--warm-up", "0.1"];
   const output = await outputOf("node", ["bench/run.mjs", "--json", ...brief]);
-  const { throughputRatio, twoRouterRatio, latencyRatio, results } = JSON.parse(output.trim().split("\n").at(-1));
+  const { throughputRatio, twoRouterRatio, latencyRatio, pythonRatio, results } = JSON.parse(
+    output.trim().split("\n").at(-1),
+  );
   const { bullmq, "one-router": one, "two-routers": two } = results;
 
   expect(throughputRatio).toBe(one.callsPerSecond / bullmq.callsPerSecond);
   expect(twoRouterRatio).toBe(two.callsPerSecond / bullmq.callsPerSecond);
   expect(latencyRatio).toBe(one.medianMs / bullmq.medianMs);
+  expect(pythonRatio).toBe(results.python.callsPerSecond / one.callsPerSecond);
   if (process.platform !== "linux") return;
   expect(Object.keys(two.cpuMicrosecondsPerCall).sort().join(" ")).toBe(
     "caller context-hub nats postgres redis registry router-1 router-2 worker",
