@@ -7,7 +7,7 @@ import { startMesh } from "agent-reach/testing";
 
 const cli = fileURLToPath(new URL("cli.js", import.meta.resolve("agent-reach")));
 
-/** Runs `play({ mesh, reach })` on the mesh at REACH_URL, or else on a throwaway one. `reach` runs in `folder`. */
+/** Runs `play({ mesh, url, reach })` on the mesh at REACH_URL, or else on a throwaway one. `reach` runs in `folder`. */
 export async function onStage({ folder, identity }, play) {
   const throwaway = process.env.REACH_URL ? undefined : await startMesh();
   const env = { ...process.env, REACH_URL: throwaway?.url ?? process.env.REACH_URL };
@@ -20,7 +20,7 @@ export async function onStage({ folder, identity }, play) {
   let mesh;
   try {
     mesh = await connect({ url: env.REACH_URL, identity });
-    await play({ mesh, reach: (...args) => reachWith({}, ...args), reachWith });
+    await play({ mesh, url: env.REACH_URL, reach: (...args) => reachWith({}, ...args), reachWith });
   } catch (error) {
     console.error(error.message);
     process.exitCode = 1;

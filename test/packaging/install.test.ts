@@ -92,6 +92,18 @@ describe.each([
     expect(existsSync(join(installed, "proto/agentreach/router/v1/router.proto"))).toBe(true);
     expect(existsSync(join(installed, "packages"))).toBe(false);
   });
+
+  once("its protos compile with nothing else, and are all there", async () => {
+    const files = async (folder: string) => {
+      const args = ["build", "--exclude-imports", "--exclude-source-info", "--output", "-#format=json"];
+      const image = await outputOf(resolve("node_modules/.bin/buf"), args, { cwd: folder });
+      return JSON.parse(image)
+        .file.map(({ name }) => name)
+        .sort();
+    };
+    const sources = readdirSync("proto", { recursive: true }).filter((name) => name.endsWith(".proto"));
+    expect(await files(join(installed, "proto"))).toEqual(sources.sort());
+  });
 });
 
 // From a git URL npm races with itself: it prepares the clone with --global too, in the folder that it is filling.
