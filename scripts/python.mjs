@@ -2,9 +2,10 @@
 import { spawnSync } from "node:child_process";
 import { pythonEnvOrExit, pythonPackage } from "./python-env.mjs";
 
+const linted = ["--config", "pyproject.toml", ".", "../../bench", "../../examples", "../../test/conformance/sdk"];
 const everything = [
-  ["ruff", "check"],
-  ["ruff", "format", "--check"],
+  ["ruff", "check", ...linted],
+  ["ruff", "format", "--check", ...linted],
   ["python", "scripts/generate.py", "--check"],
   ["mypy"],
   ["pytest", "-q"],
