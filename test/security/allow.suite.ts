@@ -33,6 +33,18 @@ export function testAllow(scene: Scene) {
     ]);
   });
 
+  test.concurrent("it binds the voters and the arbiter of a detached decision", async (context) => {
+    const space = await scene.namespace(context);
+    const decide = (capability) =>
+      worker.mesh.decide(capability, null, { detached: true, arbiter: { capability: "pay" } }).catch(plain);
+    const worker = await startWorker(space, ["pay"], { decide, abstain: () => null });
+    for (const capability of ["pay", "abstain"]) {
+      const root = await space.admin.submit("decide", capability, { allow: ["abstain"] });
+      expect(await root.result()).toMatchObject(outside("pay", root));
+    }
+    expect(worker.ran).toEqual([]);
+  });
+
   test.concurrent("it follows notices, detached or not, into subscribers and triggered runs", async (context) => {
     const space = await scene.namespace(context);
     const announce = (detached) => worker.mesh.publish("found", null, { detached }).then(() => null);

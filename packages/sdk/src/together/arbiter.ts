@@ -17,8 +17,8 @@ export async function arbitrate(
   vote: Vote,
   impasse: Impasse,
 ): Promise<Verdict & { arbiter: string }> {
-  const { capability, input, task, parts } = sitting;
-  const { arbiter, notes, signal, context, project, labels, priority, allow } = options;
+  const { capability, input, asker, task, parts } = sitting;
+  const { arbiter, notes, signal, context, project, labels, priority, allow, detached } = options;
   if (!arbiter) {
     const message = `${describeImpasse(capability, vote, impasse)}; give it an arbiter`;
     throw new ReachError("REJECTED", message, { code: impasse, details: vote });
@@ -28,8 +28,8 @@ export async function arbitrate(
   let [opinion, who]: [unknown, string] = [undefined, ""];
   if ("capability" in arbiter) {
     const dossier = joined({ capability, impasse, input, notes, choices, ...vote });
-    const own = { key, signal, context, project, labels, priority, allow };
-    [opinion, who] = [await parts.caller.call(arbiter.capability, dossier, own, task), arbiter.capability];
+    const own = { key, signal, context, project, labels, priority, allow, detached };
+    [opinion, who] = [await parts.caller.call(arbiter.capability, dossier, own, asker), arbiter.capability];
   } else {
     const schema = choices ? { enum: choices } : { type: "string", pattern: "[^\\s.!。]", maxLength: 64 };
     const question = questionOf(sitting, notes, vote, impasse);

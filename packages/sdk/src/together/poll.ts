@@ -35,7 +35,7 @@ export class Poll {
   readonly #withdrawal = new AbortController();
 
   constructor(sitting: Sitting, { agents, leftMs }: Panel, options: TaskOptions, enough: number = agents.length) {
-    const { capability, input, task, parts } = sitting;
+    const { capability, input, asker, task, parts } = sitting;
     const signal = AbortSignal.any([this.#withdrawal.signal, ...(options.signal ? [options.signal] : [])]);
     const outputs = new Map<string, unknown>();
     const errors = new Map<string, ReachError>();
@@ -48,7 +48,7 @@ export class Poll {
         // One stand-in would otherwise speak for every agent whose breaker is open.
         const own = { ...options, agent, signal, totalTimeoutMs: leftMs, key, [noFallback]: true };
         try {
-          const output = await parts.caller.call(capability, input, own, task);
+          const output = await parts.caller.call(capability, input, own, asker);
           if (outputs.size < enough) outputs.set(agent, output);
           if (outputs.size === enough) resolve();
         } catch (error) {

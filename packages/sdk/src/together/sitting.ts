@@ -25,6 +25,9 @@ export class Sitting {
   readonly capability: string;
   /** The same for every agent, whatever becomes of the value meanwhile. */
   readonly input: JsonText;
+  /** The handler that asks, whose `allow` binds even tasks that are detached. */
+  readonly asker: CurrentTask | undefined;
+  /** The parent of its tasks. */
   readonly task: CurrentTask | undefined;
   readonly #key: string | undefined;
 
@@ -32,7 +35,8 @@ export class Sitting {
     this.parts = parts;
     this.capability = capability;
     this.input = frozen("the input", input);
-    this.task = parentFor(currentTask(parts.connection.namespace), options);
+    this.asker = currentTask(parts.connection.namespace);
+    this.task = parentFor(this.asker, options);
     if (!this.task && options.key !== undefined) {
       throw new ReachError("INVALID_ARGUMENT", `option "key" of ${kind} has a meaning only in a handler; leave it out`);
     }
