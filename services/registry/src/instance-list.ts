@@ -1,5 +1,6 @@
-import { type Instance, type InstanceFilter, InstanceSchema } from "@agent-reach/protocol/registry";
+import { type Capability, type Instance, type InstanceFilter, InstanceSchema } from "@agent-reach/protocol/registry";
 import { create } from "@bufbuild/protobuf";
+import semver from "semver";
 import type { ListedInstance } from "./directory.ts";
 import { statusOf } from "./instance.ts";
 import { byText, type Paging } from "./pages.ts";
@@ -12,10 +13,12 @@ export const instancePaging: Paging<ListedInstance> = {
 
 export function matches({ state, sealed: { card } }: ListedInstance, filter: InstanceFilter | undefined): boolean {
   if (!filter) return true;
-  const { agent, capability, tags, statuses } = filter;
+  const { agent, capability, version, tags, statuses } = filter;
+  const fits = (one: Capability): boolean =>
+    one.name === capability && (version === "" || semver.satisfies(one.version, version));
   return (
     (agent === "" || agent === card.name) &&
-    (capability === "" || card.capabilities.some(({ name }) => name === capability)) &&
+    (capability === "" || card.capabilities.some(fits)) &&
     tags.every((tag) => card.tags.includes(tag)) &&
     (statuses.length === 0 || statuses.includes(statusOf(state)))
   );

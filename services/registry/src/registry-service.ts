@@ -1,6 +1,7 @@
 import { checkName, mayIn, type Principal, quote, ReachError, residentNamed } from "@agent-reach/protocol";
 import { type InstanceFilter, RegistryService } from "@agent-reach/protocol/registry";
 import { type Route, route } from "@agent-reach/service-kit";
+import semver from "semver";
 import { checkVersion } from "./card.ts";
 import type { ListedInstance } from "./directory.ts";
 import { InstanceNews, instancePaging, matches, toInstance } from "./instance-list.ts";
@@ -13,6 +14,13 @@ function checkFilter(filter: InstanceFilter | undefined): void {
   if (filter?.agent) checkName("the agent", filter.agent);
   if (filter?.capability) checkName("the capability", filter.capability);
   for (const tag of filter?.tags ?? []) checkName("a tag", tag);
+  if (!filter?.version) return;
+  checkName("the version", filter.version);
+  if (filter.capability === "") throw new ReachError("INVALID_ARGUMENT", "a filter's version needs its capability");
+  if (semver.validRange(filter.version) === null) {
+    const message = `the version ${quote(filter.version)} is not a semver range, such as "^1.2"`;
+    throw new ReachError("INVALID_ARGUMENT", message);
+  }
 }
 
 export function registryRoute({ store, catalog, directory, revisions, limits }: Parts): Route {

@@ -295,6 +295,9 @@ export function registrySuite({ openStore, openSql }) {
       expect(await ids({})).toEqual(["i2", "i3", "i1"]);
       expect(await ids({ agent: "cleaner", tags: ["text"] })).toEqual(["i2"]);
       expect(await ids({ capability: "write" })).toEqual(["i1"]);
+      expect(await ids({ capability: "write", version: "<99" })).toEqual(["i1"]);
+      expect(await ids({ capability: "write", version: ">=99" })).toEqual([]);
+      await expect(ids({ version: "1" })).rejects.toThrow("needs its capability");
       expect(await ids({ tags: ["text", "fast"] })).toEqual(["i2"]);
       expect(await ids({ statuses: [BUSY, DRAINING] })).toEqual(["i3", "i1"]);
       await expect(b.call("listInstances", { pageToken: "oops" })).rejects.toThrow('page token "oops"');

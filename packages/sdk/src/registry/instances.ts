@@ -47,9 +47,14 @@ export interface WatchAgentsOptions extends AgentFilter {
 const statuses = new EnumNames<InstanceStatus>(wire.InstanceStatus);
 const filterRules: Rules<AgentFilter> = { name, capability: name, tags, status: oneOrMore(oneOf(statuses.names)) };
 
-export async function listInstances(connection: Connection, options: AgentFilter = {}): Promise<InstanceInfo[]> {
+/** `version` is a semver range on the filter's capability. */
+export async function listInstances(
+  connection: Connection,
+  options: AgentFilter = {},
+  version?: string,
+): Promise<InstanceInfo[]> {
   checkOptions("agents", options, filterRules);
-  const filter = toFilter(options);
+  const filter = { ...toFilter(options), version };
   const instances: InstanceInfo[] = [];
   let pageToken = "";
   do {

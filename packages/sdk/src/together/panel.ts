@@ -1,6 +1,4 @@
 import { defaultLimits, maxPanel, pause, quote, ReachError } from "@agent-reach/protocol";
-import satisfies from "semver/functions/satisfies.js";
-import validRange from "semver/ranges/valid.js";
 import { abortedError } from "../connection/connection.ts";
 import { listCapabilities } from "../registry/capabilities.ts";
 import { listInstances } from "../registry/instances.ts";
@@ -46,14 +44,11 @@ async function leastBusyFirst(
   { capability, parts }: Sitting,
   { agentTags, version }: GatherOptions,
 ): Promise<string[]> {
-  if (version !== undefined && validRange(version) === null) {
-    throw new ReachError("INVALID_ARGUMENT", `the version ${quote(version)} is not a semver range, such as "^1.2"`);
-  }
-  const instances = await listInstances(parts.connection, { capability, tags: agentTags, status: ["idle", "busy"] });
+  const filter = { capability, tags: agentTags, status: ["idle", "busy"] } as const;
+  const instances = await listInstances(parts.connection, filter, version);
   // Loads are reported only with heartbeats, so equal ones are told apart by chance, or a burst would all go one way.
   const loads = new Map<string, { active: number; slots: number; lot: number }>();
-  for (const { name, capabilities, active, concurrency } of instances) {
-    if (version && !capabilities.some((one) => one.name === capability && satisfies(one.version, version))) continue;
+  for (const { name, active, concurrency } of instances) {
     const load = loads.get(name) ?? { active: 0, slots: 0, lot: Math.random() };
     loads.set(name, { ...load, active: load.active + active, slots: load.slots + concurrency });
   }
