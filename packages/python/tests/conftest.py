@@ -40,6 +40,7 @@ def secured(tmp_path_factory):
         REACH_HEARTBEAT_MS="500",
         REACH_LEASE_MS="3000",
         REACH_LEASE_MARGIN_MS="500",
+        REACH_RATE_WINDOW_MS="200",
     ) as address:
         tls = Tls(ca=ca.cert, cert=client.cert, key=client.key)
         yield SimpleNamespace(url=address, admin_token=admin_token, tls=tls)

@@ -3,16 +3,24 @@ from collections.abc import Sequence
 from typing_extensions import Self, Unpack
 
 from reach_mesh._agent.serve import AsyncServing, Serving
+from reach_mesh._audit.methods import AsyncAuditing, Auditing
+from reach_mesh._batches.methods import AsyncBatching, Batching
 from reach_mesh._caller.methods import AsyncTasks, Tasks
+from reach_mesh._config.methods import AsyncConfiguring, Configuring
 from reach_mesh._connection.settings import ConnectOptions, read_settings
 from reach_mesh._context.methods import AsyncSharing, Sharing
 from reach_mesh._core import Core
+from reach_mesh._diagnosis.methods import AsyncDiagnosing, Diagnosing
 from reach_mesh._facade import Facade
 from reach_mesh._notices.methods import AsyncNoticing, Noticing
+from reach_mesh._operations.methods import AsyncOperating, Operating
 from reach_mesh._protocol.errors import invalid
+from reach_mesh._questions.methods import Answering, AsyncAnswering
 from reach_mesh._registry.methods import AsyncListing, Listing
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._runtime.loop import is_forked
+from reach_mesh._together.methods import AsyncConferring, Conferring
+from reach_mesh._tokens.methods import AsyncIdentifying, Identifying
 from reach_mesh._values.options import check_options, duration
 from reach_mesh._values.time import Duration, seconds_of
 
@@ -48,6 +56,14 @@ class Mesh(
     Sharing,
     Noticing,
     Listing,
+    Answering,
+    Batching,
+    Conferring,
+    Operating,
+    Configuring,
+    Identifying,
+    Auditing,
+    Diagnosing,
 ):
     """A connection to one namespace of a mesh, whose methods block. Any number of threads may share it.
 
@@ -79,6 +95,14 @@ class AsyncMesh(
     AsyncSharing,
     AsyncNoticing,
     AsyncListing,
+    AsyncAnswering,
+    AsyncBatching,
+    AsyncConferring,
+    AsyncOperating,
+    AsyncConfiguring,
+    AsyncIdentifying,
+    AsyncAuditing,
+    AsyncDiagnosing,
 ):
     """A connection to one namespace of a mesh, for asyncio. Any number of event loops may share it.
 

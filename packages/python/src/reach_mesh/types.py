@@ -3,6 +3,10 @@
 from reach_mesh._agent.agent import Agent, AsyncAgent
 from reach_mesh._agent.definition import AgentOptions, CapabilityDefinition, CapabilityOptions, CardOptions, Handler
 from reach_mesh._agent.served import CloseReason
+from reach_mesh._audit.lines import AuditKind, AuditLine, AuditOutcome
+from reach_mesh._audit.surges import Surge
+from reach_mesh._batches.methods import AsyncBatch, Batch
+from reach_mesh._batches.reports import BatchPage, BatchResult, BatchRetryOutcome, BatchStatus
 from reach_mesh._caller.events import Gap, StateChange, TaskEvent
 from reach_mesh._caller.handle import AsyncTaskHandle, TaskHandle
 from reach_mesh._caller.task_info import (
@@ -18,6 +22,16 @@ from reach_mesh._caller.task_info import (
 )
 from reach_mesh._caller.task_list import TaskPage
 from reach_mesh._caller.task_options import Delivery, Priority, SubmitManyOptions, TaskOptions, TaskRequest
+from reach_mesh._config.calls import ConfigFile
+from reach_mesh._config.methods import AsyncConfig, Config
+from reach_mesh._config.reports import (
+    ConfigChange,
+    ConfigDocument,
+    ConfigOutcome,
+    ConfigProblem,
+    ConfigSnapshot,
+    ConfigVersion,
+)
 from reach_mesh._connection.settings import ConnectOptions
 from reach_mesh._context.assembly import Assembly
 from reach_mesh._context.board import AsyncBoard, Board
@@ -29,14 +43,28 @@ from reach_mesh._context.projects import Project
 from reach_mesh._context.search import SearchPage
 from reach_mesh._context.transfer.summaries import ExportSummary, ImportSummary
 from reach_mesh._context.walk import AsyncUnreadContent, UnreadContent, UnreadFile
+from reach_mesh._diagnosis.doctor import Finding
+from reach_mesh._diagnosis.explanation import CurrentAttempt, Explanation, ExplanationStep
 from reach_mesh._durable.ask import Answer, AskOptions
 from reach_mesh._notices.methods import AsyncSubscription, PublishOptions, SubscribeOptions, Subscription
 from reach_mesh._notices.notice import Notice
 from reach_mesh._notices.outbox import Published
+from reach_mesh._operations.drain import DrainOutcome
+from reach_mesh._operations.find_letters import DeadLetter, DeadLetterFilter, DeadLetterPage, DeadLetterSelection
+from reach_mesh._operations.methods import AsyncDeadLetters, DeadLetters
+from reach_mesh._operations.pauses import Pause, PauseOutcome, PauseTarget, ResumeOutcome
+from reach_mesh._operations.replays import ReplayOutcome
+from reach_mesh._operations.schedules import ScheduledRun, ScheduleInfo
 from reach_mesh._protocol.errors import Reason
+from reach_mesh._questions.questions import AnswerReceipt, Question, QuestionKind, QuestionPage
 from reach_mesh._registry.capabilities import CapabilityInfo, CapabilityOffering, JsonSchema
 from reach_mesh._registry.instances import AgentFilter, InstanceInfo, InstanceStatus
 from reach_mesh._runtime.streams import AsyncStream, Stream
+from reach_mesh._together.options import Arbiter, DecideOptions, DecisionRule, GatherOptions
+from reach_mesh._together.results import Ballot, Decision, Gathered, MissingReply, Reply, VerdictCount
+from reach_mesh._tokens.calls import CreateTokenOptions, Identity, IssuedToken, Rights, TokenInfo
+from reach_mesh._tokens.methods import AsyncTokens, Tokens
+from reach_mesh._tracing.trace import Trace, TraceError, TraceKind, TraceNode, TraceState
 from reach_mesh._values.budget import BudgetStatus
 from reach_mesh._values.time import Duration
 from reach_mesh._values.usage import Usage
@@ -47,18 +75,33 @@ __all__ = [
     "AgentFilter",
     "AgentOptions",
     "Answer",
+    "AnswerReceipt",
     "Approval",
+    "Arbiter",
     "AskOptions",
     "Assembly",
     "AsyncAgent",
+    "AsyncBatch",
     "AsyncBoard",
+    "AsyncConfig",
     "AsyncContext",
+    "AsyncDeadLetters",
     "AsyncStream",
     "AsyncSubscription",
     "AsyncTaskHandle",
+    "AsyncTokens",
     "AsyncUnreadContent",
     "AttemptInfo",
     "AttemptOutcome",
+    "AuditKind",
+    "AuditLine",
+    "AuditOutcome",
+    "Ballot",
+    "Batch",
+    "BatchPage",
+    "BatchResult",
+    "BatchRetryOutcome",
+    "BatchStatus",
     "Board",
     "BoardChange",
     "BudgetStatus",
@@ -68,29 +111,68 @@ __all__ = [
     "CapabilityOptions",
     "CardOptions",
     "CloseReason",
+    "Config",
+    "ConfigChange",
+    "ConfigDocument",
+    "ConfigFile",
+    "ConfigOutcome",
+    "ConfigProblem",
+    "ConfigSnapshot",
+    "ConfigVersion",
     "ConnectOptions",
     "Context",
     "ContextEntry",
+    "CreateTokenOptions",
+    "CurrentAttempt",
+    "DeadLetter",
+    "DeadLetterFilter",
+    "DeadLetterPage",
+    "DeadLetterSelection",
+    "DeadLetters",
+    "DecideOptions",
+    "Decision",
+    "DecisionRule",
     "Delivery",
+    "DrainOutcome",
     "Duration",
     "EntryOptions",
+    "Explanation",
+    "ExplanationStep",
     "ExportSummary",
     "Fence",
     "FinalState",
+    "Finding",
     "Gap",
+    "GatherOptions",
+    "Gathered",
     "Handler",
     "HiddenEntry",
+    "Identity",
     "ImportSummary",
     "InstanceInfo",
     "InstanceStatus",
+    "IssuedToken",
     "JsonSchema",
+    "MissingReply",
     "Notice",
+    "Pause",
+    "PauseOutcome",
+    "PauseTarget",
     "Priority",
     "Project",
     "PublishOptions",
     "Published",
+    "Question",
+    "QuestionKind",
+    "QuestionPage",
     "Reason",
+    "ReplayOutcome",
+    "Reply",
+    "ResumeOutcome",
     "Retention",
+    "Rights",
+    "ScheduleInfo",
+    "ScheduledRun",
     "SearchPage",
     "Selector",
     "StateChange",
@@ -98,6 +180,7 @@ __all__ = [
     "SubmitManyOptions",
     "SubscribeOptions",
     "Subscription",
+    "Surge",
     "TaskEvent",
     "TaskHandle",
     "TaskInfo",
@@ -105,8 +188,16 @@ __all__ = [
     "TaskPage",
     "TaskRequest",
     "TaskState",
+    "TokenInfo",
+    "Tokens",
+    "Trace",
+    "TraceError",
+    "TraceKind",
+    "TraceNode",
+    "TraceState",
     "UnreadContent",
     "UnreadFile",
     "Usage",
+    "VerdictCount",
     "WaitingFor",
 ]
