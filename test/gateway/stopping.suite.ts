@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { test } from "vitest";
 import { eventsOf, heldHandler, isDelta, jsonOf, post, streamed, take } from "./client.ts";
 import type { Scene } from "./scene.ts";
@@ -10,12 +12,14 @@ export function testStopping(scene: Scene) {
     await space.admin.serve({ name: "worker", capabilities });
     const { url, stop } = await scene.replica(t, { limits: { shutdownMs } });
     const call = (name: string, headers = {}) => space.fetch(`${url}/v1/call/${name}`, post(null, headers));
-    return { ...space, held, stop, call };
+    return { ...space, held, url, stop, call };
   }
 
   // With an hour to stop in, it would outlast the test if it waited for anything but the plain call.
   test("a stopping gateway ends streams, answers 202 where it may, finishes calls, and cancels nothing", async (t) => {
-    const { admin, held, stop, call } = await begin(t, 3_600_000, ["streams", "prefers", "plain"]);
+    const { admin, held, url, stop, call } = await begin(t, 3_600_000, ["streams", "prefers", "plain"]);
+    const openedAhead = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => {});
+    await once(openedAhead, "connect");
     const [prefers, plain] = [call("prefers", { prefer: "wait=3600" }), call("plain")];
     const events = eventsOf(await call("streams", streamed));
     await take(events, isDelta);

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import type { Gateway } from "@agent-reach/gateway";
 import { refuseUnreadable, serverOptions } from "@agent-reach/gateway/http-server";
 import { readGatewaySettings } from "@agent-reach/gateway/settings";
@@ -56,6 +56,7 @@ export async function gateway(
       },
     );
   });
+  const unused = unusedConnectionsOf(server, tls.server ? "secureConnection" : "connection");
   server.on("clientError", refuseUnreadable);
   await once(server.listen(listen.port, listen.host), "listening");
   life.atEnd(() => server.closeAllConnections());
@@ -63,11 +64,20 @@ export async function gateway(
     async stop() {
       const closed = once(server.close(), "close");
       stopping.abort();
+      for (const socket of unused) socket.destroy();
       await closed;
     },
   });
   const { address, port } = server.address() as AddressInfo;
   return `${tls.server ? "https" : "http"}://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+}
+
+/** Browsers and proxies open connections ahead of need. Node takes those for busy, so they would hold up a stop. */
+function unusedConnectionsOf(server: Server, opened: "connection" | "secureConnection"): ReadonlySet<Socket> {
+  const unused = new Set<Socket>();
+  server.on(opened, (socket: Socket) => unused.add(socket.once("close", () => unused.delete(socket))));
+  server.on("request", ({ socket }) => unused.delete(socket));
+  return unused;
 }
 
 function serverOf(life: Lifetime, tls: ServerTls | undefined, listener: RequestListener): Server {

@@ -2,7 +2,7 @@ import { ReachError } from "@agent-reach/protocol";
 import type { AssembleOptions, ContextEntry, HiddenEntry } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import { json, membersOf } from "./json.ts";
-import { type ApiRequest, jsonReply, type Operation, operation } from "./operation.ts";
+import { type ApiRequest, jsonReply, type Operation, operation, urlOf } from "./operation.ts";
 import { count, flag, paging, text, texts, time } from "./query.ts";
 import { id, listOf, name, object, page, ref } from "./shapes.ts";
 
@@ -18,11 +18,12 @@ export const contextOperations: Operation[] = [
     body: { schema: ref("NewEntry"), required: true },
     replies: { 201: jsonReply("It is stored, and never changes.", ref("Entry")) },
     fails: ["NOT_FOUND", "IDEMPOTENCY_CONFLICT"],
-    async handle({ context, parts, bodies, mesh }) {
+    async handle(request) {
+      const { context, bodies, mesh } = request;
       const given = membersOf(await bodies.read(context), '{"type":"task_goal","content":"Plan the trip"}', "content");
       let warning: string | undefined;
       const entry = await mesh.context.write(given, { onWarning: (message) => (warning = message) });
-      return json({ ...entry, warning }, 201, { location: `${parts.baseUrlOf(context)}/v1/context/${entry.id}` });
+      return json({ ...entry, warning }, 201, { location: urlOf(request, `/v1/context/${entry.id}`) });
     },
   }),
   operation({

@@ -52,3 +52,8 @@ export function operation<Parameters extends Query>(described: Operation<Paramet
 export function jsonReply(description: string, schema: Schema): Reply {
   return { description, content: { "application/json": schema } };
 }
+
+/** For a `Location`, which must lead into the namespace that the request named. */
+export function urlOf({ context, parts, caller: { namespace } }: ApiRequest, path: string): string {
+  return parts.baseUrlOf(context) + path + (namespace === undefined ? "" : `?${new URLSearchParams({ namespace })}`);
+}

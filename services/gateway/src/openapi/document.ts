@@ -43,8 +43,8 @@ const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [des
     { type: "string", examples: ["wait=30"] },
   ],
   "Last-Event-ID": ["The id of the last event that was seen.", { type: "string", pattern: "^[0-9]{1,15}$" }],
-  "Reach-Namespace": ["Percent-encoded. By default the token's, or else `default`.", name],
-  "Reach-Identity": ["Percent-encoded. It counts only where authentication is off.", name],
+  "Reach-Namespace": ["Percent-encoded. By default `default`.", name],
+  "Reach-Identity": ["The caller's name, percent-encoded. By default `anonymous`.", name],
 };
 
 /** Clients resolve these within a path, however they are written. */
@@ -60,10 +60,16 @@ export function documentOf(
 ): object {
   const schemas = new Map(Object.entries(shapes));
   const paths: Record<string, Record<string, object>> = {};
+  // A token says both, unless it is the admin's and the document is of a namespace that was named.
+  const ofCaller = authenticates
+    ? namespace === undefined
+      ? []
+      : ["Reach-Namespace"]
+    : ["Reach-Namespace", "Reach-Identity"];
   const add = (operation: Operation, particulars: object): void => {
     paths[operation.path] = {
       ...paths[operation.path],
-      [operation.method]: { ...described(operation), ...particulars },
+      [operation.method]: { ...described(operation, ofCaller), ...particulars },
     };
   };
 
@@ -131,7 +137,10 @@ export function documentOf(
   };
 }
 
-function described({ path, summary, query = {}, headers = [], body, replies, fails = [] }: Operation): object {
+function described(
+  { path, summary, query = {}, headers = [], body, replies, fails = [] }: Operation,
+  ofCaller: string[],
+): object {
   const subject = /\{(\w+)\}/.exec(path)?.[1];
   const failures = [
     ...anyRequest,
@@ -150,7 +159,7 @@ function described({ path, summary, query = {}, headers = [], body, replies, fai
         required,
         schema,
       })),
-      ...[...headers, "Reach-Namespace", "Reach-Identity"].map((name) => ({ $ref: `#/components/parameters/${name}` })),
+      ...[...headers, ...ofCaller].map((name) => ({ $ref: `#/components/parameters/${name}` })),
     ],
     requestBody: body && { required: body.required, content: { "application/json": { schema: body.schema } } },
     responses: Object.fromEntries([

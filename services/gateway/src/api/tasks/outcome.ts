@@ -5,7 +5,7 @@ import type { Parts } from "../../parts.ts";
 import { problem, statusOfFailedTask } from "../../problem.ts";
 import { eventsUrlOf } from "../events/ticket.ts";
 import { json } from "../json.ts";
-import type { ApiRequest, Reply, Schema } from "../operation.ts";
+import { type ApiRequest, type Reply, type Schema, urlOf } from "../operation.ts";
 import { ref } from "../shapes.ts";
 import { mediaTypes, wants } from "./options.ts";
 
@@ -80,7 +80,9 @@ function outOfPatience(
 
 function stopped(request: ApiRequest, taskId: string): Response {
   const message = `the gateway is stopping, and the task goes on; ask another for /v1/tasks/${taskId}/result`;
-  return problem(new ReachError("UNAVAILABLE", message, { taskId }), 503, { location: urlOf(request, taskId) });
+  return problem(new ReachError("UNAVAILABLE", message, { taskId }), 503, {
+    location: urlOf(request, `/v1/tasks/${taskId}`),
+  });
 }
 
 /** The task is stored, so an outage must not pass for a refusal, after which its caller would send it again. */
@@ -99,14 +101,9 @@ export function accepted(
   headers: Record<string, string> = {},
 ): Promise<Response> {
   return json({ ...task, eventsUrl: eventsUrlOf(request, task.id) }, 202, {
-    location: urlOf(request, task.id),
+    location: urlOf(request, `/v1/tasks/${task.id}`),
     ...headers,
   });
-}
-
-function urlOf({ context, parts, caller: { namespace } }: ApiRequest, id: string): string {
-  const query = namespace === undefined ? "" : `?${new URLSearchParams({ namespace })}`;
-  return `${parts.baseUrlOf(context)}/v1/tasks/${id}${query}`;
 }
 
 /** A file's own media type is its sender's word. As `text/html` it would run as a page of the gateway's origin. */
