@@ -2,12 +2,13 @@ import { STATUS_CODES } from "node:http";
 import { type Reason, reasons } from "@agent-reach/protocol";
 import type { CapabilityInfo } from "@agent-reach/sdk";
 import { toolName } from "@agent-reach/sdk/tools";
-import type { Operation, RequestHeader, Schema } from "../api/operation.ts";
+import type { Operation, Schema } from "../api/operation.ts";
 import { operations } from "../api/routes.ts";
 import { id, name, ref, shapes } from "../api/shapes.ts";
 import { call, callReplies } from "../api/tasks/start.ts";
 import { problemType, statuses } from "../problem.ts";
 import { embed } from "./embed.ts";
+import { callerHeaders, headerParameters } from "./headers.ts";
 
 export interface Audience {
   baseUrl: string;
@@ -27,26 +28,6 @@ const anyRequest: Reason[] = [
 /** Any request can meet these too, before it has reached a route. */
 const ofTheServer: Record<number, Reason> = { 408: "TIMED_OUT", 431: "TOO_LARGE" };
 
-const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [description: string, schema: Schema]> = {
-  "Reach-Options": [
-    "The task's options, as a JSON object. It may be percent-encoded as a whole.",
-    {
-      type: "string",
-      contentMediaType: "application/json",
-      contentSchema: ref("TaskOptions"),
-      examples: ['{"priority":"high"}'],
-    },
-  ],
-  "Idempotency-Key": ["The same key for the same capability gives the earlier task.", name],
-  Prefer: [
-    "With `wait=N`, the answer is 202 if the task has not ended after N seconds.",
-    { type: "string", examples: ["wait=30"] },
-  ],
-  "Last-Event-ID": ["The id of the last event that was seen.", { type: "string", pattern: "^[0-9]{1,15}$" }],
-  "Reach-Namespace": ["Percent-encoded. By default `default`.", name],
-  "Reach-Identity": ["The caller's name, percent-encoded. By default `anonymous`.", name],
-};
-
 /** Clients resolve these within a path, however they are written. */
 const isDotSegment = ({ name }: CapabilityInfo): boolean => name === "." || name === "..";
 
@@ -60,12 +41,7 @@ export function documentOf(
 ): object {
   const schemas = new Map(Object.entries(shapes));
   const paths: Record<string, Record<string, object>> = {};
-  // A token says both, unless it is the admin's and the document is of a namespace that was named.
-  const ofCaller = authenticates
-    ? namespace === undefined
-      ? []
-      : ["Reach-Namespace"]
-    : ["Reach-Namespace", "Reach-Identity"];
+  const ofCaller = callerHeaders(authenticates, namespace);
   const add = (operation: Operation, particulars: object): void => {
     paths[operation.path] = {
       ...paths[operation.path],
@@ -115,20 +91,7 @@ export function documentOf(
     paths,
     components: {
       schemas: Object.fromEntries(schemas),
-      parameters: Object.fromEntries(
-        Object.entries(headers).map(([name, [description, schema]]) => {
-          const fixed = name === "Reach-Namespace" && namespace !== undefined && encodeURIComponent(namespace);
-          return [
-            name,
-            {
-              name,
-              in: "header",
-              description,
-              ...(fixed ? { required: true, schema: { type: "string", enum: [fixed], default: fixed } } : { schema }),
-            },
-          ];
-        }),
-      ),
+      parameters: headerParameters(namespace),
       responses: Object.fromEntries(
         withServers(Object.values(statuses)).map((status) => [failureName(status), failure(status)]),
       ),
