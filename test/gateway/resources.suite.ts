@@ -97,4 +97,28 @@ export function testResources(scene: Scene) {
     t.expect(await task.result()).toMatchObject({ value: 3 });
     t.expect(await refusalOf(fetch(`${path}/answer`, post(4)))).toBe("409 VERSION_CONFLICT");
   });
+
+  test("an approval that is sent again under its key does not give the second one that its task needs", async (t) => {
+    const { admin, as } = await scene.namespace(t);
+    const text = `{ kind: Policy, capability: pay, approval: {} }
+---
+{ kind: Policy, capability: charge, approval: {}, breaker: { failures: 1, openFor: 1h, fallback: { capability: pay } } }`;
+    await admin.config.apply([{ name: "p.yaml", text }]);
+    await admin.serve({
+      name: "worker",
+      capabilities: { pay: () => "paid", charge: () => Promise.reject(new Error("down")) },
+    });
+    const { fetch } = await as("ada", { answer: ["*"] });
+    const task = await admin.submit("charge");
+    const approve = (key) => fetch(`/v1/questions/${task.id}/answer`, post(true, { "idempotency-key": key }));
+    const open = async () => (await admin.questions()).questions.map((question) => question.text);
+    const second = [t.expect.stringContaining("as the fallback")];
+
+    await t.expect.poll(open).toHaveLength(1);
+    await approve("first");
+    await t.expect.poll(open).toEqual(second);
+    t.expect([(await approve("first")).status, await open()]).toEqual([200, second]);
+    await approve("second");
+    t.expect(await task.result()).toBe("paid");
+  });
 }

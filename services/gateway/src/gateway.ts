@@ -5,6 +5,7 @@ import type { ConnectOptions } from "@agent-reach/sdk";
 import { connectVerbatim, openConnection, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import { getRequestListener } from "@hono/node-server";
 import { createApp } from "./app.ts";
+import { Bodies } from "./bodies.ts";
 import { callerOf } from "./callers/caller.ts";
 import { Pool } from "./callers/pool.ts";
 import { whenClosed } from "./closing.ts";
@@ -32,6 +33,7 @@ export function startGateway(options: GatewayOptions): Gateway {
   const app = createApp({
     ...options,
     routers,
+    bodies: new Bodies(limits),
     async meshOf(context, { token, namespace, identity } = callerOf(context)) {
       // A token alone says who its holder is, who could otherwise fill the pool with names.
       const caller = { token, namespace, identity: settings.authenticates ? undefined : identity };

@@ -3,6 +3,7 @@ import type { Connection, VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Log } from "@agent-reach/service-kit";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context, Hono } from "hono";
+import type { Bodies } from "./bodies.ts";
 import type { Caller } from "./callers/caller.ts";
 import type { GatewaySettings } from "./settings.ts";
 
@@ -19,6 +20,8 @@ export interface Parts {
   meshOf(context: RequestContext, caller?: Caller): Promise<VerbatimMesh>;
   /** What the URLs that a reply gives begin with. It has no slash at its end. */
   baseUrlOf(context: RequestContext): string;
+  /** Reads a request's JSON, within a bound on all that are arriving. */
+  bodies: Bodies;
   /** Aborts when the gateway begins to stop. A stream must then end and leave its task running, or it holds up the stop. */
   stopping: AbortSignal;
   /** With the gateway's own key, which can only deliver callbacks. */

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { cardJsonOf, reply, Visit } from "@agent-reach/a2a/serve";
 import { checkName, isBuiltIn, ReachError } from "@agent-reach/protocol";
-import type { Bodies } from "../api/bodies.ts";
 import { whenClosed } from "../closing.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Parts, RequestContext } from "../parts.ts";
@@ -12,7 +11,7 @@ const cardPath = "/.well-known/agent-card.json";
 const cardSeconds = 60;
 const a2aType = "application/a2a+json";
 
-export async function respond(context: RequestContext, parts: Parts, bodies: Bodies): Promise<Response> {
+export async function respond(context: RequestContext, parts: Parts): Promise<Response> {
   const { req, env } = context;
   const { pathname, searchParams } = new URL(req.url);
   const { capability, path } = placeOf(pathname);
@@ -31,7 +30,7 @@ export async function respond(context: RequestContext, parts: Parts, bodies: Bod
       query: req.query(),
       version: req.header("A2A-Version") ?? req.query("A2A-Version"),
       contentType: req.header("Content-Type"),
-      readBody: async () => (await bodies.read(context))?.text ?? "null",
+      readBody: async () => (await parts.bodies.read(context))?.text ?? "null",
     },
     (thrown) => {
       const error = disclosed(thrown, { warn: (message: string) => visit.signal.aborted || parts.log.warn(message) });

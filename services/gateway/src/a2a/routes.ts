@@ -1,9 +1,7 @@
 import { Hono } from "hono";
-import { Bodies } from "../api/bodies.ts";
 import type { Env, Parts, Routes } from "../parts.ts";
 
 /** Mounted at /a2a. A2A's SDK is loaded by the first request. */
 export function a2aRoutes(parts: Parts): Routes {
-  const bodies = new Bodies(parts.limits);
-  return new Hono<Env>().all("/*", async (context) => (await import("./respond.ts")).respond(context, parts, bodies));
+  return new Hono<Env>().all("/*", async (context) => (await import("./respond.ts")).respond(context, parts));
 }

@@ -19,8 +19,12 @@ export const contextOperations: Operation[] = [
     replies: { 201: jsonReply("It is stored, and never changes.", ref("Entry")) },
     fails: ["NOT_FOUND", "IDEMPOTENCY_CONFLICT"],
     async handle(request) {
-      const { context, bodies, mesh } = request;
-      const given = membersOf(await bodies.read(context), '{"type":"task_goal","content":"Plan the trip"}', "content");
+      const { context, parts, mesh } = request;
+      const given = membersOf(
+        await parts.bodies.read(context),
+        '{"type":"task_goal","content":"Plan the trip"}',
+        "content",
+      );
       let warning: string | undefined;
       const entry = await mesh.context.write(given, { onWarning: (message) => (warning = message) });
       return json({ ...entry, warning }, 201, { location: urlOf(request, `/v1/context/${entry.id}`) });

@@ -3,7 +3,6 @@ import type { Reason } from "@agent-reach/protocol";
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Caller } from "../callers/caller.ts";
 import type { Parts, RequestContext } from "../parts.ts";
-import type { Bodies } from "./bodies.ts";
 import type { Query, ValuesOf } from "./query.ts";
 
 export type Schema = { readonly [keyword: string]: unknown };
@@ -11,7 +10,6 @@ export type Schema = { readonly [keyword: string]: unknown };
 export interface ApiRequest<Values = unknown> {
   context: RequestContext;
   parts: Parts;
-  bodies: Bodies;
   caller: Caller;
   mesh: VerbatimMesh;
   /** The id or the name in its path. */

@@ -1,9 +1,10 @@
-import { ReachError } from "@agent-reach/protocol";
+import { hashOf, ReachError, uuidOf } from "@agent-reach/protocol";
 import type { Question } from "@agent-reach/sdk";
 import { json } from "./json.ts";
 import { jsonReply, type Operation, operation } from "./operation.ts";
 import { labels, paging, text } from "./query.ts";
 import { id, name, page, questionKind, ref } from "./shapes.ts";
+import { idempotencyKeyOf } from "./tasks/options.ts";
 
 export const questionOperations: Operation[] = [
   operation({
@@ -37,6 +38,7 @@ export const questionOperations: Operation[] = [
     method: "post",
     path: "/v1/questions/{id}/answer",
     summary: "Answer a question",
+    headers: ["Idempotency-Key"],
     body: {
       schema: {
         description:
@@ -44,13 +46,16 @@ export const questionOperations: Operation[] = [
       },
       required: true,
     },
-    replies: { 200: jsonReply("It is recorded. The same answer can be sent again.", ref("Receipt")) },
+    replies: { 200: jsonReply("It is recorded.", ref("Receipt")) },
     fails: ["VERSION_CONFLICT", "INVALID_INPUT"],
-    async handle({ context, parts, bodies, mesh, subject }) {
-      const answer = await bodies.read(context, parts.limits.maxInlinePayloadBytes);
+    async handle({ context, parts, mesh, subject }) {
+      const answer = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
       // An answer cannot be taken back, so one that was forgotten does not count as `null`.
       if (!answer) throw new ReachError("INVALID_ARGUMENT", "the body is empty; send the answer as JSON, such as true");
-      return json(await mesh.answer(subject, answer));
+      // A task can need two approvals in a row, and a request that is sent again must not give the second.
+      const key = idempotencyKeyOf(context);
+      if (!key) return json(await mesh.answer(subject, answer));
+      return json(await mesh.answerOnce(subject, answer, uuidOf(hashOf(JSON.stringify([subject, key, answer.text])))));
     },
   }),
 ];

@@ -2,7 +2,6 @@ import { Hono } from "hono";
 import { callerOf } from "../callers/caller.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Env, Parts, Routes } from "../parts.ts";
-import { Bodies } from "./bodies.ts";
 import { contextOperations } from "./context.ts";
 import { directoryOperations } from "./directory.ts";
 import { watchTask } from "./events/watch.ts";
@@ -24,7 +23,6 @@ export const operations: readonly Operation[] = [
 
 export function apiRoutes(parts: Parts): Routes {
   const routes = new Hono<Env>();
-  const bodies = new Bodies(parts.limits);
   for (const { method, path, query: parameters = {}, admit, handle } of operations) {
     const [before = "", after] = path.split(/\{\w+\}/);
     // A capability's name may hold slashes, which some proxies decode.
@@ -35,7 +33,7 @@ export function apiRoutes(parts: Parts): Routes {
       const caller = admit?.(context, parts, subject) ?? callerOf(context);
       // Before the body, of which nothing is kept for a caller whom the routers do not know.
       const mesh = await parts.meshOf(context, caller);
-      return handle({ context, parts, bodies, caller, mesh, subject, query: readQuery(context.req.url, parameters) });
+      return handle({ context, parts, caller, mesh, subject, query: readQuery(context.req.url, parameters) });
     });
   }
   return routes;

@@ -1,14 +1,12 @@
 import { hasReason } from "@agent-reach/protocol";
 import { Hono } from "hono";
-import { Bodies } from "../api/bodies.ts";
 import { whenClosed } from "../closing.ts";
 import type { Env, Parts, Routes } from "../parts.ts";
 import { disclosed } from "../problem.ts";
 
 /** Mounted at /mcp. */
 export function mcpRoutes(parts: Parts): Routes {
-  const { stopping, limits, log } = parts;
-  const bodies = new Bodies(limits);
+  const { stopping, bodies, log } = parts;
   return new Hono<Env>().all("/", async (context) => {
     const [{ answer, selectionOf, unparsed }, mesh] = await Promise.all([
       import("@agent-reach/mcp/http"),

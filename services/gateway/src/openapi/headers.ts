@@ -11,7 +11,7 @@ const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [des
       examples: ['{"priority":"high"}'],
     },
   ],
-  "Idempotency-Key": ["The same key for the same capability gives the earlier task.", name],
+  "Idempotency-Key": ["The same request with the same key gets the first one's outcome.", name],
   Prefer: [
     "With `wait=N`, the answer is 202 if the task has not ended after N seconds.",
     { type: "string", examples: ["wait=30"] },

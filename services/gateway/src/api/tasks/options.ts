@@ -46,8 +46,8 @@ function readOptions(context: RequestContext): Record<string, unknown> {
 }
 
 /** The IETF's draft puts it in quotes, and most clients do not. Both name the same key. */
-function idempotencyKeyOf(context: RequestContext): string | undefined {
-  const text = headerText(context, "Idempotency-Key", "give it as idempotencyKey in Reach-Options");
+export function idempotencyKeyOf(context: RequestContext): string | undefined {
+  const text = headerText(context, "Idempotency-Key", "use ASCII");
   return /^"((?:[^"\\]|\\["\\])*)"$/.exec(text ?? "")?.[1]?.replace(/\\(.)/g, "$1") ?? text;
 }
 

@@ -85,20 +85,20 @@ async function resume(request: ApiRequest, options: TaskOptions, after: number):
 
 /** Only the SDK is left holding the input, and it lets a large one go once that is uploaded. */
 async function withInput<Started>(
-  { context, bodies }: ApiRequest,
+  { context, parts }: ApiRequest,
   start: (input: unknown) => Started | Promise<Started>,
 ): Promise<Started> {
-  return start(await bodies.read(context));
+  return start(await parts.bodies.read(context));
 }
 
 /** Puts the task's id on whatever response follows. */
-function announcing({ context, bodies }: ApiRequest): { id: Promise<string>; hooks: TaskOptions } {
+function announcing({ context, parts }: ApiRequest): { id: Promise<string>; hooks: TaskOptions } {
   const { outgoing } = context.env;
   const announce = (name: string, value: string): unknown => outgoing.headersSent || outgoing.setHeader(name, value);
   const hooks: TaskOptions = { onDuplicate: () => announce("reach-duplicate", "true") };
   const id = new Promise<string>((resolve) => {
     hooks.onStored = (taskId) => {
-      bodies.release(context);
+      parts.bodies.release(context);
       announce("reach-task-id", taskId);
       resolve(taskId);
     };

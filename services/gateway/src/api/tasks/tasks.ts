@@ -72,8 +72,8 @@ export const taskOperations: Operation[] = [
         object({ id: { type: "string" }, state: taskState }),
       ),
     },
-    async handle({ context, parts, bodies, mesh, subject }) {
-      const body = await bodies.read(context, parts.limits.maxInlinePayloadBytes);
+    async handle({ context, parts, mesh, subject }) {
+      const body = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
       const { reason, ...rest } = body ? membersOf(body, '{"reason":"no longer needed"}') : {};
       const [unknown] = Object.keys(rest);
       if (unknown !== undefined)

@@ -1,8 +1,8 @@
 import { type Limits, parsePayload, ReachError } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
-import { readText } from "../body.ts";
-import { whenClosed } from "../closing.ts";
-import type { RequestContext } from "../parts.ts";
+import { readText } from "./body.ts";
+import { whenClosed } from "./closing.ts";
+import type { RequestContext } from "./parts.ts";
 
 /** The bodies of the greatest size that one gateway holds at a time. */
 const largestAtOnce = 4;
