@@ -4,11 +4,13 @@ import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import grpc
 import pytest
 from certificates import make_certificate
+from meshes import eventually
 from tcp_proxy import TcpProxy
 
 from reach_mesh import Mesh, ReachError, Tls
@@ -88,6 +90,23 @@ def test_the_routers_status_is_found_when_a_write_has_hidden_it(secured, monkeyp
     )
     monkeypatch.setattr(Duplex, "_explain", lambda self, _: explain(self, opaque))
     assert refusal(secured.url, token="wrong", tls=secured.tls, namespace="default").reason == "UNAUTHENTICATED"
+
+
+def test_when_a_token_ends_its_stream_goes_on_with_the_next_or_else_stops_for_that_reason(secured):
+    def answer(mesh):
+        with pytest.raises(ReachError) as caught:
+            mesh.task("no-such-task").result()
+        return caught.value.reason
+
+    connect = partial(Mesh, secured.url, tls=secured.tls)
+    with connect(token=secured.admin_token) as admin:
+        old, new = (admin.tokens.create("rotating", call=["*"]) for _ in range(2))
+        current = old.token
+        with connect(token=lambda: current) as rotating, connect(token=old.token) as fixed:
+            current = new.token
+            admin.tokens.revoke(old.id)
+            eventually(lambda: answer(fixed) == "UNAUTHENTICATED")
+            assert answer(rotating) == "NOT_FOUND"
 
 
 def test_a_failed_handshake_names_the_setting_to_change(secured, url, tmp_path):

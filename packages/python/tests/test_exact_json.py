@@ -49,6 +49,12 @@ def test_through_a_delta_a_child_and_a_step(mesh, echo):
     assert repr(events[-1].data.output) == repr(VALUES)
 
 
+def test_through_the_hub(mesh):
+    mesh.serve("reader", capabilities={"read": lambda input, task: task.context.content})
+    entry = mesh.context.write(VALUES)
+    assert repr(mesh.context.get(entry.id).content) == repr(mesh.call("read", context=entry.id)) == repr(VALUES)
+
+
 def test_by_reference(mesh, echo):
     assert repr(mesh.call("echo", [VALUES, "x" * 600_000, b"bytes"])[0]) == repr(VALUES)
 
