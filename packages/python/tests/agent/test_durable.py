@@ -17,7 +17,6 @@ from meshes import eventually, node
 from pydantic import BaseModel, field_validator
 
 from reach_mesh import Mesh, ReachError
-from reach_mesh._wire.question_pb2 import AnswerQuestionRequest, ListQuestionsRequest, QuestionService
 
 
 def set_limits(mesh, **limits):
@@ -264,12 +263,9 @@ class Refund(BaseModel):
         return amount
 
 
-def answer_next(mesh, value_json):
-    def ask(method, request):
-        return mesh._core.run_blocking(lambda: mesh._core.connection.unary(method, request))
-
-    [question] = eventually(lambda: ask(QuestionService.list_questions, ListQuestionsRequest()).questions)
-    ask(QuestionService.answer_question, AnswerQuestionRequest(id=question.id, value_json=value_json))
+def answer_next(mesh, value):
+    [question] = eventually(lambda: mesh.questions().questions)
+    mesh.answer(question.id, value)
     return question.text
 
 
@@ -285,8 +281,8 @@ def test_a_question_is_asked_again_until_its_answer_fits(mesh):
 
     mesh.serve("worker", capabilities={"refund": refund, "lapse": lapse})
     handle = mesh.submit("refund")
-    assert answer_next(mesh, '{"amount":15}') == "How much?"
-    assert "Asked again, since the answer does not fit its schema: answer.amount" in answer_next(mesh, '{"amount":20}')
+    assert answer_next(mesh, {"amount": 15}) == "How much?"
+    assert "Asked again, since the answer does not fit its schema: answer.amount" in answer_next(mesh, {"amount": 20})
     assert handle.result() == [20, "anonymous"]
     assert mesh.call("lapse") == [None, "reach.timeout", "TIMED_OUT"]
 

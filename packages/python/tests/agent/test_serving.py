@@ -11,7 +11,6 @@ from agent_scenes import PATIENCE, failure_of, outcomes
 from meshes import eventually
 
 from reach_mesh import AsyncTask, File, MeshAgent, PermanentError, ReachError, RetryAfterError, Task
-from reach_mesh._wire.context_pb2 import ContextService, WriteEntriesRequest
 from reach_mesh.types import HiddenEntry, Usage
 
 
@@ -123,10 +122,8 @@ def test_a_task_says_what_it_is(mesh):
 
 
 def test_a_task_has_its_entry_or_only_the_place_of_a_hidden_one_and_hands_it_to_its_children(mesh):
-    request = WriteEntriesRequest()
-    request.entries.add(id="goal", type="task_goal", content={"json": '{"n":1.0}'})
-    request.entries.add(id="secret", parent_ids=["goal"], visible_to={"names": ["nobody"]})
-    mesh._core.run_blocking(lambda: mesh._core.connection.unary(ContextService.write_entries, request))
+    mesh.context.write({"n": 1.0}, id="goal", type="task_goal")
+    mesh.context.write(id="secret", parents=["goal"], visible_to=["nobody"])
 
     seen = []
     capabilities = {"parent": lambda _, task: task.call("child"), "child": lambda _, task: seen.append(task.context)}

@@ -11,7 +11,6 @@ from meshes import ROOT, eventually
 from tcp_proxy import TcpProxy
 
 from reach_mesh import AsyncMesh, MeshAgent, ReachError
-from reach_mesh._wire.operator_pb2 import DrainInstanceRequest, OperatorService
 
 
 def test_a_blocking_handler_sees_and_waits_for_its_cancellation(mesh):
@@ -183,8 +182,7 @@ def test_the_agent_of_the_docs_serves_until_an_operator_drains_it(mesh, url, nam
 
     def try_it(served):
         outputs.append(mesh.call("text.clean", {"text": " hi "}))
-        request = DrainInstanceRequest(instance_id=served.id)
-        mesh._core.run_blocking(lambda: mesh._core.connection.unary(OperatorService.drain_instance, request))
+        mesh.drain(served.id)
 
     scope = {"__name__": "example", "try_it": try_it}
     exec(program.replace("agent.run()", "reason = agent.run(on_ready=try_it)"), scope)

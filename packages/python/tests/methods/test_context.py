@@ -247,3 +247,19 @@ def test_a_cancel_ends_the_watch_of_a_blocking_handler(mesh):
     assert seen.get(timeout=30) == "k"
     handle.cancel()
     assert seen.get(timeout=30) == "CANCELED"
+
+
+def test_a_handler_with_no_right_to_the_context_has_its_tasks_project(admin, secured):
+    def work(input, task):
+        board, context = task.mesh.board("p"), task.mesh.context
+        board.set("k", board.get("k").value + 1)
+        entry = context.write(b"secret")
+        return [next(board.watch()).value, [it.content for it in context.chain(entry.id)]]
+
+    admin.board("p").set("k", 1)
+    goal = admin.context.write("goal", project="p")
+    with Mesh(secured.url, token=admin.tokens.create("worker", serve=["work"]).token, tls=secured.tls) as worker:
+        worker.serve("worker", capabilities={"work": work})
+        assert admin.call("work", context=goal.id, max_attempts=1) == [2, ["goal", b"secret"]]
+        with refused("PERMISSION_DENIED"):
+            worker.board("p").get("k")

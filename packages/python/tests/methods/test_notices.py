@@ -106,9 +106,11 @@ def test_closing_waits_for_a_handler_which_may_publish_and_may_itself_close(mesh
         closing.publish("late", closing.context.write("written").content)
 
     mesh.subscribe("late", lambda notice: heard.put(notice.data))
-    closing.subscribe("t", finish)
+    subscription = closing.subscribe("t", finish)
+    assert not subscription.wait_closed(0)
     mesh.publish("t")
     assert take(heard) == ["written"]
+    assert subscription.wait_closed()
     closing.close()
     with refused("CANCELED"):
         closing.subscribe("t", print)

@@ -17,6 +17,7 @@ from reach_mesh._protocol.errors import invalid
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._values import options as rules
 from reach_mesh._values.json import serialize
+from reach_mesh._values.time import Duration
 
 
 class PublishOptions(TypedDict, total=False):
@@ -70,6 +71,10 @@ class Subscription:
         """Starts no more handlers, and waits up to 30 s for those that are running. In one, it only begins to."""
         run_blocking(self._live.close)
 
+    def wait_closed(self, timeout: Duration | None = None) -> bool:
+        """Blocks until it is closed, by this program or by the mesh; or gives `False` after `timeout`."""
+        return run_blocking(lambda: self._live.wait_closed(timeout))
+
     def __enter__(self) -> Self:
         return self
 
@@ -86,6 +91,10 @@ class AsyncSubscription:
     async def close(self) -> None:
         """Starts no more handlers, and waits up to 30 s for those that are running. In one, it only begins to."""
         await run_async(self._live.close)
+
+    async def wait_closed(self, timeout: Duration | None = None) -> bool:
+        """Waits until it is closed, by this program or by the mesh; or gives `False` after `timeout`."""
+        return await run_async(lambda: self._live.wait_closed(timeout))
 
     async def __aenter__(self) -> Self:
         return self

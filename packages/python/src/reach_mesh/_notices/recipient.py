@@ -25,7 +25,9 @@ class Recipient:
     def __init__(self, host: Host, handler: NoticeHandler, on_error: NoticeErrorHandler | None) -> None:
         self.host = host
         self.handler = handler
-        self.on_loop = is_async(handler)
+        self.is_async = is_async(handler)
+        self.needs_loop = self.is_async
+        """Also true once a plain handler, such as a lambda around an async one, has returned an awaitable."""
         self._on_error = on_error or _warn
 
     @property
@@ -37,7 +39,7 @@ class Recipient:
     @property
     def is_gone(self) -> bool:
         """Whether the loop that its handler needs has closed."""
-        return self.on_loop and self.host.is_gone
+        return self.needs_loop and self.host.is_gone
 
     def handle(self, namespace: str, notice: wire.Notice, ended: Callable[[bool], None]) -> None:
         """`ended` is told, on the SDK's loop, whether the handler succeeded."""
@@ -58,7 +60,7 @@ class _Handling:
 
     def start(self) -> None:
         host = self.recipient.host
-        if self.recipient.on_loop:
+        if self.recipient.is_async:
             host.on_loop(lambda: spawn(self._run_async(self._call)))
         else:
             host.on_thread(self._run_blocking)
@@ -76,7 +78,7 @@ class _Handling:
             self._end(error)
             return
         if inspect.isawaitable(result):
-            self.recipient.on_loop = True
+            self.recipient.needs_loop = True
             context = copy_context()
             self.recipient.host.on_loop(lambda: spawn(self._run_async(lambda: result), context))
         else:

@@ -10,6 +10,8 @@ from reach_mesh._notices.recipient import Recipient
 from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._protocol.names import quote
 from reach_mesh._runtime.loop import once_per_turn, spawn
+from reach_mesh._values import options as rules
+from reach_mesh._values.time import Duration, seconds_of
 from reach_mesh._wire import notice_pb2 as wire
 from reach_mesh._wire.notice_pb2 import SubscribeRequest, SubscribeResponse
 
@@ -51,6 +53,7 @@ class LiveSubscription(LinkListener[SubscribeRequest, SubscribeResponse]):
         self._cursor = ""
         """Outside a group: every notice before it has been started, and none after it."""
         self._closing: asyncio.Task[None] | None = None
+        self._closed = asyncio.Event()
 
     @property
     def is_handling(self) -> bool:
@@ -71,6 +74,14 @@ class LiveSubscription(LinkListener[SubscribeRequest, SubscribeResponse]):
         # A handler that waited would wait for itself.
         if self._closing and not self.is_handling:
             await asyncio.shield(self._closing)
+
+    async def wait_closed(self, timeout: Duration | None) -> bool:
+        rules.check_options("wait_closed", {"timeout": timeout}, {"timeout": rules.duration()})
+        try:
+            await asyncio.wait_for(self._closed.wait(), None if timeout is None else seconds_of(timeout))
+        except asyncio.TimeoutError:
+            pass
+        return self._closed.is_set()
 
     def greeting(self) -> SubscribeRequest:
         # The new stream sends them again.
@@ -136,3 +147,4 @@ class LiveSubscription(LinkListener[SubscribeRequest, SubscribeResponse]):
         self._send_answers()
         await self._link.end(_GOODBYE)
         self._on_closed(self)
+        self._closed.set()

@@ -46,6 +46,8 @@ async def ask_rule(home: Home, host: Host, rule: DecisionRule, input: object) ->
             post(answer.cancel)
 
     def begin() -> None:
+        if answer.done():
+            return  # Its caller gave up, and this thread is now in a later call.
         try:
             opinion = context.run(rule, input)
             if not inspect.isawaitable(opinion):
