@@ -7,8 +7,9 @@ import { promisify } from "node:util";
 
 const folder = fileURLToPath(new URL(".", import.meta.url));
 const buf = createRequire(import.meta.url).resolve("@bufbuild/buf/bin/buf");
-// With -trimpath, Go's build cache serves every checkout. The tag leaves out gRPC's debug pages.
-const env = { ...process.env, CGO_ENABLED: "0", GOFLAGS: "-buildvcs=false -trimpath -tags=grpcnotrace" };
+// For a quick first build: no optimising, and none of gRPC's debug pages. With -trimpath, one cache serves every checkout.
+const flags = "-buildvcs=false -trimpath -tags=grpcnotrace '-gcflags=all=-N -l -dwarf=false'";
+const env = { ...process.env, CGO_ENABLED: "0", GOFLAGS: flags };
 const run = (command, ...args) => promisify(execFile)(command, args, { cwd: folder, env });
 
 export async function buildGo() {

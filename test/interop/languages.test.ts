@@ -1,18 +1,20 @@
-// The example of four languages, the Go programs on bare stubs, and a script that acts as its task.
-import { startMesh } from "agent-reach/testing";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+// The SDKs' conformance, the example of four languages, the Go programs, and a script that acts as its task.
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { buildGo } from "../../examples/go/build.mjs";
+import { openMesh } from "../conformance/sdk/stage.ts";
 import { cliPath, outputOf, runProcess, spawnProcess, spawnReach } from "../support/processes.ts";
 import { startProxy } from "../support/proxy.ts";
+import { testSdks } from "./sdks.suite.ts";
 
-let mesh: Awaited<ReturnType<typeof startMesh>>;
+let mesh: Awaited<ReturnType<typeof openMesh>>;
 let go: { agent: string; caller: string };
 
 // With an empty cache, Go compiles its standard library and gRPC.
 beforeAll(async () => {
-  [mesh, go] = await Promise.all([startMesh({ limits: { backoffMs: 10, reconnectGraceMs: 12_000 } }), buildGo()]);
+  [mesh, go] = await Promise.all([openMesh(), buildGo()]);
 }, 600_000);
-afterAll(() => mesh?.close());
+
+testSdks();
 
 const enter = async (namespace: string) => ({
   client: await mesh.connect({ namespace }),

@@ -49,14 +49,13 @@ afterAll(async () => {
 });
 
 const driverOf = (sdk: Sdk) => shared(sdk, async () => startDriver(await commands[sdk]()));
-const meshFor = ({ strict }: Scenario) =>
-  strict
-    ? shared("strict", () => startMesh({ limits: strictLimits, env: { REACH_ADMIN_TOKEN: adminToken } }))
-    : shared("open", () => startMesh({ limits }));
+export const openMesh = () => shared("open", () => startMesh({ limits }));
+const strictMesh = () =>
+  shared("strict", () => startMesh({ limits: strictLimits, env: { REACH_ADMIN_TOKEN: adminToken } }));
 
 export async function play(scenario: Scenario, pairing: { caller: Sdk; agent: Sdk }, context: TestContext) {
   const [mesh, caller, agent] = await Promise.all([
-    meshFor(scenario),
+    scenario.strict ? strictMesh() : openMesh(),
     driverOf(pairing.caller),
     driverOf(pairing.agent),
   ]);

@@ -8,19 +8,22 @@ import { errors } from "./scenarios/errors.ts";
 import { events } from "./scenarios/events.ts";
 import { notices } from "./scenarios/notices.ts";
 import { options } from "./scenarios/options.ts";
+import { refusals } from "./scenarios/refusals.ts";
 import { tokens } from "./scenarios/tokens.ts";
 import { values } from "./scenarios/values.ts";
 import { play, type Sdk } from "./stage.ts";
 
+/** The first has the longest waits, which the others then run beside. */
 export const topics = {
+  connections,
   values,
   errors,
+  refusals,
   options,
   events,
   endings,
   children,
   durable,
-  connections,
   context,
   notices,
   tokens,

@@ -2,6 +2,7 @@ import {
   childId,
   defaultKey,
   echo,
+  eventsOf,
   failureOf,
   holding,
   outcomesOf,
@@ -63,6 +64,33 @@ export const children: Scenario[] = [
       const parent = await caller.submit("parent");
       const tasks = await Promise.all((await parent.result()).map((id) => judge.task(id).get()));
       expect(tasks.map(({ parentId }) => parentId)).toEqual([parent.id, undefined]);
+    },
+  },
+  {
+    name: "so are a stream, and the items of a submitMany",
+    async play({ caller, host, serve, expect }) {
+      async function parent() {
+        const streamed = (await eventsOf(host.stream("id", 1))).at(-1).data.output;
+        const items = await host.submitMany([
+          { capability: "id", key: "named" },
+          { capability: "id", input: 1 },
+        ]);
+        return [streamed, await items[0].result(), await items[1].result()];
+      }
+      await serve({ parent, id: ownId }, { concurrency: 1 });
+      const task = await caller.submit("parent");
+      const keys = [defaultKey("id", 1, 1), "named", defaultKey("id", 1, 2)];
+      expect(await task.result()).toEqual(keys.map((key) => childId(task.id, key)));
+    },
+  },
+  {
+    name: "a chain that is too deep fails with every link as a cause",
+    async play({ caller, serve, expect }) {
+      await serve({ down: (n, task) => task.call("down", n + 1) });
+      const [error, reasons] = [await failureOf(caller.call("down", 0)), []];
+      for (let link = error; link; link = link.cause) reasons.push(link.reason);
+      expect(reasons).toEqual([...Array(9).fill("HANDLER_FAILED"), "HOP_LIMIT"]);
+      expect(error.message.split("a child task failed")).toHaveLength(2);
     },
   },
   {

@@ -86,6 +86,7 @@ export const connections: Scenario[] = [
       network.freeze();
       expect(await failureOf(lost.result())).toMatchObject({ reason: "AGENT_LOST" });
       network.thaw("new");
+      network.cut();
       await aborted;
       expect(await (await caller.submit("echo", "back")).result()).toBe("back");
       expect([await slow.result(), await outcomesOf(slow)]).toEqual(["done", ["succeeded"]]);

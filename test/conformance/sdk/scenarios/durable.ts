@@ -110,12 +110,12 @@ export const durable: Scenario[] = [
   {
     name: "a sleep is a child, with a key that follows from its length",
     async play({ caller, serve, judge, expect }) {
-      await serve({ nap: (_, task) => task.sleep(50).then(() => task.sleep(1000)) });
+      await serve({ nap: (_, task) => task.sleep(70).then(() => task.sleep(1.5)) });
       const task = await caller.submit("nap");
       await task.result();
-      for (const ms of [50, 1000]) {
+      for (const ms of [70, 1.5]) {
         const sleep = await judge.task(childId(task.id, defaultKey("reach.sleep", { ms }, 1))).get();
-        expect(sleep).toMatchObject({ state: "succeeded", delayMs: ms });
+        expect(sleep).toMatchObject({ state: "succeeded", delayMs: Math.ceil(ms) });
       }
     },
   },

@@ -1,4 +1,4 @@
-import { bytes, echo, failureOf, latch, type Scenario } from "../scenario.ts";
+import { echo, latch, type Scenario } from "../scenario.ts";
 
 export const notices: Scenario[] = [
   {
@@ -48,15 +48,6 @@ export const notices: Scenario[] = [
       await serve({ echo }, { onBroadcast: ({ data }) => heard.open(data) });
       await caller.broadcast("reload");
       expect(await heard).toBe("reload");
-    },
-  },
-  {
-    name: "a notice holds no bytes, and nothing large",
-    async play({ caller, expect }) {
-      expect(await failureOf(caller.publish("news", { raw: bytes("a") }))).toMatchObject({
-        reason: "INVALID_ARGUMENT",
-      });
-      expect(await failureOf(caller.publish("news", "x".repeat(600_000)))).toMatchObject({ reason: "TOO_LARGE" });
     },
   },
 ];

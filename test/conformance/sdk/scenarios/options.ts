@@ -9,7 +9,7 @@ export const options: Scenario[] = [
       const selector = { agent: "worker", instance, agentTags: ["eu", "gpu"], version: "^1.2" };
       const kept = {
         priority: "high",
-        delayMs: 25,
+        delayMs: 70,
         dependsOn: [first.id],
         orderingKey: "订单 1",
         delivery: "exactly_once",
@@ -57,7 +57,7 @@ export const options: Scenario[] = [
     },
   },
   {
-    name: "a card reaches the registry, and an update replaces it",
+    name: "a card reaches the registry, and an update replaces it unless it is refused",
     async play({ caller, serve, judge, expect }) {
       const card = {
         version: "2.0.0",
@@ -72,6 +72,8 @@ export const options: Scenario[] = [
         { id: agent.id, ...card, capabilities: [{ name: "echo", ...offer }] },
       ]);
       await agent.update({ capabilities: { other: () => "new" } });
+      const refused = agent.update({ capabilities: { bad: { handler: echo, input: { type: "strung" } } } });
+      expect(await failureOf(refused)).toMatchObject({ reason: "INVALID_ARGUMENT" });
       expect(await caller.call("other")).toBe("new");
     },
   },
