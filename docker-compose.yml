@@ -24,6 +24,7 @@ x-core: &core
     REACH_POSTGRES_URL: postgres://reach:${POSTGRES_PASSWORD:-reach}@postgres:5432/reach
     REACH_REGISTRY_URL: registry:8480
     REACH_CONTEXT_HUB_URL: context-hub:8481
+    REACH_WEBHOOK_HOSTS:
 
 x-healthy: &healthy
   condition: service_healthy
@@ -110,12 +111,13 @@ services:
     command: service bridge --port 8483
     # It lets requests that are under way end.
     stop_grace_period: 75s
-    # REACH_SECRET_* and the bridge's other settings. No other container has them.
+    # REACH_SECRET_*, REACH_WEBHOOK_SECRET* and the bridge's other settings. No other container has them.
     env_file: [{ path: bridge.env, required: false }]
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${BRIDGE_KEY:-${REACH_ADMIN_TOKEN:-}}
       REACH_ENVIRONMENT:
+      REACH_WEBHOOK_HOSTS:
       REACH_GATEWAY_URL: ${REACH_GATEWAY_URL:-http://gateway:8479}
     depends_on: { router: *healthy }
     healthcheck:

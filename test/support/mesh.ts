@@ -1,7 +1,7 @@
 // A whole mesh in this process, on the drivers that REACH_TEST_DRIVERS names, whose services can be stopped one by one.
 import { randomBytes } from "node:crypto";
 import { Channel, type Limits, type Peer, ReachError } from "@agent-reach/protocol";
-import { createLog, localPeer, readLimits, type Service } from "@agent-reach/service-kit";
+import { createLog, localPeer, readLimits, readWebhookHosts, type Service } from "@agent-reach/service-kit";
 import { readAccess } from "../../packages/mesh/src/access.ts";
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
@@ -39,9 +39,10 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
       restartable(life, () =>
         Lifetime.of(async (own) => {
           const host = hostOf(own, readLimits({}, limits), env);
-          onDemand(host, registry.peer, name, () =>
-            start(host, urls.join(","), { REACH_GATEWAY_URL: gatewayUrl, ...env }),
-          );
+          const begin = () => start(host, urls.join(","), { REACH_GATEWAY_URL: gatewayUrl, ...env });
+          // The registry knows nothing of webhooks.
+          if (name === "bridge" && host.webhookHosts.length > 0) own.stopping(await begin());
+          else onDemand(host, registry.peer, name, begin);
           return {};
         }),
       );
@@ -72,7 +73,14 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
 
 function hostOf(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv): services.Host {
   const log = createLog(env.REACH_LOG_LEVEL);
-  return { life, limits, log, access: readAccess(env, log), tls: readTls(env, log) };
+  return {
+    life,
+    limits,
+    log,
+    access: readAccess(env, log),
+    tls: readTls(env, log),
+    webhookHosts: readWebhookHosts(env),
+  };
 }
 
 /** Starting what runs, or stopping what does not, does nothing. */

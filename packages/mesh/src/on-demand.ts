@@ -5,10 +5,10 @@ import type { Host } from "./services.ts";
 
 const rewatchMs = 500;
 
-/** Runs a resident in this process from the first document of its kind on. Until then none of its code is even loaded. */
+/** Runs a resident in this process from the first time that a namespace needs it. Until then none of its code is even loaded. */
 export function onDemand(
   { life, log }: Host,
-  registry: Peer,
+  source: Peer,
   name: keyof typeof residents,
   start: () => Promise<Service>,
 ): void {
@@ -19,11 +19,7 @@ export function onDemand(
   loops.every(`watching for the first ${noun}`, rewatchMs, async () => {
     if (running) return;
     const options = { principal: { namespace: defaultNamespace, identity: agent }, signal: loops.signal };
-    for await (const { namespaces } of registry.stream(
-      ResidentWatchService.method.watchNamespaces,
-      { kind },
-      options,
-    )) {
+    for await (const { namespaces } of source.stream(ResidentWatchService.method.watchNamespaces, { kind }, options)) {
       if (namespaces.length === 0) continue;
       running = await start();
       return;

@@ -10,6 +10,7 @@ import {
   type Log,
   localPeer,
   readLimits,
+  readWebhookHosts,
   type Service,
   serveGrpc,
   warnIfInTheClear,
@@ -40,6 +41,7 @@ export interface Host {
   log: Log;
   access: Access;
   tls: Tls;
+  webhookHosts: readonly string[];
 }
 
 export interface Drivers {
@@ -105,12 +107,13 @@ async function onHost(
   const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
   const access = readAccess(env, log);
   const tls = readTls(env, log);
+  const webhookHosts = readWebhookHosts(env);
   checkListenOptions(listen, access.authenticates);
   warnIfInTheClear(listen, access.authenticates, tls.server, log);
   await checkPort(listen, "--port");
   if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
   const running = await Lifetime.of(
-    (life) => start({ life, limits, log, access, tls }),
+    (life) => start({ life, limits, log, access, tls, webhookHosts }),
     limits.shutdownMs + windDownMs,
   );
   return { ...running, tls: tls.own?.options ?? false };
@@ -141,12 +144,14 @@ export async function contextHub({ life, limits, log }: Host, { sql }: Pick<Driv
 }
 
 export async function router(
-  { life, limits, log }: Host,
+  { life, limits, log, webhookHosts }: Host,
   { store, bus }: Pick<Drivers, "store" | "bus">,
   peers: { registry: Peer; hub: Peer },
 ): Promise<Service> {
   const { startRouter } = await import("@agent-reach/router");
-  return life.stopping(await startRouter({ store, bus, ...peers, limits, log: log.child({ service: "router" }) }));
+  return life.stopping(
+    await startRouter({ store, bus, ...peers, limits, webhookHosts, log: log.child({ service: "router" }) }),
+  );
 }
 
 /** The caller stops it, as it does a bridge. */
@@ -192,7 +197,8 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
       const gatewayUrl = dialable(await gateway(inner, http, address, env, { lazily: true }));
       const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
       onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(inner, address));
-      onDemand(host, localPeer(cards.routes), "bridge", () => bridge(inner, address, withGateway));
+      // The router, since only it knows of webhooks.
+      onDemand(host, localPeer(front.routes), "bridge", () => bridge(inner, address, withGateway));
       return { gatewayUrl };
     },
   };

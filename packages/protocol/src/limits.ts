@@ -68,6 +68,12 @@ export const defaultLimits = {
   /** The wait before the second attempt. It doubles up to `maxBackoffMs`. */
   backoffMs: 500,
   maxBackoffMs: 30_000,
+  /** With the default backoff, these outlast a receiver that is down for a day. */
+  webhookAttempts: 44,
+  /** The wait before a delivery's second attempt. It doubles up to an hour. */
+  webhookBackoffMs: 5_000,
+  /** For one attempt, from the connection to the reply's status. */
+  webhookTimeoutMs: 15_000,
   /** How long a call waits while no live instance matches it. */
   noAgentMs: 15_000,
   /** How long an instance that declined a task is not offered it again. */

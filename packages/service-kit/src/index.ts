@@ -13,6 +13,7 @@ export {
   serveGrpc,
   warnIfInTheClear,
 } from "./grpc-server.ts";
+export { readHostList, readWebhookHosts } from "./host-list.ts";
 export { inTime } from "./in-time.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Policies } from "@agent-reach/config/policies";
-import { residents } from "@agent-reach/protocol";
+import { residents, webhookCapability } from "@agent-reach/protocol";
 import { type Home, type Occupant, refuseRemoved } from "@agent-reach/resident";
 import { RetryAfterError, type Task } from "@agent-reach/sdk";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
 import { Offer, type OfferParts } from "./offer.ts";
+import type { Courier } from "./webhooks/courier.ts";
 
 /** About as long as a new card takes to reach the routers. */
 const cardChangeMs = 100;
@@ -13,10 +14,12 @@ const cardChangeMs = 100;
 export class Offers implements Occupant {
   readonly #home: Home;
   readonly #parts: OfferParts;
+  readonly #courier: Courier;
   #policies: Policies | undefined;
   #offers = new Map<string, Offer>();
 
-  constructor(home: Home, parts: Pick<OfferParts, "client" | "middlewareDir" | "gatewayUrl">) {
+  constructor(home: Home, parts: Pick<OfferParts, "client" | "middlewareDir" | "gatewayUrl">, courier: Courier) {
+    this.#courier = courier;
     this.#home = home;
     this.#parts = { ...parts, namespace: home.namespace, mesh: home.mesh, log: home.log };
   }
@@ -35,12 +38,13 @@ export class Offers implements Occupant {
     for (const [name, offer] of earlier) if (this.#offers.get(name) !== offer) offer.close();
   }
 
-  /** For one that was removed nothing is sent. */
+  /** For one that was removed nothing is sent, and a webhook's receiver drops repeats by their id. */
   repeatable(name: string): boolean {
     return this.#offers.get(name)?.repeatable ?? true;
   }
 
   handlerOf(name: string): (input: JsonText, task: Task) => Promise<JsonText> {
+    if (name === webhookCapability) return (input, task) => this.#courier.deliver(this.#home, input, task);
     const offeredAsRepeatable = this.repeatable(name);
     return async (input, task) => {
       await this.#home.latest();

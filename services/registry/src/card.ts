@@ -1,6 +1,15 @@
 import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { checkName, maxTags, parsePayload, quote, ReachError, reservedPrefix } from "@agent-reach/protocol";
+import {
+  bridgeAgent,
+  checkName,
+  maxTags,
+  parsePayload,
+  quote,
+  ReachError,
+  reservedPrefix,
+  webhookCapability,
+} from "@agent-reach/protocol";
 import { type AgentCard, AgentCardSchema, type Capability } from "@agent-reach/protocol/registry";
 import { compileSchema } from "@agent-reach/service-kit";
 import { create, toBinary } from "@bufbuild/protobuf";
@@ -81,7 +90,7 @@ function complete(card: AgentCard): AgentCard {
   const capabilities = card.capabilities.map((capability): Capability => {
     const { name } = capability;
     checkName(`a capability of ${agent}`, name);
-    if (name.startsWith(reservedPrefix)) {
+    if (name.startsWith(reservedPrefix) && !(name === webhookCapability && card.name === bridgeAgent)) {
       const rule = `names that begin with ${quote(reservedPrefix)} are the mesh's own`;
       throw new ReachError("INVALID_ARGUMENT", `${agent} offers ${quote(name)}, and ${rule}; rename it`);
     }

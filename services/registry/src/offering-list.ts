@@ -1,3 +1,4 @@
+import { webhookCapability } from "@agent-reach/protocol";
 import { type Capability, CapabilitySchema } from "@agent-reach/protocol/registry";
 import { toBinary } from "@bufbuild/protobuf";
 import semver from "semver";
@@ -29,6 +30,8 @@ export function offeringsOf(view: View, name: string): ListedOffering[] {
   for (const { sealed, liveInstances, lastSeenAt } of cardsInUse(view)) {
     const { name: agent, version: agentVersion, capabilities } = sealed.card;
     for (const capability of capabilities) {
+      // Nobody can call it.
+      if (capability.name === webhookCapability) continue;
       if (name !== "" && capability.name !== name) continue;
       const key = [capability.name, capability.version, agent, agentVersion].join("\n");
       const offering = offerings.get(key) ?? { capability, agent, agentVersion, liveInstances: 0, lastSeenAtMs: 0n };

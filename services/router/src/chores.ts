@@ -24,6 +24,8 @@ import { resumeTimer } from "./rules/pause/rule.ts";
 import { publishNews } from "./rules/questions/chore.ts";
 import { newsTimer } from "./rules/questions/news.ts";
 import { releaseTimer, reportSurge, surgeTimer, wakeReleased } from "./rules/surges/chore.ts";
+import { submitDelivery } from "./rules/webhooks/chore.ts";
+import { unreported } from "./rules/webhooks/rule.ts";
 import { startScheduledRun } from "./schedules/chore.ts";
 import { scheduleTimer } from "./schedules/stored.ts";
 import type { Space } from "./space.ts";
@@ -56,6 +58,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [releaseTimer, wakeReleased],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],
+  [unreported, submitDelivery],
   [arbitration, callArbiter],
   [deadLetterTimer, tellOfDeadLetters],
 ]);

@@ -36,6 +36,8 @@ export const keys = {
   parkedOn: (id: string): string => `parked-on:${id}`,
   /** Final tasks whose `onComplete` has yet to be submitted. */
   uncalled: "uncalled",
+  /** Final tasks whose webhook's delivery has yet to be submitted. */
+  unreported: "unreported",
   /** Names the task of a trace that the hop limit or the loop guard last stopped. */
   runaway: (traceId: string): string => `runaway:${traceId}`,
   /** Names the latest task that runs this one again. */
@@ -129,4 +131,4 @@ export const keys = {
 } as const;
 
 /** Where routers list the namespaces whose timers and holders need looking after. No user can name the empty one. */
-export const directory = { namespace: "", index: "namespaces" } as const;
+export const directory = { namespace: "", index: "namespaces", webhooks: "webhooks" } as const;

@@ -41,7 +41,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const audit = new AuditLog({ ...options, log });
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
-  const shared = { store, bus, registry, hub, limits, log, tokens, audit };
+  const shared = { store, bus, registry, hub, limits, log, tokens, audit, webhookHosts: options.webhookHosts };
   const started = new Spaces(shared, replica);
   spaces = started;
 

@@ -11,6 +11,8 @@ export interface RouterOptions {
   registry: Peer;
   hub: Peer;
   limits: Limits;
+  /** Where webhooks may go. By default, nowhere. */
+  webhookHosts?: readonly string[] | undefined;
   log: Log;
 }
 

@@ -19,6 +19,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
+import { WebhookDemand } from "./residents/webhook-demand.ts";
 import { ApprovalSweeper } from "./rules/approval/sweeper.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
@@ -56,19 +57,24 @@ export class Space {
   readonly waiters: Waiters;
   readonly planner: Planner;
   readonly rates: RateCounter;
+  readonly webhooks: WebhookDemand;
 
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
     this.scope = scope;
     this.reader = new Reader(scope);
     this.committer = new Committer(scope);
+    this.webhooks = new WebhookDemand(scope);
     this.post = new Post(scope, (letter) => this.receive(letter));
     this.roster = new RosterFollower(scope);
     this.roster.onPoliciesChanged = () => this.dispatcher.reconsider();
     this.controls = new Controls(scope, this, () => this.dispatcher.reconsider());
     this.ledger = new Ledger(scope, this, {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
-      created: (record) => this.rates.count(record),
+      created: (record) => {
+        this.rates.count(record);
+        this.webhooks.created(record);
+      },
       committed: (task, effect) => this.#announce(task, effect),
     });
     this.dispatcher = new Dispatcher(scope, this);

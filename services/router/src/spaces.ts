@@ -1,4 +1,4 @@
-import { messageOf, type Principal } from "@agent-reach/protocol";
+import { messageOf, type Principal, webhookCapability } from "@agent-reach/protocol";
 import { type Call, Loops } from "@agent-reach/service-kit";
 import type { Write } from "@agent-reach/store";
 import { startCleanUp } from "./clean-up/duty.ts";
@@ -100,9 +100,12 @@ export class Spaces {
   /** The listing cannot be guarded on the namespace's own keys, so a wrong one is put right by the next review. */
   async #review(tenancy: Tenancy): Promise<void> {
     const { store, limits } = this.#options;
-    const { reader, waiters, scope } = tenancy.space;
+    const { reader, waiters, webhooks, scope } = tenancy.space;
     // A cached result expires by itself, but somebody must then release its hold.
-    const { sizes } = await reader.read({ sizes: [keys.holders, keys.timers, keys.tasks, keys.holds("cache")] });
+    const { sizes } = await reader.read({
+      sizes: [keys.unfinished(webhookCapability), keys.holders, keys.timers, keys.tasks, keys.holds("cache")],
+    });
+    if (sizes[0]) await webhooks.renew();
     const hasWork = sizes.some((size) => size > 0);
     const listing: Write = hasWork
       ? { op: "add", index: directory.index, member: scope.namespace, score: 0 }

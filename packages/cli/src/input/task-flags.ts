@@ -34,6 +34,7 @@ export interface TaskFlags extends ClientFlags, FileFlags {
   budgetTasks?: number;
   allow?: string[];
   onComplete?: string;
+  webhook?: string;
 }
 
 /** The arguments and flags that describe a task, which `call` and `submit` share. */
@@ -72,7 +73,8 @@ export function addSharedTaskFlags(command: Command, spender = "its tree"): Comm
     .option("--budget-cost <number>", `start no task once ${spender} has cost this much`, budgetAmount("cost"))
     .option("--budget-tasks <number>", `the most tasks that ${spender} may have`, budgetAmount("tasks"))
     .option("--allow <pattern>", 'all that its tree may call (repeatable, or with commas; "" for nothing)', collectList)
-    .option("--on-complete <capability>", "call this with the outcome when it has ended");
+    .option("--on-complete <capability>", "call this with the outcome when it has ended")
+    .option("--webhook <url>", "post the outcome there, signed, when it has ended");
 }
 
 export async function readTask(
@@ -111,6 +113,7 @@ export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
     budget: Object.values(budget).some((limit) => limit !== undefined) ? budget : undefined,
     allow: flags.allow,
     onComplete: flags.onComplete,
+    webhook: flags.webhook,
   };
 }
 

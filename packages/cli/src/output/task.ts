@@ -37,6 +37,7 @@ export function describeTask(task: TaskInfo): string {
     "ordering key": task.orderingKey,
     "depends on": task.dependsOn.join(" "),
     "on complete": task.onComplete,
+    webhook: task.webhook,
     batch: task.batch,
     "retry of": task.retryOf,
     "request id": task.requestId === task.id ? undefined : task.requestId,

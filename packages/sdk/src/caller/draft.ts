@@ -127,7 +127,7 @@ function nameChild(spec: Spec, parent: CurrentTask, key: string): void {
   if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
 }
 
-const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "project"] as const;
+const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "webhook", "project"] as const;
 
 /** Gives the length of the text that it added. */
 function applyOptions(spec: Spec, options: TaskOptions): number {

@@ -79,6 +79,7 @@ export interface TaskInfo<Output = unknown> {
   dependsOn: string[];
   orderingKey?: string | undefined;
   onComplete?: string | undefined;
+  webhook?: string | undefined;
   batch?: string | undefined;
   /** What its handler gets as `task.requestId`. */
   requestId: string;
@@ -145,6 +146,7 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
     dependsOn: task.dependsOn,
     orderingKey: task.orderingKey || undefined,
     onComplete: task.onComplete || undefined,
+    webhook: task.webhook || undefined,
     batch: task.batch || undefined,
     requestId: task.requestId || task.id,
     retryOf: task.retryOf || undefined,

@@ -25,6 +25,7 @@ import {
   oneOf,
   type Rule,
   type Rules,
+  rule,
   tags,
 } from "../values/options.ts";
 import type { CapabilityName, InputOf } from "./capabilities.ts";
@@ -85,6 +86,8 @@ export interface TaskOptions {
   allow?: readonly string[] | undefined;
   /** A capability that is called once, when this task has ended, with its outcome. */
   onComplete?: string | undefined;
+  /** A URL to which the outcome is posted, signed, once the task has ended. The operator must allow its host. */
+  webhook?: string | undefined;
   /** Inside a handler, makes a task of its own and not a child. It stays within any `allow`. */
   detached?: boolean | undefined;
   /** Names a child within its parent, so that a retried parent rejoins it. By default it follows from the call. */
@@ -127,6 +130,9 @@ export const allow: Rule = (what, value) => {
 const wait = milliseconds(0, maxDurationMs);
 const timeout = milliseconds(1, maxDurationMs);
 
+/** The router judges the rest. An empty one would be taken for none. */
+const url = rule("a URL, as a string", (value) => typeof value === "string" && value !== "");
+
 export const taskRules: Rules<TaskOptions> = {
   agent: name,
   instance: id,
@@ -152,6 +158,7 @@ export const taskRules: Rules<TaskOptions> = {
   budget,
   allow,
   onComplete: name,
+  webhook: url,
   detached: flag,
   key: name,
 };

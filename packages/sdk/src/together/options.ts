@@ -14,8 +14,18 @@ import {
 } from "../values/options.ts";
 import type { DecideOptions, GatherOptions } from "./together.ts";
 
-const { agent, instance, idempotencyKey, onDuplicate, orderingKey, totalTimeoutMs, onComplete, ...shared } = taskRules;
-const unshared = Object.keys({ agent, instance, idempotencyKey, onDuplicate, orderingKey, totalTimeoutMs, onComplete });
+const { agent, instance, idempotencyKey, onDuplicate, orderingKey, totalTimeoutMs, onComplete, webhook, ...shared } =
+  taskRules;
+const unshared = Object.keys({
+  agent,
+  instance,
+  idempotencyKey,
+  onDuplicate,
+  orderingKey,
+  totalTimeoutMs,
+  onComplete,
+  webhook,
+});
 const duration = milliseconds(1, maxDurationMs);
 
 const gatherRules: Rules<GatherOptions> = {

@@ -4,7 +4,7 @@ import type { TaskOptions } from "../caller/task-options.ts";
 /** The task options that can hold for each of several agents' tasks alike. */
 type SharedOptions = Omit<
   TaskOptions,
-  "agent" | "instance" | "idempotencyKey" | "onDuplicate" | "orderingKey" | "totalTimeoutMs" | "onComplete"
+  "agent" | "instance" | "idempotencyKey" | "onDuplicate" | "orderingKey" | "totalTimeoutMs" | "onComplete" | "webhook"
 >;
 
 export interface GatherOptions extends SharedOptions {

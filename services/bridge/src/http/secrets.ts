@@ -6,11 +6,15 @@ import { misconfigured } from "./failure.ts";
  * No two pairs give one variable: a secret's name has no `__` and no `_` at either end, and nor has a plain namespace.
  * Any other namespace is in hexadecimal, after a `_` that sets it apart from the plain ones.
  */
-function variableIn(namespace: string, name: string): string {
+export function namespaceInVariables(namespace: string): string {
   const part = /^[a-z0-9]+(-[a-z0-9]+)*$/.test(namespace)
     ? namespace.replaceAll("-", "_")
     : `_${Buffer.from(namespace).toString("hex")}`;
-  return `REACH_SECRET_${part.toUpperCase()}__${name}`;
+  return part.toUpperCase();
+}
+
+function variableIn(namespace: string, name: string): string {
+  return `REACH_SECRET_${namespaceInVariables(namespace)}__${name}`;
 }
 
 export function readSecret(name: string, namespace: string, { env, authenticated }: HttpSettings): string {

@@ -10,6 +10,7 @@ import {
   maxNameBytes,
   maxParents,
   maxTags,
+  maxWebhookUrlLength,
   priorities,
   reasons,
 } from "@agent-reach/protocol";
@@ -88,6 +89,12 @@ export const taskOptions = {
   budget,
   allow: listOf(name),
   onComplete: name,
+  webhook: {
+    ...string,
+    format: "uri",
+    maxLength: maxWebhookUrlLength,
+    description: "Is sent the webhook `taskEnded`. The operator must allow its host.",
+  },
 };
 
 const reason = { type: "string", description: `One of ${reasons.join(", ")}. A newer mesh may give others.` };
@@ -144,6 +151,7 @@ export const shapes: Readonly<Record<string, Schema>> = {
       priority: taskOptions.priority,
       delivery: taskOptions.delivery,
       idempotencyKey: string,
+      webhook: string,
       usage,
       createdAt: time,
       endedAt: time,

@@ -9,6 +9,7 @@ import { call, callReplies } from "../api/tasks/start.ts";
 import { problemType, statuses } from "../problem.ts";
 import { embed } from "./embed.ts";
 import { callerHeaders, headerParameters } from "./headers.ts";
+import { webhooks } from "./webhooks.ts";
 
 export interface Audience {
   baseUrl: string;
@@ -89,6 +90,7 @@ export function documentOf(
     servers: [{ url: baseUrl }],
     security: authenticates ? [{ token: [] }] : [],
     paths,
+    webhooks,
     components: {
       schemas: Object.fromEntries(schemas),
       parameters: headerParameters(namespace),

@@ -11,6 +11,7 @@ import { findRepeats } from "../rules/loops/inquiry.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
 import { setResultAside } from "../rules/steps/stored.ts";
+import { checkWebhook } from "../rules/webhooks/rule.ts";
 import type { Scope } from "../scope.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { keepTies } from "./detachment.ts";
@@ -36,6 +37,7 @@ export type Inquiry = (
 
 /** Each sees what those before it found. */
 export const inquiries: readonly Inquiry[] = [
+  checkWebhook,
   findAuthority,
   inheritFromNotice,
   keepTies,

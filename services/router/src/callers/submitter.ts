@@ -132,6 +132,7 @@ export class Submitter {
       ticket: sequel?.ticket,
       mandate: sequel?.mandate,
       arbitrates: sequel?.arbitrates,
+      reports: sequel?.reports,
       retryOf: sequel?.retryOf,
       fromStart: sequel?.fromStart,
       reused: sequel?.reused,

@@ -1,4 +1,4 @@
-import { quote, type Resident, shellWord } from "@agent-reach/protocol";
+import { quote, type Resident, residents, shellWord, webhookCapability } from "@agent-reach/protocol";
 import { type Demand, describeDemand, type Selector } from "../task/selector.ts";
 import { selects } from "./card.ts";
 import type { Roster, Seat } from "./roster.ts";
@@ -23,6 +23,9 @@ export function explainAbsence(
   const live = roster
     .match({ capability })
     .known.flatMap(({ offering, members }) => members.map((member): Seat => ({ member, offering })));
+  if (capability === webhookCapability && live.length === 0) {
+    return { message: "no bridge delivers webhooks here", nextStep: howToStart(residents.bridge) };
+  }
   if (resident && live.length === 0) {
     return {
       message: `no ${resident.service} runs the ${resident.noun} ${quote(capability)}`,

@@ -86,6 +86,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
     orderingKey: record.orderingKey,
     noFallback: record.noFallback,
     onComplete: record.onComplete,
+    webhook: record.webhook,
     ...record.waived,
     batch,
   });

@@ -1,5 +1,6 @@
 // The entries that a task's record calls for, and without which it would be stuck, uncounted, never archived or
 // robbed of its context.
+
 import type { Guard, Listing } from "@agent-reach/store";
 import type { ControlView } from "../controls/view.ts";
 import { keys } from "../keys.ts";
@@ -12,6 +13,7 @@ import { releaseTimer } from "../rules/surges/chore.ts";
 import { nameOf } from "../rules/surges/held-callers.ts";
 import { callingOf } from "../rules/surges/rule.ts";
 import { deadlineTimer } from "../rules/total-timeout/rule.ts";
+import { unreported } from "../rules/webhooks/rule.ts";
 import { unsettled } from "../task/conclusion.ts";
 import { listingOf, wakeTimer } from "../task/gates.ts";
 import { referencesOf } from "../task/listings.ts";
@@ -36,7 +38,7 @@ export function entriesOf({ record, claim }: Task, { pauses, heldCallers }: Cont
   for (const index of referencesOf(record)) listed("index", index);
   if (isFinal(record.state)) {
     if (!holds) listed("index", keys.archive, now);
-    for (const hold of [unsettled, uncalled]) if (holds?.includes(hold)) due(hold, now);
+    for (const hold of [unsettled, uncalled, unreported]) if (holds?.includes(hold)) due(hold, now);
     return entries;
   }
   listed("index", keys.unfinished(capability));

@@ -1,4 +1,11 @@
-import { allResidents, type Observation, quote, type Resident } from "@agent-reach/protocol";
+import {
+  allResidents,
+  type Observation,
+  quote,
+  type Resident,
+  residents,
+  webhookCapability,
+} from "@agent-reach/protocol";
 import { howToStart } from "../fleet/absence.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
@@ -6,7 +13,15 @@ import type { Reader } from "../ledger/reader.ts";
 
 /** For "reach doctor". It says nothing of a resident that the namespace does not need. */
 export async function examineResidents(roster: Roster, reader: Reader): Promise<Observation[]> {
-  return (await Promise.all(allResidents.map((resident) => examine(resident, roster, reader)))).flat();
+  const declared = allResidents.map((resident) => examine(resident, roster, reader));
+  return (await Promise.all([...declared, examineDeliveries(roster, reader)])).flat();
+}
+
+async function examineDeliveries(roster: Roster, reader: Reader): Promise<Observation[]> {
+  const count = await reader.size(keys.unfinished(webhookCapability));
+  if (count === 0 || roster.match({ capability: webhookCapability }).seats.length > 0) return [];
+  const message = `${count} webhook(s) wait to be delivered, and no bridge runs`;
+  return [{ level: "failure", check: residents.bridge.service, message, nextStep: howToStart(residents.bridge) }];
 }
 
 async function examine(resident: Resident, roster: Roster, reader: Reader): Promise<Observation[]> {

@@ -1,19 +1,25 @@
-import { checkedResidentFor, type Principal } from "@agent-reach/protocol";
+import { checkedResidentFor, type Principal, residents, webhookCapability } from "@agent-reach/protocol";
 import { ResidentService, ResidentWatchService } from "@agent-reach/protocol/resident";
 import { type Route, route } from "@agent-reach/service-kit";
-import { passOn } from "../pass-on.ts";
 import type { RouterOptions } from "../scope.ts";
 import type { Spaces } from "../spaces.ts";
 import { busyCapabilities } from "./busy.ts";
+import { needsWebhooks, withWebhookDemand } from "./webhook-demand.ts";
 
 /** What orchestrators and bridges ask. */
 export function residentRoutes(
-  { registry, limits }: RouterOptions,
+  { registry, store }: RouterOptions,
   spaces: Spaces,
   verify: (principal: Principal) => Promise<Principal>,
 ): Route[] {
   return [
-    passOn(ResidentWatchService, registry, verify, limits),
+    route(ResidentWatchService, {
+      async *watchNamespaces(request, { principal, signal }) {
+        const options = { principal: await verify(principal), signal };
+        const declared = registry.stream(ResidentWatchService.method.watchNamespaces, request, options);
+        yield* request.kind === residents.bridge.kind ? withWebhookDemand(declared, store) : declared;
+      },
+    }),
     route(ResidentService, {
       async getDeclarations({ knownConfigId }, { principal }) {
         const { roster } = spaces.of(principal);
@@ -22,9 +28,11 @@ export function residentRoutes(
         if (id === "") return { unconfirmed };
         return { config: { id, version: roster.configVersion, json: id === knownConfigId ? "" : json }, unconfirmed };
       },
-      listBusyCapabilities: async ({ kind }, { principal }) => ({
-        names: await busyCapabilities(spaces.of(principal), checkedResidentFor(kind).kind),
-      }),
+      async listBusyCapabilities({ kind }, { principal }) {
+        const names = await busyCapabilities(spaces.of(principal), checkedResidentFor(kind).kind);
+        const delivers = kind === residents.bridge.kind && (await needsWebhooks(store, principal.namespace));
+        return { names: delivers ? [webhookCapability, ...names] : names };
+      },
     }),
   ];
 }

@@ -42,6 +42,7 @@ import { advance } from "./steps/advance.ts";
 import { steps } from "./steps/rule.ts";
 import { surges } from "./surges/rule.ts";
 import { totalTimeout } from "./total-timeout/rule.ts";
+import { webhooks } from "./webhooks/rule.ts";
 
 /** Every rule. At each point they are asked in this order, and each sees what those before it did. */
 export const rules: Rules = gather([
@@ -83,6 +84,8 @@ export const rules: Rules = gather([
   cache,
   breaker,
   approvalOfFallback,
+  // After every rule that can change a task's capability.
+  webhooks,
   // After every rule that can end a task at its admit, since such a task is not counted.
   budgets,
   quotas,

@@ -93,6 +93,8 @@ export interface Sequel {
   mandate?: Mandate | undefined;
   /** The runaway that it is to settle, and whose child it becomes. */
   arbitrates?: TaskRecord | undefined;
+  /** The task whose outcome it is to deliver to a webhook. */
+  reports?: string | undefined;
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */
   failure?: FailureData | undefined;
 }

@@ -129,6 +129,7 @@ export function taskMessage(
     dependsOn: record.dependsOn && [...record.dependsOn],
     orderingKey: record.orderingKey,
     onComplete: record.onComplete,
+    webhook: record.webhook,
     batch: record.batch?.name,
     retryOf: record.retryOf,
     requestId: record.requestId ?? record.id,

@@ -157,7 +157,7 @@ export interface TaskRecord extends Demand {
   resumes?: readonly string[] | undefined;
   reusedFrom?: string | undefined;
   /** The options that a reused task was asked for and had no need of. One that runs it again does. */
-  waived?: Pick<TaskRecord, "orderingKey" | "onComplete"> | undefined;
+  waived?: Pick<TaskRecord, "orderingKey" | "onComplete" | "webhook"> | undefined;
   idempotency?: { key: string; inputDigest: string } | undefined;
   /** Its key was sent again, so its first caller may not give it up. */
   rejoined?: true | undefined;
@@ -173,6 +173,9 @@ export interface TaskRecord extends Demand {
   /** The fallbacks that its token may call. */
   fallbacks?: readonly string[] | undefined;
   onComplete?: string | undefined;
+  webhook?: string | undefined;
+  /** For a webhook's delivery: the task whose outcome it carries. No sender can set it, and no delivery runs without. */
+  reports?: string | undefined;
   batch?: Membership | undefined;
   /** It counts against its policy's `queueLimit`. */
   bounded?: true | undefined;
@@ -289,6 +292,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     noFallback: record.noFallback,
     fallbacks: record.fallbacks,
     onComplete: record.onComplete,
+    webhook: record.webhook,
+    reports: record.reports,
     batch: record.batch,
     bounded: record.bounded,
     dependsOn: record.dependsOn,

@@ -166,7 +166,7 @@ def _set_allow(spec: TaskSpec, patterns: Any) -> None:
 
 _SETTERS: Mapping[str, _Setter] = {
     **{option: _selector(option) for option in ("agent", "instance", "version")},
-    **{option: _field(option) for option in ("idempotency_key", "ordering_key", "on_complete", "project")},
+    **{option: _field(option) for option in ("idempotency_key", "ordering_key", "on_complete", "webhook", "project")},
     **{option: _field(f"{option}_ms", ms_of) for option in ("delay", "backoff", "timeout", "idle_timeout")},
     "total_timeout": _field("total_timeout_ms", ms_of),
     "max_attempts": _field("max_attempts"),

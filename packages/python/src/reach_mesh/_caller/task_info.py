@@ -114,6 +114,7 @@ class TaskInfo:
     depends_on: list[str]
     ordering_key: str | None
     on_complete: str | None
+    webhook: str | None
     batch: str | None
     request_id: str
     """What its handler gets as `task.request_id`."""
@@ -175,6 +176,7 @@ def to_task_info(task: wire.Task, input: Any = None, output: Any = None) -> Task
         depends_on=list(task.depends_on),
         ordering_key=task.ordering_key or None,
         on_complete=task.on_complete or None,
+        webhook=task.webhook or None,
         batch=task.batch or None,
         request_id=task.request_id or task.id,
         retry_of=task.retry_of or None,

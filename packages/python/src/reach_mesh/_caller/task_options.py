@@ -67,6 +67,8 @@ class SharedOptions(TypedDict, total=False):
     """For this task and all that it leads to. Once it is spent, no new task starts."""
     allow: Sequence[str] | None
     """What its handler, and all that that leads to, may call, such as `["search.*"]`. An empty list permits no call."""
+    webhook: str | None
+    """A URL to which the outcome is posted, signed, once the task has ended. The operator must allow its host."""
     on_complete: str | None
     """A capability that is called once, when this task has ended, with its outcome."""
     detached: bool | None
@@ -142,6 +144,7 @@ SHARED_RULES: rules.Rules = {
     "budget": budget_rule,
     "allow": allow,
     "on_complete": rules.name,
+    "webhook": rules.rule("a URL, as a string", lambda value: isinstance(value, str) and value != ""),
     "detached": rules.flag,
 }
 TASK_RULES: rules.Rules = {**SHARED_RULES, "idempotency_key": rules.name, "key": rules.name}

@@ -567,6 +567,7 @@ class TaskSpec(_message.Message):
     PARENT_USAGE_FIELD_NUMBER: _builtins.int
     DETACHED_FROM_FIELD_NUMBER: _builtins.int
     ALLOW_FIELD_NUMBER: _builtins.int
+    WEBHOOK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     capability: _builtins.str
     delay_ms: _builtins.int
@@ -586,6 +587,7 @@ class TaskSpec(_message.Message):
     key: _builtins.str
     notice_id: _builtins.str
     no_fallback: _builtins.bool
+    webhook: _builtins.str
     @_builtins.property
     def input(self) -> Global___Payload: ...
     @_builtins.property
@@ -641,10 +643,11 @@ class TaskSpec(_message.Message):
         parent_usage: Global___Usage | None = ...,
         detached_from: Global___DetachedFrom | None = ...,
         allow: Global___Allow | None = ...,
+        webhook: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "delay_ms", b"delay_ms", "detached_from", b"detached_from", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "max_attempts", b"max_attempts", "parent", b"parent", "parent_usage", b"parent_usage", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backoff_ms: _TypeAlias = _typing.Literal["backoff_ms"]  # noqa: Y015
     _WhichOneofArgType__backoff_ms: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms"]  # noqa: Y015
@@ -877,6 +880,7 @@ class Task(_message.Message):
     DEPENDS_ON_FIELD_NUMBER: _builtins.int
     ORDERING_KEY_FIELD_NUMBER: _builtins.int
     ON_COMPLETE_FIELD_NUMBER: _builtins.int
+    WEBHOOK_FIELD_NUMBER: _builtins.int
     BATCH_FIELD_NUMBER: _builtins.int
     RETRY_OF_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
@@ -909,6 +913,7 @@ class Task(_message.Message):
     idempotency_key: _builtins.str
     ordering_key: _builtins.str
     on_complete: _builtins.str
+    webhook: _builtins.str
     batch: _builtins.str
     retry_of: _builtins.str
     request_id: _builtins.str
@@ -972,6 +977,7 @@ class Task(_message.Message):
         depends_on: _abc.Iterable[_builtins.str] | None = ...,
         ordering_key: _builtins.str = ...,
         on_complete: _builtins.str = ...,
+        webhook: _builtins.str = ...,
         batch: _builtins.str = ...,
         retry_of: _builtins.str = ...,
         request_id: _builtins.str = ...,
@@ -988,7 +994,7 @@ class Task(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "error", b"error", "input", b"input", "output", b"output", "selector", b"selector", "usage", b"usage", "waiting_for", b"waiting_for"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approval", b"approval", "attempts", b"attempts", "batch", b"batch", "budgets", b"budgets", "cached_from", b"cached_from", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "created_at_ms", b"created_at_ms", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "ended_at_ms", b"ended_at_ms", "error", b"error", "fallback_from", b"fallback_from", "fences", b"fences", "hops", b"hops", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "output", b"output", "parent_id", b"parent_id", "priority", b"priority", "project", b"project", "request_id", b"request_id", "retry_of", b"retry_of", "reused_from", b"reused_from", "root_id", b"root_id", "selector", b"selector", "started_by", b"started_by", "state", b"state", "trace_id", b"trace_id", "usage", b"usage", "waiting_for", b"waiting_for"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approval", b"approval", "attempts", b"attempts", "batch", b"batch", "budgets", b"budgets", "cached_from", b"cached_from", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "created_at_ms", b"created_at_ms", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "ended_at_ms", b"ended_at_ms", "error", b"error", "fallback_from", b"fallback_from", "fences", b"fences", "hops", b"hops", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "output", b"output", "parent_id", b"parent_id", "priority", b"priority", "project", b"project", "request_id", b"request_id", "retry_of", b"retry_of", "reused_from", b"reused_from", "root_id", b"root_id", "selector", b"selector", "started_by", b"started_by", "state", b"state", "trace_id", b"trace_id", "usage", b"usage", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,6 +12,7 @@ import {
   quote,
   ReachError,
   shellWord,
+  webhookCapability,
 } from "@agent-reach/protocol";
 import { fencesBelow } from "../../task/heritage.ts";
 import type { TaskRecord } from "../../task/record.ts";
@@ -26,8 +27,12 @@ export const fences: Rule = {
     const { capability, onComplete } = record;
     const { policies } = world.roster;
     if (capability === builtIn.ask) checkAsker(submission);
+    // A caller needs no right to hear of its own task, for as long as its token stands.
+    else if (record.reports) checkLender(submission);
     else if (!isBuiltIn(capability)) checkCall(record, capability, submission, policies);
     if (onComplete) checkCall(record, onComplete, submission, policies);
+    const outside = record.webhook && outsideFences(record.fences, webhookCapability);
+    if (outside) throw outside;
     if (record.allow || record.fences) checkFenceSize(fencesBelow(record) ?? []);
     if (hasLimitedToken(record)) record.fallbacks = callableFallbacks(capability, submission.authority, policies);
   },

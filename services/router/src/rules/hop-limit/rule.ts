@@ -7,9 +7,9 @@ import type { Rule } from "../rule.ts";
 /** Agents that hand work on for ever are stopped by depth. */
 export const hopLimit: Rule = {
   admit(change) {
-    const { capability, chain = [], hops = 0 } = change.record;
+    const { capability, chain = [], hops = 0, reports } = change.record;
     const { maxHops } = change.world.limits;
-    if (hops <= maxHops || isBuiltIn(capability)) return;
+    if (hops <= maxHops || isBuiltIn(capability) || reports) return;
     const excess = pastHopLimit(chain, linkOf(change.record), maxHops);
     if (excess) catchRunaway(change, "HOP_LIMIT", `calling ${quote(capability)} ${excess}`);
   },

@@ -1,17 +1,19 @@
-import { isBuiltIn, may, type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { isBuiltIn, may, type Principal, quote, ReachError, webhookCapability } from "@agent-reach/protocol";
 import { distance } from "fastest-levenshtein";
 import type { Roster } from "../../fleet/roster.ts";
 import type { Rule } from "../rule.ts";
+import { notCallable } from "../webhooks/rule.ts";
 
 /** A capability that was never registered is far more often a typing error than an agent yet to come. */
 export const knownCapability: Rule = {
-  admit({ record: { capability, onComplete }, world: { roster } }, { authority }) {
-    if (!isBuiltIn(capability)) checkKnown("the capability", capability, roster, authority);
+  admit({ record: { capability, onComplete, reports }, world: { roster } }, { authority }) {
+    if (!isBuiltIn(capability) && !reports) checkKnown("the capability", capability, roster, authority);
     if (onComplete) checkKnown("the onComplete capability", onComplete, roster, authority);
   },
 };
 
 function checkKnown(what: string, capability: string, roster: Roster, authority: Principal): void {
+  if (capability === webhookCapability) throw notCallable();
   const resident = roster.retiredFrom(capability);
   if (resident) {
     const advice = 'only the tasks that had begun go on; apply it again, or see "reach config history"';
@@ -22,7 +24,7 @@ function checkKnown(what: string, capability: string, roster: Roster, authority:
   }
   if (roster.knows(capability)) return;
   const nearest = [...roster.capabilities()]
-    .filter((name) => may(authority, "call", name))
+    .filter((name) => name !== webhookCapability && may(authority, "call", name))
     .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits)
     // After the nearest, only those that are nearly as near.

@@ -15,9 +15,10 @@ export const resume: Rule = {
     change.foregone = { state: "succeeded", output: reused.output };
     record.reusedFrom = reused.id;
     record.entryIds = reused.entryIds;
-    const { orderingKey, onComplete } = record;
-    if (orderingKey || onComplete) record.waived = { orderingKey, onComplete };
+    const { orderingKey, onComplete, webhook } = record;
+    if (orderingKey || onComplete || webhook) record.waived = { orderingKey, onComplete, webhook };
     record.orderingKey = undefined;
     record.onComplete = undefined;
+    record.webhook = undefined;
   },
 };

@@ -8,6 +8,8 @@ import { forgivenLosses } from "../steps/advance.ts";
 
 /** A hand-back or a forgiven loss spends no attempt, but each one is recorded, and a record must stay small. */
 const maxHandBacks = maxAttemptsLimit;
+/** Nobody waits on a webhook's delivery, and its receiver may be down for hours. */
+const maxDeliveryBackoffMs = 60 * 60_000;
 
 const isHandBack = ({ outcome }: { outcome: AttemptOutcome }): boolean => handBacks.some((one) => one === outcome);
 
@@ -49,5 +51,6 @@ export const retry: Rule = {
 
 function backoffAfter(failures: number, { record, world }: Change): number {
   const firstMs = record.backoffMs ?? world.limits.backoffMs;
-  return backoffMs(failures, firstMs, Math.max(firstMs, world.limits.maxBackoffMs), world.random());
+  const maxMs = record.reports ? maxDeliveryBackoffMs : world.limits.maxBackoffMs;
+  return backoffMs(failures, firstMs, Math.max(firstMs, maxMs), world.random());
 }
