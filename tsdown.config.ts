@@ -1,6 +1,10 @@
 import { defineConfig, type UserConfig } from "tsdown";
 
-const imported = { index: "packages/sdk/src/index.ts", testing: "packages/mesh/src/testing.ts" };
+const imported = {
+  index: "packages/sdk/src/index.ts",
+  testing: "packages/mesh/src/testing.ts",
+  "ai-sdk": "packages/sdk/src/ai-sdk/index.ts",
+};
 const run = { cli: "packages/cli/src/main.ts", "pglite-worker": "packages/sql/src/pglite-worker.ts" };
 
 const shared: UserConfig = {

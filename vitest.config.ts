@@ -39,6 +39,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^agent-reach$/, replacement: source("packages/sdk/src/index.ts") },
+      { find: /^agent-reach\/ai-sdk$/, replacement: source("packages/sdk/src/ai-sdk/index.ts") },
       { find: /^agent-reach\/testing$/, replacement: source("packages/mesh/src/testing.ts") },
     ],
   },

@@ -72,11 +72,22 @@ export async function pythonEnv({ requirements = [devRequirements] } = {}) {
 }
 
 /** For a command, where a missing Python deserves a message and no stack. */
-export function pythonEnvOrExit() {
-  return pythonEnv().catch((error) => {
+export function pythonEnvOrExit(options) {
+  return pythonEnv(options).catch((error) => {
     console.error(error.message);
     process.exit(1);
   });
+}
+
+/** Runs commands in the SDK's folder. Every one runs, so that one failure does not hide another. */
+export function runSteps(steps, env) {
+  for (const [command, ...args] of steps) {
+    const options = { cwd: pythonPackage, env: { ...process.env, ...env }, stdio: "inherit" };
+    const { status, error } = spawnSync(command, args, options);
+    if (status === 0) continue;
+    console.error(`Failed: ${[command, ...args].join(" ")}${error ? ` (${error.message})` : ""}`);
+    process.exitCode = 1;
+  }
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) console.log((await pythonEnvOrExit()).bin);

@@ -1,6 +1,5 @@
 // With no arguments, runs every check and test of the Python SDK. With some, runs them as a command in its environment.
-import { spawnSync } from "node:child_process";
-import { pythonEnvOrExit, pythonPackage } from "./python-env.mjs";
+import { pythonEnvOrExit, runSteps } from "./python-env.mjs";
 
 const linted = ["--config", "pyproject.toml", ".", "../../bench", "../../examples", "../../test/conformance/sdk"];
 const everything = [
@@ -13,11 +12,4 @@ const everything = [
 
 const { env } = await pythonEnvOrExit();
 const given = process.argv.slice(2);
-// Every step runs, so that one failure does not hide another.
-for (const [command, ...args] of given.length > 0 ? [given] : everything) {
-  const options = { cwd: pythonPackage, env: { ...process.env, ...env }, stdio: "inherit" };
-  const { status, error } = spawnSync(command, args, options);
-  if (status === 0) continue;
-  console.error(`Failed: ${[command, ...args].join(" ")}${error ? ` (${error.message})` : ""}`);
-  process.exitCode = 1;
-}
+runSteps(given.length > 0 ? [given] : everything, env);

@@ -21,6 +21,7 @@ from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._runtime.loop import is_forked
 from reach_mesh._together.methods import AsyncConferring, Conferring
 from reach_mesh._tokens.methods import AsyncIdentifying, Identifying
+from reach_mesh._tools.methods import AsyncTooling, Tooling
 from reach_mesh._values.options import check_options, duration
 from reach_mesh._values.time import Duration, seconds_of
 
@@ -52,6 +53,7 @@ class _Mesh(Facade):
 class Mesh(
     _Mesh,
     Tasks,
+    Tooling,
     Serving,
     Sharing,
     Noticing,
@@ -91,6 +93,7 @@ class Mesh(
 class AsyncMesh(
     _Mesh,
     AsyncTasks,
+    AsyncTooling,
     AsyncServing,
     AsyncSharing,
     AsyncNoticing,

@@ -46,6 +46,7 @@ from reach_mesh._context.walk import AsyncUnreadContent, UnreadContent, UnreadFi
 from reach_mesh._diagnosis.doctor import Finding
 from reach_mesh._diagnosis.explanation import CurrentAttempt, Explanation, ExplanationStep
 from reach_mesh._durable.ask import Answer, AskOptions
+from reach_mesh._frameworks.definition import FrameworkOptions
 from reach_mesh._notices.methods import AsyncSubscription, PublishOptions, SubscribeOptions, Subscription
 from reach_mesh._notices.notice import Notice
 from reach_mesh._notices.outbox import Published
@@ -64,6 +65,8 @@ from reach_mesh._together.options import Arbiter, DecideOptions, DecisionRule, G
 from reach_mesh._together.results import Ballot, Decision, Gathered, MissingReply, Reply, VerdictCount
 from reach_mesh._tokens.calls import CreateTokenOptions, Identity, IssuedToken, Rights, TokenInfo
 from reach_mesh._tokens.methods import AsyncTokens, Tokens
+from reach_mesh._tools.methods import ToolsOptions
+from reach_mesh._tools.tool import AsyncTool, AsyncTools, Tool, Tools
 from reach_mesh._tracing.trace import Trace, TraceError, TraceKind, TraceNode, TraceState
 from reach_mesh._values.budget import BudgetStatus
 from reach_mesh._values.time import Duration
@@ -90,6 +93,8 @@ __all__ = [
     "AsyncSubscription",
     "AsyncTaskHandle",
     "AsyncTokens",
+    "AsyncTool",
+    "AsyncTools",
     "AsyncUnreadContent",
     "AttemptInfo",
     "AttemptOutcome",
@@ -142,6 +147,7 @@ __all__ = [
     "Fence",
     "FinalState",
     "Finding",
+    "FrameworkOptions",
     "Gap",
     "GatherOptions",
     "Gathered",
@@ -190,6 +196,9 @@ __all__ = [
     "TaskState",
     "TokenInfo",
     "Tokens",
+    "Tool",
+    "Tools",
+    "ToolsOptions",
     "Trace",
     "TraceError",
     "TraceKind",

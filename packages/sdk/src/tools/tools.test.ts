@@ -3,6 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { spelledCapability, toolName } from "./name.ts";
 import { inputFrom, signatureOf } from "./signature.ts";
+// Python's tests read it too.
+import vectors from "./vectors.json" with { type: "json" };
 
 const signature = (inputSchema, more = {}) =>
   signatureOf({
@@ -15,15 +17,11 @@ const signature = (inputSchema, more = {}) =>
     ...more,
   });
 
-test.each([
-  ["text.clean", "text__clean"],
-  ["get_weather", "get_weather"],
-  ["order.get-status_v2", "order__get-status_v2"],
-  ["text__clean", "text_clean___8606779b3115e8d0"],
-  ["翻译", "tool___a52a08335185f048"],
-  ["3d.render now", "tool_3d_render_now___60919084e0f58874"],
-  ["a".repeat(65), `${"a".repeat(45)}___635361c48bb9eab1`],
-])("the tool of %s is %s", (capability, name) => {
+test.each(vectors.signatures)("the signature of %j is that of every SDK", (capability, expected) => {
+  expect(signature(undefined, capability)).toEqual({ name: "a__b", ...expected });
+});
+
+test.each(vectors.names)("the tool of %s is %s", (capability, name) => {
   expect(toolName(capability)).toBe(name);
 });
 

@@ -22,17 +22,9 @@ class HasId(Protocol):
     def id(self) -> str: ...
 
 
-class SharedOptions(TypedDict, total=False):
-    """The options of a task that many tasks can have in common. `None` is the same as none, except for `context`."""
+class UnroutedOptions(TypedDict, total=False):
+    """The options that tasks of different capabilities can have in common: none says who takes a task."""
 
-    agent: str | None
-    """Only this agent may take it."""
-    instance: str | None
-    """Only the instance with this id may take it."""
-    agent_tags: Sequence[str] | None
-    """Only an agent with all of these tags may take it."""
-    version: str | None
-    """A semver range on the capability's version."""
     priority: Priority | None
     """Higher ones start first. "normal" unless a policy says otherwise."""
     delay: Duration | None
@@ -73,6 +65,19 @@ class SharedOptions(TypedDict, total=False):
     """A capability that is called once, when this task has ended, with its outcome."""
     detached: bool | None
     """Inside a handler, makes a task of its own and not a child. It stays within any `allow`."""
+
+
+class SharedOptions(UnroutedOptions, total=False):
+    """The options of a task that many tasks can have in common. `None` is the same as none, except for `context`."""
+
+    agent: str | None
+    """Only this agent may take it."""
+    instance: str | None
+    """Only the instance with this id may take it."""
+    agent_tags: Sequence[str] | None
+    """Only an agent with all of these tags may take it."""
+    version: str | None
+    """A semver range on the capability's version."""
 
 
 class TaskOptions(SharedOptions, total=False):
