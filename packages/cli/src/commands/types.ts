@@ -6,21 +6,24 @@ import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { note, printPart } from "../output/streams.ts";
+import { declareInPython } from "../python/module.ts";
 import { declareCapabilities, newestOfEach } from "../typescript/declaration.ts";
 import { withMesh } from "../with-mesh.ts";
 
 export function define(program: Command): void {
-  defineClientCommand(program, "types", "Write TypeScript that types calls, from each capability's newest schemas", [
+  defineClientCommand(program, "types", "Write the types of calls, from each capability's newest schemas", [
     "reach types --out src/capabilities.d.ts",
+    "reach types --python --out capabilities.py",
   ])
+    .option("--python", "write a Python module, not TypeScript")
     .option("--out <file>", "write to this file, not to stdout")
     .action(run);
 }
 
-function run(flags: ClientFlags & { out?: string }): Promise<void> {
+function run(flags: ClientFlags & { out?: string; python?: boolean }): Promise<void> {
   return withMesh(flags, async (mesh) => {
     const capabilities = newestOfEach(await mesh.capabilities());
-    const source = declareCapabilities(capabilities);
+    const source = flags.python ? declareInPython(capabilities) : declareCapabilities(capabilities);
     if (flags.out !== undefined) await save(flags.out, source);
     if (flags.json) await printJson({ capabilities: capabilities.map(({ name }) => name), source });
     else if (flags.out === undefined) await printPart(source);

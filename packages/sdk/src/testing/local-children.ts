@@ -1,4 +1,12 @@
-import { builtIn, childId, defaultLimits, quote, ReachError, toPayload } from "@agent-reach/protocol";
+import {
+  builtIn,
+  childId,
+  defaultLimits,
+  quote,
+  ReachError,
+  toPayload,
+  webhookCapability,
+} from "@agent-reach/protocol";
 import type { Children } from "../agent/task.ts";
 import { draftTask, load, parentFor } from "../caller/draft.ts";
 import type { TaskHandle } from "../caller/handle.ts";
@@ -84,6 +92,7 @@ export class LocalChildren implements Children, StepLog {
       if (parent?.ending) throw parent.ending;
       this.#admit(capability);
       if (options?.onComplete) this.#admit(options.onComplete);
+      if (options?.webhook) this.#admit(webhookCapability);
       const request = { id: draft.id, capability, digest };
       const alias = options?.idempotencyKey && JSON.stringify([capability, options.idempotencyKey]);
       const earlier = this.#find(request) ?? (alias ? this.#find(request, alias) : undefined);
