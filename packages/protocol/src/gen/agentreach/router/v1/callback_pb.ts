@@ -103,6 +103,8 @@ export const DeliverCallbackResponseSchema: GenMessage<DeliverCallbackResponse> 
   messageDesc(file_agentreach_router_v1_callback, 3);
 
 /**
+ * Joins the bridge, which waits for a callback, and the gateway, which receives it.
+ *
  * @generated from service agentreach.router.v1.CallbackService
  */
 export const CallbackService: GenService<{
