@@ -1,6 +1,8 @@
 // The SDKs' conformance, the example of four languages, the Go programs, and a script that acts as its task.
+import { readFileSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { buildGo } from "../../examples/go/build.mjs";
+import { pythonEnv } from "../../scripts/python-env.mjs";
 import { openMesh } from "../conformance/sdk/stage.ts";
 import { cliPath, outputOf, runProcess, spawnProcess, spawnReach } from "../support/processes.ts";
 import { startProxy } from "../support/proxy.ts";
@@ -19,6 +21,21 @@ testSdks();
 const enter = async (namespace: string) => ({
   client: await mesh.connect({ namespace }),
   env: { REACH_URL: mesh.url, REACH_NAMESPACE: namespace },
+});
+
+test("the README's two agents share the work, and answer alike", async () => {
+  const { client, env } = await enter("readme");
+  const source = (language) =>
+    new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(readFileSync("README.md", "utf8"))[1];
+  const { python, env: pythonSettings } = await pythonEnv();
+  await Promise.all([
+    spawnProcess(process.execPath, ["--input-type=module", "--eval", source("js")], { env }).waitFor(/^ready/),
+    spawnProcess(python, ["-c", source("python")], { env: { ...pythonSettings, ...env } }).waitFor(/^ready/),
+  ]);
+  const outputs = (await client.agents()).map(({ id }) =>
+    client.call("text.clean", { text: " hi " }, { instance: id }),
+  );
+  expect(await Promise.all(outputs)).toEqual([{ text: "hi" }, { text: "hi" }]);
 });
 
 test("a TypeScript, a Python, a Go and a shell agent make one trace and one chain of context", async () => {
