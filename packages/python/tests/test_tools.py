@@ -3,11 +3,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
 
 import pytest
 from meshes import ROOT
 
-from reach_mesh import ReachError
+from reach_mesh import Mesh, ReachError
+from reach_mesh._frameworks.definition import maker_of
 from reach_mesh._registry.capabilities import CapabilityInfo
 from reach_mesh._tools.name import tool_name
 from reach_mesh._tools.signature import signature_of
@@ -92,6 +95,41 @@ def test_tools_listed_outside_act_as_the_task_that_calls_them(mesh, shop):
     tools = mesh.tools()
     mesh.serve("lead", capabilities={"lead": lambda: tools.call("order__labels")})
     assert mesh.call("lead", labels={"handed": "down"}) == {"handed": "down"}
+
+
+def test_a_script_and_a_subscriber_are_offered_only_what_their_chain_allows(mesh, shop, url, namespace, monkeypatch):
+    def names(mesh):
+        return [tool.name for tool in mesh.tools()]
+
+    heard = SimpleQueue()
+    mesh.subscribe("asked", lambda notice: heard.put(names(mesh)))
+    mesh.serve("lead", capabilities={"lead": lambda: mesh.publish("asked", None).id})
+    mesh.call("lead", allow=["order.get"])
+    assert heard.get(timeout=30) == ["order__get"]
+
+    monkeypatch.setenv("REACH_TASK_ID", mesh.submit("lead", allow=["text.*"], delay=3600).id)
+    with Mesh(url, namespace=namespace) as script:
+        assert names(script) == ["text__upper"]
+
+
+@pytest.mark.parametrize(
+    ("make", "made"),
+    [
+        (lambda: "bare", "bare"),
+        (lambda job: job, "the task"),
+        (lambda task=None: task, "the task"),
+        (lambda model="small": model, "small"),
+        (partial(lambda model: model, model="large"), "large"),
+        (lambda **settings: settings, {}),
+    ],
+)
+def test_a_function_that_makes_an_agent_gets_the_task_only_if_it_asks_for_it(make, made):
+    assert maker_of(make, (), "a function")("the task") == made
+
+
+def test_a_function_that_needs_more_than_the_task_is_refused_before_any_task():
+    with pytest.raises(ReachError, match=r"cannot be called.*'model'"):
+        maker_of(lambda task, model: None, (), "a function")
 
 
 def test_the_sdk_imports_no_adapter():

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,6 +31,7 @@ from reach_mesh._values.json import compact
 __all__ = ["as_capability", "as_tools"]
 
 _Agent = Crew | Agent
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)}")
 
 
 def as_capability(
@@ -38,7 +41,7 @@ def as_capability(
 
     The input of a crew that has `{placeholders}` is by default an object of those.
     """
-    if isinstance(agent, Crew) and options.get("input") is None and (names := sorted(agent.fetch_inputs())):
+    if isinstance(agent, Crew) and options.get("input") is None and (names := sorted(_placeholders_of(agent))):
         properties = {name: {"type": "string"} for name in names}
         options["input"] = {"type": "object", "properties": properties, "required": names}
     settings = settings_of(options)
@@ -67,17 +70,23 @@ def as_tools(tools: Iterable[Tool | AsyncTool]) -> list[BaseTool]:
     return [_MeshTool.of(tool) for tool in model_tools(tools)]
 
 
+def _placeholders_of(crew: Crew) -> set[str]:
+    """`fetch_inputs` gives all that stands in braces, such as a sample of JSON, but CrewAI fills in only names."""
+    return {name for braced in crew.fetch_inputs() for name in _PLACEHOLDER.findall(f"{{{braced}}}")}
+
+
 def _kick_off(crew: Crew, input: object, context: str, request: str) -> Any:
-    given, placeholders = json.loads(compact(input)), crew.fetch_inputs()
-    inputs = given if placeholders and isinstance(given, dict) else {}
-    if missing := sorted(placeholders - inputs.keys()):
+    given, placeholders = json.loads(compact(input)), _placeholders_of(crew)
+    inputs = given if isinstance(given, dict) else {}
+    if (missing := sorted(placeholders - inputs.keys())) and not crew.before_kickoff_callbacks:
         raise invalid(f"the crew needs the inputs {missing}; give as_capability a schema that has them, as input=")
-    # These go in as inputs, since braces in a description would be taken for placeholders.
-    for name, text in (("reach_context", context), ("reach_request", "" if placeholders else request)):
-        if text:
-            inputs[name] = text
-            for task in crew.tasks:
-                task.description += f"\n\n{{{name}}}"
+    # It goes in as an input, since braces in a description would be taken for placeholders. CrewAI fills those in one
+    # after another, in the earlier ones' values too, so this is the last, and has a name that no value holds.
+    if added := "\n\n".join(filter(None, (context, "" if placeholders else request))):
+        name = f"reach_{uuid.uuid4().hex}"
+        inputs[name] = added
+        for task in crew.tasks:
+            task.description += f"\n\n{{{name}}}"
     result = crew.kickoff(inputs)
     if not isinstance(result, CrewStreamingOutput):
         return result

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 from typing_extensions import Unpack
@@ -42,7 +42,7 @@ def as_capability(
             context = await run.context(task)
             # A checkpointer needs a thread, and one of an earlier attempt would get the request a second time.
             configurable = {"thread_id": f"{task.id}/{task.attempt}", "reach_context": context}
-            configurable |= (getattr(runnable, "config", None) or {}).get("configurable", {})
+            configurable |= ensure_config(getattr(runnable, "config", None))["configurable"]
             config = RunnableConfig(callbacks=[_Watcher(run)], configurable=configurable)
             given = _state(input, context) if settings.has_own_input else _request(runnable, run.prompt(context, input))
             result = await runnable.ainvoke(given, config)

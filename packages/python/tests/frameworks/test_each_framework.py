@@ -155,6 +155,29 @@ def test_crewai_placeholders_are_the_input_and_a_streaming_crew_streams(run, mes
         mesh.call("vague", ASK)
 
 
+def test_crewai_braces_that_are_no_placeholders_stay_text(run, mesh, model):
+    agent = crewai_agent([], stream=False)
+    task = crewai.Task(description="Find {order}.", expected_output='Like {"id": 1, "for": {who}}', agent=agent)
+    model.script = lambda request: "Found it"
+    entry = mesh.context.write("Keep {order} quiet", type="note")
+    capability = reach_crewai.as_capability(crewai.Crew(agents=[agent], tasks=[task]))
+    assert capability["input"]["required"] == ["order", "who"]
+    run(capability, {"order": "{reach_context}", "who": "Ann"}, context=entry.id).result()
+    asked = model.requests[0]["messages"][-1]["content"]
+    assert all(part in asked for part in ["Find {reach_context}.", '"for": Ann}', "Keep {order} quiet"]), asked
+
+
+@pytest.mark.filterwarnings("ignore:A function callback cannot be saved")
+def test_crewai_may_make_its_inputs_before_the_kickoff(run, model):
+    agent = crewai_agent([], stream=False)
+    task = crewai.Task(description="Find {order}.", expected_output="Words", agent=agent)
+    name_order = lambda inputs: {**inputs, "order": f"order {inputs['id']}"}  # noqa: E731
+    crew = crewai.Crew(agents=[agent], tasks=[task], before_kickoff_callbacks=[name_order])
+    model.script = lambda request: "Found it"
+    run(reach_crewai.as_capability(crew, input=Order), {"id": 7}).result()
+    assert "Find order 7." in json.dumps(model.requests[0])
+
+
 def test_crewai_tools_survive_strict_mode_and_are_not_cached(run, mesh, model, shop):
     get = ("get", {"id": 7, "config": None})
     replies = iter([calls(get), calls(get), calls(("note", {"json": '{"any": 1}'}))])
@@ -172,7 +195,7 @@ def test_crewai_tools_survive_strict_mode_and_are_not_cached(run, mesh, model, s
 def test_crewai_with_a_model_that_calls_tools_in_words(run, mesh, shop):
     class Wordy(crewai.BaseLLM):
         def call(self, messages, **_):
-            if SENT in str(messages[-1]["content"]):
+            if any(SENT in message["content"] for message in messages):
                 return "Final Answer: sent"
             return 'Thought: I look\nAction: order_get\nAction Input: {"id": 7}'
 

@@ -23,7 +23,7 @@ def test_python_has_every_member_of_the_typescript_mesh_and_of_its_parts(facade,
     assert {"call", "gather", "deadLetters"} < set(theirs["mesh"])
     assert "retryFailed" in theirs["batch"]
     lacking = [f"{part}.{name}" for part in theirs for name in theirs[part] if python_name(name) not in dir(ours[part])]
-    assert set(lacking) <= {"mesh.tools"}
+    assert lacking == []
 
 
 def test_both_facades_take_the_same_arguments():

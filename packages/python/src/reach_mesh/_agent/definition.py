@@ -13,6 +13,8 @@ from reach_mesh._values.time import Duration
 Handler = (
     Callable[[Any, Task], object]
     | Callable[[Any, AsyncTask], Awaitable[object]]
+    # For the tasks of `reach types --python`, which a type checker takes for subclasses.
+    | Callable[[Any, Any], object]
     | Callable[[Any], object]
     | Callable[[], object]
 )

@@ -14,7 +14,7 @@ from reach_mesh._agent.host import is_async
 from reach_mesh._agent.schema import Side
 from reach_mesh._protocol.errors import invalid
 
-_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _SAYS_NOTHING = (inspect.Parameter.empty, Any, object, typing.NoReturn, typing_extensions.Never)
 
 
@@ -58,7 +58,7 @@ class HandlerSignature:
         return Any if any(hint is it for it in _SAYS_NOTHING) else hint
 
     def _positional(self) -> list[inspect.Parameter]:
-        return [parameter for parameter in self._signature.parameters.values() if parameter.kind in _POSITIONAL]
+        return [parameter for parameter in self._signature.parameters.values() if parameter.kind in POSITIONAL]
 
     def _arity(self) -> int:
         """An optional second parameter, such as the `config` of a framework's `invoke`, is not for the task."""

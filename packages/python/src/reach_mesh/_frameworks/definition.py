@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from reach_mesh._agent.definition import CAPABILITY_RULES, CapabilityDefinition, CapabilityOptions, Handler
+from reach_mesh._agent.signature import POSITIONAL
+from reach_mesh._protocol.errors import invalid
 from reach_mesh._values import options as rules
 from reach_mesh._values.usage import Usage
 
@@ -66,7 +68,14 @@ def maker_of(agent: Any, kinds: tuple[type, ...], expected: str) -> Callable[[An
         return lambda task: agent
     if not callable(agent):
         raise rules.mistyped("the agent of as_capability", agent, expected)
-    takes_task = bool(inspect.signature(agent).parameters)
+    signature = inspect.signature(agent)
+    first = next((it for it in signature.parameters.values() if it.kind in POSITIONAL), None)
+    # As for a handler, an optional parameter, such as a model's name, is not for the task.
+    takes_task = first is not None and (first.default is first.empty or first.name == "task")
+    try:
+        signature.bind(*range(takes_task))
+    except TypeError as error:
+        raise invalid(f"the function of as_capability cannot be called ({error}); it gets only the task") from None
     return lambda task: agent(task) if takes_task else agent()
 
 
