@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from meshes import ROOT
 
@@ -34,9 +35,15 @@ def test_pip_installs_it_whole_from_a_path_a_wheel_and_a_git_url(tmp_path):
     # The dependencies and the build's tools are those of this environment, so that no registry is needed.
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
     sources = ["./repository/packages/python", wheel, f"git+file://{repository}#subdirectory=packages/python"]
-    for number, source in enumerate(sources):
+
+    def install(number):
         target = tmp_path / f"site-{number}"
-        run(*pip, "--no-cache-dir", "--target", target, source, cwd=tmp_path)
+        run(*pip, "--no-cache-dir", "--target", target, sources[number], cwd=tmp_path)
+        return target
+
+    with ThreadPoolExecutor() as pool:
+        targets = list(pool.map(install, range(len(sources))))
+    for target in targets:
         assert sorted(path.name.split("-")[0] for path in target.iterdir()) == ["agent_reach_mesh", "reach_mesh"]
         assert files_in(target / "reach_mesh") == files_in(PACKAGE / "src/reach_mesh")
     assert (target / "reach_mesh/py.typed").exists()
