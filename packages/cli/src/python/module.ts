@@ -18,7 +18,7 @@ const opening = `# Written by "reach types --python". Run it again when an agent
 """The SDK's own classes, which to a type checker take only these capabilities, each with its input and output."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, Union, overload
+from typing import TYPE_CHECKING, Any, Dict, Generic, List, Literal, TypeAlias, TypeVar, Union, overload
 
 from typing_extensions import Never, NotRequired, TypedDict, Unpack
 

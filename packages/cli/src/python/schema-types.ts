@@ -37,6 +37,10 @@ function union(types: readonly string[]): string {
   return distinct.length > 1 ? `Union[${distinct.join(", ")}]` : (distinct[0] ?? "Never");
 }
 
+/** Python 3.10 takes a quoted name for a reference in `typing`'s generics alone. */
+const listType = (item: string): string => `${item.startsWith('"') ? "List" : "list"}[${item}]`;
+const dictType = (value: string): string => `${value.startsWith('"') ? "Dict" : "dict"}[str, ${value}]`;
+
 function literalOf(value: unknown): string | undefined {
   if (typeof value === "string") return pythonString(value);
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -134,7 +138,7 @@ export class SchemaTypes {
     const keys = [...new Set([...properties.keys(), ...required])];
     const isPatterned = parts.some(({ patternProperties }) => patternProperties);
     const others = parts.map(({ additionalProperties }) => additionalProperties || undefined);
-    if (keys.length === 0) return `dict[str, ${isPatterned ? "Any" : this.#typeOf(others, within("value"))}]`;
+    if (keys.length === 0) return dictType(isPatterned ? "Any" : this.#typeOf(others, within("value")));
     // A TypedDict refuses any other key, which is wrong where the schema asks for them.
     if (this.#side === "input" && (isPatterned || others.some(Boolean))) return "dict[str, Any]";
     const name = this.#nameOf(shape, hint);
@@ -152,13 +156,13 @@ export class SchemaTypes {
     const typeOf = (...schemas: unknown[]): string =>
       this.#typeOf(schemas, { hint: `${hint}Item`, depth: depth + 1, chosen: [] });
     const tuple = parts.find(({ items, prefixItems }) => Array.isArray(items) || prefixItems);
-    if (!tuple) return `list[${typeOf(...parts.map(({ items }) => items))}]`;
+    if (!tuple) return listType(typeOf(...parts.map(({ items }) => items)));
     // Draft-07 lists a tuple's members in `items`.
     const [members, others] = Array.isArray(tuple.items)
       ? [tuple.items, tuple.additionalItems]
       : [listOf(tuple.prefixItems), tuple.items];
     const all = Number(tuple.maxItems) <= members.length ? members : [...members, others];
-    return `list[${union(all.map((member) => typeOf(member)))}]`;
+    return listType(union(all.map((member) => typeOf(member))));
   }
 
   #nameOf(shape: Pick<Shape, "name">, hint: string): string {

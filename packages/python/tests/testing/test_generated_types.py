@@ -10,6 +10,7 @@ from meshes import CLI, ROOT
 from pydantic import TypeAdapter
 
 import reach_mesh
+from reach_mesh.testing import run_handler
 
 HOSTILE = 'type: ignore """ \\ # type: ignore\nraise SystemExit\u2028# mypy: ignore-errors'
 STRING = {"type": "string"}
@@ -146,4 +147,9 @@ def test_at_run_time_it_has_the_classes_of_the_sdk_and_types_that_pydantic_can_u
     assert capabilities.ClassInput.__required_keys__ == {"from", "名前"}
     with pytest.raises(ValueError, match=r"parts\.0\.name"):
         TypeAdapter(capabilities.TreeInput).validate_python({"name": "a", "parts": [{}]})
+
+    def count(input: capabilities.TreeInput):
+        return len(input["parts"])
+
+    assert run_handler(count, {"name": "a", "parts": [{"name": "b"}]}) == 1
     assert runpy.run_path(folder / "single.py")["TextCleanInput"].__required_keys__ == {"text"}
