@@ -4,9 +4,10 @@ import { defineClientCommand } from "../define-command.ts";
 import { collect } from "../input/flag-values.ts";
 import { printable } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
+import { serveUntilStopped } from "../serving.ts";
 import { connectOptionsOf } from "../with-mesh.ts";
+import { type AgentFlags, agentNameOf, withAgentFlags } from "./agent-flags.ts";
 import { type CredentialFlags, headersOf, outsideUrl, withCredentialFlags } from "./outside-url.ts";
-import { type AgentFlags, agentNameOf, serveUntilStopped, withAgentFlags } from "./serve.ts";
 
 interface A2aFlags extends AgentFlags, CredentialFlags {
   allowOrigin?: string[];

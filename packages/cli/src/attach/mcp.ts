@@ -7,9 +7,10 @@ import { checkCommand } from "../exec/check-command.ts";
 import { collect, parseDuration } from "../input/flag-values.ts";
 import { printable } from "../output/printable.ts";
 import { note, relay } from "../output/streams.ts";
+import { serveUntilStopped } from "../serving.ts";
 import { connectOptionsOf } from "../with-mesh.ts";
+import { type AgentFlags, agentNameOf, withAgentFlags } from "./agent-flags.ts";
 import { type CredentialFlags, headersOf, outsideUrl, withCredentialFlags } from "./outside-url.ts";
-import { type AgentFlags, agentNameOf, serveUntilStopped, withAgentFlags } from "./serve.ts";
 
 interface McpFlags extends AgentFlags, CredentialFlags {
   env?: string[];

@@ -1,29 +1,22 @@
 import type { JsonSchema, Task } from "@agent-reach/sdk";
 import { JsonText, lendTask } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
-import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { defineClientCommand } from "../define-command.ts";
 import { checkCommand } from "../exec/check-command.ts";
 import { withInputFiles } from "../exec/input-files.ts";
 import { runScript } from "../exec/run-script.ts";
 import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
 import { readJson } from "../input/read-json.ts";
-import { describeFailure } from "../output/failure.ts";
-import { printJson } from "../output/json.ts";
-import { printable } from "../output/printable.ts";
-import { note, print, relay } from "../output/streams.ts";
-import { stopSignal, whenAborted } from "../stop-signal.ts";
+import { relay } from "../output/streams.ts";
+import { givenName, type ServingFlags, serveUntilStopped } from "../serving.ts";
 import { withMesh } from "../with-mesh.ts";
 
-interface ExecFlags extends ClientFlags {
+interface ExecFlags extends ServingFlags {
   capability: string;
-  name?: string;
   version?: string;
-  tag?: string[];
-  concurrency?: number;
   description?: string;
   inputSchema?: string;
   outputSchema?: string;
-  drainTimeout?: number;
 }
 
 const contract = `
@@ -56,41 +49,20 @@ export function define(program: Command): void {
 
 async function run([command = "", ...args]: string[], flags: ExecFlags): Promise<void> {
   await checkCommand(command);
-  const { capability, version, concurrency, description } = flags;
-  let name = flags.name ?? capability;
+  const { capability, version, description } = flags;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
 
   await withMesh(flags, async (mesh) => {
-    if (flags.name === undefined) {
-      // Only the admin token may serve under a name that is not its own.
-      const { identity, tokenId = "admin" } = await mesh.whoami();
-      if (tokenId !== "admin") name = identity;
-    }
+    const name = (await givenName(mesh, flags)) ?? capability;
     const handler = (given: JsonText, task: Task): Promise<JsonText> =>
       lendTask(mesh.namespace, async (lent) => {
         const env = { ...environmentOf(task, name, flags), ...lent };
         const script = { command, args, env, signal: task.signal, onStderr: relay };
         return new JsonText(await withInputFiles(given, (text) => runScript({ ...script, input: text })));
       });
-    const stop = stopSignal();
-    const agent = await mesh.serve({
-      name,
-      version,
-      tags: flags.tag,
-      concurrency,
-      capabilities: { [capability]: { description, input, output, handler } },
-      drainTimeoutMs: flags.drainTimeout,
-      drainOnSigterm: false,
-      onError: (error) => note(`reach: ${describeFailure(error)}`),
-    });
-    if (flags.json) await printJson({ ready: true, agent: name, capability, instance: agent.id });
-    else await print(printable(`ready to serve ${capability} as ${name}, instance ${agent.id}`));
-    const dismissal = await Promise.race([agent.closed, whenAborted(stop)]);
-    if (dismissal === "refused") process.exitCode = 1;
-    if (dismissal === "drained" && !flags.json) note('This instance was drained with "reach drain", and has left.');
-    if (!dismissal && !flags.json) note("Finishing the tasks in hand; a second Ctrl-C stops at once.");
-    await agent.close();
+    const capabilities = { [capability]: { description, input, output, handler } };
+    await serveUntilStopped(mesh, flags, { name, version, capabilities });
   });
 }
 
