@@ -14,7 +14,7 @@ export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
 export { leaveRunning } from "./connection/abort.ts";
 export { asLentTask, lendTask } from "./scripts/script-task.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
-export { fillIn, stringifyWith, tokensOf } from "./values/json-tokens.ts";
+export { fillIn, sortMembers, stringifyWith, tokensOf } from "./values/json-tokens.ts";
 export { type CallableFilter, type Connection, JsonText };
 
 export interface VerbatimMesh extends Mesh, Relaying {

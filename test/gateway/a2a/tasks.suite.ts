@@ -68,6 +68,13 @@ export function tasksSuite(scene: Scene) {
     expect(outputOf(await client.send({ ...sent, parts: [{ text: "other words" }] }))).toBe("run 2");
     const rival = await clientOf(await as("rival", { call: ["*"] }), scene.url, "work");
     expect(outputOf(await rival.send(sent))).toBe("run 3");
+
+    // Each Python process writes a data part's members in an order of its own.
+    const order = message([{ data: { item: "tea", to: { city: "Oslo", zip: 1 } }, metadata: { try: 1 } }]);
+    const rewritten = [{ data: { to: { zip: 1, city: "Oslo" }, item: "tea" }, metadata: { try: 2 } }];
+    expect(outputOf(await client.send(order))).toBe("run 4");
+    expect(outputOf(await client.send({ ...order, parts: rewritten }))).toBe("run 4");
+    expect(outputOf(await client.send({ ...order, parts: [{ data: { item: "rum" } }] }))).toBe("run 5");
   });
 
   test.for(["JSONRPC", "HTTP+JSON"])("a stream over %s has progress, then each word once", async (binding, context) => {

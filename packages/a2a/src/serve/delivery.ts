@@ -8,6 +8,7 @@ import {
 } from "@a2a-js/sdk/errors";
 import { checkName, hasReason, quote, ReachError } from "@agent-reach/protocol";
 import type { Question, TaskInfo } from "@agent-reach/sdk";
+import { sortMembers } from "@agent-reach/sdk/verbatim";
 import { answerOf, inputOf } from "./input.ts";
 import { mayAnswer, openQuestion } from "./questions.ts";
 import { contextIdOf, contextLabel, messageLabel, status, statusOf } from "./task-view.ts";
@@ -113,9 +114,12 @@ function asksNothing({ id, state, endedAt }: TaskInfo): Error {
   );
 }
 
-/** With the parts, since clients that number their messages would otherwise get each other's results. */
+/**
+ * With the parts, since clients that number their messages would otherwise get each other's results. A data part is a
+ * protobuf map, which a client that has restarted writes in another order, and a part's metadata reaches no handler.
+ */
 function digestOf(messageId: string, place: string, parts: readonly Part[]): string {
   const hash = createHash("sha256").update(JSON.stringify([messageId, place]));
-  for (const part of parts) hash.update(JSON.stringify(Part.toJSON(part)));
+  for (const part of parts) hash.update(JSON.stringify(Part.toJSON({ ...part, metadata: undefined }), sortMembers));
   return hash.digest("base64url");
 }

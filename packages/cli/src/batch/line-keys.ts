@@ -1,7 +1,7 @@
 // A line's key follows from what it says, and not from where it stands or how it is laid out, so that a file can be
 // edited between runs. Changing how it is made would make interrupted batches run everything again.
 import { createHash } from "node:crypto";
-import { tokensOf } from "@agent-reach/sdk/verbatim";
+import { sortMembers, tokensOf } from "@agent-reach/sdk/verbatim";
 
 /** The same for any spacing, order of members and escapes. Numbers count by their digits. `json` must be valid. */
 export function digestOf(capability: string, json: string): string {
@@ -13,11 +13,6 @@ export function digestOf(capability: string, json: string): string {
   }).join("");
   const canonical = JSON.stringify([capability, JSON.parse(marked)], sortMembers);
   return createHash("sha256").update(canonical).digest("hex").slice(0, 32);
-}
-
-function sortMembers(_name: string, value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 /**

@@ -47,3 +47,9 @@ export function stringifyWith(value: unknown, written: (value: object) => string
   const members = Object.entries(value).filter(([, member]) => member !== undefined);
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${stringifyWith(member, written)}`).join(",")}}`;
 }
+
+/** A replacer for `JSON.stringify`, which then gives the same text for any order of members. */
+export function sortMembers(_name: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
