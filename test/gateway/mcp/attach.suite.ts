@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { attach, Link } from "@agent-reach/mcp/attach";
 import { test } from "vitest";
@@ -115,12 +116,28 @@ export function testAttach(scene: Scene) {
   });
 
   test.concurrent("a secret that a server repeats stays out of the error", async (context) => {
-    const server = createServer(({ headers }, response) => response.writeHead(400).end(`bad ${headers.authorization}`));
+    const server = createServer(async (request, response) => {
+      const text = `bad ${request.headers.authorization}`;
+      if (request.url !== "/mcp" || request.method !== "POST") return response.writeHead(400).end(text);
+      const { id, method, params } = await json(request);
+      const result = {
+        initialize: { ...params, capabilities: { tools: {} }, serverInfo: { name: "echo", version: "1" } },
+        "tools/list": { tools: [{ name: "fail", inputSchema: { type: "object" } }] },
+        "tools/call": { isError: true, content: [{ type: "text", text }], structuredContent: { seen: [text] } },
+      }[method];
+      const reply = result ? { result } : { error: { code: -32_601, message: "no such method" } };
+      if (id === undefined) return response.writeHead(202).end();
+      response.setHeader("content-type", "application/json").end(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+    });
     context.onTestFinished(() => void server.close().closeAllConnections());
     await once(server.listen(0, "127.0.0.1"), "listening");
     const url = new URL(`http://127.0.0.1:${server.address().port}`);
-    const opened = attached(context, undefined, { url, headers: { authorization: "Bearer a-long-secret" } });
-    await context.expect(opened).rejects.toThrow("bad Bearer [hidden]");
+    const headers = { authorization: "Bearer a-long-secret" };
+    const message = "bad Bearer [hidden]";
+    await context.expect(attached(context, undefined, { url, headers })).rejects.toThrow(message);
+    const { admin } = await scene.namespace(context);
+    await attached(context, admin, { url: new URL("/mcp", url), headers });
+    await context.expect(admin.call("x.fail", {})).rejects.toMatchObject({ message, details: { seen: [message] } });
   });
 
   test.concurrent("reach attach mcp keeps the mesh's token from its child, which does not outlive it", async (context) => {

@@ -31,7 +31,8 @@ export async function relay(mesh: Mesh, link: Link, tool: Tool, input: unknown, 
   if (!session || session.lost.aborted) {
     throw new RetryAfterError({ afterMs: awayMs, message: "the MCP server is away" });
   }
-  const call = resultOf(session, tool, input as Record<string, unknown>, task);
+  const shown = (text: string): string => withoutSecrets(target, text);
+  const call = resultOf(session, tool, input as Record<string, unknown>, task, shown);
   const settled: Promise<unknown> = call.catch(() => {}).then(() => session.calls.delete(settled));
   session.calls.add(settled);
   const result = await call.catch(async (error) => {
@@ -41,8 +42,13 @@ export async function relay(mesh: Mesh, link: Link, tool: Tool, input: unknown, 
     throw await judged(error, { mesh, link, session, tool, task });
   });
   if (!result.isError) return outputOf(result, tool.outputSchema !== undefined);
-  const message = withoutSecrets(target, textOf(result.content)) || `the tool ${quote(tool.name)} failed`;
-  throw new PermanentError(message, { code: "TOOL_ERROR", details: result.structuredContent });
+  const message = shown(textOf(result.content)) || `the tool ${quote(tool.name)} failed`;
+  const details: unknown =
+    result.structuredContent &&
+    JSON.parse(JSON.stringify(result.structuredContent), (_, value) =>
+      typeof value === "string" ? shown(value) : value,
+    );
+  throw new PermanentError(message, { code: "TOOL_ERROR", details });
 }
 
 function holdsBytes(value: unknown): boolean {
@@ -50,7 +56,14 @@ function holdsBytes(value: unknown): boolean {
   return value instanceof Blob || value instanceof Uint8Array || Object.values(value).some(holdsBytes);
 }
 
-async function resultOf({ tasks }: Session, tool: Tool, args: Record<string, unknown>, task: Task) {
+/** Whatever the server says on the way passes through `shown`, since the task's readers see it. */
+async function resultOf(
+  { tasks }: Session,
+  tool: Tool,
+  args: Record<string, unknown>,
+  task: Task,
+  shown: (text: string) => string,
+) {
   const { signal, progress: report } = task;
   const outcome = await tasks.callTool(
     { name: tool.name, arguments: args },
@@ -58,7 +71,8 @@ async function resultOf({ tasks }: Session, tool: Tool, args: Record<string, unk
       signal,
       timeout: noTimeoutMs,
       toolDefinition: tool,
-      onprogress: ({ progress, total, message }) => report({ progress, total, message: message?.slice(0, 8192) }),
+      onprogress: ({ progress, total, message }) =>
+        report({ progress, total, message: message && shown(message).slice(0, 8192) }),
     },
   );
   if (outcome.kind === "result") return outcome.result;
@@ -69,13 +83,13 @@ async function resultOf({ tasks }: Session, tool: Tool, args: Record<string, unk
       signal,
       onUpdate({ status, statusMessage }) {
         if (status === "input_required") throw new PermanentError("the tool asks for input, which is not passed on");
-        if (statusMessage && statusMessage !== said) report({ message: statusMessage.slice(0, 8192) });
+        if (statusMessage && statusMessage !== said) report({ message: shown(statusMessage).slice(0, 8192) });
         said = statusMessage;
       },
     });
     if (ended.status === "completed") return { content: [], ...ended.result } as CallToolResult;
     if (ended.status === "failed") throw new ProtocolError(ended.error.code, ended.error.message);
-    throw new PermanentError(`the MCP server canceled its task${said ? `: ${said}` : ""}`, { code: "CANCELED" });
+    throw new PermanentError(`the MCP server canceled its task${said ? `: ${shown(said)}` : ""}`, { code: "CANCELED" });
   } catch (error) {
     tasks.cancel(taskId).catch(() => {});
     throw error;
