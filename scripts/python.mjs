@@ -2,7 +2,15 @@
 import { startChild } from "./child.mjs";
 import { pythonEnvOrExit, pythonPackage, runSteps } from "./python-env.mjs";
 
-const linted = ["--config", "pyproject.toml", ".", "../../bench", "../../examples", "../../test/conformance/sdk"];
+const linted = [
+  "--config",
+  "pyproject.toml",
+  ".",
+  "../../bench",
+  "../../examples",
+  "../../test/conformance/sdk",
+  "../../test/interop",
+];
 /** It has a cluster of its own, and mostly waits for leases to run out, so it runs beside all the rest. */
 const faults = "tests/agent/test_agent_faults.py";
 const rest = [

@@ -5,6 +5,7 @@ import json
 import sys
 
 from mcp import Client, StdioServerParameters, types
+
 from reach_mesh import Mesh, ReachError
 
 
