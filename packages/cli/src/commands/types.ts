@@ -15,15 +15,19 @@ export function define(program: Command): void {
     "reach types --out src/capabilities.d.ts",
     "reach types --python --out capabilities.py",
   ])
-    .option("--python", "write a Python module, not TypeScript")
+    .option("--python", "write a Python module, not TypeScript; an --out that ends in .py implies it")
     .option("--out <file>", "write to this file, not to stdout")
     .action(run);
 }
 
 function run(flags: ClientFlags & { out?: string; python?: boolean }): Promise<void> {
+  const python = flags.python || /\.pyi?$/i.test(flags.out ?? "");
+  if (python && /\.[cm]?ts$/i.test(flags.out ?? "")) {
+    throw new ReachError("INVALID_ARGUMENT", "--out names a TypeScript file; drop --python, or give it a .py file");
+  }
   return withMesh(flags, async (mesh) => {
     const capabilities = newestOfEach(await mesh.capabilities());
-    const source = flags.python ? declareInPython(capabilities) : declareCapabilities(capabilities);
+    const source = python ? declareInPython(capabilities) : declareCapabilities(capabilities);
     if (flags.out !== undefined) await save(flags.out, source);
     if (flags.json) await printJson({ capabilities: capabilities.map(({ name }) => name), source });
     else if (flags.out === undefined) await printPart(source);

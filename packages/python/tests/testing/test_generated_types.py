@@ -103,7 +103,7 @@ with Mesh() as mesh:
 
 
 def write_types(url, namespace, file):
-    flags = ["--python", "--out", file, "--url", url, "--namespace", namespace]
+    flags = ["--out", file, "--url", url, "--namespace", namespace]
     subprocess.run(["node", CLI, "types", *flags], check=True)
 
 
