@@ -1,6 +1,7 @@
 // The adapter for the Vercel AI SDK, on the real library with a scripted model.
 import { PermanentError } from "agent-reach";
 import { asCapability, asTools, throwIfHalted } from "agent-reach/ai-sdk";
+import { runHandler } from "agent-reach/testing";
 import { APICallError, generateText, Output, stepCountIs, ToolLoopAgent, tool } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { describe, test } from "vitest";
@@ -83,7 +84,7 @@ async function support(context, script, { concurrency = 1, settings = {}, ...opt
     byHand: () => generateText({ model, tools, ...ask, stopWhen: [stepCountIs(9), throwIfHalted] }),
   };
   await mesh.serve({ name: "support", concurrency, capabilities });
-  return { mesh, requests, seen, release };
+  return { mesh, capabilities, requests, seen, release };
 }
 
 async function eventsOf(handle, wanted) {
@@ -133,6 +134,39 @@ describe.concurrent("an agent of the AI SDK", () => {
       message: context.expect.stringContaining("has not finished after 3 calls of its model"),
     });
     context.expect(requests).toHaveLength(3);
+  });
+
+  test.for([
+    ["own stopWhen.*after 2 calls", { stopWhen: stepCountIs(2) }],
+    ['"order__get", which did not run', { tools: { order__get: tool({ inputSchema: z.object({}) }) } }],
+  ])("fails if its loop is cut off: %s", async ([words, settings], context) => {
+    const { mesh } = await support(context, (_, id) => ({ order__get: { id } }), { settings });
+    const message = context.expect.stringMatching(words);
+    await context.expect(mesh.call("support", ask)).rejects.toMatchObject({ code: "INTERRUPTED", message });
+  });
+
+  test("under runHandler, reaches stand-ins through the mesh and its tools, and nothing else", async (context) => {
+    const { expect } = context;
+    const { mesh, capabilities, seen } = await support(context, thenReport({ order__get: { id: 7 } }));
+    const calls = { "order.get": "stood in", other: 1 };
+    expect(await runHandler(capabilities.support, ask, { calls })).toEqual({ text: '["stood in"]' });
+    const direct = async (order, { step }) => [
+      await step("get", () => mesh.call("order.get", order)),
+      await (await mesh.submit("order.get", order)).result(),
+      (await mesh.tools({ only: "order.*" })).map(({ name }) => name),
+    ];
+    expect(await runHandler(direct, { id: 7 }, { calls })).toEqual(["stood in", "stood in", ["order__get"]]);
+    const board = mesh.board("p");
+    const refused = {
+      "mesh.context.write": () => mesh.context.write({ content: 1 }),
+      "mesh.submitMany": () => mesh.submitMany([{ capability: "order.get", input: { id: 7 } }]),
+      Board: () => board.set("k", 1),
+    };
+    for (const [name, act] of Object.entries(refused)) {
+      const forgiving = () => Promise.resolve().then(act).catch(String);
+      await expect(runHandler(forgiving, null, { calls })).rejects.toThrow(new RegExp(`${name}.* needs a mesh`));
+    }
+    expect(seen).toEqual([]);
   });
 
   test.for([

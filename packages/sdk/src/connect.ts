@@ -10,8 +10,9 @@ import { listTasks } from "./caller/task-list.ts";
 import type { TaskOptions } from "./caller/task-options.ts";
 import { configuration } from "./config/config.ts";
 import { Connection, closedError } from "./connection/connection.ts";
-import { type CurrentTask, currentTask, outsideTask } from "./connection/current-task.ts";
+import { currentTask, outsideTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
+import { needingMesh } from "./connection/under-test.ts";
 import { boards } from "./context/board.ts";
 import { contextOf } from "./context/context.ts";
 import { projects } from "./context/projects.ts";
@@ -67,11 +68,11 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
   let closing = false;
 
   /** The types of inputs and outputs are only what `Capabilities` declares, so here they are asserted. */
-  const starter = <Method>(
-    start: (capability: string, input: unknown, options: TaskOptions | undefined, task?: CurrentTask) => unknown,
-  ): Method =>
-    ((capability: string, input: unknown, options?: TaskOptions) =>
-      start.call(caller, capability, input, options, currentTask(namespace))) as Method;
+  const starter = <Method>(how: "call" | "submit"): Method =>
+    ((capability: string, input: unknown, options?: TaskOptions) => {
+      const task = currentTask(namespace);
+      return (task?.standIns?.children ?? caller)[how](capability, input, options, task);
+    }) as Method;
 
   function onClosed(agent: ServedAgent, reason: CloseReason): void {
     agents.delete(agent);
@@ -87,7 +88,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     connection.close();
   }
 
-  return {
+  const rest = needingMesh<Omit<Mesh, "call" | "submit" | "tools" | "close">>("mesh", {
     ...auditing(connection, read),
     ...batches(connection, read),
     ...boards(parts),
@@ -108,21 +109,26 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
       await agent.open();
       return agent;
     },
-    call: starter(caller.call),
-    stream: starter(caller.stream),
-    submit: starter(caller.submit),
+    stream: ((capability: string, input: unknown, options?: TaskOptions) =>
+      caller.stream(capability, input, options, currentTask(namespace))) as Mesh["stream"],
     submitMany: ((items, options) => submitMany(caller, items, options, currentTask(namespace))) as Mesh["submitMany"],
     task: ((id) => caller.handle(id)) as Mesh["task"],
     tasks: (filter) => listTasks(connection, filter),
     agents: (filter) => listInstances(connection, filter),
     watchAgents: (filter) => watchInstances(connection, filter),
     capabilities: (name) => listCapabilities(connection, name),
-    tools: (options) => listTools(connection, caller, options),
     forgetCapability: (name, version) => forgetCapability(connection, name, version),
     schedules: () => listSchedules(connection),
     publish: (topic, data, options) => notices.publish(topic, data, options),
     broadcast: (data, options) => notices.broadcast(data, options),
     subscribe: (pattern, handler, options) => notices.subscribe(pattern, handler, options),
+  });
+
+  return {
+    ...rest,
+    call: starter("call"),
+    submit: starter("submit"),
+    tools: (options) => listTools(connection, caller, options),
     async close(options = {}) {
       checkCloseOptions(options);
       closing = true;

@@ -2,7 +2,7 @@ import { maxAwaitedTasks, maxDependencies, maxErrorBytes, parsePayload, ReachErr
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Outcome } from "@agent-reach/protocol/task";
 import type { Connection } from "../connection/connection.ts";
-import { type CurrentTask, insideStep, parkedCode } from "../connection/current-task.ts";
+import { type CurrentTask, insideStep, parkedCode, type StandIns } from "../connection/current-task.ts";
 import { Lineage } from "../connection/lineage.ts";
 import { writeJson } from "../values/json.ts";
 import { text } from "../values/options.ts";
@@ -16,6 +16,7 @@ import { excuseAbort } from "./stray-aborts.ts";
 
 export interface AttemptOwner {
   readonly connection: Pick<Connection, "namespace" | "limits">;
+  readonly standIns?: StandIns;
   readonly eventBudget: EventBudget;
   readonly slots: Slots;
   /** A handler that had outlasted its attempt has stopped. */
@@ -70,6 +71,10 @@ export class Attempt implements CurrentTask {
 
   get namespace(): string {
     return this.#owner.connection.namespace;
+  }
+
+  get standIns(): StandIns | undefined {
+    return this.#owner.standIns;
   }
 
   get taskId(): string {

@@ -89,7 +89,7 @@ async function converse(
     const { inputTokens = 0, outputTokens = 0 } = step.usage;
     task.usage({ inputTokens, outputTokens, cost: cost?.({ inputTokens, outputTokens }) });
     throwIfHalted({ steps: [step] });
-    if (++rounds < maxRounds || step.toolCalls.every((call) => call.providerExecuted)) return;
+    if (++rounds < maxRounds || !callsOwnTools(step)) return;
     const message = `the agent has not finished after ${maxRounds} calls of its model; ask for less, or raise maxRounds`;
     throw new PermanentError(message, { code: "MAX_ROUNDS", details: { maxRounds } });
   }
@@ -113,12 +113,32 @@ async function converse(
       else if (part.type === "tool-approval-request") throw unapproved(part.toolCall.toolName);
     }
     abortSignal.throwIfAborted();
+    const steps = await result.steps;
+    const last = steps.at(-1);
+    if (last && callsOwnTools(last)) throw cutOff(last, steps.length);
     return result;
   } catch (error) {
     // Whatever came first stands, and the loop goes no further.
     halt.abort(retryAfterOf(error) ?? error);
     throw abortSignal.reason;
   }
+}
+
+/** If so, the model has not answered, and is waiting for their results. */
+function callsOwnTools({ toolCalls }: StepResult<ToolSet>): boolean {
+  return toolCalls.some((call) => !call.providerExecuted);
+}
+
+function cutOff({ toolCalls, content }: StepResult<ToolSet>, rounds: number): PermanentError {
+  const ran = new Set(
+    content.flatMap((part) => (part.type === "tool-result" || part.type === "tool-error" ? [part.toolCallId] : [])),
+  );
+  const unrun = toolCalls.find((call) => !call.providerExecuted && !ran.has(call.toolCallId));
+  const message = unrun
+    ? `the agent stopped with no answer at the tool "${unrun.toolName}", which did not run; give it an execute function`
+    : `the agent's own stopWhen, 20 steps by default, ended it with no answer after ${rounds} calls of its model; ` +
+      "give the agent stopWhen: () => false, so that maxRounds alone bounds it";
+  return new PermanentError(message, { code: "INTERRUPTED" });
 }
 
 function unapproved(tool: string): PermanentError {

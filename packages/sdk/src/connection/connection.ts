@@ -15,7 +15,7 @@ import {
 import type { DescMethod } from "@bufbuild/protobuf";
 import { Blobs } from "../payloads/blobs.ts";
 import { onAbort } from "./abort.ts";
-import { type ActOptions, currentTask, outsideTask } from "./current-task.ts";
+import { type ActOptions, currentTask, outsideTask, refuseUnderTest } from "./current-task.ts";
 import type { Settings } from "./settings.ts";
 
 export interface RequestOptions {
@@ -132,6 +132,7 @@ export class Connection {
     request: RequestInit<M>,
     options: RequestOptions = {},
   ): Promise<ResponseOf<M>> {
+    refuseUnderTest(method.name);
     const principal = options.principal ?? this.self;
     const outage = newOutage();
     for (;;) {
@@ -159,6 +160,7 @@ export class Connection {
     request: () => RequestInit<M>,
     options: RequestOptions = {},
   ): AsyncGenerator<ResponseOf<M>, void> {
+    refuseUnderTest(method.name);
     const principal = options.principal ?? this.self;
     let outage = newOutage();
     for (;;) {

@@ -1,12 +1,25 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ReachError } from "@agent-reach/protocol";
 import type { Outcome } from "@agent-reach/protocol/task";
+import type { Children } from "../agent/task.ts";
+import type { CapabilityInfo } from "../registry/capabilities.ts";
 import type { Usage } from "../values/usage.ts";
 import type { Lineage } from "./lineage.ts";
+
+/** Under `runHandler` they take the place of every mesh that the handler uses, so that a test has no effects. */
+export interface StandIns {
+  readonly children: Children;
+  /** Those that the task may call. */
+  readonly allowed: readonly CapabilityInfo[];
+  /** Ends the run, since only a mesh can serve this method. */
+  refuse(method: string): never;
+}
 
 /** The attempt whose handler is running, as the calls that it makes need it. */
 export interface CurrentTask {
   readonly namespace: string;
+  /** Set if the handler is under `runHandler`. */
+  readonly standIns?: StandIns | undefined;
   readonly taskId: string;
   /** Its `taskId`, unless the task runs another again. */
   readonly requestId: string;
@@ -59,10 +72,14 @@ export interface ActOptions {
 
 const storage = new AsyncLocalStorage<CurrentTask>();
 
-/** The task whose handler led here, unless it belongs to another namespace. */
+/** The task whose handler led here, unless it belongs to another namespace. One under test belongs to all. */
 export function currentTask(namespace: string): CurrentTask | undefined {
   const task = storage.getStore();
-  return task?.namespace === namespace ? task : undefined;
+  return task?.namespace === namespace || task?.standIns ? task : undefined;
+}
+
+export function refuseUnderTest(method: string): void {
+  storage.getStore()?.standIns?.refuse(method);
 }
 
 export function runAsTask<T>(task: CurrentTask, work: () => T): T {

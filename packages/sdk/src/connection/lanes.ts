@@ -1,5 +1,5 @@
 import { frameBytes, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
-import { currentTask } from "./current-task.ts";
+import { currentTask, refuseUnderTest } from "./current-task.ts";
 
 export interface LanesOptions<Item, Result> {
   /** Names the items in a message, such as "notices". */
@@ -34,6 +34,7 @@ export class Lanes<Item, Result> {
 
   /** `bytes` is no less than the item's size in a message. */
   add(principal: Principal, item: Item, bytes: number): Promise<Result> {
+    refuseUnderTest(`sending ${this.#options.what}`);
     if (this.#unsentBytes >= maxUnsentBytes) {
       const message = `${maxUnsentBytes} bytes of ${this.#options.what} are not yet sent; await some before sending more`;
       throw new ReachError("QUEUE_FULL", message);

@@ -28,6 +28,10 @@ export class StepScope implements CurrentTask {
     return this.outer.namespace;
   }
 
+  get standIns(): CurrentTask["standIns"] {
+    return this.outer.standIns;
+  }
+
   get taskId(): string {
     return this.outer.taskId;
   }

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { defaultLimits, ReachError } from "@agent-reach/protocol";
 import { AssignmentSchema } from "@agent-reach/protocol/agent";
 import { create } from "@bufbuild/protobuf";
@@ -9,7 +8,7 @@ import { applySchema, type Side } from "../agent/schema.ts";
 import { Slots } from "../agent/slots.ts";
 import { RunningTask } from "../agent/task.ts";
 import { onAbort } from "../connection/abort.ts";
-import { runAsTask } from "../connection/current-task.ts";
+import { runAsTask, type StandIns } from "../connection/current-task.ts";
 import type { ContextEntry } from "../context/entry.ts";
 import { Steps } from "../durable/steps.ts";
 import { roles } from "../payloads/receive.ts";
@@ -25,13 +24,12 @@ export interface RunSetting
   traceId: string;
   routine: Routine;
   input: JsonText;
-  children: LocalChildren;
+  standIns: StandIns & { children: LocalChildren };
   /** Its reason is the error with which the handler is stopped. */
   signal: AbortSignal;
 }
 
-/** No real connection has this namespace, so one that a handler uses does not take it for a task of its mesh. */
-const connection = { namespace: `runHandler ${randomUUID()}`, limits: defaultLimits };
+const connection = { namespace: "runHandler", limits: defaultLimits };
 
 /** Runs the attempts of one task, with the `task` that an agent would give its handler. */
 export class LocalRun {
@@ -66,7 +64,8 @@ export class LocalRun {
   }
 
   async #handle(attempt: Attempt): Promise<JsonText> {
-    const { routine, input, children, context } = this.#setting;
+    const { routine, input, standIns, context } = this.#setting;
+    const { children } = standIns;
     const task = new RunningTask(attempt, children, new Steps(children), context as ContextEntry | undefined);
     this.judged = true;
     routine.unopened.input?.(input);
@@ -92,6 +91,7 @@ export class LocalRun {
     const assignment = { taskId: id, fence: String(number), attempt: number, traceId, caller, labels, project };
     return new Attempt(create(AssignmentSchema, { ...assignment, orderingKey, sequence: BigInt(sequence) }), {
       connection,
+      standIns: this.#setting.standIns,
       eventBudget: { freeBytes: 0 },
       slots: new Slots(),
       slotFreed() {},

@@ -9,13 +9,16 @@ import {
   ReachError,
   withFences,
 } from "@agent-reach/protocol";
+import { CapabilitySchema } from "@agent-reach/protocol/registry";
+import { create } from "@bufbuild/protobuf";
 import { v7 } from "uuid";
-import { buildCard, type Routine } from "../agent/card.ts";
+import { buildCard, type Card, type Routine } from "../agent/card.ts";
 import type { CapabilityDefinitions } from "../agent/definition.ts";
 import { failureOf, failureOfThrown } from "../agent/failure.ts";
 import { onAbort } from "../connection/abort.ts";
 import { abortedError } from "../connection/connection.ts";
 import { roles } from "../payloads/receive.ts";
+import { type CapabilityInfo, toCapabilityInfo } from "../registry/capabilities.ts";
 import { JsonText } from "../values/json.ts";
 import { isRecord } from "../values/options.ts";
 import { Answers, type AskRequest } from "./answers.ts";
@@ -37,6 +40,7 @@ interface Heritage extends Pick<RunSetting, "labels" | "project" | "context"> {
 export class Rehearsal {
   readonly #options: RunHandlerOptions;
   readonly #standIns: ReadonlyMap<string, Routine>;
+  readonly #offered: readonly CapabilityInfo[];
   readonly #traceId = v7().replaceAll("-", "");
   readonly #clock = new Clock();
   readonly #answers: Answers;
@@ -46,7 +50,9 @@ export class Rehearsal {
     this.#options = options;
     this.#answers = new Answers(options.answers, this.#clock);
     const calls = Object.entries(options.calls ?? {});
-    this.#standIns = routinesOf(Object.fromEntries(calls.map(([name, given]) => [name, asDefinition(given)])));
+    const { routines, message } = cardOf(Object.fromEntries(calls.map(([name, given]) => [name, asDefinition(given)])));
+    this.#standIns = routines;
+    this.#offered = (message.capabilities ?? []).map((each) => toCapabilityInfo(create(CapabilitySchema, each)));
   }
 
   async run(handler: unknown, input: JsonText): Promise<JsonText> {
@@ -63,12 +69,13 @@ export class Rehearsal {
       orderingKey,
       sequence,
     } = this.#options;
-    const routine = routinesOf({ runHandler: handler }).get("runHandler") as Routine;
+    const routine = cardOf({ runHandler: handler }).routines.get("runHandler") as Routine;
     const report: Report = (event) => this.#insisting(() => onEvent?.(event));
     const place = { id: v7(), traceId: this.#traceId, signal: this.#stop.signal };
     const heritage = { labels, project, context, hops: 0, fences: allow && [{ patterns: allow, setBy: place.id }] };
-    const children = this.#childrenOf(heritage, report);
-    const run = new LocalRun({ ...heritage, ...place, caller, orderingKey, sequence, routine, input, children });
+    const standIns = this.#standInsOf(heritage, report);
+    const { children } = standIns;
+    const run = new LocalRun({ ...heritage, ...place, caller, orderingKey, sequence, routine, input, standIns });
     if (signal?.aborted) throw abortedError(signal);
     const stopListening = signal && onAbort(signal, () => this.#stop.abort(abortedError(signal)));
     try {
@@ -87,6 +94,14 @@ export class Rehearsal {
       stopListening?.();
       children.parentEnded();
     }
+  }
+
+  #standInsOf(heritage: Heritage, report?: Report): RunSetting["standIns"] {
+    return {
+      children: this.#childrenOf(heritage, report),
+      allowed: this.#offered.filter(({ name }) => !outsideFences(heritage.fences, name)),
+      refuse: (method) => this.#fail(needsMesh(method)),
+    };
   }
 
   #childrenOf(heritage: Heritage, report?: Report): LocalChildren {
@@ -125,15 +140,15 @@ export class Rehearsal {
       hops: above.hops + 1,
       fences: withFences(above.fences, options.allow && [{ patterns: options.allow, setBy: id }]),
     };
-    const children = this.#childrenOf(heritage);
-    const run = new LocalRun({ ...heritage, id, traceId: this.#traceId, signal, routine, input, children });
+    const standIns = this.#standInsOf(heritage);
+    const run = new LocalRun({ ...heritage, id, traceId: this.#traceId, signal, routine, input, standIns });
     try {
       return await run.attempt();
     } catch (error) {
       const failure = run.judged && error instanceof ReachError ? failureOf(error) : failureOfThrown(error);
       throw fromFailure({ ...failure, taskId: id });
     } finally {
-      children.parentEnded();
+      standIns.children.parentEnded();
     }
   }
 
@@ -158,14 +173,19 @@ export class Rehearsal {
   }
 }
 
-function routinesOf(capabilities: object): ReadonlyMap<string, Routine> {
-  return buildCard("runHandler", { capabilities: capabilities as CapabilityDefinitions }).routines;
+function cardOf(capabilities: object): Card {
+  return buildCard("runHandler", { capabilities: capabilities as CapabilityDefinitions });
 }
 
 /** No JSON value holds a function, so an output is never taken for a definition. */
 function asDefinition(given: StandIn): unknown {
   const runs = typeof given === "function" || (isRecord(given) && typeof given.handler === "function");
   return runs ? given : () => given;
+}
+
+function needsMesh(method: string): ReachError {
+  const message = `${method} needs a mesh, and runHandler has only call, submit and tools; test the handler with startMesh`;
+  return new ReachError("INVALID_ARGUMENT", message);
 }
 
 function notRepeatable(what: string): ReachError {

@@ -1,5 +1,7 @@
+import { matchesAny } from "@agent-reach/protocol";
 import { CatalogService } from "@agent-reach/protocol/catalog";
 import type { Connection } from "../connection/connection.ts";
+import { currentTask } from "../connection/current-task.ts";
 import { currentNotice } from "../notices/current-notice.ts";
 import { type CapabilityInfo, toCapabilityInfo } from "../registry/capabilities.ts";
 import type { ToolsOptions } from "./tools.ts";
@@ -20,6 +22,11 @@ export async function listCallable(connection: Connection, wanted: CallableFilte
   // On the wire no pattern means every name, and here an empty list must not.
   if (Array.isArray(wanted.only) && wanted.only.length === 0) return [];
   const filter = filterOf(connection, wanted);
+  const allowed = currentTask(connection.namespace)?.standIns?.allowed;
+  if (allowed) {
+    const { only, except } = filter;
+    return allowed.filter(({ name }) => (only.length === 0 || matchesAny(only, name)) && !matchesAny(except, name));
+  }
   const options = { principal: connection.author({}) };
   const capabilities: CapabilityInfo[] = [];
   let pageToken = "";

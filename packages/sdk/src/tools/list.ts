@@ -48,8 +48,8 @@ function startAsNow({ namespace }: Connection, caller: Caller, defaults: TaskOpt
     const task = owner && !(current && attemptOf(current) === attemptOf(owner)) ? owner : current;
     const given = Object.entries(options).filter(([, value]) => value !== undefined);
     const merged = { ...defaults, ...Object.fromEntries(given) };
-    if (notice && !owner) return runOnNotice(notice, () => caller.call(capability, input, merged));
-    return caller.call(capability, input, merged, task);
+    if (notice && !owner && !task?.standIns) return runOnNotice(notice, () => caller.call(capability, input, merged));
+    return (task?.standIns?.children ?? caller).call(capability, input, merged, task);
   };
 }
 
