@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from reach_mesh._caller.caller import Caller
 from reach_mesh._connection.connection import Connection, Principal, closed_error
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._connection.settings import Settings
 from reach_mesh._connection.status import HandshakeFailure
 from reach_mesh._protocol.errors import ReachError
@@ -50,12 +51,15 @@ class Core:
 
     def run_blocking(self, work: Callable[[], Awaitable[T]], undo: Undo[T] = None) -> T:
         """Runs it on the SDK's loop once the mesh is open, in the caller's context."""
+        refuse_under_test()
         return run_blocking(lambda: self._once_open(work), undo=undo)
 
     def run_async(self, work: Callable[[], Awaitable[T]], undo: Undo[T] = None) -> Coroutine[Any, Any, T]:
+        refuse_under_test()
         return run_async(lambda: self._once_open(work), undo=undo)
 
     def run_unawaited(self, work: Callable[[], Awaitable[object]]) -> None:
+        refuse_under_test()
         run_unawaited(lambda: self._once_open(work))
 
     def part(self, make: Callable[["Core"], T]) -> T:

@@ -18,6 +18,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from typing_extensions import Self
 
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._core import Core
 from reach_mesh._runtime.streams import AsyncStream, Stream
 
@@ -42,6 +43,7 @@ class Facade:
 def blocking(work: Callable[Concatenate[Core, P], Awaitable[T]]) -> Callable[Concatenate[Facade, P], T]:
     @functools.wraps(work)
     def method(self: Facade, /, *args: P.args, **options: P.kwargs) -> T:
+        refuse_under_test(work.__name__)
         return self._core.run_blocking(lambda: work(self._core, *args, **options))
 
     return method
@@ -52,6 +54,7 @@ def awaitable(
 ) -> Callable[Concatenate[Facade, P], Coroutine[Any, Any, T]]:
     @functools.wraps(work)
     async def method(self: Facade, /, *args: P.args, **options: P.kwargs) -> T:
+        refuse_under_test(work.__name__)
         return await self._core.run_async(lambda: work(self._core, *args, **options))
 
     return method
@@ -62,6 +65,7 @@ def blocking_stream(
 ) -> Callable[Concatenate[Facade, P], Stream[T]]:
     @functools.wraps(items)
     def method(self: Facade, /, *args: P.args, **options: P.kwargs) -> Stream[T]:
+        refuse_under_test(items.__name__)
         return Stream(self._core, lambda: items(self._core, *args, **options))
 
     return method
@@ -72,6 +76,7 @@ def async_stream(
 ) -> Callable[Concatenate[Facade, P], AsyncStream[T]]:
     @functools.wraps(items)
     def method(self: Facade, /, *args: P.args, **options: P.kwargs) -> AsyncStream[T]:
+        refuse_under_test(items.__name__)
         return AsyncStream(self._core, lambda: items(self._core, *args, **options))
 
     return method

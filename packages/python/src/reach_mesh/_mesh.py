@@ -7,6 +7,7 @@ from reach_mesh._audit.methods import AsyncAuditing, Auditing
 from reach_mesh._batches.methods import AsyncBatching, Batching
 from reach_mesh._caller.methods import AsyncTasks, Tasks
 from reach_mesh._config.methods import AsyncConfiguring, Configuring
+from reach_mesh._connection.current_task import current_stand_ins
 from reach_mesh._connection.settings import ConnectOptions, read_settings
 from reach_mesh._context.methods import AsyncSharing, Sharing
 from reach_mesh._core import Core
@@ -75,7 +76,8 @@ class Mesh(
 
     def connect(self) -> Self:
         """Raises `UNAVAILABLE` if no router answers."""
-        run_blocking(self._core.open)
+        if not current_stand_ins():
+            run_blocking(self._core.open)
         return self
 
     def close(self, timeout: Duration | None = None) -> None:
@@ -115,7 +117,8 @@ class AsyncMesh(
 
     async def connect(self) -> Self:
         """Raises `UNAVAILABLE` if no router answers."""
-        await run_async(self._core.open)
+        if not current_stand_ins():
+            await run_async(self._core.open)
         return self
 
     async def close(self, timeout: Duration | None = None) -> None:

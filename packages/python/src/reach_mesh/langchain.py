@@ -44,7 +44,8 @@ def as_capability(
             configurable = {"thread_id": f"{task.id}/{task.attempt}", "reach_context": context}
             configurable |= ensure_config(getattr(runnable, "config", None))["configurable"]
             config = RunnableConfig(callbacks=[_Watcher(run)], configurable=configurable)
-            given = _state(input, context) if settings.has_own_input else _request(runnable, run.prompt(context, input))
+            is_state = settings.has_own_input and _is_state(runnable, input)
+            given = _state(input, context) if is_state else _request(runnable, run.prompt(context, input))
             result = await runnable.ainvoke(given, config)
         if isinstance(result, Mapping) and result.get("__interrupt__"):
             advice = "nothing can resume it here; ask with task.ask in a tool or a node"
@@ -68,6 +69,24 @@ def _request(runnable: _Agent, prompt: str) -> Any:
     if "messages" not in channels:
         raise invalid('the state of the graph has no "messages"; give as_capability the state\'s type as input=')
     return {"messages": [HumanMessage(prompt)]}
+
+
+def _is_state(runnable: _Agent, input: object) -> bool:
+    """If not, its JSON is the prompt. A graph drops, without a word, each field that its state does not have."""
+    builder = getattr(runnable, "builder", None)
+    known = getattr(builder, "schemas", {}).get(getattr(builder, "input_schema", None))
+    if known is None or "__root__" in known:
+        return True
+    given = json.loads(compact(input))
+    if not isinstance(given, dict):
+        return "messages" not in known
+    unknown = [field for field in given if field not in known]
+    if not unknown:
+        return True
+    if "messages" in known and len(unknown) == len(given):
+        return False
+    advice = "add them to the state, or leave them out of input="
+    raise invalid(f"the graph takes the fields {list(known)}, and would drop the input's {unknown}; {advice}")
 
 
 def _state(input: object, context: str) -> Any:

@@ -50,7 +50,7 @@ def deltas_of(handle):
     return "".join(event.data for event in handle.watch() if event.type == "delta")
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=["langchain", "langgraph", "crewai", "autogen"])
+@pytest.mark.parametrize("example", EXAMPLES, ids=["langchain", "langgraph", "crewai", "autogen", "for each task"])
 def test_the_examples_run_as_printed(example, mesh, model, shop):
     model.script = then_report(("get", {"id": 7}))
     exec(example, {"mesh": mesh})
@@ -63,6 +63,7 @@ def test_what_is_given_wrongly_is_refused_at_once(mesh):
         (lambda: langchain.as_capability(chat_model(), maxRounds=3), 'the nearest is "max_rounds"'),
         (lambda: reach_crewai.as_capability(crewai_crew([]), max_rounds=0), "from 1 to"),
         (lambda: autogen.as_capability(autogen_agent([])()), "a function that makes a new one"),
+        (lambda: mesh.serve("a", capabilities={"a": langchain_agent([])}), "CompiledStateGraph; .* as_capability"),
         (lambda: autogen.as_tools(mesh), r"what mesh.tools\(\) gives"),
     ]:
         with pytest.raises(ReachError, match=words):
@@ -129,6 +130,21 @@ def test_langgraph_takes_and_gives_a_state_of_its_own(run, mesh):
     mesh.serve("vague", capabilities={"vague": langchain.as_capability(graph)})
     with pytest.raises(ReachError, match='has no "messages"'):
         mesh.call("vague", ASK)
+
+
+def test_langchain_gets_an_input_that_is_not_its_state_as_the_prompt(run, mesh, model):
+    model.script = lambda request: request["messages"][-1]["content"]
+    capability = langchain.as_capability(create_agent(chat_model(), system_prompt="Help."), input={"type": "object"})
+    assert run(capability, {"id": 7}).result() == {"text": '{"id":7}'}
+    assert mesh.call("support", {"messages": ["Hi"]}) == {"text": "Hi"}
+    with pytest.raises(ReachError, match=r"would drop the input's \['id'\]"):
+        mesh.call("support", {"messages": ["Hi"], "id": 7})
+
+
+def test_a_plain_function_that_lists_the_tasks_tools_is_told_to_be_async(run):
+    capability = langchain.as_capability(lambda task: langchain_agent(task.mesh.tools()))
+    with pytest.raises(ReachError, match="in an `async def`"):
+        run(capability).result()
 
 
 def test_langgraph_stopped_at_an_interrupt_is_no_answer(run):
@@ -203,7 +219,7 @@ def test_crewai_with_a_model_that_calls_tools_in_words(run, mesh, shop):
     assert run(reach_crewai.as_capability(agent)).result() == {"text": "sent"}
 
 
-@pytest.mark.parametrize("framework", ["crewai", "autogen"])
+@pytest.mark.parametrize("framework", ["crewai", "autogen", "for each task"])
 def test_an_agent_takes_and_gives_values_of_its_own_schemas(framework, run, model):
     model.script = lambda request: '{"id": 8}'
     if framework == "crewai":

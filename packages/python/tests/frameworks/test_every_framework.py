@@ -11,6 +11,7 @@ from meshes import eventually
 from scripted_model import calls, refusal, results_in, then_report
 
 from reach_mesh import Budget, ReachError
+from reach_mesh.testing import run_handler
 
 ASK = {"prompt": "Where is order 7?"}
 
@@ -159,3 +160,10 @@ def test_a_429_for_an_empty_account_is_a_failure(serve, mesh, model):
     model.script = lambda request: refusal(429, "insufficient_quota")
     with pytest.raises(ReachError, match="insufficient_quota"):
         mesh.call("support", ASK, max_attempts=1)
+
+
+@pytest.mark.parametrize(("adapter", "make"), AGENTS, ids=[make.__name__ for _, make in AGENTS])
+def test_under_run_handler_the_tools_call_stand_ins(adapter, make, mesh, model, shop):
+    model.script = then_report(("get", {"id": 7}))
+    capability = adapter.as_capability(make(mesh.tools(only="order.*")))
+    assert (run_handler(capability, ASK, calls={"order.get": "stood in"}), shop.seen) == ({"text": "stood in"}, [])

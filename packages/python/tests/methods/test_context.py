@@ -7,7 +7,7 @@ import pytest
 from refusals import refused
 from tcp_proxy import TcpProxy
 
-from reach_mesh import File, Mesh
+from reach_mesh import File, Mesh, ReachError
 from reach_mesh.types import AbsentBoardValue, HiddenEntry, UnreadFile
 
 
@@ -263,3 +263,10 @@ def test_a_handler_with_no_right_to_the_context_has_its_tasks_project(admin, sec
         assert admin.call("work", context=goal.id, max_attempts=1) == [2, ["goal", b"secret"]]
         with refused("PERMISSION_DENIED"):
             worker.board("p").get("k")
+
+
+def test_a_whole_entry_is_not_taken_for_content(mesh):
+    entry = {"type": "task_goal", "content": "x"}
+    with pytest.raises(ReachError, match="looks like a whole entry"):
+        mesh.context.write(entry)
+    assert mesh.context.write(entry, type="note").content == entry

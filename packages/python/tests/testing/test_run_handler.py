@@ -1,12 +1,13 @@
 import asyncio
 import itertools
 import threading
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from pydantic import BaseModel
 
-from reach_mesh import File, PermanentError, ReachError, RetryAfterError
+from reach_mesh import AsyncMesh, File, Mesh, MeshAgent, PermanentError, ReachError, RetryAfterError
 from reach_mesh.testing import NO_ANSWER, run_handler, run_handler_async
 
 DAY = 24 * 60 * 60
@@ -212,3 +213,75 @@ async def test_cancelling_the_async_run_cancels_the_handler():
 @pytest.mark.parametrize("act", [lambda task: task.mesh.tasks(), lambda task: task.submit("a").get()])
 def test_the_rest_says_that_it_needs_a_mesh(act):
     assert "start_mesh" in refusal(lambda input, task: act(task), calls={"a": 1}).message
+
+
+def test_a_mesh_of_the_module_and_its_tools_reach_the_stand_ins(mesh):
+    paid = []
+    mesh.serve("bank", capabilities={"pay": paid.append})
+    tools, other = mesh.tools(), AsyncMesh._over(mesh._core)
+
+    def plain(input, task):
+        in_step = task.step("s", lambda: mesh.call("pay", 0))
+        return [mesh.call("pay", 1), mesh.submit("pay", 2).result(), tools.call("pay", {}), in_step]
+
+    async def awaiting():
+        async with AsyncMesh(mesh._core.connection.addresses) as own:
+            return [await own.call("pay", 1), await (await other.submit("pay", 2)).result()]
+
+    calls = {"pay": "stood in"}
+    assert run_handler(plain, calls=calls, replay=True) + run_handler(awaiting, calls=calls) == ["stood in"] * 6
+    assert refusal(plain).reason == "UNKNOWN_CAPABILITY"
+    assert paid == []
+    mesh.call("pay", 3)
+    assert paid == [3]
+
+
+@pytest.mark.parametrize(
+    ("name", "act"),
+    [
+        ("write", lambda mesh: mesh.context.write(1)),
+        ("tasks", lambda mesh: mesh.tasks()),
+        ("stream", lambda mesh: list(mesh.stream("pay"))),
+        ("submit_many", lambda mesh: mesh.submit_many([{"capability": "pay"}])),
+        ("publish", lambda mesh: mesh.publish("paid", 1)),
+        ("gather", lambda mesh: mesh.gather("pay")),
+        ("set", lambda mesh: mesh.board("p").set("k", 1)),
+        ("serve", lambda mesh: mesh.serve("a")),
+    ],
+)
+def test_what_stand_ins_cannot_serve_is_refused_by_name_whatever_the_handler_catches(name, act, url):
+    def forgiving(own, task):
+        with suppress(ReachError):
+            act(task.mesh if own else Mesh(url))
+
+    assert refusal(forgiving, False).message.startswith(f"{name}() needs a mesh")
+    assert refusal(forgiving, True).message.startswith(f"{name}() needs a mesh")
+
+
+def test_the_tools_that_a_handler_lists_are_the_stand_ins():
+    def listing(input, task):
+        tools = task.mesh.tools(only="a.*", except_="a.c")
+        return [[tool.name for tool in tools], tools[0].parameters["required"], tools.call("a__b", {"input": 2})]
+
+    calls = {"a.b": {"input": int, "handler": lambda it: it + 1}, "a.c": 1, "a.d": 1, "b": 1}
+    assert run_handler(listing, calls=calls, allow=["a.b", "a.c", "b"]) == [["a__b"], ["input"], 3]
+
+
+def test_schemas_are_the_decorators_and_are_checked_as_a_router_does():
+    class Order(BaseModel):
+        order: int
+
+    agent = MeshAgent("shop")
+
+    @agent.capability("get", input=Order, output={"type": "integer", "minimum": 1})
+    def get(input):
+        return input.order
+
+    assert run_handler(get, {"order": 7}) == 7
+    assert "input.order must fit" in refusal(get, {"order": "7"}).message
+    assert refusal(get, {"order": 0}).reason == "INVALID_OUTPUT"
+    assert refusal(lambda input, task: task.call("get", {}), calls={"get": get}).reason == "INVALID_INPUT"
+    agent.capability("other", description="Its own.")({"handler": get, "input": Order})
+    assert run_handler(agent.capabilities["other"], {"order": 0}) == 0
+    agent.capability("loose")(get)
+    assert 'agent.capabilities["NAME"]' in refusal(get, {"order": 7}).message

@@ -6,6 +6,7 @@ from reach_mesh._agent.failure import mark_as_childs
 from reach_mesh._agent.slots import Slots
 from reach_mesh._connection.current_task import INSIDE_STEP, PARKED_CODE, Release
 from reach_mesh._connection.lineage import Lineage
+from reach_mesh._connection.stand_ins import StandIns
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._protocol.limits import MAX_AWAITED_TASKS, MAX_DEPENDENCIES, MAX_SAFE_INTEGER
 from reach_mesh._values.usage import Usage
@@ -18,6 +19,9 @@ Reaction = Callable[[ReachError], None]
 class AttemptOwner(Protocol):
     @property
     def namespace(self) -> str: ...
+
+    @property
+    def stand_ins(self) -> StandIns | None: ...
 
     @property
     def event_budget(self) -> EventBudget: ...
@@ -94,6 +98,10 @@ class Attempt:
     @property
     def namespace(self) -> str:
         return self._owner.namespace
+
+    @property
+    def stand_ins(self) -> StandIns | None:
+        return self._owner.stand_ins
 
     @property
     def task_id(self) -> str:

@@ -27,6 +27,8 @@ _ACCEPT_AFTER = 0.005
 class Attempts:
     """The attempts that an instance has in hand, and the telling of them to the router, one frame for each turn."""
 
+    stand_ins = None
+
     def __init__(self, connection: Connection, link: Callable[[], AttachLink]) -> None:
         self.event_budget = EventBudget(_MAX_EVENT_BYTES)
         self.slots = Slots()

@@ -9,7 +9,7 @@ from reach_mesh._agent.run import Contract, Routine
 from reach_mesh._agent.schema import Shape, Side, checked_json_schema, is_json_schema
 from reach_mesh._agent.signature import HandlerSignature
 from reach_mesh._agent.unopened_check import UnopenedCheck
-from reach_mesh._protocol.errors import ReachError
+from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._protocol.limits import FRAME_BYTES
 from reach_mesh._protocol.names import cut_text, quote
 from reach_mesh._values import options as rules
@@ -18,6 +18,8 @@ from reach_mesh._wire.registry_pb2 import AgentCard, Capability
 
 _DEFAULT_CONCURRENCY = 10
 """The registry's, for a card that gives none."""
+_WAYS_TO_RUN_AN_AGENT = ("invoke", "compile", "kickoff", "run_stream")
+"""Of LangChain, LangGraph, CrewAI and AutoGen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,10 @@ def define(name: str, given: Handler | CapabilityDefinition) -> CapabilityDefini
     rules.name("a capability's name", name)
     owner = f"capability {quote(name)}"
     definition: Any = dict(given) if isinstance(given, Mapping) else {"handler": given}
-    rules.callback(f"the handler of {owner}", definition.get("handler"))
+    if not callable(handler := definition.get("handler")):
+        message = rules.mistyped(f"the handler of {owner}", handler, "a function").message
+        is_agent = any(hasattr(handler, method) for method in _WAYS_TO_RUN_AN_AGENT)
+        raise invalid(f"{message}; serve a framework's agent with its adapter's as_capability" if is_agent else message)
     rules.check_options(owner, definition, CAPABILITY_RULES)
     checked: CapabilityDefinition = definition
     return checked

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from typing_extensions import Unpack
 
 from reach_mesh._agent.card import define
+from reach_mesh._agent.decorated import note_schemas
 from reach_mesh._agent.definition import AGENT_RULES, AgentOptions, CapabilityDefinition, CapabilityOptions, Handler
 from reach_mesh._agent.served import CloseReason
 from reach_mesh._connection.settings import ConnectOptions
@@ -16,7 +17,7 @@ from reach_mesh._values import options as rules
 if TYPE_CHECKING:
     from reach_mesh._agent.agent import Agent, AsyncAgent
 
-H = TypeVar("H", bound=Handler)
+H = TypeVar("H", bound=Handler | CapabilityDefinition)
 
 
 class MeshAgent:
@@ -47,17 +48,19 @@ class MeshAgent:
     def capability(self, name: str, **options: Unpack[CapabilityOptions]) -> Callable[[H], H]:
         """Offers the function that it decorates, plain or async, and leaves that as it is.
 
-        Its annotations are the capability's schemas, and its docstring is the description.
+        Its annotations are the capability's schemas, and its docstring is the description. It also takes a
+        definition, such as `as_capability` gives.
         """
         if callable(name):
             raise invalid('agent.capability needs a name, as in @agent.capability("text.clean")')
 
         def offer(handler: H) -> H:
-            given: Any = {**options, "handler": handler}
+            given: Any = {**handler, **options} if isinstance(handler, Mapping) else {**options, "handler": handler}
             definition = define(name, given)
             if name in self._capabilities:
                 raise invalid(f"agent {quote(self.name)} offers {quote(name)} already; give this one another name")
             self._capabilities[name] = definition
+            note_schemas(handler, options)
             return handler
 
         return offer

@@ -8,6 +8,7 @@ from reach_mesh._agent.host import Host
 from reach_mesh._agent.mesh_agent import MeshAgent
 from reach_mesh._agent.served import Served
 from reach_mesh._agent.sigterm import sigterm
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._core import Core
 from reach_mesh._facade import Facade
 from reach_mesh._notices.broadcasts import broadcasts_for
@@ -53,6 +54,7 @@ class AsyncServing(Facade):
 
 
 def _prepare(core: Core, given: str | MeshAgent, options: AgentOptions, host: Host) -> tuple[Served, bool]:
+    refuse_under_test()
     agent = given if isinstance(given, MeshAgent) else MeshAgent(given)
     rules.check_options("serve", options, AGENT_RULES)
     merged = agent._options.copy()

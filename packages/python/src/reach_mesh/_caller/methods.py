@@ -14,7 +14,7 @@ from reach_mesh._caller.handle import AsyncTaskHandle, TaskHandle
 from reach_mesh._caller.pending import Stored
 from reach_mesh._caller.submit_many import submit_many, submit_many_async
 from reach_mesh._caller.task_options import SubmitManyOptions, TaskOptions, TaskRequest
-from reach_mesh._connection.current_task import CurrentTask, current_task, running_task
+from reach_mesh._connection.current_task import CurrentTask, current_stand_ins, current_task, running_task
 from reach_mesh._facade import Facade, awaitable, blocking
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._runtime.jobs import Home, loop_home, thread_home
@@ -38,11 +38,15 @@ class Calls(_Starter):
 
     def call(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> Any:
         """Runs a task and gives its output, or `NO_AGENT` if no instance matches for 15 s. Ctrl-C cancels the task."""
+        if stand_ins := current_stand_ins():
+            return stand_ins.mesh.call(capability, input, **options)
         draft = self._draft(capability, input, options, thread_home)
         return self._core.run_blocking(lambda: self._core.caller.call_draft(draft, self._actor()))
 
     def submit(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> TaskHandle:
         """Returns once the task is stored. The task waits for an agent for as long as it takes."""
+        if stand_ins := current_stand_ins():
+            return stand_ins.mesh.submit(capability, input, **options)
         draft, core = self._draft(capability, input, options, thread_home), self._core
         undo = partial(core.caller.give_up, draft)
         return TaskHandle(core, core.run_blocking(lambda: core.caller.submit_draft(draft, self._actor()), undo))
@@ -53,11 +57,15 @@ class AsyncCalls(_Starter):
 
     async def call(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> Any:
         """Runs a task and gives its output, or `NO_AGENT` if no instance matches for 15 s. Cancelling cancels it."""
+        if stand_ins := current_stand_ins():
+            return await stand_ins.async_mesh.call(capability, input, **options)
         draft = self._draft(capability, input, options, loop_home)
         return await self._core.run_async(lambda: self._core.caller.call_draft(draft, self._actor()))
 
     async def submit(self, capability: str, input: object = None, **options: Unpack[TaskOptions]) -> AsyncTaskHandle:
         """Returns once the task is stored. The task waits for an agent for as long as it takes."""
+        if stand_ins := current_stand_ins():
+            return await stand_ins.async_mesh.submit(capability, input, **options)
         draft, core = self._draft(capability, input, options, loop_home), self._core
         undo = partial(core.caller.give_up, draft)
         return AsyncTaskHandle(core, await core.run_async(lambda: core.caller.submit_draft(draft, self._actor()), undo))

@@ -8,7 +8,7 @@ from reach_mesh._caller.draft import Draft
 from reach_mesh._caller.item_graph import ItemResult
 from reach_mesh._caller.many_run import ManyRun, Refused
 from reach_mesh._caller.task_options import SHARED_RULES, TASK_RULES, dependency
-from reach_mesh._connection.current_task import current_task, running_task
+from reach_mesh._connection.current_task import current_task, refuse_under_test, running_task
 from reach_mesh._core import Core
 from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._protocol.limits import FRAME_BYTES, MAX_DEPENDENCIES
@@ -32,6 +32,7 @@ _MANY_RULES = {**SHARED_RULES, "batch": name}
 
 class _Feed:
     def __init__(self, core: Core, options: Mapping[str, Any], home: Callable[[], Home]) -> None:
+        refuse_under_test()
         check_options("submit_many", options, _MANY_RULES)
         self._defaults = dict(options)
         self._batch, self._budget = self._defaults.pop("batch", None), self._defaults.pop("budget", None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from reach_mesh._connection.lineage import Lineage
+from reach_mesh._connection.stand_ins import StandIns, method_called
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._values.usage import Usage
 from reach_mesh._wire.task_pb2 import Outcome
@@ -22,11 +23,15 @@ PARKED_CODE = "PARKED"
 class CurrentTask(Protocol):
     """The attempt whose handler is running, as the calls that it makes need it.
 
-    It is for the SDK's loop, but for `namespace` and `blame_child`.
+    It is for the SDK's loop, but for `namespace`, `stand_ins` and `blame_child`.
     """
 
     @property
     def namespace(self) -> str: ...
+
+    @property
+    def stand_ins(self) -> StandIns | None:
+        """Set if the handler is under `run_handler`."""
 
     @property
     def task_id(self) -> str: ...
@@ -103,9 +108,19 @@ running_notice: ContextVar[CurrentNotice | None] = ContextVar("reach_mesh.notice
 
 
 def current_task(namespace: str) -> CurrentTask | None:
-    """The task whose handler led here, unless it belongs to another namespace."""
+    """The task whose handler led here, unless it belongs to another namespace. One under test belongs to all."""
     task = running_task.get()
-    return task if task is not None and task.namespace == namespace else None
+    return task if task is not None and (task.namespace == namespace or task.stand_ins) else None
+
+
+def current_stand_ins() -> StandIns | None:
+    task = running_task.get()
+    return None if task is None else task.stand_ins
+
+
+def refuse_under_test(method: str = "") -> None:
+    if stand_ins := current_stand_ins():
+        stand_ins.refuse(method or method_called())
 
 
 def current_notice(namespace: str) -> CurrentNotice | None:

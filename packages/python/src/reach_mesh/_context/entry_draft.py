@@ -68,11 +68,21 @@ _RULES: rules.Rules = {
 }
 
 
+def _refuse_whole_entry(content: object, options: Mapping[str, Any]) -> None:
+    """TypeScript's `write` takes the entry as one object, which here would be stored as the content of a note."""
+    if options.get("type") is not None or not isinstance(content, dict):
+        return
+    if {"type", "content"} <= content.keys() <= {"content", *_RULES}:
+        advice = 'write(content, type=...) or write(**entry); to store this dict itself, add type="note"'
+        raise invalid(f"the content looks like a whole entry, whose fields are keywords here: {advice}")
+
+
 class EntryDraft:
     """It is made on the user's thread, so that no user's code runs on the SDK's, and nothing can change it later."""
 
     def __init__(self, content: object, options: Mapping[str, Any], home: Callable[[], Home] | None = None) -> None:
         rules.check_options("context.write", options, _RULES)
+        _refuse_whole_entry(content, options)
         self.content = serialize(CONTENT.what, content, CONTENT.malformed)
         get = options.get
         tags, parents, audience = (None if get(it) is None else listed(get(it)) for it in _LISTS)

@@ -1,5 +1,6 @@
 """The methods that explain, for both sides."""
 
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._diagnosis.doctor import Finding, doctor
 from reach_mesh._diagnosis.explanation import why
 from reach_mesh._facade import Facade, awaitable, blocking
@@ -13,6 +14,7 @@ class Diagnosing(Facade):
 
     def doctor(self) -> list[Finding]:
         """Examines each router, and all that it relies on. A part that is down is a finding, so none need be up."""
+        refuse_under_test()
         return run_blocking(lambda: doctor(self._core.connection))
 
 
@@ -22,4 +24,5 @@ class AsyncDiagnosing(Facade):
 
     async def doctor(self) -> list[Finding]:
         """Examines each router, and all that it relies on. A part that is down is a finding, so none need be up."""
+        refuse_under_test()
         return await run_async(lambda: doctor(self._core.connection))

@@ -20,6 +20,7 @@ class StepScope:
         self.outer = outer
         """The handler's attempt, or the step that this one is part of."""
         self.namespace = outer.namespace
+        self.stand_ins = outer.stand_ins
         self.task_id = outer.task_id
         self.request_id = outer.request_id
         self.fence = outer.fence

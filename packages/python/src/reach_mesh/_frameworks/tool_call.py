@@ -1,5 +1,6 @@
 """A tool's call, as a model is to hear of it."""
 
+import inspect
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 from typing_extensions import Self
 
 from reach_mesh._frameworks.run import current_run
-from reach_mesh._protocol.errors import ReachError
+from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._tools.signature import Arguments
 from reach_mesh._tools.tool import ToolBase
 from reach_mesh._values import options as rules
@@ -57,6 +58,10 @@ class ModelTool:
 
 
 def model_tools(tools: Iterable[ToolBase]) -> list[ModelTool]:
+    if inspect.iscoroutine(tools):
+        tools.close()
+        advice = "write as_tools(await task.mesh.tools()), in an `async def` that gives the agent"
+        raise invalid(f"the tools of an async mesh, as task.mesh is here, must be awaited; {advice}")
     given = list(tools) if isinstance(tools, Iterable) else [tools]
     if not all(isinstance(tool, ToolBase) for tool in given):
         raise rules.mistyped("the argument of as_tools", tools, "what mesh.tools() gives, awaited if that is async")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from typing_extensions import Self
 
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._runtime.loop import is_forked, post
 
@@ -67,6 +68,7 @@ class _Source(Generic[T]):
 class _Reader(Generic[T_co]):
     def __init__(self, core: "Core", start: Callable[[], AsyncGenerator[T_co, None]]) -> None:
         self._source = _Source(core, start)
+        refuse_under_test()
 
     def _drop(self) -> None:
         if self._source.begun and not is_forked():

@@ -31,13 +31,20 @@ class Heritage:
             self.fences if allow is None else (*self.fences, (id, allow)),
         )
 
+    def allows(self, capability: str) -> bool:
+        return all(matches_any(patterns, capability) for _, patterns in self.fences)
+
     def admit(self, capability: str) -> None:
         for set_by, patterns in self.fences:
-            if capability in (SLEEP, ASK) or any(_matches(pattern, capability) for pattern in patterns):
+            if capability in (SLEEP, ASK) or matches_any(patterns, capability):
                 continue
             allowed = f"only {', '.join(map(quote, patterns))}" if patterns else "no call"
             message = f'{quote(capability)} is outside the "allow" of task {set_by}, which permits {allowed}'
             raise ReachError("PERMISSION_DENIED", f"{message}; only that task's caller can widen it")
+
+
+def matches_any(patterns: Collection[str], name: str) -> bool:
+    return any(_matches(pattern, name) for pattern in patterns)
 
 
 def _matches(pattern: str, name: str) -> bool:

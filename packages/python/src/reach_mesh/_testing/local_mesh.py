@@ -13,9 +13,10 @@ from reach_mesh._caller.pending import Stored
 from reach_mesh._caller.task_info import FinalState
 from reach_mesh._caller.task_options import TaskOptions
 from reach_mesh._connection.current_task import CurrentTask, running_task
+from reach_mesh._connection.settings import Settings
 from reach_mesh._core import Core
 from reach_mesh._mesh import AsyncMesh, Mesh
-from reach_mesh._protocol.errors import invalid
+from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._testing.local_children import LocalChildren
 from reach_mesh._testing.local_task import LocalTask
@@ -30,6 +31,20 @@ class _NoCore:
 
     def __getattr__(self, name: str) -> NoReturn:
         raise invalid("this needs a mesh, and run_handler has only calls and submits; test the handler with start_mesh")
+
+
+class _UnconnectedCore(Core):
+    """Of `task.mesh`. Within its handler it refuses as any core does."""
+
+    def __init__(self) -> None:
+        super().__init__(Settings((), "run_handler", "tester", None, None, None))
+
+    async def open(self) -> NoReturn:
+        raise _outside_handler()
+
+
+def _outside_handler() -> ReachError:
+    return invalid("task.mesh was used outside its handler, which needs a mesh; use task.call, or start_mesh")
 
 
 _no_core = cast(Core, _NoCore())
@@ -62,7 +77,7 @@ class _AsyncHandle(_LocalHandle, AsyncTaskHandle):
 
 class _Local:
     def __init__(self, children: LocalChildren) -> None:
-        self._core = _no_core
+        self._core: Core = _UnconnectedCore()
         self._children = children
 
     def __repr__(self) -> str:
@@ -82,7 +97,7 @@ class _Local:
 def _actor() -> CurrentTask:
     task = running_task.get()
     if task is None:
-        raise invalid("task.mesh was used outside its handler, which needs a mesh; use task.call, or start_mesh")
+        raise _outside_handler()
     return task
 
 

@@ -1,8 +1,7 @@
 import asyncio
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from reach_mesh._agent.attempt import Attempt
 from reach_mesh._agent.event_buffer import EventBudget
@@ -12,9 +11,11 @@ from reach_mesh._agent.slots import Slots
 from reach_mesh._agent.task import TaskContext
 from reach_mesh._durable.steps import Steps
 from reach_mesh._payloads.cargo import Cargo
-from reach_mesh._protocol.errors import ReachError
+from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._protocol.limits import DEFAULT_LIMITS
+from reach_mesh._registry.capabilities import CapabilityInfo
 from reach_mesh._runtime.loop import post
+from reach_mesh._testing.heritage import matches_any
 from reach_mesh._testing.local_children import LocalChildren
 from reach_mesh._testing.local_mesh import AsyncLocalMesh, LocalMesh
 from reach_mesh._testing.options import EventType
@@ -41,19 +42,23 @@ class RunSetting:
     children: LocalChildren
     host: Host
     slots: Slots
+    allowed: list[CapabilityInfo]
+    """The stand-ins that the task may call."""
+    stop: Callable[[BaseException], None]
+    """Ends the whole run, on the SDK's loop."""
 
 
 class LocalAttempt:
     """One run of a handler, with the `task` that an agent would give it.
 
-    It is the attempt's owner, the handler's `Surroundings` and the run's listener.
+    It is the attempt's owner, the handler's `Surroundings` and `StandIns`, and the run's listener.
     """
 
-    namespace = f"run_handler {uuid.uuid4()}"
-    """No real connection has it, so one that a handler uses does not take this for a task of its mesh."""
+    namespace = "run_handler"
     limits = DEFAULT_LIMITS
 
     def __init__(self, setting: RunSetting, number: int, report: Report | None = None) -> None:
+        self.stand_ins = self
         self.host = setting.host
         self.slots = setting.slots
         self.event_budget = EventBudget(0)
@@ -81,6 +86,16 @@ class LocalAttempt:
             raise
         finally:
             attempt.end_work(Result(released=True))
+
+    def offered(self, only: list[str] | None, except_: list[str]) -> list[CapabilityInfo]:
+        wanted = (it for it in self._setting.allowed if only is None or matches_any(only, it.name))
+        return [it for it in wanted if not matches_any(except_, it.name)]
+
+    def refuse(self, method: str) -> NoReturn:
+        served = "run_handler has only call, submit and tools"
+        error = invalid(f"{method}() needs a mesh, and {served}; test the handler with start_mesh")
+        post(lambda: self._setting.stop(error))
+        raise error
 
     def changed(self, attempt: Attempt) -> None:
         if not self._report:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, NoReturn
 
-from reach_mesh._agent.card import build_capability
 from reach_mesh._agent.failure import result_of_raised
 from reach_mesh._agent.host import Host
 from reach_mesh._agent.run import Routine
@@ -25,6 +24,7 @@ from reach_mesh._testing.local_children import LocalChildren, NewChild
 from reach_mesh._testing.local_run import Failed, LocalAttempt, Report, RunSetting
 from reach_mesh._testing.local_task import Work
 from reach_mesh._testing.options import EventType, HandlerEvent, RunHandlerOptions
+from reach_mesh._testing.rehearsed import rehearsed
 from reach_mesh._values.json import JsonText
 from reach_mesh._wire.agent_pb2 import Assignment
 
@@ -46,9 +46,9 @@ class Rehearsal:
         self._options = options
         self._host = host
         self._home = home
-        self._routine = build_capability(_NAME, handler)[1]
+        self._routine = rehearsed(_NAME, handler).routine
         calls = (options.get("calls") or {}).items()
-        self._stand_ins = {name: build_capability(name, _as_definition(given))[1] for name, given in calls}
+        self._stand_ins = {name: rehearsed(name, _as_definition(given)) for name, given in calls}
         self._clock = Clock(host)
         self._answers = Answers(options.get("answers") or [], self._clock)
         self._trace_id = uuid.uuid4().hex
@@ -102,7 +102,10 @@ class Rehearsal:
             project=heritage.project,
         )
         children = LocalChildren(heritage.admit, partial(self._work_of, heritage, report))
-        return RunSetting(assignment, routine, task.input, heritage.context, children, self._host, slots)
+        allowed = [self._stand_ins[name].info for name in sorted(self._stand_ins) if heritage.allows(name)]
+        return RunSetting(
+            assignment, routine, task.input, heritage.context, children, self._host, slots, allowed, self._stop
+        )
 
     def _work_of(self, above: Heritage, report: Report, child: NewChild) -> Work:
         input = show_payload(INPUT, child.input)
@@ -133,7 +136,7 @@ class Rehearsal:
         if heritage.hops > _MAX_HOPS:
             message = f"the call of {quote(child.capability)} would make a chain of over {_MAX_HOPS} hops"
             raise ReachError("HOP_LIMIT", message)
-        routine = self._stand_ins[child.capability]
+        routine = self._stand_ins[child.capability].routine
         setting = self._setting(child, routine, heritage, self._clock.stand_ins, lambda *_: None)
         self._clock.stand_in_started()
         try:

@@ -6,11 +6,12 @@ from typing import Any
 from typing_extensions import Unpack
 
 from reach_mesh._caller.task_options import SHARED_RULES, UnroutedOptions
-from reach_mesh._connection.current_task import current_notice
+from reach_mesh._connection.current_task import current_notice, current_stand_ins
 from reach_mesh._connection.pages import pages
 from reach_mesh._core import Core
 from reach_mesh._facade import Facade
 from reach_mesh._registry.capabilities import CapabilityInfo, to_capability_info
+from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._tools.tool import AsyncTool, AsyncTools, Tool, ToolCaller, Tools
 from reach_mesh._values import options as rules
 from reach_mesh._wire.catalog_pb2 import CatalogService, ListCallableRequest
@@ -40,22 +41,30 @@ _RULES: rules.Rules = {
 class Tooling(Facade):
     def tools(self, **options: Unpack[ToolsOptions]) -> Tools:
         """The capabilities that the caller may call, as function-calling definitions that can run a model's calls."""
-        capabilities, caller = self._core.run_blocking(lambda: _list(self._core, options))
+        run = run_blocking if current_stand_ins() else self._core.run_blocking
+        capabilities, caller = run(lambda: _list(self._core, options))
         return Tools(Tool(capability, caller) for capability in capabilities)
 
 
 class AsyncTooling(Facade):
     async def tools(self, **options: Unpack[ToolsOptions]) -> AsyncTools:
         """The capabilities that the caller may call, as function-calling definitions that can run a model's calls."""
-        capabilities, caller = await self._core.run_async(lambda: _list(self._core, options))
+        run = run_async if current_stand_ins() else self._core.run_async
+        capabilities, caller = await run(lambda: _list(self._core, options))
         return AsyncTools(AsyncTool(capability, caller) for capability in capabilities)
 
 
 async def _list(core: Core, options: ToolsOptions) -> tuple[list[CapabilityInfo], ToolCaller]:
     rules.check_options("tools", options, _RULES)
     rest: dict[str, Any] = dict(options)
-    capabilities = await _callable(core, rest.pop("only", None), rest.pop("except_", None), rest.pop("offline", None))
-    return capabilities, ToolCaller(core, rest)
+    only, except_, offline = (rest.pop(option, None) for option in ("only", "except_", "offline"))
+    if stand_ins := current_stand_ins():
+        return stand_ins.offered(None if only is None else _listed(only), _listed(except_)), ToolCaller(core, "", rest)
+    return await _callable(core, only, except_, offline), ToolCaller(core, core.connection.namespace, rest)
+
+
+def _listed(patterns: Patterns) -> list[str]:
+    return [patterns] if isinstance(patterns, str) else list(patterns or ())
 
 
 async def _callable(core: Core, only: Patterns, except_: Patterns, offline: bool | None) -> list[CapabilityInfo]:
@@ -65,7 +74,7 @@ async def _callable(core: Core, only: Patterns, except_: Patterns, offline: bool
     connection, request = core.connection, ListCallableRequest()
     request.filter.offline = bool(offline)
     for field, patterns in (("only", only), ("except", except_)):
-        getattr(request.filter, field).extend([patterns] if isinstance(patterns, str) else patterns or ())
+        getattr(request.filter, field).extend(_listed(patterns))
     notice = current_notice(connection.namespace)
     if notice and notice.in_chain:
         request.filter.origin.notice_id = notice.id

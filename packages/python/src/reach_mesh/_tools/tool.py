@@ -22,11 +22,12 @@ from reach_mesh._values import options as rules
 class ToolCaller:
     """Calls as whoever listed the tools, since a framework may run one where the context is lost or another task's."""
 
-    def __init__(self, core: Core, defaults: dict[str, Any]) -> None:
+    def __init__(self, core: Core, namespace: str, defaults: dict[str, Any]) -> None:
         self._core = core
+        self._namespace = namespace
         self._defaults = defaults
-        self._owner = current_task(core.connection.namespace)
-        self._notice = current_notice(core.connection.namespace)
+        self._owner = current_task(namespace)
+        self._notice = current_notice(namespace)
 
     def __deepcopy__(self, memo: object) -> Self:
         """Frameworks copy their tools, and a copy keeps the connection."""
@@ -36,7 +37,7 @@ class ToolCaller:
     def actor(self) -> CurrentTask | None:
         if self._owner:
             return actor_for(self._owner)
-        return None if self._notice else current_task(self._core.connection.namespace)
+        return None if self._notice else current_task(self._namespace)
 
     def call(self, capability: str, input: object, options: TaskOptions) -> Any:
         with self._acting():

@@ -17,7 +17,11 @@ Rules = Mapping[str, Rule]
 
 
 def mistyped(what: str, value: object, expected: str) -> ReachError:
-    return invalid(f"{what} must be {expected}, not {reprlib.repr(value)[:200]}")
+    shown, kind = reprlib.repr(value)[:200], type(value)
+    # What is cut from the middle of an object's repr is its class.
+    if "..." in shown and kind.__module__ != "builtins":
+        shown = f"an object of type {kind.__name__}"
+    return invalid(f"{what} must be {expected}, not {shown}")
 
 
 def check_options(owner: str, options: Mapping[str, object], rules: Rules) -> None:

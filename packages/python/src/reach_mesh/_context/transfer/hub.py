@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from reach_mesh._connection.connection import Connection, Principal
+from reach_mesh._connection.current_task import refuse_under_test
 from reach_mesh._core import Core
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._runtime.streams import Stream
@@ -14,6 +15,7 @@ class Hub:
     """The hub as a transfer calls it. A transfer blocks a thread of the user's, so no file holds up the SDK's loop."""
 
     def __init__(self, core: Core, principal_of: Callable[[Connection], Principal]) -> None:
+        refuse_under_test()
         self.given_up = False
         """Set from another thread, it fails the next call."""
         self._core = core
