@@ -244,6 +244,8 @@ describe.each([
 
     const refusal = { reason, retryable: false, message: expect.stringMatching(message) };
     for (const [field, use] of Object.entries(fieldsOf(scene))) {
+      // This client sends no header for an empty namespace. principal.test.ts has one that is empty.
+      if (name === "" && fieldsOf === bareFields && field.endsWith("namespace")) continue;
       const outcome = await use(name).then(
         () => ({ worked: true }),
         (error) => error,
