@@ -6,7 +6,7 @@ import { runProcess, tempFolder } from "../support/processes.ts";
 import { writeFiles } from "../support/project-copy.ts";
 
 const workspaces = [
-  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "mesh", "cli"].map(
+  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "openapi", "mcp", "a2a", "mesh", "cli"].map(
     (name) => `packages/${name}`,
   ),
   ...["router", "registry"].map((name) => `services/${name}`),
@@ -24,6 +24,9 @@ const offences = {
   "bus-keeps-to-its-layer": ["packages/bus", 'import "@agent-reach/store";'],
   "sql-keeps-to-its-layer": ["packages/sql", 'import "@agent-reach/store";'],
   "config-keeps-to-its-layer": ["packages/config", 'import "@agent-reach/store";'],
+  "openapi-keeps-to-its-layer": ["packages/openapi", 'import "@agent-reach/store";'],
+  "mcp-keeps-to-its-layer": ["packages/mcp", 'import "@agent-reach/store";'],
+  "a2a-keeps-to-its-layer": ["packages/a2a", 'import "@agent-reach/store";'],
   "drivers-stay-behind-the-store-port": ["services/router", 'import "ioredis";'],
   "drivers-stay-behind-the-bus-port": ["services/router", 'import "nats";'],
   "drivers-stay-behind-the-sql-port": ["services/registry", 'import "pg";'],
