@@ -58,7 +58,7 @@ test("a field called __proto__ stays a field", () => {
 
 test.each([
   ["hi", object({ a: string, b: string }, "a", "b"), /must be JSON with "a", "b"/],
-  ["maybe", { type: "boolean" }, /must be yes or no/],
+  ["maybe", { type: "boolean" }, /must be yes or no, and "maybe" is not; write just "yes" or "no"$/],
   [[{ data: { n: 1 } }, { text: "hi" }], object({ n: {}, lang: string }, "n"), /no one field of the input is left/],
   [[{ data: { text: "a" } }, { text: "b" }], undefined, /two parts give the field "text"/],
   [[{ data: 1 }, { data: 2 }], undefined, /must be the only part/],

@@ -1,6 +1,7 @@
 import { callbacksPath, ReachError } from "@agent-reach/protocol";
 import { Hono } from "hono";
 import { routePath } from "hono/route";
+import { cardPath, noAgentHere } from "./a2a/card-path.ts";
 import { a2aRoutes } from "./a2a/routes.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { callbackRoutes } from "./callbacks/routes.ts";
@@ -37,6 +38,7 @@ export function createApp(parts: Parts): Routes {
 
 /** A path can hold a secret, so neither a reply nor the log repeats one. */
 function noRoute({ router }: Routes, path: string): Response {
+  if (path === cardPath) return problem(noAgentHere());
   const allowed = ["GET", "POST", "PUT", "DELETE"].filter((method) =>
     router.match(method, path)[0].some(([[, route]]) => route.method === method),
   );

@@ -6,7 +6,7 @@ import { connectVerbatim, openConnection, type VerbatimMesh } from "@agent-reach
 import { getRequestListener } from "@hono/node-server";
 import { createApp } from "./app.ts";
 import { Bodies } from "./bodies.ts";
-import { callerOf } from "./callers/caller.ts";
+import { callerOf, noToken } from "./callers/caller.ts";
 import { Pool } from "./callers/pool.ts";
 import { whenClosed } from "./closing.ts";
 import type { Parts } from "./parts.ts";
@@ -35,6 +35,7 @@ export function startGateway(options: GatewayOptions): Gateway {
     routers,
     bodies: new Bodies(limits),
     async meshOf(context, { token, namespace, identity } = callerOf(context)) {
+      if (settings.authenticates && token === undefined) throw noToken(context);
       // A token alone says who its holder is, who could otherwise fill the pool with names.
       const caller = { token, namespace, identity: settings.authenticates ? undefined : identity };
       const key = hashOf(JSON.stringify(caller)).toString("base64");

@@ -181,9 +181,10 @@ export function attachSuite(scene: Scene) {
     const outside = await startOutsideAgent(context, asksWhen);
     const { admin, question } = await attached(context, outside.url);
     const script = [];
-    const ids = [];
+    const [ids, keys] = [[], []];
     outside.intercept = (_, response, call) => {
       ids.push(call.params.message?.messageId);
+      keys.push(response.req.headers["idempotency-key"]);
       return script.shift()?.(response, call.id);
     };
     const refuse = (code) => (response, id) =>
@@ -192,6 +193,8 @@ export function attachSuite(scene: Scene) {
     for (const code of ["UNAUTHENTICATED", "CONTENT_TYPE_NOT_SUPPORTED"]) {
       await expect(admin.call("travel.plan", { text: "go" })).rejects.toMatchObject({ code, retryable: false });
     }
+    script.push((response) => response.writeHead(401).end());
+    await expect(admin.call("travel.plan", { text: "go" })).rejects.toThrow(/--bearer-env/);
     await expect(admin.call("travel.plan", {})).rejects.toThrow(/nothing to send/);
 
     script.push(
@@ -200,7 +203,9 @@ export function attachSuite(scene: Scene) {
     );
     const handle = await admin.submit("travel.plan", { text: "plan" }, { maxAttempts: 2 });
     const first = await question("When?");
-    expect(ids.slice(2)).toEqual(Array(3).fill(outside.messages[0].messageId));
+    expect(ids.slice(3)).toEqual(Array(3).fill(outside.messages[0].messageId));
+    expect(keys.slice(3)).toEqual(Array(3).fill(expect.stringMatching(/^[\w-]{43}$/)));
+    expect(new Set(keys.slice(3)).size).toBe(1);
     script.push(refuse(-32602));
     await admin.answer(first, "never");
     await admin.answer(await question("refused the answer: no"), "today");

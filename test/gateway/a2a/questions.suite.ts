@@ -1,6 +1,7 @@
 import { connect } from "agent-reach";
 import { test } from "vitest";
 import { z } from "zod";
+import { post } from "../client.ts";
 import type { Scene } from "../scene.ts";
 import { clientOf, gate, linesOf, message, outputOf, saidBy, stateOf } from "./client.ts";
 
@@ -61,6 +62,46 @@ export function questionsSuite(scene: Scene) {
     const no = message("no", { taskId });
     expect(outputOf(await client.send(no))).toBe("[true,false]");
     expect(outputOf(await client.send(no))).toBe("[true,false]");
+  });
+
+  test("a message starts another task once its sender has seen the last one to its end", async (context) => {
+    const { expect } = context;
+    const work = async (_, task) => (await task.ask("Name?")).value;
+    const { client, admin, shop, as } = await serving(
+      context,
+      { work },
+      { call: ["*"], answer: ["*"], read: ["tasks"] },
+    );
+    const sent = message("go");
+    const ids = new Set();
+    for (const goOn of ["answer", "cancel", "answer"]) {
+      const [{ id }, retried] = await Promise.all([client.send(sent), client.send(sent)]);
+      expect(retried.id).toBe(id);
+      ids.add(id);
+      await (goOn === "cancel" ? client.cancel(id) : client.send(message("Ada", { taskId: id })));
+    }
+    const last = await client.send(sent);
+    expect(ids.add(last.id).size).toBe(4);
+    // Somebody else's answer does not show that the sender had its reply.
+    const boss = await as("boss", { answer: ["work"] });
+    await boss.fetch(`/v1/questions/${last.status.message.messageId}/answer`, post('"Bo"'));
+    await admin.task(last.id).result();
+    expect(outputOf(await client.send(sent))).toBe("Bo");
+
+    const fetch = (url, init) => shop.fetch(url, { ...init, headers: { ...init?.headers, "idempotency-key": "job" } });
+    const keyed = await clientOf({ fetch }, scene.url, "work");
+    const { id: taskId } = await keyed.send([{ data: { a: 1, b: 2 } }]);
+    await keyed.send(message("Cy", { taskId }));
+    expect(outputOf(await keyed.send([{ data: { b: 2, a: 1 } }]))).toBe("Cy");
+    await expect(keyed.send("other")).rejects.toThrow(/idempotency key/);
+  });
+
+  test("a token that may not read questions joins its answered task, and not one that it canceled", async (context) => {
+    const { client } = await serving(context, { work: async (_, task) => (await task.ask("Name?")).value });
+    const sent = message("go");
+    await client.cancel((await client.send(sent)).id);
+    await client.send(message("Ada", { taskId: (await client.send(sent)).id }));
+    context.expect(outputOf(await client.send(sent))).toBe("Ada");
   });
 
   test("a descendant's question is put to the client, and a subscriber sees it come and go", async (context) => {

@@ -10,6 +10,7 @@ import {
 } from "@a2a-js/sdk/errors";
 import { uuidOf } from "@agent-reach/protocol";
 import { PermanentError, type Task } from "@agent-reach/sdk";
+import { digestOf } from "../digest.ts";
 import { includesJson, valuePart } from "../parts.ts";
 import { Artifacts } from "./artifacts.ts";
 import { type Input, type Output, outputOf, partsOf } from "./payloads.ts";
@@ -132,7 +133,11 @@ export class Conversation {
         parts,
       },
     };
-    this.#events = firstTwice(remote.client.sendMessageStream(request, { signal }));
+    // With this, another mesh never takes a repeat for a new task, whatever has become of the first.
+    const serviceParameters: Record<string, string> = place.taskId
+      ? {}
+      : { "Idempotency-Key": digestOf(messageId, place.contextId, parts) };
+    this.#events = firstTwice(remote.client.sendMessageStream(request, { signal, serviceParameters }));
     return (await this.#events.next()).value as StreamResponse;
   }
 }

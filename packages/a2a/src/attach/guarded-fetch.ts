@@ -52,7 +52,7 @@ async function accepted(response: Response): Promise<Response> {
   if (![401, 403, 429].includes(status)) return response;
   await response.body?.cancel();
   if (status !== 429) {
-    const message = `the agent refused the request with the status ${status}; check the credentials that it was attached with`;
+    const message = `the agent refused the request with the status ${status}; attach it with credentials that it takes, by --bearer-env or --header-env`;
     throw new PermanentError(message, { code: status === 401 ? "UNAUTHENTICATED" : "PERMISSION_DENIED" });
   }
   const after = response.headers.get("retry-after") ?? "";

@@ -1,6 +1,5 @@
 // What a message does: it starts a task, or answers the question of the task that it names.
-import { createHash, randomUUID } from "node:crypto";
-import { type Message, Part, type SendMessageRequest, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { type Message, type SendMessageRequest, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import {
   PushNotificationNotSupportedError,
   RequestMalformedError,
@@ -8,10 +7,11 @@ import {
 } from "@a2a-js/sdk/errors";
 import { checkName, hasReason, quote, ReachError } from "@agent-reach/protocol";
 import type { Question, TaskInfo } from "@agent-reach/sdk";
-import { sortMembers } from "@agent-reach/sdk/verbatim";
-import { answerOf, inputOf } from "./input.ts";
+import { digestOf } from "../digest.ts";
+import { answerOf } from "./input.ts";
 import { mayAnswer, openQuestion } from "./questions.ts";
-import { contextIdOf, contextLabel, messageLabel, status, statusOf } from "./task-view.ts";
+import { taskFor } from "./repeats.ts";
+import { contextIdOf, status, statusOf } from "./task-view.ts";
 import type { Visit } from "./visit.ts";
 
 /** The task that a message went to. */
@@ -44,19 +44,7 @@ export function noPush(): Error {
 }
 
 async function start(visit: Visit, message: Message): Promise<Delivered> {
-  const { messageId, contextId, parts } = message;
-  const input = inputOf(parts, (await visit.offering()).inputSchema);
-  const { id, duplicate } = await visit.mesh
-    .submit(visit.capability, input, {
-      idempotencyKey: `a2a:${digestOf(messageId, contextId, parts)}`,
-      labels: { [messageLabel]: messageId, [contextLabel]: contextId || randomUUID() },
-    })
-    .catch((error) => {
-      // The key covers the parts, so they were read by another schema the first time.
-      if (hasReason(error, "IDEMPOTENCY_CONFLICT") && error.taskId) return { id: error.taskId, duplicate: true };
-      throw error;
-    });
-  const info = await visit.task(id);
+  const { info, duplicate } = await taskFor(visit, message);
   if (duplicate) return asItIs(visit, info);
   const waiting = info.attempts.length === 0 && !info.endedAt;
   const submitted = waiting ? statusOf(info) : status(TaskState.TASK_STATE_SUBMITTED, info.createdAt);
@@ -112,14 +100,4 @@ function asksNothing({ id, state, endedAt }: TaskInfo): Error {
       ? `task ${id} has ended as ${state}, and takes no more messages; leave out "taskId" to start another`
       : `task ${id} has no open question that you may answer; wait until it is input-required`,
   );
-}
-
-/**
- * With the parts, since clients that number their messages would otherwise get each other's results. A data part is a
- * protobuf map, which a client that has restarted writes in another order, and a part's metadata reaches no handler.
- */
-function digestOf(messageId: string, place: string, parts: readonly Part[]): string {
-  const hash = createHash("sha256").update(JSON.stringify([messageId, place]));
-  for (const part of parts) hash.update(JSON.stringify(Part.toJSON({ ...part, metadata: undefined }), sortMembers));
-  return hash.digest("base64url");
 }

@@ -19,6 +19,7 @@ import { asItIs, type Delivered, deliver, noPush } from "./delivery.ts";
 import { follow } from "./follow.ts";
 import { listTasks } from "./listing.ts";
 import { resultOf } from "./output.ts";
+import { canceledBySender } from "./repeats.ts";
 import { taskOf } from "./task-view.ts";
 import type { Visit } from "./visit.ts";
 
@@ -67,8 +68,10 @@ export function endpoint(visit: Visit, url: string, failed: (error: unknown) => 
   }
 
   async function cancel({ id }: CancelTaskRequest): Promise<Task> {
-    await visit.task(id);
-    const state = await visit.mesh.task(id).cancel("an A2A client canceled it");
+    const [{ caller }, { identity }] = await Promise.all([visit.task(id), visit.who()]);
+    const state = await visit.mesh
+      .task(id)
+      .cancel(caller === identity ? canceledBySender : "an A2A client canceled it");
     if (state !== "canceled") throw new TaskNotCancelableError(`task ${id} has already ended as ${state}`);
     return get({ id, tenant: "" });
   }

@@ -77,10 +77,12 @@ function fromText(text: string, shape: Shape, what: string): unknown {
     return new JsonText(text.trim());
   } catch {
     const required = shape.fields.filter((one) => one.required).map(({ name }) => quote(name));
-    const wanted = shape.kinds.has("boolean") ? "yes or no" : "JSON";
+    const [wanted, advice] = shape.kinds.has("boolean")
+      ? ["yes or no", 'write just "yes" or "no"']
+      : ["JSON", "send it as a data part, or write the JSON as the text"];
     throw new ContentTypeNotSupportedError(
       `${what} must be ${wanted}${required.length > 0 ? ` with ${required.join(", ")}` : ""}, ` +
-        `and ${quote(text)} is not; send it as a data part, or write it as the text`,
+        `and ${quote(text)} is not; ${advice}`,
     );
   }
 }

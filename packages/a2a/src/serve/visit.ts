@@ -10,12 +10,15 @@ export class Visit {
   readonly capability: string;
   /** Ends the waiting, and never the task. */
   readonly signal: AbortSignal;
+  /** The header `Idempotency-Key`. */
+  readonly idempotencyKey: string | undefined;
   #who: Promise<Identity> | undefined;
 
-  constructor(mesh: VerbatimMesh, capability: string, signal: AbortSignal) {
+  constructor(mesh: VerbatimMesh, capability: string, signal: AbortSignal, idempotencyKey?: string) {
     this.mesh = mesh;
     this.capability = capability;
     this.signal = signal;
+    this.idempotencyKey = idempotencyKey;
   }
 
   who(): Promise<Identity> {

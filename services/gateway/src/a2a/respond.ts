@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { cardJsonOf, reply, Visit } from "@agent-reach/a2a/serve";
 import { checkName, isBuiltIn, ReachError } from "@agent-reach/protocol";
+import { idempotencyKeyOf } from "../api/tasks/options.ts";
 import { whenClosed } from "../closing.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Parts, RequestContext } from "../parts.ts";
 import { disclosed, statuses } from "../problem.ts";
+import { cardPath, noAgentHere } from "./card-path.ts";
 import { eventStream, keepAliveMs } from "./event-stream.ts";
 
-const cardPath = "/.well-known/agent-card.json";
 const cardSeconds = 60;
 const a2aType = "application/a2a+json";
 
@@ -15,7 +16,7 @@ export async function respond(context: RequestContext, parts: Parts): Promise<Re
   const { req, env } = context;
   const { pathname, searchParams } = new URL(req.url);
   const { capability, path } = placeOf(pathname);
-  const visit = new Visit(await parts.meshOf(context), capability, endOf(context, parts));
+  const visit = new Visit(await parts.meshOf(context), capability, endOf(context, parts), idempotencyKeyOf(context));
   const kept = new URLSearchParams([...searchParams].filter(([name]) => name === "namespace" || name === "identity"));
   const url = `${parts.baseUrlOf(context)}/a2a/${encodeURIComponent(capability)}${kept.size > 0 ? `?${kept}` : ""}`;
   const reads = req.method === "GET" || req.method === "HEAD";
@@ -58,10 +59,7 @@ function placeOf(pathname: string): { capability: string; path: string } {
   const [, , name = "", ...rest] = pathname.replace(/\/$/, "").split("/");
   const capability = percentDecoded("the capability's name", name);
   const path = rest.map((step) => `/${percentDecoded("the path", step)}`).join("");
-  if (name === "" || isBuiltIn(capability) || `/${name}${path}` === cardPath) {
-    const advice = `each capability has its own card, at /a2a/CAPABILITY${cardPath}; a client's URL may need a slash at its end`;
-    throw new ReachError("NOT_FOUND", `there is no agent here: ${advice}`);
-  }
+  if (name === "" || isBuiltIn(capability) || `/${name}${path}` === cardPath) throw noAgentHere();
   checkName("the capability", capability);
   return { capability, path };
 }

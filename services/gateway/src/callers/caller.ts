@@ -18,6 +18,14 @@ export function callerOf(context: RequestContext): Caller {
   };
 }
 
+/** The routers' own refusal is worded for an SDK, and they never see a header that lacks its scheme. */
+export function noToken({ env }: RequestContext): ReachError {
+  const message = env.incoming.headers.authorization
+    ? 'the Authorization header is not of the form "Bearer TOKEN"; put "Bearer " before the token'
+    : 'this mesh needs a token; send the header "Authorization: Bearer TOKEN". "reach token create" makes one';
+  return new ReachError("UNAUTHENTICATED", message);
+}
+
 /** Another scheme is a proxy's business, such as the Basic password that a browser sends with every request. */
 function tokenOf({ env }: RequestContext): string | undefined {
   const [, token] = /^Bearer +(.+)$/i.exec(env.incoming.headers.authorization ?? "") ?? [];
