@@ -140,6 +140,12 @@ export function testAttach(scene: Scene) {
     await context.expect(admin.call("x.fail", {})).rejects.toMatchObject({ message, details: { seen: [message] } });
   });
 
+  test.for(["only", "except"])("a name in %s that matches no tool is refused, with the tools", (flag, { expect }) => {
+    const link = { session: { tools: [{ name: "echo" }, { name: "get-sum" }] } };
+    const offering = { name: "x", prefix: "x.", [flag]: ["get-*", "x.echo", "echo*o"] };
+    expect(() => attach(undefined, link, offering)).toThrow(/no tool "x.echo" or "echo\*o"; .*: "echo", "get-sum"$/);
+  });
+
   test.concurrent("reach attach mcp keeps the mesh's token from its child, which does not outlive it", async (context) => {
     const { expect } = context;
     const { admin, as } = await scene.namespace(context);
@@ -150,7 +156,7 @@ export function testAttach(scene: Scene) {
       context.onTestFinished(async () => void (await child.stop("SIGKILL")));
       return child;
     }
-    const [command, refused] = [reach("--env", "GIVEN", "--only", "about"), reach("--env", "COPY")];
+    const [command, refused] = [reach("--env", "GIVEN", "--only", "ab*t"), reach("--env", "COPY")];
     await command.waitFor(/^ready to serve tools\.about as tools/);
     const { env, pids } = await admin.call("tools.about", {});
     expect(env).toMatchObject({ GIVEN: "yes", PATH: process.env.PATH });

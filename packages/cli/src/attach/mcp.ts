@@ -29,8 +29,8 @@ export function defineMcp(attach: Command): void {
     .usage("[options] <server-url> | [options] -- <command...>")
     .argument("<server...>", "the server's URL, or the program that serves on stdio and its arguments")
     .option("--env <variable>", "a variable to pass on to the program, or NAME=VALUE (repeatable)", collect)
-    .option("--only <tool>", "offer only this tool (repeatable)", collect)
-    .option("--except <tool>", "leave this tool out (repeatable)", collect)
+    .option("--only <pattern>", "offer only the tools that match (repeatable)", collect)
+    .option("--except <pattern>", "leave out those that match (repeatable)", collect)
     .option(
       "--patience <duration>",
       "how long a server can be silent before it has hung (default: 30s)",

@@ -1,9 +1,10 @@
 // An outside server's tools as an agent's capabilities.
-import { checkName, compileSchema, messageOf, quote, reservedPrefix } from "@agent-reach/protocol";
+import { checkName, compileSchema, messageOf, quote, ReachError, reservedPrefix } from "@agent-reach/protocol";
 import type { Agent, CapabilityDefinition, JsonSchema, Mesh, ServeOptions } from "@agent-reach/sdk";
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Link } from "./link.ts";
 import { isIdempotent, relay } from "./relay.ts";
+import { fitsTool } from "./tool-pattern.ts";
 
 export { Link } from "./link.ts";
 export type { Target } from "./session.ts";
@@ -11,7 +12,7 @@ export type { Target } from "./session.ts";
 export interface Offering {
   name: string;
   prefix: string;
-  /** Names of tools. */
+  /** Names of tools, in which "*" is any text. */
   only?: readonly string[] | undefined;
   except?: readonly string[] | undefined;
   onTrouble(message: string): void;
@@ -46,12 +47,17 @@ export function attach(mesh: Mesh, link: Link, offering: Offering): Attachment {
     }
   }
 
+  function unmatched(tools: readonly Tool[]): string[] {
+    return [...(only ?? []), ...except].filter((pattern) => !tools.some((tool) => fitsTool(pattern, tool.name)));
+  }
+
   function capabilities(): Record<string, CapabilityDefinition> {
     const tools = link.session?.tools ?? [];
-    for (const named of link.session ? [...(only ?? []), ...except] : []) {
-      if (!tools.some((tool) => tool.name === named)) tell(`the MCP server has no tool ${quote(named)}`);
-    }
-    const wanted = tools.filter((tool) => (only?.includes(tool.name) ?? true) && !except.includes(tool.name));
+    // A server may drop a tool later, and the rest are still served.
+    if (link.session) for (const pattern of unmatched(tools)) tell(`the MCP server has no tool ${quote(pattern)}`);
+    const among = (patterns: readonly string[], tool: Tool): boolean =>
+      patterns.some((one) => fitsTool(one, tool.name));
+    const wanted = tools.filter((tool) => (!only || among(only, tool)) && !among(except, tool));
     return Object.fromEntries(
       wanted.flatMap((tool) => {
         const obstacle = obstacleTo(tool, prefix + tool.name);
@@ -70,6 +76,15 @@ export function attach(mesh: Mesh, link: Link, offering: Offering): Attachment {
   }
 
   const offered = link.session?.tools;
+  const strays = offered ? unmatched(offered) : [];
+  if (offered && strays.length > 0) {
+    const names = offered.map((tool) => quote(tool.name)).join(", ");
+    throw new ReachError(
+      "INVALID_ARGUMENT",
+      `the MCP server has no tool ${strays.map((one) => quote(one)).join(" or ")}; ` +
+        (names ? `--only and --except take its own names, with no prefix: ${names}` : "it has none at all"),
+    );
+  }
   return {
     card: { name, description: link.session?.client.getServerVersion()?.title, capabilities: capabilities() },
     follow(agent) {

@@ -1,0 +1,14 @@
+/** Tools' names have no segments as capabilities' do, so a "*" stands for any text, as in "get-*". */
+export function fitsTool(pattern: string, name: string): boolean {
+  const [first = "", ...pieces] = pattern.split("*");
+  const last = pieces.pop();
+  if (last === undefined) return name === pattern;
+  if (!name.startsWith(first)) return false;
+  let from = first.length;
+  for (const piece of pieces) {
+    const at = name.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return name.slice(from).endsWith(last);
+}
