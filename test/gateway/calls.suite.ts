@@ -121,6 +121,7 @@ export function testCalls(scene: Scene) {
       details: { left: 0 },
       taskId,
     });
+    t.expect((await (await call("strict", 1.5)).json()).detail).toContain('"reach capabilities strict" shows');
     const calls = {
       "404 UNKNOWN_CAPABILITY": call("strikt"),
       "422 INVALID_INPUT": call("strict", 1.5),
@@ -162,6 +163,10 @@ export function testCalls(scene: Scene) {
         "Bearer",
       ]);
     }
+    const told = async (path, headers = {}) => (await (await fetch(scene.url + path, { headers })).json()).detail;
+    t.expect(await told("/v1/whoami")).toMatch(/^this mesh needs a token; send the header/);
+    t.expect(await told("/v1/whoami", { authorization: shop.issued.token })).toMatch(/put "Bearer " before/);
+    t.expect(await told("/.well-known/agent-card.json")).toMatch(/each capability has its own card/);
   });
 
   test("a request that never reaches a route is told why all the same", async (t) => {

@@ -2,6 +2,7 @@ import { hasReason } from "@agent-reach/protocol";
 import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
 import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
+import { noInput } from "../input/no-input.ts";
 import { addTaskFlags, noteDuplicate, readTask, type TaskFlags } from "../input/task-flags.ts";
 import { noteWaitsForPeople } from "../operations/people-notes.ts";
 import { printEvents } from "../output/events.ts";
@@ -24,9 +25,10 @@ async function run(
   argument: string | undefined,
   flags: TaskFlags & SaveFlags & { stream?: boolean },
 ): Promise<void> {
-  const { input, options } = await readTask(argument, flags);
+  const { input: stated, options } = await readTask(argument, flags);
   const save = await openSaver(flags);
   await withMeshAsTask(flags, async (mesh) => {
+    const input = stated ?? (await noInput(mesh, capability));
     const signal = stopSignal();
     let duplicate = false;
     const onDuplicate = (id: string): void => {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
+import { noInput } from "../input/no-input.ts";
 import { addTaskFlags, noteDuplicate, readTask, type TaskFlags } from "../input/task-flags.ts";
 import { printJson } from "../output/json.ts";
 import { print } from "../output/streams.ts";
@@ -16,7 +17,7 @@ export function define(program: Command): void {
 async function run(capability: string, argument: string | undefined, flags: TaskFlags): Promise<void> {
   const { input, options } = await readTask(argument, flags);
   await withMesh(flags, async (mesh) => {
-    const { id, duplicate } = await mesh.submit(capability, input, options);
+    const { id, duplicate } = await mesh.submit(capability, input ?? (await noInput(mesh, capability)), options);
     if (duplicate && !flags.json) noteDuplicate(id, flags);
     await (flags.json ? printJson({ id, duplicate }) : print(id));
   });

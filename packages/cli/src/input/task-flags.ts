@@ -41,7 +41,7 @@ export interface TaskFlags extends ClientFlags, FileFlags {
 export function addTaskFlags(command: Command): Command {
   command
     .argument("<capability>", "what to ask for")
-    .argument("[input]", "JSON, @file, or - for stdin; null if left out");
+    .argument("[input]", "JSON, @file, or - for stdin; if left out, null, or {} where an object is needed");
   return addSharedTaskFlags(addFileFlags(command)).option(
     "--idempotency-key <key>",
     "the same key gives the earlier task, and starts no other",
@@ -80,11 +80,12 @@ export function addSharedTaskFlags(command: Command, spender = "its tree"): Comm
 export async function readTask(
   input: string | undefined,
   flags: TaskFlags,
-): Promise<{ input: JsonText | string; options: TaskOptions }> {
-  if (input === undefined && flags.file === undefined && fstatSync(0).isFIFO())
-    note('reach: the input is null; to read it from stdin, give "-"');
+): Promise<{ input: JsonText | string | undefined; options: TaskOptions }> {
+  const value = await readValue("the input", input, flags);
+  const leftOut = input === undefined && flags.file === undefined;
+  if (leftOut && fstatSync(0).isFIFO()) note('reach: no input was given; to read it from stdin, give "-"');
   return {
-    input: await readValue("the input", input, flags),
+    input: leftOut ? undefined : value,
     options: { ...sharedTaskOptions(flags), idempotencyKey: flags.idempotencyKey },
   };
 }

@@ -29,7 +29,9 @@ export const schemas: Rule = {
       }
     }
     if (refusal && !accepted) {
-      throw new ReachError("INVALID_INPUT", `${refusal}; "reach capabilities NAME" shows the schema`);
+      // A name that a shell would read as more than a word is not put in a command.
+      const name = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_./:@-]*$/u.test(record.capability) ? record.capability : "NAME";
+      throw new ReachError("INVALID_INPUT", `${refusal}; "reach capabilities ${name}" shows the schema`);
     }
   },
 
