@@ -12,13 +12,22 @@ const actions = ["test/actions/**/*.test.ts"];
 const gateway = ["test/gateway/**/*.test.ts"];
 const needServers = "**/*.cluster.test.ts";
 
-// These are slow, and what they test is the same code on any drivers, so each runs on one set.
-const embeddedOnly = ["test/e2e/{cli,docs}.test.ts", "test/context/payloads-cli.test.ts", "test/teams/cli.test.ts"];
-const clusterOnly = [
-  "test/e2e/{cli-batch,cli-operations,demo}.test.ts",
+// What these test is the same code on any drivers, and there is no time to run them all twice, so each runs on one
+// set. A file that is in neither list runs on both, as every file does in `npm run both-drivers`.
+const unlessOnBoth = (files: string[]) => (process.env.REACH_TEST_BOTH_DRIVERS ? [] : files);
+const embeddedOnly = unlessOnBoth([
+  "test/e2e/{cache,cli,config,dependencies,docs,schemas}.test.ts",
+  "test/context/{assembly,payloads-cli,search}.test.ts",
+  "test/teams/{budgets,cli,schedules,together,trace,triggers}.test.ts",
+  "test/gateway/{a2a,http,mcp,webhooks}.test.ts",
+]);
+const clusterOnly = unlessOnBoth([
+  "test/e2e/{alerts,batches,breakers,cli-batch,cli-operations,dead-letters,delivery,demo,limits,pauses,why}.test.ts",
+  "test/faults/{bad-input,dead-letter-upkeep,failover,fairness,late-start,names,ordering,queue-full,waiting}.test.ts",
   "test/faults/{agent-process,cancel,liveness,reconciler,store-work}.test.ts",
-  "test/teams/examples.test.ts",
-];
+  "test/context/{board,clean-up,entries,payloads,transfer}.test.ts",
+  "test/teams/{approval,budgets-inherited,deadlocks,examples,loops,orchestrator,parking,questions,steps}.test.ts",
+]);
 const embedded = { exclude: [...defaultExclude, needServers, ...clusterOnly], env: { REACH_TEST_DRIVERS: "embedded" } };
 const cluster = {
   exclude: [...defaultExclude, ...embeddedOnly],
@@ -76,8 +85,7 @@ export default defineConfig({
       { extends: true, test: { name: "actions-embedded", include: actions, ...embedded } },
       { extends: true, test: { name: "actions-cluster", include: actions, ...cluster } },
       { extends: true, test: { name: "gateway-embedded", include: gateway, ...embedded } },
-      { extends: true, test: { name: "gateway-cluster", include: ["test/gateway/**/*.cluster.test.ts"], ...cluster } },
-      { extends: true, test: { name: "gateway-cluster-all", include: gateway, ...cluster } },
+      { extends: true, test: { name: "gateway-cluster", include: gateway, ...cluster } },
       {
         extends: true,
         test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },

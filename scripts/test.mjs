@@ -4,13 +4,15 @@ import { once } from "node:events";
 
 const leftOut = {
   "test:cluster": "the drivers and the whole mesh on real servers; needs redis-server, nats-server and Postgres",
-  "test:context": "the context hub through the SDK and the CLI, on both sets of drivers; needs those servers",
-  "test:teams": "durable handlers, workflows, people and guards, on both sets of drivers; needs those servers",
-  "test:security": "tokens, rights, fences, audit and TLS, on both sets of drivers; needs those servers and openssl",
-  "test:actions": "the bridge, the gateway and OpenAPI documents, on both sets of drivers; needs those servers",
-  "test:faults": "the simulation, faults of the embedded mesh, long outages and a short chaos run; needs those servers",
+  "test:context": "the context hub through the SDK and the CLI; needs those servers",
+  "test:teams": "durable handlers, workflows, people and guards; needs those servers",
+  "test:security": "tokens, rights, fences, audit and TLS; needs those servers and openssl",
+  "test:actions": "the bridge, callbacks and OpenAPI documents; needs those servers",
+  "test:gateway": "HTTP, webhooks, MCP and A2A; needs those servers",
+  "test:faults": "the simulation, faults of the embedded mesh and long outages; needs those servers",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
-  "test:interop": "calls the mesh by reflection alone; needs grpcurl",
+  "test:interop": "other languages and outside clients; needs grpcurl, Python, Go and jq",
+  "test:python": "the Python SDK; needs Python 3.10 or later, those servers, openssl and git",
   "test:deploy": "the cluster script and docker-compose.yml; needs the servers and Docker Compose",
   "test:checks": "shows that the import and protocol checks can fail; needs git",
 };

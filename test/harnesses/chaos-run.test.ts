@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { faultKinds } from "./faults/schedule.mjs";
-import { startChaos } from "./start-chaos.ts";
+import { faultKinds } from "../chaos/faults/schedule.mjs";
+import { startChaos } from "../chaos/start-chaos.ts";
 
 test("under every kind of fault, no task is lost or stuck, and no rule is broken", async () => {
   const run = startChaos("--seconds 40 --seed 1 --rate 300 --json");
