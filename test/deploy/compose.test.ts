@@ -134,7 +134,9 @@ test("its commands, started in its order, pass its health checks and do a mesh's
     const { build, command, environment = {}, healthcheck, depends_on = {} } = services[name];
     await Promise.all(Object.keys(depends_on).map(up));
     const localize = localizer(ports);
-    const env = Object.fromEntries(Object.entries<string>(environment).map(([key, text]) => [key, localize(text)]));
+    // Null is a variable that Compose passes on, and that is not set.
+    const set = Object.entries<string | null>(environment).filter(([, text]) => text !== null);
+    const env = Object.fromEntries(set.map(([key, text]) => [key, localize(text)]));
     const health = async () =>
       (await runProcess(...localCommand(healthcheck.test.slice(1).map(localize)), { env })).code;
     let output = () => "";
