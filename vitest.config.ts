@@ -59,6 +59,9 @@ export default defineConfig({
     expect: { poll: { timeout: 30_000, interval: 25 } },
     // Whole-mesh tests spend much of their time waiting, so one worker more than the smallest machine's cores.
     maxWorkers: 3,
+    // Loading a mesh's code and warming it up costs as much as most files' tests, so files share their processes.
+    isolate: false,
+    setupFiles: ["test/support/each-file.ts"],
     sequence: { sequencer: LongFilesFirst },
     // No test's PGlite lives long enough to repay the optimising of its WebAssembly.
     execArgv: ["--liftoff-only"],
@@ -88,7 +91,12 @@ export default defineConfig({
       { extends: true, test: { name: "gateway-cluster", include: gateway, ...cluster } },
       {
         extends: true,
-        test: { name: "simulation", include: ["test/simulation/*.test.ts"], setupFiles: "test/simulation/seams.ts" },
+        test: {
+          name: "simulation",
+          include: ["test/simulation/*.test.ts"],
+          setupFiles: ["test/simulation/seams.ts"],
+          isolate: true,
+        },
       },
       {
         extends: true,
@@ -100,8 +108,8 @@ export default defineConfig({
         },
       },
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
-      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
-      { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"] } },
+      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"], isolate: true } },
+      { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
       { extends: true, test: { name: "harnesses", include: ["test/harnesses/*.test.ts"], testTimeout: 300_000 } },
       { extends: true, test: { name: "checks", include: ["test/checks/*.test.ts"] } },

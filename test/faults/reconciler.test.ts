@@ -1,18 +1,15 @@
 // The store is damaged behind the routers' backs, in ways that no commit of theirs would.
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { keys } from "../../services/router/src/keys.ts";
 import { resultsOf, untilArchived, upTo } from "../support/fault-scenes.ts";
+import { onStoreOpened } from "../support/opened-stores.ts";
 import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
-/** The drivers are the real ones, and the test keeps a hand on the last that was opened. */
-const opened = vi.hoisted(() => ({ store: undefined }));
-vi.mock("@agent-reach/store", async (original) => {
-  const drivers = await original();
-  const kept = (open) => async (options) => (opened.store = await open(options));
-  return { ...drivers, openMemoryStore: kept(drivers.openMemoryStore), openRedisStore: kept(drivers.openRedisStore) };
-});
+/** The last store that was opened. */
+const opened = { store: undefined };
+onStoreOpened((store) => (opened.store = store));
 
 const setUpMesh = useTwoRouters({ reconcileMs: 40, declineMs: 50, leaseMs: 600_000, requestTimeoutMs: 60_000 });
 const hour = 3_600_000;

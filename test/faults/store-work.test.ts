@@ -1,36 +1,26 @@
 // What tasks cost the store, counted and never timed.
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { untilArchived, upTo } from "../support/fault-scenes.ts";
+import { onStoreOpened } from "../support/opened-stores.ts";
 import { useTwoRouters } from "../support/two-routers.ts";
 
 /** While `items` is set, it gathers each record and index member that is read, written or taken. */
-const meter = vi.hoisted(() => ({ items: undefined as string[] | undefined }));
+const meter = { items: undefined as string[] | undefined };
+function note(items) {
+  for (const item of items) meter.items?.push(JSON.stringify(item));
+}
 
-// The drivers are the real ones, with the meter on the way in.
-vi.mock("@agent-reach/store", async (original) => {
-  const drivers = await original();
-  const note = (items) => {
-    for (const item of items) meter.items?.push(JSON.stringify(item));
+onStoreOpened((store) => {
+  const [read, commit] = [store.read.bind(store), store.commit.bind(store)];
+  store.read = async (namespace, query) => {
+    const snapshot = await read(namespace, query);
+    if (meter.items) note([...(query.records ?? []), ...(query.claims ?? []), ...snapshot.ranges.flat()]);
+    return snapshot;
   };
-  const metered = (open) => async (options) => {
-    const store = await open(options);
-    const [read, commit] = [store.read.bind(store), store.commit.bind(store)];
-    store.read = async (namespace, query) => {
-      const snapshot = await read(namespace, query);
-      if (meter.items) note([...(query.records ?? []), ...(query.claims ?? []), ...snapshot.ranges.flat()]);
-      return snapshot;
-    };
-    store.commit = async (namespace, transactions) => {
-      const results = await commit(namespace, transactions);
-      if (meter.items) note(transactions.flatMap(({ writes }, i) => [...writes, ...(results[i].take?.taken ?? [])]));
-      return results;
-    };
-    return store;
-  };
-  return {
-    ...drivers,
-    openMemoryStore: metered(drivers.openMemoryStore),
-    openRedisStore: metered(drivers.openRedisStore),
+  store.commit = async (namespace, transactions) => {
+    const results = await commit(namespace, transactions);
+    if (meter.items) note(transactions.flatMap(({ writes }, i) => [...writes, ...(results[i].take?.taken ?? [])]));
+    return results;
   };
 });
 

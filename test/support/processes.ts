@@ -5,9 +5,9 @@ import { mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, onTestFinished, TestRunner } from "vitest";
 import { startChild } from "../../scripts/child.mjs";
 import { cliPath, startServices, withSettings } from "../../scripts/reach-processes.mjs";
+import { cleanUpLater } from "./clean-up.ts";
 
 export { cliPath };
 
@@ -17,16 +17,6 @@ interface Options {
   cwd?: string;
   /** All of its stdin. */
   input?: string | Buffer;
-}
-
-const fileCleanups: (() => Promise<unknown>)[] = [];
-afterAll(async () => {
-  for (const cleanup of fileCleanups.reverse()) await cleanup();
-});
-
-function cleanUpLater(cleanup: () => Promise<unknown>) {
-  if (TestRunner.getCurrentTest()) onTestFinished(async () => void (await cleanup()));
-  else fileCleanups.push(cleanup);
 }
 
 /** An empty folder, which is removed as processes are. */

@@ -1,32 +1,23 @@
 import { Channel } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { upTo } from "../support/fault-scenes.ts";
+import { onStoreOpened } from "../support/opened-stores.ts";
 import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 /** The real store, and what its commits have done to accounts. */
-const seen = vi.hoisted(() => ({ store: undefined, charges: 0, refusedCharges: 0 }));
-vi.mock("@agent-reach/store", async (original) => {
-  const drivers = await original();
-  const watched = (open) => async (options) => {
-    const store = await open(options);
-    const commit = store.commit.bind(store);
-    store.commit = async (namespace, transactions) => {
-      const results = await commit(namespace, transactions);
-      for (const [at, { guards, writes }] of transactions.entries()) {
-        if (!writes.some(({ op }) => op === "increment")) continue;
-        seen.store = store;
-        if (results[at].applied) seen.charges++;
-        else if (guards[results[at].guard]?.index?.startsWith("account:")) seen.refusedCharges++;
-      }
-      return results;
-    };
-    return store;
-  };
-  return {
-    ...drivers,
-    openMemoryStore: watched(drivers.openMemoryStore),
-    openRedisStore: watched(drivers.openRedisStore),
+const seen = { store: undefined, charges: 0, refusedCharges: 0 };
+onStoreOpened((store) => {
+  const commit = store.commit.bind(store);
+  store.commit = async (namespace, transactions) => {
+    const results = await commit(namespace, transactions);
+    for (const [at, { guards, writes }] of transactions.entries()) {
+      if (!writes.some(({ op }) => op === "increment")) continue;
+      seen.store = store;
+      if (results[at].applied) seen.charges++;
+      else if (guards[results[at].guard]?.index?.startsWith("account:")) seen.refusedCharges++;
+    }
+    return results;
   };
 });
 
