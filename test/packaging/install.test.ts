@@ -55,9 +55,10 @@ describe.each([
   once("the types accept a right program and refuse a wrong one", async () => {
     const strict = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "--pretty", "false"];
     const nodeTypes = ["--types", "node", "--typeRoots", resolve("node_modules/@types")];
-    const files = ["typed.ts", "mistyped.ts"];
-    const { stdout } = await runProcess(resolve("node_modules/.bin/tsc"), [...strict, ...nodeTypes, ...files], { cwd });
-    expect(stdout.match(/^\S[^,\n]*/gm)).toEqual(["mistyped.ts(3", "mistyped.ts(4"]);
+    const tsc = (file: string) =>
+      runProcess(resolve("node_modules/.bin/tsc"), [...strict, ...nodeTypes, file], { cwd });
+    expect(await tsc("typed.ts")).toMatchObject({ code: 0, stdout: "" });
+    expect((await tsc("mistyped.ts")).stdout.match(/^\S+\(\d+/gm)).toEqual(["mistyped.ts(3", "mistyped.ts(4"]);
   });
 
   test("the types name nothing of protobuf, gRPC or a server", () => {
