@@ -48,6 +48,26 @@ def test_ctrl_c_cancels_the_task_of_a_call(start, mesh, call):
     assert mesh.task(id).get().state == "canceled"
 
 
+def test_children_that_are_forked_beside_a_connection_do_not_crash(start, monkeypatch):
+    monkeypatch.delenv("GRPC_ENABLE_FORK_SUPPORT", raising=False)
+    program = start("""
+import os, time, warnings
+import grpc
+from reach_mesh import Mesh
+
+warnings.simplefilter("ignore", DeprecationWarning)
+mesh, statuses = Mesh(), set()
+for n in range(30):
+    mesh.call("echo", n)
+    if os.fork() == 0:
+        time.sleep(0.01)
+        os._exit(0)
+    statuses.add(os.wait()[1])
+print(statuses)
+""")
+    assert program.communicate() == ("{0}\n", "")
+
+
 def test_a_mesh_can_be_made_before_a_fork_but_not_connected(start):
     program = start("""
 import os, sys, warnings

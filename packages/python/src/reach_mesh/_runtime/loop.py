@@ -81,6 +81,9 @@ def _start() -> Mailbox:
         )
     with _starting:
         if _mailbox is None:
+            # With it on, gRPC restarts its pollers in a forked child, which often crashes or hangs for it, even one
+            # that never uses gRPC. It is read when the process opens its first channel.
+            os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
             loop = asyncio.new_event_loop()
             loop.set_exception_handler(_report)
             _thread = threading.Thread(target=loop.run_forever, name="reach-mesh", daemon=True)
