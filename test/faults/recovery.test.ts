@@ -34,6 +34,8 @@ test("a card that is replaced while the registry is down takes effect when it is
   await expect.poll(() => agent.healthy).toBe(false);
   await mesh.startRegistry();
   await updated;
+  // The caller's router dials the registry again in its own time, and until then goes by the roster that it has.
+  await expect.poll(() => caller.capabilities("added")).toHaveLength(1);
   expect(await caller.call("added")).toBe("added");
 });
 
