@@ -1,5 +1,5 @@
 import { nearest } from "@agent-reach/config";
-import { quote, ReachError } from "@agent-reach/protocol";
+import { fitsWildcard, quote, ReachError } from "@agent-reach/protocol";
 import type { NamedOperation } from "./names.ts";
 import type { ImportOptions } from "./options.ts";
 
@@ -31,15 +31,5 @@ export function chosen(all: readonly NamedOperation[], options: ImportOptions): 
 
 /** In any case, with `*` for any text. */
 function matches(pattern: string, given: string): boolean {
-  const text = given.toLowerCase();
-  const [first = "", ...middle] = pattern.trim().toLowerCase().split("*");
-  const last = middle.pop();
-  if (last === undefined || !text.startsWith(first)) return text === first;
-  let from = first.length;
-  for (const piece of middle) {
-    const at = text.indexOf(piece, from);
-    if (at < 0) return false;
-    from = at + piece.length;
-  }
-  return text.slice(from).endsWith(last);
+  return fitsWildcard(pattern.trim().toLowerCase(), given.toLowerCase());
 }

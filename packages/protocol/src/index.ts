@@ -145,3 +145,4 @@ export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, serviceKeyOf, tokenIdOf } from "./token.ts";
 export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";
 export { checkedWebhookUrl, maxWebhookUrlLength, readDelivery, webhookCapability, writeDelivery } from "./webhook.ts";
+export { fitsWildcard } from "./wildcard.ts";

@@ -1,10 +1,17 @@
 // An outside server's tools as an agent's capabilities.
-import { checkName, compileSchema, messageOf, quote, ReachError, reservedPrefix } from "@agent-reach/protocol";
+import {
+  checkName,
+  compileSchema,
+  fitsWildcard,
+  messageOf,
+  quote,
+  ReachError,
+  reservedPrefix,
+} from "@agent-reach/protocol";
 import type { Agent, CapabilityDefinition, JsonSchema, Mesh, ServeOptions } from "@agent-reach/sdk";
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Link } from "./link.ts";
 import { isIdempotent, relay } from "./relay.ts";
-import { fitsTool } from "./tool-pattern.ts";
 
 export { Link } from "./link.ts";
 export type { Target } from "./session.ts";
@@ -48,7 +55,7 @@ export function attach(mesh: Mesh, link: Link, offering: Offering): Attachment {
   }
 
   function unmatched(tools: readonly Tool[]): string[] {
-    return [...(only ?? []), ...except].filter((pattern) => !tools.some((tool) => fitsTool(pattern, tool.name)));
+    return [...(only ?? []), ...except].filter((pattern) => !tools.some((tool) => fitsWildcard(pattern, tool.name)));
   }
 
   function capabilities(): Record<string, CapabilityDefinition> {
@@ -56,7 +63,7 @@ export function attach(mesh: Mesh, link: Link, offering: Offering): Attachment {
     // A server may drop a tool later, and the rest are still served.
     if (link.session) for (const pattern of unmatched(tools)) tell(`the MCP server has no tool ${quote(pattern)}`);
     const among = (patterns: readonly string[], tool: Tool): boolean =>
-      patterns.some((one) => fitsTool(one, tool.name));
+      patterns.some((one) => fitsWildcard(one, tool.name));
     const wanted = tools.filter((tool) => (!only || among(only, tool)) && !among(except, tool));
     return Object.fromEntries(
       wanted.flatMap((tool) => {

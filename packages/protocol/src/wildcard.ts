@@ -1,5 +1,5 @@
-/** Tools' names have no segments as capabilities' do, so a "*" stands for any text, as in "get-*". */
-export function fitsTool(pattern: string, name: string): boolean {
+/** For outside names, which have no segments as capabilities' do: a "*" stands for any text, as in "get-*". */
+export function fitsWildcard(pattern: string, name: string): boolean {
   const [first = "", ...pieces] = pattern.split("*");
   const last = pieces.pop();
   if (last === undefined) return name === pattern;
