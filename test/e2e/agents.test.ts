@@ -58,7 +58,7 @@ describe("the registry", () => {
     ]);
     expect((await failureOf(caller.forgetCapability("echo"))).reason).toBe("INVALID_ARGUMENT");
     await Promise.all(agents.map((agent) => agent.close()));
-    await expect.poll(() => caller.capabilities("echo")).toMatchObject(Array(2).fill({ liveInstances: 0 }));
+    expect(await caller.capabilities("echo")).toMatchObject(Array(2).fill({ liveInstances: 0 }));
     expect(await caller.forgetCapability("echo", "1.0.0")).toEqual(["1.0.0"]);
     expect(await caller.forgetCapability("echo")).toEqual(["2.0.0"]);
     await expect.poll(() => caller.submit("echo").catch(({ reason }) => reason)).toBe("UNKNOWN_CAPABILITY");

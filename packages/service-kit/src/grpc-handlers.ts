@@ -103,8 +103,9 @@ export class GrpcHandlers {
 
   #duplex(method: DescMethod, handler: (stream: Duplex<unknown, unknown>, call: Call) => void): UntypedHandleCall {
     return (stream: ServerDuplexStream<unknown, unknown>) =>
-      this.#open(method, stream, (call, end) => {
+      this.#open(method, stream, (call, end, close) => {
         const { signal } = call;
+        const lastWork: Promise<unknown>[] = [];
         const listen = (receive: (frame: unknown) => void): void =>
           void stream.on("data", (frame) => {
             try {
@@ -119,9 +120,15 @@ export class GrpcHandlers {
           onDrain: (resume) => void stream.on("drain", resume),
           setPaused: (paused) => void (paused ? stream.pause() : stream.resume()),
           end,
+          endAfter: (work) => void lastWork.push(work),
         };
         if (stream.readableEnded) return end();
-        stream.once("end", () => end());
+        stream.once("end", async () => {
+          if (signal.aborted) return;
+          close();
+          await Promise.allSettled(lastWork);
+          stream.end();
+        });
         handler(duplex, call);
       });
   }
@@ -129,7 +136,7 @@ export class GrpcHandlers {
   async #open(
     method: DescMethod,
     stream: Stream,
-    serve: (call: Call, end: (error?: unknown) => void) => Promise<void> | void,
+    serve: (call: Call, end: (error?: unknown) => void, close: () => void) => Promise<void> | void,
   ): Promise<void> {
     const over = new AbortController();
     const visit = this.#visit(method, stream);
@@ -150,7 +157,7 @@ export class GrpcHandlers {
     if (this.draining) return end(serverStopping);
     try {
       const principal = await visit.admit(end);
-      if (!over.signal.aborted) await serve({ principal, signal: over.signal }, end);
+      if (!over.signal.aborted) await serve({ principal, signal: over.signal }, end, close);
     } catch (error) {
       end(error);
     }

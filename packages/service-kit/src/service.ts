@@ -54,6 +54,8 @@ export interface Duplex<In, Out> {
   setPaused(paused: boolean): void;
   /** Aborts the call's signal, as does the client's ending its side. */
   end(error?: ReachError): void;
+  /** For a listener of that abort: a client that ended its side hears the end only once `work` has settled. */
+  endAfter(work: Promise<unknown>): void;
 }
 
 /** A handler fails by throwing a `ReachError`; anything else is logged, and sent as `INTERNAL`. */

@@ -95,7 +95,7 @@ export class Call {
         this.#receive = receive;
       };
       this.#guarded(() =>
-        handler({ listen, send: this.#send, onDrain() {}, setPaused: this.#pause, end: this.end }, call),
+        handler({ listen, send: this.#send, onDrain() {}, setPaused: this.#pause, end: this.end, endAfter() {} }, call),
       );
       return;
     }

@@ -102,7 +102,11 @@ export class Reception {
       const leave = (): void => {
         if (attachment) attachments.remove(attachment);
         // This replica's stopping says nothing about the instance, so its lease protects it, as after a crash.
-        if (closed.reason !== serverStopping) this.#detach(registration, agent);
+        if (closed.reason === serverStopping) return;
+        const detached = this.#detach(registration, agent);
+        this.#scope.loops.run(`detaching instance ${instanceId}`, detached);
+        // So that by the time an agent's `close` resolves, the registry lists it as gone.
+        link.endAfter(detached);
       };
       if (closed.aborted) leave();
       else closed.addEventListener("abort", leave);
@@ -148,14 +152,11 @@ export class Reception {
   }
 
   /** If either call fails, the lease runs out and does the same. */
-  #detach({ instanceId, epoch }: Registration, agent: string | undefined): void {
+  async #detach({ instanceId, epoch }: Registration, agent: string | undefined): Promise<void> {
     const { epochs, leases, timers } = this.#parts;
-    const detach = async (): Promise<void> => {
-      // The grace is stored first: a holder that the registry no longer lists is otherwise evicted at once.
-      const graceEnds = await epochs.detach(instanceId, epoch, agent);
-      if (graceEnds !== undefined) timers.expect(graceEnds);
-      await leases.deregister(instanceId, epoch);
-    };
-    this.#scope.loops.run(`detaching instance ${instanceId}`, detach());
+    // The grace is stored first: a holder that the registry no longer lists is otherwise evicted at once.
+    const graceEnds = await epochs.detach(instanceId, epoch, agent);
+    if (graceEnds !== undefined) timers.expect(graceEnds);
+    await leases.deregister(instanceId, epoch);
   }
 }

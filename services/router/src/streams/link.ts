@@ -83,6 +83,10 @@ export class Link<In, Out extends { heartbeat?: boolean | undefined }> {
     this.#stream.end(error);
   }
 
+  endAfter(work: Promise<unknown>): void {
+    this.#stream.endAfter(work);
+  }
+
   #regulate(): void {
     this.#stream.setPaused(this.#holds > 0 || this.congested);
   }
