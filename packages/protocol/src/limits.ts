@@ -78,6 +78,10 @@ export const defaultLimits = {
   noAgentMs: 15_000,
   /** How long an instance that declined a task is not offered it again. */
   declineMs: 30_000,
+  /** How long a session keeps its instance after its last task. */
+  sessionMs: 24 * 60 * 60_000,
+  /** The age at which what a profile knows counts for half. */
+  profileHalfLifeMs: 24 * 60 * 60_000,
   /** How long a suspended handler stays in memory before it is parked. */
   parkAfterMs: 60_000,
   /** Suspended handlers in one instance, past which the one that has waited longest is parked. */

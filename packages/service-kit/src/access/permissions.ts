@@ -61,8 +61,9 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     WatchTask: readsTasks,
     CancelTask: changesTasks,
   },
-  CatalogService: { ListCallable: startsTasks, WatchCallable: startsTasks },
+  CatalogService: { ListCallable: startsTasks, WatchCallable: startsTasks, FindCallable: startsTasks },
   DiagnosisService: { ExplainTask: readsTasks },
+  FeedbackService: { GiveFeedback: needs("call", "serve", "admin tasks") },
   BatchService: {
     GetBatch: readsTasks,
     ListBatches: readsTasks,
@@ -101,6 +102,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     ListCapabilities: needs("call", "read agents"),
     ForgetCapability: administers("admin agents"),
   },
+  ProfileService: { ListProfiles: needs("call", "read agents") },
 
   ContextService: {
     WriteEntries: writesContext,
@@ -143,6 +145,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   HandOverService: { CheckHandOver: routers },
   TokenLookupService: { LookUpTokens: routers },
   LeaseService: { Register: routers, Renew: routers, Deregister: routers, GetRoster: routers, WatchRoster: routers },
+  EvidenceService: { AddEvidence: routers, AddRating: routers, SetProbeResult: routers, ReadProfiles: routers },
   HistoryService: { ArchiveTasks: routers, ReadTasks: routers, SearchTasks: routers },
   AuditStoreService: { StoreAuditLines: routers, SearchAudit: routers },
   CleanUpService: {

@@ -27,6 +27,8 @@ export function catalogRoute(spaces: Spaces): Route {
       return { capabilities: page, nextPageToken: page.length < rest.length ? page.at(-1)?.name : "" };
     },
 
+    findCallable: () => Promise.reject(new ReachError("UNAVAILABLE", "this router cannot rank capabilities")),
+
     async *watchCallable({ filter = everything }, call) {
       const space = spaces.keptFor(call);
       const list = await lister(space, call.principal, filter);

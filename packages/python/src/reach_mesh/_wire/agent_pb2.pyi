@@ -38,6 +38,7 @@ class AttachRequest(_message.Message):
     USAGES_FIELD_NUMBER: _builtins.int
     LINGERING_FIELD_NUMBER: _builtins.int
     STEPPED_FIELD_NUMBER: _builtins.int
+    VITALS_FIELD_NUMBER: _builtins.int
     heartbeat: _builtins.bool
     drain: _builtins.bool
     lingering: _builtins.int
@@ -59,6 +60,8 @@ class AttachRequest(_message.Message):
     def usages(self) -> _containers.RepeatedCompositeFieldContainer[Global___UsageReport]: ...
     @_builtins.property
     def stepped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def vitals(self) -> _registry_pb2.Vitals: ...
     def __init__(
         self,
         *,
@@ -74,10 +77,11 @@ class AttachRequest(_message.Message):
         usages: _abc.Iterable[Global___UsageReport] | None = ...,
         lingering: _builtins.int | None = ...,
         stepped: _abc.Iterable[_builtins.str] | None = ...,
+        vitals: _registry_pb2.Vitals | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_lingering", b"_lingering", "card", b"card", "hello", b"hello", "instance", b"instance", "lingering", b"lingering"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_lingering", b"_lingering", "card", b"card", "hello", b"hello", "instance", b"instance", "lingering", b"lingering", "vitals", b"vitals"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lingering", b"_lingering", "accepts", b"accepts", "card", b"card", "drain", b"drain", "events", b"events", "heartbeat", b"heartbeat", "hello", b"hello", "instance", b"instance", "lingering", b"lingering", "results", b"results", "stepped", b"stepped", "suspensions", b"suspensions", "usages", b"usages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lingering", b"_lingering", "accepts", b"accepts", "card", b"card", "drain", b"drain", "events", b"events", "heartbeat", b"heartbeat", "hello", b"hello", "instance", b"instance", "lingering", b"lingering", "results", b"results", "stepped", b"stepped", "suspensions", b"suspensions", "usages", b"usages", "vitals", b"vitals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__lingering: _TypeAlias = _typing.Literal["lingering"]  # noqa: Y015
     _WhichOneofArgType__lingering: _TypeAlias = _typing.Literal["_lingering", b"_lingering"]  # noqa: Y015
@@ -408,6 +412,7 @@ class Assignment(_message.Message):
     PROJECT_FIELD_NUMBER: _builtins.int
     ORDERING_KEY_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     task_id: _builtins.str
     fence: _builtins.str
     capability: _builtins.str
@@ -421,6 +426,7 @@ class Assignment(_message.Message):
     project: _builtins.str
     ordering_key: _builtins.str
     sequence: _builtins.int
+    session: _builtins.str
     @_builtins.property
     def input(self) -> _task_pb2.Payload: ...
     @_builtins.property
@@ -443,10 +449,11 @@ class Assignment(_message.Message):
         project: _builtins.str = ...,
         ordering_key: _builtins.str = ...,
         sequence: _builtins.int = ...,
+        session: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["input", b"input"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "await_start", b"await_start", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "fence", b"fence", "input", b"input", "labels", b"labels", "ordering_key", b"ordering_key", "project", b"project", "request_id", b"request_id", "runs_once", b"runs_once", "sequence", b"sequence", "task_id", b"task_id", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "await_start", b"await_start", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "fence", b"fence", "input", b"input", "labels", b"labels", "ordering_key", b"ordering_key", "project", b"project", "request_id", b"request_id", "runs_once", b"runs_once", "sequence", b"sequence", "session", b"session", "task_id", b"task_id", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -48,6 +48,7 @@ class ExplainTaskResponse(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     BLOCKER_ID_FIELD_NUMBER: _builtins.int
     DEADLOCK_IDS_FIELD_NUMBER: _builtins.int
+    CHOICE_FIELD_NUMBER: _builtins.int
     message: _builtins.str
     next_step: _builtins.str
     blocker_id: _builtins.str
@@ -55,6 +56,8 @@ class ExplainTaskResponse(_message.Message):
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExplanationStep]: ...
     @_builtins.property
     def deadlock_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def choice(self) -> Global___Choice: ...
     def __init__(
         self,
         *,
@@ -63,14 +66,83 @@ class ExplainTaskResponse(_message.Message):
         steps: _abc.Iterable[Global___ExplanationStep] | None = ...,
         blocker_id: _builtins.str = ...,
         deadlock_ids: _abc.Iterable[_builtins.str] | None = ...,
+        choice: Global___Choice | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocker_id", b"blocker_id", "deadlock_ids", b"deadlock_ids", "message", b"message", "next_step", b"next_step", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocker_id", b"blocker_id", "choice", b"choice", "deadlock_ids", b"deadlock_ids", "message", b"message", "next_step", b"next_step", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExplainTaskResponse: _TypeAlias = ExplainTaskResponse  # noqa: Y015
+
+@_typing.final
+class Choice(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    AT_MS_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELD_NUMBER: _builtins.int
+    strategy: _builtins.str
+    at_ms: _builtins.int
+    omitted: _builtins.int
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]: ...
+    def __init__(
+        self,
+        *,
+        strategy: _builtins.str = ...,
+        at_ms: _builtins.int = ...,
+        candidates: _abc.Iterable[Global___Candidate] | None = ...,
+        omitted: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "candidates", b"candidates", "omitted", b"omitted", "strategy", b"strategy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Choice: _TypeAlias = Choice  # noqa: Y015
+
+@_typing.final
+class Candidate(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INSTANCE_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    CHOSEN_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    instance: _builtins.str
+    agent: _builtins.str
+    version: _builtins.str
+    score: _builtins.float
+    chosen: _builtins.bool
+    excluded: _builtins.bool
+    note: _builtins.str
+    def __init__(
+        self,
+        *,
+        instance: _builtins.str = ...,
+        agent: _builtins.str = ...,
+        version: _builtins.str = ...,
+        score: _builtins.float | None = ...,
+        chosen: _builtins.bool = ...,
+        excluded: _builtins.bool = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "score", b"score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "agent", b"agent", "chosen", b"chosen", "excluded", b"excluded", "instance", b"instance", "note", b"note", "score", b"score", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
+    _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
+
+Global___Candidate: _TypeAlias = Candidate  # noqa: Y015
 
 @_typing.final
 class ExplanationStep(_message.Message):

@@ -568,6 +568,8 @@ class TaskSpec(_message.Message):
     DETACHED_FROM_FIELD_NUMBER: _builtins.int
     ALLOW_FIELD_NUMBER: _builtins.int
     WEBHOOK_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    UPSTREAM_TASK_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     capability: _builtins.str
     delay_ms: _builtins.int
@@ -588,6 +590,8 @@ class TaskSpec(_message.Message):
     notice_id: _builtins.str
     no_fallback: _builtins.bool
     webhook: _builtins.str
+    session: _builtins.str
+    upstream_task_id: _builtins.str
     @_builtins.property
     def input(self) -> Global___Payload: ...
     @_builtins.property
@@ -644,10 +648,12 @@ class TaskSpec(_message.Message):
         detached_from: Global___DetachedFrom | None = ...,
         allow: Global___Allow | None = ...,
         webhook: _builtins.str = ...,
+        session: _builtins.str = ...,
+        upstream_task_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "delay_ms", b"delay_ms", "detached_from", b"detached_from", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "max_attempts", b"max_attempts", "parent", b"parent", "parent_usage", b"parent_usage", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "session", b"session", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "upstream_task_id", b"upstream_task_id", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backoff_ms: _TypeAlias = _typing.Literal["backoff_ms"]  # noqa: Y015
     _WhichOneofArgType__backoff_ms: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms"]  # noqa: Y015
@@ -756,6 +762,7 @@ class Attempt(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     FOLDED_FIELD_NUMBER: _builtins.int
+    AGENT_VERSION_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     agent: _builtins.str
     instance: _builtins.str
@@ -765,6 +772,7 @@ class Attempt(_message.Message):
     outcome: Global___AttemptOutcome.ValueType
     events: _builtins.int
     folded: _builtins.int
+    agent_version: _builtins.str
     @_builtins.property
     def error(self) -> Global___Failure: ...
     @_builtins.property
@@ -783,10 +791,11 @@ class Attempt(_message.Message):
         events: _builtins.int | None = ...,
         usage: Global___Usage | None = ...,
         folded: _builtins.int = ...,
+        agent_version: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_events", b"_events", "error", b"error", "events", b"events", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_events", b"_events", "agent", b"agent", "ended_at_ms", b"ended_at_ms", "error", b"error", "events", b"events", "folded", b"folded", "instance", b"instance", "number", b"number", "outcome", b"outcome", "started_at_ms", b"started_at_ms", "usage", b"usage", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_events", b"_events", "agent", b"agent", "agent_version", b"agent_version", "ended_at_ms", b"ended_at_ms", "error", b"error", "events", b"events", "folded", b"folded", "instance", b"instance", "number", b"number", "outcome", b"outcome", "started_at_ms", b"started_at_ms", "usage", b"usage", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__events: _TypeAlias = _typing.Literal["events"]  # noqa: Y015
     _WhichOneofArgType__events: _TypeAlias = _typing.Literal["_events", b"_events"]  # noqa: Y015
@@ -894,6 +903,7 @@ class Task(_message.Message):
     BUDGETS_FIELD_NUMBER: _builtins.int
     STARTED_BY_FIELD_NUMBER: _builtins.int
     FENCES_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     capability: _builtins.str
     state: Global___TaskState.ValueType
@@ -923,6 +933,7 @@ class Task(_message.Message):
     key: _builtins.str
     reused_from: _builtins.str
     started_by: _builtins.str
+    session: _builtins.str
     @_builtins.property
     def selector(self) -> Global___Selector: ...
     @_builtins.property
@@ -991,10 +1002,11 @@ class Task(_message.Message):
         budgets: _abc.Iterable[Global___BudgetStatus] | None = ...,
         started_by: _builtins.str = ...,
         fences: _abc.Iterable[Global___Fence] | None = ...,
+        session: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "error", b"error", "input", b"input", "output", b"output", "selector", b"selector", "usage", b"usage", "waiting_for", b"waiting_for"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approval", b"approval", "attempts", b"attempts", "batch", b"batch", "budgets", b"budgets", "cached_from", b"cached_from", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "created_at_ms", b"created_at_ms", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "ended_at_ms", b"ended_at_ms", "error", b"error", "fallback_from", b"fallback_from", "fences", b"fences", "hops", b"hops", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "output", b"output", "parent_id", b"parent_id", "priority", b"priority", "project", b"project", "request_id", b"request_id", "retry_of", b"retry_of", "reused_from", b"reused_from", "root_id", b"root_id", "selector", b"selector", "started_by", b"started_by", "state", b"state", "trace_id", b"trace_id", "usage", b"usage", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approval", b"approval", "attempts", b"attempts", "batch", b"batch", "budgets", b"budgets", "cached_from", b"cached_from", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "created_at_ms", b"created_at_ms", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "ended_at_ms", b"ended_at_ms", "error", b"error", "fallback_from", b"fallback_from", "fences", b"fences", "hops", b"hops", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "output", b"output", "parent_id", b"parent_id", "priority", b"priority", "project", b"project", "request_id", b"request_id", "retry_of", b"retry_of", "reused_from", b"reused_from", "root_id", b"root_id", "selector", b"selector", "session", b"session", "started_by", b"started_by", "state", b"state", "trace_id", b"trace_id", "usage", b"usage", "waiting_for", b"waiting_for", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/registry/v1/registry.proto.
  */
 export const file_agentreach_registry_v1_registry: GenFile = /*@__PURE__*/
-  fileDesc("CiVhZ2VudHJlYWNoL3JlZ2lzdHJ5L3YxL3JlZ2lzdHJ5LnByb3RvEhZhZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxIrMBCglBZ2VudENhcmQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhMKC2Rlc2NyaXB0aW9uGAMgASgJEgwKBHRhZ3MYBCADKAkSEwoLY29uY3VycmVuY3kYBSABKA0SFQoNbWV0YWRhdGFfanNvbhgGIAEoCRI4CgxjYXBhYmlsaXRpZXMYByADKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkNhcGFiaWxpdHkiogEKCkNhcGFiaWxpdHkSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhMKC2Rlc2NyaXB0aW9uGAMgASgJEhUKDWV4YW1wbGVzX2pzb24YBCADKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YBSABKAkSGgoSb3V0cHV0X3NjaGVtYV9qc29uGAYgASgJEhIKCmlkZW1wb3RlbnQYByABKAgi7gEKCEluc3RhbmNlEgoKAmlkGAEgASgJEi8KBGNhcmQYAiABKAsyIS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkFnZW50Q2FyZBI2CgZzdGF0dXMYAyABKA4yJi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlU3RhdHVzEg4KBmFjdGl2ZRgEIAEoDRIMCgRob3N0GAUgASgJEgsKA3BpZBgGIAEoDRIRCglyb3V0ZXJfaWQYByABKAkSFgoOYXR0YWNoZWRfYXRfbXMYCCABKAMSFwoPbGFzdF9zZWVuX2F0X21zGAkgASgDIowBCg5JbnN0YW5jZUZpbHRlchINCgVhZ2VudBgBIAEoCRISCgpjYXBhYmlsaXR5GAIgASgJEgwKBHRhZ3MYAyADKAkSOAoIc3RhdHVzZXMYBCADKA4yJi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlU3RhdHVzEg8KB3ZlcnNpb24YBSABKAkiYgoUTGlzdEluc3RhbmNlc1JlcXVlc3QSNgoGZmlsdGVyGAEgASgLMiYuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5JbnN0YW5jZUZpbHRlchISCgpwYWdlX3Rva2VuGAIgASgJImUKFUxpc3RJbnN0YW5jZXNSZXNwb25zZRIzCglpbnN0YW5jZXMYASADKAsyIC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJPChVXYXRjaEluc3RhbmNlc1JlcXVlc3QSNgoGZmlsdGVyGAEgASgLMiYuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5JbnN0YW5jZUZpbHRlciJNChZXYXRjaEluc3RhbmNlc1Jlc3BvbnNlEjMKCWluc3RhbmNlcxgBIAMoCzIgLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2UimQEKCE9mZmVyaW5nEjYKCmNhcGFiaWxpdHkYASABKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkNhcGFiaWxpdHkSDQoFYWdlbnQYAiABKAkSFQoNYWdlbnRfdmVyc2lvbhgDIAEoCRIWCg5saXZlX2luc3RhbmNlcxgEIAEoDRIXCg9sYXN0X3NlZW5fYXRfbXMYBSABKAMiOwoXTGlzdENhcGFiaWxpdGllc1JlcXVlc3QSDAoEbmFtZRgBIAEoCRISCgpwYWdlX3Rva2VuGAIgASgJImgKGExpc3RDYXBhYmlsaXRpZXNSZXNwb25zZRIzCglvZmZlcmluZ3MYASADKAsyIC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLk9mZmVyaW5nEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI4ChdGb3JnZXRDYXBhYmlsaXR5UmVxdWVzdBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkiLAoYRm9yZ2V0Q2FwYWJpbGl0eVJlc3BvbnNlEhAKCHZlcnNpb25zGAEgAygJKp0BCg5JbnN0YW5jZVN0YXR1cxIfChtJTlNUQU5DRV9TVEFUVVNfVU5TUEVDSUZJRUQQABIYChRJTlNUQU5DRV9TVEFUVVNfSURMRRABEhgKFElOU1RBTkNFX1NUQVRVU19CVVNZEAISHAoYSU5TVEFOQ0VfU1RBVFVTX0RSQUlOSU5HEAMSGAoUSU5TVEFOQ0VfU1RBVFVTX0dPTkUQBDLgAwoPUmVnaXN0cnlTZXJ2aWNlEmwKDUxpc3RJbnN0YW5jZXMSLC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RJbnN0YW5jZXNSZXF1ZXN0Gi0uYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5MaXN0SW5zdGFuY2VzUmVzcG9uc2UScQoOV2F0Y2hJbnN0YW5jZXMSLS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLldhdGNoSW5zdGFuY2VzUmVxdWVzdBouLmFnZW50cmVhY2gucmVnaXN0cnkudjEuV2F0Y2hJbnN0YW5jZXNSZXNwb25zZTABEnUKEExpc3RDYXBhYmlsaXRpZXMSLy5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RDYXBhYmlsaXRpZXNSZXF1ZXN0GjAuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5MaXN0Q2FwYWJpbGl0aWVzUmVzcG9uc2USdQoQRm9yZ2V0Q2FwYWJpbGl0eRIvLmFnZW50cmVhY2gucmVnaXN0cnkudjEuRm9yZ2V0Q2FwYWJpbGl0eVJlcXVlc3QaMC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkZvcmdldENhcGFiaWxpdHlSZXNwb25zZWIGcHJvdG8z");
+  fileDesc("CiVhZ2VudHJlYWNoL3JlZ2lzdHJ5L3YxL3JlZ2lzdHJ5LnByb3RvEhZhZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxItsBCglBZ2VudENhcmQSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhMKC2Rlc2NyaXB0aW9uGAMgASgJEgwKBHRhZ3MYBCADKAkSEwoLY29uY3VycmVuY3kYBSABKA0SFQoNbWV0YWRhdGFfanNvbhgGIAEoCRI4CgxjYXBhYmlsaXRpZXMYByADKAsyIi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkNhcGFiaWxpdHkSFwoKY29uZmlkZW5jZRgIIAEoAUgAiAEBQg0KC19jb25maWRlbmNlIsoBCgpDYXBhYmlsaXR5EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRITCgtkZXNjcmlwdGlvbhgDIAEoCRIVCg1leGFtcGxlc19qc29uGAQgAygJEhkKEWlucHV0X3NjaGVtYV9qc29uGAUgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgGIAEoCRISCgppZGVtcG90ZW50GAcgASgIEhcKCmNvbmZpZGVuY2UYCCABKAFIAIgBAUINCgtfY29uZmlkZW5jZSKeAgoISW5zdGFuY2USCgoCaWQYASABKAkSLwoEY2FyZBgCIAEoCzIhLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQWdlbnRDYXJkEjYKBnN0YXR1cxgDIAEoDjImLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2VTdGF0dXMSDgoGYWN0aXZlGAQgASgNEgwKBGhvc3QYBSABKAkSCwoDcGlkGAYgASgNEhEKCXJvdXRlcl9pZBgHIAEoCRIWCg5hdHRhY2hlZF9hdF9tcxgIIAEoAxIXCg9sYXN0X3NlZW5fYXRfbXMYCSABKAMSLgoGdml0YWxzGAogASgLMh4uYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5WaXRhbHMiJQoGVml0YWxzEgsKA2NwdRgBIAEoARIOCgZtZW1vcnkYAiABKAEijAEKDkluc3RhbmNlRmlsdGVyEg0KBWFnZW50GAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSDAoEdGFncxgDIAMoCRI4CghzdGF0dXNlcxgEIAMoDjImLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2VTdGF0dXMSDwoHdmVyc2lvbhgFIAEoCSJiChRMaXN0SW5zdGFuY2VzUmVxdWVzdBI2CgZmaWx0ZXIYASABKAsyJi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlRmlsdGVyEhIKCnBhZ2VfdG9rZW4YAiABKAkiZQoVTGlzdEluc3RhbmNlc1Jlc3BvbnNlEjMKCWluc3RhbmNlcxgBIAMoCzIgLmFnZW50cmVhY2gucmVnaXN0cnkudjEuSW5zdGFuY2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIk8KFVdhdGNoSW5zdGFuY2VzUmVxdWVzdBI2CgZmaWx0ZXIYASABKAsyJi5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkluc3RhbmNlRmlsdGVyIk0KFldhdGNoSW5zdGFuY2VzUmVzcG9uc2USMwoJaW5zdGFuY2VzGAEgAygLMiAuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5JbnN0YW5jZSKZAQoIT2ZmZXJpbmcSNgoKY2FwYWJpbGl0eRgBIAEoCzIiLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQ2FwYWJpbGl0eRINCgVhZ2VudBgCIAEoCRIVCg1hZ2VudF92ZXJzaW9uGAMgASgJEhYKDmxpdmVfaW5zdGFuY2VzGAQgASgNEhcKD2xhc3Rfc2Vlbl9hdF9tcxgFIAEoAyI7ChdMaXN0Q2FwYWJpbGl0aWVzUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkiaAoYTGlzdENhcGFiaWxpdGllc1Jlc3BvbnNlEjMKCW9mZmVyaW5ncxgBIAMoCzIgLmFnZW50cmVhY2gucmVnaXN0cnkudjEuT2ZmZXJpbmcSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjgKF0ZvcmdldENhcGFiaWxpdHlSZXF1ZXN0EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCSIsChhGb3JnZXRDYXBhYmlsaXR5UmVzcG9uc2USEAoIdmVyc2lvbnMYASADKAkqnQEKDkluc3RhbmNlU3RhdHVzEh8KG0lOU1RBTkNFX1NUQVRVU19VTlNQRUNJRklFRBAAEhgKFElOU1RBTkNFX1NUQVRVU19JRExFEAESGAoUSU5TVEFOQ0VfU1RBVFVTX0JVU1kQAhIcChhJTlNUQU5DRV9TVEFUVVNfRFJBSU5JTkcQAxIYChRJTlNUQU5DRV9TVEFUVVNfR09ORRAEMuADCg9SZWdpc3RyeVNlcnZpY2USbAoNTGlzdEluc3RhbmNlcxIsLmFnZW50cmVhY2gucmVnaXN0cnkudjEuTGlzdEluc3RhbmNlc1JlcXVlc3QaLS5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RJbnN0YW5jZXNSZXNwb25zZRJxCg5XYXRjaEluc3RhbmNlcxItLmFnZW50cmVhY2gucmVnaXN0cnkudjEuV2F0Y2hJbnN0YW5jZXNSZXF1ZXN0Gi4uYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5XYXRjaEluc3RhbmNlc1Jlc3BvbnNlMAESdQoQTGlzdENhcGFiaWxpdGllcxIvLmFnZW50cmVhY2gucmVnaXN0cnkudjEuTGlzdENhcGFiaWxpdGllc1JlcXVlc3QaMC5hZ2VudHJlYWNoLnJlZ2lzdHJ5LnYxLkxpc3RDYXBhYmlsaXRpZXNSZXNwb25zZRJ1ChBGb3JnZXRDYXBhYmlsaXR5Ei8uYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5Gb3JnZXRDYXBhYmlsaXR5UmVxdWVzdBowLmFnZW50cmVhY2gucmVnaXN0cnkudjEuRm9yZ2V0Q2FwYWJpbGl0eVJlc3BvbnNlYgZwcm90bzM");
 
 /**
  * What an agent says of itself: at most 1 MiB encoded, with its defaults filled in. Names and tags are 1 to 256
@@ -65,6 +65,13 @@ export type AgentCard = Message<"agentreach.registry.v1.AgentCard"> & {
    * @generated from field: repeated agentreach.registry.v1.Capability capabilities = 7;
    */
   capabilities: Capability[];
+
+  /**
+   * For those of its capabilities that give none.
+   *
+   * @generated from field: optional double confidence = 8;
+   */
+  confidence?: number | undefined;
 };
 
 /**
@@ -120,6 +127,13 @@ export type Capability = Message<"agentreach.registry.v1.Capability"> & {
    * @generated from field: bool idempotent = 7;
    */
   idempotent: boolean;
+
+  /**
+   * From 0 to 1: how well the agent believes that it does this. Absent, it counts as 1.
+   *
+   * @generated from field: optional double confidence = 8;
+   */
+  confidence?: number | undefined;
 };
 
 /**
@@ -181,6 +195,13 @@ export type Instance = Message<"agentreach.registry.v1.Instance"> & {
    * @generated from field: int64 last_seen_at_ms = 9;
    */
   lastSeenAtMs: bigint;
+
+  /**
+   * As last reported. Absent if it reports none.
+   *
+   * @generated from field: agentreach.registry.v1.Vitals vitals = 10;
+   */
+  vitals?: Vitals | undefined;
 };
 
 /**
@@ -189,6 +210,34 @@ export type Instance = Message<"agentreach.registry.v1.Instance"> & {
  */
 export const InstanceSchema: GenMessage<Instance> = /*@__PURE__*/
   messageDesc(file_agentreach_registry_v1_registry, 2);
+
+/**
+ * What an instance's process uses, each from 0 to 1.
+ *
+ * @generated from message agentreach.registry.v1.Vitals
+ */
+export type Vitals = Message<"agentreach.registry.v1.Vitals"> & {
+  /**
+   * Its share of the processors that it may use, since its last report.
+   *
+   * @generated from field: double cpu = 1;
+   */
+  cpu: number;
+
+  /**
+   * Its resident memory, as a share of what it may use.
+   *
+   * @generated from field: double memory = 2;
+   */
+  memory: number;
+};
+
+/**
+ * Describes the message agentreach.registry.v1.Vitals.
+ * Use `create(VitalsSchema)` to create a new message.
+ */
+export const VitalsSchema: GenMessage<Vitals> = /*@__PURE__*/
+  messageDesc(file_agentreach_registry_v1_registry, 3);
 
 /**
  * All the fields that are set must match.
@@ -233,7 +282,7 @@ export type InstanceFilter = Message<"agentreach.registry.v1.InstanceFilter"> & 
  * Use `create(InstanceFilterSchema)` to create a new message.
  */
 export const InstanceFilterSchema: GenMessage<InstanceFilter> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 3);
+  messageDesc(file_agentreach_registry_v1_registry, 4);
 
 /**
  * @generated from message agentreach.registry.v1.ListInstancesRequest
@@ -255,7 +304,7 @@ export type ListInstancesRequest = Message<"agentreach.registry.v1.ListInstances
  * Use `create(ListInstancesRequestSchema)` to create a new message.
  */
 export const ListInstancesRequestSchema: GenMessage<ListInstancesRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 4);
+  messageDesc(file_agentreach_registry_v1_registry, 5);
 
 /**
  * @generated from message agentreach.registry.v1.ListInstancesResponse
@@ -277,7 +326,7 @@ export type ListInstancesResponse = Message<"agentreach.registry.v1.ListInstance
  * Use `create(ListInstancesResponseSchema)` to create a new message.
  */
 export const ListInstancesResponseSchema: GenMessage<ListInstancesResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 5);
+  messageDesc(file_agentreach_registry_v1_registry, 6);
 
 /**
  * @generated from message agentreach.registry.v1.WatchInstancesRequest
@@ -294,7 +343,7 @@ export type WatchInstancesRequest = Message<"agentreach.registry.v1.WatchInstanc
  * Use `create(WatchInstancesRequestSchema)` to create a new message.
  */
 export const WatchInstancesRequestSchema: GenMessage<WatchInstancesRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 6);
+  messageDesc(file_agentreach_registry_v1_registry, 7);
 
 /**
  * @generated from message agentreach.registry.v1.WatchInstancesResponse
@@ -311,7 +360,7 @@ export type WatchInstancesResponse = Message<"agentreach.registry.v1.WatchInstan
  * Use `create(WatchInstancesResponseSchema)` to create a new message.
  */
 export const WatchInstancesResponseSchema: GenMessage<WatchInstancesResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 7);
+  messageDesc(file_agentreach_registry_v1_registry, 8);
 
 /**
  * One version of a capability, as one agent offers it.
@@ -350,7 +399,7 @@ export type Offering = Message<"agentreach.registry.v1.Offering"> & {
  * Use `create(OfferingSchema)` to create a new message.
  */
 export const OfferingSchema: GenMessage<Offering> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 8);
+  messageDesc(file_agentreach_registry_v1_registry, 9);
 
 /**
  * @generated from message agentreach.registry.v1.ListCapabilitiesRequest
@@ -374,7 +423,7 @@ export type ListCapabilitiesRequest = Message<"agentreach.registry.v1.ListCapabi
  * Use `create(ListCapabilitiesRequestSchema)` to create a new message.
  */
 export const ListCapabilitiesRequestSchema: GenMessage<ListCapabilitiesRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 9);
+  messageDesc(file_agentreach_registry_v1_registry, 10);
 
 /**
  * @generated from message agentreach.registry.v1.ListCapabilitiesResponse
@@ -398,7 +447,7 @@ export type ListCapabilitiesResponse = Message<"agentreach.registry.v1.ListCapab
  * Use `create(ListCapabilitiesResponseSchema)` to create a new message.
  */
 export const ListCapabilitiesResponseSchema: GenMessage<ListCapabilitiesResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 10);
+  messageDesc(file_agentreach_registry_v1_registry, 11);
 
 /**
  * @generated from message agentreach.registry.v1.ForgetCapabilityRequest
@@ -422,7 +471,7 @@ export type ForgetCapabilityRequest = Message<"agentreach.registry.v1.ForgetCapa
  * Use `create(ForgetCapabilityRequestSchema)` to create a new message.
  */
 export const ForgetCapabilityRequestSchema: GenMessage<ForgetCapabilityRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 11);
+  messageDesc(file_agentreach_registry_v1_registry, 12);
 
 /**
  * @generated from message agentreach.registry.v1.ForgetCapabilityResponse
@@ -439,7 +488,7 @@ export type ForgetCapabilityResponse = Message<"agentreach.registry.v1.ForgetCap
  * Use `create(ForgetCapabilityResponseSchema)` to create a new message.
  */
 export const ForgetCapabilityResponseSchema: GenMessage<ForgetCapabilityResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_registry_v1_registry, 12);
+  messageDesc(file_agentreach_registry_v1_registry, 13);
 
 /**
  * @generated from enum agentreach.registry.v1.InstanceStatus

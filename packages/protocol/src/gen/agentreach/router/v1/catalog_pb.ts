@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/catalog.proto.
  */
 export const file_agentreach_router_v1_catalog: GenFile = /*@__PURE__*/
-  fileDesc("CiJhZ2VudHJlYWNoL3JvdXRlci92MS9jYXRhbG9nLnByb3RvEhRhZ2VudHJlYWNoLnJvdXRlci52MSJxCg5DYWxsYWJsZUZpbHRlchIMCgRvbmx5GAEgAygJEg4KBmV4Y2VwdBgCIAMoCRIPCgdvZmZsaW5lGAMgASgIEjAKBm9yaWdpbhgEIAEoCzIgLmFnZW50cmVhY2gudGFzay52MS5EZXRhY2hlZEZyb20iXwoTTGlzdENhbGxhYmxlUmVxdWVzdBI0CgZmaWx0ZXIYASABKAsyJC5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsYWJsZUZpbHRlchISCgpwYWdlX3Rva2VuGAIgASgJImkKFExpc3RDYWxsYWJsZVJlc3BvbnNlEjgKDGNhcGFiaWxpdGllcxgBIAMoCzIiLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQ2FwYWJpbGl0eRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiTAoUV2F0Y2hDYWxsYWJsZVJlcXVlc3QSNAoGZmlsdGVyGAEgASgLMiQuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbGFibGVGaWx0ZXIiJwoVV2F0Y2hDYWxsYWJsZVJlc3BvbnNlEg4KBmRpZ2VzdBgBIAEoCTLjAQoOQ2F0YWxvZ1NlcnZpY2USZQoMTGlzdENhbGxhYmxlEikuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdENhbGxhYmxlUmVxdWVzdBoqLmFnZW50cmVhY2gucm91dGVyLnYxLkxpc3RDYWxsYWJsZVJlc3BvbnNlEmoKDVdhdGNoQ2FsbGFibGUSKi5hZ2VudHJlYWNoLnJvdXRlci52MS5XYXRjaENhbGxhYmxlUmVxdWVzdBorLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoQ2FsbGFibGVSZXNwb25zZTABYgZwcm90bzM", [file_agentreach_registry_v1_registry, file_agentreach_task_v1_task]);
+  fileDesc("CiJhZ2VudHJlYWNoL3JvdXRlci92MS9jYXRhbG9nLnByb3RvEhRhZ2VudHJlYWNoLnJvdXRlci52MSJxCg5DYWxsYWJsZUZpbHRlchIMCgRvbmx5GAEgAygJEg4KBmV4Y2VwdBgCIAMoCRIPCgdvZmZsaW5lGAMgASgIEjAKBm9yaWdpbhgEIAEoCzIgLmFnZW50cmVhY2gudGFzay52MS5EZXRhY2hlZEZyb20iXwoTTGlzdENhbGxhYmxlUmVxdWVzdBI0CgZmaWx0ZXIYASABKAsyJC5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsYWJsZUZpbHRlchISCgpwYWdlX3Rva2VuGAIgASgJImkKFExpc3RDYWxsYWJsZVJlc3BvbnNlEjgKDGNhcGFiaWxpdGllcxgBIAMoCzIiLmFnZW50cmVhY2gucmVnaXN0cnkudjEuQ2FwYWJpbGl0eRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiTAoUV2F0Y2hDYWxsYWJsZVJlcXVlc3QSNAoGZmlsdGVyGAEgASgLMiQuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbGFibGVGaWx0ZXIiJwoVV2F0Y2hDYWxsYWJsZVJlc3BvbnNlEg4KBmRpZ2VzdBgBIAEoCSJpChNGaW5kQ2FsbGFibGVSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEg0KBWxpbWl0GAIgASgNEjQKBmZpbHRlchgDIAEoCzIkLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbGxhYmxlRmlsdGVyImUKFEZpbmRDYWxsYWJsZVJlc3BvbnNlEiwKB21hdGNoZXMYASADKAsyGy5hZ2VudHJlYWNoLnJvdXRlci52MS5NYXRjaBIOCgZoeWJyaWQYAiABKAgSDwoHd2FybmluZxgDIAEoCSJOCgVNYXRjaBI2CgpjYXBhYmlsaXR5GAEgASgLMiIuYWdlbnRyZWFjaC5yZWdpc3RyeS52MS5DYXBhYmlsaXR5Eg0KBXNjb3JlGAIgASgBMsoCCg5DYXRhbG9nU2VydmljZRJlCgxMaXN0Q2FsbGFibGUSKS5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0Q2FsbGFibGVSZXF1ZXN0GiouYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdENhbGxhYmxlUmVzcG9uc2USagoNV2F0Y2hDYWxsYWJsZRIqLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoQ2FsbGFibGVSZXF1ZXN0GisuYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2F0Y2hDYWxsYWJsZVJlc3BvbnNlMAESZQoMRmluZENhbGxhYmxlEikuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRmluZENhbGxhYmxlUmVxdWVzdBoqLmFnZW50cmVhY2gucm91dGVyLnYxLkZpbmRDYWxsYWJsZVJlc3BvbnNlYgZwcm90bzM", [file_agentreach_registry_v1_registry, file_agentreach_task_v1_task]);
 
 /**
  * In a pattern `*` is one dotted segment, a last `**` is one or more, and `*` alone is every name.
@@ -141,6 +141,92 @@ export const WatchCallableResponseSchema: GenMessage<WatchCallableResponse> = /*
   messageDesc(file_agentreach_router_v1_catalog, 4);
 
 /**
+ * @generated from message agentreach.router.v1.FindCallableRequest
+ */
+export type FindCallableRequest = Message<"agentreach.router.v1.FindCallableRequest"> & {
+  /**
+   * @generated from field: string query = 1;
+   */
+  query: string;
+
+  /**
+   * At most 100; 5 if 0.
+   *
+   * @generated from field: uint32 limit = 2;
+   */
+  limit: number;
+
+  /**
+   * @generated from field: agentreach.router.v1.CallableFilter filter = 3;
+   */
+  filter?: CallableFilter | undefined;
+};
+
+/**
+ * Describes the message agentreach.router.v1.FindCallableRequest.
+ * Use `create(FindCallableRequestSchema)` to create a new message.
+ */
+export const FindCallableRequestSchema: GenMessage<FindCallableRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_catalog, 5);
+
+/**
+ * @generated from message agentreach.router.v1.FindCallableResponse
+ */
+export type FindCallableResponse = Message<"agentreach.router.v1.FindCallableResponse"> & {
+  /**
+   * The best first.
+   *
+   * @generated from field: repeated agentreach.router.v1.Match matches = 1;
+   */
+  matches: Match[];
+
+  /**
+   * An embedding model had its say, beside the words.
+   *
+   * @generated from field: bool hybrid = 2;
+   */
+  hybrid: boolean;
+
+  /**
+   * For people: why a model that is set had no say, or not on every capability. Usually empty.
+   *
+   * @generated from field: string warning = 3;
+   */
+  warning: string;
+};
+
+/**
+ * Describes the message agentreach.router.v1.FindCallableResponse.
+ * Use `create(FindCallableResponseSchema)` to create a new message.
+ */
+export const FindCallableResponseSchema: GenMessage<FindCallableResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_catalog, 6);
+
+/**
+ * @generated from message agentreach.router.v1.Match
+ */
+export type Match = Message<"agentreach.router.v1.Match"> & {
+  /**
+   * @generated from field: agentreach.registry.v1.Capability capability = 1;
+   */
+  capability?: Capability | undefined;
+
+  /**
+   * Above 0, and at most 1.
+   *
+   * @generated from field: double score = 2;
+   */
+  score: number;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Match.
+ * Use `create(MatchSchema)` to create a new message.
+ */
+export const MatchSchema: GenMessage<Match> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_catalog, 7);
+
+/**
  * For users. It answers as a submit would be judged: by the token's `call` right, each policy's `callers` and, in a
  * handler, every `allow` around the attempt. A token with no such right gets an empty list. Neither call changes
  * anything, and while the registry is away both answer from the router's last view. INVALID_ARGUMENT for a bad pattern.
@@ -167,6 +253,17 @@ export const CatalogService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchCallableRequestSchema;
     output: typeof WatchCallableResponseSchema;
+  },
+  /**
+   * Ranks that list by how well each capability's name, description and examples fit a request in plain words. It
+   * gives none when nothing fits. INVALID_ARGUMENT for a query with no text, and TOO_LARGE for one over 8 KiB.
+   *
+   * @generated from rpc agentreach.router.v1.CatalogService.FindCallable
+   */
+  findCallable: {
+    methodKind: "unary";
+    input: typeof FindCallableRequestSchema;
+    output: typeof FindCallableResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_router_v1_catalog, 0);

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/diagnosis.proto.
  */
 export const file_agentreach_router_v1_diagnosis: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL3JvdXRlci92MS9kaWFnbm9zaXMucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIiAKEkV4cGxhaW5UYXNrUmVxdWVzdBIKCgJpZBgBIAEoCSKZAQoTRXhwbGFpblRhc2tSZXNwb25zZRIPCgdtZXNzYWdlGAEgASgJEhEKCW5leHRfc3RlcBgCIAEoCRI0CgVzdGVwcxgDIAMoCzIlLmFnZW50cmVhY2gucm91dGVyLnYxLkV4cGxhbmF0aW9uU3RlcBISCgpibG9ja2VyX2lkGAQgASgJEhQKDGRlYWRsb2NrX2lkcxgFIAMoCSKwAgoPRXhwbGFuYXRpb25TdGVwEg8KB3Rhc2tfaWQYASABKAkSEgoKY2FwYWJpbGl0eRgCIAEoCRIsCgVzdGF0ZRgDIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUSDQoFZGVwdGgYBCABKA0SMwoLd2FpdGluZ19mb3IYBSABKAsyHi5hZ2VudHJlYWNoLnRhc2sudjEuV2FpdGluZ0ZvchIqCgVlcnJvchgGIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEjUKB2F0dGVtcHQYByABKAsyJC5hZ2VudHJlYWNoLnJvdXRlci52MS5DdXJyZW50QXR0ZW1wdBIQCghyZXBlYXRlZBgIIAEoCBIRCgl0cnVuY2F0ZWQYCSABKAgipAEKDkN1cnJlbnRBdHRlbXB0Eg4KBm51bWJlchgBIAEoDRINCgVhZ2VudBgCIAEoCRIQCghpbnN0YW5jZRgDIAEoCRIMCgRob3N0GAQgASgJEgsKA3BpZBgFIAEoDRIVCg1zdGFydGVkX2F0X21zGAYgASgDEhgKEGxhc3RfZXZlbnRfYXRfbXMYByABKAMSFQoNcHJvZ3Jlc3NfanNvbhgIIAEoCTJ2ChBEaWFnbm9zaXNTZXJ2aWNlEmIKC0V4cGxhaW5UYXNrEiguYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhwbGFpblRhc2tSZXF1ZXN0GikuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhwbGFpblRhc2tSZXNwb25zZWIGcHJvdG8z", [file_agentreach_task_v1_task]);
+  fileDesc("CiRhZ2VudHJlYWNoL3JvdXRlci92MS9kaWFnbm9zaXMucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIiAKEkV4cGxhaW5UYXNrUmVxdWVzdBIKCgJpZBgBIAEoCSLHAQoTRXhwbGFpblRhc2tSZXNwb25zZRIPCgdtZXNzYWdlGAEgASgJEhEKCW5leHRfc3RlcBgCIAEoCRI0CgVzdGVwcxgDIAMoCzIlLmFnZW50cmVhY2gucm91dGVyLnYxLkV4cGxhbmF0aW9uU3RlcBISCgpibG9ja2VyX2lkGAQgASgJEhQKDGRlYWRsb2NrX2lkcxgFIAMoCRIsCgZjaG9pY2UYBiABKAsyHC5hZ2VudHJlYWNoLnJvdXRlci52MS5DaG9pY2UibwoGQ2hvaWNlEhAKCHN0cmF0ZWd5GAEgASgJEg0KBWF0X21zGAIgASgDEjMKCmNhbmRpZGF0ZXMYAyADKAsyHy5hZ2VudHJlYWNoLnJvdXRlci52MS5DYW5kaWRhdGUSDwoHb21pdHRlZBgEIAEoDSKLAQoJQ2FuZGlkYXRlEhAKCGluc3RhbmNlGAEgASgJEg0KBWFnZW50GAIgASgJEg8KB3ZlcnNpb24YAyABKAkSEgoFc2NvcmUYBCABKAFIAIgBARIOCgZjaG9zZW4YBSABKAgSEAoIZXhjbHVkZWQYBiABKAgSDAoEbm90ZRgHIAEoCUIICgZfc2NvcmUisAIKD0V4cGxhbmF0aW9uU3RlcBIPCgd0YXNrX2lkGAEgASgJEhIKCmNhcGFiaWxpdHkYAiABKAkSLAoFc3RhdGUYAyABKA4yHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1N0YXRlEg0KBWRlcHRoGAQgASgNEjMKC3dhaXRpbmdfZm9yGAUgASgLMh4uYWdlbnRyZWFjaC50YXNrLnYxLldhaXRpbmdGb3ISKgoFZXJyb3IYBiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZRI1CgdhdHRlbXB0GAcgASgLMiQuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ3VycmVudEF0dGVtcHQSEAoIcmVwZWF0ZWQYCCABKAgSEQoJdHJ1bmNhdGVkGAkgASgIIqQBCg5DdXJyZW50QXR0ZW1wdBIOCgZudW1iZXIYASABKA0SDQoFYWdlbnQYAiABKAkSEAoIaW5zdGFuY2UYAyABKAkSDAoEaG9zdBgEIAEoCRILCgNwaWQYBSABKA0SFQoNc3RhcnRlZF9hdF9tcxgGIAEoAxIYChBsYXN0X2V2ZW50X2F0X21zGAcgASgDEhUKDXByb2dyZXNzX2pzb24YCCABKAkydgoQRGlhZ25vc2lzU2VydmljZRJiCgtFeHBsYWluVGFzaxIoLmFnZW50cmVhY2gucm91dGVyLnYxLkV4cGxhaW5UYXNrUmVxdWVzdBopLmFnZW50cmVhY2gucm91dGVyLnYxLkV4cGxhaW5UYXNrUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
 
 /**
  * @generated from message agentreach.router.v1.ExplainTaskRequest
@@ -69,6 +69,13 @@ export type ExplainTaskResponse = Message<"agentreach.router.v1.ExplainTaskRespo
    * @generated from field: repeated string deadlock_ids = 5;
    */
   deadlockIds: string[];
+
+  /**
+   * How an instance is chosen for the task, or was for its latest attempt. Absent if none ever will be.
+   *
+   * @generated from field: agentreach.router.v1.Choice choice = 6;
+   */
+  choice?: Choice | undefined;
 };
 
 /**
@@ -77,6 +84,107 @@ export type ExplainTaskResponse = Message<"agentreach.router.v1.ExplainTaskRespo
  */
 export const ExplainTaskResponseSchema: GenMessage<ExplainTaskResponse> = /*@__PURE__*/
   messageDesc(file_agentreach_router_v1_diagnosis, 1);
+
+/**
+ * @generated from message agentreach.router.v1.Choice
+ */
+export type Choice = Message<"agentreach.router.v1.Choice"> & {
+  /**
+   * "least_active", "lowest_latency", "load", "profile", "adaptive" or "expression".
+   *
+   * @generated from field: string strategy = 1;
+   */
+  strategy: string;
+
+  /**
+   * When the choice was made. 0 if these are the candidates as they stand now: for a task that has not been taken, and
+   * for one whose choice was not recorded, as the default strategy's is not unless a preference applied.
+   *
+   * @generated from field: int64 at_ms = 2;
+   */
+  atMs: bigint;
+
+  /**
+   * The best first, and the excluded last. At most 20.
+   *
+   * @generated from field: repeated agentreach.router.v1.Candidate candidates = 3;
+   */
+  candidates: Candidate[];
+
+  /**
+   * How many more there are, or were.
+   *
+   * @generated from field: uint32 omitted = 4;
+   */
+  omitted: number;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Choice.
+ * Use `create(ChoiceSchema)` to create a new message.
+ */
+export const ChoiceSchema: GenMessage<Choice> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_diagnosis, 2);
+
+/**
+ * @generated from message agentreach.router.v1.Candidate
+ */
+export type Candidate = Message<"agentreach.router.v1.Candidate"> & {
+  /**
+   * Empty for an agent that has no live instance.
+   *
+   * @generated from field: string instance = 1;
+   */
+  instance: string;
+
+  /**
+   * @generated from field: string agent = 2;
+   */
+  agent: string;
+
+  /**
+   * Of the capability.
+   *
+   * @generated from field: string version = 3;
+   */
+  version: string;
+
+  /**
+   * The strategy's own figure: the lowest wins under "least_active", "lowest_latency" and "load", and otherwise the
+   * highest. Absent if it was excluded, or if nothing is known to score it by.
+   *
+   * @generated from field: optional double score = 4;
+   */
+  score?: number | undefined;
+
+  /**
+   * It ran, or runs, the latest attempt.
+   *
+   * @generated from field: bool chosen = 5;
+   */
+  chosen: boolean;
+
+  /**
+   * It could not have the task, even with a free slot.
+   *
+   * @generated from field: bool excluded = 6;
+   */
+  excluded: boolean;
+
+  /**
+   * For people: why it was excluded or passed over, or what its score is made of.
+   *
+   * @generated from field: string note = 7;
+   */
+  note: string;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Candidate.
+ * Use `create(CandidateSchema)` to create a new message.
+ */
+export const CandidateSchema: GenMessage<Candidate> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_diagnosis, 3);
 
 /**
  * @generated from message agentreach.router.v1.ExplanationStep
@@ -145,7 +253,7 @@ export type ExplanationStep = Message<"agentreach.router.v1.ExplanationStep"> & 
  * Use `create(ExplanationStepSchema)` to create a new message.
  */
 export const ExplanationStepSchema: GenMessage<ExplanationStep> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_diagnosis, 2);
+  messageDesc(file_agentreach_router_v1_diagnosis, 4);
 
 /**
  * @generated from message agentreach.router.v1.CurrentAttempt
@@ -205,7 +313,7 @@ export type CurrentAttempt = Message<"agentreach.router.v1.CurrentAttempt"> & {
  * Use `create(CurrentAttemptSchema)` to create a new message.
  */
 export const CurrentAttemptSchema: GenMessage<CurrentAttempt> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_diagnosis, 3);
+  messageDesc(file_agentreach_router_v1_diagnosis, 5);
 
 /**
  * For people and their tools. Any replica answers for any task of the caller's namespace.
