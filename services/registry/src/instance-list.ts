@@ -25,9 +25,9 @@ export function matches({ state, sealed: { card } }: ListedInstance, filter: Ins
 }
 
 export function toInstance({ id, state, sealed: { card } }: ListedInstance): Instance {
-  const { active, host, pid, routerId } = state;
+  const { active, host, pid, routerId, vitals } = state;
   const times = { attachedAtMs: BigInt(state.attachedAt), lastSeenAtMs: BigInt(state.lastSeenAt) };
-  return create(InstanceSchema, { id, card, status: statusOf(state), active, host, pid, routerId, ...times });
+  return create(InstanceSchema, { id, card, status: statusOf(state), active, host, pid, routerId, vitals, ...times });
 }
 
 /** What one watcher has been told. */

@@ -13,6 +13,7 @@ export interface InstanceState {
   pid: number;
   draining: boolean;
   active: number;
+  vitals?: { cpu: number; memory: number } | undefined;
   attachedAt: number;
   /** The lease runs from here. */
   lastSeenAt: number;
@@ -70,7 +71,8 @@ export function registered(
 export function renewed(state: InstanceState | undefined, renewal: Renewal, now: number): InstanceState | undefined {
   if (!isLive(state) || state.epoch !== Number(renewal.epoch)) return state;
   const { active, draining, silentMs } = renewal;
-  return { ...state, active, draining, lastSeenAt: Math.max(state.lastSeenAt, now - silentMs) };
+  const vitals = renewal.vitals && { cpu: renewal.vitals.cpu, memory: renewal.vitals.memory };
+  return { ...state, active, draining, vitals, lastSeenAt: Math.max(state.lastSeenAt, now - silentMs) };
 }
 
 export function deregistered(state: InstanceState | undefined, epoch: number, now: number): InstanceState | undefined {

@@ -9,6 +9,7 @@ import { Attempts } from "./attempts.ts";
 import type { Card } from "./card.ts";
 import { agentClosedError, Drain } from "./drain.ts";
 import type { Runner } from "./runner.ts";
+import { VitalsMeter } from "./vitals.ts";
 
 type AttachLink = Link<typeof AgentService.method.attach>;
 
@@ -29,6 +30,7 @@ export class Instance {
   readonly #runner: Runner;
   readonly #listener: InstanceListener;
   readonly #attempts: Attempts;
+  readonly #vitals = new VitalsMeter();
   #link: AttachLink;
   #card: Card;
   /** A card that no router has confirmed yet. */
@@ -86,7 +88,7 @@ export class Instance {
         this.#greetedWith = this.#offer?.card ?? this.#card;
         const attempts = this.#attempts.introduce();
         const instance = { id: this.id, card: this.#greetedWith.message, host: hostname(), pid: process.pid, attempts };
-        return { instance, drain: this.#drain !== undefined };
+        return { instance, drain: this.#drain !== undefined, vitals: this.#vitals.read() };
       },
       welcomed: () => {
         this.#failures = 0;
@@ -101,6 +103,7 @@ export class Instance {
         const complaint = this.#attempts.slots.review(this.#card.options.concurrency);
         if (complaint) this.#listener.report(complaint);
       },
+      withAnswer: () => ({ vitals: this.#vitals.read() }),
       drained: () => this.#attempts.flush(),
       broken: (error) => {
         if (this.#drain) this.#drain.confirmed = false;

@@ -25,6 +25,8 @@ export interface LinkListener<M extends DescMethod> {
   receive(frame: ResponseOf<M>): void;
   /** Takes on the answer to a heartbeat, which is otherwise sent at once. */
   heartbeat?(): void;
+  /** What goes with each answer to a heartbeat. */
+  withAnswer?(): RequestInit<M>;
   /** `writable` is true again. */
   drained?(): void;
   /** A stream failed, and another will be tried. */
@@ -93,7 +95,9 @@ export class Link<M extends DescMethod> {
 
   /** A frame that is sent while the link is not live is dropped. */
   send(frame: RequestInit<M>): void {
-    if (this.live && !this.#ended) outsideTask(() => this.#stream?.call.write(frame));
+    if (!this.live || this.#ended) return;
+    const whole = (frame as { heartbeat?: boolean }).heartbeat ? { ...frame, ...this.#listener.withAnswer?.() } : frame;
+    outsideTask(() => this.#stream?.call.write(whole));
   }
 
   /** Ends this side, gives the router up to `timeoutMs` to read what was sent, and closes. */

@@ -15,6 +15,7 @@ import { Attempts, type Owner } from "./attempts.ts";
 import { epochGuard } from "./epochs.ts";
 import type { Leases, Registration } from "./leases.ts";
 import { type AgentLink, Outbox } from "./outbox.ts";
+import { type Vitals, vitalsOf } from "./vitals.ts";
 
 export interface AttachmentParts {
   ledger: Ledger;
@@ -38,6 +39,8 @@ export class Attachment implements Load, Owner {
   reserved = 0;
   lastChosen = 0;
   awaitsStart = false;
+  /** As it last reported them, if it has. */
+  vitals: Vitals | undefined;
   readonly #scope: Scope;
   readonly #parts: AttachmentParts;
   readonly #principal: Principal;
@@ -80,6 +83,7 @@ export class Attachment implements Load, Owner {
 
   receive(frame: AttachRequest): void {
     const { attempts } = this;
+    if (frame.vitals) this.vitals = vitalsOf(frame.vitals);
     if (frame.card) this.#replaceCard(frame.card);
     for (const fence of frame.accepts) attempts.accept(fence);
     for (const suspension of frame.suspensions) attempts.suspend(suspension);

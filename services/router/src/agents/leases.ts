@@ -89,7 +89,8 @@ export class Leases {
       .map((attachment) => {
         const { instanceId, epoch, draining } = attachment.registration;
         const silentMs = Math.round(attachment.silentMs);
-        return { attachment, instanceId, epoch: BigInt(epoch), draining, silentMs, active: attachment.attempts.busy };
+        const { vitals, attempts } = attachment;
+        return { attachment, instanceId, epoch: BigInt(epoch), draining, silentMs, active: attempts.busy, vitals };
       });
     if (due.length === 0) return;
     const { lapsedInstanceIds } = await registry.unary(LeaseService.method.renew, { renewals: due }, callOptions);

@@ -9,6 +9,7 @@ from reach_mesh._agent.attempts import AttachLink, Attempts
 from reach_mesh._agent.card import Card
 from reach_mesh._agent.drain import Drain, agent_closed_error
 from reach_mesh._agent.runner import Runner
+from reach_mesh._agent.vitals import VitalsMeter
 from reach_mesh._connection.connection import Connection
 from reach_mesh._connection.link import Link, LinkListener
 from reach_mesh._protocol.errors import ReachError, from_failure
@@ -54,6 +55,7 @@ class Instance(LinkListener[AttachRequest, AttachResponse]):
         self._connection = connection
         self._runner = runner
         self._listener = listener
+        self._vitals = VitalsMeter()
         self._link = self._new_link()
         self._attempts = Attempts(connection, lambda: self._link)
         self._offer: _Offer | None = None
@@ -95,7 +97,7 @@ class Instance(LinkListener[AttachRequest, AttachResponse]):
         instance = Introduction(
             id=self.id, card=card.message, host=socket.gethostname(), pid=os.getpid(), attempts=held
         )
-        return AttachRequest(instance=instance, drain=self._drain is not None)
+        return AttachRequest(instance=instance, drain=self._drain is not None, vitals=self._vitals.read())
 
     def welcomed(self) -> None:
         self._failures = 0
@@ -112,6 +114,9 @@ class Instance(LinkListener[AttachRequest, AttachResponse]):
         if complaint := self._attempts.slots.review(self.card.concurrency):
             self._listener.report(complaint)
         return True
+
+    def add_to_answer(self, answer: AttachRequest) -> None:
+        answer.vitals.CopyFrom(self._vitals.read())
 
     def drained(self) -> None:
         self._attempts.flush()

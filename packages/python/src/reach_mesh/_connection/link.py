@@ -1,7 +1,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 from reach_mesh._connection.connection import Connection, closed_error
 from reach_mesh._connection.current_task import Release
@@ -37,6 +37,9 @@ class LinkListener(Generic[Request, Response]):
     def heartbeat(self) -> bool:
         """True if it takes on the answer to a heartbeat, which is otherwise sent at once."""
         return False
+
+    def add_to_answer(self, answer: Request) -> None:
+        """Adds what goes with each answer to a heartbeat."""
 
     def drained(self) -> None:
         """`writable` is true again."""
@@ -104,6 +107,8 @@ class Link(Generic[Request, Response]):
     def send(self, frame: Request) -> None:
         """A frame must not be changed afterwards. One that is sent while the link is not live is dropped."""
         if self._stream and self.live and not self._ending:
+            if cast(Any, frame).heartbeat:
+                self._listener.add_to_answer(frame)
             self._stream.send(frame)
 
     async def end(self, timeout: float) -> None:

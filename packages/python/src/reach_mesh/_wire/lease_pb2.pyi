@@ -102,11 +102,14 @@ class Renewal(_message.Message):
     SILENT_MS_FIELD_NUMBER: _builtins.int
     ACTIVE_FIELD_NUMBER: _builtins.int
     DRAINING_FIELD_NUMBER: _builtins.int
+    VITALS_FIELD_NUMBER: _builtins.int
     instance_id: _builtins.str
     epoch: _builtins.int
     silent_ms: _builtins.int
     active: _builtins.int
     draining: _builtins.bool
+    @_builtins.property
+    def vitals(self) -> _registry_pb2.Vitals: ...
     def __init__(
         self,
         *,
@@ -115,10 +118,11 @@ class Renewal(_message.Message):
         silent_ms: _builtins.int = ...,
         active: _builtins.int = ...,
         draining: _builtins.bool = ...,
+        vitals: _registry_pb2.Vitals | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["vitals", b"vitals"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "draining", b"draining", "epoch", b"epoch", "instance_id", b"instance_id", "silent_ms", b"silent_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "draining", b"draining", "epoch", b"epoch", "instance_id", b"instance_id", "silent_ms", b"silent_ms", "vitals", b"vitals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -105,7 +105,8 @@ export type AttachRequest = Message<"agentreach.router.v1.AttachRequest"> & {
   stepped: string[];
 
   /**
-   * Sent with `heartbeat`, for the strategy `load`. It holds until it is next sent on this stream.
+   * Sent in the first frame and with `heartbeat`, for the strategy `load`. It holds until it is next sent on this
+   * stream. A figure over 1 is read as 1, and one that is negative or NaN as 0.
    *
    * @generated from field: agentreach.registry.v1.Vitals vitals = 13;
    */
