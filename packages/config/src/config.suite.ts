@@ -52,6 +52,15 @@ enforce:
   maxAttempts: 3
   budget:
     tasks: 50
+strategy:
+  filter: "task.labels.region in candidate.tags"
+  score: "-candidate.cost"
+patience: 250ms
+canary:
+  version: 2.0.0-rc.1
+  weight: 2.5%
+  tolerance: 10%
+  maxSlowdown: 1.5
 rateLimit: 100/s
 concurrency: 8
 queueLimit: 1000

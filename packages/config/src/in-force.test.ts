@@ -6,6 +6,9 @@ import { yamlOf } from "./index.ts";
 test("every field reaches the router with its meaning", () => {
   expect(inForce(everyField).of("order.create")).toStrictEqual({
     callers: ["order-agent", "shop.*"],
+    strategy: { filter: "task.labels.region in candidate.tags", score: "-candidate.cost" },
+    patienceMs: 250,
+    canary: { version: "2.0.0-rc.1", weight: 2.5, tolerance: 10, maxSlowdown: 1.5 },
     defaults: {
       priority: "high",
       delivery: "at_most_once",

@@ -21,7 +21,7 @@ export function policiesOf(json: string): Policies {
     policies.set(action.name, policyFor(action, policies.get(action.name)));
   }
   const appliers = new Map(documents.flatMap(({ name, applier }) => (applier ? [[name, applier.tokenId]] : [])));
-  return { of: (capability) => policies.get(capability), workflows, appliers, actions };
+  return { of: (capability) => policies.get(capability), governed: [...policies.keys()], workflows, appliers, actions };
 }
 
 function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {
@@ -29,6 +29,9 @@ function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): P
     callers: spec.callers,
     defaults: optionsOf(spec),
     enforced: optionsOf(spec.enforce ?? {}),
+    strategy: spec.strategy === "least_active" ? undefined : spec.strategy,
+    patienceMs: spec.patience,
+    canary: spec.canary,
     rateLimit: spec.rateLimit,
     concurrency: spec.concurrency,
     queueLimit: spec.queueLimit,

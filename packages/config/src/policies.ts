@@ -58,12 +58,54 @@ export interface LoopPolicy {
   arbiter?: string | undefined;
 }
 
+export const strategyNames = ["least_active", "lowest_latency", "load", "profile", "adaptive"] as const;
+export type StrategyName = (typeof strategyNames)[number];
+
+/** Each is over `task` and `candidate`. */
+export interface WrittenStrategy {
+  filter?: Expression | undefined;
+  score?: Expression | undefined;
+}
+
+export const candidateFields = [
+  "agent",
+  "agentVersion",
+  "version",
+  "instance",
+  "tags",
+  "metadata",
+  "confidence",
+  "active",
+  "concurrency",
+  "cpu",
+  "memory",
+  "attempts",
+  "successRate",
+  "latencyMs",
+  "cost",
+  "feedback",
+  "verified",
+] as const;
+
+export interface Canary {
+  /** Of the capability, with no build metadata. */
+  version: string;
+  /** These two are percentages. */
+  weight: number;
+  tolerance: number;
+  maxSlowdown: number;
+}
+
 /** All that is in force for one capability. */
 export interface Policy {
   /** Patterns over identities. Without it, anybody who has the right. */
   callers?: readonly string[] | undefined;
   defaults: PolicyOptions;
   enforced: PolicyOptions;
+  /** Absent for `least_active`. */
+  strategy?: Exclude<StrategyName, "least_active"> | WrittenStrategy | undefined;
+  patienceMs?: number | undefined;
+  canary?: Canary | undefined;
   rateLimit?: Rate | undefined;
   concurrency?: number | undefined;
   /** Unfinished tasks. */
@@ -82,6 +124,8 @@ export interface Policy {
 export interface Policies {
   /** Undefined if none applies. It is asked several times for each task, and gives the same object each time. */
   of(capability: string): Policy | undefined;
+  /** The capabilities that have one. */
+  governed: readonly string[];
   /** By name. */
   workflows: ReadonlyMap<string, Workflow>;
   /** By workflow: the token whose rights the runs that its triggers start have. */
@@ -91,6 +135,7 @@ export interface Policies {
 
 export const noPolicies: Policies = {
   of: () => undefined,
+  governed: [],
   workflows: new Map(),
   appliers: new Map(),
   actions: new Map(),

@@ -4,6 +4,7 @@ export { bearerTokenOf } from "./access/doorkeeper.ts";
 export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";
+export { type Mean, noSamples, scaled, withSamples } from "./fading-mean.ts";
 export { readGatewayUrl } from "./gateway-url.ts";
 export {
   checkListenOptions,

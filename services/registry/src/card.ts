@@ -86,6 +86,7 @@ function complete(card: AgentCard): AgentCard {
   checkCount(card.concurrency, "as its concurrency", maxConcurrency, "lower it, and run more instances");
   for (const tag of card.tags) checkName(`a tag of ${agent}`, tag);
   const version = checkVersion(`${agent}: the version`, card.version || defaultVersion);
+  checkConfidence(agent, card.confidence);
   const names = new Set<string>();
   const capabilities = card.capabilities.map((capability): Capability => {
     const { name } = capability;
@@ -101,13 +102,20 @@ function complete(card: AgentCard): AgentCard {
       );
     }
     names.add(name);
+    checkConfidence(`capability ${quote(name)}`, capability.confidence);
     return {
       ...capability,
+      confidence: capability.confidence ?? card.confidence,
       version: checkVersion(`capability ${quote(name)}: the version`, capability.version || version),
     };
   });
   const concurrency = card.concurrency || defaultConcurrency;
   return create(AgentCardSchema, { ...card, version, concurrency, tags: [...new Set(card.tags)], capabilities });
+}
+
+function checkConfidence(whose: string, confidence = 1): void {
+  if (confidence >= 0 && confidence <= 1) return;
+  throw new ReachError("INVALID_ARGUMENT", `the confidence of ${whose} is ${confidence}; give a number from 0 to 1`);
 }
 
 async function checkJson({ name: agent, metadataJson, capabilities }: AgentCard): Promise<void> {

@@ -10,6 +10,8 @@ import { Versions } from "./config/versions.ts";
 import { Directory, idleViewMs } from "./directory.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
+import { Profiles } from "./profiles/profiles.ts";
+import { profileRoutes } from "./profiles/routes.ts";
 import { Reaper } from "./reaper.ts";
 import { registryRoute } from "./registry-service.ts";
 import { Revisions } from "./revisions.ts";
@@ -28,6 +30,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
   const catalog = await Catalog.open(sql);
   const versions = await Versions.open(sql);
   const tokens = await Tokens.open(sql, () => store.now());
+  const profiles = await Profiles.open(sql, () => store.now(), limits);
   const loops = new Loops(log);
   const revisions = new Revisions(store, loops);
   const writer = new InstanceWriter(store, revisions);
@@ -36,6 +39,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
   const reaper = new Reaper(parts);
   reaper.start(loops);
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
+  loops.every("removing old profiles", limits.cleanUpMs, () => profiles.removeOld());
   const announcer = new Announcer(versions, revisions, loops);
   return {
     routes: [
@@ -44,6 +48,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
       configRoute(parts, versions, announcer),
       namespaceWatchRoute(parts, versions),
       ...tokenRoutes(tokens),
+      ...profileRoutes(profiles, () => store.now()),
       checkupRoute("registry", [store, sql], limits),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),

@@ -3,7 +3,7 @@ import { demand, may, mayIn, type Principal } from "@agent-reach/protocol";
 import type { ListedInstance } from "./directory.ts";
 import type { ListedOffering } from "./offering-list.ts";
 
-function seesWhole(principal: Principal, agent: string): boolean {
+export function seesWhole(principal: Principal, agent: string): boolean {
   return agent === principal.identity || mayIn(principal, "read", "agents", agent);
 }
 

@@ -103,6 +103,13 @@ export const expression: Field<Expression> = {
   schema: { type: ["string", "boolean"] },
 };
 
+/** One that gives a number. */
+export const formula: Field<Expression> = {
+  ...expression,
+  read: (value, what, report, uses) => readExpression(value, what, report, uses, false),
+  schema: { type: "string" },
+};
+
 /** A list, or an expression that gives one. */
 export const items: Field<Template> = {
   ...template,

@@ -10,6 +10,7 @@ import { byPriority, capability, choice, decimal, flag, names, wholeNumber } fro
 import { duration, rate } from "../fields/time.ts";
 import { closed } from "../fields/uses.ts";
 import type { Kind, Reference } from "./kind.ts";
+import { routingFields } from "./routing-fields.ts";
 import { approvers, budgetFields } from "./shared-fields.ts";
 
 const count = wholeNumber(1, 1_000_000_000);
@@ -102,6 +103,7 @@ const fields = mapping(
     callers: described("The identities that may call it, by pattern. By default all that have the right.", callers),
     ...optionFields,
     enforce: described("Options that hold whatever a caller gives.", options),
+    ...routingFields,
     rateLimit: described("Attempts that may start in a period, across all replicas.", rate("whole")),
     concurrency: described("Attempts that may run at once, across all replicas.", count),
     queueLimit: described("Unfinished tasks of each priority: one number, or one for each.", byPriority(count)),
@@ -116,7 +118,8 @@ const fields = mapping(
   {
     required: ["capability"],
     refused: {
-      strategy: "is not supported yet: work always goes to the least active instance; remove it",
+      filter: 'belongs under "strategy"; indent it there',
+      score: 'belongs under "strategy"; indent it there',
       retries: 'is not a field; give "maxAttempts", which counts the first attempt too',
       defaults: 'is not a field; put default options beside "capability"',
       fallback: 'belongs under "breaker"; indent it there',
@@ -131,7 +134,7 @@ export type PolicySpec = ValueOf<typeof fields>;
 
 export const policy: Kind<PolicySpec> = {
   kind: "Policy",
-  description: "Defaults, enforced options and flow control for one capability.",
+  description: "Defaults, enforced options, routing and flow control for one capability.",
   fields,
   namedBy: "capability",
   references(spec) {
