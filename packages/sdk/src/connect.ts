@@ -27,9 +27,11 @@ import { operations } from "./operations/operations.ts";
 import { questions } from "./questions/calls.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
+import { listProfiles } from "./registry/profiles.ts";
 import { listSchedules } from "./schedules/schedules.ts";
 import { together } from "./together/calls.ts";
 import { identities, whoami } from "./tokens/calls.ts";
+import { rankCallable } from "./tools/find.ts";
 import { listTools } from "./tools/list.ts";
 import type { ReadJson } from "./values/json.ts";
 
@@ -117,6 +119,8 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     agents: (filter) => listInstances(connection, filter),
     watchAgents: (filter) => watchInstances(connection, filter),
     capabilities: (name) => listCapabilities(connection, name),
+    profiles: (filter) => listProfiles(connection, filter),
+    find: async (text, options) => (await rankCallable(connection, text, options)).matches,
     forgetCapability: (name, version) => forgetCapability(connection, name, version),
     schedules: () => listSchedules(connection),
     publish: (topic, data, options) => notices.publish(topic, data, options),

@@ -30,7 +30,7 @@ export type {
 } from "./batches/batch.ts";
 export type { Capabilities } from "./caller/capabilities.ts";
 export type { StateChange, TaskEvent } from "./caller/events.ts";
-export type { GetOptions, TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
+export type { FeedbackReceipt, GetOptions, TaskHandle, WaitOptions, WatchOptions } from "./caller/handle.ts";
 export type { AttemptInfo, FinalState, TaskInfo, TaskState, WaitingFor } from "./caller/task-info.ts";
 export type { TaskFilter, TaskPage } from "./caller/task-list.ts";
 export type { SubmitManyOptions, TaskOptions, TaskRequest } from "./caller/task-options.ts";
@@ -62,6 +62,7 @@ export type { SearchFilters, SearchPage } from "./context/search.ts";
 export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from "./context/transfer.ts";
 export type { UnreadContent, WalkedEntry, WalkOptions } from "./context/walk.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";
+export type { Candidate, Choice } from "./diagnosis/choice.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { SleepOptions } from "./durable/sleep.ts";
 export type { Mesh } from "./mesh.ts";
@@ -84,6 +85,7 @@ export type { Answer, AskOptions } from "./questions/ask.ts";
 export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
+export type { Pairing, Performance, ProbeResult, Profile, ProfileFilter } from "./registry/profiles.ts";
 export type { ScheduleInfo } from "./schedules/schedules.ts";
 export type {
   Ballot,
@@ -95,6 +97,7 @@ export type {
   Opinion,
 } from "./together/together.ts";
 export type { CreateTokenOptions, Identity, IssuedToken, TokenInfo, Tokens } from "./tokens/tokens.ts";
+export type { FindOptions, FoundCapability } from "./tools/find.ts";
 export type { Tool, Tools, ToolsOptions } from "./tools/tools.ts";
 export type { Trace, TraceKind, TraceNode, TraceOptions, TraceState } from "./tracing/trace.ts";
 export type { BudgetStatus } from "./values/budget.ts";

@@ -18,9 +18,11 @@ import type { Operations } from "./operations/operations.ts";
 import type { Questions } from "./questions/questions.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
+import type { Profile, ProfileFilter } from "./registry/profiles.ts";
 import type { ScheduleInfo } from "./schedules/schedules.ts";
 import type { Together } from "./together/together.ts";
 import type { Identities } from "./tokens/tokens.ts";
+import type { FindOptions, FoundCapability } from "./tools/find.ts";
 import type { Tools, ToolsOptions } from "./tools/tools.ts";
 
 /**
@@ -82,6 +84,12 @@ export interface Mesh
 
   /** Every capability that was registered and not forgotten, by name and then newest version first. */
   capabilities(name?: string): Promise<CapabilityOffering[]>;
+
+  /** How well agents have done, by agent, newest version and capability. They lag the tasks by a few seconds. */
+  profiles(filter?: ProfileFilter): Promise<Profile[]>;
+
+  /** What this caller may call that fits a request in plain words, the best first. It is empty if nothing fits. */
+  find(text: string, options?: FindOptions): Promise<FoundCapability[]>;
 
   /** What this caller may call, as function-calling definitions for a model, with the means to run its calls. */
   tools(options?: ToolsOptions): Promise<Tools>;

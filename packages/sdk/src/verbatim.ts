@@ -8,14 +8,16 @@ import type { Mesh } from "./mesh.ts";
 import { writePayload } from "./payloads/cargo.ts";
 import type { CapabilityInfo } from "./registry/capabilities.ts";
 import { type CallableFilter, listCallable, watchCallable } from "./tools/callable.ts";
+import { type FindOptions, type Ranking, rankCallable } from "./tools/find.ts";
 import { JsonText } from "./values/json.ts";
 
 export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
+export { type UpstreamOption, upstream } from "./caller/draft.ts";
 export { leaveRunning } from "./connection/abort.ts";
 export { asLentTask, lendTask } from "./scripts/script-task.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
 export { fillIn, sortMembers, stringifyWith, tokensOf } from "./values/json-tokens.ts";
-export { type CallableFilter, type Connection, JsonText };
+export { type CallableFilter, type Connection, JsonText, type Ranking };
 
 export interface VerbatimMesh extends Mesh, Relaying {
   /** Throws what the task would fail with if its handler returned this, while the handler can still act on it. */
@@ -26,6 +28,8 @@ export interface VerbatimMesh extends Mesh, Relaying {
   callbackSecret(id: string): Promise<string | undefined>;
   /** What `tools` is made from: each capability that this caller may call, once, by name. */
   callable(filter?: CallableFilter): Promise<CapabilityInfo[]>;
+  /** What `find` gives, with what the router says of how it ranked them. */
+  rank(text: string, options?: FindOptions): Promise<Ranking>;
   /** Yields a digest of that list, at once and after each change. */
   watchCallable(filter: CallableFilter, signal: AbortSignal): AsyncGenerator<string, void>;
 }
@@ -39,6 +43,7 @@ export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
     callable: (filter = {}) => listCallable(connection, filter),
+    rank: (text, options) => rankCallable(connection, text, options),
     watchCallable: (filter, signal) => watchCallable(connection, filter, signal),
     async callbackSecret(id) {
       const options = { principal: connection.author({}), patienceMs: connection.contextPatienceMs() };

@@ -7,6 +7,7 @@ import {
   callback,
   checkOptions,
   flag,
+  fraction,
   integer,
   isRecord,
   listOf,
@@ -41,6 +42,7 @@ export const cardRules: Rules<CardOptions> = {
   description: text,
   tags,
   concurrency: integer(1, 2 ** 31 - 1),
+  confidence: fraction,
   metadata: record,
   capabilities: record,
 };
@@ -55,6 +57,7 @@ const capabilityRules: Rules<CapabilityDefinition> = {
   examples: listOf(anything),
   version: name,
   idempotent: flag,
+  confidence: fraction,
   input: schema,
   output: schema,
   handler: callback,
@@ -90,6 +93,7 @@ export function buildCard(agent: string, options: CardOptions): Card {
     description: options.description,
     tags: options.tags?.slice(),
     concurrency: options.concurrency,
+    confidence: options.confidence,
     metadataJson: options.metadata && partJson("the agent's metadata", options.metadata),
     capabilities,
   };
@@ -115,6 +119,7 @@ function describe(
     inputSchemaJson: schemaJson("input"),
     outputSchemaJson: schemaJson("output"),
     idempotent: definition.idempotent,
+    confidence: definition.confidence,
   };
 }
 

@@ -29,6 +29,8 @@ export interface CapabilityDefinition<InputSchema = Schema, OutputSchema = Schem
   version?: string | undefined;
   /** Says that running it twice does no more than running it once, so that `exactly_once` may retry a lost attempt. */
   idempotent?: boolean | undefined;
+  /** From 0 to 1: how well the agent believes that it does this. By default the agent's. */
+  confidence?: number | undefined;
   /** A Zod schema, which also types the handler, or a JSON Schema. */
   input?: InputSchema | undefined;
   output?: OutputSchema | undefined;
@@ -55,6 +57,8 @@ export interface CardOptions<Inputs extends Schemas = Schemas, Outputs extends S
   tags?: readonly string[] | undefined;
   /** How many tasks this instance runs at once; 10 by default. */
   concurrency?: number | undefined;
+  /** From 0 to 1, for the capabilities that give none. The strategy `profile` weighs it, and takes 1 for none. */
+  confidence?: number | undefined;
   /** Any JSON object. */
   metadata?: Readonly<Record<string, unknown>> | undefined;
   capabilities?: CapabilityDefinitions<Inputs, Outputs> | undefined;

@@ -22,6 +22,8 @@ export interface Task {
   /** The caller's `identity`; for a child, its parent's agent. */
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
+  /** The conversation that its caller named. Two callers may use the same name. */
+  readonly session: string | undefined;
   readonly orderingKey: string | undefined;
   /** With an `orderingKey`: the same in every attempt, and greater than that of every task that ran on the key before. */
   readonly sequence: number | undefined;
@@ -75,6 +77,7 @@ export class RunningTask implements Task {
   readonly traceId: string;
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
+  readonly session: string | undefined;
   readonly orderingKey: string | undefined;
   readonly sequence: number | undefined;
   readonly context: ContextEntry | HiddenEntry | undefined;
@@ -91,6 +94,7 @@ export class RunningTask implements Task {
     this.traceId = assignment.traceId;
     this.caller = assignment.caller;
     this.labels = assignment.labels;
+    this.session = assignment.session || undefined;
     this.orderingKey = assignment.orderingKey || undefined;
     this.sequence = assignment.orderingKey ? Number(assignment.sequence) : undefined;
     this.project = assignment.project || undefined;

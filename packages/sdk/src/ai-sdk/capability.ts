@@ -31,6 +31,7 @@ const rules: Rules<AgentCapabilityOptions> = {
   examples: anything,
   version: anything,
   idempotent: anything,
+  confidence: anything,
   input: anything,
   output: anything,
 };

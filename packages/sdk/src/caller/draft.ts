@@ -47,6 +47,13 @@ export interface Joining {
 /** An option of the SDK's own: no breaker's fallback may stand in for the task. */
 export const noFallback: unique symbol = Symbol("noFallback");
 
+/** An option for the orchestrator: the sibling whose output a child works on. It is no part of the child's key or id. */
+export const upstream: unique symbol = Symbol("upstream");
+
+export interface UpstreamOption {
+  [upstream]?: { key: string } | { id: string } | undefined;
+}
+
 /** Room for the ids, the numbers and the framing of one task. */
 const fixedBytes = 512;
 
@@ -80,6 +87,8 @@ export function draftTask(
     if (key !== undefined) nameChild(spec, parent, key);
     characters += key?.length ?? 0;
     spec.parent = { taskId: parent.taskId, fence: parent.fence };
+    const sibling = (options as UpstreamOption | undefined)?.[upstream];
+    if (sibling) spec.upstreamTaskId = "id" in sibling ? sibling.id : childId(parent.taskId, sibling.key);
     if (parent.usage) spec.parentUsage = usageMessage(parent.usage);
     if (options?.context === undefined) spec.contextId = parent.contextId;
   } else if (options?.key === undefined || batch !== undefined) {
@@ -127,7 +136,7 @@ function nameChild(spec: Spec, parent: CurrentTask, key: string): void {
   if (parent.requestId !== parent.taskId) spec.requestId = childId(parent.requestId, key);
 }
 
-const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "webhook", "project"] as const;
+const nameFields = ["idempotencyKey", "orderingKey", "onComplete", "webhook", "project", "session"] as const;
 
 /** Gives the length of the text that it added. */
 function applyOptions(spec: Spec, options: TaskOptions): number {

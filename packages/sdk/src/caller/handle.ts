@@ -1,9 +1,10 @@
 import { maxErrorBytes } from "@agent-reach/protocol";
+import { FeedbackService } from "@agent-reach/protocol/feedback";
 import { RouterService } from "@agent-reach/protocol/router";
 import { type Task, TaskState } from "@agent-reach/protocol/task";
 import { type CurrentTask, currentTask, parkedCode } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
-import { abortSignal, checkOptions, flag, id, integer, text } from "../values/options.ts";
+import { abortSignal, checkOptions, flag, fraction, id, integer, text } from "../values/options.ts";
 import { cutText } from "../values/text.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { type CallerParts, Pending, quietly } from "./pending.ts";
@@ -24,6 +25,12 @@ export interface GetOptions {
   payloads?: boolean | undefined;
 }
 
+/** Whose profile a score counts in. */
+export interface FeedbackReceipt {
+  agent: string;
+  agentVersion: string;
+}
+
 /** A stored task. Any program can make one from the id, with `mesh.task(id)`. */
 export interface TaskHandle<Output = unknown> {
   readonly id: string;
@@ -35,6 +42,11 @@ export interface TaskHandle<Output = unknown> {
   get(options?: GetOptions): Promise<TaskInfo<Output>>;
   /** Cancels the task and its descendants. It gives the final state: "canceled", unless the task had ended first. */
   cancel(reason?: string): Promise<FinalState>;
+  /**
+   * Scores a task that has ended, once, from 0 (useless) to 1. It gives `undefined` if the outcome was no agent's
+   * doing: a cached result, a canceled task, or a failure on bad input.
+   */
+  feedback(score: number): Promise<FeedbackReceipt | undefined>;
   /** Yields the task's events, past ones too, and ends after the final state, whichever that is. */
   watch(options?: WatchOptions): AsyncGenerator<TaskEvent<Output>, void>;
 }
@@ -87,6 +99,14 @@ export class Handle implements TaskHandle {
     const request = { id: this.id, reason: cutText(reason, maxErrorBytes) };
     const { state } = await this.#parts.connection.unary(RouterService.method.cancelTask, request);
     return taskStates.nameOf(state) as FinalState;
+  }
+
+  async feedback(score: number): Promise<FeedbackReceipt | undefined> {
+    id("the task's id", this.id);
+    fraction("the score", score);
+    const request = { taskId: this.id, score };
+    const { agent, agentVersion } = await this.#parts.connection.unary(FeedbackService.method.giveFeedback, request);
+    return agent ? { agent, agentVersion } : undefined;
   }
 
   async *watch(options: WatchOptions = {}): AsyncGenerator<TaskEvent, void> {

@@ -13,6 +13,7 @@ export interface AttemptInfo {
   /** From 1. */
   number: number;
   agent: string;
+  agentVersion: string;
   instance: string;
   /** The version of the capability that ran. */
   version: string;
@@ -31,7 +32,7 @@ export interface AttemptInfo {
 export interface WaitingFor {
   /**
    * "delay", "backoff", "dependency", "order", "shared_run", "paused", "held", "breaker", "rate_limit", "concurrency_limit",
-   * "agent", "slot", "handler" or "children". A newer mesh may give others.
+   * "agent", "slot", "preference", "handler" or "children". A newer mesh may give others.
    */
   reason: string;
   message: string;
@@ -56,6 +57,7 @@ export interface TaskInfo<Output = unknown> {
     agentTags?: string[] | undefined;
     version?: string | undefined;
   };
+  session?: string | undefined;
   labels: Record<string, string>;
   /** Shared by its whole tree. */
   traceId: string;
@@ -127,6 +129,7 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
       agentTags: selector?.agentTags.length ? selector.agentTags : undefined,
       version: selector?.version || undefined,
     },
+    session: task.session || undefined,
     labels: task.labels,
     traceId: task.traceId,
     parentId: task.parentId || undefined,
@@ -186,6 +189,7 @@ function toAttemptInfo(attempt: wire.Attempt): AttemptInfo {
   return {
     number: attempt.number,
     agent: attempt.agent,
+    agentVersion: attempt.agentVersion,
     instance: attempt.instance,
     version: attempt.version,
     startedAt: dateOf(attempt.startedAtMs),

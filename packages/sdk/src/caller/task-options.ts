@@ -40,6 +40,8 @@ export interface TaskOptions {
   agentTags?: readonly string[] | undefined;
   /** A semver range on the capability's version. */
   version?: string | undefined;
+  /** Names a conversation, whose tasks go to one instance while that lives. It implies no order; children have their own. */
+  session?: string | undefined;
   /** Higher ones start first. "normal" unless a policy says otherwise. */
   priority?: Priority | undefined;
   /** How long it waits before it is queued. */
@@ -138,6 +140,7 @@ export const taskRules: Rules<TaskOptions> = {
   instance: id,
   agentTags: tags,
   version: name,
+  session: name,
   priority: oneOf(priorities),
   delayMs: wait,
   dependsOn: listOf(dependency, maxDependencies),

@@ -5,6 +5,7 @@ import type { Connection } from "../connection/connection.ts";
 import type { ReadJson } from "../values/json.ts";
 import { id as checkId } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
+import { type Choice, toChoice } from "./choice.ts";
 
 export interface Explanation {
   id: string;
@@ -20,6 +21,8 @@ export interface Explanation {
   deadlock?: string[] | undefined;
   /** The task itself, then depth first those that it waits for. At most 50. */
   steps: ExplanationStep[];
+  /** Among which instances it goes, or went, to one. Absent if it never will. */
+  choice?: Choice | undefined;
 }
 
 export interface ExplanationStep {
@@ -60,7 +63,8 @@ export async function explainTask(connection: Connection, read: ReadJson, id: st
   const { state, waitingFor } = steps[0] as ExplanationStep;
   const blocker = steps.find((step) => step.id === blockerId);
   const deadlock = deadlockIds.length > 0 ? deadlockIds : undefined;
-  return { id, state, waitingFor, message, nextStep, blocker, deadlock, steps };
+  const choice = response.choice && toChoice(response.choice);
+  return { id, state, waitingFor, message, nextStep, blocker, deadlock, steps, choice };
 }
 
 function toStep(step: wire.ExplanationStep, read: ReadJson): ExplanationStep {

@@ -14,6 +14,8 @@ export interface CapabilityInfo {
   inputSchema?: JsonSchema | undefined;
   outputSchema?: JsonSchema | undefined;
   idempotent: boolean;
+  /** From 0 to 1: what the agent claims, if it claims anything. */
+  confidence?: number | undefined;
 }
 
 /** One version of a capability, as one agent offers it. */
@@ -34,6 +36,7 @@ export function toCapabilityInfo(capability: Capability): CapabilityInfo {
     inputSchema: inputSchemaJson ? JSON.parse(inputSchemaJson) : undefined,
     outputSchema: outputSchemaJson ? JSON.parse(outputSchemaJson) : undefined,
     idempotent: capability.idempotent,
+    confidence: capability.confidence,
   };
 }
 

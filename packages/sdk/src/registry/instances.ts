@@ -17,11 +17,15 @@ export interface InstanceInfo {
   description: string;
   tags: string[];
   concurrency: number;
+  /** From 0 to 1, for those of its capabilities that give none. */
+  confidence?: number | undefined;
   metadata: Record<string, unknown>;
   capabilities: CapabilityInfo[];
   status: InstanceStatus;
   /** Slots in use, as last reported. */
   active: number;
+  /** What its process uses of the processors and the memory that it may use, each from 0 to 1, as last reported. */
+  vitals?: { cpu: number; memory: number } | undefined;
   host: string;
   pid: number;
   routerId: string;
@@ -97,10 +101,12 @@ function toInstanceInfo(instance: wire.Instance): InstanceInfo {
     description: card.description,
     tags: card.tags,
     concurrency: card.concurrency,
+    confidence: card.confidence,
     metadata: JSON.parse(card.metadataJson || "{}"),
     capabilities: card.capabilities.map(toCapabilityInfo),
     status: statuses.nameOf(instance.status),
     active: instance.active,
+    vitals: instance.vitals && { cpu: instance.vitals.cpu, memory: instance.vitals.memory },
     host: instance.host,
     pid: instance.pid,
     routerId: instance.routerId,

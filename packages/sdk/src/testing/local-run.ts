@@ -19,7 +19,10 @@ import { unlessAborted } from "./local-task.ts";
 import type { HandlerEvent, RunHandlerOptions } from "./options.ts";
 
 export interface RunSetting
-  extends Pick<RunHandlerOptions, "caller" | "labels" | "project" | "context" | "orderingKey" | "sequence"> {
+  extends Pick<
+    RunHandlerOptions,
+    "caller" | "labels" | "project" | "context" | "session" | "orderingKey" | "sequence"
+  > {
   id: string;
   traceId: string;
   routine: Routine;
@@ -89,7 +92,8 @@ export class LocalRun {
     const { id, traceId, caller = "tester", labels = {}, project = "", orderingKey, sequence = 1 } = this.#setting;
     const number = ++this.#attempts;
     const assignment = { taskId: id, fence: String(number), attempt: number, traceId, caller, labels, project };
-    return new Attempt(create(AssignmentSchema, { ...assignment, orderingKey, sequence: BigInt(sequence) }), {
+    const place = { session: this.#setting.session, orderingKey, sequence: BigInt(sequence) };
+    return new Attempt(create(AssignmentSchema, { ...assignment, ...place }), {
       connection,
       standIns: this.#setting.standIns,
       eventBudget: { freeBytes: 0 },

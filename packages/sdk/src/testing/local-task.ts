@@ -62,6 +62,7 @@ export class LocalTask {
       result: (options) => quietly(this.resultFor(waiter, options?.signal)),
       cancel: async (reason) => this.cancel(reason || "it was canceled"),
       get: needsMesh("get"),
+      feedback: needsMesh("feedback"),
       watch: needsMesh("watch"),
     };
   }

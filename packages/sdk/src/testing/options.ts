@@ -47,6 +47,7 @@ export interface RunHandlerOptions {
   allow?: readonly string[] | undefined;
   /** These are what the handler finds on its `task`. */
   caller?: string | undefined;
+  session?: string | undefined;
   orderingKey?: string | undefined;
   /** With an `orderingKey`. By default 1. */
   sequence?: number | undefined;
@@ -64,6 +65,7 @@ export const runHandlerRules: Rules<RunHandlerOptions> = {
   signal: abortSignal,
   allow,
   caller: name,
+  session: name,
   orderingKey: name,
   sequence: integer(1, Number.MAX_SAFE_INTEGER),
   labels,

@@ -66,6 +66,7 @@ export class Rehearsal {
       labels,
       project,
       context,
+      session,
       orderingKey,
       sequence,
     } = this.#options;
@@ -75,7 +76,17 @@ export class Rehearsal {
     const heritage = { labels, project, context, hops: 0, fences: allow && [{ patterns: allow, setBy: place.id }] };
     const standIns = this.#standInsOf(heritage, report);
     const { children } = standIns;
-    const run = new LocalRun({ ...heritage, ...place, caller, orderingKey, sequence, routine, input, standIns });
+    const run = new LocalRun({
+      ...heritage,
+      ...place,
+      caller,
+      session,
+      orderingKey,
+      sequence,
+      routine,
+      input,
+      standIns,
+    });
     if (signal?.aborted) throw abortedError(signal);
     const stopListening = signal && onAbort(signal, () => this.#stop.abort(abortedError(signal)));
     try {
@@ -141,7 +152,8 @@ export class Rehearsal {
       fences: withFences(above.fences, options.allow && [{ patterns: options.allow, setBy: id }]),
     };
     const standIns = this.#standInsOf(heritage);
-    const run = new LocalRun({ ...heritage, id, traceId: this.#traceId, signal, routine, input, standIns });
+    const place = { id, traceId: this.#traceId, signal, session: options.session };
+    const run = new LocalRun({ ...heritage, ...place, routine, input, standIns });
     try {
       return await run.attempt();
     } catch (error) {

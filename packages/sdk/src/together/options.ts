@@ -14,11 +14,22 @@ import {
 } from "../values/options.ts";
 import type { DecideOptions, GatherOptions } from "./together.ts";
 
-const { agent, instance, idempotencyKey, onDuplicate, orderingKey, totalTimeoutMs, onComplete, webhook, ...shared } =
-  taskRules;
+const {
+  agent,
+  instance,
+  session,
+  idempotencyKey,
+  onDuplicate,
+  orderingKey,
+  totalTimeoutMs,
+  onComplete,
+  webhook,
+  ...shared
+} = taskRules;
 const unshared = Object.keys({
   agent,
   instance,
+  session,
   idempotencyKey,
   onDuplicate,
   orderingKey,

@@ -4,7 +4,15 @@ import type { TaskOptions } from "../caller/task-options.ts";
 /** The task options that can hold for each of several agents' tasks alike. */
 type SharedOptions = Omit<
   TaskOptions,
-  "agent" | "instance" | "idempotencyKey" | "onDuplicate" | "orderingKey" | "totalTimeoutMs" | "onComplete" | "webhook"
+  | "agent"
+  | "instance"
+  | "session"
+  | "idempotencyKey"
+  | "onDuplicate"
+  | "orderingKey"
+  | "totalTimeoutMs"
+  | "onComplete"
+  | "webhook"
 >;
 
 export interface GatherOptions extends SharedOptions {

@@ -1,14 +1,28 @@
 import { matchesAny } from "@agent-reach/protocol";
-import { CatalogService } from "@agent-reach/protocol/catalog";
+import { type CallableFilterSchema, CatalogService } from "@agent-reach/protocol/catalog";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
 import { currentNotice } from "../notices/current-notice.ts";
 import { type CapabilityInfo, toCapabilityInfo } from "../registry/capabilities.ts";
+import { flag, name, oneOrMore, type Rules } from "../values/options.ts";
 import type { ToolsOptions } from "./tools.ts";
 
 export type CallableFilter = Pick<ToolsOptions, "only" | "except" | "offline">;
 
-function filterOf({ namespace, origin }: Connection, { only = [], except = [], offline }: CallableFilter) {
+type WireFilter = MessageInitShape<typeof CallableFilterSchema> & { only: string[]; except: string[] };
+
+export const filterRules: Rules<CallableFilter> = { only: oneOrMore(name), except: oneOrMore(name), offline: flag };
+
+/** On the wire no pattern means every name, and here an empty list must not. */
+export function wantsNothing({ only }: CallableFilter): boolean {
+  return Array.isArray(only) && only.length === 0;
+}
+
+export function filterOf(
+  { namespace, origin }: Connection,
+  { only = [], except = [], offline }: CallableFilter,
+): WireFilter {
   const notice = currentNotice(namespace, undefined);
   return {
     only: [only].flat(),
@@ -19,8 +33,7 @@ function filterOf({ namespace, origin }: Connection, { only = [], except = [], o
 }
 
 export async function listCallable(connection: Connection, wanted: CallableFilter): Promise<CapabilityInfo[]> {
-  // On the wire no pattern means every name, and here an empty list must not.
-  if (Array.isArray(wanted.only) && wanted.only.length === 0) return [];
+  if (wantsNothing(wanted)) return [];
   const filter = filterOf(connection, wanted);
   const allowed = currentTask(connection.namespace)?.standIns?.allowed;
   if (allowed) {

@@ -7,20 +7,15 @@ import { currentTask } from "../connection/current-task.ts";
 import { attemptOf } from "../durable/step-scope.ts";
 import { currentNotice, runOnNotice } from "../notices/current-notice.ts";
 import type { CapabilityInfo } from "../registry/capabilities.ts";
-import { checkOptions, flag, name, oneOrMore, type Rules, text } from "../values/options.ts";
-import { listCallable } from "./callable.ts";
+import { checkOptions, type Rules, text } from "../values/options.ts";
+import { filterRules, listCallable } from "./callable.ts";
 import { inputFrom, signatureOf } from "./signature.ts";
 import { type ObjectSchema, perCallOptions, type Tool, type Tools, type ToolsOptions } from "./tools.ts";
 
 type Start = (capability: string, input: unknown, options: TaskOptions) => Promise<unknown>;
 
 const shared = Object.entries(taskRules).filter(([option]) => !perCallOptions.some((own) => own === option));
-const toolsRules = {
-  ...Object.fromEntries(shared),
-  only: oneOrMore(name),
-  except: oneOrMore(name),
-  offline: flag,
-} as Rules<ToolsOptions>;
+const toolsRules = { ...Object.fromEntries(shared), ...filterRules } as Rules<ToolsOptions>;
 
 export async function listTools(connection: Connection, caller: Caller, options: ToolsOptions = {}): Promise<Tools> {
   checkOptions("tools", options, toolsRules);

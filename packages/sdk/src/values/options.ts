@@ -44,6 +44,8 @@ export const callback = rule("a function", (value) => typeof value === "function
 export const record = rule("an object", isRecord);
 export const abortSignal = rule("an AbortSignal", (value) => value instanceof AbortSignal);
 
+export const fraction = rule("a number from 0 to 1", (value) => within(value, 0, 1));
+
 export const name: Rule = (what, value) => {
   text(what, value);
   checkName(what, value as string);
