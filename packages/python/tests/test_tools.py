@@ -23,7 +23,7 @@ def test_names_and_parameters_are_those_of_typescript():
     assert [[capability, tool_name(capability)] for capability, _ in VECTORS["names"]] == VECTORS["names"]
     for given, expected in VECTORS["signatures"]:
         stated = {"description": given.get("description", ""), "examples": given.get("examples", [])}
-        schemas = {"input_schema": given.get("inputSchema"), "output_schema": None}
+        schemas = {"input_schema": given.get("inputSchema"), "output_schema": None, "confidence": None}
         signature = signature_of(CapabilityInfo(name="a.b", version="1.0.0", idempotent=False, **stated, **schemas))
         assert {part: getattr(signature, part) for part in expected} == expected
 

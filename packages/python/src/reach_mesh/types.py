@@ -8,6 +8,7 @@ from reach_mesh._audit.surges import Surge
 from reach_mesh._batches.methods import AsyncBatch, Batch
 from reach_mesh._batches.reports import BatchPage, BatchResult, BatchRetryOutcome, BatchStatus
 from reach_mesh._caller.events import Gap, StateChange, TaskEvent
+from reach_mesh._caller.feedback import FeedbackReceipt
 from reach_mesh._caller.handle import AsyncTaskHandle, TaskHandle
 from reach_mesh._caller.task_info import (
     Approval,
@@ -43,6 +44,7 @@ from reach_mesh._context.projects import Project
 from reach_mesh._context.search import SearchPage
 from reach_mesh._context.transfer.summaries import ExportSummary, ImportSummary
 from reach_mesh._context.walk import AsyncUnreadContent, UnreadContent, UnreadFile
+from reach_mesh._diagnosis.choice import Candidate, Choice
 from reach_mesh._diagnosis.doctor import Finding
 from reach_mesh._diagnosis.explanation import CurrentAttempt, Explanation, ExplanationStep
 from reach_mesh._durable.ask import Answer, AskOptions
@@ -59,12 +61,14 @@ from reach_mesh._operations.schedules import ScheduledRun, ScheduleInfo
 from reach_mesh._protocol.errors import Reason
 from reach_mesh._questions.questions import AnswerReceipt, Question, QuestionKind, QuestionPage
 from reach_mesh._registry.capabilities import CapabilityInfo, CapabilityOffering, JsonSchema
-from reach_mesh._registry.instances import AgentFilter, InstanceInfo, InstanceStatus
+from reach_mesh._registry.instances import AgentFilter, InstanceInfo, InstanceStatus, Vitals
+from reach_mesh._registry.profiles import Pairing, Performance, ProbeResult, Profile
 from reach_mesh._runtime.streams import AsyncStream, Stream
 from reach_mesh._together.options import Arbiter, DecideOptions, DecisionRule, GatherOptions
 from reach_mesh._together.results import Ballot, Decision, Gathered, MissingReply, Reply, VerdictCount
 from reach_mesh._tokens.calls import CreateTokenOptions, Identity, IssuedToken, Rights, TokenInfo
 from reach_mesh._tokens.methods import AsyncTokens, Tokens
+from reach_mesh._tools.find import FindOptions, FoundCapability
 from reach_mesh._tools.methods import ToolsOptions
 from reach_mesh._tools.tool import AsyncTool, AsyncTools, Tool, Tools
 from reach_mesh._tracing.trace import Trace, TraceError, TraceKind, TraceNode, TraceState
@@ -110,11 +114,13 @@ __all__ = [
     "Board",
     "BoardChange",
     "BudgetStatus",
+    "Candidate",
     "CapabilityDefinition",
     "CapabilityInfo",
     "CapabilityOffering",
     "CapabilityOptions",
     "CardOptions",
+    "Choice",
     "CloseReason",
     "Config",
     "ConfigChange",
@@ -144,9 +150,12 @@ __all__ = [
     "Explanation",
     "ExplanationStep",
     "ExportSummary",
+    "FeedbackReceipt",
     "Fence",
     "FinalState",
+    "FindOptions",
     "Finding",
+    "FoundCapability",
     "FrameworkOptions",
     "Gap",
     "GatherOptions",
@@ -161,10 +170,14 @@ __all__ = [
     "JsonSchema",
     "MissingReply",
     "Notice",
+    "Pairing",
     "Pause",
     "PauseOutcome",
     "PauseTarget",
+    "Performance",
     "Priority",
+    "ProbeResult",
+    "Profile",
     "Project",
     "PublishOptions",
     "Published",
@@ -208,5 +221,6 @@ __all__ = [
     "UnreadFile",
     "Usage",
     "VerdictCount",
+    "Vitals",
     "WaitingFor",
 ]

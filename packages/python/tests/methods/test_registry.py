@@ -21,3 +21,19 @@ async def test_agents_and_capabilities_are_listed_watched_and_forgotten(mesh, as
             pass
     assert mesh.forget_capability("echo") == ["2.0.0"]
     assert mesh.capabilities() == []
+
+
+def test_confidence_is_listed_as_it_was_claimed_and_zero_is_a_claim(mesh):
+    def claims():
+        [instance] = mesh.agents()
+        return [instance.confidence, *(it.confidence for it in instance.capabilities)]
+
+    agent = mesh.serve("guesser", capabilities={"a": {"handler": lambda: 1, "confidence": 0}, "b": lambda: 1})
+    assert claims() == [None, 0, None]
+    assert [it.confidence for it in mesh.capabilities()] == [0, None]
+    agent.update(confidence=0)
+    agent.update(description="Keeps its confidence.")
+    assert claims()[0] == 0
+    for wrong in (80, -0.1, float("nan"), True, "0.5"):
+        with refused("INVALID_ARGUMENT", "a number from 0 to 1"):
+            agent.update(confidence=wrong)

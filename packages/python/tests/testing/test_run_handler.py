@@ -64,6 +64,13 @@ def test_the_task_has_what_the_options_give():
     assert 'the nearest is "answers"' in refusal(facts, answer=[1]).message
 
 
+def test_a_session_is_the_tasks_own_and_no_childs():
+    def chat(input, task):
+        return [task.session, task.call("child", 1), task.call("child", 2, session="other")]
+
+    assert run_handler(chat, session="s", calls={"child": lambda _, task: task.session}) == ["s", None, "other"]
+
+
 def test_values_go_through_json_and_schemas():
     class Order(BaseModel):
         count: int = 1

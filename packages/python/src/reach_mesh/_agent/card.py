@@ -54,7 +54,7 @@ def build_card(agent: str, options: CardOptions) -> Card:
 
 def change_of(options: CardOptions) -> CardChange:
     """The options must have passed `CARD_RULES`."""
-    fields: dict[str, Any] = {part: options.get(part) for part in ("version", "concurrency")}
+    fields: dict[str, Any] = {part: options.get(part) for part in ("version", "concurrency", "confidence")}
     if (description := options.get("description")) is not None:
         fields["description"] = _sendable(description)
     if (tags := options.get("tags")) is not None:
@@ -98,6 +98,7 @@ def build_capability(name: str, given: Handler | CapabilityDefinition) -> tuple[
         input_schema_json=input_json,
         output_schema_json=output_json,
         idempotent=bool(definition.get("idempotent")),
+        confidence=definition.get("confidence"),
     )
     handler = definition["handler"]
     return message, Routine(handler, signature.arity, signature.is_async, signature.takes_async_task, input, output)

@@ -30,6 +30,8 @@ class CapabilityOptions(TypedDict, total=False):
     """Semver; by default the agent's."""
     idempotent: bool | None
     """Says that running it twice does no more than running it once, so that `exactly_once` may retry a lost attempt."""
+    confidence: float | None
+    """From 0 to 1: how well the agent believes that it does this. By default the agent's."""
     input: Schema
     """A type, in place of the handler's annotation; or a JSON Schema, in place of the one made from that."""
     output: Schema
@@ -48,6 +50,8 @@ class CardOptions(TypedDict, total=False):
     tags: Collection[str] | None
     concurrency: int | None
     """How many tasks this instance runs at once; 10 by default."""
+    confidence: float | None
+    """From 0 to 1, for those of its capabilities that give none. The strategy `profile` weighs it."""
     metadata: Mapping[str, Any] | None
     """Any JSON object."""
     capabilities: Mapping[str, Handler | CapabilityDefinition] | None
@@ -69,6 +73,7 @@ CAPABILITY_RULES: rules.Rules = {
     "examples": rules.list_of(rules.anything),
     "version": rules.name,
     "idempotent": rules.flag,
+    "confidence": rules.fraction,
     "input": rules.anything,
     "output": rules.anything,
     "handler": rules.callback,
@@ -79,6 +84,7 @@ CARD_RULES: rules.Rules = {
     "description": rules.text,
     "tags": rules.tags,
     "concurrency": rules.integer(1, 2**31 - 1),
+    "confidence": rules.fraction,
     "metadata": rules.record,
     "capabilities": rules.record,
 }

@@ -124,6 +124,11 @@ class _TaskBase:
         return dict(self._attempt.assignment.labels)
 
     @property
+    def session(self) -> str | None:
+        """The conversation that its caller named. Children do not inherit it."""
+        return self._attempt.assignment.session or None
+
+    @property
     def ordering_key(self) -> str | None:
         return self._attempt.assignment.ordering_key or None
 

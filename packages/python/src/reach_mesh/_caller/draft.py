@@ -169,7 +169,7 @@ _SETTERS: Mapping[str, _Setter] = {
     **{option: _field(option) for option in ("idempotency_key", "ordering_key", "on_complete", "webhook", "project")},
     **{option: _field(f"{option}_ms", ms_of) for option in ("delay", "backoff", "timeout", "idle_timeout")},
     "total_timeout": _field("total_timeout_ms", ms_of),
-    "max_attempts": _field("max_attempts"),
+    **{option: _field(option) for option in ("session", "max_attempts")},
     "context": _field("context_id"),
     "priority": _field("priority", priorities.number_of),
     "delivery": _field("delivery", deliveries.number_of),

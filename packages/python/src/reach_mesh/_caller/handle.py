@@ -4,6 +4,7 @@ from contextlib import aclosing
 from typing import Any, cast
 
 from reach_mesh._caller.events import TaskEvent, follow_task
+from reach_mesh._caller.feedback import FeedbackReceipt, give_feedback
 from reach_mesh._caller.pending import Stored
 from reach_mesh._caller.task_info import FinalState, TaskInfo, task_states, to_task_info
 from reach_mesh._connection.current_task import PARKED_CODE, CurrentTask, current_task
@@ -103,6 +104,10 @@ class TaskHandle(_Handle):
         """Cancels the task and its descendants. It gives "canceled", or the state in which the task had ended first."""
         return self._core.run_blocking(lambda: self._cancel(reason))
 
+    def feedback(self, score: float) -> FeedbackReceipt | None:
+        """Scores a task that has ended, once, from 0 to 1. It gives `None` if the outcome was no agent's doing."""
+        return self._core.run_blocking(lambda: give_feedback(self._core.connection, self.id, score))
+
     def watch(self, *, after: int | None = None) -> Stream[TaskEvent]:
         """The task's events, from the first or those `after` a `seq`, up to its final state, whichever that is."""
         return Stream(self._core, lambda: self._watch(after))
@@ -127,6 +132,10 @@ class AsyncTaskHandle(_Handle):
     async def cancel(self, reason: str = "") -> FinalState:
         """Cancels the task and its descendants. It gives "canceled", or the state in which the task had ended first."""
         return await self._core.run_async(lambda: self._cancel(reason))
+
+    async def feedback(self, score: float) -> FeedbackReceipt | None:
+        """Scores a task that has ended, once, from 0 to 1. It gives `None` if the outcome was no agent's doing."""
+        return await self._core.run_async(lambda: give_feedback(self._core.connection, self.id, score))
 
     def watch(self, *, after: int | None = None) -> AsyncStream[TaskEvent]:
         """The task's events, from the first or those `after` a `seq`, up to its final state, whichever that is."""

@@ -25,6 +25,7 @@ class AttemptInfo:
     number: int
     """From 1."""
     agent: str
+    agent_version: str
     instance: str
     version: str
     """The version of the capability that ran."""
@@ -95,6 +96,7 @@ class TaskInfo:
     created_at: datetime
     ended_at: datetime | None
     selector: Selector
+    session: str | None
     labels: dict[str, str]
     trace_id: str
     """Shared by its whole tree."""
@@ -160,6 +162,7 @@ def to_task_info(task: wire.Task, input: Any = None, output: Any = None) -> Task
             agent_tags=list(who.agent_tags),
             version=who.version or None,
         ),
+        session=task.session or None,
         labels=dict(task.labels),
         trace_id=task.trace_id,
         parent_id=task.parent_id or None,
@@ -207,6 +210,7 @@ def _to_attempt_info(attempt: wire.Attempt) -> AttemptInfo:
     return AttemptInfo(
         number=attempt.number,
         agent=attempt.agent,
+        agent_version=attempt.agent_version,
         instance=attempt.instance,
         version=attempt.version,
         started_at=time_of(attempt.started_at_ms),

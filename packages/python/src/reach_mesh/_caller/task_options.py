@@ -23,8 +23,10 @@ class HasId(Protocol):
 
 
 class UnroutedOptions(TypedDict, total=False):
-    """The options that tasks of different capabilities can have in common: none says who takes a task."""
+    """The options that tasks of different capabilities can have in common: none limits who may take a task."""
 
+    session: str | None
+    """Names a conversation, whose tasks go to one instance while that lives. It implies no order."""
     priority: Priority | None
     """Higher ones start first. "normal" unless a policy says otherwise."""
     delay: Duration | None
@@ -131,6 +133,7 @@ SHARED_RULES: rules.Rules = {
     "instance": rules.an_id,
     "agent_tags": rules.tags,
     "version": rules.name,
+    "session": rules.name,
     "priority": rules.one_of(priorities.names),
     "delay": _wait,
     "depends_on": rules.list_of(dependency, MAX_DEPENDENCIES),

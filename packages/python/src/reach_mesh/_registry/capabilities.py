@@ -6,6 +6,7 @@ from typing import Any
 from reach_mesh._connection.pages import pages
 from reach_mesh._core import Core
 from reach_mesh._values import options as rules
+from reach_mesh._values.presence import number_if_set
 from reach_mesh._values.time import time_of
 from reach_mesh._wire import registry_pb2 as wire
 from reach_mesh._wire.registry_pb2 import RegistryService
@@ -14,16 +15,24 @@ JsonSchema = dict[str, Any] | bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class CapabilityInfo:
-    """A capability as a card states it."""
+class CapabilityClaims:
+    """All that a card says of a capability, but for its name."""
 
-    name: str
     version: str
     description: str
     examples: list[Any]
     input_schema: JsonSchema | None
     output_schema: JsonSchema | None
     idempotent: bool
+    confidence: float | None
+    """From 0 to 1, as the agent claims."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CapabilityInfo(CapabilityClaims):
+    """A capability as a card states it."""
+
+    name: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,18 +46,18 @@ class CapabilityOffering(CapabilityInfo):
 
 
 def to_capability_info(capability: wire.Capability) -> CapabilityInfo:
-    return CapabilityInfo(**_facts_of(capability))
+    return CapabilityInfo(**claims_of(capability), name=capability.name)
 
 
-def _facts_of(capability: wire.Capability) -> dict[str, Any]:
+def claims_of(capability: wire.Capability) -> dict[str, Any]:
     return {
-        "name": capability.name,
         "version": capability.version,
         "description": capability.description,
         "examples": [json.loads(example) for example in capability.examples_json],
         "input_schema": json.loads(capability.input_schema_json or "null"),
         "output_schema": json.loads(capability.output_schema_json or "null"),
         "idempotent": capability.idempotent,
+        "confidence": number_if_set(capability, "confidence"),
     }
 
 
@@ -59,7 +68,8 @@ async def capabilities(core: Core, name: str | None = None) -> list[CapabilityOf
     request = wire.ListCapabilitiesRequest(name=name or "")
     return [
         CapabilityOffering(
-            **_facts_of(offering.capability),
+            **claims_of(offering.capability),
+            name=offering.capability.name,
             agent=offering.agent,
             agent_version=offering.agent_version,
             live_instances=offering.live_instances,

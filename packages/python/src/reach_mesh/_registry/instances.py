@@ -15,6 +15,7 @@ from reach_mesh._core import Core
 from reach_mesh._registry.capabilities import CapabilityInfo, to_capability_info
 from reach_mesh._values import options as rules
 from reach_mesh._values.enums import EnumNames
+from reach_mesh._values.presence import number_if_set
 from reach_mesh._values.time import time_of
 from reach_mesh._wire import registry_pb2 as wire
 from reach_mesh._wire.registry_pb2 import RegistryService
@@ -22,6 +23,14 @@ from reach_mesh._wire.registry_pb2 import RegistryService
 InstanceStatus = Literal["idle", "busy", "draining", "gone"]
 
 _statuses: "EnumNames[InstanceStatus, wire.InstanceStatus.ValueType]" = EnumNames(wire.InstanceStatus)
+
+
+@dataclass(frozen=True, slots=True)
+class Vitals:
+    """What an instance's process uses, each as a share of what it may use, from 0 to 1."""
+
+    cpu: float
+    memory: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,11 +45,14 @@ class InstanceInfo:
     description: str
     tags: list[str]
     concurrency: int
+    confidence: float | None
     metadata: dict[str, Any]
     capabilities: list[CapabilityInfo]
     status: InstanceStatus
     active: int
     """Slots in use, as last reported."""
+    vitals: Vitals | None
+    """As last reported."""
     host: str
     pid: int
     router_id: str
@@ -106,10 +118,12 @@ def _to_info(instance: wire.Instance) -> InstanceInfo:
         description=card.description,
         tags=list(card.tags),
         concurrency=card.concurrency,
+        confidence=number_if_set(card, "confidence"),
         metadata=json.loads(card.metadata_json or "{}"),
         capabilities=[to_capability_info(capability) for capability in card.capabilities],
         status=_statuses.name_of(instance.status),
         active=instance.active,
+        vitals=Vitals(instance.vitals.cpu, instance.vitals.memory) if instance.HasField("vitals") else None,
         host=instance.host,
         pid=instance.pid,
         router_id=instance.router_id,

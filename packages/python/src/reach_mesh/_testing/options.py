@@ -37,12 +37,13 @@ class RunHandlerOptions(TypedDict, total=False):
     labels: Mapping[str, str] | None
     project: str | None
     context: ContextEntry | None
+    session: str | None
     ordering_key: str | None
     sequence: int | None
 
 
 RUN_HANDLER_RULES: rules.Rules = {
-    **{option: TASK_RULES[option] for option in ("max_attempts", "allow", "labels", "project", "ordering_key")},
+    **{it: TASK_RULES[it] for it in ("max_attempts", "allow", "labels", "project", "session", "ordering_key")},
     "calls": rules.record,
     "answers": rules.rule("a list or a dict", lambda value: isinstance(value, list | tuple | Mapping)),
     "replay": rules.flag,

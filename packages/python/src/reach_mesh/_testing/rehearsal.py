@@ -100,6 +100,7 @@ class Rehearsal:
             caller="tester",
             labels=heritage.labels,
             project=heritage.project,
+            session=task.options.get("session") or "",
         )
         children = LocalChildren(heritage.admit, partial(self._work_of, heritage, report))
         allowed = [self._stand_ins[name].info for name in sorted(self._stand_ins) if heritage.allows(name)]

@@ -55,6 +55,7 @@ def is_number(value: object) -> bool:
 anything = rule("anything", lambda value: True)
 text = rule("a string", lambda value: isinstance(value, str))
 flag = rule("True or False", lambda value: isinstance(value, bool))
+fraction = rule("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 callback = rule("a function", callable)
 record = rule("a dict", lambda value: isinstance(value, Mapping))
 
