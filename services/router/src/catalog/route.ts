@@ -10,6 +10,7 @@ import type { Spaces } from "../spaces.ts";
 import { currentAttempt } from "../task/attempt.ts";
 import { fencesBelow } from "../task/heritage.ts";
 import { type Asker, callableIn } from "./callable.ts";
+import { checkQuery, find } from "./finding/find.ts";
 
 const maxPatterns = 256;
 /** How often a watch looks whether the roster in memory is another. It also bounds what churn can cost. */
@@ -27,7 +28,11 @@ export function catalogRoute(spaces: Spaces): Route {
       return { capabilities: page, nextPageToken: page.length < rest.length ? page.at(-1)?.name : "" };
     },
 
-    findCallable: () => Promise.reject(new ReachError("UNAVAILABLE", "this router cannot rank capabilities")),
+    async findCallable({ query, limit, filter = everything }, { principal }) {
+      checkQuery(query);
+      const list = await lister(spaces.of(principal), principal, filter);
+      return find(query, limit, list());
+    },
 
     async *watchCallable({ filter = everything }, call) {
       const space = spaces.keptFor(call);

@@ -1,0 +1,40 @@
+import type { Capability } from "@agent-reach/protocol/registry";
+import { textOfJson } from "./json-text.ts";
+
+/** What is read of a capability, in UTF-16 units. These bound the time and memory that one can cost. */
+const maxDescriptionLength = 2_000;
+const maxExampleLength = 500;
+const maxExamples = 32;
+
+export interface CapabilityTexts {
+  /** With its words apart. */
+  name: string;
+  description: string;
+  examples: string[];
+}
+
+/** What a capability is found by. */
+export function textsOf({ name, description, examplesJson }: Capability): CapabilityTexts {
+  const examples = examplesJson.slice(0, maxExamples).map(exampleText);
+  return {
+    name: partCamelCase(name.replace(/[._\-/:]+/g, " ")),
+    description: cut(description, maxDescriptionLength),
+    examples: [...new Set(examples)].filter((text) => text !== ""),
+  };
+}
+
+/** "parsePDFFile" is "parse PDF File", and "listURLs" is "list URLs". */
+export function partCamelCase(text: string): string {
+  return text.replace(/(?<=[\p{Ll}\d])(?=\p{Lu}\p{L})|(?<=\p{Lu})(?=\p{Lu}(?!s(?!\p{Ll}))\p{Ll})/gu, " ");
+}
+
+/** A request is its own text, and a sample input gives its keys and values. */
+function exampleText(json: string): string {
+  // An encoder may spend an escape of six on each character.
+  const text = textOfJson(json.slice(0, 6 * maxExampleLength));
+  return cut(text.replace(/["\s]+/g, " ").trim(), maxExampleLength);
+}
+
+function cut(text: string, length: number): string {
+  return text.length > length ? text.slice(0, length).replace(/\p{Cs}$/u, "") : text;
+}
