@@ -29,10 +29,12 @@ const maxQuestionsRead = 20;
 export async function taskFor(visit: Visit, { messageId, contextId, parts }: Message): Promise<Started> {
   const { mesh, capability, idempotencyKey: given } = visit;
   const input = inputOf(given === undefined ? parts : parts.map(inOneOrder), (await visit.offering()).inputSchema);
-  const labels = { [messageLabel]: messageId, [contextLabel]: contextId || randomUUID() };
+  // One that is made up here is a session too, since the client goes on under it.
+  const session = contextId || randomUUID();
+  const labels = { [messageLabel]: messageId, [contextLabel]: session };
   async function submit(idempotencyKey: string, more = {}): Promise<Started> {
     const { id, duplicate } = await mesh
-      .submit(capability, input, { idempotencyKey, labels: { ...labels, ...more } })
+      .submit(capability, input, { idempotencyKey, session, labels: { ...labels, ...more } })
       .catch((error) => {
         if (given !== undefined || !hasReason(error, "IDEMPOTENCY_CONFLICT") || !error.taskId) throw error;
         // The key covers the parts, so they were read by another schema the first time.

@@ -45,7 +45,7 @@ export async function readInput(capability: string, path: string, flags: TaskFla
   // A file is known by its path, so that it can be edited. A pipe has only what came through it.
   const real = path !== "-" && (await stat(path)).isFile() ? await realpath(path) : undefined;
   // These can change an answer, so with others the earlier results do not stand.
-  const { agent, agentTag = [], instance, version, context, project } = flags;
+  const { agent, agentTag = [], instance, version, context, project, session } = flags;
   const identity = [
     real ?? content.digest("hex"),
     capability,
@@ -55,6 +55,7 @@ export async function readInput(capability: string, path: string, flags: TaskFla
     version,
     context,
     project,
+    ...(session === undefined ? [] : [session]),
   ];
   const suffix = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 12);
   return { file, count, lines, defaultName: `${real ? stemOf(real) : "stdin"}-${suffix}` };

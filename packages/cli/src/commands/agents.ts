@@ -1,13 +1,17 @@
 import { quote, ReachError } from "@agent-reach/protocol";
-import type { InstanceInfo, InstanceStatus } from "@agent-reach/sdk";
+import type { AgentFilter, InstanceInfo, InstanceStatus, Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
+import { closest } from "fastest-levenshtein";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { collect, someOf } from "../input/flag-values.ts";
+import { capabilitiesOf, describeInstances } from "../output/instances.ts";
 import { printJson, printJsonLine } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
+import { printable } from "../output/printable.ts";
+import { describeProfiles } from "../output/profiles.ts";
 import { note, print } from "../output/streams.ts";
-import { excerpt, facts, nameList, table } from "../output/table.ts";
-import { formatAge, formatMoment } from "../output/times.ts";
+import { excerpt, table } from "../output/table.ts";
+import { formatAge } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
 interface AgentsFlags extends ClientFlags {
@@ -18,9 +22,10 @@ interface AgentsFlags extends ClientFlags {
 }
 
 const statuses: InstanceStatus[] = ["idle", "busy", "draining", "gone"];
+const noProfile = "No profile yet. One appears a few seconds after its first task ends.";
 
 export function define(program: Command): void {
-  defineClientCommand(program, "agents", "List the agents' instances, or show one agent's in full", [
+  defineClientCommand(program, "agents", "List the agents' instances, or show one agent's with its profile", [
     "reach agents --capability text.clean --status idle,busy",
     "reach agents cleaner",
   ])
@@ -42,12 +47,9 @@ function run(name: string | undefined, flags: AgentsFlags): Promise<void> {
       }
       return;
     }
+    if (name !== undefined) return showAgent(mesh, name, filter, flags);
     const instances = await mesh.agents(filter);
-    if (name !== undefined && instances.length === 0) {
-      throw new ReachError("NOT_FOUND", `no instance of the agent ${quote(name)} matches; see "reach agents"`);
-    }
     if (flags.json) return printJson(instances);
-    if (name !== undefined) return print(instances.map(describe).join("\n\n"));
     await printListing(
       ["AGENT", "VERSION", "STATUS", "SLOTS", "INSTANCE", "SEEN", "CAPABILITIES"],
       instances.map((instance) => [
@@ -64,26 +66,26 @@ function run(name: string | undefined, flags: AgentsFlags): Promise<void> {
   });
 }
 
-function capabilitiesOf({ capabilities }: InstanceInfo): string {
-  return nameList(capabilities.map(({ name }) => name));
+async function showAgent(mesh: Mesh, name: string, filter: AgentFilter, { json }: AgentsFlags): Promise<void> {
+  const { capability, tags, status } = filter;
+  const [instances, profiles] = await Promise.all([mesh.agents(filter), mesh.profiles({ agent: name, capability })]);
+  if (instances.length === 0 && (capability ?? tags ?? status) !== undefined) {
+    throw new ReachError("NOT_FOUND", `no instance of the agent ${quote(name)} matches; see "reach agents"`);
+  }
+  if (instances.length + profiles.length === 0) await checkKnown(mesh, name);
+  if (json) return printJson({ instances, profiles });
+  const noInstances = printable(`No instance of ${quote(name)} is live, or has recently gone.`);
+  await print(`${describeInstances(instances) || noInstances}\n\n${describeProfiles(profiles) || noProfile}`);
+}
+
+/** Its capabilities stay registered long after its instances have gone. */
+async function checkKnown(mesh: Mesh, name: string): Promise<void> {
+  const known = (await mesh.capabilities()).map(({ agent }) => agent);
+  if (known.includes(name)) return;
+  const nearest = known.length > 0 ? ` (the nearest is ${quote(closest(name, known))})` : "";
+  throw new ReachError("NOT_FOUND", `no agent is named ${quote(name)}${nearest}; see "reach agents"`);
 }
 
 function describeChange({ status, id, name, version }: InstanceInfo): string {
   return table([[new Date().toISOString(), status.padEnd("draining".length), id, name, version]]);
-}
-
-function describe(instance: InstanceInfo): string {
-  return facts({
-    agent: `${instance.name} ${instance.version}`,
-    description: instance.description,
-    instance: instance.id,
-    status: `${instance.status}, ${instance.active} of ${instance.concurrency} slots in use`,
-    capabilities: capabilitiesOf(instance),
-    tags: nameList(instance.tags),
-    metadata: Object.keys(instance.metadata).length > 0 ? JSON.stringify(instance.metadata) : undefined,
-    host: instance.host,
-    pid: instance.pid || undefined,
-    attached: formatMoment(instance.attachedAt),
-    "last seen": formatMoment(instance.lastSeenAt),
-  });
 }

@@ -57,6 +57,7 @@ function describe(offering: CapabilityOffering): string {
     "live instances": offering.liveInstances,
     "last seen": formatMoment(offering.lastSeenAt),
     idempotent: offering.idempotent ? "yes" : undefined,
+    confidence: offering.confidence,
     input: JSON.stringify(offering.inputSchema) ?? "any JSON",
     output: JSON.stringify(offering.outputSchema) ?? "any JSON",
     examples: offering.examples.map((example) => JSON.stringify(example)).join("  "),

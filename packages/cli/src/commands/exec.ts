@@ -5,7 +5,7 @@ import { defineClientCommand } from "../define-command.ts";
 import { checkCommand } from "../exec/check-command.ts";
 import { withInputFiles } from "../exec/input-files.ts";
 import { runScript } from "../exec/run-script.ts";
-import { collect, parseDuration, wholeNumber } from "../input/flag-values.ts";
+import { collect, parseDuration, parseFraction, wholeNumber } from "../input/flag-values.ts";
 import { readJson } from "../input/read-json.ts";
 import { relay } from "../output/streams.ts";
 import { givenName, type ServingFlags, serveUntilStopped } from "../serving.ts";
@@ -15,6 +15,8 @@ interface ExecFlags extends ServingFlags {
   capability: string;
   version?: string;
   description?: string;
+  example?: string[];
+  confidence?: number;
   inputSchema?: string;
   outputSchema?: string;
 }
@@ -22,9 +24,10 @@ interface ExecFlags extends ServingFlags {
 const contract = `
 The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
 JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
-REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID, REACH_PROJECT, REACH_ORDERING_KEY
-and REACH_SEQUENCE in its environment. A file in the input is an object whose "path" names a copy, which is kept
-until the command ends. In it, "reach call" starts a child of the task, and "reach context write" adds to its chain.`;
+REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID, REACH_PROJECT, REACH_SESSION,
+REACH_ORDERING_KEY and REACH_SEQUENCE in its environment. A file in the input is an object whose "path" names a
+copy, which is kept until the command ends. In it, "reach call" starts a child of the task, and "reach context write"
+adds to its chain.`;
 
 export function define(program: Command): void {
   defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
@@ -38,6 +41,8 @@ export function define(program: Command): void {
     .option("--tag <tag>", "a tag of the agent (repeatable)", collect)
     .option("--concurrency <number>", "how many run at once (default: 10)", wholeNumber(1, 10_000))
     .option("--description <text>", "what the capability does")
+    .option("--example <text>", 'a request in plain words that it serves, for "reach find" (repeatable)', collect)
+    .option("--confidence <number>", "how well it believes that it does this, from 0 to 1", parseFraction)
     .option("--input-schema <schema>", "a JSON Schema, as JSON or @file")
     .option("--output-schema <schema>", "a JSON Schema, as JSON or @file")
     .option("--drain-timeout <duration>", "how long tasks get to finish on a drain (default: 30s)", parseDuration)
@@ -49,7 +54,7 @@ export function define(program: Command): void {
 
 async function run([command = "", ...args]: string[], flags: ExecFlags): Promise<void> {
   await checkCommand(command);
-  const { capability, version, description } = flags;
+  const { capability, version, description, example: examples, confidence } = flags;
   const input = await readSchema("the input schema", flags.inputSchema);
   const output = await readSchema("the output schema", flags.outputSchema);
 
@@ -61,7 +66,7 @@ async function run([command = "", ...args]: string[], flags: ExecFlags): Promise
         const script = { command, args, env, signal: task.signal, onStderr: relay };
         return new JsonText(await withInputFiles(given, (text) => runScript({ ...script, input: text })));
       });
-    const capabilities = { [capability]: { description, input, output, handler } };
+    const capabilities = { [capability]: { description, examples, confidence, input, output, handler } };
     await serveUntilStopped(mesh, flags, { name, version, capabilities });
   });
 }
@@ -86,6 +91,7 @@ function environmentOf(task: Task, name: string, { capability, url, namespace }:
     REACH_LABELS: JSON.stringify(task.labels),
     REACH_CONTEXT_ID: task.context?.id ?? "",
     REACH_PROJECT: task.project ?? "",
+    REACH_SESSION: task.session ?? "",
     REACH_ORDERING_KEY: task.orderingKey ?? "",
     REACH_SEQUENCE: String(task.sequence ?? ""),
   };

@@ -1,6 +1,7 @@
 import type { Explanation, ExplanationStep } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { describeChoice } from "../output/choice.ts";
 import { printJson, toJsonLine } from "../output/json.ts";
 import { printable, printableLines } from "../output/printable.ts";
 import { print } from "../output/streams.ts";
@@ -11,7 +12,7 @@ import { withMesh } from "../with-mesh.ts";
 const maxProgressLength = 200;
 
 export function define(program: Command): void {
-  defineClientCommand(program, "why", "Say what a task waits for, down to the task that blocks, and what to do", [
+  defineClientCommand(program, "why", "Say what a task waits for and what to do, and how its agent is chosen", [
     'reach why "$TASK_ID"',
   ])
     .argument("<id>", "the task")
@@ -23,7 +24,7 @@ export function define(program: Command): void {
     );
 }
 
-function describe({ steps, message, nextStep }: Explanation): string {
+function describe({ steps, message, nextStep, choice }: Explanation): string {
   const tree = steps.flatMap((step) => {
     const indent = "   ".repeat(step.depth);
     const branch = step.depth > 0 ? `${indent.slice(3)}└─ ` : "";
@@ -32,7 +33,10 @@ function describe({ steps, message, nextStep }: Explanation): string {
     const details = step.repeated ? [] : detailsOf(step, step.waitingFor?.message !== message);
     return [title, ...details.map((line) => `${indent}   ${line}`)].map(printable);
   });
-  return [...tree, "", `Why:  ${printableLines(message, "    | ")}`, `Next: ${printable(nextStep)}`].join("\n");
+  const chosen = choice ? ["", describeChoice(choice)] : [];
+  return [...tree, ...chosen, "", `Why:  ${printableLines(message, "    | ")}`, `Next: ${printable(nextStep)}`].join(
+    "\n",
+  );
 }
 
 function detailsOf({ id, waitingFor, attempt, truncated }: ExplanationStep, withMessage: boolean): string[] {

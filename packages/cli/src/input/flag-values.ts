@@ -27,6 +27,11 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+export function parseFraction(text: string): number {
+  if (/^(\d+\.?\d*|\.\d+)(e-\d+)?$/i.test(text.trim()) && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError("give a number from 0 to 1, such as 0.9");
+}
+
 /** For a flag that may be repeated. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

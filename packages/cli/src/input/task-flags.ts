@@ -15,6 +15,7 @@ export interface TaskFlags extends ClientFlags, FileFlags {
   instance?: string;
   agentTag?: string[];
   version?: string;
+  session?: string;
   priority?: Priority;
   delay?: number;
   dependsOn?: string[];
@@ -56,6 +57,7 @@ export function addSharedTaskFlags(command: Command, spender = "its tree"): Comm
     .option("--instance <id>", "only this instance may take it")
     .option("--agent-tag <tag>", "only an agent with this tag may take it (repeatable)", collect)
     .option("--version <range>", "a semver range on the capability's version")
+    .option("--session <name>", "tasks with the same name go to one instance, while that lives")
     .option("--priority <level>", priorities.join(", "), oneOf(priorities))
     .option("--delay <duration>", "wait this long before it is queued, such as 5s", parseDuration)
     .option("--depends-on <task-id>", "a task that must succeed first (repeatable)", collect)
@@ -98,6 +100,7 @@ export function sharedTaskOptions(flags: TaskFlags): TaskOptions {
     instance,
     agentTags: flags.agentTag,
     version,
+    session: flags.session,
     priority,
     delayMs: flags.delay,
     dependsOn,

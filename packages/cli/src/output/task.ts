@@ -35,6 +35,7 @@ export function describeTask(task: TaskInfo): string {
     delivery: task.delivery,
     "idempotency key": task.idempotencyKey,
     "ordering key": task.orderingKey,
+    session: task.session,
     "depends on": task.dependsOn.join(" "),
     "on complete": task.onComplete,
     webhook: task.webhook,

@@ -2,10 +2,14 @@ import { quote, ReachError } from "@agent-reach/protocol";
 import type { InstanceStatus } from "@agent-reach/sdk";
 import { json } from "./json.ts";
 import { jsonReply, type Operation, operation } from "./operation.ts";
-import { text, texts } from "./query.ts";
+import { count, flag, text, texts } from "./query.ts";
 import { instanceStatus, listOf, name, object, ref } from "./shapes.ts";
 
 const offerings = object({ capabilities: listOf(ref("Capability")) });
+const ranking = object(
+  { matches: listOf(ref("Match")), hybrid: { type: "boolean", description: "An embedding model had its say." } },
+  { warning: { type: "string", description: "Why a model that is set had no say, or not on every capability." } },
+);
 
 /** Who is there, and what they can do. */
 export const directoryOperations: Operation[] = [
@@ -46,6 +50,38 @@ export const directoryOperations: Operation[] = [
         `this caller knows no capability ${quote(subject)}; see /v1/capabilities`,
       );
     },
+  }),
+  operation({
+    id: "findCapabilities",
+    method: "get",
+    path: "/v1/find",
+    summary: "Rank what this caller may call by how well it fits a request in plain words",
+    query: {
+      query: { ...text("What is to be done.", { type: "string", minLength: 1 }), required: true },
+      limit: count("The most to give; 5 by default.", 1, 100),
+      only: texts("Patterns, of which a capability must match one.", name),
+      except: texts("Patterns of which it must match none.", name),
+      offline: flag("Also those that no live agent offers."),
+    },
+    replies: { 200: jsonReply("The best first, and none if nothing fits.", ranking) },
+    async handle({ mesh, query: { query, ...options } }) {
+      if (query !== undefined) return json(await mesh.rank(query, options));
+      throw new ReachError(
+        "INVALID_ARGUMENT",
+        'the parameter "query" is missing; give it as in ?query=refund+an+order',
+      );
+    },
+  }),
+  operation({
+    id: "listProfiles",
+    method: "get",
+    path: "/v1/profiles",
+    summary: "List how well each version of an agent has done at each capability",
+    query: { agent: text("Only this agent's.", name), capability: text("Only those for this capability.", name) },
+    replies: {
+      200: jsonReply("By agent, newest version and capability.", object({ profiles: listOf(ref("Profile")) })),
+    },
+    handle: async ({ mesh, query }) => json({ profiles: await mesh.profiles(query) }),
   }),
   operation({
     id: "whoami",

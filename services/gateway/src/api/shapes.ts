@@ -18,6 +18,7 @@ import type { Schema } from "./operation.ts";
 
 const string = { type: "string" };
 const integer = { type: "integer" };
+const number = { type: "number" };
 const boolean = { type: "boolean" };
 const time = { type: "string", format: "date-time" };
 const payload = { description: "Any JSON, as it was written. A file within it is a `File`." };
@@ -25,6 +26,7 @@ const jsonSchema = { type: ["object", "boolean"], description: "A JSON Schema." 
 
 export const id = { type: "string", pattern: "^[A-Za-z0-9_-]{1,64}$" };
 export const name = { type: "string", minLength: 1, maxLength: maxNameBytes };
+export const fraction = { type: "number", minimum: 0, maximum: 1 };
 export const choice = (...values: readonly string[]): Schema => ({ type: "string", enum: values });
 export const taskState = choice(
   "waiting",
@@ -57,7 +59,7 @@ export const closed = (members: Record<string, Schema>): Schema => ({
 const strings = listOf(string);
 const labels = { type: "object", additionalProperties: string, maxProperties: maxLabels };
 const milliseconds = (minimum: number): Schema => ({ type: "number", minimum, maximum: maxDurationMs });
-const usage = object({ inputTokens: integer, outputTokens: integer, cost: { type: "number" } });
+const usage = object({ inputTokens: integer, outputTokens: integer, cost: number });
 const budget = closed(
   Object.fromEntries(
     Object.entries(budgetRanges).map(([measure, { min, max }]) => [
@@ -72,6 +74,7 @@ export const taskOptions = {
   instance: id,
   agentTags: listOf(name, maxTags),
   version: name,
+  session: name,
   priority: choice(...priorities),
   delayMs: milliseconds(0),
   dependsOn: listOf(id, maxDependencies),
@@ -104,8 +107,12 @@ const errorParts = {
   details: { description: "The handler's own." },
   cause: ref("Error"),
 };
-const capability = { name: string, version: string, description: string, examples: listOf({}), idempotent: boolean };
-const capabilitySchemas = { inputSchema: jsonSchema, outputSchema: jsonSchema };
+const described = { version: string, description: string, examples: listOf({}), idempotent: boolean };
+const capability = { name: string, ...described };
+const capabilityExtras = { inputSchema: jsonSchema, outputSchema: jsonSchema, confidence: fraction };
+const weight = { ...number, description: "Evidence fades, so this need not be whole." };
+const evidence = { attempts: weight, ratings: weight };
+const figures = { successRate: number, latencyMs: number, cost: number, feedback: number };
 
 /** The document's own components. */
 export const shapes: Readonly<Record<string, Schema>> = {
@@ -136,7 +143,7 @@ export const shapes: Readonly<Record<string, Schema>> = {
       attempts: listOf(
         object(
           { number: integer, agent: string, instance: string, version: string, startedAt: time },
-          { endedAt: time, outcome: string, error: ref("Error"), usage },
+          { agentVersion: string, endedAt: time, outcome: string, error: ref("Error"), usage },
         ),
       ),
       agent: string,
@@ -148,6 +155,7 @@ export const shapes: Readonly<Record<string, Schema>> = {
       requestId: string,
       contextId: string,
       project: string,
+      session: string,
       priority: taskOptions.priority,
       delivery: taskOptions.delivery,
       idempotencyKey: string,
@@ -173,13 +181,37 @@ export const shapes: Readonly<Record<string, Schema>> = {
       status: instanceStatus,
       concurrency: integer,
       active: integer,
-      capabilities: listOf(object(capability, capabilitySchemas)),
+      capabilities: listOf(object(capability, capabilityExtras)),
     },
-    { metadata: { type: "object" }, host: string, pid: integer, attachedAt: time, lastSeenAt: time },
+    {
+      metadata: { type: "object" },
+      confidence: fraction,
+      vitals: object({ cpu: number, memory: number }),
+      host: string,
+      pid: integer,
+      attachedAt: time,
+      lastSeenAt: time,
+    },
   ),
   Capability: object(
     { ...capability, agent: string, agentVersion: string, liveInstances: integer, lastSeenAt: time },
-    capabilitySchemas,
+    capabilityExtras,
+  ),
+  Match: object({ capability: string, score: number, ...described }, capabilityExtras),
+  Profile: object(
+    {
+      capability: string,
+      agent: string,
+      agentVersion: string,
+      ...evidence,
+      verified: boolean,
+      probes: listOf(
+        object({ probe: string, passed: boolean, message: string, taskId: string, at: time, expiresAt: time }),
+      ),
+      pairings: listOf(object({ after: string, ...evidence }, figures)),
+      updatedAt: time,
+    },
+    figures,
   ),
   NewEntry: closed({
     type: name,

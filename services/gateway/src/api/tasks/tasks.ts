@@ -5,7 +5,7 @@ import { eventsUrlOf } from "../events/ticket.ts";
 import { json, membersOf } from "../json.ts";
 import { jsonReply, type Operation, operation } from "../operation.ts";
 import { flag, labels, paging, text, texts } from "../query.ts";
-import { closed, id, name, object, page, ref, taskState } from "../shapes.ts";
+import { closed, fraction, id, name, object, page, ref, taskState } from "../shapes.ts";
 import { patienceOf } from "./options.ts";
 import { fileContent, outcomeOf, outcomeReplies } from "./outcome.ts";
 
@@ -74,11 +74,34 @@ export const taskOperations: Operation[] = [
     },
     async handle({ context, parts, mesh, subject }) {
       const body = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
-      const { reason, ...rest } = body ? membersOf(body, '{"reason":"no longer needed"}') : {};
-      const [unknown] = Object.keys(rest);
-      if (unknown !== undefined)
-        throw new ReachError("INVALID_ARGUMENT", `the body has ${quote(unknown)}; give only "reason"`);
+      const reason = body && soleMember(membersOf(body, '{"reason":"no longer needed"}'), "reason");
       return json({ id: subject, state: await mesh.task(subject).cancel(reason as string | undefined) });
     },
   }),
+  operation({
+    id: "giveFeedback",
+    method: "post",
+    path: "/v1/tasks/{id}/feedback",
+    summary: "Score a task that has ended, in the profile of the agent that ran it",
+    body: { schema: { ...closed({ score: fraction }), required: ["score"] }, required: true },
+    replies: {
+      200: jsonReply(
+        "Whom it counts for. There is no `agent` if the outcome was no agent's doing.",
+        object({ id: { type: "string" }, score: fraction }, { agent: name, agentVersion: name }),
+      ),
+    },
+    fails: ["IDEMPOTENCY_CONFLICT"],
+    async handle({ context, parts, mesh, subject }) {
+      const body = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
+      const score = soleMember(membersOf(body, '{"score":0.9}'), "score") as number;
+      return json({ id: subject, score, ...(await mesh.task(subject).feedback(score)) });
+    },
+  }),
 ];
+
+/** The SDK checks its value. */
+function soleMember(members: Record<string, unknown>, member: string): unknown {
+  const unknown = Object.keys(members).find((given) => given !== member);
+  if (unknown === undefined) return members[member];
+  throw new ReachError("INVALID_ARGUMENT", `the body has ${quote(unknown)}; give only "${member}"`);
+}
