@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { collectLabel, parseDuration, parseTimeout, someOf, wholeNumber } from "./flag-values.ts";
+import { collectLabel, parseDuration, parseFraction, parseTimeout, someOf, wholeNumber } from "./flag-values.ts";
 
 test.each([
   ["0", 0],
@@ -38,4 +38,11 @@ test("choices come repeated or with commas", () => {
   const parse = someOf(["a", "b", "c"]);
   expect(parse("b, c", parse("a"))).toEqual(["a", "b", "c"]);
   expect(() => parse("a,d")).toThrow("choose from a, b, c");
+});
+
+test("a fraction is from 0 to 1, and text that only JavaScript would read as one is refused", () => {
+  expect(["0", "1", "1.0", ".5", " 0.9 ", "1e-05"].map(parseFraction)).toEqual([0, 1, 1, 0.5, 0.9, 0.00001]);
+  for (const text of ["", "1.1", "-0.1", "90%", "0,9", "0x1", "NaN"]) {
+    expect(() => parseFraction(text), text).toThrow("from 0 to 1");
+  }
 });

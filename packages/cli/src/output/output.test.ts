@@ -2,10 +2,12 @@ import { ReachError } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { describeChoice } from "./choice.ts";
 import { EventLines } from "./events.ts";
 import { describeFailure } from "./failure.ts";
 import { toJson, toJsonLine } from "./json.ts";
 import { printableJson } from "./printable.ts";
+import { describeProfiles } from "./profiles.ts";
 import { excerpt, nameList, table } from "./table.ts";
 import { formatDeadline, formatDuration } from "./times.ts";
 
@@ -109,4 +111,45 @@ test.each([
   [-5000, "5s ago"],
 ])("a deadline %d ms from now is %s", (ms, said) => {
   expect(formatDeadline(new Date(ms), 0)).toBe(`${new Date(ms).toISOString()} (${said})`);
+});
+
+test("a choice says when it was made and which way its score runs, and a trivial one takes a line", () => {
+  const one = {
+    agent: "a",
+    version: "1.0.0",
+    instance: "i1",
+    score: 0.123456,
+    chosen: true,
+    excluded: false,
+    note: "",
+  };
+  const out = { agent: "b", version: "2.0.0", chosen: false, excluded: true, note: "no live\ninstance" };
+  const choice = { strategy: "load", candidates: [one], omitted: 0 };
+  expect(describeChoice(choice)).toBe("The only candidate now is a 1.0.0, instance i1 (load)");
+  expect(describeChoice({ ...choice, candidates: [one, out], omitted: 3 }).split("\n")).toEqual([
+    "The candidates as they stand now, by load (the lowest score wins):",
+    "AGENT  VERSION  INSTANCE  SCORE   VERDICT   NOTE",
+    "a      1.0.0    i1        0.1235  chosen    -",
+    "b      2.0.0    -         -       excluded  no live\\ninstance",
+    "and 3 more",
+  ]);
+  expect(describeChoice({ ...choice, strategy: "adaptive", at: new Date(0), candidates: [out] })).toMatch(
+    /^The choice, as recorded at 1970-.*, by adaptive \(the highest score wins\):\n.*\nb .*excluded/,
+  );
+});
+
+test("a profile shows its probes and pairings, and rounds no failure away", () => {
+  const at = new Date(Date.now() + 3_600_000);
+  const profile = {
+    ...{ capability: "clean", agent: "a", agentVersion: "1.0.0", verified: false, updatedAt: at },
+    ...{ attempts: 412.6, successRate: 0.998, latencyMs: 1520, cost: 0.1 + 0.2, ratings: 2.96, feedback: 0.9 },
+    probes: [{ probe: "smoke", passed: false, message: "no text", taskId: "t1", at }],
+    pairings: [{ after: "fetcher", attempts: 0.04, successRate: 0, ratings: 0 }],
+  };
+  const lines = describeProfiles([profile]).replace(/ {2,}/g, "|").split("\n");
+  expect(lines.filter((line) => line.startsWith("clean"))).toEqual([
+    "clean|1.0.0|413|>99%|1.5s|0.3|0.90 from 3|no|just now",
+    "clean|1.0.0|smoke|failed|just now|t1|no text",
+    "clean|1.0.0|fetcher|0|0%|-|-|-",
+  ]);
 });

@@ -1,7 +1,7 @@
 import { defaultLimits } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
 import { Attempt } from "../agent/attempt.ts";
-import { draftTask } from "./draft.ts";
+import { draftTask, upstream } from "./draft.ts";
 
 const runOf = (taskId) => new Attempt({ taskId, fence: "f", contextId: "" }, {});
 const draft = (options, parent, input = 1) => draftTask("c", input, options, parent, defaultLimits);
@@ -21,6 +21,14 @@ test("a default key follows from the input, the selector and the occurrence, and
     draft({ agentTags: ["a"] }, runOf("p")),
   ];
   expect(new Set([first, ...others.map(({ id }) => id)]).size).toBe(5);
+});
+
+test("a child's upstream sibling is named by its key or its id, and changes neither of the child's own", () => {
+  const sibling = draft({ key: "fetch" }, runOf("p")).id;
+  const { id, key } = draft({}, runOf("p")).spec;
+  for (const named of [{ key: "fetch" }, { id: sibling }]) {
+    expect(draft({ [upstream]: named }, runOf("p")).spec).toMatchObject({ id, key, upstreamTaskId: sibling });
+  }
 });
 
 test("a draft does not change with the options that made it", () => {

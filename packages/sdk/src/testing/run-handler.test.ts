@@ -232,6 +232,12 @@ test("a handler is given an ordering key and its sequence number", async () => {
   expect(await runHandler(place, null, { orderingKey: "a", sequence: 7 })).toEqual({ orderingKey: "a", sequence: 7 });
 });
 
+test("a handler is given its session, which its children do not inherit", async () => {
+  const calls = { child: (_, { session }) => session ?? "none" };
+  const handler = (_, { session, call }) => Promise.all([session, call("child"), call("child", 1, { session: "b" })]);
+  expect(await runHandler(handler, null, { calls, session: "a" })).toEqual(["a", "none", "b"]);
+});
+
 test("allow refuses any other call, a stand-in's too, and no sleep", async () => {
   const calls = { pay: "paid", relay: (_, task) => task.call("pay") };
   async function handler(_, { call, sleep }) {
