@@ -136,6 +136,7 @@ export {
   deliveries,
   type Priority,
   priorities,
+  restFeature,
 } from "./task-options.ts";
 export { backoffMs, pause } from "./timing.ts";
 export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";

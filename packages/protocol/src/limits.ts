@@ -57,6 +57,12 @@ export const defaultLimits = {
   leaseMs: 15_000,
   /** An instance this close to the end of its lease gets no new work. */
   leaseMarginMs: 5_000,
+  /** In a namespace with more instances than this, idle ones rest: a heartbeat's interval for each this many. */
+  largeFleetSize: 100,
+  /** How long an instance must have had nothing to do before it rests. */
+  restAfterMs: 60_000,
+  /** The longest rest between two heartbeats. Many proxies close a stream that is quiet for a minute. */
+  maxRestMs: 45_000,
   /** How long an instance whose stream closed keeps its attempts, so that it can move to another router. */
   reconnectGraceMs: 3_000,
   /** An assignment that a responsive instance has not accepted by then was dropped on the way. */

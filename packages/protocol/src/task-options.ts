@@ -16,3 +16,5 @@ export interface Budget {
 }
 
 export const awaitStartFeature = "await-start";
+/** In `hello`, from an instance that obeys `AttachResponse.rest_ms`. */
+export const restFeature = "rest";

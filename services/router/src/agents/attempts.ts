@@ -69,6 +69,11 @@ export class Attempts {
     return this.#busy + this.launcher.underWay.size + Math.max(0, this.#suspended - this.#scope.limits.maxSuspended);
   }
 
+  /** Suspended ones too. */
+  get size(): number {
+    return this.#held.size;
+  }
+
   /** Takes over an attempt that was assigned through an earlier stream. */
   adopt(task: Task, claim: Claim, offering: Offering | undefined, suspended: boolean): void {
     const { clock = { ranMs: 0, at: claim.at }, state } = task.record;
