@@ -101,6 +101,11 @@ services:
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${ORCHESTRATOR_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_PLANNER_URL: ${REACH_PLANNER_URL:-}
+      REACH_PLANNER_MODEL: ${REACH_PLANNER_MODEL:-}
+      REACH_PLANNER_API_KEY: ${REACH_PLANNER_API_KEY:-}
+      REACH_PLANNER_TIMEOUT_MS: ${REACH_PLANNER_TIMEOUT_MS:-}
+      REACH_PLANNER_MAX_TOKENS: ${REACH_PLANNER_MAX_TOKENS:-}
     depends_on: { router: *healthy }
     healthcheck:
       <<: *checked

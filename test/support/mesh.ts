@@ -40,8 +40,9 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
         Lifetime.of(async (own) => {
           const host = hostOf(own, readLimits({}, limits), env);
           const begin = () => start(host, urls.join(","), { REACH_GATEWAY_URL: gatewayUrl, ...env });
-          // The registry knows nothing of webhooks.
-          if (name === "bridge" && host.webhookHosts.length > 0) own.stopping(await begin());
+          // The registry knows nothing of webhooks, or of requests in plain words.
+          if (name === "bridge" ? host.webhookHosts.length > 0 : "REACH_PLANNER_URL" in env)
+            own.stopping(await begin());
           else onDemand(host, registry.peer, name, begin);
           return {};
         }),

@@ -1,4 +1,4 @@
-import { quote, residentFor } from "@agent-reach/protocol";
+import { doCapability, quote, residentFor } from "@agent-reach/protocol";
 import { sameSpec } from "./changes.ts";
 import { type Draft, titleOf } from "./draft.ts";
 import { entryOf } from "./fields/mapping.ts";
@@ -40,7 +40,7 @@ export function merge(
 /** Warnings. A policy may come before its agent does, but one with a misspelt name governs nothing, in silence. */
 export function unknownCapabilities(draft: Draft, offered: ReadonlySet<string>): Problem[] {
   const declared = [...draft.documents.values()].filter(({ document }) => residentFor(document.kind));
-  const registered = new Set([...offered, ...declared.map(({ document }) => document.name)]);
+  const registered = new Set([...offered, doCapability, ...declared.map(({ document }) => document.name)]);
   const unknown = referencesIn(draft).filter(({ to, name }) => to === "capability" && !registered.has(name));
   return unknown.slice(0, maxProblems).map(({ at, name }) => {
     const near = nearest(name, registered);

@@ -56,7 +56,7 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
         return { ...router, barred: () => peers.registry.keyRefusal };
       }
       case "orchestrator":
-        return host.life.stopping(await services.orchestrator(host, routerAddresses(env)));
+        return host.life.stopping(await services.orchestrator(host, routerAddresses(env), env));
       case "bridge":
         return host.life.stopping(await services.bridge(host, routerAddresses(env), env));
       case "all": {

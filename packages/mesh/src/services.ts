@@ -155,12 +155,17 @@ export async function router(
 }
 
 /** The caller stops it, as it does a bridge. */
-export async function orchestrator({ limits, log, access, tls }: Host, url: string): Promise<Service> {
+export async function orchestrator(
+  { limits, log, access, tls }: Host,
+  url: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Service> {
   const { startOrchestrator } = await import("@agent-reach/orchestrator");
   return startOrchestrator({
     url,
     token: access.keyOf("orchestrator"),
     tls: tls.client?.options ?? false,
+    env,
     limits,
     log: log.child({ service: "orchestrator" }),
   });
@@ -196,8 +201,8 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
       const inner = { ...host, tls: { ...host.tls, client: host.tls.own } };
       const gatewayUrl = dialable(await gateway(inner, http, address, env, { lazily: true }));
       const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
-      onDemand(host, localPeer(cards.routes), "orchestrator", () => orchestrator(inner, address));
-      // The router, since only it knows of webhooks.
+      // The router, since only it knows of requests in plain words, and of webhooks.
+      onDemand(host, localPeer(front.routes), "orchestrator", () => orchestrator(inner, address, env));
       onDemand(host, localPeer(front.routes), "bridge", () => bridge(inner, address, withGateway));
       return { gatewayUrl };
     },

@@ -78,6 +78,14 @@ export {
 export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
 export { checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
+export {
+  checkedPlanRequest,
+  doCapability,
+  type Plan,
+  type PlanFailure,
+  type PlanProgress,
+  type PlanRequest,
+} from "./planning.ts";
 export { fromMetadata, grantKey, type Principal } from "./principal.ts";
 export { demandInProject, mayInProject } from "./project-rights.ts";
 export {
@@ -106,6 +114,7 @@ export {
   type Resident,
   residentFor,
   residentNamed,
+  residentServing,
   residents,
 } from "./residents.ts";
 export {

@@ -1,5 +1,7 @@
 import { ReachError } from "./errors.ts";
 import { quote } from "./names.ts";
+import { doCapability } from "./planning.ts";
+import { webhookCapability } from "./webhook.ts";
 
 /**
  * An agent that offers each document of one kind as a capability, in every namespace. The configuration, and not its
@@ -13,6 +15,8 @@ export interface Resident {
   /** As `reach service` names it. */
   service: string;
   agent: string;
+  /** What it offers with no document, in a namespace that has lately had tasks for it. */
+  ownCapability: string;
 }
 
 export const orchestratorAgent = "reach.orchestrator";
@@ -25,13 +29,25 @@ export const residents = {
     aNoun: "a workflow",
     service: "orchestrator",
     agent: orchestratorAgent,
+    ownCapability: doCapability,
   },
-  bridge: { kind: "Action", noun: "action", aNoun: "an action", service: "bridge", agent: bridgeAgent },
+  bridge: {
+    kind: "Action",
+    noun: "action",
+    aNoun: "an action",
+    service: "bridge",
+    agent: bridgeAgent,
+    ownCapability: webhookCapability,
+  },
 } as const satisfies Record<string, Resident>;
 
 export const allResidents: readonly Resident[] = Object.values(residents);
 
 export const residentNamed = (agent: string): Resident | undefined => allResidents.find((each) => each.agent === agent);
+
+/** Undefined for any capability but a resident's own. */
+export const residentServing = (capability: string): Resident | undefined =>
+  allResidents.find((each) => each.ownCapability === capability);
 
 /** Undefined for a kind whose documents are not capabilities. */
 export const residentFor = (kind: string): Resident | undefined => allResidents.find((each) => each.kind === kind);

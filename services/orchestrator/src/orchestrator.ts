@@ -15,6 +15,11 @@ const role: Role = {
   }),
 };
 
-export function startOrchestrator(options: ResidentOptions): Service {
+export interface OrchestratorOptions extends ResidentOptions {
+  /** For the `REACH_PLANNER_` settings. */
+  env: NodeJS.ProcessEnv;
+}
+
+export function startOrchestrator(options: OrchestratorOptions): Service {
   return startResident(role, options);
 }

@@ -1,14 +1,13 @@
 import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import {
-  bridgeAgent,
   checkName,
   maxTags,
   parsePayload,
   quote,
   ReachError,
   reservedPrefix,
-  webhookCapability,
+  residentServing,
 } from "@agent-reach/protocol";
 import { type AgentCard, AgentCardSchema, type Capability } from "@agent-reach/protocol/registry";
 import { compileSchema } from "@agent-reach/service-kit";
@@ -91,7 +90,7 @@ function complete(card: AgentCard): AgentCard {
   const capabilities = card.capabilities.map((capability): Capability => {
     const { name } = capability;
     checkName(`a capability of ${agent}`, name);
-    if (name.startsWith(reservedPrefix) && !(name === webhookCapability && card.name === bridgeAgent)) {
+    if (name.startsWith(reservedPrefix) && residentServing(name)?.agent !== card.name) {
       const rule = `names that begin with ${quote(reservedPrefix)} are the mesh's own`;
       throw new ReachError("INVALID_ARGUMENT", `${agent} offers ${quote(name)}, and ${rule}; rename it`);
     }

@@ -1,4 +1,4 @@
-import { webhookCapability } from "@agent-reach/protocol";
+import { residentServing } from "@agent-reach/protocol";
 import { type Capability, CapabilitySchema } from "@agent-reach/protocol/registry";
 import { toBinary } from "@bufbuild/protobuf";
 import semver from "semver";
@@ -30,8 +30,8 @@ export function offeringsOf(view: View, name: string): ListedOffering[] {
   for (const { sealed, liveInstances, lastSeenAt } of cardsInUse(view)) {
     const { name: agent, version: agentVersion, capabilities } = sealed.card;
     for (const capability of capabilities) {
-      // Nobody can call it.
-      if (capability.name === webhookCapability) continue;
+      // The mesh's own come and go with their tasks.
+      if (residentServing(capability.name)) continue;
       if (name !== "" && capability.name !== name) continue;
       const key = [capability.name, capability.version, agent, agentVersion].join("\n");
       const offering = offerings.get(key) ?? { capability, agent, agentVersion, liveInstances: 0, lastSeenAtMs: 0n };

@@ -131,4 +131,8 @@ export const keys = {
 } as const;
 
 /** Where routers list the namespaces whose timers and holders need looking after. No user can name the empty one. */
-export const directory = { namespace: "", index: "namespaces", webhooks: "webhooks" } as const;
+export const directory = {
+  namespace: "",
+  index: "namespaces",
+  demand: (capability: string) => `demand:${capability}`,
+} as const;

@@ -19,7 +19,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
-import { WebhookDemand } from "./residents/webhook-demand.ts";
+import { ResidentDemand } from "./residents/demand.ts";
 import { ApprovalSweeper } from "./rules/approval/sweeper.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
@@ -57,14 +57,14 @@ export class Space {
   readonly waiters: Waiters;
   readonly planner: Planner;
   readonly rates: RateCounter;
-  readonly webhooks: WebhookDemand;
+  readonly demand: ResidentDemand;
 
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
     this.scope = scope;
     this.reader = new Reader(scope);
     this.committer = new Committer(scope);
-    this.webhooks = new WebhookDemand(scope);
+    this.demand = new ResidentDemand(scope);
     this.post = new Post(scope, (letter) => this.receive(letter));
     this.roster = new RosterFollower(scope);
     this.roster.onPoliciesChanged = () => this.dispatcher.reconsider();
@@ -73,7 +73,7 @@ export class Space {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
       created: (record) => {
         this.rates.count(record);
-        this.webhooks.created(record);
+        this.demand.created(record);
       },
       committed: (task, effect) => this.#announce(task, effect),
     });

@@ -1,10 +1,11 @@
-import { messageOf, type Principal, webhookCapability } from "@agent-reach/protocol";
+import { messageOf, type Principal } from "@agent-reach/protocol";
 import { type Call, Loops } from "@agent-reach/service-kit";
 import type { Write } from "@agent-reach/store";
 import { startCleanUp } from "./clean-up/duty.ts";
 import { checkFormat } from "./format.ts";
 import { directory, keys } from "./keys.ts";
 import { type Envelope, envelopeFormat } from "./mail/post.ts";
+import { demandIndexes } from "./residents/demand.ts";
 import { discoverSchedules } from "./schedules/discovery.ts";
 import type { Scope, Shared } from "./scope.ts";
 import { Space } from "./space.ts";
@@ -100,12 +101,12 @@ export class Spaces {
   /** The listing cannot be guarded on the namespace's own keys, so a wrong one is put right by the next review. */
   async #review(tenancy: Tenancy): Promise<void> {
     const { store, limits } = this.#options;
-    const { reader, waiters, webhooks, scope } = tenancy.space;
+    const { reader, waiters, demand, scope } = tenancy.space;
     // A cached result expires by itself, but somebody must then release its hold.
     const { sizes } = await reader.read({
-      sizes: [keys.unfinished(webhookCapability), keys.holders, keys.timers, keys.tasks, keys.holds("cache")],
+      sizes: [...demandIndexes, keys.holders, keys.timers, keys.tasks, keys.holds("cache")],
     });
-    if (sizes[0]) await webhooks.renew();
+    await demand.review(sizes);
     const hasWork = sizes.some((size) => size > 0);
     const listing: Write = hasWork
       ? { op: "add", index: directory.index, member: scope.namespace, score: 0 }

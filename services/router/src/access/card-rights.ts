@@ -6,7 +6,6 @@ import {
   type Resident,
   residentNamed,
   shellWord,
-  webhookCapability,
 } from "@agent-reach/protocol";
 import type { AgentCard } from "@agent-reach/protocol/registry";
 import type { Roster } from "../fleet/roster.ts";
@@ -55,8 +54,8 @@ async function checkDeclared({ roster, reader }: Parts, resident: Resident, offe
 }
 
 /** What it offers already counts, so that a removal just before it reconnects does not cost it its attempts. */
-function isKnownAs({ kind, agent }: Resident, capability: string, roster: Roster): boolean {
-  if (capability === webhookCapability) return kind === "Action";
+function isKnownAs({ kind, agent, ownCapability }: Resident, capability: string, roster: Roster): boolean {
+  if (capability === ownCapability) return true;
   const { workflows, actions } = roster.policies;
   if ((kind === "Workflow" ? workflows : actions).has(capability)) return true;
   return roster.match({ capability }).known.some(({ offering }) => offering.agent === agent);

@@ -5,6 +5,7 @@ import { type Capability, CapabilitySchema } from "@agent-reach/protocol/registr
 import { type Route, route } from "@agent-reach/service-kit";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { tiesOf } from "../callers/detachment.ts";
+import { authorityWithin } from "../rules/fences/authority.ts";
 import type { Space } from "../space.ts";
 import type { Spaces } from "../spaces.ts";
 import { currentAttempt } from "../task/attempt.ts";
@@ -68,11 +69,10 @@ function checkPatterns(field: string, patterns: readonly string[]): void {
 }
 
 async function askerOf(space: Space, principal: Principal, origin: CallableFilter["origin"]): Promise<Asker> {
-  const { attempt, grant } = principal;
+  const { attempt } = principal;
   if (attempt) {
     const { record, agent } = currentAttempt(attempt, await space.reader.task(attempt.taskId), principal);
-    // As at a submit: with no token, a child's caller is its parent's agent.
-    return { principal: grant ? principal : { ...principal, identity: agent }, fences: fencesBelow(record) };
+    return { principal: await authorityWithin(record, agent, principal, space.scope), fences: fencesBelow(record) };
   }
   const ties = origin && (await tiesOf(origin, principal, space));
   return { principal, fences: ties?.fences };

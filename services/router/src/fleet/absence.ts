@@ -1,4 +1,4 @@
-import { quote, type Resident, residents, shellWord, webhookCapability } from "@agent-reach/protocol";
+import { doCapability, quote, type Resident, residents, shellWord, webhookCapability } from "@agent-reach/protocol";
 import { type Demand, describeDemand, type Selector } from "../task/selector.ts";
 import { selects } from "./card.ts";
 import type { Roster, Seat } from "./roster.ts";
@@ -25,6 +25,9 @@ export function explainAbsence(
     .known.flatMap(({ offering, members }) => members.map((member): Seat => ({ member, offering })));
   if (capability === webhookCapability && live.length === 0) {
     return { message: "no bridge delivers webhooks here", nextStep: howToStart(residents.bridge) };
+  }
+  if (capability === doCapability && live.length === 0) {
+    return { message: "no orchestrator is here to plan it", nextStep: howToStart(residents.orchestrator) };
   }
   if (resident && live.length === 0) {
     return {

@@ -1,11 +1,4 @@
-import {
-  allResidents,
-  type Observation,
-  quote,
-  type Resident,
-  residents,
-  webhookCapability,
-} from "@agent-reach/protocol";
+import { allResidents, type Observation, quote, type Resident } from "@agent-reach/protocol";
 import { howToStart } from "../fleet/absence.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
@@ -13,15 +6,18 @@ import type { Reader } from "../ledger/reader.ts";
 
 /** For "reach doctor". It says nothing of a resident that the namespace does not need. */
 export async function examineResidents(roster: Roster, reader: Reader): Promise<Observation[]> {
-  const declared = allResidents.map((resident) => examine(resident, roster, reader));
-  return (await Promise.all([...declared, examineDeliveries(roster, reader)])).flat();
+  const checks = [examine, examineOwn].flatMap((check) => allResidents.map((each) => check(each, roster, reader)));
+  return (await Promise.all(checks)).flat();
 }
 
-async function examineDeliveries(roster: Roster, reader: Reader): Promise<Observation[]> {
-  const count = await reader.size(keys.unfinished(webhookCapability));
-  if (count === 0 || roster.match({ capability: webhookCapability }).seats.length > 0) return [];
-  const message = `${count} webhook(s) wait to be delivered, and no bridge runs`;
-  return [{ level: "failure", check: residents.bridge.service, message, nextStep: howToStart(residents.bridge) }];
+const waiting = { Workflow: "request(s) in plain words wait", Action: "webhook(s) wait to be delivered" };
+
+async function examineOwn(resident: Resident, roster: Roster, reader: Reader): Promise<Observation[]> {
+  const { kind, service, ownCapability: capability } = resident;
+  const count = await reader.size(keys.unfinished(capability));
+  if (count === 0 || roster.match({ capability }).seats.length > 0) return [];
+  const message = `${count} ${waiting[kind]}, and no ${service} runs`;
+  return [{ level: "failure", check: service, message, nextStep: howToStart(resident) }];
 }
 
 async function examine(resident: Resident, roster: Roster, reader: Reader): Promise<Observation[]> {

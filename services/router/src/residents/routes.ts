@@ -1,10 +1,10 @@
-import { checkedResidentFor, type Principal, residents, webhookCapability } from "@agent-reach/protocol";
+import { checkedResidentFor, type Principal } from "@agent-reach/protocol";
 import { ResidentService, ResidentWatchService } from "@agent-reach/protocol/resident";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { RouterOptions } from "../scope.ts";
 import type { Spaces } from "../spaces.ts";
 import { busyCapabilities } from "./busy.ts";
-import { needsWebhooks, withWebhookDemand } from "./webhook-demand.ts";
+import { DemandLists } from "./demand.ts";
 
 /** What orchestrators and bridges ask. */
 export function residentRoutes(
@@ -12,12 +12,14 @@ export function residentRoutes(
   spaces: Spaces,
   verify: (principal: Principal) => Promise<Principal>,
 ): Route[] {
+  const demand = new DemandLists(store);
   return [
     route(ResidentWatchService, {
       async *watchNamespaces(request, { principal, signal }) {
+        const resident = checkedResidentFor(request.kind);
         const options = { principal: await verify(principal), signal };
         const declared = registry.stream(ResidentWatchService.method.watchNamespaces, request, options);
-        yield* request.kind === residents.bridge.kind ? withWebhookDemand(declared, store) : declared;
+        yield* demand.beside(declared, resident);
       },
     }),
     route(ResidentService, {
@@ -29,9 +31,11 @@ export function residentRoutes(
         return { config: { id, version: roster.configVersion, json: id === knownConfigId ? "" : json }, unconfirmed };
       },
       async listBusyCapabilities({ kind }, { principal }) {
-        const names = await busyCapabilities(spaces.of(principal), checkedResidentFor(kind).kind);
-        const delivers = kind === residents.bridge.kind && (await needsWebhooks(store, principal.namespace));
-        return { names: delivers ? [webhookCapability, ...names] : names };
+        const resident = checkedResidentFor(kind);
+        const names = await busyCapabilities(spaces.of(principal), resident.kind);
+        return {
+          names: (await demand.has(resident, principal.namespace)) ? [resident.ownCapability, ...names] : names,
+        };
       },
     }),
   ];

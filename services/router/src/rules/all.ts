@@ -29,6 +29,7 @@ import { ordering } from "./ordering/rule.ts";
 import { ownership } from "./ownership/rule.ts";
 import { parking } from "./parking/rule.ts";
 import { pause } from "./pause/rule.ts";
+import { planning } from "./planning/rule.ts";
 import { questions } from "./questions/rule.ts";
 import { queueBounds } from "./queue-bounds/rule.ts";
 import { quotas } from "./quotas/rule.ts";
@@ -62,6 +63,7 @@ export const rules: Rules = gather([
   loops,
   hopLimit,
   schemas,
+  planning,
   queueBounds,
   totalTimeout,
   declared,

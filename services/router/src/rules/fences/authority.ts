@@ -35,6 +35,21 @@ export const findAuthority: Inquiry = (submission, draft, _spec, { scope }) => {
   return undefined;
 };
 
+/** Who would be judged if this task's handler, which is `agent`'s, made a call. */
+export async function authorityWithin(
+  record: TaskRecord,
+  agent: string,
+  principal: Principal,
+  { tokens }: Scope,
+): Promise<Principal> {
+  if (!actsForCallers(agent, principal)) return principal.grant ? principal : { ...principal, identity: agent };
+  const { tokenId, caller: identity } = record;
+  if (tokenId === undefined) return { ...principal, identity };
+  if (tokenId === adminGrant.tokenId) return { ...principal, identity, grant: adminGrant };
+  const standing = await tokens.standingOf(tokenId);
+  return { ...principal, identity, grant: standing && !standing.revoked ? standing.grant : { tokenId, rights: {} } };
+}
+
 /** The mesh's own agents serve everybody, so what they start is the act of whoever called them. */
 function actsForCallers(agent: string, { grant }: Principal): boolean {
   return residentNamed(agent) !== undefined && (!grant || grant.role !== undefined);

@@ -3,6 +3,7 @@ import {
   adminGrant,
   builtIn,
   checkFenceSize,
+  doCapability,
   isBuiltIn,
   lacking,
   matchesAny,
@@ -62,7 +63,7 @@ function callableFallbacks(from: string, authority: Principal, policies: Policie
 /** In this order, so that only those who hold the right learn anything of the capability. */
 function checkCall(record: TaskRecord, capability: string, submission: Submission, policies: Policies): void {
   checkLender(submission);
-  if (!may(submission.authority, "call", capability)) throw withoutRight(capability, submission);
+  if (!hasRight(submission.authority, capability)) throw withoutRight(capability, submission);
   const outside = outsideFences(record.fences, capability);
   if (outside) throw outside;
   if (isAmongCallers(record, capability, policies)) return;
@@ -70,6 +71,11 @@ function checkCall(record: TaskRecord, capability: string, submission: Submissio
     `${quote(record.caller)} is not among the "callers" in the policy of ${quote(capability)}; ` +
       'call as one of them, or add it there and "reach apply" the file',
   );
+}
+
+/** A plan's steps are each judged as their caller's, so whoever may call anything may ask for one. */
+function hasRight(authority: Principal, capability: string): boolean {
+  return may(authority, "call", capability) || (capability === doCapability && !!authority.grant?.rights.call?.length);
 }
 
 function isAmongCallers({ caller, onBehalfOf }: TaskRecord, capability: string, policies: Policies): boolean {

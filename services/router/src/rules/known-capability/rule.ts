@@ -1,4 +1,13 @@
-import { isBuiltIn, may, type Principal, quote, ReachError, webhookCapability } from "@agent-reach/protocol";
+import {
+  doCapability,
+  isBuiltIn,
+  may,
+  type Principal,
+  quote,
+  ReachError,
+  residentServing,
+  webhookCapability,
+} from "@agent-reach/protocol";
 import { distance } from "fastest-levenshtein";
 import type { Roster } from "../../fleet/roster.ts";
 import type { Rule } from "../rule.ts";
@@ -14,6 +23,8 @@ export const knownCapability: Rule = {
 
 function checkKnown(what: string, capability: string, roster: Roster, authority: Principal): void {
   if (capability === webhookCapability) throw notCallable();
+  // It is the task that brings an orchestrator.
+  if (capability === doCapability) return;
   const resident = roster.retiredFrom(capability);
   if (resident) {
     const advice = 'only the tasks that had begun go on; apply it again, or see "reach config history"';
@@ -24,7 +35,7 @@ function checkKnown(what: string, capability: string, roster: Roster, authority:
   }
   if (roster.knows(capability)) return;
   const nearest = [...roster.capabilities()]
-    .filter((name) => name !== webhookCapability && may(authority, "call", name))
+    .filter((name) => !residentServing(name) && may(authority, "call", name))
     .map((name) => ({ name, edits: distance(name.toLowerCase(), capability.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits)
     // After the nearest, only those that are nearly as near.

@@ -142,7 +142,7 @@ export const ResidentWatchService: GenService<{
    * For residents and routers. Whatever the caller's namespace, it names every namespace that has or has had a
    * document of the kind, and then each again when its configuration changes. A response with none is a heartbeat. It
    * changes nothing, and is UNAVAILABLE while the registry or its servers are away; opened again, it names them all.
-   * For "Action", a router also names those in which webhooks have lately been asked for.
+   * A router also names those that have lately had tasks of "reach.do", for "Workflow", or webhooks, for "Action".
    *
    * @generated from rpc agentreach.config.v1.ResidentWatchService.WatchNamespaces
    */
@@ -174,7 +174,7 @@ export const ResidentService: GenService<{
   /**
    * For residents, which go on offering a removed capability while it is listed here: those of the kind that have
    * unfinished tasks. It stops keeping track of the others. UNAVAILABLE while the store is away.
-   * For "Action" it lists "reach.webhook" too, while the namespace has deliveries or has lately had any.
+   * It lists "reach.do" or "reach.webhook" too, while the namespace has such tasks or has lately had any.
    *
    * @generated from rpc agentreach.config.v1.ResidentService.ListBusyCapabilities
    */
