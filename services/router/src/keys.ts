@@ -117,6 +117,11 @@ export const keys = {
   schedule: (workflow: string): string => `schedule:${encodeURIComponent(workflow)}`,
   /** `due:workflow` of each schedule's next run, until its task is stored. */
   unstarted: "unstarted",
+  /** The ids of the series, one for each probe and agent version, each of which has a record. */
+  probes: "probes",
+  probe: (seriesId: string): string => `probe:${seriesId}`,
+  /** `due:series` of each one's next round, until its task is stored. */
+  unprobed: "unprobed",
 
   /** When a periodic job of one replica at a time is next due, and where it stopped. */
   duty: (name: string): string => `duty:${encodeURIComponent(name)}`,

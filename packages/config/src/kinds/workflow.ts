@@ -1,7 +1,7 @@
 import { isBuiltIn } from "@agent-reach/protocol";
-import { list } from "../fields/collections.ts";
-import { expression, template, textTemplate } from "../fields/expressions.ts";
-import { described, type Field, type ValueOf } from "../fields/field.ts";
+import { checks } from "../fields/checks.ts";
+import { template } from "../fields/expressions.ts";
+import { described, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText, misfitOf } from "../fields/json-schema.ts";
 import { entryOf, mapping } from "../fields/mapping.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
@@ -12,27 +12,6 @@ import { outside, reportUnknownSteps, stepsIn } from "./workflow/step-uses.ts";
 import { step, steps } from "./workflow/steps.ts";
 import { notice, schedule } from "./workflow/triggers.ts";
 
-const maxChecks = 100;
-
-const checkFields = mapping(
-  {
-    that: described("What must hold, over `output`, `steps` and `input`.", expression),
-    message: described("What the run fails with if it does not.", textTemplate),
-  },
-  { required: ["that"], refused: { if: 'is not a field of a check; did you mean "that"?' } },
-);
-
-/** One with no message may be its expression alone. */
-const check: Field<ValueOf<typeof checkFields>> = {
-  ...checkFields,
-  read(value, what, report, uses) {
-    if (value.type === "mapping") return checkFields.read(value, what, report, uses);
-    const that = expression.read(value, what, report, uses);
-    return that === undefined ? undefined : { that };
-  },
-  schema: { anyOf: [checkFields.schema, expression.schema] },
-};
-
 const fields = mapping(
   {
     name: described("The capability that it becomes.", declaredName),
@@ -41,7 +20,10 @@ const fields = mapping(
     schedule: described("Starts a run at set times.", schedule),
     notice: described("Starts a run for each notice on a topic.", notice),
     steps: described("By name. Their order follows from their expressions and `needs`.", steps),
-    checks: described("Each must hold before the output is given.", providing(["output"], list(check, maxChecks))),
+    checks: described(
+      "Each must hold before the output is given.",
+      providing(["output"], checks("`output`, `steps` and `input`", "the run")),
+    ),
     output: described("The run's output. By default null.", template),
   },
   {

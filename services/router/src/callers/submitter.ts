@@ -133,6 +133,7 @@ export class Submitter {
       mandate: sequel?.mandate,
       arbitrates: sequel?.arbitrates,
       reports: sequel?.reports,
+      probe: sequel?.probe,
       retryOf: sequel?.retryOf,
       fromStart: sequel?.fromStart,
       reused: sequel?.reused,

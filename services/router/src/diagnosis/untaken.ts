@@ -62,7 +62,7 @@ async function stallOf(parts: Parts, survey: Survey, queueId: string, periodMs: 
   const firsts = await survey.range({ index, max: cutoff * 1000, limit: maxFirsts });
   if (firsts.length === 0 || (await parts.reader.record(key))) return undefined;
   for (const task of await Promise.all(firsts.map(({ member }) => survey.task(member)))) {
-    if (task?.record.state !== "queued" || task.claim) continue;
+    if (task?.record.state !== "queued" || task.claim || task.record.probe) continue;
     const { id, createdAt, queuedAt = createdAt } = task.record;
     if (queuedAt <= cutoff) return { taskId: id, queuedAt, size, obstacle };
   }

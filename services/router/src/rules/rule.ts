@@ -95,6 +95,7 @@ export interface Sequel {
   arbitrates?: TaskRecord | undefined;
   /** The task whose outcome it is to deliver to a webhook. */
   reports?: string | undefined;
+  probe?: TaskRecord["probe"];
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */
   failure?: FailureData | undefined;
 }

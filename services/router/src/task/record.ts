@@ -66,6 +66,16 @@ export interface Wait {
   listedIn?: string;
 }
 
+/** One round of a probe, for one version of an agent. */
+export interface Round {
+  /** The id of the record that keeps their rounds. */
+  series: string;
+  probe: string;
+  agent: string;
+  agentVersion: string;
+  dueAt: number;
+}
+
 /** A task's place in a named batch, which a task that runs it again takes over. */
 export interface Membership {
   name: string;
@@ -176,6 +186,8 @@ export interface TaskRecord extends Demand {
   webhook?: string | undefined;
   /** For a webhook's delivery: the task whose outcome it carries. No sender can set it, and no delivery runs without. */
   reports?: string | undefined;
+  /** For a probe's task. No sender can set it, and neither its children nor a rerun have it. */
+  probe?: Round | undefined;
   batch?: Membership | undefined;
   /** It counts against its policy's `queueLimit`. */
   bounded?: true | undefined;
@@ -294,6 +306,7 @@ export function copyOf(record: TaskRecord): TaskRecord {
     onComplete: record.onComplete,
     webhook: record.webhook,
     reports: record.reports,
+    probe: record.probe,
     batch: record.batch,
     bounded: record.bounded,
     dependsOn: record.dependsOn,

@@ -9,7 +9,7 @@ import { nearest } from "../../source/problems.ts";
 
 const maxCronLength = 256;
 
-const cron: Field<string> = {
+export const cron: Field<string> = {
   read(value, what, report) {
     const text = textOf(value).replace(/\s+/g, " ");
     const count = text.split(" ").length;
@@ -30,7 +30,7 @@ const cron: Field<string> = {
 
 const zoneAdvice = "give an IANA name, such as Europe/Berlin or UTC";
 
-const timeZone: Field<string> = {
+export const timeZone: Field<string> = {
   ...name,
   read(value, what, report) {
     const text = textOf(value);
