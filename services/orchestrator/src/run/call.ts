@@ -49,5 +49,5 @@ export function optionsAt({ run, key, scope }: Site, options: Template | undefin
   const given = optionFrom<TaskOptions>(options, scope);
   if (typeof given?.idempotencyKey === "string") given.idempotencyKey = idempotencyKeyAt(key, given.idempotencyKey);
   // Left to itself, a child would carry the newest entry that the run has written, which depends on timing.
-  return { context: run.task.context?.id ?? null, ...given, key };
+  return { context: run.contextId, ...given, key };
 }

@@ -13,6 +13,8 @@ export interface Run {
   mesh: VerbatimMesh;
   journal: Journal;
   turns: Turns;
+  /** The entry that its steps carry, unless they name another. */
+  contextId: string | null;
 }
 
 /** Where one action runs: a step, an item of one, its fallback or its compensation. */

@@ -12,6 +12,11 @@ export type Mark = "skipped" | "failed" | "done";
 export const keys = {
   definition: "~workflow",
   output: "~output",
+  plan: "~plan",
+  goal: "~goal",
+  /** These two have the task's id, so that a retry of a request that got no plan asks the model anew. */
+  brief: (taskId: string): string => `~brief/${taskId}`,
+  reply: (taskId: string, round: number): string => `~reply/${round}/${taskId}`,
   journal: (entry: number): string => `~journal/${entry}`,
   step: (round: string, id: string): string => bounded(`${round}${id}`),
   item: (step: string, index: number): string => bounded(`${step}[${index}]`),

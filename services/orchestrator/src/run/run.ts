@@ -21,9 +21,10 @@ export async function runWorkflow(
   input: JsonText,
   task: Task,
   mesh: VerbatimMesh,
+  contextId: string | null = task.context?.id ?? null,
 ): Promise<JsonText> {
   const [{ workflow, run: facts }, journal] = await Promise.all([pinDefinition(current, task), Journal.read(task)]);
-  const run = { task, mesh, journal, turns: new Turns(task, mesh) };
+  const run = { task, mesh, journal, turns: new Turns(task, mesh), contextId };
   await noteWhatWasUndone(run);
   const region = new Region(journal);
   const scope = { input: fromPayload(input), run: facts };
