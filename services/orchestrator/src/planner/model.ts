@@ -59,7 +59,8 @@ export async function complete(settings: ModelSettings, question: Question, sign
   if (answer.status !== 200) throw failureOf(answer, settings);
 
   const asked = estimate(messages.map(({ content }) => content).join(""));
-  if (answer.body === undefined) return { text: "", cutOff: true, usage: { inputTokens: asked, outputTokens: maxTokens } };
+  if (answer.body === undefined)
+    return { text: "", cutOff: true, usage: { inputTokens: asked, outputTokens: maxTokens } };
   const { choices, usage } = parsed(answer.body);
   const { message, finish_reason: finish } = choices?.[0] ?? {};
   if (!message) throw passing(`the model's endpoint gave no chat completion${excerptOf(answer, settings)}`);
@@ -118,7 +119,10 @@ function failureOf(answer: Answer, settings: ModelSettings): Error {
   if (body?.includes("insufficient_quota")) return planFailure("MODEL_FAILED", said);
   const afterMs = waitOf(retryAfter ?? "");
   if (afterMs <= maxWaitMs) return new RetryAfterError({ afterMs, message: said });
-  return planFailure("MODEL_FAILED", `${said}; it asks for a wait of ${Math.ceil(afterMs / 1000)} s, so ask again then`);
+  return planFailure(
+    "MODEL_FAILED",
+    `${said}; it asks for a wait of ${Math.ceil(afterMs / 1000)} s, so ask again then`,
+  );
 }
 
 /** 0 if it names no time to come. */
@@ -160,5 +164,7 @@ function textOf(content: unknown): string {
 const estimate = (text: string): number => Math.ceil(Buffer.byteLength(text) / bytesPerToken);
 
 function countOr(given: unknown, otherwise: number): number {
-  return Number.isInteger(given) && (given as number) > 0 && (given as number) < 2 ** 31 ? (given as number) : otherwise;
+  return Number.isInteger(given) && (given as number) > 0 && (given as number) < 2 ** 31
+    ? (given as number)
+    : otherwise;
 }

@@ -75,7 +75,12 @@ function outlineOf(schema: JsonSchema | undefined, also: readonly string[] = [])
     type && types.includes(type) ? { type: [...new Set([type, ...also])] } : anything,
   ]);
   const { required = [], additionalProperties } = schema;
-  return { type: "object", properties: Object.fromEntries(properties), required, additionalProperties: !!additionalProperties };
+  return {
+    type: "object",
+    properties: Object.fromEntries(properties),
+    required,
+    additionalProperties: !!additionalProperties,
+  };
 }
 
 /** It holds a small model to real names and fields. It is looser than the checks, since any value may be an expression. */

@@ -8,7 +8,8 @@ const maxParts = 8;
 const perSearch = 8;
 
 /** A full stop or a comma counts only before a space, since names and numbers have them too. */
-const partEnd = /[.,;:!?](?=\s)|[\n，。；：！？、]|\b(?:and|then|after that|finally)\b|然后|之后|接着|最后|并且|同时|以及|并|再/i;
+const partEnd =
+  /[.,;:!?](?=\s)|[\n，。；：！？、]|\b(?:and|then|after that|finally)\b|然后|之后|接着|最后|并且|同时|以及|并|再/i;
 
 /** Ranked as a whole, a request's longest part would take every place from its others. */
 export function partsOfRequest(text: string): string[] {
@@ -31,7 +32,8 @@ export async function shortlist(mesh: Pick<Mesh, "find">, text: string): Promise
   for (let rank = 0; rank < perSearch; rank++) {
     for (const found of rankings.flatMap((ranking) => ranking[rank] ?? [])) {
       const { capability, description, examples, inputSchema, outputSchema } = found;
-      if (offers.size < maxOffers) offers.set(capability, { capability, description, examples, inputSchema, outputSchema });
+      if (offers.size < maxOffers)
+        offers.set(capability, { capability, description, examples, inputSchema, outputSchema });
     }
   }
   return [...offers.values()];

@@ -29,7 +29,8 @@ export function readForm(plan: Fields, offered: readonly string[]): Form {
     }
     const { id, call, input, forEach, if: condition, needs } = step;
     const report = (problem: string): number => problems.push(`step ${quote(id)}: ${problem}`);
-    for (const field of strays(step, stepFields)) report(`${field} is not allowed; a step has only ${stepFields.join(", ")}`);
+    for (const field of strays(step, stepFields))
+      report(`${field} is not allowed; a step has only ${stepFields.join(", ")}`);
     if (typeof call !== "string" || !offered.includes(call)) {
       const near = typeof call === "string" && nearest(call, offered);
       const advice = near ? `did you mean ${quote(near)}?` : `give one of ${offered.join(", ")}`;
