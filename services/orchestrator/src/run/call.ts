@@ -1,6 +1,7 @@
 import type { Call, Template } from "@agent-reach/config/workflows";
 import { ReachError, toFailure } from "@agent-reach/protocol";
 import type { TaskHandle, TaskOptions } from "@agent-reach/sdk";
+import { type UpstreamOption, upstream } from "@agent-reach/sdk/verbatim";
 import { findTask, hadStarted } from "./children.ts";
 import { failureFrom } from "./failures.ts";
 import { type Outcome, type Site, stopped } from "./frame.ts";
@@ -42,7 +43,10 @@ async function joinedResult({ run }: Site, handle: TaskHandle): Promise<unknown>
 /** Unlike a call, a submit outwaits the deploy of an agent. */
 function submit(site: Site, { capability, input, options }: Call): Promise<TaskHandle> {
   const { run, scope } = site;
-  return run.task.submit(capability, payloadFrom("the input", input, scope), optionsAt(site, options));
+  const payload = payloadFrom("the input", input, scope);
+  const given: TaskOptions & UpstreamOption = optionsAt(site, options);
+  if (site.upstream !== undefined) given[upstream] = { key: site.upstream };
+  return run.task.submit(capability, payload, given);
 }
 
 export function optionsAt({ run, key, scope }: Site, options: Template | undefined): TaskOptions {

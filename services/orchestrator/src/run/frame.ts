@@ -23,6 +23,8 @@ export interface Site {
   region: Region;
   key: string;
   scope: Scope;
+  /** The key of the child whose output it works on. Only routing heeds it. */
+  upstream?: string | undefined;
 }
 
 /** A site with its place among the steps. */
@@ -42,6 +44,8 @@ export interface StepView {
 export interface EndedStep {
   view: StepView;
   moment: Moment;
+  /** If it was a call, the key of the child that gave its output, or of each item's. */
+  calls?: readonly (string | undefined)[] | undefined;
 }
 
 export type EndedSteps = ReadonlyMap<string, EndedStep>;

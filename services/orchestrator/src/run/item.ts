@@ -14,6 +14,8 @@ export interface Ending {
   /** Also the one that a fallback made up for. */
   error: FailureData | undefined;
   after: readonly Moment[];
+  /** The key of the child whose output it has, if that was a call. */
+  call?: string | undefined;
 }
 
 export type Perform = (block: Block, action: Action, step: Step) => Outcome | Promise<Outcome>;
@@ -52,11 +54,12 @@ export async function runItem(
   if (outcome.state === "failed") return { state: "failed", output: null, error: outcome.error, after: block.after };
 
   const { output, witness, after = block.after } = outcome;
-  if (!compensate || witness === undefined) return { state: "succeeded", output, error, after };
+  const call = (error ? fallback : step.action)?.type === "call" ? witness : undefined;
+  if (!compensate || witness === undefined) return { state: "succeeded", output, error, after, call };
   const concurrency = step.concurrency ?? defaultConcurrency;
   const moment = { after, undo: { key, stepKey, witness, call: compensate, scope: { ...scope, output }, concurrency } };
   region.moments.push(moment);
-  return { state: "succeeded", output, error, after: [moment] };
+  return { state: "succeeded", output, error, after: [moment], call };
 }
 
 export function isTolerant(step: Step): boolean {

@@ -15,6 +15,7 @@ import { defaultConcurrency, slide } from "./window.ts";
 /** The block's key is what the steps' keys begin with. Undefined if a halt kept some from ending; by then none runs. */
 export async function runSteps(block: Block, steps: readonly Step[]): Promise<EndedSteps | undefined> {
   const ends = new Map<string, Promise<EndedStep | undefined>>();
+  const places = new Map(steps.map(({ id }, at) => [id, at]));
   async function endsOf(ids: readonly string[]): Promise<EndedSteps | undefined> {
     const all = await Promise.all(ids.map((id) => ends.get(id)));
     return all.includes(undefined) ? undefined : new Map(ids.map((id, at) => [id, all[at] as EndedStep]));
@@ -26,14 +27,24 @@ export async function runSteps(block: Block, steps: readonly Step[]): Promise<En
     const outer = new Map([...block.outer, ...needed]);
     const scope = { ...block.scope, steps: viewsOf(outer) };
     const begun = momentAfter(block, [...block.after, ...Array.from(needed.values(), ({ moment }) => moment)]);
-    return runStep({ ...block, key: keys.step(block.key, step.id), scope, outer, after: [begun] }, step);
+    const calls = lastCalls(needed, places) ?? [block.upstream];
+    const key = keys.step(block.key, step.id);
+    return runStep({ ...block, key, scope, outer, after: [begun], upstream: calls.at(-1) }, step, calls);
   }
   // Each starts after this loop, so that it may need one that is listed later.
   for (const step of steps) ends.set(step.id, Promise.resolve(step).then(whenReady));
   return endsOf(steps.map(({ id }) => id));
 }
 
-async function runStep(block: Block, step: Step): Promise<EndedStep | undefined> {
+type Calls = NonNullable<EndedStep["calls"]>;
+
+/** Of the last of these steps that was a call. By the order of the file, since that of their ends differs between replays. */
+function lastCalls(ended: EndedSteps, places: ReadonlyMap<string, number>): Calls | undefined {
+  const called = [...ended].filter(([, { calls }]) => calls);
+  return called.sort(([a], [b]) => (places.get(a) as number) - (places.get(b) as number)).at(-1)?.[1].calls;
+}
+
+async function runStep(block: Block, step: Step, upstream: Calls): Promise<EndedStep | undefined> {
   const { run, region, key, scope } = block;
   while (run.turns.usedUp()) await run.turns.next();
   let skipped: boolean;
@@ -51,7 +62,7 @@ async function runStep(block: Block, step: Step): Promise<EndedStep | undefined>
     if (!region.halted) await mark(block, "skipped");
     return end(block, { state: "skipped", output: null, error: null }, block.after);
   }
-  const ended = await (items ? runItems(block, step, items) : runOnce(block, step));
+  const ended = await (items ? runItems(block, step, items, upstream) : runOnce(block, step));
   const leftNoChild = items?.length === 0 || (step.action.type === "value" && !step.compensate);
   if (leftNoChild && ended?.view.state === "succeeded" && !region.halted) await mark(block, "done");
   return ended;
@@ -60,11 +71,16 @@ async function runStep(block: Block, step: Step): Promise<EndedStep | undefined>
 async function runOnce(block: Block, step: Step): Promise<EndedStep | undefined> {
   const ending = await runItem(block, step, block.key, perform);
   if (!ending) return undefined;
-  const { state, output, error, after } = ending;
-  return end(block, { state, output, error: error ? errorValue(error) : null }, after);
+  const { state, output, error, after, call } = ending;
+  return end(block, { state, output, error: error ? errorValue(error) : null }, after, [call]);
 }
 
-async function runItems(block: Block, step: Step, items: readonly unknown[]): Promise<EndedStep | undefined> {
+async function runItems(
+  block: Block,
+  step: Step,
+  items: readonly unknown[],
+  upstream: Calls,
+): Promise<EndedStep | undefined> {
   if (!block.region.halted) await block.run.task.step(keys.items(block.key, items.length), () => null);
   const endings = new Array<Ending | undefined>(items.length).fill(undefined);
   // In a halted replay, the window closes by one at each item that had not finished. Fewer of those than it is wide can
@@ -72,6 +88,8 @@ async function runItems(block: Block, step: Step, items: readonly unknown[]): Pr
   await slide(items, step.concurrency ?? defaultConcurrency, async (item, index) => {
     while (block.run.turns.usedUp()) await block.run.turns.next();
     const own = { ...block, key: keys.item(block.key, index), scope: { ...block.scope, item, index } };
+    // After as many items as it has, each is taken to work on the one in its own place.
+    if (upstream.length === items.length) own.upstream = upstream[index];
     endings[index] = await runItem(own, step, block.key, perform);
     return endings[index] !== undefined;
   });
@@ -82,7 +100,13 @@ async function runItems(block: Block, step: Step, items: readonly unknown[]): Pr
     output: endings.map(({ output }) => output),
     error: errors.length > 0 ? { ...errors[0], items: errors } : null,
   };
-  return end(block, view, [...block.after, ...endings.flatMap(({ after }) => (after === block.after ? [] : after))]);
+  const after = [...block.after, ...endings.flatMap(({ after }) => (after === block.after ? [] : after))];
+  return end(
+    block,
+    view,
+    after,
+    endings.map(({ call }) => call),
+  );
 }
 
 function perform(block: Block, action: Action, step: Step): Outcome | Promise<Outcome> {
@@ -104,8 +128,8 @@ function perform(block: Block, action: Action, step: Step): Outcome | Promise<Ou
   }
 }
 
-function end(block: Block, view: StepView, after: readonly Moment[]): EndedStep {
-  return { view, moment: momentAfter(block, after) };
+function end(block: Block, view: StepView, after: readonly Moment[], calls?: Calls): EndedStep {
+  return { view, moment: momentAfter(block, after), calls: calls?.some(Boolean) ? calls : undefined };
 }
 
 function momentAfter({ region }: Block, after: readonly Moment[]): Moment {
