@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { RegistryService } from "@agent-reach/protocol/registry";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { bareClient, cardOf } from "../support/bare-stubs.ts";
 import { attemptOutcomes, liveInstances, proxyTo, resultsOf, upTo } from "../support/fault-scenes.ts";
@@ -100,6 +101,77 @@ describe("a silence that outlasts the lease", () => {
     expect((await Promise.all(aborts)).map(({ reason }) => reason)).toEqual(Array(5).fill("CANCELED"));
     await expect.poll(() => liveInstances(caller, "squarer")).toEqual([cutOff.id]);
     expect(await resultsOf(handles)).toEqual([0, 1, 4, 9, 16]);
+  });
+});
+
+describe("an idle fleet", () => {
+  const limits = { heartbeatMs: 200, leaseMs: 1500, leaseMarginMs: 300, reconnectGraceMs: 200 };
+  const setUp = useTwoRouters({ ...limits, largeFleetSize: 1, restAfterMs: 200 });
+  const rests = (agent) => agent.all("restMs").filter(Boolean);
+  const heartbeats = (agent) => agent.all("heartbeat").filter(Boolean).length;
+  const attachIdler = (client) => client.attach(cardOf("idler", "square"), { hello: { features: ["rest"] } });
+  /** Well short of the rests of 20 s, so nothing can be owed to their running out. */
+  const inTime = { timeout: 12_000 };
+
+  /** The agents that know nothing of rests make the fleet large. */
+  async function restingFleet(client) {
+    const unaware = await Promise.all(upTo(100).map(() => client.attach(cardOf("unaware", "other"))));
+    const idlers = await Promise.all(upTo(3).map(() => attachIdler(client)));
+    await expect.poll(() => idlers.every((agent) => rests(agent).length > 0)).toBe(true);
+    return { unaware, idlers };
+  }
+
+  test("rests only while it is large, is asked between rests, and reports its vitals", async () => {
+    const { mesh, namespace, serve } = await setUp();
+    const client = bareClient(mesh.urls[1], { namespace });
+    const idler = await attachIdler(client);
+    idler.send({ vitals: { cpu: Number.NaN, memory: 7 } });
+    await expect.poll(() => heartbeats(idler)).toBeGreaterThan(2);
+    expect(rests(idler)).toEqual([]);
+
+    await serve({ square });
+    await expect.poll(() => rests(idler).length).toBeGreaterThan(1);
+    expect(heartbeats(idler)).toBeGreaterThan(3);
+    const [bare, sdk] = (await client.unary(RegistryService.method.listInstances, {})).instances;
+    expect(bare.vitals).toMatchObject({ cpu: 0, memory: 1 });
+    expect(sdk.vitals).toSatisfy(({ cpu, memory }) => cpu > 0 && cpu <= 1 && memory > 0 && memory < 1);
+  });
+
+  test("keeps its leases and takes work as it rests, and a dead instance loses its task within the usual lease", async () => {
+    const { mesh, namespace, caller, join } = await setUp();
+    const client = bareClient(mesh.urls[1], { namespace });
+    const { unaware, idlers } = await restingFleet(client);
+    const [dead, ...others] = idlers;
+    const asked = others.map(heartbeats);
+    const proxy = await proxyTo(mesh.urls[1]);
+    const agent = await (await join({ url: proxy.url })).serve({ name: "squarer", capabilities: { square } });
+    const dialled = proxy.accepted();
+
+    dead.answerHeartbeats(false);
+    const handle = await caller.submit("square", { n: 2 }, { instance: dead.id, maxAttempts: 1 });
+    await expect.poll(() => attemptOutcomes(handle), inTime).toEqual(["lost"]);
+
+    const silentMs = async () => Date.now() - (await caller.agents({ name: "squarer" }))[0].lastSeenAt.getTime();
+    await expect.poll(silentMs).toBeGreaterThan(limits.leaseMs + 200);
+    expect(await caller.call("square", { n: 3 }, { instance: agent.id })).toBe(9);
+    expect(proxy.accepted()).toBe(dialled);
+    expect(others.map(heartbeats)).toEqual(asked);
+    expect(await liveInstances(caller, "idler")).toHaveLength(others.length);
+    expect(unaware.flatMap(rests)).toEqual([]);
+    expect(await liveInstances(caller, "unaware")).toHaveLength(unaware.length);
+  });
+
+  test("whose router goes keeps the rests that it was given, except an instance that was given work", async () => {
+    const { mesh, namespace, caller } = await setUp();
+    const [worker, ...others] = (await restingFleet(bareClient(mesh.urls[1], { namespace }))).idlers;
+    const handle = await caller.submit("square", { n: 2 }, { instance: worker.id, maxAttempts: 1 });
+    await worker.accept(handle.id);
+    await expect.poll(() => caller.agents({ status: ["busy"] })).toHaveLength(1);
+
+    await mesh.stopRouter(1);
+    onTestFinished(() => mesh.startRouter(1));
+    await expect.poll(() => attemptOutcomes(handle), inTime).toEqual(["lost"]);
+    expect(await liveInstances(caller, "idler")).toHaveLength(others.length);
   });
 });
 

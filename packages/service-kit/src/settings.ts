@@ -59,6 +59,13 @@ export function readLimits(env: NodeJS.ProcessEnv, overrides: Partial<Limits> = 
         "or a healthy instance would get no work between heartbeats",
     );
   }
+  if (limits.heartbeatMs > limits.maxRestMs) {
+    throw new ReachError("INVALID_ARGUMENT", `${shown("heartbeatMs")} must not pass ${shown("maxRestMs")}`);
+  }
+  if (limits.leaseMs + limits.maxRestMs > maxTimerMs) {
+    const message = `${shown("leaseMs")} plus ${shown("maxRestMs")} must not pass ${maxTimerMs}`;
+    throw new ReachError("INVALID_ARGUMENT", message);
+  }
   if (limits.maxInlinePayloadBytes > limits.maxPayloadBytes) {
     const message = `${shown("maxInlinePayloadBytes")} must not pass ${shown("maxPayloadBytes")}`;
     throw new ReachError("INVALID_ARGUMENT", message);

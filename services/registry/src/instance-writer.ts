@@ -9,7 +9,15 @@ import {
   type Versioned,
   type Write,
 } from "@agent-reach/store";
-import { decodeInstance, encodeInstance, type InstanceState, isLive, routingOf, statusOf } from "./instance.ts";
+import {
+  decodeInstance,
+  encodeInstance,
+  type InstanceState,
+  isLive,
+  leaseStart,
+  routingOf,
+  statusOf,
+} from "./instance.ts";
 import { home, type InstanceRef, keys, refOf } from "./keys.ts";
 import type { Revisions } from "./revisions.ts";
 
@@ -130,7 +138,7 @@ export class InstanceWriter {
       record ? { op: "put", key: keys.instance(ref), ...record } : { op: "delete", keys: [keys.instance(ref)] },
     );
     place(keys.listed(namespace), id, record?.version);
-    place(keys.leases, ref, isLive(after) ? after.lastSeenAt : undefined);
+    place(keys.leases, ref, isLive(after) ? leaseStart(after) : undefined);
     // Since every change thus removes something, a Redis that is full still lets leases be renewed.
     place(keys.gone, ref, after?.goneAt);
     if (isLive(after) !== isLive(before)) {

@@ -15,8 +15,9 @@ export interface InstanceState {
   active: number;
   vitals?: { cpu: number; memory: number } | undefined;
   attachedAt: number;
-  /** The lease runs from here. */
   lastSeenAt: number;
+  /** Until then it is silent by agreement with its router. */
+  restEndsAt?: number | undefined;
   /** Set once it has no lease. */
   goneAt?: number;
 }
@@ -36,6 +37,11 @@ export function decodeInstance(text: string): InstanceState {
 
 export function isLive(state: InstanceState | undefined): state is InstanceState & { goneAt?: undefined } {
   return state !== undefined && state.goneAt === undefined;
+}
+
+/** When its lease begins to run. */
+export function leaseStart({ lastSeenAt, restEndsAt = 0 }: InstanceState): number {
+  return Math.max(lastSeenAt, restEndsAt);
 }
 
 export function statusOf({ goneAt, draining, active }: InstanceState): InstanceStatus {
@@ -64,21 +70,25 @@ export function registered(
     );
   }
   if (!isLive(state)) return { ...attachment, active: 0, attachedAt: now, lastSeenAt: now };
-  const attachedAt = state.epoch === attachment.epoch ? state.attachedAt : now;
-  return { ...state, ...attachment, attachedAt, lastSeenAt: Math.max(state.lastSeenAt, now) };
+  const newStream = state.epoch !== attachment.epoch && { attachedAt: now, restEndsAt: undefined };
+  return { ...state, ...attachment, ...newStream, lastSeenAt: Math.max(state.lastSeenAt, now) };
 }
 
 export function renewed(state: InstanceState | undefined, renewal: Renewal, now: number): InstanceState | undefined {
   if (!isLive(state) || state.epoch !== Number(renewal.epoch)) return state;
-  const { active, draining, silentMs } = renewal;
+  const { active, draining, silentMs, restMs } = renewal;
   const vitals = renewal.vitals && { cpu: renewal.vitals.cpu, memory: renewal.vitals.memory };
-  return { ...state, active, draining, vitals, lastSeenAt: Math.max(state.lastSeenAt, now - silentMs) };
+  const restEndsAt = restMs > 0 ? now - silentMs + restMs : undefined;
+  return { ...state, active, draining, vitals, restEndsAt, lastSeenAt: Math.max(state.lastSeenAt, now - silentMs) };
 }
 
 export function deregistered(state: InstanceState | undefined, epoch: number, now: number): InstanceState | undefined {
-  return isLive(state) && state.epoch <= epoch ? { ...state, epoch, active: 0, goneAt: now } : state;
+  if (!isLive(state) || state.epoch > epoch) return state;
+  // Routers keep a card in use for a lease after it was last seen, to bridge a restart. A rest must not use that up.
+  const lastSeenAt = (state.restEndsAt ?? 0) > now ? now : state.lastSeenAt;
+  return { ...state, epoch, active: 0, lastSeenAt, goneAt: now };
 }
 
 export function expired(state: InstanceState | undefined, cutoff: number, now: number): InstanceState | undefined {
-  return isLive(state) && state.lastSeenAt <= cutoff ? deregistered(state, state.epoch, now) : state;
+  return isLive(state) && leaseStart(state) <= cutoff ? deregistered(state, state.epoch, now) : state;
 }

@@ -225,6 +225,23 @@ export function registrySuite({ openStore, openSql }) {
       expect(await second.instances()).toMatchObject([{ status: GONE }]);
     });
 
+    test("a rest puts one off, through a restart, until a renewal or a new stream ends the rest", async () => {
+      const store = await ownStore();
+      const first = await start({}, { store });
+      const ids = ["moved", "resting", "woken"];
+      await Promise.all(ids.map((id) => first.register(id, cardOf("a"))));
+      await first.renew(...ids.map((instanceId) => ({ instanceId, restMs: 3_600_000 })));
+      await first.register("resting", cardOf("a", ["c"]));
+      await first.register("moved", cardOf("a"), { epoch: 2n });
+      await first.renew({ instanceId: "woken" });
+      await first.service.stop();
+      const second = await start({ leaseMs: 200, heartbeatMs: 20 }, { store });
+      await expect.poll(() => second.members()).toEqual(["resting"]);
+      const leftAt = store.now();
+      await second.deregister("resting");
+      expect(Number((await second.offerings())[0].lastSeenAtMs)).toBeGreaterThanOrEqual(leftAt);
+    });
+
     test("2,000 instances register, renew and leave at once", async () => {
       const ids = Array.from({ length: 2000 }, (_, i) => `i${i}`).sort();
       const card = cardOf("a", [{ name: "c", inputSchemaJson: '{"type":"object"}' }]);

@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { awaitStartFeature, defaultLimits, fromFailure, ReachError } from "@agent-reach/protocol";
+import { awaitStartFeature, defaultLimits, fromFailure, ReachError, restFeature } from "@agent-reach/protocol";
 import { AgentService, type AttachResponse } from "@agent-reach/protocol/agent";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
@@ -83,7 +83,7 @@ export class Instance {
 
   #newLink(): AttachLink {
     return new Link(this.#connection, AgentService.method.attach, {
-      features: [awaitStartFeature],
+      features: [awaitStartFeature, restFeature],
       greeting: () => {
         this.#greetedWith = this.#offer?.card ?? this.#card;
         const attempts = this.#attempts.introduce();

@@ -1,4 +1,5 @@
 import { methodDefinition, ReachError, toStatus } from "@agent-reach/protocol";
+import { AgentService } from "@agent-reach/protocol/agent";
 import { RouterService } from "@agent-reach/protocol/router";
 import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -7,12 +8,13 @@ import { Connection } from "./connection.ts";
 import { currentTask, runAsTask } from "./current-task.ts";
 import { Link } from "./link.ts";
 
-const { exchange, getTask, watchTask } = RouterService.method;
+const known = { ...RouterService.method, ...AgentService.method };
+const { attach, exchange, getTask, watchTask } = known;
 
 /** A router that does only what a test scripts, such as staying silent. */
 async function scripted(handlers) {
   const server = new Server();
-  const methods = Object.keys(handlers).map((name) => [name, methodDefinition(RouterService.method[name])]);
+  const methods = Object.keys(handlers).map((name) => [name, methodDefinition(known[name])]);
   server.addService(Object.fromEntries(methods), handlers);
   const port = await new Promise((resolve) =>
     server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (_, bound) => resolve(bound)),
@@ -32,9 +34,9 @@ const withLease = (connection, leaseMs) => Object.assign(connection, { limits: {
 const welcoming = (welcome) => ({ exchange: (stream) => stream.resume().write({ welcome }) });
 const ending = (reason) => (stream) => stream.emit("error", toStatus(new ReachError(reason, "scripted")));
 
-function listen(connection) {
+function listen(connection, method = exchange) {
   const heard = [];
-  const link = new Link(connection, exchange, {
+  const link = new Link(connection, method, {
     welcomed: () => {},
     receive: ({ welcome }) => welcome && heard.push(welcome.routerId),
     broken: ({ message }) => heard.push(message),
@@ -57,6 +59,18 @@ describe("a link", () => {
     await link.open(0);
     await expect.poll(() => heard.at(-1)).toBe("b");
     expect(heard.slice(0, 2)).toEqual(["a", expect.stringContaining("sent nothing for 200 ms")]);
+  });
+
+  test.each([
+    ["waits longer by a rest", 50, [], 150],
+    ["takes any frame for the end of a rest", 3_600_000, [{}], 100],
+  ])("%s", async (_name, restMs, later, waitedMs) => {
+    function script(stream) {
+      for (const frame of [{ welcome: { leaseMs: 100 }, restMs }, ...later]) stream.write(frame);
+    }
+    const { link, heard } = listen(await connectionTo({ attach: script }), attach);
+    await link.open(0);
+    await expect.poll(() => heard[1]).toContain(`sent nothing for ${waitedMs} ms`);
   });
 
   test("leaves a router that never welcomes it", async () => {

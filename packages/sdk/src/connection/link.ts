@@ -42,6 +42,8 @@ interface Stream<M extends DescMethod> {
   call: ClientDuplexStream<RequestInit<M>, ResponseOf<M>>;
   silence: NodeJS.Timeout;
   frames: number;
+  /** Whether the last frame announced a rest, by which `silence` is then longer. */
+  resting?: boolean;
   welcomedAt?: number;
 }
 
@@ -144,7 +146,7 @@ export class Link<M extends DescMethod> {
   }
 
   #receive(stream: Stream<M>, frame: ResponseOf<M>): void {
-    const { welcome, heartbeat } = frame as { welcome?: Welcome; heartbeat?: boolean };
+    const { welcome, heartbeat, restMs = 0 } = frame as { welcome?: Welcome; heartbeat?: boolean; restMs?: number };
     stream.frames++;
     stream.silence.refresh();
     if (welcome && !this.live) {
@@ -162,6 +164,11 @@ export class Link<M extends DescMethod> {
       this.#opening?.resolve();
       this.#opening = undefined;
       this.#listener.welcomed();
+    }
+    if (restMs > 0 || stream.resting) {
+      stream.resting = restMs > 0;
+      clearTimeout(stream.silence);
+      stream.silence = this.#watchSilence(this.#connection.limits.leaseMs + restMs);
     }
     if (heartbeat && this.#listener.heartbeat) this.#listener.heartbeat();
     else if (heartbeat) this.send({ heartbeat } as unknown as RequestInit<M>);

@@ -39,6 +39,7 @@ export class Attachment implements Load, Owner {
   reserved = 0;
   lastChosen = 0;
   awaitsStart = false;
+  obeysRests = false;
   /** As it last reported them, if it has. */
   vitals: Vitals | undefined;
   readonly #scope: Scope;
@@ -77,6 +78,11 @@ export class Attachment implements Load, Owner {
     return this.link.silentMs;
   }
 
+  /** For how long it has had nothing to do. Work of any kind ends with a frame to it. */
+  get idleMs(): number {
+    return this.active > 0 || this.attempts.size > 0 || this.registration.draining ? 0 : this.link.untoldMs;
+  }
+
   get takesWork(): boolean {
     return !this.registration.draining && this.link.open && !this.link.congested;
   }
@@ -103,6 +109,8 @@ export class Attachment implements Load, Owner {
 
   unreserve(count: number): void {
     this.reserved -= count;
+    // A task is at stake from its claim, which can be well ahead of its assignment.
+    if (this.attempts.busy > 0) this.link.wake();
     this.slotFreed();
   }
 

@@ -7,6 +7,7 @@ import type { Scope } from "../scope.ts";
 import type { Attachment } from "./attachment.ts";
 import type { Attachments } from "./attachments.ts";
 import type { Epochs } from "./epochs.ts";
+import { restFor } from "./rest.ts";
 
 export interface Registration {
   instanceId: string;
@@ -28,17 +29,20 @@ interface Renewed {
   silentMs: number;
   active: number;
   draining: boolean;
+  restEndsAt: number;
 }
 
 const tickMs = 250;
 /** How often a count of slots is reported while it only varies; turning busy, idle or draining is reported at once. */
 const loadReportMs = 1000;
 
-/** Keeps the registry informed of the instances that are attached here. */
+/** Keeps the registry informed of the instances that are attached here, and lets the idle ones of a large fleet rest. */
 export class Leases {
   readonly #scope: Scope;
   readonly #parts: Parts;
   readonly #renewed = new WeakMap<Attachment, Renewed>();
+  readonly #woken: Attachment[] = [];
+  #lastCall = Promise.resolve();
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -47,7 +51,9 @@ export class Leases {
 
   start(): void {
     const { loops, limits } = this.#scope;
-    loops.every("renewing leases", Math.min(tickMs, limits.heartbeatMs / 2), () => this.#renew());
+    loops.every("renewing leases", Math.min(tickMs, limits.heartbeatMs / 2), () =>
+      this.#inTurn(() => this.#renewAll()),
+    );
   }
 
   /** Gives the card as the registry completed it. By then any replica that asks the registry finds the instance. */
@@ -72,35 +78,86 @@ export class Leases {
   }
 
   #isDue(attachment: Attachment, now: number): boolean {
+    const { link, registration, attempts } = attachment;
     const last = this.#renewed.get(attachment);
-    if (!last || last.draining !== attachment.registration.draining) return true;
+    if (!last || last.draining !== registration.draining || last.restEndsAt > link.restEndsAt) return true;
     const sinceMs = now - last.at;
-    const active = attachment.attempts.busy;
+    const active = attempts.busy;
     if (active !== last.active && (active === 0 || last.active === 0 || sinceMs >= loadReportMs)) return true;
-    const heardSince = attachment.silentMs < sinceMs;
+    const heardSince = link.unheardMs < sinceMs;
     return heardSince && sinceMs + last.silentMs >= this.#scope.limits.heartbeatMs / 2;
   }
 
-  async #renew(): Promise<void> {
+  /** One call at a time, so that a rest's ending cannot overtake its granting. */
+  #inTurn(renew: () => Promise<void>): Promise<void> {
+    const done = this.#lastCall.then(renew);
+    this.#lastCall = done.catch(() => {});
+    return done;
+  }
+
+  #renewAll(): Promise<void> {
+    const { attachments, roster } = this.#parts;
+    for (const { id, link } of attachments.all()) {
+      // A lease that the registry has lost would otherwise stay lost until the rest is over.
+      if (link.resting && !roster.current.members.has(id)) link.wake();
+    }
+    return this.#renew(attachments.all());
+  }
+
+  /** Should this replica die before the registry hears of it, the instance's tasks would wait out the rest. */
+  #reportWoken(attachment: Attachment): void {
+    if (this.#woken.push(attachment) > 1) return;
+    // If the call fails, the instances stay due, and the loop both tries again and reports it.
+    this.#inTurn(() => this.#renew(new Set(this.#woken.splice(0)))).catch(() => {});
+  }
+
+  #restFor({ obeysRests, link, idleMs }: Attachment): number {
+    if (!obeysRests || !link.responsive) return 0;
+    return restFor(idleMs, this.#parts.roster.current.members.size, this.#scope.limits);
+  }
+
+  #reportOf(attachment: Attachment, at: number): Renewed {
+    const { link, registration, attempts } = attachment;
+    const restMs = this.#restFor(attachment);
+    const restEndsAt = restMs > 0 ? at + restMs : link.restEndsAt;
+    return {
+      at,
+      silentMs: Math.round(link.unheardMs),
+      active: attempts.busy,
+      draining: registration.draining,
+      restEndsAt,
+    };
+  }
+
+  async #renew(attachments: Iterable<Attachment>): Promise<void> {
     const { registry, callOptions } = this.#scope;
     const at = performance.now();
-    const due = [...this.#parts.attachments.all()]
+    const due = [...attachments]
       .filter((attachment) => this.#isDue(attachment, at))
-      .map((attachment) => {
-        const { instanceId, epoch, draining } = attachment.registration;
-        const silentMs = Math.round(attachment.silentMs);
-        const { vitals, attempts } = attachment;
-        return { attachment, instanceId, epoch: BigInt(epoch), draining, silentMs, active: attempts.busy, vitals };
-      });
+      .map((attachment) => ({ attachment, report: this.#reportOf(attachment, at) }));
     if (due.length === 0) return;
-    const { lapsedInstanceIds } = await registry.unary(LeaseService.method.renew, { renewals: due }, callOptions);
+    const renewals = due.map(({ attachment: { id, registration, vitals }, report }) => {
+      const { silentMs, active, draining, restEndsAt } = report;
+      const restMs = Math.max(0, Math.ceil(restEndsAt - at + silentMs));
+      return { instanceId: id, epoch: BigInt(registration.epoch), silentMs, active, draining, vitals, restMs };
+    });
+    const { lapsedInstanceIds } = await registry.unary(LeaseService.method.renew, { renewals }, callOptions);
     const lapsed = new Set(lapsedInstanceIds);
     await Promise.all(
-      due.map(async ({ attachment, silentMs, active, draining }) => {
-        if (lapsed.has(attachment.id)) await this.#recover(attachment);
-        else this.#renewed.set(attachment, { at, silentMs, active, draining });
+      due.map(async ({ attachment, report }) => {
+        if (lapsed.has(attachment.id)) return this.#recover(attachment);
+        this.#renewed.set(attachment, report);
+        if (report.restEndsAt > Math.max(at, attachment.link.restEndsAt))
+          this.#beginRest(attachment, report.restEndsAt);
       }),
     );
+  }
+
+  /** A rest begins only once the registry has stored it, so whatever then fails, nobody is given up for taking it. */
+  #beginRest(attachment: Attachment, endsAt: number): void {
+    const woken = (): void => this.#reportWoken(attachment);
+    if (attachment.idleMs >= this.#scope.limits.restAfterMs) attachment.link.rest(endsAt, woken);
+    else woken();
   }
 
   /** The registry has no lease for an instance that is attached here. The store says which of them is right. */

@@ -5,6 +5,7 @@ import {
   hasReason,
   type Principal,
   ReachError,
+  restFeature,
   toFailure,
 } from "@agent-reach/protocol";
 import type { AttachRequest, HeldAttempt } from "@agent-reach/protocol/agent";
@@ -92,6 +93,7 @@ export class Reception {
       const completed = await this.#register(registration);
       attachment = new Attachment(this.#scope, this.#parts, { link, principal }, registration, completed);
       attachment.awaitsStart = hello?.features.includes(awaitStartFeature) === true;
+      attachment.obeysRests = hello?.features.includes(restFeature) === true;
       const over = await this.#takeOver(attachment, instance.attempts);
       link.send({ welcome });
       link.welcomed = true;

@@ -47,7 +47,7 @@ class _Offer(NamedTuple):
 class Instance(LinkListener[AttachRequest, AttachResponse]):
     """An instance's side of the Attach stream."""
 
-    features = ("await-start",)
+    features = ("await-start", "rest")
 
     def __init__(self, connection: Connection, runner: Runner, card: Card, listener: InstanceListener) -> None:
         self.id = new_id()

@@ -68,6 +68,7 @@ class Link(Generic[Request, Response]):
         self._token: str | None = None
         self._welcomed_at: float | None = None
         self._silence: Silence | None = None
+        self._resting = False
         self._retry: asyncio.TimerHandle | None = None
         self._failures = 0
         self._opening: asyncio.Future[None] | None = None
@@ -172,6 +173,11 @@ class Link(Generic[Request, Response]):
             self._watch_silence(self._connection.limits.lease)
             self._settle_opening(None)
             self._listener.welcomed()
+        # A rest lengthens the wait for the next frame alone.
+        rest = getattr(frame, "rest_ms", 0) / 1000
+        if rest or self._resting:
+            self._resting = rest > 0
+            self._watch_silence(self._connection.limits.lease + rest)
         if frame.heartbeat and not self._listener.heartbeat():
             answer: Any = self._method.request()
             answer.heartbeat = True

@@ -335,10 +335,12 @@ class AttachResponse(_message.Message):
     CARD_REPLACED_FIELD_NUMBER: _builtins.int
     STARTS_FIELD_NUMBER: _builtins.int
     LEAVE_FIELD_NUMBER: _builtins.int
+    REST_MS_FIELD_NUMBER: _builtins.int
     heartbeat: _builtins.bool
     drained: _builtins.bool
     card_replaced: _builtins.bool
     leave: _builtins.bool
+    rest_ms: _builtins.int
     @_builtins.property
     def welcome(self) -> _stream_pb2.Welcome: ...
     @_builtins.property
@@ -364,10 +366,11 @@ class AttachResponse(_message.Message):
         card_replaced: _builtins.bool = ...,
         starts: _abc.Iterable[_builtins.str] | None = ...,
         leave: _builtins.bool = ...,
+        rest_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["welcome", b"welcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aborts", b"aborts", "assignments", b"assignments", "card_replaced", b"card_replaced", "drained", b"drained", "events_kept", b"events_kept", "heartbeat", b"heartbeat", "leave", b"leave", "settled", b"settled", "starts", b"starts", "welcome", b"welcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aborts", b"aborts", "assignments", b"assignments", "card_replaced", b"card_replaced", "drained", b"drained", "events_kept", b"events_kept", "heartbeat", b"heartbeat", "leave", b"leave", "rest_ms", b"rest_ms", "settled", b"settled", "starts", b"starts", "welcome", b"welcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

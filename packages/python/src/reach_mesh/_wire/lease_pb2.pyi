@@ -103,11 +103,13 @@ class Renewal(_message.Message):
     ACTIVE_FIELD_NUMBER: _builtins.int
     DRAINING_FIELD_NUMBER: _builtins.int
     VITALS_FIELD_NUMBER: _builtins.int
+    REST_MS_FIELD_NUMBER: _builtins.int
     instance_id: _builtins.str
     epoch: _builtins.int
     silent_ms: _builtins.int
     active: _builtins.int
     draining: _builtins.bool
+    rest_ms: _builtins.int
     @_builtins.property
     def vitals(self) -> _registry_pb2.Vitals: ...
     def __init__(
@@ -119,10 +121,11 @@ class Renewal(_message.Message):
         active: _builtins.int = ...,
         draining: _builtins.bool = ...,
         vitals: _registry_pb2.Vitals | None = ...,
+        rest_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["vitals", b"vitals"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "draining", b"draining", "epoch", b"epoch", "instance_id", b"instance_id", "silent_ms", b"silent_ms", "vitals", b"vitals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "draining", b"draining", "epoch", b"epoch", "instance_id", b"instance_id", "rest_ms", b"rest_ms", "silent_ms", b"silent_ms", "vitals", b"vitals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

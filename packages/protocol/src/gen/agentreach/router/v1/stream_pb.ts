@@ -29,6 +29,7 @@ export type Hello = Message<"agentreach.router.v1.Hello"> & {
 
   /**
    * "await-start": this instance obeys `Assignment.await_start`.
+   * "rest": this instance obeys `AttachResponse.rest_ms`.
    *
    * @generated from field: repeated string features = 2;
    */
@@ -71,7 +72,7 @@ export type Welcome = Message<"agentreach.router.v1.Welcome"> & {
   heartbeatMs: number;
 
   /**
-   * Either side gives the stream up when it has heard nothing for this long.
+   * Either side gives the stream up when it has heard nothing for this long, not counting an instance's rest.
    *
    * @generated from field: uint32 lease_ms = 5;
    */
