@@ -7,6 +7,7 @@ import { forgetBreaker } from "./rules/breaker/chore.ts";
 import { forgetTimer } from "./rules/breaker/rule.ts";
 import { accountTimer } from "./rules/budgets/account.ts";
 import { closeAccount } from "./rules/budgets/chore.ts";
+import { reportRollback, rollbackTimer } from "./rules/canaries/chore.ts";
 import { tellOfDeadLetters } from "./rules/dead-letters/chore.ts";
 import { deadLetterTimer } from "./rules/dead-letters/rule.ts";
 import { checkForDeadlock, checkPlaces } from "./rules/deadlocks/chore.ts";
@@ -55,6 +56,7 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [placesTimer, checkPlaces],
   [resumeTimer, wakeResumed],
   [surgeTimer, reportSurge],
+  [rollbackTimer, reportRollback],
   [releaseTimer, wakeReleased],
   [forgetTimer, forgetBreaker],
   [uncalled, callOnComplete],

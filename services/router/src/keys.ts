@@ -47,6 +47,11 @@ export const keys = {
   order: (key: string): string => `order:${encodeURIComponent(key)}`,
   idempotency: (capability: string, key: string): string =>
     `idempotency:${encodeURIComponent(capability)}:${encodeURIComponent(key)}`,
+  /** The instances that a caller's session belongs to. */
+  session: (owner: string, name: string): string => `session:${encodeURIComponent(owner)}:${encodeURIComponent(name)}`,
+  /** How a canary has done, by its settings. */
+  rollout: (capability: string, settings: string): string =>
+    `rollout:${encodeURIComponent(capability)}:${encodeURIComponent(settings)}`,
   cache: (digest: string): string => `cache:${digest}`,
 
   /** Task ids by the stamp of their ending: every dead letter, and a capability's of which no alert has told. */

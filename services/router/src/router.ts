@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Principal } from "@agent-reach/protocol";
 import { AgentService } from "@agent-reach/protocol/agent";
+import { ProfileService } from "@agent-reach/protocol/profile";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { TokenService } from "@agent-reach/protocol/token";
 import { Loops, route, type Service } from "@agent-reach/service-kit";
@@ -24,6 +25,7 @@ import { operatorRoute } from "./operations/routes.ts";
 import { passOn } from "./pass-on.ts";
 import { questionRoute } from "./questions/route.ts";
 import { residentRoutes } from "./residents/routes.ts";
+import { feedbackRoute } from "./routing/feedback.ts";
 import { stepRoute } from "./rules/steps/recall.ts";
 import { scheduleRoute } from "./schedules/route.ts";
 import type { RouterOptions } from "./scope.ts";
@@ -93,6 +95,8 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       questionRoute(started, verify),
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
+      passOn(ProfileService, registry, verify, limits),
+      feedbackRoute(started),
       ...configRoutes(options, started, verify),
       ...residentRoutes(options, started, verify),
       scheduleRoute(started),

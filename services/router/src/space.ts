@@ -20,8 +20,13 @@ import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
 import { ResidentDemand } from "./residents/demand.ts";
+import { Chooser } from "./routing/chooser.ts";
+import { Forms } from "./routing/forms.ts";
+import { observationOf } from "./routing/observation.ts";
+import { Profiles } from "./routing/profiles.ts";
 import { ApprovalSweeper } from "./rules/approval/sweeper.ts";
 import { divertQueued } from "./rules/breaker/chore.ts";
+import { Canaries } from "./rules/canaries/canaries.ts";
 import { trimDeadLetters } from "./rules/dead-letters/trim.ts";
 import { RateCounter } from "./rules/surges/counter.ts";
 import { Planner } from "./schedules/planner.ts";
@@ -46,6 +51,10 @@ export class Space {
   readonly dispatcher: Dispatcher;
   readonly loads: Loads;
   readonly offers: Offers;
+  readonly forms: Forms;
+  readonly profiles: Profiles;
+  readonly canaries: Canaries;
+  readonly chooser: Chooser;
   readonly epochs: Epochs;
   readonly leases: Leases;
   readonly evictions: Evictions;
@@ -67,7 +76,10 @@ export class Space {
     this.demand = new ResidentDemand(scope);
     this.post = new Post(scope, (letter) => this.receive(letter));
     this.roster = new RosterFollower(scope);
-    this.roster.onPoliciesChanged = () => this.dispatcher.reconsider();
+    this.roster.onPoliciesChanged = () => {
+      this.dispatcher.reconsider();
+      scope.loops.run("reading profiles and canaries", Promise.all([this.profiles.refresh(), this.canaries.refresh()]));
+    };
     this.controls = new Controls(scope, this, () => this.dispatcher.reconsider());
     this.ledger = new Ledger(scope, this, {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
@@ -77,8 +89,12 @@ export class Space {
       },
       committed: (task, effect) => this.#announce(task, effect),
     });
+    this.loads = new Loads(scope, this);
+    this.forms = new Forms(scope, this);
+    this.profiles = new Profiles(scope, this);
+    this.canaries = new Canaries(scope, this);
+    this.chooser = new Chooser(scope, this);
     this.dispatcher = new Dispatcher(scope, this);
-    this.loads = new Loads(scope, this.attachments, this.post);
     this.offers = new Offers(scope, this);
     this.epochs = new Epochs(scope, this);
     this.leases = new Leases(scope, this);
@@ -92,6 +108,7 @@ export class Space {
     const { roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters } = this;
     for (const part of [roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
       part.start();
+    for (const part of [this.forms, this.profiles, this.canaries]) part.start();
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
     const sweeper = new ApprovalSweeper(this);
     scope.loops.every("holding queued tasks for approval", divertMs, () => sweeper.sweep());
@@ -136,7 +153,10 @@ export class Space {
         this.attachments.get(letter.instance)?.attempts.abort(String(letter.stamp), letter.reason);
         break;
       case "load":
-        this.loads.reported(letter.instance, letter.active, letter.silentMs, letter.lingering);
+        this.loads.reported(letter.instance, letter.active, letter.silentMs, letter.lingering, letter.vitals);
+        break;
+      case "attempts":
+        this.forms.hear(letter.capability, letter.sightings);
         break;
     }
   }
@@ -147,6 +167,11 @@ export class Space {
       case "queued":
         this.offers.queued(task, effect.queueId);
         break;
+      case "attempted": {
+        const observation = observationOf(record, effect.capability);
+        if (observation) for (const part of [this.forms, this.profiles, this.canaries]) part.observe(observation);
+        break;
+      }
       case "changed":
         for (const replica of record.watchers) this.post.send(replica, { type: "changed", id: record.id });
         break;

@@ -59,6 +59,13 @@ export function demandSteer(principal: Principal, task: Task): void {
   throw new ReachError("PERMISSION_DENIED", message, { taskId: id });
 }
 
+/** Having run a task gives no right to score it. */
+export function demandRate(principal: Principal, { record }: Task): void {
+  const { identity, grant } = principal;
+  if (!grant || isAskedBy(record, identity) || mayIn(principal, "admin", "tasks", governingCapability(record))) return;
+  throw notOwn(principal, record.id, "admin");
+}
+
 /** It names neither the capability nor the caller, which are part of what may not be read. */
 export function notOwn({ identity }: Principal, taskId: string, right: "read" | "admin"): ReachError {
   return new ReachError(

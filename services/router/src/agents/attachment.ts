@@ -8,7 +8,7 @@ import type { Card } from "../fleet/card.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
-import type { Load } from "../rules/rule.ts";
+import type { Load } from "../routing/candidate.ts";
 import type { Scope } from "../scope.ts";
 import type { Attachments } from "./attachments.ts";
 import { Attempts, type Owner } from "./attempts.ts";

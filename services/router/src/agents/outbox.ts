@@ -142,6 +142,7 @@ function assignmentMessage({
     caller: record.caller,
     contextId: record.contextId,
     project: record.project,
+    session: record.session,
     labels: record.labels,
     requestId: record.requestId,
     awaitStart: awaitsStart && record.delivery !== undefined,

@@ -5,6 +5,8 @@ import { explainAbsence } from "../fleet/absence.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Chooser } from "../routing/chooser.ts";
+import { explainExclusion } from "../routing/standings.ts";
 import { isQueuedUnapproved } from "../rules/approval/need.ts";
 import { fallbackOf } from "../rules/breaker/rule.ts";
 import { openBreakers } from "../rules/breaker/state.ts";
@@ -13,7 +15,7 @@ import type { Scope } from "../scope.ts";
 import type { Change } from "../task/change.ts";
 import type { Amendment } from "../task/event.ts";
 import { failure } from "../task/failures.ts";
-import type { Demand } from "../task/selector.ts";
+import { type Demand, queueIdOf } from "../task/selector.ts";
 
 export interface AwaitedCall {
   /** As last read, so it only picks the tasks to look at. */
@@ -27,24 +29,32 @@ export interface HopelessParts {
   ledger: Ledger;
   roster: RosterFollower;
   controls: Controls;
+  chooser: Chooser;
 }
 
 const lookAgainMs = 1000;
 
 export async function failHopeless(
   { limits: { noAgentMs }, store }: Scope,
-  { roster, ledger, controls }: HopelessParts,
+  { roster, ledger, controls, chooser }: HopelessParts,
   calls: [id: string, AwaitedCall][],
 ): Promise<void> {
   const now = performance.now();
   const world = { roster: roster.current, controls: controls.current, now: store.now() };
   const unmatched: string[] = [];
   const broken: string[] = [];
+  const seated = new Map<string, boolean>();
+  const hasSeat = (demand: Demand): boolean => {
+    const queueId = queueIdOf(demand);
+    const found = seated.get(queueId) ?? chooser.hasSeat(demand);
+    seated.set(queueId, found);
+    return found;
+  };
   for (const [id, call] of calls) {
     if (!call.demand || isBuiltIn(call.demand.capability)) continue;
     if (world.now < (call.patientUntil ?? 0)) continue;
     if (openBreakers(call.demand, world)) broken.push(id);
-    call.unmatchedSince = world.roster.match(call.demand).seats.length === 0 ? (call.unmatchedSince ?? now) : undefined;
+    call.unmatchedSince = hasSeat(call.demand) ? undefined : (call.unmatchedSince ?? now);
     if (call.unmatchedSince === undefined || now - call.unmatchedSince < noAgentMs) continue;
     unmatched.push(id);
     // One that is not queued just now, being delayed or on an instance that drains, is tried again.
@@ -53,7 +63,15 @@ export async function failHopeless(
   await Promise.all(broken.map((id) => ledger.apply(id, holdOrFail)));
   if (unmatched.length === 0) return;
   await roster.refresh().catch(() => {});
-  if (roster.loaded) await Promise.all(unmatched.map((id) => ledger.apply(id, failIfReady(noAgent))));
+  if (roster.loaded)
+    await Promise.all(
+      unmatched.map((id) =>
+        ledger.apply(
+          id,
+          failIfReady((change) => noAgent(change, chooser)),
+        ),
+      ),
+    );
 }
 
 const holdOrFail: Amendment = {
@@ -74,10 +92,11 @@ function failIfReady(failureOf: (change: Change) => FailureData | undefined): Am
   };
 }
 
-function noAgent({ record, world: { roster, limits, now } }: Change): FailureData | undefined {
-  if (roster.match(record).seats.length > 0 || now < patientUntil(record, limits.noAgentMs)) return undefined;
+function noAgent({ record, world: { roster, limits, now } }: Change, chooser: Chooser): FailureData | undefined {
+  if (chooser.hasSeat(record) || now < patientUntil(record, limits.noAgentMs)) return undefined;
   const declined = record.attempts.findLast(({ outcome }) => outcome === "declined")?.error;
-  const absence = explainAbsence(roster, record);
+  const isFiltered = roster.match(record).seats.length > 0;
+  const absence = isFiltered ? explainExclusion(chooser.contest(record), record) : explainAbsence(roster, record);
   const message = `after ${limits.noAgentMs} ms, ${absence.message}; ${absence.nextStep}`;
   return { ...failure("NO_AGENT", message, true), cause: declined };
 }

@@ -8,6 +8,7 @@ import { chargeParent } from "../rules/budgets/parent-usage.ts";
 import { drawCallbackSecret } from "../rules/callbacks/rule.ts";
 import { findAuthority } from "../rules/fences/authority.ts";
 import { findRepeats } from "../rules/loops/inquiry.ts";
+import { findUpstream } from "../rules/pairings/rule.ts";
 import { findEarlierRun } from "../rules/resume/inquiry.ts";
 import type { Submission } from "../rules/rule.ts";
 import { setResultAside } from "../rules/steps/stored.ts";
@@ -46,4 +47,5 @@ export const inquiries: readonly Inquiry[] = [
   setResultAside,
   drawCallbackSecret,
   findEarlierRun,
+  findUpstream,
 ];

@@ -5,6 +5,7 @@ import { isDormant, patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
 import { type Outcome, outcomeOf } from "../task/message.ts";
 import { isFinal, type Task, type TaskRecord } from "../task/record.ts";
+import type { Demand } from "../task/selector.ts";
 import { type AwaitedCall, failHopeless, type HopelessParts } from "./hopeless-calls.ts";
 
 export interface Waiter {
@@ -81,7 +82,7 @@ export class Waiters {
     if (awaited) awaited.waiters.push(waiter);
     else {
       const pollAt = performance.now() + firstPollMs;
-      const demand = known && { capability: known.capability, selector: known.selector };
+      const demand = known && demandIn(known);
       awaited = { waiters: [waiter], demand, pollAt, pollMs: firstPollMs, unmatchedSince: undefined };
       this.#awaited.set(id, awaited);
     }
@@ -188,7 +189,7 @@ export class Waiters {
       if (isDormant(record)) {
         if (this.#awaited.delete(id)) this.#dormant.set(id, awaited);
       } else if (this.#dormant.has(id)) this.changed(id);
-      awaited.demand = { capability: record.capability, selector: record.selector };
+      awaited.demand = demandIn(record);
       awaited.patientUntil = patientUntil(record, this.#scope.limits.noAgentMs);
       const watched = await ledger.apply(id, { type: "watched", replica: this.#scope.replica, follow: false }, task);
       if (!watched.task || isFinal(watched.task.record.state)) await this.#check(id);
@@ -216,4 +217,9 @@ export class Waiters {
       }),
     );
   }
+}
+
+/** So that a wait does not keep the whole record in memory. */
+function demandIn({ capability, selector, preference }: TaskRecord): Demand {
+  return { capability, selector, preference };
 }

@@ -7,6 +7,7 @@ import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { findLoop, type Loop } from "../rules/loops/explanation.ts";
 import { stateCodes } from "../task/message.ts";
 import { isFinal, stateOf, type Task } from "../task/record.ts";
+import { describeChoice } from "./choice.ts";
 import { describeAttempt } from "./current-attempt.ts";
 import { explainEnding } from "./ending.ts";
 import { Survey, type SurveyParts } from "./survey.ts";
@@ -34,7 +35,10 @@ export async function explain(
   const { task } = await parts.lookup.find(id);
   demandRead(principal, task);
   const visible = (other: Task): boolean => mayRead(principal, other);
-  if (isFinal(task.record.state)) return explainFinal(task, await findLoop(parts, task, visible));
+  // History can be read while the registry has never answered.
+  await parts.roster.view().catch(() => {});
+  const choice = describeChoice(parts, task);
+  if (isFinal(task.record.state)) return { ...explainFinal(task, await findLoop(parts, task, visible)), choice };
   const survey = await Survey.open(parts, searchable);
   const graph = await exploreWaits(survey, task, visible);
   const cycle = deadlockOf(graph, id);
@@ -45,7 +49,7 @@ export async function explain(
       return { ...stepOf(task), depth, repeated, truncated, attempt, waitingFor: waitingForMessage(cause) };
     }),
   );
-  return { ...(cycle.length > 0 ? concludeDeadlock(graph, cycle) : concludeWait(shown)), steps };
+  return { ...(cycle.length > 0 ? concludeDeadlock(graph, cycle) : concludeWait(shown)), steps, choice };
 }
 
 function explainFinal(task: Task, loop: Loop | undefined): Explanation {

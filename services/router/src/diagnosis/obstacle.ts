@@ -3,6 +3,8 @@ import { allResidents, shellWord } from "@agent-reach/protocol";
 import { explainAbsence } from "../fleet/absence.ts";
 import type { Seat } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
+import { isFree } from "../routing/candidate.ts";
+import { describeHold, explainExclusion } from "../routing/standings.ts";
 import { rules } from "../rules/all.ts";
 import type { Restraint } from "../rules/rule.ts";
 import { type Demand, describeDemand } from "../task/selector.ts";
@@ -10,7 +12,7 @@ import { type Reading, readMeter } from "./meters.ts";
 import type { Survey } from "./survey.ts";
 
 export interface Obstacle {
-  reason: Restraint["reason"] | "agent" | "slot";
+  reason: Restraint["reason"] | "agent" | "slot" | "preference";
   message: string;
   nextStep: string;
   until?: number | undefined;
@@ -36,6 +38,26 @@ const maxNamed = 3;
 export async function obstacleTo(survey: Survey, demand: Demand, wanted: number): Promise<Obstacle> {
   const { seats } = survey.roster.match(demand);
   if (seats.length === 0) return withNoSeat(survey, demand);
+  const { chooser } = survey.parts;
+  if (!chooser.isContested(demand)) return obstacleAt(survey, demand, seats, wanted);
+  const contest = chooser.contest(demand);
+  if (contest.open.length === 0) return { reason: "agent", ...explainExclusion(contest, demand) };
+  const favoured = contest.favoured.length > 0 ? contest.favoured : contest.open;
+  const ids = new Set(favoured.map(({ contestant }) => contestant.instance));
+  const obstacle = await obstacleAt(
+    survey,
+    demand,
+    seats.filter(({ member }) => ids.has(member.instance)),
+    wanted,
+  );
+  const idle = contest.entries.find(
+    (entry) => !favoured.includes(entry) && isFree(entry.contestant) && !entry.contestant.away,
+  );
+  if (!idle || obstacle.reason !== "slot") return obstacle;
+  return { ...obstacle, reason: "preference", message: `${obstacle.message}; of the others, ${describeHold(idle)}` };
+}
+
+async function obstacleAt(survey: Survey, demand: Demand, seats: readonly Seat[], wanted: number): Promise<Obstacle> {
   const standings = await Promise.all(seats.map((seat) => standingOf(survey, seat)));
   const stops = standings.map(({ gauges }) => firmest(gauges.filter(({ room }) => room === 0)));
   const unstopped = standings.filter((_, index) => !stops[index]);
@@ -101,7 +123,7 @@ function standingOf(survey: Survey, { member, offering }: Seat): Promise<Standin
     ]);
     const load = survey.parts.loads.of(member);
     const { active, concurrency: slots, lingering } = load;
-    const eligible = rules.eligible.every((rule) => rule({ offering, load }, survey.parts.scope));
+    const eligible = rules.eligible.every((rule) => rule({ instance, offering, load }, survey.parts.scope));
     // The claims count too, since this replica may have missed the holder's word on the load.
     return { instance, gauges, slots, inUse: Math.min(slots, Math.max(active, held)), lingering, eligible };
   });

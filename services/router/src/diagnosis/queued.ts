@@ -55,7 +55,7 @@ async function holdersOf(survey: Survey, { reason, heldIn }: Obstacle, named: nu
   const oldest = held.sort((a, b) => a.score - b.score).slice(0, named);
   const ids = oldest.map(({ member }) => member);
   const partial = held.length > named;
-  if (reason !== "slot") return { ids, partial };
+  if (reason !== "slot" && reason !== "preference") return { ids, partial };
   // A suspended handler keeps its place under a limit, but not its slot.
   const tasks = await Promise.all(ids.map((id) => survey.task(id)));
   return { ids: ids.filter((_, index) => tasks[index]?.record.state !== "suspended"), partial };

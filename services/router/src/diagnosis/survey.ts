@@ -7,6 +7,7 @@ import type { Roster } from "../fleet/roster.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { BatchedReads } from "../ledger/batched-reads.ts";
 import type { Reader } from "../ledger/reader.ts";
+import type { Chooser } from "../routing/chooser.ts";
 import type { Scope } from "../scope.ts";
 import type { Task } from "../task/record.ts";
 
@@ -16,6 +17,7 @@ export interface SurveyParts {
   roster: RosterFollower;
   controls: Controls;
   loads: Loads;
+  chooser: Chooser;
   epochs: Epochs;
 }
 

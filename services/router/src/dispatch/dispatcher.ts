@@ -4,9 +4,11 @@ import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Post } from "../mail/post.ts";
+import type { Chooser } from "../routing/chooser.ts";
 import type { Scope } from "../scope.ts";
 import type { Task } from "../task/record.ts";
-import { choose } from "./choose.ts";
+import { allotByContest, allotPlainly } from "./allotment.ts";
+import { HeadWatch } from "./head-watch.ts";
 import { Line, overtake } from "./line.ts";
 import { OfferCache } from "./offer-cache.ts";
 import { take } from "./take.ts";
@@ -17,6 +19,7 @@ interface Parts extends TakersParts {
   reader: Reader;
   committer: Committer;
   post: Post;
+  chooser: Chooser;
 }
 
 const sweepMs = 1000;
@@ -34,6 +37,7 @@ export class Dispatcher {
   readonly #parts: Parts;
   readonly #cache = new OfferCache();
   readonly #takers: Takers;
+  readonly #heads: HeadWatch;
   readonly #queues = new Map<string, Queue>();
   readonly #slotLines = new WeakMap<Attachment, Line<Queue>>();
   // What has happened in this turn of the event loop.
@@ -46,6 +50,7 @@ export class Dispatcher {
     this.#scope = scope;
     this.#parts = parts;
     this.#takers = new Takers(parts, (throttle) => this.#resume(throttle));
+    this.#heads = new HeadWatch(scope, parts.reader, (queue) => this.#revisit(queue));
     parts.committer.beforeFlush = () => this.#dispatch();
   }
 
@@ -181,18 +186,14 @@ export class Dispatcher {
     const { backlog } = queue;
     const wanted = Math.min(backlog.wanted, turn);
     if (wanted === 0) return 0;
-    const counts = new Map<Taker, number>();
-    const open = this.#takers.of(queue).filter(({ load, throttles }) => load.takesWork && !throttles.some(blocks));
+    const { chooser } = this.#parts;
+    const takers = this.#takers.of(queue);
+    queue.held = undefined;
+    const counts = chooser.isContested(queue.demand)
+      ? allotByContest(queue, takers, wanted, { scope: this.#scope, chooser, heads: this.#heads })
+      : allotPlainly(takers, wanted, this.#scope);
     let asked = 0;
-    for (let best: Taker | undefined; asked < wanted; ) {
-      best = choose(open, this.#scope);
-      if (!best) break;
-      const { load } = best;
-      const count = open.length > 1 ? 1 : Math.min(wanted - asked, load.concurrency - load.active);
-      counts.set(best, (counts.get(best) ?? 0) + count);
-      load.reserved += count;
-      asked += count;
-    }
+    for (const count of counts.values()) asked += count;
     backlog.wanted -= asked;
     for (const [taker, total] of counts) {
       for (let left = total; left > 0; left -= maxTake) {
@@ -204,10 +205,12 @@ export class Dispatcher {
 
   /** `inLine` is true if only the end of its turn stopped it. */
   #leaveWaiting(queue: Queue, inLine: boolean): void {
-    const takers = this.#takers.of(queue);
+    const { takers: held, forMs = Number.POSITIVE_INFINITY } = queue.held ?? {};
+    const takers = this.#takers.of(queue).filter((taker) => !held?.has(taker));
     if (queue.offered && !inLine) this.#tellOthers(queue, queue.backlog.wanted);
-    // An instance that comes later, or is resumed, looks at the queues itself.
-    if (takers.length === 0) queue.backlog.wanted = 0;
+    if (Number.isFinite(forMs)) this.#heads.lookIn(queue, Math.min(forMs, sweepMs));
+    // An instance that comes later, or is resumed, looks at the queues itself, and the sweep asks again for the excluded.
+    else if (takers.length === 0) queue.backlog.wanted = 0;
     for (const { load, throttles } of takers) (throttles.find(blocks)?.line ?? this.#slotLineOf(load)).add(queue);
   }
 

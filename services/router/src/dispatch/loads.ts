@@ -1,13 +1,19 @@
+import type { Policies } from "@agent-reach/config/policies";
 import { oncePerTurn } from "@agent-reach/protocol";
 import type { Attachments } from "../agents/attachments.ts";
+import type { Vitals } from "../agents/vitals.ts";
+import type { Card } from "../fleet/card.ts";
 import type { Member } from "../fleet/roster.ts";
+import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Post } from "../mail/post.ts";
-import type { Load } from "../rules/rule.ts";
+import type { Load } from "../routing/candidate.ts";
+import { strategyOf } from "../routing/strategies/all.ts";
 import type { Scope } from "../scope.ts";
 
 interface Estimate extends Load {
   concurrency: number;
   silentMs: number;
+  vitals?: Vitals | undefined;
   /** How many of the active slots are taken by handlers whose attempts are over. */
   lingering: number;
   /** When its holder last said so. */
@@ -21,14 +27,24 @@ export class Loads {
   readonly #scope: Scope;
   readonly #attachments: Attachments;
   readonly #post: Post;
+  readonly #roster: RosterFollower;
   readonly #estimates = new Map<string, Estimate>();
   /** Local instances whose estimate was made in this turn: by the next, its offers have become takes. */
   readonly #copied = new Set<string>();
   readonly #endTurn = oncePerTurn(() => this.#copied.clear());
   /** What the other replicas were last told of each local instance; nothing, if they have guessed since. */
-  readonly #reported = new Map<string, { active: number; lingering: number; late: boolean; at: number }>();
+  readonly #reported = new Map<
+    string,
+    { active: number; lingering: number; late: boolean; vitals: Vitals | undefined; at: number }
+  >();
 
-  constructor(scope: Scope, attachments: Attachments, post: Post) {
+  #vitalsMatter: { policies?: Policies; byCard: WeakMap<Card, boolean> } = { byCard: new WeakMap() };
+
+  constructor(
+    scope: Scope,
+    { attachments, post, roster }: { attachments: Attachments; post: Post; roster: RosterFollower },
+  ) {
+    this.#roster = roster;
     this.#scope = scope;
     this.#attachments = attachments;
     this.#post = post;
@@ -43,15 +59,15 @@ export class Loads {
     estimate.concurrency = card.concurrency;
     const local = this.#attachments.get(instance);
     if (local && !this.#copied.has(instance)) {
-      this.reported(instance, local.active, local.silentMs, local.attempts.lingering.slots);
+      this.reported(instance, local.active, local.silentMs, local.attempts.lingering.slots, local.vitals);
       this.#copied.add(instance);
       this.#endTurn();
     }
     return estimate;
   }
 
-  reported(instance: string, active: number, silentMs: number, lingering: number): void {
-    Object.assign(this.#estimateOf(instance), { active, silentMs, lingering, reportedAt: performance.now() });
+  reported(instance: string, active: number, silentMs: number, lingering: number, vitals: Vitals | undefined): void {
+    Object.assign(this.#estimateOf(instance), { active, silentMs, lingering, vitals, reportedAt: performance.now() });
   }
 
   /** Another replica has counted an offer against a local instance, rightly or not. */
@@ -73,18 +89,36 @@ export class Loads {
     return estimate;
   }
 
+  /** They change with every heartbeat, so they are passed on only where something may read them. */
+  #routedByVitals(card: Card): boolean {
+    const { policies } = this.#roster.current;
+    if (this.#vitalsMatter.policies !== policies) this.#vitalsMatter = { policies, byCard: new WeakMap() };
+    const reads = (capability: string): boolean => ["load", "expression"].includes(strategyOf(policies.of(capability)));
+    const matter = this.#vitalsMatter.byCard.get(card) ?? [...card.offerings.keys()].some(reads);
+    this.#vitalsMatter.byCard.set(card, matter);
+    return matter;
+  }
+
   #report(): void {
     const { heartbeatMs, leaseMs, leaseMarginMs } = this.#scope.limits;
     const now = performance.now();
-    for (const { id, active, silentMs, attempts } of this.#attachments.all()) {
+    for (const { id, active, silentMs, attempts, vitals: latest, card } of this.#attachments.all()) {
+      const vitals = this.#routedByVitals(card) ? latest : undefined;
       const lingering = attempts.lingering.slots;
       const late = silentMs >= leaseMs - leaseMarginMs;
       const last = this.#reported.get(id);
       // An instance that nobody has reported for a while counts as idle, so an idle one needs no repeat.
-      const fading = last && (active > 0 || late) && now - last.at > heartbeatMs;
-      if (last?.active === active && last.lingering === lingering && last.late === late && !fading) continue;
-      this.#reported.set(id, { active, lingering, late, at: now });
-      this.#post.tellOthers({ type: "load", instance: id, active, silentMs: Math.round(silentMs), lingering });
+      const fading = last && (active > 0 || late || vitals) && now - last.at > heartbeatMs;
+      if (
+        last?.active === active &&
+        last.lingering === lingering &&
+        last.late === late &&
+        last.vitals === vitals &&
+        !fading
+      )
+        continue;
+      this.#reported.set(id, { active, lingering, late, vitals, at: now });
+      this.#post.tellOthers({ type: "load", instance: id, active, silentMs: Math.round(silentMs), lingering, vitals });
     }
     for (const id of this.#reported.keys()) if (!this.#attachments.get(id)) this.#reported.delete(id);
     for (const [id, { reportedAt }] of this.#estimates) if (now - reportedAt > leaseMs) this.#estimates.delete(id);

@@ -1,7 +1,11 @@
+import type { Seat } from "../fleet/roster.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { maxCarriedLength, type Post } from "../mail/post.ts";
+import type { Candidate } from "../routing/candidate.ts";
+import type { Chooser } from "../routing/chooser.ts";
 import type { Scope } from "../scope.ts";
 import type { Task, TaskRecord } from "../task/record.ts";
+import type { Demand } from "../task/selector.ts";
 import { choose } from "./choose.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { Loads } from "./loads.ts";
@@ -11,6 +15,7 @@ interface Parts {
   loads: Loads;
   dispatcher: Dispatcher;
   post: Post;
+  chooser: Chooser;
 }
 
 /** Tells the replica that holds the best instance of a task that this replica has queued. */
@@ -30,7 +35,7 @@ export class Offers {
   }
 
   queued(task: Task, queueId: string): void {
-    const { roster, loads, dispatcher, post } = this.#parts;
+    const { roster, dispatcher, post } = this.#parts;
     const { seats, soleHolder } = roster.current.match(task.record, queueId);
     if (soleHolder === this.#scope.replica) {
       dispatcher.remember(task);
@@ -41,14 +46,32 @@ export class Offers {
       post.send(soleHolder, { type: "offer", queueId, task: carried });
       return;
     }
-    const candidates = seats.map(({ member, offering }) => ({ member, offering, load: loads.of(member) }));
-    const best = choose(candidates, this.#scope);
-    if (best) {
+    const best = this.#best(task.record, queueId, seats);
+    const holder = best && roster.current.members.get(best.instance)?.router;
+    if (holder) {
       best.load.active++;
-      post.send(best.member.router, { type: "offer", queueId, task: carried, instance: best.member.instance });
+      post.send(holder, { type: "offer", queueId, task: carried, instance: best.instance });
     } else {
       dispatcher.wake(queueId);
       post.wakeOthers(queueId, 1);
     }
+  }
+
+  #best(demand: Demand, queueId: string, seats: readonly Seat[]): Candidate | undefined {
+    const { loads, chooser } = this.#parts;
+    if (!chooser.isContested(demand)) {
+      const candidates = seats.map(({ member, offering }) => ({
+        instance: member.instance,
+        offering,
+        load: loads.of(member),
+      }));
+      return choose(candidates, this.#scope);
+    }
+    const contest = chooser.contest(demand, queueId);
+    return chooser.pick(
+      contest,
+      contest.entries.filter(({ contestant }) => !contestant.away),
+      "offer",
+    )?.contestant;
   }
 }

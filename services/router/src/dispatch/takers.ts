@@ -15,6 +15,7 @@ import { Throttle } from "./throttle.ts";
 
 /** An instance here that may take from a queue, and on what terms. */
 export interface Taker {
+  instance: string;
   offering: Offering;
   load: Attachment;
   holder: string;
@@ -35,6 +36,8 @@ export class Queue implements Contender {
   /** Another replica chose this one for a task, and has told nobody else. */
   offered = false;
   takers: Taker[] = [];
+  /** Those that its last contest kept from its tasks, and how soon that could end for one of them. */
+  held: { takers: ReadonlySet<Taker>; forMs: number } | undefined;
   /** When `takers` was found. */
   generation = -1;
 
@@ -92,7 +95,7 @@ export class Takers {
   }
 
   #takerOf(offering: Offering, load: Attachment): Taker[] {
-    const { capability, agent, version } = offering;
+    const { capability, agent, version, agentVersion } = offering;
     const { pauses } = this.#parts.controls.current;
     const taking = {
       capability,
@@ -112,13 +115,14 @@ export class Takers {
       instance: load.id,
       agent,
       version,
+      agentVersion: agentVersion === version ? undefined : agentVersion,
       idempotent: offering.idempotent || undefined,
       places: indexesOf("places"),
       windows: indexesOf("window"),
     });
     const unpaused: Guard = { on: "version", key: keys.pauses, version: pauses.version };
     const throttles = meters.map((meter) => this.#throttleOf(meter));
-    return [{ offering, load, holder, guards: [load.fence, unpaused], meters, throttles }];
+    return [{ instance: load.id, offering, load, holder, guards: [load.fence, unpaused], meters, throttles }];
   }
 
   #throttleOf(meter: Meter): Throttle<Queue> {

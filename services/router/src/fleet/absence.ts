@@ -59,7 +59,7 @@ export function explainAbsence(
   };
 }
 
-function exclusionOf(selector: Selector, { member, offering }: Seat): Exclusion {
+export function exclusionOf(selector: Selector, { member, offering }: Seat): Exclusion {
   const { agent, instance, tags = [], version, refusedBy, declinedBy } = selector;
   const without = (option: string, because: string): Exclusion => ({
     because,

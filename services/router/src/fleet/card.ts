@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { fromJson } from "@agent-reach/config/expressions";
 import type { AgentCard, Capability } from "@agent-reach/protocol/registry";
 import { compileSchema, type SchemaCheck } from "@agent-reach/service-kit";
 import SemVer from "semver/classes/semver.js";
@@ -17,10 +18,14 @@ export interface Card {
 export interface Offering {
   capability: string;
   agent: string;
+  agentVersion: string;
   tags: readonly string[];
   version: string;
   semver: SemVer;
   idempotent: boolean;
+  confidence: number;
+  /** The agent's. */
+  metadata(): unknown;
   input: Schema | undefined;
   output: Schema | undefined;
   /** As the card has it. */
@@ -34,12 +39,18 @@ export interface Schema {
 }
 
 /** The registry has checked the card and filled in its defaults. */
-export function compileCard({ name: agent, tags, concurrency, capabilities }: AgentCard): Card {
+export function compileCard(card: AgentCard): Card {
+  const { name: agent, version: agentVersion, tags, concurrency, capabilities, metadataJson } = card;
+  let parsed: unknown;
+  const metadata = (): unknown => (parsed ??= fromJson(metadataJson || "{}"));
   const offerings = capabilities.map((stated): Offering => {
-    const { name, version, idempotent, inputSchemaJson, outputSchemaJson } = stated;
+    const { name, version, idempotent, confidence = 1, inputSchemaJson, outputSchemaJson } = stated;
     return {
       capability: name,
       agent,
+      agentVersion,
+      metadata,
+      confidence,
       tags,
       version,
       semver: new SemVer(version),

@@ -1,5 +1,7 @@
 import { maxBodyBytes } from "@agent-reach/bus";
 import { type FailureData, messageOf, oncePerTurn, splitBatch } from "@agent-reach/protocol";
+import type { Vitals } from "../agents/vitals.ts";
+import type { Sighting } from "../routing/forms.ts";
 import type { Scope } from "../scope.ts";
 import type { Outcome } from "../task/message.ts";
 import type { Task } from "../task/record.ts";
@@ -19,7 +21,9 @@ export type Letter =
   | { type: "ended"; outcome: Outcome; instance: string | undefined }
   | { type: "changed"; id: string }
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
-  | { type: "load"; instance: string; active: number; silentMs: number; lingering: number };
+  | { type: "load"; instance: string; active: number; silentMs: number; lingering: number; vitals?: Vitals | undefined }
+  /** Unlike the rest it is in no store, but it is only a sample. */
+  | { type: "attempts"; capability: string; sightings: readonly Sighting[] };
 
 export interface Envelope {
   v: number;

@@ -81,6 +81,7 @@ function specOf({ record, input }: FinalTask, { id, batch }: Rerun): TaskSpec {
     totalTimeoutMs: duration(record.totalTimeoutMs),
     contextId: record.contextId,
     project: record.project,
+    session: record.session,
     labels: record.labels,
     idempotencyKey: record.idempotency?.key,
     orderingKey: record.orderingKey,

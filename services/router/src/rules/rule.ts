@@ -4,6 +4,8 @@ import type { BatchItem } from "@agent-reach/protocol/task";
 import type { Listing, Meter } from "@agent-reach/store";
 import type { Pauses } from "../controls/pauses.ts";
 import type { Offering } from "../fleet/card.ts";
+import type { Candidate } from "../routing/candidate.ts";
+import type { Contest } from "../routing/contest.ts";
 import type { Change } from "../task/change.ts";
 import type { Conclusion, Ending, TaskEvent } from "../task/event.ts";
 import type { Heritage } from "../task/heritage.ts";
@@ -30,8 +32,8 @@ export interface Rule {
 
   /** Choose: may this instance be given work? */
   eligible?(candidate: Candidate, context: ChoiceContext): boolean;
-  /** Choose: negative if `a` is the better. A tie goes to the next rule. */
-  compare?(a: Candidate, b: Candidate): number;
+  /** Choose, where a policy or a preference has a say: which instances are excluded, or must let a task wait first? */
+  narrow?(contest: Contest): void;
 
   /** Settle: how did this attempt end, and does another follow? It is given the verdict of the rules before it. */
   settleAttempt?(change: Change, verdict: Verdict): Verdict;
@@ -140,21 +142,6 @@ export interface Restraint {
   meter?: Meter;
 }
 
-/** An instance's load: exact on the replica that holds its stream, and slightly stale elsewhere. */
-export interface Load {
-  active: number;
-  readonly concurrency: number;
-  /** How long it has been silent. */
-  readonly silentMs: number;
-  /** Rises each time that any instance is chosen. */
-  lastChosen: number;
-}
-
-export interface Candidate {
-  offering: Offering;
-  load: Load;
-}
-
 export interface ChoiceContext {
   limits: { leaseMs: number; leaseMarginMs: number };
 }
@@ -177,7 +164,7 @@ export function gather(rules: readonly Rule[]): Rules {
     restrain: hooks("restrain"),
     gateClaim: hooks("gateClaim"),
     eligible: hooks("eligible"),
-    compare: hooks("compare"),
+    narrow: hooks("narrow"),
     settleAttempt: hooks("settleAttempt"),
     settleUsage: hooks("settleUsage"),
     settleWait: hooks("settleWait"),

@@ -5,9 +5,10 @@ import type { ControlView } from "../controls/view.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
 import type { Rules } from "../rules/rule.ts";
+import { copyOf } from "./copy.ts";
 import type { Conclusion, Effect } from "./event.ts";
 import type { Excess, Facts, ScoreGuard } from "./facts.ts";
-import { copyOf, type Task, type TaskRecord } from "./record.ts";
+import type { Task, TaskRecord } from "./record.ts";
 
 /** All that a decision may depend on besides the task and the event. The two views may be slightly stale. */
 export interface World {

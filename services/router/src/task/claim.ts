@@ -77,6 +77,7 @@ function recordAttempt(
     instance: holder.instance,
     agent: holder.agent,
     version: holder.version,
+    agentVersion: holder.agentVersion,
     idempotent: holder.idempotent,
     startedAt: claim.at,
     endedAt: Math.max(claim.at, change.world.now),
@@ -87,6 +88,7 @@ function recordAttempt(
     events: undefined,
   };
   record.attempts = [...record.attempts, attempt];
+  record.choice = holder.choice;
   unclaim(change, claim, holder, started);
   return attempt;
 }

@@ -69,6 +69,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     labels: labelsOf(spec.labels),
     contextId: spec.contextId || undefined,
     project: nameOf("the project", spec.project),
+    session: nameOf("the session", spec.session),
     key: spec.parent && !derivedKey.test(spec.key) ? nameOf("the key", spec.key) : undefined,
     maxAttempts: delivery === "at_most_once" ? 1 : maxAttempts,
     delayMs: durationOf("delayMs", spec.delayMs, 0),

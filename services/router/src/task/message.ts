@@ -83,13 +83,14 @@ export function taskMessage(
   const { selector } = record;
   const attempts = numbered(record).map(attemptMessage);
   if (claim) {
-    const { agent, instance, version } = holderOf(claim);
+    const { agent, instance, version, agentVersion = version } = holderOf(claim);
     const usage = usageMessage([record]);
     attempts.push({
       number: attemptsEnded(record) + 1,
       agent,
       instance,
       version,
+      agentVersion,
       startedAtMs: BigInt(claim.at),
       usage,
     });
@@ -113,6 +114,7 @@ export function taskMessage(
     fences: fencesBelow(record)?.map(({ patterns, setBy }) => ({ patterns: [...patterns], setBy })),
     contextId: record.contextId,
     project: record.project,
+    session: record.session,
     agent: agentOf(task),
     attempts,
     maxAttempts: record.maxAttempts,
@@ -144,13 +146,14 @@ export function taskMessage(
 }
 
 function attemptMessage([number, attempt]: [number, EndedAttempt]): MessageInitShape<typeof AttemptSchema> {
-  const { agent, instance, version, error, events, folded } = attempt;
+  const { agent, instance, version, agentVersion = version, error, events, folded } = attempt;
   return {
     number,
     folded,
     agent,
     instance,
     version,
+    agentVersion,
     startedAtMs: BigInt(attempt.startedAt),
     endedAtMs: BigInt(attempt.endedAt),
     outcome: outcomeCodes[attempt.outcome],

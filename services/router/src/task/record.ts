@@ -2,6 +2,7 @@ import type { Delivery, FailureData, Fence } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import type { Mark } from "../audit/marks.ts";
 import { checkFormat } from "../format.ts";
+import type { Standings } from "../routing/standings.ts";
 import type { CallbackKey } from "../rules/callbacks/rule.ts";
 import type { Runaway } from "../rules/loops/runaways.ts";
 import type { Closing, Question } from "../rules/questions/question.ts";
@@ -26,7 +27,11 @@ export interface Holder {
   agent: string;
   /** Of the capability. */
   version: string;
+  /** Absent where it is the same. */
+  agentVersion?: string | undefined;
   idempotent?: true | undefined;
+  /** Where a contest chose it. */
+  choice?: Standings | undefined;
   /** The indexes that its take charged, which a later policy may no longer name. */
   places?: readonly string[] | undefined;
   windows?: readonly string[] | undefined;
@@ -38,7 +43,7 @@ export interface Usage {
   cost: number;
 }
 
-export interface EndedAttempt extends Omit<Holder, "places" | "windows"> {
+export interface EndedAttempt extends Omit<Holder, "places" | "windows" | "choice"> {
   startedAt: number;
   endedAt: number;
   outcome: AttemptOutcome;
@@ -122,6 +127,9 @@ export interface TaskRecord extends Demand {
   /** In a rerun and below it: the tree whose entries its handlers share. */
   tree?: string | undefined;
   project?: string | undefined;
+  session?: string | undefined;
+  /** Under `adaptive`: the agent whose work it follows. */
+  upstream?: string | undefined;
   /** The entries that a child wrote last, for its parent to build on. */
   entryIds?: readonly string[] | undefined;
 
@@ -226,6 +234,8 @@ export interface TaskRecord extends Demand {
   /** Of the current attempt, as far as it has been charged. */
   usage?: Usage | undefined;
   attempts: readonly EndedAttempt[];
+  /** Of the last of them. */
+  choice?: Standings | undefined;
   error?: FailureData | undefined;
 
   /** The replicas to tell of its ending and, if it is `followed`, of every change. */
@@ -233,107 +243,6 @@ export interface TaskRecord extends Demand {
   followed?: true;
   /** What keeps it from moving to history once it is final. */
   holds?: readonly string[] | undefined;
-}
-
-/**
- * Field by field, so that all copies have one shape. With a spread, V8 gives each copy a hidden class of its own as
- * soon as it gains a field, which slows everything that reads it.
- */
-export function copyOf(record: TaskRecord): TaskRecord {
-  return {
-    v: record.v,
-    id: record.id,
-    capability: record.capability,
-    selector: record.selector,
-    priority: record.priority,
-    state: record.state,
-    caller: record.caller,
-    tokenId: record.tokenId,
-    onBehalfOf: record.onBehalfOf,
-    allow: record.allow,
-    fences: record.fences,
-    traceId: record.traceId,
-    createdAt: record.createdAt,
-    endedAt: record.endedAt,
-    place: record.place,
-    queuedAt: record.queuedAt,
-    inputLength: record.inputLength,
-    outputLength: record.outputLength,
-    blobIds: record.blobIds,
-    labels: record.labels,
-    contextId: record.contextId,
-    contextAlone: record.contextAlone,
-    tree: record.tree,
-    project: record.project,
-    entryIds: record.entryIds,
-    parentId: record.parentId,
-    rootId: record.rootId,
-    via: record.via,
-    betweenIds: record.betweenIds,
-    hops: record.hops,
-    chain: record.chain,
-    requester: record.requester,
-    formerRequesters: record.formerRequesters,
-    runaway: record.runaway,
-    budgets: record.budgets,
-    key: record.key,
-    maxAttempts: record.maxAttempts,
-    delayMs: record.delayMs,
-    backoffMs: record.backoffMs,
-    timeoutMs: record.timeoutMs,
-    idleTimeoutMs: record.idleTimeoutMs,
-    totalTimeoutMs: record.totalTimeoutMs,
-    deadline: record.deadline,
-    retryAt: record.retryAt,
-    acceptedBy: record.acceptedBy,
-    marks: record.marks,
-    markedAbove: record.markedAbove,
-    delivery: record.delivery,
-    requestId: record.requestId,
-    retryOf: record.retryOf,
-    resumes: record.resumes,
-    reusedFrom: record.reusedFrom,
-    waived: record.waived,
-    idempotency: record.idempotency,
-    rejoined: record.rejoined,
-    matches: record.matches,
-    cache: record.cache,
-    cachedFrom: record.cachedFrom,
-    fallbackFrom: record.fallbackFrom,
-    formerSelector: record.formerSelector,
-    noFallback: record.noFallback,
-    fallbacks: record.fallbacks,
-    onComplete: record.onComplete,
-    webhook: record.webhook,
-    reports: record.reports,
-    probe: record.probe,
-    batch: record.batch,
-    bounded: record.bounded,
-    dependsOn: record.dependsOn,
-    unmet: record.unmet,
-    doomedBy: record.doomedBy,
-    orderingKey: record.orderingKey,
-    hasTurn: record.hasTurn,
-    sequence: record.sequence,
-    keysAbove: record.keysAbove,
-    privateKeys: record.privateKeys,
-    parkedOn: record.parkedOn,
-    parkedOnMore: record.parkedOnMore,
-    awaiting: record.awaiting,
-    question: record.question,
-    closing: record.closing,
-    callback: record.callback,
-    approval: record.approval,
-    waitedFirst: record.waitedFirst,
-    wait: record.wait,
-    clock: record.clock,
-    usage: record.usage,
-    attempts: record.attempts,
-    error: record.error,
-    watchers: record.watchers,
-    followed: record.followed,
-    holds: record.holds,
-  } satisfies Record<keyof TaskRecord, unknown>;
 }
 
 /** A record as it was read or written, with what a commit must guard on. */
@@ -402,6 +311,10 @@ export function wasParked({ attempts }: TaskRecord): boolean {
 
 export function formatHolder(holder: Holder): string {
   return JSON.stringify(holder);
+}
+
+export function withChoice(holder: string, choice: Standings): string {
+  return `${holder.slice(0, -1)},"choice":${JSON.stringify(choice)}}`;
 }
 
 export function holderOf(claim: Claim): Holder {

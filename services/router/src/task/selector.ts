@@ -12,29 +12,51 @@ export interface Selector {
   declinedBy?: readonly string[] | undefined;
 }
 
+/** What the rules of the choose point know of a task. Unlike a selector, it is worked out anew each time it is queued. */
+export interface Preference {
+  /** The instances of its session, in order. */
+  session?: readonly string[] | undefined;
+  /** Those where an attempt went badly. */
+  avoid?: readonly string[] | undefined;
+  canary?: true | undefined;
+  /** The agent whose work it follows. */
+  after?: string | undefined;
+  /** What its policy's expressions read of it. */
+  facts?: string | undefined;
+}
+
 /** What tasks must share to stand in one queue. */
 export interface Demand {
   capability: string;
   selector?: Selector | undefined;
+  preference?: Preference | undefined;
   /** Absent for normal. */
   priority?: Exclude<Priority, "normal"> | undefined;
 }
 
 /** Equal demands give equal ids, and `demandOf` gives the demand back, so a queue needs no record. */
-export function queueIdOf({ capability, selector, priority }: Demand): string {
-  if (!selector && !priority) return JSON.stringify([capability]);
+export function queueIdOf({ capability, selector, preference, priority }: Demand): string {
+  if (!selector && !priority && !preference) return JSON.stringify([capability]);
   const { agent, instance, tags, version, refusedBy, declinedBy } = selector ?? {};
-  return JSON.stringify([capability, { priority, agent, instance, tags, version, refusedBy, declinedBy }]);
+  const narrowing = { priority, agent, instance, tags, version, refusedBy, declinedBy };
+  if (!preference) return JSON.stringify([capability, narrowing]);
+  const { session, avoid, canary, after, facts } = preference;
+  return JSON.stringify([capability, narrowing, { session, avoid, canary, after, facts }]);
 }
 
 export function demandOf(queueId: string): Demand {
-  const [capability, { priority, ...selector } = {}] = JSON.parse(queueId) as [string, (Selector & Demand)?];
-  return { capability, selector: tidy(selector), priority };
+  const parts = JSON.parse(queueId) as [string, (Selector & Pick<Demand, "priority">)?, Preference?];
+  const [capability, { priority, ...selector } = {}, preference] = parts;
+  return { capability, selector: tidy(selector), preference, priority };
 }
 
-/** Undefined for a selector that narrows nothing. */
-export function tidy(selector: Selector): Selector | undefined {
-  return Object.values(selector).some((value) => value !== undefined) ? selector : undefined;
+/** Undefined for a selector or a preference that says nothing. */
+export function tidy<Fields extends Selector | Preference>(fields: Fields): Fields | undefined {
+  return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+}
+
+export function prefer<Field extends keyof Preference>(demand: Demand, field: Field, value: Preference[Field]): void {
+  if (demand.preference?.[field] !== value) demand.preference = tidy({ ...demand.preference, [field]: value });
 }
 
 export function describeDemand({ capability, selector = {} }: Demand): string {

@@ -2,6 +2,7 @@ import { type FailureData, ReachError } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
 import { failure } from "../../task/failures.ts";
 import { descendsFrom, isFinal, maxNamedTasks, type TaskRecord } from "../../task/record.ts";
+import { noteDependency } from "../pairings/rule.ts";
 import type { Rule } from "../rule.ts";
 
 export const dependent = "dependent";
@@ -48,9 +49,11 @@ export const dependencies: Rule = {
     [dependent]: {
       event: (ended) => ({
         type: "amended",
-        amend({ record }) {
+        amend(change) {
+          const { record } = change;
           if (!record.unmet?.includes(ended.id)) return false;
           if (ended.state !== "succeeded") return { state: "failed", error: failureThrough(ended) };
+          noteDependency(change, ended);
           record.unmet = record.unmet.length > 1 ? record.unmet.filter((id) => id !== ended.id) : undefined;
           return true;
         },

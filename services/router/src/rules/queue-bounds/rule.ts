@@ -22,12 +22,12 @@ export const queueBounds: Rule = {
           "submit later, or start more instances",
       );
     }
-    const crowded = record.selector && change.reaches(keys.queues(record.capability), maxQueues);
+    const crowded = (record.selector ?? record.preference) && change.reaches(keys.queues(record.capability), maxQueues);
     if (crowded && !change.reaches(keys.queue(queueIdOf(record)), 1)) {
       throw new ReachError(
         "QUEUE_FULL",
         `${quote(record.capability)} has reached its limit of ${maxQueues} distinct selectors among its queued tasks; ` +
-          "submit later, or narrow by fewer values of agent, instance, agentTags and version",
+          "submit later, or narrow by fewer values of agent, instance, agentTags, version and what its strategy reads of a task",
       );
     }
     const priority = record.priority ?? "normal";

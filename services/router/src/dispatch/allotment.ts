@@ -1,0 +1,65 @@
+// Shares out the tasks of one queue among the instances here, for one turn.
+import type { Chooser } from "../routing/chooser.ts";
+import type { Entry } from "../routing/contest.ts";
+import { decidedFor, standingsOf } from "../routing/standings.ts";
+import type { Scope } from "../scope.ts";
+import { withChoice } from "../task/record.ts";
+import { choose, isEligible } from "./choose.ts";
+import type { HeadWatch } from "./head-watch.ts";
+import type { Queue, Taker } from "./takers.ts";
+
+/** How many tasks each is to take. Their slots are reserved. */
+export type Allotment = Map<Taker, number>;
+
+/** Of the candidates, how many a task's record names. */
+const maxRecorded = 6;
+
+const isOpen = ({ load, throttles }: Taker): boolean => load.takesWork && !throttles.some(({ blocks }) => blocks);
+
+export function allotPlainly(takers: readonly Taker[], wanted: number, scope: Scope): Allotment {
+  const counts: Allotment = new Map();
+  const open = takers.filter(isOpen);
+  for (let asked = 0; asked < wanted; ) {
+    const best = choose(open, scope);
+    if (!best) break;
+    const { load } = best;
+    const count = open.length > 1 ? 1 : Math.min(wanted - asked, load.concurrency - load.active);
+    counts.set(best, (counts.get(best) ?? 0) + count);
+    load.reserved += count;
+    asked += count;
+  }
+  return counts;
+}
+
+/** It also notes in the queue which takers may not have what is left, and has it looked at again when one may. */
+export function allotByContest(
+  queue: Queue,
+  takers: readonly Taker[],
+  wanted: number,
+  { scope, chooser, heads }: { scope: Scope; chooser: Chooser; heads: HeadWatch },
+): Allotment {
+  const staying = takers.filter(({ load }) => !load.registration.draining);
+  const contest = chooser.contest(queue.demand, queue.id, staying);
+  const own = new Map(staying.map((taker, index) => [contest.entries[index] as Entry, taker]));
+  const open = [...own].filter(([, taker]) => isOpen(taker) && isEligible(taker, scope)).map(([entry]) => entry);
+  const { leastMs, mostMs } = heads.waitOf(queue);
+  let standings: ReturnType<typeof standingsOf> | undefined;
+  for (let asked = 0; asked < wanted; asked++) {
+    const best = chooser.pick(contest, open, "take", leastMs);
+    if (!best) break;
+    if (contest.entries.length > 1) standings ??= standingsOf(contest, maxRecorded);
+    (own.get(best) as Taker).load.reserved++;
+  }
+  const counts: Allotment = new Map();
+  for (const [entry, taker] of own) {
+    if (entry.picks === 0) continue;
+    const holder = standings ? withChoice(taker.holder, decidedFor(standings, contest, entry)) : taker.holder;
+    counts.set({ ...taker, holder }, entry.picks);
+  }
+  const held = [...own].filter(([entry]) => contest.readyIn(entry, leastMs) > 0);
+  queue.held = {
+    takers: new Set(held.map(([, taker]) => taker)),
+    forMs: held.reduce((least, [entry]) => Math.min(least, contest.readyIn(entry, mostMs)), Number.POSITIVE_INFINITY),
+  };
+  return counts;
+}

@@ -1,0 +1,130 @@
+import type { Canary } from "@agent-reach/config/policies";
+import { quote } from "@agent-reach/protocol";
+import { sharedRun } from "@agent-reach/service-kit";
+import type { Write } from "@agent-reach/store";
+import type { RosterFollower } from "../../fleet/roster-follower.ts";
+import { checkFormat } from "../../format.ts";
+import { keys } from "../../keys.ts";
+import type { Committer } from "../../ledger/committer.ts";
+import type { Reader } from "../../ledger/reader.ts";
+import type { Observation } from "../../routing/observation.ts";
+import type { Scope } from "../../scope.ts";
+import { type Rollback, rollbackTimer } from "./chore.ts";
+import { isOnTrial } from "./rule.ts";
+import { noScores, ratingOf, type Score, type Scores, scoreOf, shortfallOf, withScore } from "./verdict.ts";
+
+interface Parts {
+  reader: Reader;
+  committer: Committer;
+  roster: RosterFollower;
+}
+
+const rolloutFormat = 1;
+const judgeMs = 250;
+
+interface Rollout extends Scores {
+  v: typeof rolloutFormat;
+  rollback?: Rollback | undefined;
+}
+
+/** A canary that is changed in any way starts afresh. */
+const keyOf = (capability: string, canary: Canary): string => keys.rollout(capability, JSON.stringify(canary));
+
+/** Adds what this replica has seen of each canary to its record. The commit that shows it to be worse rolls it back. */
+export class Canaries {
+  readonly refresh: () => Promise<void> = sharedRun(() => this.#exchange());
+  readonly #scope: Scope;
+  readonly #parts: Parts;
+  /** Both by the key of a rollout. */
+  readonly #unsent = new Map<string, Scores>();
+  #rollbacks = new Map<string, Rollback | undefined>();
+  readonly #keys = new WeakMap<Canary, string>();
+
+  constructor(scope: Scope, parts: Parts) {
+    this.#scope = scope;
+    this.#parts = parts;
+  }
+
+  start(): void {
+    this.#scope.loops.every("judging canaries", judgeMs, this.refresh);
+  }
+
+  rollbackOf(capability: string): Rollback | undefined {
+    const found = this.#canaryOf(capability);
+    return found && this.#rollbacks.get(found.key);
+  }
+
+  observe(observation: Observation): void {
+    if (this.#canaryOf(observation.capability)) this.#add(observation, scoreOf(observation));
+  }
+
+  rate(observation: Observation, score: number): void {
+    this.#add(observation, ratingOf(score));
+  }
+
+  /** What a caller sent to one side on purpose is no fair sample. */
+  #add({ capability, version, pinned }: Observation, score: Score): void {
+    const found = this.#canaryOf(capability);
+    if (!found || pinned || this.#rollbacks.get(found.key)) return;
+    const side = isOnTrial(found.canary, version) ? "canary" : "others";
+    const unsent = this.#unsent.get(found.key) ?? noScores;
+    this.#unsent.set(found.key, { ...unsent, [side]: withScore(unsent[side], score) });
+  }
+
+  #canaryOf(capability: string): { canary: Canary; key: string } | undefined {
+    const canary = this.#parts.roster.current.policies.of(capability)?.canary;
+    if (!canary) return undefined;
+    const key = this.#keys.get(canary) ?? keyOf(capability, canary);
+    this.#keys.set(canary, key);
+    return { canary, key };
+  }
+
+  async #exchange(): Promise<void> {
+    const { roster, committer } = this.#parts;
+    const current = roster.current.policies.governed.flatMap((capability) => {
+      const found = this.#canaryOf(capability);
+      return found ? [{ capability, ...found }] : [];
+    });
+    const read = await Promise.all(current.map(async (each) => [each.key, await this.#judge(each)] as const));
+    const rollbacks = new Map(read);
+    const ended = [...this.#rollbacks.keys()].filter((key) => !rollbacks.has(key));
+    this.#rollbacks = rollbacks;
+    for (const key of ended) this.#unsent.delete(key);
+    if (ended.length > 0) await committer.commit({ guards: [], writes: [{ op: "delete", keys: ended }] });
+  }
+
+  async #judge({
+    capability,
+    canary,
+    key,
+  }: {
+    capability: string;
+    canary: Canary;
+    key: string;
+  }): Promise<Rollback | undefined> {
+    const { reader, committer } = this.#parts;
+    const news = this.#unsent.get(key);
+    this.#unsent.delete(key);
+    for (;;) {
+      const stored = await reader.record(key);
+      const rollout: Rollout = stored ? JSON.parse(stored.value) : { v: rolloutFormat, ...noScores };
+      checkFormat(`the canary of ${quote(capability)}`, rollout.v, rolloutFormat);
+      if (!news || rollout.rollback) return rollout.rollback;
+      const scores = { canary: withScore(rollout.canary, news.canary), others: withScore(rollout.others, news.others) };
+      const because = shortfallOf(scores, canary);
+      const at = this.#scope.store.now();
+      const rollback = because ? { capability, version: canary.version, because, at } : undefined;
+      const version = stored?.version ?? 0;
+      const value = JSON.stringify({ v: rolloutFormat, ...scores, rollback } satisfies Rollout);
+      const writes: Write[] = [{ op: "put", key, version: version + 1, value }];
+      if (rollback)
+        writes.push({
+          op: "add",
+          index: keys.timers,
+          member: `${rollbackTimer}:${JSON.stringify(rollback)}`,
+          score: at,
+        });
+      if ((await committer.commit({ guards: [{ on: "version", key, version }], writes })).applied) return rollback;
+    }
+  }
+}
