@@ -58,6 +58,7 @@ function optionsOf(spec: OptionsSpec): Template | undefined {
     instance: spec.instance,
     agentTags: listOf(spec.agentTags),
     version: spec.version,
+    session: spec.session,
     priority: spec.priority,
     delayMs: millisecondsOf(spec.delay),
     dependsOn: listOf(spec.dependsOn),

@@ -62,6 +62,7 @@ export const optionFields = {
   instance: option("Only the instance with this id may take it.", name),
   agentTags: option("Only an agent with all of these tags may take it.", list(orExpression(name), maxTags)),
   version: option("A semver range on the capability's version.", name),
+  session: option("Names a conversation, whose tasks go to one instance while that lives.", name),
   priority: option("Which tasks start first.", choice(priorities)),
   delay: option("How long it waits before it is queued.", duration(0)),
   dependsOn: option(

@@ -56,7 +56,7 @@ const arbiter = mapping(
 
 const options = Object.keys(optionFields);
 /** As in the SDK: a poll sets these itself, or they would make no sense for each of its tasks. */
-const notInPolls = ["agent", "instance", "idempotencyKey", "orderingKey", "totalTimeout", "onComplete"];
+const notInPolls = ["agent", "instance", "session", "idempotencyKey", "orderingKey", "totalTimeout", "onComplete"];
 const polling = ["input", "count", "quorum", "deadline", ...options.filter((option) => !notInPolls.includes(option))];
 
 /** Each action, and the fields that belong to it. */
