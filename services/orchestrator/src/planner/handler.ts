@@ -42,7 +42,7 @@ export function doHandler({ mesh }: Home, env: NodeJS.ProcessEnv): (input: JsonT
   };
 }
 
-const summaryOf = (text: string): string => shortened(text.replaceAll("\0", " "), maxSummaryBytes);
+const summaryOf = (text: string): string => shortened(text.replace(/[\0\p{Cs}]/gu, " "), maxSummaryBytes);
 
 function failingAs<Result>(code: string, read: () => Result): Result {
   try {

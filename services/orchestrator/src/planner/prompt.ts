@@ -74,7 +74,10 @@ function outlineOf(schema: JsonSchema | undefined, also: readonly string[] = [])
     name,
     type && types.includes(type) ? { type: [...new Set([type, ...also])] } : anything,
   ]);
-  const { required = [], additionalProperties } = schema;
+  const { required = [], additionalProperties } = schema as { required?: string[]; additionalProperties?: unknown };
+  // It would leave a model no way to write the fields that the schema does not list.
+  if (properties.length === 0 || required.some((name) => !Object.hasOwn(schema.properties as object, name)))
+    return undefined;
   return {
     type: "object",
     properties: Object.fromEntries(properties),

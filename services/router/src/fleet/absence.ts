@@ -27,7 +27,8 @@ export function explainAbsence(
     return { message: "no bridge delivers webhooks here", nextStep: howToStart(residents.bridge) };
   }
   if (capability === doCapability && live.length === 0) {
-    return { message: "no orchestrator is here to plan it", nextStep: howToStart(residents.orchestrator) };
+    const nextStep = `${howToStart(residents.orchestrator)}; REACH_PLANNER_URL and REACH_PLANNER_MODEL give it a model`;
+    return { message: "no orchestrator is here to plan it", nextStep };
   }
   if (resident && live.length === 0) {
     return {
