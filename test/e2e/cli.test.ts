@@ -202,6 +202,36 @@ describe("the registry and the hub", () => {
     expect(await mesh.capabilities("clean")).toEqual([]);
   });
 
+  test("find takes words with no quotes, and says when nothing fits", async () => {
+    const { ok, run } = await setUp({ "parcel.track": { description: "Says where a parcel is", handler: () => null } });
+    const [found, none] = await Promise.all([ok(["find", "track", "my", "parcel"]), run(["find", "weather"])]);
+    expect(found).toMatch(/^CAPABILITY +SCORE +DESCRIPTION\nparcel\.track +[01]\.\d\d +Says where a parcel is\n$/);
+    expect(none).toMatchObject({ code: 0, stdout: "", stderr: expect.stringMatching(/^Nothing that you may call/) });
+  });
+
+  test("feedback shows in an agent's profile, and why lists who could have had the task", async () => {
+    const { mesh, agent, ok, run } = await setUp({}, { version: "1.2.0", confidence: 0.8 });
+    await mesh.serve({ name: "idler", capabilities: { echo: () => null } });
+    const task = await mesh.submit("echo", 1, { agent: "worker" });
+    await task.result();
+    const [rated, why, idle, unknown] = await Promise.all([
+      ok(["feedback", task.id, ".9"]),
+      ok(["why", task.id]),
+      ok(["agents", "idler"]),
+      run(["agents", "wroker"]),
+    ]);
+    expect(rated).toBe("counted for worker 1.2.0\n");
+    expect(why).toMatch(new RegExp(`^worker +1\\.2\\.0 +${agent.id} .* chosen .*\\nidler .* excluded +\\w`, "m"));
+    expect(idle).toContain("No profile yet");
+    expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining('"wroker" (the nearest is "worker")') });
+
+    await expect.poll(() => mesh.profiles({ agent: "worker" })).toMatchObject([{ ratings: expect.closeTo(1) }]);
+    const shown = await ok(["agents", "worker"]);
+    expect(shown).toMatch(/^confidence +0\.8$/m);
+    expect(shown).toMatch(new RegExp(`^INSTANCE +STATUS +SLOTS +CPU +MEMORY .*\\n${agent.id} +\\w+ +\\d/10 `, "m"));
+    expect(shown).toMatch(/^echo +1\.2\.0 .* 0\.90 from 1 +no probe /m);
+  });
+
   test("an entry with two parents reaches a handler, and chain draws its lineage", async () => {
     const { mesh, ok } = await setUp({ recall: (_input, task) => task.context.content });
     const first = await mesh.context.write({ content: "a" });
@@ -242,8 +272,8 @@ describe("the registry and the hub", () => {
 
 describe("exec", () => {
   test("a script has a card and its task's facts, and a failing attempt is retried", async () => {
-    const { mesh, spawn } = await setUp();
-    const script = `[ $REACH_ATTEMPT = 2 ] || { echo not yet >&2; exit 3; }; echo "[\\"$REACH_TASK_ID\\", $REACH_LABELS]"`;
+    const { mesh, spawn, ok } = await setUp();
+    const script = `[ $REACH_ATTEMPT = 2 ] || { echo not yet >&2; exit 3; }; echo "[\\"$REACH_TASK_ID\\", $REACH_LABELS, \\"$REACH_SESSION\\"]"`;
     const card = [
       "--name",
       "脚本",
@@ -255,6 +285,7 @@ describe("exec", () => {
       "3",
       "--description",
       "Facts",
+      ...["--example", "tell me", "--confidence", "0.5"],
     ];
     const schema = ["--input-schema", JSON.stringify(textSchema)];
     await spawn(["exec", "--capability", "facts", ...card, ...schema, "--", "sh", "-c", script]).waitFor(/^ready/);
@@ -263,12 +294,13 @@ describe("exec", () => {
         version: "2.0.0",
         tags: ["sh"],
         concurrency: 3,
-        capabilities: [{ description: "Facts", inputSchema: textSchema }],
+        capabilities: [{ description: "Facts", examples: ["tell me"], confidence: 0.5, inputSchema: textSchema }],
       },
     ]);
 
-    const task = await mesh.submit("facts", { text: "" }, { backoffMs: 1, labels: { a: "b" } });
-    expect(await task.result()).toEqual([task.id, { a: "b" }]);
+    const flags = ["--backoff", "1ms", "--label", "a=b", "--session", "会话 1"];
+    const task = mesh.task((await ok(["submit", "facts", '{"text":""}', ...flags])).trim());
+    expect(await task.result()).toEqual([task.id, { a: "b" }, "会话 1"]);
     expect((await task.get()).attempts[0].error.message).toBe('"sh" exited with code 3:\nnot yet');
   });
 

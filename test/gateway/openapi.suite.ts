@@ -77,9 +77,12 @@ export function testOpenApi(scene: Scene) {
     await check("/v1/tasks/{id}", id);
     await check("/v1/questions/{id}/answer", questions[0].id, post(1));
     await check("/v1/tasks/{id}/cancel", id, post());
+    await check("/v1/tasks/{id}/feedback", id, post({ score: 1 }));
+    t.expect((await check("/v1/find", "", {}, "?query=tree")).matches).toHaveLength(1);
     const entry = await check("/v1/context", "", post({ content: 1 }));
     await check("/v1/context/{id}/chain", entry.id);
     await check("/v1/context/{id}/assemble", entry.id, {}, "?maxTokens=500");
+    await t.expect.poll(async () => (await check("/v1/profiles")).profiles).not.toEqual([]);
     for (const path of ["/v1/tasks", "/v1/agents", "/v1/capabilities", "/v1/whoami"]) await check(path);
   });
 }

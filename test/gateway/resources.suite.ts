@@ -39,6 +39,51 @@ export function testResources(scene: Scene) {
     t.expect(await refusalOf(fetch("/v1/capabilities/none"))).toBe("404 UNKNOWN_CAPABILITY");
   });
 
+  test("find ranks what the caller may call, and in a handler what its task may", async (t) => {
+    const { admin, as } = await scene.namespace(t);
+    const [input, handler] = [{ type: "string" }, () => null];
+    const capabilities = {
+      "parcel.track": { description: "Says where a parcel is", input, confidence: 0, handler },
+      "parcel.send": { description: "Ships a parcel", handler },
+      look: async (text) => (await admin.find(text)).map(({ capability }) => capability),
+    };
+    await admin.serve({ name: "post", capabilities });
+    const { fetch } = await as("shop", { call: ["parcel.track"] });
+    t.expect(await jsonOf(fetch("/v1/find?query=parcel"))).toMatchObject({
+      matches: [{ capability: "parcel.track", score: t.expect.any(Number), inputSchema: input, confidence: 0 }],
+      hybrid: false,
+    });
+    t.expect((await jsonOf(fetch("/v1/find?query=parcel&except=parcel.*"))).matches).toEqual([]);
+    for (const query of ["", "query=+", "query=a&limit=101"]) {
+      t.expect(await refusalOf(fetch(`/v1/find?${query}`)), query).toBe("400 INVALID_ARGUMENT");
+    }
+    t.expect(await admin.call("look", "parcel", { allow: ["parcel.send"] })).toEqual(["parcel.send"]);
+    t.expect(await admin.find("parcel", { only: [] })).toEqual([]);
+  });
+
+  test("a task has its session, and its one score shows in its agent's profile", async (t) => {
+    const { admin, fetch } = await scene.namespace(t);
+    await admin.serve({ name: "a", version: "1.2.0", capabilities: { chat: (_, task) => task.session } });
+    const called = await fetch("/v1/call/chat", post(null, { "reach-options": '{"session":"s 1"}' }));
+    const id = called.headers.get("reach-task-id");
+    t.expect(await called.json()).toBe("s 1");
+    t.expect(await jsonOf(fetch(`/v1/tasks/${id}`))).toMatchObject({
+      session: "s 1",
+      attempts: [{ agentVersion: "1.2.0" }],
+    });
+
+    const rate = (body) => fetch(`/v1/tasks/${id}/feedback`, post(body));
+    for (const body of [undefined, {}, { score: 2 }, { score: "1" }, { score: 1, why: "" }]) {
+      t.expect(await refusalOf(rate(body))).toBe("400 INVALID_ARGUMENT");
+    }
+    t.expect(await jsonOf(rate({ score: 0 }))).toEqual({ id, score: 0, agent: "a", agentVersion: "1.2.0" });
+    t.expect(await refusalOf(rate({ score: 1 }))).toBe("409 IDEMPOTENCY_CONFLICT");
+    await t.expect
+      .poll(() => jsonOf(fetch("/v1/profiles?capability=chat")))
+      .toMatchObject({ profiles: [{ agent: "a", agentVersion: "1.2.0", feedback: 0, verified: false }] });
+    t.expect(await jsonOf(fetch("/v1/profiles?agent=b"))).toEqual({ profiles: [] });
+  });
+
   test("context is written as it came, read, walked, searched, assembled and erased", async (t) => {
     const { admin, fetch } = await scene.namespace(t);
     const content = '{"content": [18446744073709551617, 1.0], "text": "harbour, }"}';

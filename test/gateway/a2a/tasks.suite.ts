@@ -16,7 +16,7 @@ export function tasksSuite(scene: Scene) {
   test("text calls an agent with a schema, whose handler is given the ids and the caller", async (context) => {
     const { client, admin } = await serving(context, {
       input: z.object({ city: z.string(), days: z.number().default(1) }),
-      handler: (input, { labels, caller }) => ({ input, labels, caller }),
+      handler: (input, { labels, caller, session }) => ({ input, labels, caller, session }),
     });
     const task = await client.send(message("Lisbon", { messageId: "m/1", contextId: "旅" }));
     context.expect(task).toMatchObject({ contextId: "旅", status: { state: "TASK_STATE_COMPLETED" } });
@@ -24,11 +24,13 @@ export function tasksSuite(scene: Scene) {
       input: { city: "Lisbon", days: 1 },
       labels: { "a2a.messageId": "m/1", "a2a.contextId": "旅" },
       caller: "shop",
+      session: "旅",
     });
     context.expect(await client.get(task.id)).toEqual(task);
     context.expect((await admin.task(task.id).get()).state).toBe("succeeded");
     const plain = await client.send([{ data: { city: "Porto", days: 2 } }], { acceptedOutputModes: ["text/plain"] });
-    context.expect(JSON.parse(plain.artifacts[0].parts[0].text).input).toEqual({ city: "Porto", days: 2 });
+    const { input, session } = JSON.parse(plain.artifacts[0].parts[0].text);
+    context.expect([input, session]).toEqual([{ city: "Porto", days: 2 }, plain.contextId]);
   });
 
   test("files travel both ways", async (context) => {
