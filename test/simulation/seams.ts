@@ -19,6 +19,12 @@ vi.mock("node:crypto", async (original) => {
 
 vi.mock("node:os", async (original) => ({ ...(await original<object>()), hostname: () => "host" }));
 
+vi.mock("../../packages/sdk/src/agent/vitals.ts", () => ({
+  VitalsMeter: class {
+    read = () => ({ cpu: 0.5, memory: 0.5 });
+  },
+}));
+
 vi.mock("node:timers/promises", () => ({
   setImmediate: () => new Promise((resolve) => setImmediate(resolve)),
   setTimeout: (ms: number, value?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
