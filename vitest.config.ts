@@ -18,7 +18,7 @@ const unlessOnBoth = (files: string[]) => (process.env.REACH_TEST_BOTH_DRIVERS ?
 const embeddedOnly = unlessOnBoth([
   "test/e2e/{cache,cli,config,dependencies,docs,schemas}.test.ts",
   "test/context/{assembly,payloads-cli,search}.test.ts",
-  "test/teams/{budgets,cli,schedules,together,trace,triggers}.test.ts",
+  "test/teams/{budgets,cli,planner,schedules,together,trace,triggers}.test.ts",
   "test/gateway/{a2a,http,mcp,webhooks}.test.ts",
 ]);
 const clusterOnly = unlessOnBoth([

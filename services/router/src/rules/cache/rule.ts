@@ -1,3 +1,4 @@
+import { doCapability } from "@agent-reach/protocol";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
@@ -36,7 +37,10 @@ export const cache: Rule = {
       record.project,
       // What the run may call decides its outcome too.
       fencesBelow(record)?.map(({ patterns }) => patterns),
-      world.roster.policies.workflows.has(record.capability) && [record.caller, record.tokenId],
+      (record.capability === doCapability || world.roster.policies.workflows.has(record.capability)) && [
+        record.caller,
+        record.tokenId,
+      ],
     ]);
     record.cache = { digest: digestOf(demand, input) };
   },
