@@ -30,6 +30,7 @@ test.each([
   [["context", "export", "out.jsonl"], "to write to that file, use --out out.jsonl"],
   [["context", "write", "--text", "--file", "notes.txt"], "use --text @FILE alone"],
   [["context", "write", "B ships late"], /double quotes.*--text.*--file/],
+  [["feedback", "t1", "-1"], "'-1' is invalid for argument 'score': give a number from 0 to 1"],
   [["dev", "--ephemeral", "--data", "d"], "cannot be used with"],
   [["dev", "--port", "70000"], "'70000' is invalid: give a whole number from 0 to 65535"],
 ])("%j is a usage error", async (args, message) => {

@@ -69,7 +69,7 @@ function throwOnExit(command: Command, path: string): void {
     const cause = message
       .replace(/^error: |\.$/g, "")
       .replace("\n(Did you", " (did you")
-      .replace(" is invalid. ", " is invalid: ");
+      .replace(/( is invalid(?: for argument '\w+')?)\. /, "$1: ");
     const nextStep = `${code === "commander.unknownOption" ? adviceOnFlag(command, message) : ""}see "${path} --help"`;
     throw new CommanderError(exitCode, code, `${cause}; ${nextStep}`);
   });
