@@ -17,7 +17,7 @@ x-reach: &reach
 x-core: &core
   <<: *reach
   networks: [stores]
-  environment:
+  environment: &core-settings
     REACH_ADMIN_TOKEN: ${REACH_ADMIN_TOKEN:?set it to a secret of your own, such as openssl rand -hex 32 prints}
     REACH_REDIS_URL: redis://redis:6379
     REACH_NATS_URL: nats://nats:4222
@@ -68,6 +68,12 @@ services:
   registry:
     <<: *core
     command: service registry --host 0.0.0.0 --port 8480
+    networks: [stores, models]
+    environment:
+      <<: *core-settings
+      REACH_EMBEDDING_URL:
+      REACH_EMBEDDING_MODEL:
+      REACH_EMBEDDING_API_KEY:
     depends_on: { redis: *healthy, postgres: *healthy }
     healthcheck:
       <<: *checked
@@ -153,6 +159,8 @@ services:
 networks:
   # Redis and NATS ask for no password, so the bridge, which calls whatever host an action names, is kept off their network.
   stores: { internal: true }
+  # The registry's way out to an embedding endpoint.
+  models: {}
 
 volumes:
   redis:

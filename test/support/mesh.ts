@@ -148,7 +148,7 @@ async function embeddedParts(life: Lifetime, limits: Limits, env: NodeJS.Process
     return { ...service, peer: stoppablePeer(() => current) };
   }
 
-  const registry = await behindLocalPeer("the registry", services.registry);
+  const registry = await behindLocalPeer("the registry", (host, on) => services.registry(host, on, env));
   const hub = await behindLocalPeer("the context hub", services.contextHub);
   const startRouter = (port: number) =>
     services.serve({ listen: loopback(port), env, limits }, "silent", (host) =>

@@ -10,6 +10,8 @@ export type Amount = number | Template;
 export interface Workflow {
   name: string;
   description?: string | undefined;
+  /** Each is JSON text. */
+  examples?: string[] | undefined;
   /** A JSON Schema, as text. */
   inputSchema?: string | undefined;
   schedule?: Schedule | undefined;

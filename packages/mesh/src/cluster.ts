@@ -34,7 +34,7 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
         return services.contextHub(host, { sql: await open.sql(serverUrl(env, "REACH_POSTGRES_URL")) });
       case "registry": {
         const [redis, postgres] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_POSTGRES_URL")];
-        return services.registry(host, { store: await open.store(redis), sql: await open.sql(postgres) });
+        return services.registry(host, { store: await open.store(redis), sql: await open.sql(postgres) }, env);
       }
       case "router": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];

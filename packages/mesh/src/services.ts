@@ -132,10 +132,14 @@ async function checkPort({ host, port }: ListenOptions, flag: string): Promise<v
   await once(probe.close(), "close");
 }
 
-export async function registry({ life, limits, log }: Host, drivers: Pick<Drivers, "store" | "sql">): Promise<Service> {
+export async function registry(
+  { life, limits, log }: Host,
+  drivers: Pick<Drivers, "store" | "sql">,
+  env: NodeJS.ProcessEnv,
+): Promise<Service> {
   const { startRegistry } = await import("@agent-reach/registry");
   const { store, sql } = drivers;
-  return life.stopping(await startRegistry({ store, sql, limits, log: log.child({ service: "registry" }) }));
+  return life.stopping(await startRegistry({ store, sql, env, limits, log: log.child({ service: "registry" }) }));
 }
 
 export async function contextHub({ life, limits, log }: Host, { sql }: Pick<Drivers, "sql">): Promise<Service> {
@@ -189,7 +193,7 @@ export async function bridge(
 
 /** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
 export async function allServices(host: Host, drivers: Drivers, env: NodeJS.ProcessEnv): Promise<Served> {
-  const cards = await registry(host, drivers);
+  const cards = await registry(host, drivers, env);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });
   return {

@@ -42,6 +42,8 @@ export const idleViewMs = 5 * 60_000;
 
 /** Gives up-to-date views, and fetches for each only what has changed since the one before. */
 export class Directory {
+  /** Hears of every view that is given. */
+  onView: (namespace: string, view: View) => void = () => {};
   readonly #store: Store;
   readonly #catalog: Catalog;
   readonly #versions: Versions;
@@ -57,8 +59,10 @@ export class Directory {
   }
 
   /** No older than the call. */
-  view(namespace: string): Promise<View> {
-    return this.#cacheOf(namespace).view();
+  async view(namespace: string): Promise<View> {
+    const view = await this.#cacheOf(namespace).view();
+    this.onView(namespace, view);
+    return view;
   }
 
   /** However seldom a namespace changes, its cards must be at hand when the database goes away. */

@@ -8,6 +8,7 @@ import { configRoute } from "./config/config-service.ts";
 import { namespaceWatchRoute } from "./config/namespace-watch.ts";
 import { Versions } from "./config/versions.ts";
 import { Directory, idleViewMs } from "./directory.ts";
+import { meaningRoute } from "./finding/route.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
 import { Profiles } from "./profiles/profiles.ts";
@@ -23,10 +24,12 @@ export interface RegistryOptions {
   sql: Sql;
   limits: Limits;
   log: Log;
+  /** For the settings of an embedding model. */
+  env?: NodeJS.ProcessEnv | undefined;
 }
 
 /** One replica, of any number that share a store and a database. */
-export async function startRegistry({ store, sql, limits, log }: RegistryOptions): Promise<Service> {
+export async function startRegistry({ store, sql, limits, log, env = {} }: RegistryOptions): Promise<Service> {
   const catalog = await Catalog.open(sql);
   const versions = await Versions.open(sql);
   const tokens = await Tokens.open(sql, () => store.now());
@@ -36,6 +39,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
   const writer = new InstanceWriter(store, revisions);
   const directory = new Directory(store, catalog, versions, writer);
   const parts = { store, catalog, directory, revisions, limits, writer };
+  const meanings = await meaningRoute({ env, sql, directory, loops, log });
   const reaper = new Reaper(parts);
   reaper.start(loops);
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
@@ -49,6 +53,7 @@ export async function startRegistry({ store, sql, limits, log }: RegistryOptions
       namespaceWatchRoute(parts, versions),
       ...tokenRoutes(tokens),
       ...profileRoutes(profiles, () => store.now()),
+      meanings,
       checkupRoute("registry", [store, sql], limits),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),

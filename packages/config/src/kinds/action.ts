@@ -6,6 +6,7 @@ import type { Use } from "../fields/uses.ts";
 import { checkRequestUses, confirm } from "./action/confirm.ts";
 import { http } from "./action/http.ts";
 import { middleware } from "./action/middleware.ts";
+import { examples } from "./examples.ts";
 import type { Kind } from "./kind.ts";
 import { declaredName, description } from "./shared-fields.ts";
 
@@ -16,6 +17,7 @@ const fields = mapping(
   {
     name: described("The capability that it becomes.", declaredName),
     description: described("What it does, for those who look for a capability.", description),
+    examples,
     input: described("The JSON Schema of its input.", jsonSchemaText),
     output: described("The JSON Schema of its output, after its middleware.", jsonSchemaText),
     idempotent: described("Whether a request that may have arrived can safely be sent again.", flag),

@@ -5,6 +5,7 @@ import { described, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText, misfitOf } from "../fields/json-schema.ts";
 import { entryOf, mapping } from "../fields/mapping.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
+import { examples } from "./examples.ts";
 import type { Kind, Reference } from "./kind.ts";
 import { declaredName, description } from "./shared-fields.ts";
 import type { StepSpec } from "./workflow/step.ts";
@@ -16,6 +17,7 @@ const fields = mapping(
   {
     name: described("The capability that it becomes.", declaredName),
     description: described("What it does, for those who look for a capability.", description),
+    examples,
     input: described("The JSON Schema of its input.", jsonSchemaText),
     schedule: described("Starts a run at set times.", schedule),
     notice: described("Starts a run for each notice on a topic.", notice),

@@ -146,6 +146,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   TokenLookupService: { LookUpTokens: routers },
   LeaseService: { Register: routers, Renew: routers, Deregister: routers, GetRoster: routers, WatchRoster: routers },
   EvidenceService: { AddEvidence: routers, AddRating: routers, SetProbeResult: routers, ReadProfiles: routers },
+  MeaningService: { CompareMeanings: routers },
   HistoryService: { ArchiveTasks: routers, ReadTasks: routers, SearchTasks: routers },
   AuditStoreService: { StoreAuditLines: routers, SearchAudit: routers },
   CleanUpService: {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Capability } from "@agent-reach/protocol/registry";
 import { textOfJson } from "./json-text.ts";
 
@@ -21,6 +22,20 @@ export function textsOf({ name, description, examplesJson }: Capability): Capabi
     description: cut(description, maxDescriptionLength),
     examples: [...new Set(examples)].filter((text) => text !== ""),
   };
+}
+
+export const digestBytes = 16;
+const digests = new WeakMap<Capability, string>();
+
+/** How a router and the registry name those texts to each other. Each character is one byte, in Latin-1. */
+export function digestOfTexts(capability: Capability): string {
+  let digest = digests.get(capability);
+  if (digest === undefined) {
+    const hash = createHash("sha256").update(JSON.stringify(textsOf(capability)));
+    digest = hash.digest().toString("latin1", 0, digestBytes);
+    digests.set(capability, digest);
+  }
+  return digest;
 }
 
 /** "parsePDFFile" is "parse PDF File", and "listURLs" is "list URLs". */

@@ -1,7 +1,6 @@
 import { joinPayload } from "@agent-reach/protocol";
+import { maxWordBytes, textOfJson, wordsOf } from "@agent-reach/service-kit/words";
 import type { Draft } from "../entries/draft.ts";
-import { textOfJson } from "./json-text.ts";
-import { maxWordBytes, wordsOf } from "./words.ts";
 
 /** A content that is kept in a blob is found by its excerpt. */
 type Indexed = Pick<Draft, "summary" | "tags" | "content" | "reference" | "excerpt">;

@@ -1,8 +1,7 @@
+import { textOfJson, wordsOf } from "@agent-reach/service-kit/words";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { textOfJson } from "./json-text.ts";
 import { maxQueryWords, queryWordsOf } from "./query-words.ts";
-import { wordsOf } from "./words.ts";
 
 test.each([
   ["Shipping DELAYS, shipped_late", "ship delay ship late"],

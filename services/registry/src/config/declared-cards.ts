@@ -7,6 +7,7 @@ import { defaultVersion, type SealedCard, seal } from "../card.ts";
 interface Declared {
   name: string;
   description?: string | undefined;
+  examples?: string[] | undefined;
   inputSchema?: string | undefined;
   outputSchema?: string | undefined;
   idempotent?: boolean;
@@ -22,14 +23,17 @@ export function declaredCards(configJson: string): SealedCard[] {
 }
 
 function cardOf(agent: string, declared: readonly Declared[]): SealedCard[] {
-  const capabilities = declared.map(({ name, description, inputSchema, outputSchema, idempotent = true }) => ({
-    name,
-    version: defaultVersion,
-    description,
-    inputSchemaJson: inputSchema,
-    outputSchemaJson: outputSchema,
-    idempotent,
-  }));
+  const capabilities = declared.map(
+    ({ name, description, examples, inputSchema, outputSchema, idempotent = true }) => ({
+      name,
+      version: defaultVersion,
+      description,
+      examplesJson: examples,
+      inputSchemaJson: inputSchema,
+      outputSchemaJson: outputSchema,
+      idempotent,
+    }),
+  );
   if (capabilities.length === 0) return [];
   return [seal(create(AgentCardSchema, { name: agent, version: defaultVersion, capabilities }))];
 }

@@ -12,20 +12,27 @@ export interface Asker {
 
 /** So that a declaration, like a card, gives the same message each time. */
 const described = new WeakMap<object, Capability>();
+const sortedNames = new WeakMap<Roster, string[]>();
 
 /** By name, all that the rule `fences` would admit from the asker. What was last seen before `since` is offline. */
 export function callableIn(roster: Roster, asker: Asker, filter: CallableFilter, since: number): Capability[] {
   const { only, except, offline } = filter;
-  return [...roster.capabilities()]
+  return namesIn(roster)
     .filter((name) => (only.length === 0 || matchesAny(only, name)) && !matchesAny(except, name))
     .filter((name) => mayCall(asker, name, roster))
-    .sort()
     .flatMap((name) => {
       const declared = declarationOf(name, roster);
       if (declared) return declared;
       const face = roster.faceOf(name, since);
       return face && (offline || !face.offline) ? face.offering.stated : [];
     });
+}
+
+/** Sorted once for each roster, so that a listing costs in proportion to its length. */
+export function namesIn(roster: Roster): readonly string[] {
+  const names = sortedNames.get(roster) ?? [...roster.capabilities()].sort();
+  sortedNames.set(roster, names);
+  return names;
 }
 
 function mayCall({ principal, fences }: Asker, capability: string, { policies }: Roster): boolean {
@@ -47,6 +54,7 @@ function declarationOf(name: string, { policies }: Roster): Capability | undefin
       name,
       version: "0.0.0",
       description: declaration.description,
+      examplesJson: declaration.examples,
       inputSchemaJson: declaration.inputSchema,
       outputSchemaJson: action?.outputSchema,
       // A workflow's card says that it is, since a replay repeats no step. A second run would repeat them all.

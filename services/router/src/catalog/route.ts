@@ -11,7 +11,7 @@ import type { Spaces } from "../spaces.ts";
 import { currentAttempt } from "../task/attempt.ts";
 import { fencesBelow } from "../task/heritage.ts";
 import { type Asker, callableIn } from "./callable.ts";
-import { checkQuery, find } from "./finding/find.ts";
+import { checkQuery, finderOf } from "./finding/finder.ts";
 
 const maxPatterns = 256;
 /** How often a watch looks whether the roster in memory is another. It also bounds what churn can cost. */
@@ -31,8 +31,9 @@ export function catalogRoute(spaces: Spaces): Route {
 
     async findCallable({ query, limit, filter = everything }, { principal }) {
       checkQuery(query);
-      const list = await lister(spaces.of(principal), principal, filter);
-      return find(query, limit, list());
+      const space = spaces.of(principal);
+      const list = await lister(space, principal, filter);
+      return finderOf(space).find(query, limit, list());
     },
 
     async *watchCallable({ filter = everything }, call) {

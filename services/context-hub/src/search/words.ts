@@ -1,1 +1,0 @@
-export { isUnspaced, maxWordBytes, tokensOf, wordsOf } from "@agent-reach/service-kit/words";
