@@ -84,7 +84,7 @@ describe("a mistake gets its line, its column and its cause", () => {
       '1:1: this is an OpenAPI document; write actions from it with "reach import openapi"',
     ],
     ["kind: Polcy", '1:7: kind is "Polcy"; did you mean "Policy"?'],
-    ["kind: Probe", '1:7: kind is "Probe"; give Policy, Limit, Workflow or Action'],
+    ["kind: Deployment", '1:7: kind is "Deployment"; give Policy, Limit, Workflow, Action or Probe'],
     [
       policy("approval: { if: imput.total > 1 }"),
       '3:17: in `imput.total > 1`, there is no variable "imput"; did you mean "input"?',

@@ -3,16 +3,19 @@ import { actionOf, policyFor } from "./actions.ts";
 import type { ActionSpec } from "./kinds/action.ts";
 import type { LimitSpec } from "./kinds/limit.ts";
 import type { OptionsSpec, PolicySpec } from "./kinds/policy.ts";
+import type { ProbeSpec } from "./kinds/probe.ts";
 import type { WorkflowSpec } from "./kinds/workflow.ts";
-import type { Breaker, Policies, Policy, PolicyOptions, SharedLimit } from "./policies.ts";
-import { decodeConfig } from "./stored.ts";
+import type { Breaker, Policies, Policy, PolicyOptions, Probe, SharedLimit } from "./policies.ts";
+import { type Document, decodeConfig } from "./stored.ts";
 import { workflowOf } from "./workflow-meaning.ts";
+
+const defaultEveryMs = 5 * 60_000;
 
 /** The meaning of a stored configuration. */
 export function policiesOf(json: string): Policies {
   const documents = decodeConfig(json);
-  const specsOf = <Spec>(wanted: string): Spec[] =>
-    documents.filter(({ kind }) => kind === wanted).map(({ spec }) => spec as Spec);
+  const ofKind = (wanted: string): Document[] => documents.filter(({ kind }) => kind === wanted);
+  const specsOf = <Spec>(kind: string): Spec[] => ofKind(kind).map(({ spec }) => spec as Spec);
   const limits = new Map<string, SharedLimit>(specsOf<LimitSpec>("Limit").map((limit) => [limit.name, limit]));
   const policies = new Map(specsOf<PolicySpec>("Policy").map((spec) => [spec.capability, policyOf(spec, limits)]));
   const workflows = new Map(specsOf<WorkflowSpec>("Workflow").map((spec) => [spec.name, workflowOf(spec)]));
@@ -20,8 +23,18 @@ export function policiesOf(json: string): Policies {
   for (const action of actions.values()) {
     policies.set(action.name, policyFor(action, policies.get(action.name)));
   }
-  const appliers = new Map(documents.flatMap(({ name, applier }) => (applier ? [[name, applier.tokenId]] : [])));
-  return { of: (capability) => policies.get(capability), governed: [...policies.keys()], workflows, appliers, actions };
+  const appliers = new Map(
+    ofKind("Workflow").flatMap(({ name, applier }) => (applier ? [[name, applier.tokenId]] : [])),
+  );
+  const probes = new Map(ofKind("Probe").map((document) => [document.name, probeOf(document)]));
+  const governed = [...policies.keys()];
+  return { of: (capability) => policies.get(capability), governed, workflows, appliers, actions, probes };
+}
+
+function probeOf({ spec, applier }: Document): Probe {
+  const { name, capability, input = "null", check = [], every, cron, timeZone = "UTC", timeout } = spec as ProbeSpec;
+  const timing = cron === undefined ? { everyMs: every ?? defaultEveryMs } : { cron, timeZone };
+  return { name, capability, input, checks: check, timing, timeoutMs: timeout, tokenId: applier?.tokenId };
 }
 
 function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): Policy {

@@ -1,6 +1,6 @@
 import type { Budget, Delivery, Priority } from "@agent-reach/protocol";
 import type { Action } from "./actions.ts";
-import type { Expression, Workflow } from "./workflows.ts";
+import type { Check, Expression, Schedule, Template, Workflow } from "./workflows.ts";
 
 /** The task options that a policy can set. */
 export interface PolicyOptions {
@@ -120,6 +120,22 @@ export interface Policy {
   surge?: { hold?: boolean; factor?: number; minCalls?: number } | undefined;
 }
 
+/** The caller of every probe's task. */
+export const probeCaller = "reach.probe";
+
+export interface Probe {
+  name: string;
+  capability: string;
+  /** Over `schedule.at`, the time that the round was due. */
+  input: Template;
+  /** Over `output` and `input`. */
+  checks: readonly Check[];
+  timing: { everyMs: number } | Pick<Schedule, "cron" | "timeZone">;
+  timeoutMs: number;
+  /** The token whose rights its tasks have, where authentication is on. */
+  tokenId: string | undefined;
+}
+
 /** One version of a namespace's configuration, as routers use it. */
 export interface Policies {
   /** Undefined if none applies. It is asked several times for each task, and gives the same object each time. */
@@ -131,6 +147,7 @@ export interface Policies {
   /** By workflow: the token whose rights the runs that its triggers start have. */
   appliers: ReadonlyMap<string, string>;
   actions: ReadonlyMap<string, Action>;
+  probes: ReadonlyMap<string, Probe>;
 }
 
 export const noPolicies: Policies = {
@@ -139,4 +156,5 @@ export const noPolicies: Policies = {
   workflows: new Map(),
   appliers: new Map(),
   actions: new Map(),
+  probes: new Map(),
 };

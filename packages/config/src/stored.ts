@@ -8,12 +8,14 @@ export interface Document<Spec = unknown> {
   file: string;
   /** Its fields under their names in files, as plain JSON. Durations are milliseconds. */
   spec: Spec;
-  /** For a workflow that has a trigger, where authentication is on: whose rights the runs that it starts have. */
+  /** For a probe, or a workflow that has a trigger, where authentication is on: whose rights its tasks have. */
   applier?: { identity: string; tokenId: string } | undefined;
 }
 
 export const hasTrigger = ({ kind, spec }: Document): boolean =>
-  kind === "Workflow" && ["schedule", "notice"].some((field) => (spec as Record<string, unknown>)[field] !== undefined);
+  kind === "Probe" ||
+  (kind === "Workflow" &&
+    ["schedule", "notice"].some((field) => (spec as Record<string, unknown>)[field] !== undefined));
 
 /** It rises with any field that an older router would pass over, since a rule must never be ignored. */
 const configFormat = 1;

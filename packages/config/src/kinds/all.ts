@@ -4,10 +4,11 @@ import { action } from "./action.ts";
 import type { Kind, Reference } from "./kind.ts";
 import { limit } from "./limit.ts";
 import { policy } from "./policy.ts";
+import { probe } from "./probe.ts";
 import { workflow } from "./workflow.ts";
 
 export const kinds: ReadonlyMap<string, Kind> = new Map(
-  [policy, limit, workflow, action].map((kind) => [kind.kind, kind]),
+  [policy, limit, workflow, action, probe].map((kind) => [kind.kind, kind]),
 );
 
 /** The stored format's version vouches that every stored kind is known. */

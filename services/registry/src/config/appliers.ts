@@ -1,4 +1,4 @@
-// A run that a schedule or a notice starts has no caller, so it has the rights of whoever applied its workflow.
+// A task that a schedule, a notice or a probe starts has no caller, so it has the rights of whoever applied its document.
 import {
   type Document,
   type Draft,
@@ -33,10 +33,12 @@ export function missingRights({ documents }: Draft, by: Principal): Problem[] {
   return [...documents.values()].flatMap(({ document, source }) => {
     if (!hasTrigger(document)) return [];
     const called = referencesOf(document).flatMap(({ to, name }) => (to === "capability" ? [name] : []));
-    const missing = [document.name, ...called].find((name) => !may(by, "call", name));
+    const isProbe = document.kind === "Probe";
+    const missing = (isProbe ? called : [document.name, ...called]).find((name) => !may(by, "call", name));
     if (missing === undefined) return [];
     const message =
-      `the runs that its trigger starts have the rights of ${quote(by.identity)}, who may not call ${quote(missing)}; ` +
+      `${isProbe ? "its tasks" : "the runs that its trigger starts"} have the rights of ${quote(by.identity)}, ` +
+      `who may not call ${quote(missing)}; ` +
       `apply it with a token that was made with --call ${shellWord(missing)}`;
     return [{ ...source.at, message }];
   });

@@ -1,5 +1,6 @@
 import {
   type Change,
+  type Document,
   type Draft,
   maxProblems,
   merge,
@@ -16,6 +17,7 @@ import type { Parts } from "../parts.ts";
 import { cardsInUse } from "../roster.ts";
 import type { Announcer } from "./announcer.ts";
 import { missingRights, signApplied, signRestored } from "./appliers.ts";
+import { barredProbes } from "./barred-probes.ts";
 import { revise } from "./revise.ts";
 import { sharedNames } from "./shared-names.ts";
 import type { Versions } from "./versions.ts";
@@ -46,11 +48,12 @@ function changeMessage({ kind, name, action, before, after }: Change): MessageIn
 export function configRoute({ store, directory }: Parts, versions: Versions, announcer: Announcer): Route {
   const parts = { store, versions, announcer };
 
-  async function warningsOn(draft: Draft, principal: Principal): Promise<Problem[]> {
+  async function warningsOn(draft: Draft, applied: readonly Document[], principal: Principal): Promise<Problem[]> {
     const cards = cardsInUse(await directory.view(principal.namespace));
     const registered = cards.flatMap(({ sealed }) => sealed.card.capabilities.map(({ name }) => name));
     return [
       ...missingRights(draft, principal),
+      ...barredProbes(draft, applied),
       ...sharedNames(draft, cards),
       ...unknownCapabilities(draft, new Set(registered)),
     ].slice(0, maxProblems);
@@ -60,6 +63,7 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
     async applyConfig({ requestId, files, dryRun, prune }, { principal }) {
       const draft = await readFilesInTurns(files);
       try {
+        let applied: Document[] = [];
         const { version, changes } = await revise(parts, {
           principal,
           requestId,
@@ -68,11 +72,12 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
           propose(latest) {
             const { documents, problems } = merge(latest.documents, draft, prune);
             if (problems.length > 0) throw new Refused(problems);
+            applied = documents;
             return { documents: signApplied(documents, draft, principal) };
           },
         });
         // The change is made, so it must not fail for want of advice.
-        const warnings = await warningsOn(draft, principal).catch(() => []);
+        const warnings = await warningsOn(draft, applied, principal).catch(() => []);
         return { result: { case: "outcome", value: { version, changes: changes.map(changeMessage), warnings } } };
       } catch (error) {
         if (!(error instanceof Refused)) throw error;
