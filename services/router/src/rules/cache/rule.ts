@@ -25,7 +25,7 @@ export const sharer = "sharer";
 /** Identical calls share one run, and its output is kept for the policy's time. Each call still has its own task. */
 export const cache: Rule = {
   admit({ record, policy, world }, { input }) {
-    if (policy?.cacheMs === undefined) return;
+    if (policy?.cacheMs === undefined || record.probe) return;
     const { agent, instance, tags, version } = record.selector ?? {};
     const demand = JSON.stringify([
       record.capability,

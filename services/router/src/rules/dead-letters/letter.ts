@@ -27,7 +27,7 @@ const maxMessageBytes = 512;
 /** A child's failure is its parent's to deal with, but only a person can find out an unknown outcome. */
 export function isDeadLetter(record: TaskRecord): boolean {
   if (record.state !== "failed" && record.state !== "timed_out") return false;
-  if (wasRefused(record)) return false;
+  if (wasRefused(record) || record.probe) return false;
   return record.error?.reason === "OUTCOME_UNKNOWN" || (!record.parentId && !gaveUpUnrun(record));
 }
 

@@ -48,7 +48,7 @@ export class RateCounter {
 
   count(record: TaskRecord): void {
     const { caller, capability } = callingOf(record);
-    if (isBuiltIn(capability) || record.reports) return;
+    if (isBuiltIn(capability) || record.reports || record.probe) return;
     if (this.#counts.size === 0) this.#countedSince = record.createdAt;
     const callers = this.#counts.get(capability) ?? new Map<string, number>();
     this.#counts.set(capability, callers);
