@@ -14,3 +14,12 @@ def test_the_examples_of_the_python_page_run_as_printed(mesh, url, namespace, mo
     for example in re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
         exec(example, {})
     assert capsys.readouterr().out == "{'text': 'hi'}\nHello to you\n{'text': 'hi'}\n"
+
+
+def test_the_example_of_finding_and_rating_runs(mesh, url, namespace, monkeypatch, capsys):
+    monkeypatch.setenv("REACH_URL", url)
+    monkeypatch.setenv("REACH_NAMESPACE", namespace)
+    mesh.serve("post", capabilities={"parcel.track": lambda input, task: f"{input['order']} of {task.session}"})
+    page = (ROOT / "docs/python-mesh.md").read_text()
+    exec(re.search("## Finding and rating\n\n```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.splitlines()[0] == "123 of customer-7"

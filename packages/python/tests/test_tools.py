@@ -137,3 +137,30 @@ def test_the_sdk_imports_no_adapter():
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "packages/python/src", text=True).split()
     assert "reach_mesh.types" in loaded
     assert [name for name in loaded if any(it in name for it in ("langchain", "crewai", "autogen"))] == []
+
+
+async def test_find_ranks_what_fits_and_gives_nothing_otherwise(mesh, async_mesh, shop):
+    def names(text, **options):
+        return [found.capability for found in mesh.find(text, **options)]
+
+    best, second = await async_mesh.find("find my order")
+    assert (best.capability, best.description, best.input_schema) == ("order.get", "Finds an order.", ORDER)
+    assert 1 >= best.score > second.score > 0
+    assert names("find my order", limit=1) == ["order.get"]
+    assert names("find my order", only="order.*", except_=["order.get"]) == ["order.labels"]
+    assert names("find my order", only=[]) == names("zebra") == []
+    for text, options, reason, words in [
+        (" ", {}, "INVALID_ARGUMENT", None),
+        ("half \ud83d", {}, "INVALID_ARGUMENT", "surrogate"),
+        ("单" * 3000, {}, "TOO_LARGE", "9000 bytes"),
+        ("order", {"limit": 0}, "INVALID_ARGUMENT", "from 1 to 100"),
+        ("order", {"exclude": "a"}, "INVALID_ARGUMENT", 'no option "exclude"'),
+    ]:
+        with pytest.raises(ReachError, match=words) as refusal:
+            names(text, **options)
+        assert refusal.value.reason == reason
+
+
+def test_find_in_a_handler_gives_only_what_its_task_may_call(mesh, shop):
+    mesh.serve("lead", capabilities={"lead": lambda: [found.capability for found in mesh.find("find my order")]})
+    assert mesh.call("lead", allow=["order.labels"]) == ["order.labels"]

@@ -27,6 +27,7 @@ FACTS = [
     "trace_id",
     "caller",
     "labels",
+    "session",
     "ordering_key",
     "sequence",
     "project",

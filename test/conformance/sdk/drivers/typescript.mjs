@@ -9,7 +9,9 @@ const calls = [];
 /** By the id of a command. */
 const [errors, stoppers] = [new Map(), new Map()];
 
-const facts = "id duplicate attempt requestId traceId caller labels orderingKey sequence project context".split(" ");
+const facts = "id duplicate attempt requestId traceId caller labels session orderingKey sequence project context".split(
+  " ",
+);
 const send = async (message) => console.log(JSON.stringify(await encode(message)));
 const pick = (object, names) => Object.fromEntries(names.map((name) => [name, object[name]]));
 

@@ -8,6 +8,7 @@ export const options: Scenario[] = [
       const first = await caller.submit("echo");
       const selector = { agent: "worker", instance, agentTags: ["eu", "gpu"], version: "^1.2" };
       const kept = {
+        session: "对话 1",
         priority: "high",
         delayMs: 70,
         dependsOn: [first.id],
@@ -47,7 +48,7 @@ export const options: Scenario[] = [
           await task.usage({ inputTokens: 4, outputTokens: 1 });
         },
       });
-      const given = { labels: { 客户: "甲" }, orderingKey: "k", project: "spring" };
+      const given = { labels: { 客户: "甲" }, session: "对话 1", orderingKey: "k", project: "spring" };
       const task = await caller.submit("facts", null, given);
       expect(await task.result()).toBe(null);
       const { id, traceId, usage } = await task.get();
@@ -64,9 +65,16 @@ export const options: Scenario[] = [
         description: "清理",
         tags: ["eu"],
         concurrency: 3,
+        confidence: 0.5,
         metadata: { team_name: "a" },
       };
-      const offer = { description: "Echoes", examples: ["say hi", { a: 1 }], version: "3.1.0", idempotent: true };
+      const offer = {
+        description: "Echoes",
+        examples: ["say hi", { a: 1 }],
+        version: "3.1.0",
+        idempotent: true,
+        confidence: 0,
+      };
       const agent = await serve({ echo: { handler: echo, ...offer } }, card);
       expect(await judge.agents()).toMatchObject([
         { id: agent.id, ...card, capabilities: [{ name: "echo", ...offer }] },
