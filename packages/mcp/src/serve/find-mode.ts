@@ -1,8 +1,8 @@
 // For a mesh with more capabilities than a prompt has room for: two tools, whatever it offers.
 import { ReachError } from "@agent-reach/protocol";
+import type { CapabilityInfo } from "@agent-reach/sdk";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import { callable, offerOf } from "./offers.ts";
-import { rank } from "./ranking.ts";
+import { callable, mayCallAny, offerOf } from "./offers.ts";
 import type { Visit } from "./visit.ts";
 
 const defaultLimit = 5;
@@ -13,7 +13,7 @@ const maxHints = 50;
 export const findTool: Tool = {
   name: "find_tools",
   description:
-    "Finds tools by the words of their names, descriptions and examples. It gives the best first, each with the " +
+    "Finds tools for a request, by their names, descriptions and examples. It gives the best first, each with the " +
     "schema of its arguments. Run one with call_tool.",
   inputSchema: {
     type: "object",
@@ -46,13 +46,22 @@ export async function find(visit: Visit, args: Record<string, unknown>): Promise
   if (typeof limit !== "number" || !Number.isInteger(limit) || limit < 1 || limit > maxLimit) {
     throw new ReachError("INVALID_INPUT", `"limit" must be a whole number from 1 to ${maxLimit}`);
   }
-  const all = await callable(visit);
-  const best = (query.trim() ? rank(query, all) : all).slice(0, limit);
+  const best = query.trim() ? await ranked(visit, query, limit) : (await callable(visit)).slice(0, limit);
   const tools = best.map((capability) => offerOf(capability).tool);
-  const names = all.slice(0, maxHints).map(({ name }) => name);
-  const hint = `None of the ${all.length} tools has those words.${names.length ? ` Some are: ${names.join(", ")}` : ""}`;
-  const found = { tools, ...(tools.length === 0 && { hint }) };
+  const found = { tools, ...(tools.length === 0 && { hint: await hintFor(visit) }) };
   return { content: [{ type: "text", text: JSON.stringify(found) }], structuredContent: found };
+}
+
+async function ranked(visit: Visit, query: string, limit: number): Promise<CapabilityInfo[]> {
+  const { only, except } = visit.selection;
+  const matches = mayCallAny(visit) ? await visit.mesh.find(query, { limit, only, except }) : [];
+  return matches.map(({ capability, score: _, ...rest }) => ({ name: capability, ...rest }));
+}
+
+async function hintFor(visit: Visit): Promise<string> {
+  const all = await callable(visit);
+  const names = all.slice(0, maxHints).map(({ name }) => name);
+  return `None of the ${all.length} tools fits that.${names.length ? ` Some are: ${names.join(", ")}` : ""}`;
 }
 
 export function namedCall({ name, arguments: args }: Record<string, unknown>): { name: string; args: unknown } {
