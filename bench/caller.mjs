@@ -1,6 +1,6 @@
 // The caller's process: `node caller.mjs SYSTEM URL`. It answers each message from its parent with a timed load.
 import { randomBytes } from "node:crypto";
-import { bullmq, mesh } from "./contenders.mjs";
+import { bullmq, fleet, mesh } from "./contenders.mjs";
 import { percentile } from "./statistics.mjs";
 
 const PAYLOAD_BYTES = 256;
@@ -11,7 +11,7 @@ const text = randomBytes(PAYLOAD_BYTES)
   .slice(0, PAYLOAD_BYTES - JSON.stringify({ n: next, text: "" }).length);
 
 const [system, url] = process.argv.slice(2);
-const call = await { bullmq, mesh }[system].caller(url);
+const call = await { bullmq, fleet, mesh }[system].caller(url);
 
 async function load({ inFlight, seconds }) {
   const latencies = [];

@@ -23,6 +23,25 @@ export const mesh = {
   },
 };
 
+const fleetSize = 4;
+
+/** As many slots, among several versions of an agent, so that a strategy has a choice to make. */
+export const fleet = {
+  ...mesh,
+  async serve(url) {
+    const { connect } = await import("agent-reach");
+    const client = await connect({ url });
+    for (let minor = 0; minor < fleetSize; minor++) {
+      await client.serve({
+        name: "bench",
+        version: `1.${minor}.0`,
+        concurrency: inFlight / fleetSize,
+        capabilities: { [echo]: { version: "1.0.0", handler: async (input) => work(input) } },
+      });
+    }
+  },
+};
+
 // ioredis's `enableAutoPipelining` stays off, because BullMQ is slower with it.
 function connectionOf(url) {
   const { hostname, port } = new URL(url);

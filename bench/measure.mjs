@@ -7,7 +7,7 @@ import { pythonEnv } from "../scripts/python-env.mjs";
 import { startCluster } from "../scripts/reach-processes.mjs";
 import { startRedis } from "../scripts/servers.mjs";
 import { startClient, startPythonWorker } from "./client.mjs";
-import { inFlight } from "./contenders.mjs";
+import { echo, inFlight } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
 import { untilArchived } from "./history.mjs";
 
@@ -22,13 +22,21 @@ async function makeTokens(url, adminToken) {
   return { worker: worker.token, caller: caller.token };
 }
 
-async function setUpMesh({ routers, authenticates = true }, { fsync }, nodeFlags) {
+async function applyStrategy(url, token, strategy) {
+  const admin = await connect({ url, token });
+  const text = JSON.stringify({ kind: "Policy", capability: echo, strategy });
+  await admin.config.apply([{ name: "policy.json", text }]);
+  await admin.close();
+}
+
+async function setUpMesh({ routers, authenticates = true, strategy }, { fsync }, nodeFlags) {
   const adminToken = authenticates ? randomBytes(32).toString("hex") : "";
   const env = { REACH_MESH_NAME: MESH_NAME, REACH_ADMIN_TOKEN: adminToken };
   const cluster = await startCluster({ fsync, env, nodeFlags, routerPorts: Array(routers).fill(0) });
+  if (strategy) await applyStrategy(cluster.routers[0].url, adminToken, strategy);
   return {
     tokens: authenticates ? await makeTokens(cluster.routers[0].url, adminToken) : undefined,
-    system: "mesh",
+    system: strategy ? "fleet" : "mesh",
     urls: { caller: cluster.routers[0].url, worker: cluster.routers.at(-1).url },
     members: cluster.members,
     untilArchived: (calls) => untilArchived(cluster.settings.REACH_POSTGRES_URL, MESH_NAME, calls),
@@ -50,6 +58,8 @@ export const setUps = {
   "one-router": (...args) => setUpMesh({ routers: 1 }, ...args),
   "two-routers": (...args) => setUpMesh({ routers: 2 }, ...args),
   "no-tokens": (...args) => setUpMesh({ routers: 1, authenticates: false }, ...args),
+  "least-active": (...args) => setUpMesh({ routers: 1, strategy: "least_active" }, ...args),
+  adaptive: (...args) => setUpMesh({ routers: 1, strategy: "adaptive" }, ...args),
   python: (...args) => setUpPython("async", ...args),
   "python-plain": (...args) => setUpPython("blocking", ...args),
 };
