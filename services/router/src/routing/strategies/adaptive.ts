@@ -3,7 +3,7 @@ import { busyness, type Contestant } from "../candidate.ts";
 import { type Belief, beliefIn } from "./belief.ts";
 import { describeLatency } from "./lowest-latency.ts";
 import { type Hold, percent, type Strategy } from "./strategy.ts";
-import { isNewcomer, trialsAmong } from "./trials.ts";
+import { trialsAmong } from "./trials.ts";
 
 const trialOneIn = 40;
 /** Together less than a half, so that neither speed nor thrift makes up for failing half the time. */
@@ -43,10 +43,8 @@ export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
   /** Bad input would have been refused by the others too. */
   const refusesAll = ({ form }: Contestant): boolean =>
     form.refusals >= suspectRefusals && lastSuccess > form.refusingSince;
-  const proven = rivals.filter(
-    (rival) => !refusesAll(rival) && (!isNewcomer(rival) || rival.form.succeededAt > 0 || rival.profile),
-  );
-  const leader = proven
+  const leader = rivals
+    .filter((rival) => !refusesAll(rival))
     .map(beliefOf)
     .reduce<Belief | undefined>((best, each) => (best && meritOf(best) >= meritOf(each) ? best : each), undefined);
 

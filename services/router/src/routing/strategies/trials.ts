@@ -5,7 +5,7 @@ const newcomerTries = 3;
 /** A newcomer may hang, so it is not favoured with more at once. */
 const newcomerSlots = 2;
 
-export const isNewcomer = ({ form }: Contestant): boolean => form.tries < newcomerTries;
+const isNewcomer = ({ form }: Contestant): boolean => form.tries < newcomerTries;
 
 /** Newcomers come first. The others that are being passed over share one task in `oneIn`. */
 export function trialsAmong(
