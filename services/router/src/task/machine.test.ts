@@ -69,7 +69,7 @@ describe("a task", () => {
     const done = endAttempt(submit(), success);
     expect([...submit().writes, ...done.writes].filter(({ index }) => index === keys.timers)).toEqual([]);
     expect(JSON.parse(JSON.stringify(done.record))).not.toHaveProperty("selector");
-    expect(done.effects.map(({ type }) => type)).toEqual(["ended", "archivable"]);
+    expect(done.effects.map(({ type }) => type)).toEqual(["attempted", "ended", "archivable"]);
   });
 
   test("ignores what a superseded attempt reports", () => {
@@ -117,7 +117,7 @@ describe("a task", () => {
       new Facts().refute({ on: "size", index: keys.followers("t"), atMost: 0 }),
     );
     expect(done.record.holds).toEqual(["followers"]);
-    expect(done.effects.map(({ type }) => type)).toEqual(["timer", "ended"]);
+    expect(done.effects.map(({ type }) => type)).toEqual(["attempted", "timer", "ended"]);
   });
 });
 

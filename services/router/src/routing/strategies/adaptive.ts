@@ -59,7 +59,9 @@ export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
       const { success, feedback, cost } = beliefOf(contestant);
       const after = preference.after ? ` after ${JSON.stringify(preference.after)}` : "";
       const facts = [
-        contestant.form.tries > 0 || contestant.profile ? `succeeds ${percent(success)}${after}` : "not tried yet",
+        contestant.form.tries > 0 || contestant.profile
+          ? `${percent(success)} likely to succeed${after}`
+          : "not tried yet",
         describeLatency(contestant),
         feedback !== undefined && `feedback ${feedback.toFixed(2)}`,
         cost && `cost ${Number(cost.toPrecision(2))}`,
