@@ -19,9 +19,9 @@ export function commandFor(script, parts) {
     );
 }
 
-function lineOf({ name, value, atMost, atLeast, missed }) {
+function lineOf({ name, value, digits, atMost, atLeast, missed }) {
   const bound = (atMost && `at most ${atMost}`) ?? (atLeast && `at least ${atLeast}`) ?? "";
-  const shown = value.toFixed(value >= 100 || Number.isInteger(value) ? 0 : 2);
+  const shown = value.toFixed(digits ?? (value >= 100 || Number.isInteger(value) ? 0 : 2));
   return `  ${name.padEnd(48)}${shown.padStart(10)}  ${bound}${missed ? ": MISSED" : ""}`.trimEnd();
 }
 
