@@ -26,7 +26,7 @@ const clusterOnly = unlessOnBoth([
   "test/faults/{bad-input,dead-letter-upkeep,failover,fairness,late-start,names,ordering,queue-full,waiting}.test.ts",
   "test/faults/{agent-process,cancel,liveness,reconciler,store-work}.test.ts",
   "test/context/{board,clean-up,entries,payloads,transfer}.test.ts",
-  "test/teams/{approval,budgets-inherited,deadlocks,examples,loops,orchestrator,parking,questions,steps}.test.ts",
+  "test/teams/{approval,budgets-inherited,deadlocks,examples,loops,orchestrator,parking,probes,questions,steps}.test.ts",
 ]);
 const embedded = { exclude: [...defaultExclude, needServers, ...clusterOnly], env: { REACH_TEST_DRIVERS: "embedded" } };
 const cluster = {

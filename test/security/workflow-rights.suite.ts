@@ -119,6 +119,20 @@ export function testWorkflowRights(scene: Scene) {
     expect(ran).toHaveLength(1);
   });
 
+  test.concurrent("a probe has the rights of whoever last applied it", async (context) => {
+    const space = await scene.namespace(context);
+    const { ran } = await startWorker(space, ["pay"]);
+    const probe = { kind: "Probe", name: "pays", capability: "pay" };
+    const weak = await space.as("weak", { admin: ["config"] });
+    expect((await apply(weak, probe)).warnings).toMatchObject([{ message: expect.stringContaining('call "pay"') }]);
+    const [refused] = await endedTasks(space.admin, "pay");
+    expect(refused.error).toMatchObject(denied('has the rights of "weak", who applied the probe'));
+    await apply(await space.as("strong", { admin: ["config"], call: ["pay"] }), probe);
+    await until(async () => (await space.admin.profiles({ capability: "pay" }))[0]?.verified);
+    expect(ran).toEqual(["pay for reach.probe"]);
+    await weak.config.rollback({ version: 0 });
+  });
+
   test.concurrent("a step can name only a project that the run's caller could use", async (context) => {
     const space = await scene.namespace(context);
     await startWorker(space, ["file"]);

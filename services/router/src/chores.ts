@@ -1,5 +1,8 @@
 import { graceTimer } from "./agents/epochs.ts";
 import { fireTaskTimer, settleFollowers } from "./ledger/task-timers.ts";
+import { reportResult } from "./probes/result.ts";
+import { startRound } from "./probes/round.ts";
+import { probeTimer } from "./probes/series.ts";
 import { rules } from "./rules/all.ts";
 import { expireBatch } from "./rules/batch/chore.ts";
 import { batchTimer } from "./rules/batch/rule.ts";
@@ -22,6 +25,7 @@ import { park } from "./rules/parking/chore.ts";
 import { parkTimer } from "./rules/parking/rule.ts";
 import { wakeResumed } from "./rules/pause/chore.ts";
 import { resumeTimer } from "./rules/pause/rule.ts";
+import { unjudged } from "./rules/probes/rule.ts";
 import { publishNews } from "./rules/questions/chore.ts";
 import { newsTimer } from "./rules/questions/news.ts";
 import { releaseTimer, reportSurge, surgeTimer, wakeReleased } from "./rules/surges/chore.ts";
@@ -47,6 +51,8 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [graceTimer, ({ evictions }, instance) => evictions.graceEnded(instance)],
   [unsettled, settleFollowers],
   [scheduleTimer, startScheduledRun],
+  [probeTimer, startRound],
+  [unjudged, reportResult],
   [batchTimer, expireBatch],
   [accountTimer, closeAccount],
   [turnTimer, giveTurn],

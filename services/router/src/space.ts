@@ -18,6 +18,7 @@ import { Committer } from "./ledger/committer.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
+import { planProbes } from "./probes/planner.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
 import { ResidentDemand } from "./residents/demand.ts";
 import { Chooser } from "./routing/chooser.ts";
@@ -118,6 +119,7 @@ export class Space {
     this.planner.start();
     this.rates = new RateCounter(scope, this);
     this.rates.start();
+    planProbes(this);
     watchForUntaken(this);
     startReconciler(this);
   }

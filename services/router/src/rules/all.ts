@@ -32,6 +32,7 @@ import { pairings } from "./pairings/rule.ts";
 import { parking } from "./parking/rule.ts";
 import { pause } from "./pause/rule.ts";
 import { planning } from "./planning/rule.ts";
+import { probes } from "./probes/rule.ts";
 import { questions } from "./questions/rule.ts";
 import { queueBounds } from "./queue-bounds/rule.ts";
 import { quotas } from "./quotas/rule.ts";
@@ -83,6 +84,8 @@ export const rules: Rules = gather([
   parking,
   arbiter,
   runaways,
+  // Before approval, which would ask a person.
+  probes,
   // Before the cache and the breaker, so that neither a kept result nor a fallback is a way round it.
   approval,
   questions,

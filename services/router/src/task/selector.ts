@@ -23,6 +23,8 @@ export interface Preference {
   after?: string | undefined;
   /** What its policy's expressions read of it. */
   facts?: string | undefined;
+  /** It is a probe's, which passes its policy's filter: that may let only the verified through. */
+  probe?: true | undefined;
 }
 
 /** What tasks must share to stand in one queue. */
@@ -40,8 +42,8 @@ export function queueIdOf({ capability, selector, preference, priority }: Demand
   const { agent, instance, tags, version, refusedBy, declinedBy } = selector ?? {};
   const narrowing = { priority, agent, instance, tags, version, refusedBy, declinedBy };
   if (!preference) return JSON.stringify([capability, narrowing]);
-  const { session, avoid, canary, after, facts } = preference;
-  return JSON.stringify([capability, narrowing, { session, avoid, canary, after, facts }]);
+  const { session, avoid, canary, after, facts, probe } = preference;
+  return JSON.stringify([capability, narrowing, { session, avoid, canary, after, facts, probe }]);
 }
 
 export function demandOf(queueId: string): Demand {

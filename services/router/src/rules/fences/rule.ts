@@ -1,4 +1,4 @@
-import type { Policies } from "@agent-reach/config/policies";
+import { type Policies, probeCaller } from "@agent-reach/config/policies";
 import {
   adminGrant,
   builtIn,
@@ -95,7 +95,8 @@ function checkAsker(submission: Submission): void {
 
 function checkLender({ lender, authority }: Submission): void {
   if (!lender?.revoked) return;
-  const remedy = lender.identity === authority.identity ? "retry it" : "apply its workflow again";
+  const remedy =
+    lender.identity === authority.identity ? "retry it" : `apply its ${appliedFor(authority.identity)} again`;
   throw denied(
     `this work has the rights of the token ${authority.grant?.tokenId} of ${quote(lender.identity)}, which was ` +
       `revoked, so it starts nothing new; ${remedy} with another token`,
@@ -110,10 +111,12 @@ function withoutRight(capability: string, { authority: { identity, grant }, lend
   }
   if (!lender || lender.identity === identity) return lacking(identity, "call", capability);
   return denied(
-    `${quote(identity)} has the rights of ${quote(lender.identity)}, who applied the workflow and lacks the right ` +
-      `"call" on ${quote(capability)}; apply it with a token that was made with --call ${shellWord(capability)}`,
+    `${quote(identity)} has the rights of ${quote(lender.identity)}, who applied the ${appliedFor(identity)} and ` +
+      `lacks the right "call" on ${quote(capability)}; apply it with a token that was made with --call ${shellWord(capability)}`,
   );
 }
+
+const appliedFor = (caller: string): string => (caller === probeCaller ? "probe" : "workflow");
 
 function denied(message: string): ReachError {
   return new ReachError("PERMISSION_DENIED", message);

@@ -1,6 +1,7 @@
 import { probeCaller } from "@agent-reach/config/policies";
 import { quote } from "@agent-reach/protocol";
 import { failure } from "../../task/failures.ts";
+import { prefer } from "../../task/selector.ts";
 import { needOf } from "../approval/need.ts";
 import type { Rule } from "../rule.ts";
 
@@ -12,6 +13,7 @@ export const probes: Rule = {
   annotate({ record }, { probe }) {
     if (!probe) return;
     record.probe = probe;
+    prefer(record, "probe", true);
     // Whatever its policy enforces.
     record.maxAttempts = 1;
     record.noFallback = true;

@@ -18,7 +18,7 @@ export const strategyFilter: Rule = {
 
   narrow(contest) {
     const { policy, preference } = contest.terms;
-    if (typeof policy?.strategy !== "object") return;
+    if (typeof policy?.strategy !== "object" || preference.probe) return;
     const whyNot = filterOf(policy.strategy, preference.facts);
     for (const entry of contest.entries) {
       const why = whyNot(entry.contestant);
