@@ -31,7 +31,7 @@ import { listProfiles } from "./registry/profiles.ts";
 import { listSchedules } from "./schedules/schedules.ts";
 import { together } from "./together/calls.ts";
 import { identities, whoami } from "./tokens/calls.ts";
-import { rankCallable } from "./tools/find.ts";
+import { findCallable } from "./tools/find.ts";
 import { listTools } from "./tools/list.ts";
 import type { ReadJson } from "./values/json.ts";
 
@@ -120,7 +120,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     watchAgents: (filter) => watchInstances(connection, filter),
     capabilities: (name) => listCapabilities(connection, name),
     profiles: (filter) => listProfiles(connection, filter),
-    find: async (text, options) => (await rankCallable(connection, text, options)).matches,
+    find: (text, options) => findCallable(connection, text, options),
     forgetCapability: (name, version) => forgetCapability(connection, name, version),
     schedules: () => listSchedules(connection),
     publish: (topic, data, options) => notices.publish(topic, data, options),

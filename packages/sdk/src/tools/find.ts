@@ -42,6 +42,20 @@ export async function rankCallable(connection: Connection, query: string, option
   return { matches: matches.map(toFound), hybrid, warning: warning || undefined };
 }
 
+/** So that a model which is down makes one warning, and not one for each search. */
+const lastWarnings = new WeakMap<Connection, string | undefined>();
+
+export async function findCallable(
+  connection: Connection,
+  query: string,
+  options?: FindOptions,
+): Promise<FoundCapability[]> {
+  const { matches, warning } = await rankCallable(connection, query, options);
+  if (warning && !lastWarnings.get(connection)) process.emitWarning(warning, "ReachWarning");
+  lastWarnings.set(connection, warning);
+  return matches;
+}
+
 function toFound({ capability, score }: Match): FoundCapability {
   const { name, ...rest } = toCapabilityInfo(capability as Capability);
   return { capability: name, score, ...rest };

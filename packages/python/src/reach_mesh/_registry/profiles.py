@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from reach_mesh._connection.pages import pages
@@ -19,7 +19,7 @@ class Performance:
     """One that failed on its caller's bad input is not among them."""
     success_rate: float | None
     """From 0 to 1."""
-    latency_ms: float | None
+    latency: timedelta | None
     """The mean running time of the attempts that succeeded or timed out."""
     cost: float | None
     """The mean cost of an attempt, as handlers report it."""
@@ -83,8 +83,9 @@ def _to_profile(profile: wire.Profile) -> Profile:
 
 
 def _figures_of(performance: wire.Performance) -> dict[str, Any]:
-    means = {name: number_if_set(performance, name) for name in ("success_rate", "latency_ms", "cost", "feedback")}
-    return {**means, "attempts": performance.attempts, "ratings": performance.ratings}
+    means = {name: number_if_set(performance, name) for name in ("success_rate", "cost", "feedback")}
+    latency = timedelta(milliseconds=performance.latency_ms) if performance.HasField("latency_ms") else None
+    return {**means, "latency": latency, "attempts": performance.attempts, "ratings": performance.ratings}
 
 
 def _to_probe_result(result: wire.ProbeResult) -> ProbeResult:

@@ -65,7 +65,7 @@ export type AuditLine = Message<"agentreach.audit.v1.AuditLine"> & {
   capability: string;
 
   /**
-   * Of an act or a refusal: the RPC, or "ReportSurge" or "HoldCaller", which are the mesh's own.
+   * Of an act or a refusal: the RPC, or "ReportSurge", "HoldCaller" or "RollBackCanary", which are the mesh's own.
    *
    * @generated from field: string act = 7;
    */
