@@ -86,15 +86,16 @@ function outlineOf(schema: JsonSchema | undefined, also: readonly string[] = [])
   };
 }
 
-/** It holds a small model to real names and fields. It is looser than the checks, since any value may be an expression. */
+/** It holds a small model to real names and fields. It leaves inputs to the checks, since any may be an expression. */
 export function replySchema({ offers, maxSteps }: Brief): object {
   const text = { type: "string" };
+  const reading = { type: "string", pattern: String.raw`^\$\{\{ steps\.[^"\\\n]+ \}\}$` };
   const steps = offers.map(({ capability, inputSchema }) => {
     const outline = outlineOf(inputSchema, ["string"]);
     return {
       type: "object",
       properties: {
-        id: text,
+        id: { type: "string", pattern: "^[a-z][a-z0-9_]{0,31}$" },
         call: { type: "string", enum: [capability] },
         input: outline && bytesOf(outline) <= maxSchemaBytes ? { anyOf: [outline, text] } : anything,
         forEach: { type: ["string", "array"] },
@@ -109,7 +110,7 @@ export function replySchema({ offers, maxSteps }: Brief): object {
     type: "object",
     properties: {
       steps: { type: "array", items: { anyOf: steps }, maxItems: maxSteps },
-      output: anything,
+      output: { anyOf: [reading, { type: "object", additionalProperties: reading }, { type: "null" }] },
       impossible: text,
     },
     required: ["steps", "output"],
