@@ -13,6 +13,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   agents: () => import("./commands/agents.ts"),
   capabilities: () => import("./commands/capabilities.ts"),
   find: () => import("./commands/find.ts"),
+  do: () => import("./commands/do.ts"),
   types: () => import("./commands/types.ts"),
   tasks: () => import("./commands/tasks.ts"),
   task: () => import("./commands/task.ts"),

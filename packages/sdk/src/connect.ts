@@ -24,6 +24,7 @@ import { Steps } from "./durable/steps.ts";
 import type { Mesh } from "./mesh.ts";
 import { Notices } from "./notices/notices.ts";
 import { operations } from "./operations/operations.ts";
+import { type Planning, planning } from "./planning/planning.ts";
 import { questions } from "./questions/calls.ts";
 import { forgetCapability, listCapabilities } from "./registry/capabilities.ts";
 import { listInstances, watchInstances } from "./registry/instances.ts";
@@ -90,7 +91,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     connection.close();
   }
 
-  const rest = needingMesh<Omit<Mesh, "call" | "submit" | "tools" | "close">>("mesh", {
+  const rest = needingMesh<Omit<Mesh, keyof Planning | "call" | "submit" | "tools" | "close">>("mesh", {
     ...auditing(connection, read),
     ...batches(connection, read),
     ...boards(parts),
@@ -130,6 +131,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
 
   return {
     ...rest,
+    ...planning(starter("call")),
     call: starter("call"),
     submit: starter("submit"),
     tools: (options) => listTools(connection, caller, options),

@@ -81,6 +81,7 @@ export type {
 } from "./operations/dead-letters.ts";
 export type { DrainOptions, DrainOutcome } from "./operations/drain.ts";
 export type { Pause, PauseOutcome, PauseTarget, ResumeOutcome } from "./operations/pauses.ts";
+export type { Plan } from "./planning/planning.ts";
 export type { Answer, AskOptions } from "./questions/ask.ts";
 export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";

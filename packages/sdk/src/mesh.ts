@@ -15,6 +15,7 @@ import type { Projects } from "./context/projects.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
+import type { Planning } from "./planning/planning.ts";
 import type { Questions } from "./questions/questions.ts";
 import type { CapabilityOffering } from "./registry/capabilities.ts";
 import type { AgentFilter, InstanceInfo, WatchAgentsOptions } from "./registry/instances.ts";
@@ -37,6 +38,7 @@ export interface Mesh
     Diagnosis,
     Identities,
     Operations,
+    Planning,
     Projects,
     Questions,
     Together {

@@ -15,6 +15,7 @@ from reach_mesh._diagnosis.methods import AsyncDiagnosing, Diagnosing
 from reach_mesh._facade import Facade
 from reach_mesh._notices.methods import AsyncNoticing, Noticing
 from reach_mesh._operations.methods import AsyncOperating, Operating
+from reach_mesh._planning.methods import AsyncPlanning, Planning
 from reach_mesh._protocol.errors import invalid
 from reach_mesh._questions.methods import Answering, AsyncAnswering
 from reach_mesh._registry.methods import AsyncListing, Listing
@@ -55,6 +56,7 @@ class Mesh(
     _Mesh,
     Tasks,
     Tooling,
+    Planning,
     Serving,
     Sharing,
     Noticing,
@@ -96,6 +98,7 @@ class AsyncMesh(
     _Mesh,
     AsyncTasks,
     AsyncTooling,
+    AsyncPlanning,
     AsyncServing,
     AsyncSharing,
     AsyncNoticing,

@@ -58,6 +58,7 @@ from reach_mesh._operations.methods import AsyncDeadLetters, DeadLetters
 from reach_mesh._operations.pauses import Pause, PauseOutcome, PauseTarget, ResumeOutcome
 from reach_mesh._operations.replays import ReplayOutcome
 from reach_mesh._operations.schedules import ScheduledRun, ScheduleInfo
+from reach_mesh._planning.methods import Plan
 from reach_mesh._protocol.errors import Reason
 from reach_mesh._questions.questions import AnswerReceipt, Question, QuestionKind, QuestionPage
 from reach_mesh._registry.capabilities import CapabilityInfo, CapabilityOffering, JsonSchema
@@ -175,6 +176,7 @@ __all__ = [
     "PauseOutcome",
     "PauseTarget",
     "Performance",
+    "Plan",
     "Priority",
     "ProbeResult",
     "Profile",
