@@ -43,3 +43,4 @@ vi.mock("../../packages/protocol/src/grpc-channel.ts", () => import("./world/cha
 vi.mock("../../services/registry/src/tokens/tokens.ts", () => ({ Tokens: { open: async () => ({}) } }));
 vi.mock("../../services/registry/src/catalog.ts", () => import("./mesh/tables.ts"));
 vi.mock("../../services/registry/src/config/versions.ts", () => import("./mesh/tables.ts"));
+vi.mock("../../services/registry/src/profiles/profiles.ts", () => import("./mesh/tables.ts"));

@@ -85,6 +85,7 @@ async function windDown(scene: Scene, clients: Supervised[]): Promise<void> {
 
   await pause(plan.loadEndsAt);
   await untilNone("all work ends", unfinished);
+  rule(world, "work is done")(witness.claims.size > 0, "no task was ever taken, so the run shows nothing");
   for (const client of clients) client.retire();
   await untilNone("nothing leaks", leaks);
   world.stop();

@@ -40,7 +40,12 @@ test.skipIf(SEED)("the default seeds meet every fault, and put every rule to wor
 
 test.skipIf(SEED)("the same seed gives the same run, and another seed another", async () => {
   const digests = [];
-  for (const seed of [1, 2, 1]) digests.push((await simulate(seed)).world.digest);
+  for (const seed of [1, 2, 1]) {
+    const scene = await simulate(seed);
+    // Runs that die at the start are alike too.
+    expect(reportOf(scene)).toBeUndefined();
+    digests.push(scene.world.digest);
+  }
   expect(digests[2]).toBe(digests[0]);
   expect(digests[1]).not.toBe(digests[0]);
 });

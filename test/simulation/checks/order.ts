@@ -81,7 +81,8 @@ export function priorities({ world, witness, plan }: Scene): void {
   const must = rule(world, "highest priority first, and equals in order");
   const queued = new Map<SeenTask, number>();
   const levelOf = ({ request }: SeenTask) => request?.spec.priority || Priority.NORMAL;
-  const demandOf = ({ record }: SeenTask) => JSON.stringify([record.capability, record.selector]);
+  // A task that waits for a preferred instance holds up none that prefers another.
+  const demandOf = ({ record }: SeenTask) => JSON.stringify([record.capability, record.selector, record.preference]);
   const overtakes = new Map<string, number>();
   witness.on("changed", (task: SeenTask) => {
     if (task.record.state !== "queued" || task.claim) queued.delete(task);

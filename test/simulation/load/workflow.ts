@@ -39,5 +39,6 @@ export const workflow = {
 
 export function orchestratorProgram({ plan, cluster }: Scene): Program {
   return async () =>
-    startOrchestrator({ url: cluster.addresses().join(), tls: false, limits: plan.limits, log: cluster.log }).stop;
+    startOrchestrator({ url: cluster.addresses().join(), tls: false, limits: plan.limits, log: cluster.log, env: {} })
+      .stop;
 }

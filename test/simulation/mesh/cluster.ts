@@ -16,6 +16,8 @@ import { Database } from "./tables.ts";
 /** Loops log what they catch and go on, so a programming error shows nowhere else. */
 const programmingError =
   /"level":[56]0|is not (a function|iterable|defined)|Cannot (read|destructure)|a commit to the store/;
+/** A replica that stops during an outage rightly says so as an error. */
+const lostAuditLines = /audit line\(s\) could not be stored: the store /;
 
 /** The mesh's own processes. */
 export class Cluster {
@@ -38,7 +40,7 @@ export class Cluster {
     this.bus = new BusServer(world, plan);
     const write = (line: string) => {
       world.note(`logs ${line.trim()}`);
-      if (programmingError.test(line)) world.uncaught(line);
+      if (programmingError.test(line) && !lostAuditLines.test(line)) world.uncaught(line);
     };
     const log = pino({ base: null, timestamp: false }, { write });
     this.log = log;
