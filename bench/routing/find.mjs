@@ -97,17 +97,24 @@ async function untilHybrid(gatewayUrl, namespace) {
 /** A request has one right tool, so its nDCG is the discount of that one's place. */
 async function quality(label, { mesh }, requests, atLeast) {
   let [gain, empty, emptyWithout] = [0, 0, 0];
+  const firstIsRight = { "0.5 or more": [], "under 0.25": [] };
   for (const { request, tool } of requests) {
     const [found, others] = await Promise.all([mesh.find(request, { limit: 5 }), mesh.find(request, { except: tool })]);
     const place = found.findIndex(({ capability }) => capability === tool);
     if (place >= 0) gain += 1 / Math.log2(place + 2);
     if (found.length === 0) empty++;
+    else if (found[0].score >= 0.5) firstIsRight["0.5 or more"].push(place === 0);
+    else if (found[0].score < 0.25) firstIsRight["under 0.25"].push(place === 0);
     if (others.length === 0) emptyWithout++;
   }
   return [
     { name: `${label}: nDCG@5`, value: gain / requests.length, atLeast, digits: 3 },
     { name: `${label}: of ${requests.length}, got nothing`, value: empty },
     { name: `${label}: got nothing without their tool`, value: emptyWithout },
+    ...Object.entries(firstIsRight).map(([band, all]) => ({
+      name: `${label}: right of ${all.length} firsts, ${band}`,
+      value: all.filter(Boolean).length,
+    })),
   ];
 }
 

@@ -40,14 +40,14 @@ export function digestOfTexts(capability: Capability): string {
 
 /** "parsePDFFile" is "parse PDF File", and "listURLs" is "list URLs". */
 export function partCamelCase(text: string): string {
-  return text.replace(/(?<=[\p{Ll}\d])(?=\p{Lu}\p{L})|(?<=\p{Lu})(?=\p{Lu}(?!s(?!\p{Ll}))\p{Ll})/gu, " ");
+  return text.replace(/[A-Z](?:(?<=[a-z\d].)(?=[A-Za-z])|(?<=[A-Z].)(?!s(?![a-z]))(?=[a-z]))/g, " $&");
 }
 
 /** A request is its own text, and a sample input gives its keys and values. */
 function exampleText(json: string): string {
   // An encoder may spend an escape of six on each character.
   const text = textOfJson(json.slice(0, 6 * maxExampleLength));
-  return cut(text.replace(/["\s]+/g, " ").trim(), maxExampleLength);
+  return cut(text.replace(/["\s]{2,}|["\t-\r]/g, " ").trim(), maxExampleLength);
 }
 
 function cut(text: string, length: number): string {

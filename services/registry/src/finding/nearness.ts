@@ -46,7 +46,7 @@ export const decoys: readonly string[] = [
   "啊哦呃嗯哈",
 ];
 
-/** The nearest few may share the request's subject by chance. */
+/** So many may be near a request because they happen to share its subject. */
 const luckyDecoys = 3;
 /** A request that several decoys are this near is noise to the model, as Chinese is to one that knows only English. */
 const maxConfusion = 0.4;
@@ -54,7 +54,10 @@ const maxConfusion = 0.4;
 /** Gives a vector's nearness to the request, from 0 to 1. Undefined if the model can make nothing of the request. */
 export function nearnessTo(request: Vector, decoyVectors: readonly Vector[]): ((vector: Vector) => number) | undefined {
   const cosines = decoyVectors.map((decoy) => dot(request, decoy)).sort((a, b) => b - a);
-  const [chance, usual] = [cosines[luckyDecoys] as number, cosines[cosines.length >> 1] as number];
-  if (dot(request, request) === 0 || chance > 0.999 || (chance - usual) / (1 - usual) > maxConfusion) return undefined;
+  const near = cosines[luckyDecoys] as number;
+  const median = cosines[cosines.length >> 1] as number;
+  if (dot(request, request) === 0 || near > 0.999 || (near - median) / (1 - median) > maxConfusion) return undefined;
+  // The upper quartile: what an unrelated text reaches by being phrased alike.
+  const chance = cosines[cosines.length >> 2] as number;
   return (vector) => Math.min(1, Math.max(0, (dot(request, vector) - chance) / (1 - chance)));
 }

@@ -6,8 +6,8 @@ const minCoverage = 0.25;
 /** With one of four it fits whatever a model says, which may not know a name or a code. */
 const sureCoverage = 0.5;
 const meaningShare = 0.75;
-/** With no word in common, that takes a nearness of 0.2. */
-const minBlend = 0.15;
+/** With no word in common, that takes a nearness of 0.24. */
+const minBlend = 0.18;
 
 export interface Ranked {
   capability: Capability;

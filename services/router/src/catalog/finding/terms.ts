@@ -8,6 +8,9 @@ const weakWeight = 0.3;
 /** Of a character within a Chinese word, which words of like meaning often share. */
 const hintWeight = 0.2;
 
+const maxStemmed = 20_000;
+
+const stemmed = new Map<string, readonly string[]>();
 const dictionary = new Intl.Segmenter("zh", { granularity: "word" });
 
 export interface RequestTerm {
@@ -28,9 +31,10 @@ export function termsOf(text: string): { terms: string[]; length: number } {
     if (isUnspaced(token)) {
       terms.push(...token, ...pairsOf(token));
       length += token.length / 2;
-    } else if (isTelling(token)) {
-      terms.push(...wordsOf(token));
-      length += 1;
+    } else {
+      const words = tellingWordsOf(token);
+      for (const word of words) terms.push(word);
+      if (words.length > 0) length += 1;
     }
   }
   return { terms, length: Math.ceil(length) };
@@ -54,8 +58,19 @@ export function requestTermsOf(request: string): Map<string, RequestTerm> {
   return terms;
 }
 
+/** Stemming is most of the cost of indexing, and a catalog uses the same words over and over. */
+function tellingWordsOf(token: string): readonly string[] {
+  let words = stemmed.get(token);
+  if (!words) {
+    if (stemmed.size >= maxStemmed) stemmed.clear();
+    words = isTelling(token) ? wordsOf(token) : [];
+    stemmed.set(token, words);
+  }
+  return words;
+}
+
 function joinedWordsOf(text: string): string[] {
-  return (text.match(/[A-Za-z]+/g) ?? []).filter((word) => /[a-z][A-Z]/.test(word)).flatMap(wordsOf);
+  return (text.match(/(?<![A-Za-z])[A-Z]*[a-z]+[A-Z][A-Za-z]*/g) ?? []).flatMap(wordsOf);
 }
 
 /** A dictionary splits the request, since a pair that straddles two words would pass for a rare one. */
