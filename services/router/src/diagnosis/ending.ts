@@ -1,4 +1,4 @@
-import { type FailureData, orchestratorAgent, quote, type Reason } from "@agent-reach/protocol";
+import { doCapability, type FailureData, orchestratorAgent, quote, type Reason } from "@agent-reach/protocol";
 import { cycleIn } from "../rules/deadlocks/verdict.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import { wasRefused } from "../rules/questions/question.ts";
@@ -34,7 +34,9 @@ export function explainEnding(record: TaskRecord): { message: string; nextStep: 
   const origin = error.reason === "DEPENDENCY_FAILED" ? error.cause?.taskId : undefined;
   const reason = cycleIn(error) ? "DEADLOCK" : ranOutOfBudget(error) ? "BUDGET_EXCEEDED" : (error.reason as Reason);
   const message = `${ending}: ${error.reason}: ${error.message}`;
-  if (reason === "HANDLER_FAILED" && last?.agent === orchestratorAgent) return { message, nextStep: adviceOnRun(id) };
+  const hadNoPlan = record.capability === doCapability && !/^(STEP|CHECK)_FAILED$/.test(error.code ?? "");
+  if (reason === "HANDLER_FAILED" && last?.agent === orchestratorAgent && !hadNoPlan)
+    return { message, nextStep: adviceOnRun(id) };
   const remedy = origin
     ? `see "reach why ${origin}", and retry the tasks that it depends on; then`
     : wasRefused(record)
