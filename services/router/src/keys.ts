@@ -52,6 +52,8 @@ export const keys = {
   /** How a canary has done, by its settings. */
   rollout: (capability: string, settings: string): string =>
     `rollout:${encodeURIComponent(capability)}:${encodeURIComponent(settings)}`,
+  /** The keys of those, each scored by the version of the configuration under which it was last written. */
+  rollouts: "rollouts",
   cache: (digest: string): string => `cache:${digest}`,
 
   /** Task ids by the stamp of their ending: every dead letter, and a capability's of which no alert has told. */

@@ -21,6 +21,7 @@ interface Parts {
 
 const rolloutFormat = 1;
 const judgeMs = 250;
+const removalPage = 1000;
 
 interface Rollout extends Scores {
   v: typeof rolloutFormat;
@@ -39,6 +40,8 @@ export class Canaries {
   readonly #unsent = new Map<string, Scores>();
   #rollbacks = new Map<string, Rollback | undefined>();
   readonly #keys = new WeakMap<Canary, string>();
+  /** The version of the configuration for which the records of ended canaries have been removed. */
+  #tidiedFor = 0;
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -80,28 +83,47 @@ export class Canaries {
   }
 
   async #exchange(): Promise<void> {
-    const { roster, committer } = this.#parts;
+    const { roster } = this.#parts;
+    const { configVersion } = roster;
     const current = roster.current.policies.governed.flatMap((capability) => {
       const found = this.#canaryOf(capability);
       return found ? [{ capability, ...found }] : [];
     });
-    const read = await Promise.all(current.map(async (each) => [each.key, await this.#judge(each)] as const));
-    const rollbacks = new Map(read);
-    const ended = [...this.#rollbacks.keys()].filter((key) => !rollbacks.has(key));
-    this.#rollbacks = rollbacks;
-    for (const key of ended) this.#unsent.delete(key);
-    if (ended.length > 0) await committer.commit({ guards: [], writes: [{ op: "delete", keys: ended }] });
+    const read = await Promise.all(
+      current.map(async (each) => [each.key, await this.#judge(each, configVersion)] as const),
+    );
+    this.#rollbacks = new Map(read);
+    if (this.#tidiedFor !== configVersion) await this.#removeEnded(configVersion);
   }
 
-  async #judge({
-    capability,
-    canary,
-    key,
-  }: {
-    capability: string;
-    canary: Canary;
-    key: string;
-  }): Promise<Rollback | undefined> {
+  /** The store lists them, since no replica that knew of one may be left. A later version's may be unknown here. */
+  async #removeEnded(configVersion: number): Promise<void> {
+    const { reader, committer } = this.#parts;
+    const hasEnded = (key: string): boolean => !this.#rollbacks.has(key);
+    for (const key of [...this.#unsent.keys()].filter(hasEnded)) this.#unsent.delete(key);
+    const limit = this.#rollbacks.size + removalPage;
+    const listed = await reader.range({ index: keys.rollouts, max: configVersion - 1, limit });
+    const ended = listed.map(({ member }) => member).filter(hasEnded);
+    const writes: Write[] = [
+      { op: "delete", keys: ended },
+      { op: "remove", index: keys.rollouts, members: ended },
+    ];
+    if (ended.length > 0) await committer.commit({ guards: [], writes });
+    if (listed.length < limit) this.#tidiedFor = configVersion;
+  }
+
+  async #judge(
+    {
+      capability,
+      canary,
+      key,
+    }: {
+      capability: string;
+      canary: Canary;
+      key: string;
+    },
+    configVersion: number,
+  ): Promise<Rollback | undefined> {
     const { reader, committer } = this.#parts;
     const news = this.#unsent.get(key);
     this.#unsent.delete(key);
@@ -116,7 +138,10 @@ export class Canaries {
       const rollback = because ? { capability, version: canary.version, because, at } : undefined;
       const version = stored?.version ?? 0;
       const value = JSON.stringify({ v: rolloutFormat, ...scores, rollback } satisfies Rollout);
-      const writes: Write[] = [{ op: "put", key, version: version + 1, value }];
+      const writes: Write[] = [
+        { op: "put", key, version: version + 1, value },
+        { op: "add", index: keys.rollouts, member: key, score: configVersion },
+      ];
       if (rollback)
         writes.push({
           op: "add",
