@@ -16,7 +16,7 @@ const needServers = "**/*.cluster.test.ts";
 // set. A file that is in neither list runs on both, as every file does in `npm run both-drivers`.
 const unlessOnBoth = (files: string[]) => (process.env.REACH_TEST_BOTH_DRIVERS ? [] : files);
 const embeddedOnly = unlessOnBoth([
-  "test/e2e/{cache,cli,config,dependencies,docs,schemas}.test.ts",
+  "test/e2e/{cache,cli,config,dependencies,docs,finding,schemas}.test.ts",
   "test/context/{assembly,payloads-cli,search}.test.ts",
   "test/teams/{budgets,cli,planner,schedules,together,trace,triggers}.test.ts",
   "test/gateway/{a2a,http,mcp,webhooks}.test.ts",
