@@ -1,11 +1,9 @@
-// How well `find` ranks the tools of ToolE, and how its time grows. Alone: node bench/routing/find.mjs FOLDER
+// How well `find` ranks the tools of ToolE, and how its time grows.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { connect } from "agent-reach";
 import { spawnReach, withSettings } from "../../scripts/reach-processes.mjs";
-import { commandFor, runParts } from "../parts.mjs";
 import { medians, percentile } from "../statistics.mjs";
 
 const defaultModel = "Xenova/all-MiniLM-L6-v2";
@@ -143,13 +141,4 @@ async function growth(stage, tools, requests) {
     { name: `${label}: ms at ${sizes[1]}`, value: many[which] },
     { name: `${label}: ratio`, value: many[which] / few[which], ...(which === "later" && { atMost: 10 }) },
   ]);
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const parts = { find: measureFinding };
-  const command = withFindingOptions(commandFor("", parts).name("node bench/routing/find.mjs"))
-    .argument("<folder>", "ToolE's tools.json, examples.jsonl and dev.jsonl")
-    .parse();
-  const options = { ...command.opts(), toole: command.args[0] };
-  await runParts(parts, options, (part, atEnd) => part(atEnd, options));
 }

@@ -66,3 +66,18 @@ test("the workflow benchmark gives each part's figures, and its exit code follow
   expectBoundedFigures(results);
   expect(code).toBe(passed ? 0 : 1);
 });
+
+test("the routing benchmark gives each part's figures, and its exit code follows them", async () => {
+  const { code, stdout } = await runProcess("node", [
+    "bench/routing/run.mjs",
+    "--json",
+    "--seeds",
+    "1",
+    "--strategies",
+    "adaptive",
+  ]);
+  const { passed, results } = JSON.parse(stdout.trim().split("\n").at(-1));
+  expect(Object.keys(results)).toEqual(["success", "fail-fast", "latency"]);
+  expectBoundedFigures(results);
+  expect(code).toBe(passed ? 0 : 1);
+});
