@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PermanentError } from "agent-reach";
 import { describe, expect, test } from "vitest";
-import { configure } from "../support/flow-scenes.ts";
-import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
+import { configure, overlapCounter } from "../support/flow-scenes.ts";
+import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const scene = useTwoRouters({ noAgentMs: 500 });
 const never = "1h";
@@ -83,6 +83,14 @@ describe("profiles", () => {
       ]);
   });
 
+  test("a caller's short timeout is not held against an agent, and the policy's is", async () => {
+    const { caller, there, calls } = await setUp({ timeout: "300ms", maxAttempts: 1 });
+    await there("a", (_, task) => aborted(task.signal));
+    expect(await calls(2, { timeoutMs: 5 })).toEqual(["TIMED_OUT", "TIMED_OUT"]);
+    await calls(1);
+    await expect.poll(() => caller.profiles()).toMatchObject([{ attempts: expect.closeTo(1, 1), successRate: 0 }]);
+  });
+
   test("`profile` goes by the card's confidence, until the evidence says otherwise", async () => {
     const { caller, here, there, calls } = await setUp({ strategy: "profile", maxAttempts: 1 });
     await there("boaster", broken, { confidence: 1 });
@@ -138,6 +146,15 @@ describe("adaptive", () => {
     await route({ strategy: "adaptive", patience: "20ms" });
     expect(await waiting.result()).toBe("bad");
     finish.open();
+  });
+
+  test("an agent that hangs is found out, though only its callers' total timeouts end its attempts", async () => {
+    const { caller, here } = await setUp({ strategy: "adaptive" });
+    let hung = 0;
+    await here("good");
+    await here("hung", (_, task) => ++hung && aborted(task.signal));
+    for (let n = 0; n < 30; n++) await caller.call("work", null, { totalTimeoutMs: 200 }).catch(() => {});
+    expect(hung).toBeLessThan(15);
   });
 
   test("pairings: each upstream agent's work goes to the one that does well after it", async () => {
@@ -214,6 +231,18 @@ describe("an expression", () => {
     expect(await waiting.result()).toBe("rover");
   });
 
+  test("a filter on how busy an instance is holds for every task of a backlog", async () => {
+    const { caller, here } = await setUp({ strategy: { filter: "candidate.active < 2" } });
+    const overlap = overlapCounter();
+    await here(
+      "a",
+      overlap.counting(() => sleep(5)),
+    );
+    const handles = await caller.submitMany(Array(20).fill({ capability: "work" }));
+    await Promise.all(handles.map((handle) => handle.result()));
+    expect(overlap.most).toBe(2);
+  });
+
   test("binds the tasks that were queued before it", async () => {
     const { caller, here, there, route } = await setUp();
     await (await here("gone")).close();
@@ -258,15 +287,16 @@ describe("a retry", () => {
 
 describe("a session", () => {
   test("stays on one instance, from tasks that race and as others join, and moves once when that leaves", async () => {
-    const { caller, host, here, there, calls } = await setUp();
+    const { mesh, caller, join, here, there, calls } = await setUp();
     const agents = { a: await here("a"), b: await there("b") };
+    const twin = await join({ identity: "tester", url: mesh.urls.toReversed() });
     const racing = await Promise.all(
-      [caller, host].flatMap((client) =>
+      [caller, twin].flatMap((client) =>
         Array.from({ length: 6 }, () => client.call("work", null, { session: "对话 1" })),
       ),
     );
     const [home] = racing;
-    expect(racing.slice(0, 6)).toEqual(Array(6).fill(home));
+    expect(racing).toEqual(Array(12).fill(home));
     await there("newer", undefined, { version: "9.0.0" });
     expect(await calls(3, { session: "对话 1" })).toEqual(Array(3).fill(home));
     expect(await calls(1, { session: "another" })).toEqual(["newer"]);
@@ -275,6 +305,23 @@ describe("a session", () => {
     const [moved] = await calls(1, { session: "对话 1" });
     await here("newest", undefined, { version: "10.0.0" });
     expect(await calls(3, { session: "对话 1" })).toEqual(Array(3).fill(moved));
+  });
+
+  test.each(["here", "there"])("moves for good from an agent that is paused %s", async (where) => {
+    const parts = await setUp({ patience: "20ms" });
+    await parts[where]("home");
+    await parts.calls(1, { session: "s" });
+    await parts.here("other");
+    await parts.caller.pause({ agent: "home" });
+    expect(await parts.calls(1, { session: "s" })).toEqual(["other"]);
+    await parts.caller.resume({ agent: "home" });
+    expect(await parts.calls(2, { session: "s" })).toEqual(["other", "other"]);
+  });
+
+  test("shares no cached result with another", async () => {
+    const { here, calls } = await setUp({ cache: "1m" });
+    await here("a", (_, task) => task.session);
+    expect([await calls(1, { session: "one" }), await calls(1, { session: "two" })]).toEqual([["one"], ["two"]]);
   });
 
   test("waits for its busy instance, retries there, and spans that instance's capabilities", async () => {

@@ -170,7 +170,7 @@ export class Space {
         this.offers.queued(task, effect.queueId);
         break;
       case "attempted": {
-        const observation = observationOf(record, effect.capability);
+        const observation = observationOf(record, effect.capability, this.forms.standardFor(effect.capability));
         if (observation) for (const part of [this.forms, this.profiles, this.canaries]) part.observe(observation);
         break;
       }

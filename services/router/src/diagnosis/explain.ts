@@ -1,4 +1,4 @@
-import { type Principal, quote } from "@agent-reach/protocol";
+import { may, mayIn, type Principal, quote } from "@agent-reach/protocol";
 import type { ExplainTaskResponseSchema, ExplanationStepSchema } from "@agent-reach/protocol/diagnosis";
 import type { Message, MessageInitShape } from "@bufbuild/protobuf";
 import { demandRead, mayRead } from "../access/task-rights.ts";
@@ -37,7 +37,10 @@ export async function explain(
   const visible = (other: Task): boolean => mayRead(principal, other);
   // History can be read while the registry has never answered.
   await parts.roster.view().catch(() => {});
-  const choice = describeChoice(parts, task);
+  // To have run a task gives no right to see how the other agents do.
+  const { capability } = task.record;
+  const seesRivals = may(principal, "call", capability) || mayIn(principal, "read", "tasks", capability);
+  const choice = seesRivals ? describeChoice(parts, task) : undefined;
   if (isFinal(task.record.state)) return { ...explainFinal(task, await findLoop(parts, task, visible)), choice };
   const survey = await Survey.open(parts, searchable);
   const graph = await exploreWaits(survey, task, visible);

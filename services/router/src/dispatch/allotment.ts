@@ -1,12 +1,12 @@
 // Shares out the tasks of one queue among the instances here, for one turn.
 import type { Chooser } from "../routing/chooser.ts";
-import type { Entry } from "../routing/contest.ts";
+import { type Contest, type Entry, patienceFor } from "../routing/contest.ts";
 import { decidedFor, standingsOf } from "../routing/standings.ts";
 import type { Scope } from "../scope.ts";
 import { withChoice } from "../task/record.ts";
 import { choose, isEligible } from "./choose.ts";
-import type { HeadWatch } from "./head-watch.ts";
-import type { Queue, Taker } from "./takers.ts";
+import { type HeadWait, type HeadWatch, lookAgainMs } from "./head-watch.ts";
+import type { Holds, Queue, Taker } from "./takers.ts";
 
 /** How many tasks each is to take. Their slots are reserved. */
 export type Allotment = Map<Taker, number>;
@@ -42,10 +42,10 @@ export function allotByContest(
   const contest = chooser.contest(queue.demand, queue.id, staying);
   const own = new Map(staying.map((taker, index) => [contest.entries[index] as Entry, taker]));
   const open = [...own].filter(([, taker]) => isOpen(taker) && isEligible(taker, scope)).map(([entry]) => entry);
-  const { leastMs, mostMs } = heads.waitOf(queue);
+  const wait = heads.waitOf(queue);
   let standings: ReturnType<typeof standingsOf> | undefined;
   for (let asked = 0; asked < wanted; asked++) {
-    const best = chooser.pick(contest, open, "take", leastMs);
+    const best = chooser.pick(contest, open, "take", wait.leastMs);
     if (!best) break;
     if (contest.entries.length > 1) standings ??= standingsOf(contest, maxRecorded);
     (own.get(best) as Taker).load.reserved++;
@@ -56,10 +56,23 @@ export function allotByContest(
     const holder = standings ? withChoice(taker.holder, decidedFor(standings, contest, entry)) : taker.holder;
     counts.set({ ...taker, holder }, entry.picks);
   }
-  const held = [...own].filter(([entry]) => contest.readyIn(entry, leastMs) > 0);
-  queue.held = {
-    takers: new Set(held.map(([, taker]) => taker)),
-    forMs: held.reduce((least, [entry]) => Math.min(least, contest.readyIn(entry, mostMs)), Number.POSITIVE_INFINITY),
-  };
+  queue.held = holdsIn(contest, own, wait);
   return counts;
+}
+
+function holdsIn(contest: Contest, own: Map<Entry, Taker>, { leastMs, mostMs }: HeadWait): Holds {
+  const holds: Holds = { takers: new Set(), tooBusy: [], forMs: Number.POSITIVE_INFINITY };
+  for (const [entry, taker] of own) {
+    if (taker.load.active > 0 && contest.stillAdmits?.(entry.contestant) === false) {
+      holds.takers.add(taker);
+      holds.tooBusy.push(taker.load);
+    } else if (contest.readyIn(entry, leastMs) > 0) {
+      holds.takers.add(taker);
+      holds.forMs = Math.min(holds.forMs, contest.readyIn(entry, mostMs));
+    } else if (patienceFor(entry) > 0) {
+      // It may take for as long as the wait is known, and its slot may be long in coming.
+      holds.forMs = Math.min(holds.forMs, lookAgainMs);
+    }
+  }
+  return holds;
 }

@@ -27,6 +27,7 @@ const cacheAgeMs = 5000;
 /** A younger task is probably on its way to a better instance on another replica, so a sweep leaves it. */
 const offerFlightMs = 250;
 const maxTake = 1000;
+const maxBarredInSweep = 100;
 
 /**
  * Claims work for the instances attached here, from the queues that they match. A queue that cannot be served stands
@@ -40,6 +41,8 @@ export class Dispatcher {
   readonly #heads: HeadWatch;
   readonly #queues = new Map<string, Queue>();
   readonly #slotLines = new WeakMap<Attachment, Line<Queue>>();
+  /** The queues whose filter keeps an instance out for being busy. */
+  readonly #untilLessBusy = new WeakMap<Attachment, Set<Queue>>();
   // What has happened in this turn of the event loop.
   readonly #woken = new Set<Queue>();
   readonly #freed = new Set<Attachment>();
@@ -79,6 +82,8 @@ export class Dispatcher {
 
   /** The instance may be able to take more than when it was last asked. */
   free(attachment: Attachment): void {
+    for (const queue of this.#untilLessBusy.get(attachment) ?? []) this.#revisit(queue);
+    this.#untilLessBusy.delete(attachment);
     if (this.#slotLines.get(attachment)?.empty !== false) return;
     this.#freed.add(attachment);
     this.#parts.committer.requestFlush();
@@ -105,7 +110,7 @@ export class Dispatcher {
       ),
     );
     const ids = new Set(listed.flat().map(({ member }) => member));
-    const queues = [...ids].map((id) => this.#queueOf(id)).filter((queue) => this.#takers.of(queue).length > 0);
+    const queues = this.#worthALook([...ids].map((id) => this.#queueOf(id)));
     const found = await Promise.all(
       queues.map(async (queue) => {
         const index = keys.queue(queue.id);
@@ -119,6 +124,18 @@ export class Dispatcher {
       if (queue.backlog.wanted > 0) this.#revisit(queue);
     }
     return ids;
+  }
+
+  /** Work that a filter lets nobody have can stand for good, in thousands of queues, so those take turns. */
+  #worthALook(queues: Queue[]): Queue[] {
+    const [open, barred]: [Queue[], Queue[]] = [[], []];
+    for (const queue of queues) {
+      const takers = this.#takers.of(queue);
+      const isBarred = queue.barred?.takers === takers && queue.barred.roster === this.#parts.roster.current;
+      if (takers.length > 0) (isBarred ? barred : open).push(queue);
+    }
+    barred.sort((a, b) => (a.barred?.at ?? 0) - (b.barred?.at ?? 0));
+    return [...open, ...barred.slice(0, maxBarredInSweep)];
   }
 
   #revisit(queue: Queue): void {
@@ -189,12 +206,14 @@ export class Dispatcher {
     const { chooser } = this.#parts;
     const takers = this.#takers.of(queue);
     queue.held = undefined;
+    queue.barred = undefined;
     const counts = chooser.isContested(queue.demand)
       ? allotByContest(queue, takers, wanted, { scope: this.#scope, chooser, heads: this.#heads })
       : allotPlainly(takers, wanted, this.#scope);
     let asked = 0;
     for (const count of counts.values()) asked += count;
     backlog.wanted -= asked;
+    if (queue.held && backlog.wanted === 0) this.#heads.emptied(queue);
     for (const [taker, total] of counts) {
       for (let left = total; left > 0; left -= maxTake) {
         this.#scope.loops.run("taking work", this.#take(queue, taker, Math.min(left, maxTake), from));
@@ -205,12 +224,17 @@ export class Dispatcher {
 
   /** `inLine` is true if only the end of its turn stopped it. */
   #leaveWaiting(queue: Queue, inLine: boolean): void {
-    const { takers: held, forMs = Number.POSITIVE_INFINITY } = queue.held ?? {};
-    const takers = this.#takers.of(queue).filter((taker) => !held?.has(taker));
+    const { takers: held, tooBusy = [], forMs = Number.POSITIVE_INFINITY } = queue.held ?? {};
+    const all = this.#takers.of(queue);
+    const takers = held ? all.filter((taker) => !held.has(taker)) : all;
     if (queue.offered && !inLine) this.#tellOthers(queue, queue.backlog.wanted);
+    for (const load of tooBusy) this.#untilLessBusy.set(load, (this.#untilLessBusy.get(load) ?? new Set()).add(queue));
     if (Number.isFinite(forMs)) this.#heads.lookIn(queue, Math.min(forMs, sweepMs));
-    // An instance that comes later, or is resumed, looks at the queues itself, and the sweep asks again for the excluded.
-    else if (takers.length === 0) queue.backlog.wanted = 0;
+    else if (takers.length + tooBusy.length === 0) {
+      // An instance that comes later, or is resumed, looks at the queues itself, and the sweep asks again for the excluded.
+      queue.backlog.wanted = 0;
+      queue.barred = { at: performance.now(), takers: all, roster: this.#parts.roster.current };
+    }
     for (const { load, throttles } of takers) (throttles.find(blocks)?.line ?? this.#slotLineOf(load)).add(queue);
   }
 

@@ -11,7 +11,15 @@ interface Head {
   alarm?: { at: number; timer: NodeJS.Timeout } | undefined;
 }
 
-const freshMs = 100;
+/** What a queue's first task is known to have waited, and the most that it may have. */
+export interface HeadWait {
+  leastMs: number;
+  mostMs: number;
+}
+
+export const lookAgainMs = 100;
+/** It outlasts the next look, so that what is known has no gaps. */
+const freshMs = 3 * lookAgainMs;
 
 /**
  * Finds out how long a queue's first task has waited, for the instances that may take it only after a time. So a task
@@ -29,11 +37,15 @@ export class HeadWatch {
     this.#looked = looked;
   }
 
-  /** What it is known to have waited, and the most that it may have. */
-  waitOf(queue: Queue): { leastMs: number; mostMs: number } {
+  waitOf(queue: Queue): HeadWait {
     const { since, freshUntil } = this.#headOf(queue);
     const now = this.#scope.store.now();
     return { leastMs: now < freshUntil ? now - since : 0, mostMs: now - since };
+  }
+
+  /** The next task to come has not waited. */
+  emptied(queue: Queue): void {
+    this.#headOf(queue).freshUntil = 0;
   }
 
   lookIn(queue: Queue, ms: number): void {

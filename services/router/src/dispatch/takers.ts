@@ -4,6 +4,7 @@ import type { Attachment } from "../agents/attachment.ts";
 import type { Attachments } from "../agents/attachments.ts";
 import type { Controls } from "../controls/controls.ts";
 import type { Offering } from "../fleet/card.ts";
+import type { Roster } from "../fleet/roster.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import { rules } from "../rules/all.ts";
@@ -26,6 +27,15 @@ export interface Taker {
   throttles: Throttle<Queue>[];
 }
 
+/** The takers that a contest keeps from a queue's tasks. */
+export interface Holds {
+  takers: Set<Taker>;
+  /** Those that a freed slot may let in. */
+  tooBusy: Attachment[];
+  /** When to look how long its first task has waited. */
+  forMs: number;
+}
+
 /** A queue as this replica sees it. */
 export class Queue implements Contender {
   readonly id: string;
@@ -36,8 +46,9 @@ export class Queue implements Contender {
   /** Another replica chose this one for a task, and has told nobody else. */
   offered = false;
   takers: Taker[] = [];
-  /** Those that its last contest kept from its tasks, and how soon that could end for one of them. */
-  held: { takers: ReadonlySet<Taker>; forMs: number } | undefined;
+  held: Holds | undefined;
+  /** While its last contest let no instance here in: when that was, and among whom. */
+  barred: { at: number; takers: readonly Taker[]; roster: Roster } | undefined;
   /** When `takers` was found. */
   generation = -1;
 

@@ -49,10 +49,12 @@ export class Chooser {
     const { capability, preference = {} } = demand;
     const policy = roster.current.policies.of(capability);
     const own = new Set(local?.map(({ instance }) => instance));
-    const others = roster.current
-      .match(demand, queueId)
-      .seats.filter(({ member }) => !local || (member.router !== this.#scope.replica && !own.has(member.instance)))
-      .map(({ member, offering }) => ({ instance: member.instance, offering, load: loads.of(member) }));
+    const others = roster.current.match(demand, queueId).seats.flatMap(({ member, offering }) => {
+      if (own.has(member.instance)) return [];
+      const candidate = { instance: member.instance, offering, load: loads.of(member) };
+      // One of this replica's that is not among `local` is paused, or else is leaving and the roster does not know yet.
+      return local && member.router === this.#scope.replica && !this.#whyAway(candidate) ? [] : candidate;
+    });
     const all = policy?.strategy ? forms.ladderOf(capability) : new Ladder();
     const ladder = policy?.strategy && preference.after ? forms.ladderOf(capability, preference.after) : all;
     const purpose: Purpose = local ? "take" : "offer";

@@ -27,6 +27,8 @@ export class Contest {
   readonly terms: ContestTerms;
   readonly entries: readonly Entry[];
   judge: Judge;
+  /** For a filter that reads how busy an instance is, and so must be asked again after each pick. */
+  stillAdmits: ((contestant: Contestant) => boolean) | undefined;
 
   constructor(contestants: readonly Contestant[], terms: ContestTerms) {
     this.terms = terms;
@@ -76,7 +78,7 @@ export class Contest {
   pick(entries: readonly Entry[], waitedMs: number): Entry | undefined {
     let best: Ranked | undefined;
     for (const entry of entries) {
-      if (!isFree(entry.contestant)) continue;
+      if (!isFree(entry.contestant) || (entry.picks > 0 && this.stillAdmits?.(entry.contestant) === false)) continue;
       const ranked = this.#ranked(entry);
       if ((ranked.trial || this.readyIn(entry, waitedMs) === 0) && (!best || this.#compare(ranked, best) < 0))
         best = ranked;

@@ -15,7 +15,7 @@ export function feedbackRoute(spaces: Spaces): Route {
 }
 
 async function rate(
-  { scope, lookup, profiles, canaries }: Space,
+  { scope, lookup, forms, profiles, canaries }: Space,
   principal: Principal,
   taskId: string,
   score: number,
@@ -32,8 +32,14 @@ async function rate(
   }
   // An attempt after which the task went on did not decide it, and nor did any before a fallback's fixed output.
   const last = record.attempts.at(-1);
-  const decisive = last && !last.next && (last.outcome === "succeeded") === (record.state === "succeeded");
-  const observation = decisive ? observationOf(record, record.capability) : undefined;
+  const decisive =
+    last &&
+    !last.next &&
+    last.outcome !== "canceled" &&
+    (last.outcome === "succeeded") === (record.state === "succeeded");
+  const observation = decisive
+    ? observationOf(record, record.capability, forms.standardFor(record.capability))
+    : undefined;
   if (!observation || observation.verdict === "refused") return {};
   const { capability, agent, agentVersion, upstream } = observation;
   const request = { performer: { capability, agent, agentVersion }, upstreamAgent: upstream, taskId, score };

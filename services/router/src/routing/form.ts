@@ -7,7 +7,7 @@ export interface Form {
   success: Mean;
   latency: Mean;
   cost: Mean;
-  /** How many of its attempts have ended, however they did. */
+  /** How many of its attempts have succeeded or failed. */
   tries: number;
   seenAt: number;
   seenAtMs: number;
@@ -25,6 +25,9 @@ const keptOfSuccess = 1 - 1 / 40;
 const keptOfLatency = 1 - 1 / 15;
 /** What was known of it counts for half once this many attempts have gone to others. */
 const halfLifeTurns = 150;
+
+/** After so many refusals in a row, it may be the instance and not the input. */
+export const keepsRefusing = ({ refusals }: Form): boolean => refusals >= 10;
 
 /** The forms of the instances that compete for one kind of work. Its clock turns with each attempt of any of them. */
 export class Ladder {
@@ -56,13 +59,13 @@ export class Ladder {
   add(instance: string, { verdict, latencyMs, cost }: Sample, now: number): void {
     const form = this.formOf(instance);
     const kept = 0.5 ** ((this.clock - form.seenAt) / halfLifeTurns);
-    form.tries++;
     form.seenAt = ++this.clock;
     form.seenAtMs = now;
     if (verdict === "refused") {
       if (form.refusals++ === 0) form.refusingSince = this.clock;
       return;
     }
+    form.tries++;
     form.refusals = 0;
     if (verdict === "succeeded") form.succeededAt = this.clock;
     form.success = plus(form.success, kept * keptOfSuccess, verdict === "succeeded" ? 1 : 0);

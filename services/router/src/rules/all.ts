@@ -16,7 +16,6 @@ import { decline } from "./decline/rule.ts";
 import { delay } from "./delay/rule.ts";
 import { delivery } from "./delivery/rule.ts";
 import { dependencies } from "./dependencies/rule.ts";
-import { evidence } from "./evidence/rule.ts";
 import { fences } from "./fences/rule.ts";
 import { hopLimit } from "./hop-limit/rule.ts";
 import { idempotency } from "./idempotency/rule.ts";
@@ -115,5 +114,4 @@ export const rules: Rules = gather([
   references,
   audit,
   leaseMargin,
-  evidence,
 ]);

@@ -67,7 +67,7 @@ export const woken: Amendment = { type: "amended", amend: ({ record }) => record
 export type Effect =
   | { type: "queued"; queueId: string }
   | { type: "changed" }
-  /** The record's last attempt, which was at this capability, has just ended. */
+  /** The record's last attempt, which was at this capability and not at a fallback that it names now, has ended. */
   | { type: "attempted"; capability: string }
   | { type: "ended"; output: string | undefined }
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }

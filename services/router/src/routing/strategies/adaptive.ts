@@ -1,5 +1,6 @@
 // A bandit that ranks by an upper confidence bound, and so tries an instance for as long as it may be the best.
 import { busyness, type Contestant } from "../candidate.ts";
+import { keepsRefusing } from "../form.ts";
 import { type Belief, beliefIn } from "./belief.ts";
 import { describeLatency } from "./lowest-latency.ts";
 import { type Hold, percent, type Strategy } from "./strategy.ts";
@@ -17,7 +18,6 @@ const latencyNoiseMs = 5;
 const worse = 0.85;
 const failing = 0.4;
 const failingPatience = 5;
-const suspectRefusals = 10;
 
 export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
   const beliefs = new Map<Contestant, Belief>();
@@ -41,8 +41,7 @@ export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
 
   const lastSuccess = rivals.reduce((last, { form }) => Math.max(last, form.succeededAt), 0);
   /** Bad input would have been refused by the others too. */
-  const refusesAll = ({ form }: Contestant): boolean =>
-    form.refusals >= suspectRefusals && lastSuccess > form.refusingSince;
+  const refusesAll = ({ form }: Contestant): boolean => keepsRefusing(form) && lastSuccess > form.refusingSince;
   const leader = rivals
     .filter((rival) => !refusesAll(rival))
     .map(beliefOf)
@@ -87,7 +86,8 @@ const sparingly = (why: string, patienceMs: number): Hold => ({
 function holdBehind(leader: Belief, { hope, latencyMs = 0, cost = 0 }: Belief, patienceMs: number): Hold | undefined {
   if (hope < failing * leader.quality) return sparingly("does far worse than another", patienceMs);
   if (hope < worse * leader.quality) return { ms: patienceMs, why: "does worse than another" };
-  if (cost > 2 * (leader.cost ?? cost)) return { ms: patienceMs, why: "costs over twice as much as another" };
+  // A leader with no cost may just not report it.
+  if (cost > 2 * (leader.cost || cost)) return { ms: patienceMs, why: "costs over twice as much as another" };
   const { latencyMs: usualMs = latencyMs } = leader;
   if (latencyMs <= 2 * usualMs + latencyNoiseMs) return undefined;
   // To wait for longer than it would lose there would gain the task nothing.

@@ -1,5 +1,5 @@
 // A policy's own filter and score. What they read of a task is worked out as it is queued, and the rest at each choice.
-import { Digits, fromJson, preview, type Result, staged, toJson } from "@agent-reach/config/expressions";
+import { compile, Digits, fromJson, preview, type Result, staged, toJson } from "@agent-reach/config/expressions";
 import type { candidateFields, WrittenStrategy } from "@agent-reach/config/policies";
 import { digestOf } from "../../task/digest.ts";
 import type { Contestant } from "../candidate.ts";
@@ -58,6 +58,11 @@ export function filterOf(
   };
 }
 
+export function filtersByLoad({ filter }: WrittenStrategy): boolean {
+  const reads = filter === undefined ? [] : compile(filter).reads;
+  return reads.some(({ path: [variable, field = "active"] }) => variable === "candidate" && field === "active");
+}
+
 export const expression: Strategy = (rivals, terms) => {
   const evaluate = evaluator(terms.policy?.strategy as WrittenStrategy, "score", terms.preference.facts);
   if (!evaluate) return leastActive(rivals, terms);
@@ -80,7 +85,7 @@ function numberOf(value: unknown): number | undefined {
   return typeof value === "number" || typeof value === "bigint" ? Number(value) : undefined;
 }
 
-/** What is not known has a value too, or a filter on it would keep every newcomer out for good. */
+/** What is not known has a value too, so that an expression does not fail on a newcomer. */
 function variableOf(contestant: Contestant): Record<(typeof candidateFields)[number], unknown> {
   const { instance, offering, load, profile } = contestant;
   const { attempts = 0, successRate = 0.5, cost = 0, feedback = 0.5 } = profile?.performance ?? {};

@@ -1,5 +1,6 @@
 import type { Vitals } from "../../agents/vitals.ts";
 import { busyness, type Contestant } from "../candidate.ts";
+import { keepsRefusing } from "../form.ts";
 import { describeLatency, latencyOf } from "./lowest-latency.ts";
 import { percent, type Strategy } from "./strategy.ts";
 
@@ -12,7 +13,7 @@ export const load: Strategy = (rivals) => {
   function slowness(contestant: Contestant): number {
     const latency = latencyOf(contestant);
     // One that has been tried and has no latency has never succeeded.
-    if (latency === undefined) return contestant.form.tries > 0 ? 1 : 0;
+    if (latency === undefined) return contestant.form.tries > 0 || keepsRefusing(contestant.form) ? 1 : 0;
     return latency > 0 ? Math.min(1, latency / slowest) : 0;
   }
   return {

@@ -5,7 +5,7 @@ import type { Change } from "../../task/change.ts";
 import { digestOf } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
 import { fencesBelow } from "../../task/heritage.ts";
-import type { TaskRecord } from "../../task/record.ts";
+import { ownerOf, type TaskRecord } from "../../task/record.ts";
 import { needOf } from "../approval/need.ts";
 import { suspectDeadlock } from "../deadlocks/rule.ts";
 import type { Rule } from "../rule.ts";
@@ -35,6 +35,9 @@ export const cache: Rule = {
       version,
       record.contextId,
       record.project,
+      // A session's instance remembers, and a strategy's filter may keep some callers from some agents.
+      record.session !== undefined && [ownerOf(record), record.session],
+      record.preference?.facts,
       // What the run may call decides its outcome too.
       fencesBelow(record)?.map(({ patterns }) => patterns),
       (record.capability === doCapability || world.roster.policies.workflows.has(record.capability)) && [

@@ -65,10 +65,9 @@ export class Canaries {
     this.#add(observation, ratingOf(score));
   }
 
-  /** What a caller sent to one side on purpose is no fair sample. */
-  #add({ capability, version, pinned }: Observation, score: Score): void {
+  #add({ capability, version, atRandom }: Observation, score: Score): void {
     const found = this.#canaryOf(capability);
-    if (!found || pinned || this.#rollbacks.get(found.key)) return;
+    if (!found || !atRandom || this.#rollbacks.get(found.key)) return;
     const side = isOnTrial(found.canary, version) ? "canary" : "others";
     const unsent = this.#unsent.get(found.key) ?? noScores;
     this.#unsent.set(found.key, { ...unsent, [side]: withScore(unsent[side], score) });

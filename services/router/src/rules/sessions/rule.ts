@@ -1,6 +1,7 @@
 import type { Claim, Versioned } from "@agent-reach/store";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
+import { isExcluded } from "../../routing/contest.ts";
 import type { Change } from "../../task/change.ts";
 import { holderOf, ownerOf } from "../../task/record.ts";
 import { prefer } from "../../task/selector.ts";
@@ -41,19 +42,28 @@ export const sessions: Rule = {
     const suited = suitedOf(change, instances);
     // Another of its tasks was taken since this one was queued.
     if (suited[0] !== instance && suited.some((id) => !waitedFor.includes(id))) return false;
-    const staying = instances.filter((id) => !waitedFor.includes(id) || world.roster.members.has(id));
-    const next = [...new Set([...staying, instance])].slice(-maxInstances);
+    const staying = instances.filter((id) => {
+      const member = world.roster.members.get(id);
+      return id !== instance && (member ? !member.draining : !waitedFor.includes(id));
+    });
+    // A stand-in goes before those that it stood in for: what they remember is out of date from now on.
+    const place = staying.findIndex((id) => waitedFor.includes(id));
+    const next =
+      suited[0] === instance
+        ? instances
+        : staying.toSpliced(place < 0 ? staying.length : place, 0, instance).slice(-maxInstances);
     if (next.join() !== instances.join()) write(change, stored, next);
     return true;
   },
 
   narrow(contest) {
     const { preference, patienceMs } = contest.terms;
+    if (!preference.session) return;
     let absent = false;
-    for (const id of preference.session ?? []) {
+    for (const id of preference.session) {
       const entry = contest.entries.find(({ contestant }) => contestant.instance === id);
-      absent ||= !entry;
-      if (!entry || !contest.open.includes(entry)) continue;
+      absent ||= !entry || entry.contestant.away !== undefined;
+      if (!entry || entry.contestant.away || isExcluded(entry)) continue;
       contest.exclude(
         contest.open.filter((other) => other !== entry),
         `is not ${id}, which has the task's session`,
@@ -61,7 +71,8 @@ export const sessions: Rule = {
       break;
     }
     // It may be moving between routers, or be too new for this one to know.
-    if (absent) contest.hold(contest.open, patienceMs, "stands in for the session's instance, which has gone");
+    const standIns = contest.open.filter(({ contestant }) => contestant.instance !== preference.session?.[0]);
+    if (absent) contest.hold(standIns, patienceMs, "stands in for the session's instance, which takes no work");
   },
 };
 

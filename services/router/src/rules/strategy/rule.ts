@@ -1,5 +1,5 @@
 import { strategies, strategyOf } from "../../routing/strategies/all.ts";
-import { factsOf, filterOf, markOf } from "../../routing/strategies/expression.ts";
+import { factsOf, filterOf, filtersByLoad, markOf } from "../../routing/strategies/expression.ts";
 import type { Change } from "../../task/change.ts";
 import { prefer } from "../../task/selector.ts";
 import { inputOf } from "../approval/input.ts";
@@ -20,6 +20,7 @@ export const strategyFilter: Rule = {
     const { policy, preference } = contest.terms;
     if (typeof policy?.strategy !== "object" || preference.probe) return;
     const whyNot = filterOf(policy.strategy, preference.facts);
+    if (filtersByLoad(policy.strategy)) contest.stillAdmits = (contestant) => whyNot(contestant) === undefined;
     for (const entry of contest.entries) {
       const why = whyNot(entry.contestant);
       if (why) contest.exclude([entry], why);

@@ -71,7 +71,8 @@ export type ExplainTaskResponse = Message<"agentreach.router.v1.ExplainTaskRespo
   deadlockIds: string[];
 
   /**
-   * How an instance is chosen for the task, or was for its latest attempt. Absent if none ever will be.
+   * How an instance is chosen for the task, or was for its latest attempt. Absent if none ever will be, and for a
+   * token that may neither call its capability nor read its tasks.
    *
    * @generated from field: agentreach.router.v1.Choice choice = 6;
    */
