@@ -158,6 +158,13 @@ test("broken plans are sent back with their problems, and one in prose, thoughts
   ]);
 });
 
+test("a draft in a reply that was cut off is not run", async () => {
+  const text = "capital letters, on second thoughts";
+  const content = `Maybe ${JSON.stringify(shouting("draft"))}. No, that would`;
+  script(text, answering(200, { choices: [{ message: { content }, finish_reason: "length" }] }), shouting("final"));
+  expect(await caller.do(text)).toEqual({ text: "FINAL" });
+});
+
 test("a model that obeys a description gets nothing run, in three tries, and a retry asks anew", async () => {
   const text = "collect the news";
   const asked = script(
@@ -206,6 +213,11 @@ test("a budget bounds the model's tokens and the plan's steps", async () => {
   let asked = script(text, "no plan", digest);
   expect(await failureOf(caller.do(text, { budget: { tokens: 120 } }))).toMatchObject({ code: "BUDGET_EXCEEDED" });
   expect(asked).toMatchObject([{ max_tokens: 120 }]);
+
+  const refusal = answering(400, { error: { message: "use max_completion_tokens" } });
+  asked = script(text, refusal, refusal, refusal, only(collect));
+  await caller.plan(text, { budget: { tokens: 500 } });
+  expect(asked.slice(2)).toMatchObject([{ max_completion_tokens: 500 }, { max_completion_tokens: 500 }]);
 
   asked = script(text, digest, only(collect));
   expect(await caller.do(text, { budget: { tasks: 2 } })).toHaveProperty("stories");

@@ -14,6 +14,8 @@ export interface Question {
   /** Of the reply, for an endpoint that can hold a model to one. */
   schema: object;
   maxTokens: number;
+  /** A budget rests on `maxTokens`, so no request may go without it. */
+  budgeted: boolean;
 }
 
 export interface Completion {
@@ -47,13 +49,19 @@ const leastSecretLength = 8;
 export const rateLimited = "the model's endpoint answered 429";
 
 export async function complete(settings: ModelSettings, question: Question, signal: AbortSignal): Promise<Completion> {
-  const { messages, schema, maxTokens } = question;
+  const { messages, schema, maxTokens, budgeted } = question;
   const bare = { model: settings.model, messages };
   const formatted = { ...bare, response_format: { type: "json_schema", json_schema: { name: "plan", schema } } };
   const tuning = { temperature: 0, max_tokens: maxTokens };
+  // As the models that refuse `max_tokens` call it.
+  const cap = budgeted ? { max_completion_tokens: maxTokens } : {};
   // Some endpoints have no schemas, and some models refuse the tuning. They say so at once, and charge nothing.
   let answer = await post(settings, { ...formatted, ...tuning }, signal);
-  for (const plainer of [{ ...bare, ...tuning }, formatted, bare]) {
+  for (const plainer of [
+    { ...bare, ...tuning },
+    { ...formatted, ...cap },
+    { ...bare, ...cap },
+  ]) {
     if (answer.status === 400 || answer.status === 422) answer = await post(settings, plainer, signal);
   }
   if (answer.status !== 200) throw failureOf(answer, settings);

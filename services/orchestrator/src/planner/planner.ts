@@ -4,7 +4,7 @@ import { PermanentError, RetryAfterError, type Task, type TaskInfo } from "@agen
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import { keys } from "../run/keys.ts";
 import { allowanceOf } from "./allowance.ts";
-import { type Accepted, type Brief, judge } from "./checks/plan.ts";
+import { type Accepted, type Brief, judge, type Verdict } from "./checks/plan.ts";
 import { planFailure, shortened } from "./failures.ts";
 import { complete, type Message, rateLimited } from "./model.ts";
 import { correction, opening, replySchema } from "./prompt.ts";
@@ -26,6 +26,7 @@ const maxRateLimits = 5;
 /** A model call holds a slot, and the other half of them stay free for workflows. */
 const maxAtOnce = 32;
 const maxEchoedBytes = 8 * 1024;
+const cutOffVerdict: Verdict = { problems: ["the answer was cut off, as too long; write a shorter one"] };
 
 /** One namespace's. */
 export class Planner {
@@ -43,13 +44,14 @@ export class Planner {
     const messages = opening(brief);
     for (let round = 1; ; round++) {
       const reply = await recorded(task, keys.reply(task.id, round), () => this.#ask(messages, brief, task));
-      const verdict = judge(reply.text, brief);
+      // A plan in it may be a draft that the model was about to take back.
+      const verdict = reply.cutOff ? cutOffVerdict : judge(reply.text, brief);
       if ("plan" in verdict) return verdict;
       if ("impossible" in verdict) {
         const offered = brief.offers.map(({ capability }) => capability);
         throw planFailure("NO_PLAN", `the planner says that it cannot be done: ${verdict.impossible}`, { offered });
       }
-      const problems = reply.cutOff ? ["the answer was cut off, as too long; write a shorter one"] : verdict.problems;
+      const { problems } = verdict;
       if (round === maxRounds) {
         const message = `the model wrote no plan that can run, in ${maxRounds} tries; in the last, ${problems[0]}`;
         throw planFailure("INVALID_PLAN", message, { problems });
@@ -71,8 +73,9 @@ export class Planner {
 
   async #ask(messages: readonly Message[], brief: Brief, task: Task): Promise<Reply> {
     const own = await this.#own(task);
-    const { tokens = Number.POSITIVE_INFINITY } = allowanceOf(own);
-    const question = { messages, schema: replySchema(brief), maxTokens: Math.min(this.#settings.maxTokens, tokens) };
+    const { tokens } = allowanceOf(own);
+    const maxTokens = Math.min(this.#settings.maxTokens, tokens ?? Number.POSITIVE_INFINITY);
+    const question = { messages, schema: replySchema(brief), maxTokens, budgeted: tokens !== undefined };
     if (this.#asking >= maxAtOnce) {
       throw new RetryAfterError({ afterMs: 0, message: `the planner has ${maxAtOnce} model calls under way` });
     }

@@ -1,10 +1,12 @@
 // Finds the plan in what a model says.
 import { fromJson } from "@agent-reach/config/expressions";
 import { messageOf } from "@agent-reach/protocol";
+import { planFields } from "./checks/form.ts";
 
 export const maxPlanBytes = 64 * 1024;
 /** Each false start may be scanned to the end of the reply. */
 const maxFalseStarts = 32;
+const startOfPlan = new RegExp(String.raw`^\{\s*"(?:${planFields.join("|")})"\s*:`);
 
 /** Without the reasoning that some models put first, and whose opening tag may have been in the prompt. */
 export function withoutThoughts(reply: string): string {
@@ -14,7 +16,7 @@ export function withoutThoughts(reply: string): string {
   return /^\s*<think(?:ing)?>/.test(reply) ? "" : reply;
 }
 
-/** The last JSON object that has steps or gives up, with every digit kept; or else what is wrong. */
+/** The last JSON object that has steps or gives up, with every digit kept; or else what is wrong with it. */
 export function planIn(reply: string): Record<string, unknown> | string {
   const start = /\{\s*"/g;
   let plan: Record<string, unknown> | undefined;
@@ -28,6 +30,11 @@ export function planIn(reply: string): Record<string, unknown> | string {
       if ("steps" in object || "impossible" in object) plan = fromJson(json) as Record<string, unknown>;
       start.lastIndex = match.index + json.length;
     } catch (error) {
+      if (startOfPlan.test(json)) {
+        // Neither a draft before a broken plan nor an input within it stands in for it.
+        plan = fault = undefined;
+        start.lastIndex = match.index + json.length;
+      }
       fault ??= `the answer is not valid JSON: ${messageOf(error)}`;
       falseStarts++;
     }

@@ -12,6 +12,7 @@ import {
 import type { Call, Step, Workflow } from "@agent-reach/config/workflows";
 import { quote } from "@agent-reach/protocol";
 import type { Offer } from "../shortlist.ts";
+import { PartChecks } from "./part-checks.ts";
 import { anyShape, eitherShape, listShape, type Shape, shapeOf, typedShape, type Variant } from "./shape.ts";
 
 /** Schemas are their agents' word, and unions within unions could take for ever. Past this, the router will judge. */
@@ -20,10 +21,17 @@ const maxVisits = 2000;
 /** For a workflow that `reach apply` would take, whose steps all call what is offered. */
 export function flowProblems({ steps, output }: Workflow, offers: readonly Offer[]): string[] {
   const problems: string[] = [];
-  const offerOf = ({ action }: Step) => offers.find(({ capability }) => capability === (action as Call).capability);
+  const checks = new PartChecks();
+  const shapes = new Map(
+    offers.map(({ capability, inputSchema, outputSchema }) => [
+      capability,
+      { input: shapeOf(inputSchema, checks), output: shapeOf(outputSchema, checks) },
+    ]),
+  );
+  const shapesOf = ({ action }: Step) => shapes.get((action as Call).capability) as { input: Shape; output: Shape };
   const outputs = new Map(
     steps.map((step) => {
-      const shape = shapeOf(offerOf(step)?.outputSchema);
+      const shape = shapesOf(step).output;
       return [step.id, step.forEach === undefined ? shape : listShape(shape)];
     }),
   );
@@ -31,7 +39,7 @@ export function flowProblems({ steps, output }: Workflow, offers: readonly Offer
     const place = new Place(outputs, (problem) => problems.push(`step ${quote(step.id)}: ${problem}`));
     if (step.if !== undefined) place.read(step.if);
     if (step.forEach !== undefined) place.goThrough(fromJson(step.forEach));
-    place.fit(fromJson((step.action as Call).input ?? "null"), shapeOf(offerOf(step)?.inputSchema), "input");
+    place.fit(fromJson((step.action as Call).input ?? "null"), shapesOf(step).input, "input");
   }
   const end = new Place(outputs, (problem) => problems.push(`the output: ${problem}`));
   end.fit(fromJson(output ?? "null"), anyShape, "output");

@@ -15,7 +15,7 @@ export interface Form {
 
 const stepFields = ["id", "call", "input", "forEach", "if", "needs"];
 /** A model that knows workflows may add the last three, which are dropped. */
-const planFields = ["steps", "output", "impossible", "kind", "name", "description"];
+export const planFields = ["steps", "output", "impossible", "kind", "name", "description"];
 
 export function readForm(plan: Fields, offered: readonly string[]): Form {
   const problems = strays(plan, planFields).map((field) => `a plan cannot have ${field}; give "steps" and "output"`);

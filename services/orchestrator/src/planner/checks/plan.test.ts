@@ -62,6 +62,8 @@ test.each([
 test.each([
   ["I would rather not.", "no JSON object"],
   ['{"steps": [{"id": "a", "call": "collect"},]}', "not valid JSON"],
+  [`Not ${after({ call: "anything" })} but {"steps": [{"id": "a",}]}`, "not valid JSON"],
+  [`{"steps": [{"id": "a", "call": "anything", "input": ${after({ call: "anything" })}},]}`, "not valid JSON"],
   ['{"steps": []}', "one step or more"],
   ['{"steps": ["collect"]}', 'step number 1 must be an object whose "id"'],
   [`{"steps": [{"id": "a", "call": "anything", "input": ${"[".repeat(20_000)}${"]".repeat(20_000)}}]}`, "too deeply"],
@@ -130,6 +132,17 @@ test("nothing that could widen or outlast a run is taken, though a file could ha
       expect.stringContaining(field),
     ]);
   }
+});
+
+test("like fields are compiled once, and past a ration of unlike ones the router is left to judge", () => {
+  const verdictWith = (schemaAt) => {
+    const fields = (of) => Object.fromEntries(Array.from({ length: 150 }, (_, at) => [`f${at}`, of(at)]));
+    const wide = { capability: "wide", inputSchema: { type: "object", properties: fields(schemaAt) } };
+    const steps = [{ id: "a", call: "wide", input: { ...fields(() => "v"), f0: $("'v'"), f149: 1 } }];
+    return judge(JSON.stringify({ steps }), { ...brief, offers: [wide] });
+  };
+  expect(verdictWith(() => ({ type: "string" })).problems).toEqual(['step "a": input.f149 must be string']);
+  expect(verdictWith((at) => ({ type: "string", description: `${at}`.repeat(5000) }))).toHaveProperty("plan");
 });
 
 test("a written list counts against the budget by its items", () => {

@@ -1,7 +1,8 @@
 // What a JSON Schema says of the parts of a value. Wherever it says nothing plain, anything is taken to fit.
 import { isMap } from "@agent-reach/config/expressions";
-import { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
+import type { SchemaCheck } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
+import type { PartChecks } from "./part-checks.ts";
 
 export interface Shape {
   /** A value has one of them. */
@@ -39,20 +40,21 @@ export function eitherShape(shapes: readonly Shape[]): Shape {
   return variants.length > maxVariants ? anyShape : { variants: () => variants, check: anyShape.check };
 }
 
-export function shapeOf(root: JsonSchema | undefined): Shape {
+export function shapeOf(root: JsonSchema | undefined, checks: PartChecks): Shape {
   if (typeof root !== "object") return anyShape;
   const shapes = new Map<string, Shape>();
 
   /** By its JSON Pointer within the root, as the fragment of a URI. */
   function shapeAt(pointer: string): Shape {
     let check: SchemaCheck | undefined;
+    let variants: readonly Variant[] | undefined;
     const shape = shapes.get(pointer) ?? {
       variants() {
-        const variants = variantsAt(pointer, new Set());
+        variants ??= variantsAt(pointer, new Set());
         return variants.length > 0 && variants.length <= maxVariants ? variants : anyShape.variants();
       },
       check(value, name) {
-        check ??= checkAt(root as Record<string, unknown>, pointer);
+        check ??= checks.of(root as Record<string, unknown>, pointer, find(root, pointer));
         return check(value, name);
       },
     };
@@ -98,16 +100,4 @@ function find(root: unknown, pointer: string): unknown {
     found = typeof holder === "object" && holder && Object.hasOwn(holder, name) ? holder[name] : undefined;
   }
   return found;
-}
-
-/** The root is a resource of its own within it, so that its references still lead where they did. */
-function checkAt({ $schema, ...root }: Record<string, unknown>, pointer: string): SchemaCheck {
-  const $id = "https://plan.invalid/schema";
-  const part = { definitions: { root: { ...root, $id } }, allOf: [{ $ref: `${$id}#${pointer}` }] };
-  try {
-    return compileSchema("it", JSON.stringify({ $schema, ...(pointer === "" ? root : part) }));
-  } catch {
-    // As when its references go by its own `$id`. The router checks the whole input in any case.
-    return anyShape.check;
-  }
 }
