@@ -111,6 +111,16 @@ http: { url: "${endpoint.url}" }`;
   expect(namesOf(await find("swahili"))).toEqual(["text.translate"]);
 });
 
+test.skipIf(process.env.REACH_TEST_DRIVERS === "cluster")("of large matches, the best that fit come", async () => {
+  const { admin, ask } = await scene();
+  const input = { type: "object", description: "x".repeat(900_000) };
+  for (const name of "abcde") {
+    await admin.serve({ name, capabilities: { [`polish.${name}`]: { ...offer("Polishes gems"), input } } });
+  }
+  const { matches, warning } = await ask("polish gems");
+  expect([matches.length, warning]).toEqual([3, expect.stringContaining("only the best 3 of 5")]);
+});
+
 test("a text is embedded once, unasked, and words go on while the registry is away", async () => {
   const description = `Tells where a parcel is ${randomUUID()}`;
   const times = () => endpoint.texts.filter((text) => text.includes(description)).length;

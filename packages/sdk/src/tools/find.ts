@@ -24,7 +24,7 @@ export interface Ranking {
   matches: FoundCapability[];
   /** An embedding model had its say, beside the words. */
   hybrid: boolean;
-  /** For people: why a model that is set had no say, or not on every capability. */
+  /** For people: why a model that is set had no say, or not on all; or why matches are left out. */
   warning?: string | undefined;
 }
 

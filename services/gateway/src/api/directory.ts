@@ -8,7 +8,12 @@ import { instanceStatus, listOf, name, object, ref } from "./shapes.ts";
 const offerings = object({ capabilities: listOf(ref("Capability")) });
 const ranking = object(
   { matches: listOf(ref("Match")), hybrid: { type: "boolean", description: "An embedding model had its say." } },
-  { warning: { type: "string", description: "Why a model that is set had no say, or not on every capability." } },
+  {
+    warning: {
+      type: "string",
+      description: "Why a model that is set had no say, or not on all; or why matches are left out.",
+    },
+  },
 );
 
 /** Who is there, and what they can do. */

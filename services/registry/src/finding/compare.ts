@@ -32,7 +32,8 @@ export async function compare(
 
   const missing = digests.filter((digest) => !shelf.vectorOf(digest));
   const settled = (digest: string): boolean => shelf.vectorOf(digest) !== undefined || shelf.hasFailedOn(digest);
-  const embedding = model.vectorOfRequest(shelf.namespace, query);
+  const embedding = model.requests.of(shelf.namespace, query);
+  if (!embedding) return without("the embedding model has too many requests waiting");
   let failure: string | undefined;
   embedding.catch((error) => {
     failure = messageOf(error);

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { expect, test } from "vitest";
 import { LocalModel } from "./local-model.ts";
 import { decoys, nearnessTo } from "./nearness.ts";
+import { RequestVectors } from "./request-vectors.ts";
 import { readEmbeddingSettings } from "./settings.ts";
 import { unit } from "./vectors.ts";
 
@@ -43,6 +44,17 @@ test("a local model without its library names the command that installs it", asy
   );
   const command = "npm install --ignore-scripts @huggingface/transformers@4";
   await expect(new LocalModel("some/model", {}).embed(["hi"])).rejects.toThrow(command);
+});
+
+test("a model that falls behind is given no more requests until it has answered some", async () => {
+  const answers = [];
+  const requests = new RequestVectors(() => new Promise((resolve) => answers.push(resolve)));
+  const asked = Array.from({ length: 300 }, (_, i) => requests.of("a", `request ${i}`));
+  expect([answers.length, asked.at(-1)]).toEqual([256, undefined]);
+  expect(requests.of("a", " request 0")).toBe(asked[0]);
+  answers[0](unit([1]));
+  await asked[0];
+  expect(requests.of("a", "one more")).toBeDefined();
 });
 
 /** `shared` is what all of a model's vectors have in common, and the rest are axes of their own. */

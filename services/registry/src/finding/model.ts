@@ -1,5 +1,6 @@
 import type { Embedder } from "./embedder.ts";
 import { decoys } from "./nearness.ts";
+import { RequestVectors } from "./request-vectors.ts";
 import type { StoredVectors } from "./stored-vectors.ts";
 import { dot, unit, type Vector } from "./vectors.ts";
 
@@ -9,9 +10,6 @@ const sample = "Is this the same model as before?";
 const minSameness = 0.98;
 /** No namespace has this name. */
 const ownNamespace = "";
-const rememberedRequests = 256;
-/** What is read of a request, which keeps it within the context of a small model. */
-const maxRequestLength = 1_000;
 
 const isSame = (a: Vector, b: Vector): boolean =>
   a.length === b.length && (dot(a, b) >= minSameness || a.every((number, i) => number === b[i]));
@@ -19,10 +17,10 @@ const isSame = (a: Vector, b: Vector): boolean =>
 /** A model that has answered. All its vectors can be compared with each other. */
 export class Model {
   decoys: readonly Vector[] = [];
+  readonly requests = new RequestVectors(async (text) => (await this.#embed([text]))[0] as Vector);
   readonly #embedder: Embedder;
   readonly #stored: StoredVectors;
   readonly #sample: Vector;
-  readonly #requests = new Map<string, Promise<Vector>>();
 
   private constructor(embedder: Embedder, stored: StoredVectors, sampleVector: Vector) {
     this.#embedder = embedder;
@@ -53,22 +51,6 @@ export class Model {
       for (const [text, vector] of made) vectors.set(text, vector);
     }
     return vectors;
-  }
-
-  /** Never stored. One that came too late for its caller is there for the next. */
-  vectorOfRequest(namespace: string, request: string): Promise<Vector> {
-    const text = request
-      .trim()
-      .slice(0, maxRequestLength)
-      .replace(/\p{Cs}$/u, "");
-    const key = JSON.stringify([namespace, text]);
-    const vector = this.#requests.get(key) ?? this.#embed([text]).then(([first]) => first as Vector);
-    vector.catch(() => this.#requests.delete(key));
-    this.#requests.delete(key);
-    this.#requests.set(key, vector);
-    const [oldest = ""] = this.#requests.keys();
-    if (this.#requests.size > rememberedRequests) this.#requests.delete(oldest);
-    return vector;
   }
 
   async #embed(texts: readonly string[]): Promise<Vector[]> {

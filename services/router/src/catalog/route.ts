@@ -1,5 +1,13 @@
 import { createHash } from "node:crypto";
-import { checkPattern, frameBytes, type Principal, pause, ReachError, splitBatch } from "@agent-reach/protocol";
+import {
+  checkPattern,
+  frameBytes,
+  maxMessageBytes,
+  type Principal,
+  pause,
+  ReachError,
+  splitBatch,
+} from "@agent-reach/protocol";
 import { type CallableFilter, CallableFilterSchema, CatalogService } from "@agent-reach/protocol/catalog";
 import { type Capability, CapabilitySchema } from "@agent-reach/protocol/registry";
 import { type Route, route } from "@agent-reach/service-kit";
@@ -11,11 +19,13 @@ import type { Spaces } from "../spaces.ts";
 import { currentAttempt } from "../task/attempt.ts";
 import { fencesBelow } from "../task/heritage.ts";
 import { type Asker, callableIn } from "./callable.ts";
-import { checkQuery, finderOf } from "./finding/finder.ts";
+import { checkQuery, type Found, finderOf } from "./finding/finder.ts";
 
 const maxPatterns = 256;
 /** How often a watch looks whether the roster in memory is another. It also bounds what churn can cost. */
 const glanceMs = 250;
+/** It leaves a message room for the rest of the answer. */
+const maxFoundBytes = maxMessageBytes - frameBytes;
 const everything = create(CallableFilterSchema);
 
 export function catalogRoute(spaces: Spaces): Route {
@@ -33,7 +43,7 @@ export function catalogRoute(spaces: Spaces): Route {
       checkQuery(query);
       const space = spaces.of(principal);
       const list = await lister(space, principal, filter);
-      return finderOf(space).find(query, limit, list());
+      return inOneMessage(await finderOf(space).find(query, limit, list()));
     },
 
     async *watchCallable({ filter = everything }, call) {
@@ -59,6 +69,14 @@ async function lister(space: Space, principal: Principal, filter: CallableFilter
   const [asker] = await Promise.all([askerOf(space, principal, filter.origin), space.roster.tryRefresh()]);
   const { store, limits } = space.scope;
   return () => callableIn(space.roster.current, asker, filter, store.now() - limits.leaseMs);
+}
+
+/** The best that fit. Or a few large schemas would fail every request that comes near them. */
+function inOneMessage(found: Found): Found {
+  const [matches = []] = splitBatch(found.matches, ({ capability }) => measure(capability).bytes, maxFoundBytes);
+  if (matches.length === found.matches.length) return found;
+  const cut = `only the best ${matches.length} of ${found.matches.length} matches are given, since their schemas and texts are so large`;
+  return { ...found, matches, warning: found.warning ? `${found.warning}; ${cut}` : cut };
 }
 
 function checkPatterns(field: string, patterns: readonly string[]): void {
