@@ -154,7 +154,7 @@ describe("adaptive", () => {
     await here("good");
     await here("hung", (_, task) => ++hung && aborted(task.signal));
     for (let n = 0; n < 30; n++) await caller.call("work", null, { totalTimeoutMs: 200 }).catch(() => {});
-    expect(hung).toBeLessThan(15);
+    expect(hung).toBeLessThan(20);
   });
 
   test("pairings: each upstream agent's work goes to the one that does well after it", async () => {

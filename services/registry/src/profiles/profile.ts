@@ -79,8 +79,7 @@ export function withProbeResult(profile: Profile, result: ProbeResult): Profile 
   const { probe, passed, message, taskId } = result;
   const [at, expiresAt] = [Number(result.atMs), Number(result.expiresAtMs)];
   const earlier = profile.probes.find((each) => each.probe === probe);
-  // In one round each instance of the version is probed, and a pass does not make up for a failure.
-  if (earlier && (earlier.at > at || (earlier.at === at && !earlier.passed))) return profile;
+  if (earlier && earlier.at > at) return profile;
   const probes = [
     ...profile.probes.filter((each) => each !== earlier),
     { probe, passed, message, taskId, at, expiresAt },

@@ -44,12 +44,9 @@ export async function obstacleTo(survey: Survey, demand: Demand, wanted: number)
   if (contest.open.length === 0) return { reason: "agent", ...explainExclusion(contest, demand) };
   const favoured = contest.favoured.length > 0 ? contest.favoured : contest.open;
   const ids = new Set(favoured.map(({ contestant }) => contestant.instance));
-  const obstacle = await obstacleAt(
-    survey,
-    demand,
-    seats.filter(({ member }) => ids.has(member.instance)),
-    wanted,
-  );
+  const preferred = seats.filter(({ member }) => ids.has(member.instance));
+  // The contest goes by the latest roster, and the survey's may be too old to have any of them.
+  const obstacle = await obstacleAt(survey, demand, preferred.length > 0 ? preferred : seats, wanted);
   const idle = contest.entries.find(
     (entry) => !favoured.includes(entry) && isFree(entry.contestant) && !entry.contestant.away,
   );

@@ -32,11 +32,7 @@ async function rate(
   }
   // An attempt after which the task went on did not decide it, and nor did any before a fallback's fixed output.
   const last = record.attempts.at(-1);
-  const decisive =
-    last &&
-    !last.next &&
-    last.outcome !== "canceled" &&
-    (last.outcome === "succeeded") === (record.state === "succeeded");
+  const decisive = last && !last.next && (last.outcome === "succeeded") === (record.state === "succeeded");
   const observation = decisive
     ? observationOf(record, record.capability, forms.standardFor(record.capability))
     : undefined;

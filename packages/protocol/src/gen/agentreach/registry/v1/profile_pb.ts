@@ -540,8 +540,7 @@ export const EvidenceService: GenService<{
     output: typeof AddRatingResponseSchema;
   },
   /**
-   * Replaces a probe's result for one version of an agent, unless that is of a later round, or a failure in the
-   * same one. A repeat is safe.
+   * Replaces a probe's result for one version of an agent, unless that is of a later round. A repeat is safe.
    *
    * @generated from rpc agentreach.registry.v1.EvidenceService.SetProbeResult
    */

@@ -188,7 +188,7 @@ export type FindCallableResponse = Message<"agentreach.router.v1.FindCallableRes
   hybrid: boolean;
 
   /**
-   * For people: why a model that is set had no say, or not on every capability. Usually empty.
+   * For people: why a model that is set had no say, or not on all; or why matches are left out. Usually empty.
    *
    * @generated from field: string warning = 3;
    */
