@@ -1,5 +1,7 @@
 import { readLimits } from "@agent-reach/service-kit";
+import { drawFleet } from "./load/fleet.ts";
 import { drawPolicies } from "./load/policies.ts";
+import { drawRoutings } from "./load/routing.ts";
 import type { World } from "./world/world.ts";
 
 /** The longest that any fault lasts, which is two leases. */
@@ -16,7 +18,7 @@ export const hazards = {
   "freeze between commit and publish": 0.02,
   "stream cut at a frame": 0.04,
   "stream stalled at a frame": 0.04,
-  "agent stops while suspended": 0.1,
+  "agent stops while suspended": 0.3,
   "message dropped": 0.5,
   "message doubled": 0.3,
   "message delayed": 0.3,
@@ -59,6 +61,13 @@ export const features = [
   "budgets",
   "deadlocks",
   "workflows",
+  "strategies",
+  "expressions",
+  "patience",
+  "canaries",
+  "sessions",
+  "a poor agent",
+  "routing changes",
 ] as const;
 
 export type Feature = (typeof features)[number];
@@ -112,7 +121,7 @@ export function drawPlan(world: World, calm: boolean) {
       },
     ),
     replicas: random.integer(1, 4),
-    agents: random.integer(2, 5),
+    fleet: drawFleet(random, uses),
     callers: random.integer(1, 3),
     /** Bursts of tasks from each caller. */
     bursts: random.integer(8, 25),
@@ -121,6 +130,7 @@ export function drawPlan(world: World, calm: boolean) {
     loadEndsAt: faultsEndAt + 1000,
     uses,
     policies: drawPolicies(random, uses),
+    routings: drawRoutings(random, uses, faultsEndAt),
     strikes(kind: keyof typeof hazards): boolean {
       const strikes = world.now < faultsEndAt && random.chance(chances.get(kind) ?? 0);
       if (strikes) world.fault(kind);

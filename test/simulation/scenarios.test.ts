@@ -1,6 +1,9 @@
 // Cases that are written out, so that they do not depend on what any seed draws.
 import { childId, pause } from "@agent-reach/protocol";
+import type { Mesh } from "agent-reach";
 import { expect, test } from "vitest";
+import { learnedMs } from "./checks/leeway.ts";
+import { canaryVersion } from "./load/fleet.ts";
 import type { Act } from "./load/jobs.ts";
 import type { Stage } from "./load/moves.ts";
 import type { Policy } from "./load/policies.ts";
@@ -11,6 +14,7 @@ import { World } from "./world/world.ts";
 
 const script = (...acts: Act[]) => ({ name: "scripted", acts });
 const succeed: Act = { ms: 0, end: "succeed" };
+const calm = drawPlan(new World(1), true);
 const ample = { amount: 1000, periodMs: 1000 };
 const governed = (of: Record<string, Policy>) => ({ policies: { of, shared: { requests: ample, tokens: ample } } });
 
@@ -74,14 +78,14 @@ test("a cached result's hold is released although its namespace has fallen idle"
 });
 
 test("handlers that replay in an instance past its bound of suspended ones still get further", async () => {
-  const limits = { ...drawPlan(new World(1), true).limits, maxSuspended: 1 };
+  const limits = { ...calm.limits, maxSuspended: 1 };
   const job = { capability: "plain", input: script({ ms: 100, end: "succeed" }), options: {} };
   const stages: Stage[] = ["first", "second", "third"].map((name) => [
     { kind: "call", name, keyed: true, byHandle: true, job },
   ]);
   const endless = { ...script(succeed), stages: [[{ kind: "sleep", name: "long", ms: 20_000 }]] };
   const { witness } = await play({
-    plan: { limits, agents: 1, loadEndsAt: 2000 },
+    plan: { limits, fleet: calm.fleet.slice(0, 1), loadEndsAt: 2000 },
     async play(mesh) {
       // It fills the bound, and cannot be parked.
       const resident = await mesh.submit("plain", endless, { delivery: "at_most_once" });
@@ -133,4 +137,48 @@ test("a reused child that is run again by itself keeps its ordering key and its 
   const { record } = witness.tasks.get(again);
   expect(witness.tasks.get(record.retryOf).record.reusedFrom).toBeDefined();
   expect(record).toMatchObject(job.options);
+});
+
+const [usual, other] = calm.fleet;
+const brokenCanary = { ...other, card: { ...other.card, version: canaryVersion }, failureChance: 1 };
+const trial = { plain: { canary: 50, patienceMs: 100 } };
+
+async function callMany(mesh: Mesh, count: number, options = (_index: number) => ({})) {
+  const call = (_, index: number) => mesh.call("plain", script(succeed), options(index)).catch(() => {});
+  await Promise.all(Array.from({ length: count }, call));
+}
+
+test("a canary that fails is rolled back, and its sessions move", async () => {
+  const { world } = await play({
+    plan: { fleet: [usual, brokenCanary], routings: [{ at: 0, of: trial }], loadEndsAt: 2000 },
+    async play(mesh, { witness }) {
+      const inSessions = (index: number) => ({ session: `talk${index}` });
+      await pause(learnedMs);
+      await callMany(mesh, 8, inSessions);
+      while (witness.rollbacks.length === 0) await callMany(mesh, 10);
+      await pause(1100);
+      await callMany(mesh, 8, inSessions);
+    },
+  });
+  expect(world.counts.get("a canary that was rolled back gets no work")).toBeGreaterThanOrEqual(8);
+  expect(world.counts.get("a retry is not the canary's")).toBeGreaterThan(0);
+});
+
+test("a canary that is removed while no replica runs leaves no record, which a later one would inherit", async () => {
+  const routings = [
+    { at: 0, of: trial },
+    { at: 3000, of: {} },
+  ];
+  await play({
+    plan: { replicas: 1, fleet: [usual, brokenCanary], routings, loadEndsAt: 2000 },
+    async play(mesh, { world, network, cluster }) {
+      await callMany(mesh, 2);
+      await pause(2990 - world.now);
+      world.fault("a replica crashes");
+      cluster.store.downUntil = world.now + 3000;
+      network.kill(cluster.routers[0].process);
+      await pause(3000);
+      await callMany(mesh, 1);
+    },
+  });
 });

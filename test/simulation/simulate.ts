@@ -38,14 +38,14 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   const network = new Network(world);
   Channel.network = network;
   const cluster = new Cluster(network, plan);
-  apply(plan.policies, cluster.database);
+  apply(plan.policies, plan.routings[0], cluster.database);
   const witness = new Witness(network, cluster.store, plan.namespace);
   const scene: Scene = { world, plan, network, cluster, witness, agents: [], orchestrators: [], callers: [] };
   startChecks(scene);
 
   const load = scenario?.play ?? randomLoad(new Jobs(world.random, plan));
-  for (let index = 0; index < plan.agents; index++) {
-    scene.agents.push(new Supervised(network, `agent${index}`, agentProgram(scene, index)));
+  for (const [index, member] of plan.fleet.entries()) {
+    scene.agents.push(new Supervised(network, `agent${index}`, agentProgram(scene, member)));
   }
   for (let index = 0; index < (plan.uses("workflows") ? 2 : 0); index++) {
     scene.orchestrators.push(new Supervised(network, `orchestrator${index}`, orchestratorProgram(scene)));
@@ -56,7 +56,7 @@ export async function simulate(seed: number, scenario?: Scenario): Promise<Scene
   const staff = [new Supervised(network, "operator", callerProgram(scene, operate))];
   if (plan.uses("questions")) staff.push(new Supervised(network, "person", callerProgram(scene, answerQuestions)));
   scheduleFaults(scene);
-  if (plan.uses("policy changes")) keepChanging(scene);
+  keepChanging(scene);
   world.director.after(0, () => windDown(scene, [...scene.agents, ...scene.orchestrators, ...scene.callers, ...staff]));
   await world.run();
   return scene;

@@ -10,6 +10,7 @@ import * as limits from "./limits.ts";
 import * as operations from "./operations.ts";
 import * as order from "./order.ts";
 import * as promptness from "./promptness.ts";
+import * as routing from "./routing.ts";
 import * as shortcuts from "./shortcuts.ts";
 import * as trees from "./trees.ts";
 import * as workflows from "./workflows.ts";
@@ -19,7 +20,18 @@ export function startChecks(scene: Scene): void {
   // Replicas learn of a new policy at different times, so no one limit is in force while they change.
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
   const ofTrees = [trees, deadlocks, budgets, fences, workflows];
-  for (const group of [always, answers, attempts, delivery, order, operations, promptness, ...ofTrees, ...ofPolicies]) {
+  for (const group of [
+    always,
+    answers,
+    attempts,
+    delivery,
+    order,
+    operations,
+    promptness,
+    routing,
+    ...ofTrees,
+    ...ofPolicies,
+  ]) {
     for (const check of Object.values(group)) check(scene);
   }
 }

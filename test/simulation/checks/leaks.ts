@@ -30,6 +30,10 @@ export function trackLeaks({ cluster, witness, plan }: Scene): () => Promise<str
       ...names.flatMap((index, at) => ranges[at].map(({ member }) => `${member} in ${index}`)),
       ...keys.filter((_, at) => records[at]),
     ];
-    return held.filter((entry) => !standing.some((pattern) => pattern.test(entry)));
+    const canaries = Object.entries(plan.routings.at(-1).of).map(
+      ([capability, { canary }]) => new RegExp(`^rollout:${capability}:.*weight%22%3A${canary}%2C`),
+    );
+    const isOfCanary = (entry: string) => canaries.some((pattern) => pattern.test(entry));
+    return held.filter((entry) => !isOfCanary(entry) && !standing.some((pattern) => pattern.test(entry)));
   };
 }

@@ -2,6 +2,7 @@ import { RouterService } from "@agent-reach/protocol/router";
 import { Priority } from "@agent-reach/protocol/task";
 import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
+import { longestHoldMs } from "./leeway.ts";
 import { rule } from "./rule.ts";
 import { isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
 
@@ -77,7 +78,8 @@ export function onComplete({ world, witness }: Scene): void {
 const noticedMs = 1500;
 const patience = 10;
 
-export function priorities({ world, witness, plan }: Scene): void {
+export function priorities(scene: Scene): void {
+  const { world, witness, plan } = scene;
   const must = rule(world, "highest priority first, and equals in order");
   const queued = new Map<SeenTask, number>();
   const levelOf = ({ request }: SeenTask) => request?.spec.priority || Priority.NORMAL;
@@ -88,14 +90,16 @@ export function priorities({ world, witness, plan }: Scene): void {
     if (task.record.state !== "queued" || task.claim) queued.delete(task);
     else if (!queued.has(task)) queued.set(task, world.now);
   });
-  witness.on("claimed", ({ task }: SeenClaim) => {
+  witness.on("claimed", ({ task, instance }: SeenClaim) => {
     const [level, demand] = [levelOf(task), demandOf(task)];
     const rivals = [...queued].filter(([other]) => !other.claim && demandOf(other) === demand);
     const sentAt = task.request?.firstSentAt - clockSlackMs;
     const [older] = rivals.find(([other]) => levelOf(other) === level && other.storedAt < sentAt) ?? [];
     must(!older, `${task.id} is taken before ${older?.id}, which is older`);
 
-    const [higher] = rivals.find(([other, since]) => levelOf(other) < level && world.now - since > noticedMs) ?? [];
+    const isReady = (other: SeenTask, since: number) =>
+      world.now - since > noticedMs + longestHoldMs(scene, other, instance);
+    const [higher] = rivals.find(([other, since]) => levelOf(other) < level && isReady(other, since)) ?? [];
     if (!higher || world.lastFaultAt >= 0 || plan.uses("pauses")) return;
     const queue = demand + level;
     overtakes.set(queue, (overtakes.get(queue) ?? 0) + 1);

@@ -6,6 +6,7 @@ import type { CommitResult, Transaction } from "@agent-reach/store";
 import type { Task } from "agent-reach";
 import { attemptsEnded, numbered } from "../../../services/router/src/rules/parking/folding.ts";
 import type { TaskRecord } from "../../../services/router/src/task/record.ts";
+import type { Card } from "../load/fleet.ts";
 import type { StoreServer } from "../mesh/store-server.ts";
 import type { Call } from "../world/call.ts";
 import type { Network } from "../world/network.ts";
@@ -78,9 +79,12 @@ export class Witness extends EventEmitter {
   /** In the order in which they were stored. */
   readonly tasks = new Map<string, SeenTask>();
   readonly claims = new Map<string, SeenClaim>();
+  /** Of every instance that has ever attached, by its id. */
+  readonly cards = new Map<string, Card & { offers: string[] }>();
   readonly #requests = new Map<string, SeenRequest>();
   /** As the store has them now. */
   pauses: { kind: string; name: string; at: number }[] = [];
+  readonly rollbacks: { capability: string; at: number }[] = [];
   readonly #awaited = new Set<{ what: string; process: Process }>();
   readonly #submitted = new Map<Call, Map<number, TaskSpec>>();
   readonly #world: World;
@@ -105,6 +109,11 @@ export class Witness extends EventEmitter {
     network.tap(submit, { request: ({ tasks }) => this.#requested(tasks) });
     network.tap(AgentService.method.attach, {
       request: ({ instance, accepts, suspensions, usages, results }) => {
+        if (instance) {
+          const { name, version, tags, metadataJson, capabilities } = instance.card;
+          const offers = capabilities.map(({ name }) => name);
+          this.cards.set(instance.id, { name, version, tags, metadata: JSON.parse(metadataJson || "{}"), offers });
+        }
         for (const fence of accepts) this.#update(fence, { accepted: true });
         for (const { fence, suspended } of [...suspensions, ...(instance?.attempts ?? [])]) {
           if (suspended) this.#update(fence, { hasSuspended: true });
@@ -182,6 +191,10 @@ export class Witness extends EventEmitter {
       if (write.op === "unclaim") ids.add(write.id);
       else if (write.op === "put" && write.key === "pauses") this.pauses = JSON.parse(write.value).pauses;
       else if (write.op === "put" && write.key.startsWith("task:")) ids.add(write.key.slice("task:".length));
+      else if (write.op === "put" && write.key.startsWith("rollout:")) {
+        const { rollback } = JSON.parse(write.value);
+        if (rollback) this.rollbacks.push({ capability: rollback.capability, at: this.#world.now });
+      }
     }
     for (const id of ids) await this.#look(id);
   }

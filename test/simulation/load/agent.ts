@@ -6,19 +6,19 @@ import type { Scene } from "../scene.ts";
 import type { Program } from "../world/supervised.ts";
 import { connectTo, patiently } from "./connect.ts";
 import { makeMoves } from "./durable-handler.ts";
-import { agentNames, type Script } from "./jobs.ts";
+import type { Member } from "./fleet.ts";
+import type { Script } from "./jobs.ts";
 import { capabilities } from "./policies.ts";
 
 /** An agent on the real SDK, whose handlers act out their inputs. */
-export function agentProgram(scene: Scene, index: number): Program {
+export function agentProgram(scene: Scene, { card, concurrency, failureChance }: Member): Program {
   const { world, plan, cluster, witness, network } = scene;
-  const name = agentNames[index % agentNames.length];
-  const concurrency = world.random.pick([1, 2, 4, 8]);
 
   async function handler(script: Script, task: Task) {
     const fence = currentTask(plan.namespace)?.fence as string;
     const stopped = witness.handlerStarted(fence, task);
     try {
+      if (world.random.chance(failureChance)) throw new Error("as is its habit");
       if (script.stages) await makeMoves(scene, script.stages, task, witness.claims.get(fence));
       // An `onComplete` gets an outcome, and no script.
       if (script.acts) await perform(script, task);
@@ -38,10 +38,10 @@ export function agentProgram(scene: Scene, index: number): Program {
         request: ({ hello }, { client }) => client === process && hello?.features.splice(0),
       });
     }
-    const mesh = await connectTo(cluster.addresses(), plan.namespace, name);
+    const mesh = await connectTo(cluster.addresses(), plan.namespace, card.name);
     const offered = Object.fromEntries(capabilities.map((each) => [each, { handler, idempotent: each === "safe" }]));
     const agent = await patiently(() =>
-      mesh.serve({ name, concurrency, capabilities: offered, drainOnSigterm: false }),
+      mesh.serve({ ...card, concurrency, capabilities: offered, drainOnSigterm: false }),
     );
     void agent.closed.then((reason) => reason === "drained" && network.kill(process));
     return () => mesh.close({ timeoutMs: world.random.pick([0, 100, 2000]) });

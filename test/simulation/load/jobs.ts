@@ -1,6 +1,7 @@
 import type { TaskOptions } from "agent-reach";
 import type { Feature, Plan } from "../plan.ts";
 import type { Random } from "../world/random.ts";
+import { agentNames, regions } from "./fleet.ts";
 import { drawStages, type Stage } from "./moves.ts";
 import { type Order, workflow } from "./workflow.ts";
 
@@ -18,6 +19,8 @@ export interface Act {
 export interface Script {
   name: string;
   acts: Act[];
+  /** For a policy's filter. */
+  region?: string;
   stages?: Stage[];
   children?: (Job & { awaited: boolean })[];
 }
@@ -27,8 +30,6 @@ export interface Job {
   input: Script | Order;
   options: TaskOptions;
 }
-
-export const agentNames = ["alpha", "beta"];
 
 /** More children than the router settles in one page. */
 const crowd: Script["children"] = Array.from({ length: 270 }, () => ({
@@ -113,10 +114,12 @@ export class Jobs {
     const policy = this.#plan.policies.of[capability];
     let input: Script = { name: `job${this.#made++}`, acts: this.#acts(policy?.breaker ? 0.45 : 0) };
     const options = this.#options();
+    if (this.#with("expressions", 0.6)) input.region = random.pick(regions);
     if (policy?.cacheMs) {
       if (this.#repeated.length < 3) this.#repeated.push(input);
       input = random.pick(this.#repeated);
     }
+    if (options.agent && input.region) options.agent = agentNames[regions.indexOf(input.region)];
     const branches = depth < 2 && !capability.startsWith("leaf");
     if (branches && this.#with("durable handlers", 0.3)) {
       input.stages = drawStages(random, this.#plan.uses, () => this.#draw(depth + 1));
@@ -169,6 +172,7 @@ export class Jobs {
     if (this.#with("delivery modes", 0.6)) options.delivery = random.pick(["at_most_once", "exactly_once"]);
     if (this.#with("priorities", 0.6)) options.priority = random.pick(["high", "low"]);
     if (this.#with("onComplete", 0.2)) options.onComplete = "after";
+    if (this.#with("sessions", 0.4)) options.session = `talk${random.integer(1, 8)}`;
     return options;
   }
 }

@@ -2,7 +2,7 @@ import { pause } from "@agent-reach/protocol";
 import { type Mesh, type PauseTarget, ReachError } from "agent-reach";
 import { rule } from "../checks/rule.ts";
 import type { Scene } from "../scene.ts";
-import { agentNames } from "./jobs.ts";
+import { agentNames } from "./fleet.ts";
 import { capabilities } from "./policies.ts";
 
 /** Pauses, drains, cancels and runs tasks again while the load lasts, and then keeps everything resumed. */

@@ -3,6 +3,7 @@ import type { Database } from "../mesh/tables.ts";
 import type { Feature } from "../plan.ts";
 import type { Scene } from "../scene.ts";
 import type { Random } from "../world/random.ts";
+import { fieldsOf, type Routings } from "./routing.ts";
 import { workflow } from "./workflow.ts";
 
 /**
@@ -60,9 +61,10 @@ export function drawPolicies(random: Random, uses: (feature: Feature) => boolean
 }
 
 /** Stores them, and the workflow, as `reach apply` would. */
-export function apply({ of, shared }: Policies, database: Database): void {
+export function apply({ of, shared }: Policies, routings: Routings, database: Database): void {
   const rate = (given?: Rate) => given && `${given.amount}/${given.periodMs}ms`;
-  const policies = Object.entries(of).map(([capability, policy]) => {
+  const policies = Object.keys({ ...of, ...routings.of }).map((capability) => {
+    const policy = of[capability] ?? {};
     const { concurrency, queueLimit, delivery, shares, breaker: { openMs, ...breaker } = {}, cacheMs } = policy;
     return {
       kind: "Policy",
@@ -74,6 +76,7 @@ export function apply({ of, shared }: Policies, database: Database): void {
       enforce: delivery && { delivery },
       breaker: openMs && { ...breaker, openFor: `${openMs}ms` },
       cache: cacheMs && `${cacheMs}ms`,
+      ...fieldsOf(routings.of[capability]),
     };
   });
   const limit = { kind: "Limit", name: "shared", requests: rate(shared.requests), tokens: rate(shared.tokens) };
@@ -84,12 +87,20 @@ export function apply({ of, shared }: Policies, database: Database): void {
   database.config = { id: `v${version}`, json: encodeConfig(documents), version };
 }
 
-/** Replaces the policies a few times under the running load, but for the delivery that they enforce. */
+/** Applies the plan's routings, and in some seeds replaces the rest a few times, but for the delivery that is enforced. */
 export function keepChanging({ world, plan, cluster }: Scene): void {
   const { random } = world;
-  for (let left = 3; left > 0; left--) {
+  const current = { policies: plan.policies, routings: plan.routings[0] };
+  const change = (at: number, next: Partial<typeof current>) =>
+    world.director.after(at, () => {
+      const { policies, routings } = Object.assign(current, next);
+      apply(policies, routings, cluster.database);
+      world.note(`applies ${cluster.database.config.json}`);
+    });
+  for (const routings of plan.routings.slice(1)) change(routings.at, { routings });
+  for (let left = plan.uses("policy changes") ? 3 : 0; left > 0; left--) {
     const next = drawPolicies(random, () => random.chance(0.6));
     for (const [capability, policy] of Object.entries(next.of)) policy.delivery = plan.policies.of[capability].delivery;
-    world.director.after(random.integer(0, plan.loadEndsAt), () => apply(next, cluster.database));
+    change(random.integer(0, plan.loadEndsAt), { policies: next });
   }
 }
