@@ -182,3 +182,41 @@ test("a canary that is removed while no replica runs leaves no record, which a l
     },
   });
 });
+
+test("a session waits for its instance while that is paused", async () => {
+  const { world } = await play({
+    plan: { replicas: 1, fleet: [usual, other], routings: [{ at: 0, of: {} }], loadEndsAt: 2000 },
+    async play(mesh, { witness }) {
+      await pause(500);
+      const talk = () => mesh.call("plain", script(succeed), { session: "talk" });
+      await talk();
+      const [{ agent }] = witness.claims.values();
+      await mesh.pause({ agent });
+      await Promise.all([talk(), pause(2000).then(() => mesh.resume({ agent }))]);
+    },
+  });
+  expect(world.counts.get("a session stays on its instance")).toBeGreaterThan(0);
+});
+
+test("a retry, and a task that is drawn for the canary, give up on a busy instance after their patience", async () => {
+  const busy = { ...other, card: brokenCanary.card, concurrency: 1 };
+  const routings = [{ at: 0, of: { plain: { canary: 100 } } }];
+  const { world, witness } = await play({
+    plan: { replicas: 1, fleet: [usual, busy], routings, loadEndsAt: 2000 },
+    async play(mesh) {
+      await pause(500);
+      const long = { agent: busy.card.name, timeoutMs: 60_000 };
+      const blocker = await mesh.submit("safe", script({ ms: 50_000, end: "succeed" }), long);
+      await pause(100);
+      await Promise.all([
+        mesh.call("plain", script(succeed)),
+        mesh.call("safe", script({ ms: 0, end: "throw" }, succeed), { maxAttempts: 2, backoffMs: 0 }),
+      ]);
+      await blocker.cancel();
+    },
+  });
+  const [, ...waiters] = witness.tasks.values();
+  const waits = waiters.map(({ claims, storedAt }) => Math.round((claims.at(-1).takenAt - storedAt) / 1000));
+  expect(waits).toEqual([1, 1]);
+  expect(world.counts.get("a preference holds a task no longer than stated")).toBeGreaterThan(0);
+});
