@@ -183,18 +183,23 @@ test("a canary that is removed while no replica runs leaves no record, which a l
   });
 });
 
-test("a session waits for its instance while that is paused", async () => {
-  const { world } = await play({
+test("a session outlasts a short pause of its instance, and after a long one stays with the stand-in", async () => {
+  const { world, witness } = await play({
     plan: { replicas: 1, fleet: [usual, other], routings: [{ at: 0, of: {} }], loadEndsAt: 2000 },
     async play(mesh, { witness }) {
       await pause(500);
       const talk = () => mesh.call("plain", script(succeed), { session: "talk" });
       await talk();
       const [{ agent }] = witness.claims.values();
-      await mesh.pause({ agent });
-      await Promise.all([talk(), pause(2000).then(() => mesh.resume({ agent }))]);
+      for (const ms of [500, 2000]) {
+        await mesh.pause({ agent });
+        await Promise.all([talk(), pause(ms).then(() => mesh.resume({ agent }))]);
+      }
+      await talk();
     },
   });
+  const instances = [...witness.claims.values()].map(({ instance }) => instance);
+  expect(instances.map((instance) => instance === instances[0])).toEqual([true, true, false, false]);
   expect(world.counts.get("a session stays on its instance")).toBeGreaterThan(0);
 });
 

@@ -7,7 +7,7 @@ import type { SeenTask } from "./witness.ts";
 
 /** While nothing but the bus fails, every replica knows of a new policy or instance by then. */
 export const learnedMs = 2500;
-const defaultPatienceMs = 1000;
+export const defaultPatienceMs = 1000;
 
 export const isQuiet = ({ world }: Scene, at = world.now): boolean => at > world.lastFaultAt + recoveryMs;
 
@@ -43,6 +43,12 @@ export function isSelected(
 export const surelySuits = (scene: Scene, task: SeenTask, instance: string): boolean =>
   isSelected(scene, task.record, instance) &&
   routingsFor(scene, task).every((routing) => passes(scene, routing, task, instance));
+
+/** Some replica may take it to be paused, or behind an open breaker. */
+export function mayBeAway({ world, witness, plan }: Scene, { record }: SeenTask, instance: string): boolean {
+  const mayTrip = plan.uses("policy changes") || plan.policies.of[record.capability]?.breaker !== undefined;
+  return mayTrip || witness.pausedUntil.get(witness.cards.get(instance).name) > world.now - learnedMs;
+}
 
 export const sessionOf = ({ request, record }: SeenTask): string | undefined =>
   request?.spec.session ? `${record.onBehalfOf ?? record.caller} ${request.spec.session}` : undefined;

@@ -1,11 +1,16 @@
 // The promises of docs/routing.md about who starts a task. Those about how long it may wait are in promptness.ts.
 import { canaryVersion } from "../load/fleet.ts";
+import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
+import { epochMs } from "../world/world.ts";
 import {
   attachedInstances,
   badAttemptsOf,
+  defaultPatienceMs,
   isQuiet,
+  isSelected,
   learnedMs,
+  mayBeAway,
   passes,
   routingsFor,
   sessionOf,
@@ -33,29 +38,44 @@ export function filtered(scene: Scene): void {
   });
 }
 
-/** Two of its tasks may be apart only if one of them could not have gone where the other did. */
+/** From a claim until the store says that its session has moved. */
+const moveMs = 500;
+
+/** Between moves, two of its tasks may be apart only if one of them could not have gone where the other did. */
 export function sessions(scene: Scene): void {
   const { world, witness } = scene;
   const must = rule(world, "a session stays on its instance");
-  const starts = new Map<string, { claim: SeenClaim; suited: string[] }[]>();
+  const all = new Map<
+    string,
+    { homes: Set<string>; movedAt: number; starts: { claim: SeenClaim; suited: string[] }[] }
+  >();
   onStart(scene, (claim) => {
-    const { task, instance } = claim;
-    const session = sessionOf(task);
-    if (!session) return undefined;
+    const { task, instance, capability } = claim;
+    const name = sessionOf(task);
+    if (!name) return undefined;
+    const session = all.get(name) ?? { homes: new Set(), movedAt: -1, starts: [] };
+    all.set(name, session);
     const isRolledBack = (id: string) =>
-      witness.cards.get(id).version === canaryVersion &&
-      witness.rollbacks.some(({ capability }) => capability === claim.capability);
-    const suited = attachedInstances(scene).filter((id) => surelySuits(scene, task, id) && !isRolledBack(id));
+      witness.cards.get(id).version === canaryVersion && witness.rollbacks.some((one) => one.capability === capability);
+    const hasWaited = routingsFor(scene, task).some(
+      ({ patienceMs = defaultPatienceMs }) =>
+        world.now - (task.record.createdAt - epochMs) >= patienceMs - clockSlackMs,
+    );
+    const mayLose = (id: string) =>
+      !surelySuits(scene, task, id) || isRolledBack(id) || (hasWaited && mayBeAway(scene, task, id));
+    const passedOver = [...session.homes].filter((id) => id !== instance && isSelected(scene, task.record, id));
+    if (!isQuiet(scene) || passedOver.some(mayLose))
+      Object.assign(session, { movedAt: world.now + moveMs, starts: [] });
+    session.homes.add(instance);
+    const suited = attachedInstances(scene).filter((id) => surelySuits(scene, task, id) && !mayLose(id));
     return () => {
-      const earlier = (starts.get(session) ?? []).filter((start) => isQuiet(scene, start.claim.takenAt));
-      starts.set(session, [...earlier, { claim, suited }]);
-      for (const { claim: other } of earlier.filter((start) => start.suited.includes(instance))) {
-        if (!suited.includes(other.instance)) continue;
-        must(
-          other.instance === instance,
-          `${task.id} starts on ${instance}, and ${other.task.id} did on ${other.instance}`,
-        );
+      // One that was queued before a move still goes to the instance that it waited for.
+      if (task.storedAt <= session.movedAt || !isQuiet(scene)) return;
+      for (const { claim: other } of session.starts.filter((start) => start.suited.includes(instance))) {
+        const detail = `${task.id} starts on ${instance}, and ${other.task.id} did on ${other.instance}`;
+        if (suited.includes(other.instance)) must(other.instance === instance, detail);
       }
+      session.starts.push({ claim, suited });
     };
   });
 }
@@ -68,16 +88,15 @@ export function canaries(scene: Scene): void {
   onStart(scene, ({ task, instance, capability, takenAt }) => {
     const [{ canary }, ...later] = routingsFor(scene, task);
     if (!canary || later.length > 0 || takenAt < learnedMs || !isQuiet(scene)) return undefined;
-    if (!attachedInstances(scene).some((id) => !isNew(id) && surelySuits(scene, task, id))) return undefined;
+    const canTake = (id: string) => !isNew(id) && surelySuits(scene, task, id) && !mayBeAway(scene, task, id);
+    if (!attachedInstances(scene).some(canTake)) return undefined;
     const { at: appliedAt } = plan.routings.findLast(({ at }) => at <= takenAt);
     const isOver = witness.rollbacks.some(
       (one) =>
         one.capability === capability && one.at > appliedAt + (appliedAt && learnedMs) && one.at < takenAt - 1000,
     );
-    // A session comes first, and nobody waits for an instance that is paused or behind an open breaker.
-    const isBound =
-      sessionOf(task) || plan.uses("pauses") || plan.uses("policy changes") || plan.policies.of[capability]?.breaker;
-    const must = isOver ? rollbacks : !isBound && badAttemptsOf(task).length > 0 ? retries : undefined;
+    // A session comes before a canary, but not before its rollback.
+    const must = isOver ? rollbacks : !sessionOf(task) && badAttemptsOf(task).length > 0 ? retries : undefined;
     return () => must?.(!isNew(instance), `${task.id} starts on ${instance}`);
   });
 }

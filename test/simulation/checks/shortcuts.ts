@@ -2,6 +2,7 @@
 
 import { clockSlackMs } from "../mesh/store-server.ts";
 import type { Scene } from "../scene.ts";
+import { sessionOf } from "./leeway.ts";
 import { rule } from "./rule.ts";
 import type { SeenClaim, SeenTask } from "./witness.ts";
 
@@ -40,20 +41,27 @@ export function breakers({ world, witness, plan }: Scene): void {
 
 export function caches({ world, witness, plan }: Scene): void {
   const must = rule(world, "identical calls share one run");
-  const callOf = ({ request, input, record }: SeenTask) =>
+  const callOf = (task: SeenTask) =>
     JSON.stringify([
-      request?.spec.capability,
-      request?.spec.selector,
-      input,
-      record.fences?.map(({ patterns }) => patterns),
+      task.request?.spec.capability,
+      task.request?.spec.selector,
+      sessionOf(task),
+      task.input,
+      task.record.fences?.map(({ patterns }) => patterns),
     ]);
+  /** Calls that an expression tells apart, or has done under an earlier policy, need not share. */
+  const facts = new Map<SeenTask, Set<string>>();
+  witness.on("changed", (task) => facts.set(task, (facts.get(task) ?? new Set()).add(task.record.preference?.facts)));
+  const areAlike = (a: SeenTask, b: SeenTask) => new Set([...(facts.get(a) ?? []), ...(facts.get(b) ?? [])]).size <= 1;
   witness.on("claimed", ({ task, capability }: SeenClaim) => {
     if (!plan.policies.of[capability]?.cacheMs) return;
     // A call does not wait for an identical one further up its own trace, which might be waiting for it.
     const calls = [...witness.tasks.values()].filter((one) => callOf(one) === callOf(task));
     const shares = ({ record: { traceId, hops = 0, retryOf } }: SeenTask) =>
       !retryOf && !calls.some(({ record }) => record.traceId === traceId && (record.hops ?? 0) < hops);
-    const twin = shares(task) ? calls.find((one) => one !== task && one.claim && shares(one)) : undefined;
+    const twin = shares(task)
+      ? calls.find((one) => one !== task && one.claim && shares(one) && areAlike(one, task))
+      : undefined;
     must(!twin, `${task.id} runs beside ${twin?.id}, an identical call`);
   });
   witness.on("ended", (task: SeenTask) => {

@@ -84,6 +84,8 @@ export class Witness extends EventEmitter {
   readonly #requests = new Map<string, SeenRequest>();
   /** As the store has them now. */
   pauses: { kind: string; name: string; at: number }[] = [];
+  /** When the latest pause of each agent ended. */
+  readonly pausedUntil = new Map<string, number>();
   readonly rollbacks: { capability: string; at: number }[] = [];
   readonly #awaited = new Set<{ what: string; process: Process }>();
   readonly #submitted = new Map<Call, Map<number, TaskSpec>>();
@@ -158,6 +160,12 @@ export class Witness extends EventEmitter {
     };
   }
 
+  #paused(pauses: Witness["pauses"]): void {
+    for (const { kind, name } of this.pauses) if (kind === "agent") this.pausedUntil.set(name, this.#world.now);
+    for (const { kind, name } of pauses) if (kind === "agent") this.pausedUntil.set(name, Infinity);
+    this.pauses = pauses;
+  }
+
   #update(fence: string, facts: Partial<SeenClaim>): void {
     Object.assign(this.claims.get(fence) ?? {}, facts);
   }
@@ -189,7 +197,7 @@ export class Witness extends EventEmitter {
     const ids = new Set(result.applied ? result.take?.taken.map(({ id }) => id) : []);
     for (const write of writes) {
       if (write.op === "unclaim") ids.add(write.id);
-      else if (write.op === "put" && write.key === "pauses") this.pauses = JSON.parse(write.value).pauses;
+      else if (write.op === "put" && write.key === "pauses") this.#paused(JSON.parse(write.value).pauses);
       else if (write.op === "put" && write.key.startsWith("task:")) ids.add(write.key.slice("task:".length));
       else if (write.op === "put" && write.key.startsWith("rollout:")) {
         const { rollback } = JSON.parse(write.value);
