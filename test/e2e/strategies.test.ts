@@ -381,4 +381,35 @@ describe("a canary", () => {
     await many(caller, 60);
     expect(attempts).toBe(before);
   });
+
+  test("whose version nobody has gives a warning, as does a filter on `verified` with no probe", async () => {
+    const { caller, here } = await setUp();
+    await here("w", undefined, { version: "1.0.0" });
+    const text = JSON.stringify({
+      kind: "Policy",
+      capability: "work",
+      canary,
+      strategy: { filter: "candidate.verified" },
+    });
+    const { warnings } = await caller.config.apply([{ name: "policy.json", text }]);
+    expect(warnings.map(({ message }) => message)).toEqual([
+      expect.stringContaining("its versions are 1.0.0"),
+      expect.stringContaining("has no probe"),
+    ]);
+  });
+
+  test("is rolled back by a probe that only it fails, and the doctor says how it stands", async () => {
+    const { caller, here, there } = await setUp({ canary });
+    const finding = async () => (await caller.doctor()).find(({ check }) => check === "canaries");
+    await here("w", () => "right", { version: "1.0.0" });
+    expect(await finding()).toMatchObject({
+      level: "warning",
+      message: expect.stringContaining("all the tasks go to 1.0.0"),
+    });
+    await there("w", () => "wrong", { version: "2.0.0" });
+    expect(await finding()).toMatchObject({ level: "ok", message: expect.stringContaining("gets 25% of the tasks") });
+    const probe = { kind: "Probe", name: "p", capability: "work", check: 'output == "right"' };
+    await caller.config.apply([{ name: "probe.json", text: JSON.stringify(probe) }]);
+    await expect.poll(async () => (await finding()).message).toContain('rolled back: it fails the probe "p"');
+  });
 });

@@ -71,6 +71,10 @@ describe("a mistake gets its line, its column and its cause", () => {
     [policy("strategy: adaptiv"), '3:11: strategy is "adaptiv"; did you mean "adaptive"?'],
     [policy("strategy: candidate.cpu < 0.5"), '3:11: an expression goes under "filter" or "score"'],
     [policy("strategy: { score: candidate.latency }"), "3:20: in `candidate.latency`, candidate has no"],
+    [
+      policy("strategy: { filter: candidate.cpu }"),
+      "3:21: filter must give true or false, and candidate.cpu is a number",
+    ],
     [policy("strategy: { filter: input.big }"), '3:21: in `input.big`, there is no variable "input"'],
     [policy("canary: { version: 2.0, weight: 5% }"), "3:20: version is 2.0; give one version in full"],
     [policy("canary: { version: 2.0.0, weight: 0.1 }"), "3:35: weight is 0.1; give a share from 0% to 100%"],

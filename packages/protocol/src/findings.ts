@@ -6,8 +6,8 @@ export interface Finding {
   /** With a warning the mesh works, but may lose work, or holds some back. */
   level: "ok" | "warning" | "failure";
   /**
-   * "reachable", "version", "authentication", "tls", "persistence", "fsync", "eviction", "memory", "pauses", "breakers"
-   * or "repairs".
+   * "reachable", "version", "authentication", "tls", "persistence", "fsync", "eviction", "memory", "pauses", "breakers",
+   * "canaries" or "repairs".
    * A newer mesh may give others.
    */
   check: string;

@@ -5,14 +5,38 @@ import { mapping } from "../fields/mapping.ts";
 import { choice, decimal } from "../fields/scalars.ts";
 import { duration } from "../fields/time.ts";
 import { closed } from "../fields/uses.ts";
-import { strategyNames } from "../policies.ts";
+import { candidateFields, strategyNames } from "../policies.ts";
 
-const variables = ["task", "candidate"];
+type Kind = "true or false" | "a number";
+
+function kindOf(field: string): string {
+  if (field === "verified") return "true or false";
+  if (field === "tags" || field === "metadata") return field === "tags" ? "a list" : "a mapping";
+  return ["agent", "agentVersion", "version", "instance"].includes(field) ? "text" : "a number";
+}
+
+/** Only the slip that can be seen without running it is caught: one field by itself, of another kind. */
+function ofKind(wanted: Kind, field: Field<string>): Field<string> {
+  const whole = closed(["task", "candidate"], field);
+  return {
+    ...whole,
+    read(value, what, report) {
+      const source = whole.read(value, what, report);
+      const sole = candidateFields.find((name) => source === `candidate.${name}`);
+      if (!sole || kindOf(sole) === wanted) return source;
+      return report(
+        value.at,
+        `${what} must give ${wanted}, and candidate.${sole} is ${kindOf(sole)}; compare it with something`,
+      );
+    },
+  };
+}
+
 const named = choice(strategyNames);
 const written = mapping(
   {
-    filter: described("Which instances may take a task. By default all.", closed(variables, expression)),
-    score: described("The free instance with the highest takes it.", closed(variables, formula)),
+    filter: described("Which instances may take a task. By default all.", ofKind("true or false", expression)),
+    score: described("The free instance with the highest takes it.", ofKind("a number", formula)),
   },
   { some: { of: ["filter", "score"], count: "at least one" } },
 );
@@ -31,7 +55,8 @@ const strategy: Field<ValueOf<typeof named> | ValueOf<typeof written>> = {
 const percentage: Field<number> = {
   read(value, what, report) {
     const percent = Number(/^(\d+(?:\.\d{1,4})?)\s*[%％]$/.exec(textOf(value))?.[1]);
-    return percent <= 100 ? percent : refuse(value, what, "give a share from 0% to 100%, with its sign", report);
+    if (percent <= 100) return percent;
+    return refuse(value, what, `give a share from 0% to 100%${percent > 100 ? "" : ", with its sign"}`, report);
   },
   write: (percent) => `${percent}%`,
   schema: { type: "string", pattern: "^\\d+(\\.\\d{1,4})?%$" },

@@ -19,6 +19,7 @@ import type { Announcer } from "./announcer.ts";
 import { missingRights, signApplied, signRestored } from "./appliers.ts";
 import { barredProbes } from "./barred-probes.ts";
 import { revise } from "./revise.ts";
+import { routingWarnings } from "./routing-warnings.ts";
 import { sharedNames } from "./shared-names.ts";
 import type { Versions } from "./versions.ts";
 
@@ -50,12 +51,13 @@ export function configRoute({ store, directory }: Parts, versions: Versions, ann
 
   async function warningsOn(draft: Draft, applied: readonly Document[], principal: Principal): Promise<Problem[]> {
     const cards = cardsInUse(await directory.view(principal.namespace));
-    const registered = cards.flatMap(({ sealed }) => sealed.card.capabilities.map(({ name }) => name));
+    const offered = cards.flatMap(({ sealed }) => sealed.card.capabilities);
     return [
       ...missingRights(draft, principal),
       ...barredProbes(draft, applied),
+      ...routingWarnings(draft, applied, offered),
       ...sharedNames(draft, cards),
-      ...unknownCapabilities(draft, new Set(registered)),
+      ...unknownCapabilities(draft, new Set(offered.map(({ name }) => name))),
     ].slice(0, maxProblems);
   }
 

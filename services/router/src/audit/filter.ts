@@ -13,11 +13,12 @@ import {
 import type { AuditFilter } from "@agent-reach/protocol/audit";
 import { permissions } from "@agent-reach/service-kit";
 import type { Lookup } from "../history/lookup.ts";
+import { rollbackAct } from "../rules/canaries/chore.ts";
 import { surgeActs } from "../rules/surges/chore.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { outcomeOf } from "./task-line.ts";
 
-const acts = [...Object.values(permissions).flatMap(Object.keys), ...Object.values(surgeActs)];
+const acts = [...Object.values(permissions).flatMap(Object.keys), ...Object.values(surgeActs), rollbackAct];
 
 /** A word that no line can have is refused, since an empty list would say that nothing of the kind has happened. */
 export async function checkedFilter(lookup: Lookup, filter: AuditFilter): Promise<AuditFilter> {

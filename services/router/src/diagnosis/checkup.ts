@@ -15,6 +15,8 @@ import type { ControlView } from "../controls/view.ts";
 import { type Repairs, readRepairs } from "../reconciler/repairs.ts";
 import { examineResidents } from "../residents/checkup.ts";
 import { capabilityOf } from "../rules/breaker/state.ts";
+import type { Canaries } from "../rules/canaries/canaries.ts";
+import { examineCanaries } from "../rules/canaries/checkup.ts";
 import { describePause, howToResume } from "../rules/pause/rule.ts";
 import { describeSurge, howToRelease } from "../rules/surges/held-callers.ts";
 import type { Scope } from "../scope.ts";
@@ -46,27 +48,30 @@ export async function examinePeer({ principal, limits }: Scope, subject: string,
   }
 }
 
-export async function examineNamespace({ scope, reader, controls, roster }: SurveyParts): Promise<Finding[]> {
+export async function examineNamespace({
+  scope,
+  reader,
+  controls,
+  roster,
+  canaries,
+}: SurveyParts & { canaries: Canaries }): Promise<Finding[]> {
   const subject = `namespace ${quote(scope.namespace)}`;
   try {
     // A registry that does not answer has a finding of its own.
     const view = inTime(roster.view(), examinationMs(scope.limits) / 2);
-    const ofResidents = view.then(
-      (known) => examineResidents(known, reader),
+    const ofRoster = view.then(
+      async (known) => (await Promise.all([examineResidents(known, reader), examineCanaries(known, canaries)])).flat(),
       () => [],
     );
-    const reading = Promise.all([controls.refresh(), readRepairs(reader), ofResidents]);
-    const [stops, repairs, residents] = await inTime(reading, examinationMs(scope.limits));
+    const reading = Promise.all([controls.refresh(), readRepairs(reader), ofRoster]);
+    const [stops, repairs, others] = await inTime(reading, examinationMs(scope.limits));
     // One that has lost its policy stops nothing.
     const inForce = [...stops.breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
     );
-    return [
-      ...ofPauses(stops),
-      ...ofBreakers(new Map(inForce)),
-      ofRepairs(repairs, scope.store.now()),
-      ...residents,
-    ].map((observation) => ({ ...observation, subject }));
+    return [...ofPauses(stops), ...ofBreakers(new Map(inForce)), ofRepairs(repairs, scope.store.now()), ...others].map(
+      (observation) => ({ ...observation, subject }),
+    );
   } catch {
     const message = "its pauses, breakers and repairs cannot be read";
     return [{ level: "warning", check: "reachable", subject, message, nextStep: "ask again once the store answers" }];

@@ -14,7 +14,8 @@ export function describeChoice(
   { record, claim }: Task,
 ): MessageInitShape<typeof ChoiceSchema> | undefined {
   const last = isFinal(record.state) ? record.attempts.at(-1) : undefined;
-  if (isBuiltIn(record.capability) || (isFinal(record.state) && !last)) return undefined;
+  if (isBuiltIn(record.capability) || (isFinal(record.state) && !last && record.error?.reason !== "NO_AGENT"))
+    return undefined;
   const taken = claim ? { ...holderOf(claim), startedAt: claim.at } : last && { ...last, choice: record.choice };
   const { strategy, rows, omitted } = taken?.choice ?? standingsOf(parts.chooser.contest(record), maxShown);
   const listed = new Set(rows.map(([instance]) => instance));

@@ -77,7 +77,7 @@ export class Chooser {
       preference,
       patienceMs: policy?.patienceMs ?? defaultPatienceMs,
       now: this.#scope.store.now(),
-      rolledBack: canaries.rollbackOf(capability) !== undefined,
+      rolledBackFor: canaries.rolloutOf(capability)?.rollback?.because,
     });
     for (const narrow of rules.narrow) narrow(contest);
     return contest;

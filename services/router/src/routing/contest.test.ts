@@ -30,7 +30,7 @@ function fleet(policy, agents: Record<string, object>) {
       controls: { current: { pauses: { of() {} }, breakers: new Map() } },
       forms: { ladderOf: () => ladder },
       profiles: { of: ({ agent }) => agents[agent].profile },
-      canaries: { rollbackOf() {} },
+      canaries: { rolloutOf() {} },
     },
   );
   const contest = (preference?) => chooser.contest({ capability: "work", preference }, "", candidates);
@@ -154,7 +154,7 @@ describe("adaptive", () => {
 
   test.each([
     ["poor feedback", profileOf({ ratings: 10, feedback: 0.2 })],
-    ["a failed probe", profileOf({}, { probes: [{ passed: false }] })],
+    ["a failed probe", profileOf({}, { probes: [{ probe: "p", passed: false }] })],
   ])("%s outweighs being quicker", (_, profile) => {
     const { saw, pick } = pair({ profile });
     saw("other", 20, { latencyMs: 1 });

@@ -15,8 +15,8 @@ export interface Entry {
 }
 
 export interface ContestTerms extends Terms {
-  /** The policy's canary has been rolled back. */
-  rolledBack: boolean;
+  /** Why the policy's canary was rolled back, if it was. */
+  rolledBackFor: string | undefined;
 }
 
 export const isExcluded = ({ heldMs }: Entry): boolean => heldMs === Number.POSITIVE_INFINITY;

@@ -16,7 +16,7 @@ const perRequest = 1000;
 
 const idOf = ({ capability, agent, agentVersion }: Performer): string => `${capability}\n${agent}\n${agentVersion}`;
 
-/** Sends the registry what this replica has seen, and keeps the profiles of the capabilities that have a strategy. */
+/** Sends the registry what this replica has seen, and keeps the profiles of the capabilities that have a strategy or a canary. */
 export class Profiles {
   /** Gives a view no older than this call. */
   readonly refresh: () => Promise<void> = sharedRun(() => this.#read());
@@ -78,7 +78,7 @@ export class Profiles {
     const last =
       this.#last?.policies === policies && store.now() - this.#last.wholeAt < rereadMs ? this.#last : undefined;
     const known = last ? this.#known : new Map<string, Profile>();
-    const wanted = policies.governed.filter((capability) => policies.of(capability)?.strategy);
+    const wanted = policies.governed.filter((name) => policies.of(name)?.strategy ?? policies.of(name)?.canary);
     let asOfMs: bigint | undefined;
     for (const capabilities of splitBatch(wanted, () => 1, perRequest)) {
       let pageToken = "";

@@ -53,7 +53,8 @@ export function describeHold(entry: Entry): string {
 
 /** For a contest that excludes every instance, which only a filter does. */
 export function explainExclusion({ entries }: Contest, demand: Demand): { message: string; nextStep: string } {
-  const facts = entries.slice(0, maxNamed).map(describeHold).join("; ");
+  const more = entries.length > maxNamed ? [`and ${entries.length - maxNamed} more`] : [];
+  const facts = [...entries.slice(0, maxNamed).map(describeHold), ...more].join("; ");
   return {
     message: `no live instance of ${describeDemand(demand)} passes its policy's filter (${facts})`,
     nextStep: 'start an agent that does, or change the policy\'s "strategy" with "reach apply"',
@@ -69,7 +70,7 @@ function rowOf({ judge }: Contest, { entry, score }: Ranked): Standing {
   const remarks = [
     judge.note(contestant),
     away ?? (!isFree(contestant) && "no free slot"),
-    patienceMs > 0 && `${why ?? doubt?.why}, so a task waits ${patienceMs} ms first`,
+    patienceMs > 0 && `${why ?? doubt?.why} (a wait of ${patienceMs} ms first)`,
   ];
   const figure = score !== undefined && Number.isFinite(score) ? Number(score.toPrecision(3)) : null;
   return [instance, agent, version, figure, remarks.filter(Boolean).join("; ").slice(0, maxNoteLength)];

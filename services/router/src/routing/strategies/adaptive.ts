@@ -4,7 +4,7 @@ import { keepsRefusing } from "../form.ts";
 import { type Belief, beliefIn } from "./belief.ts";
 import { describeLatency } from "./lowest-latency.ts";
 import { type Hold, percent, type Strategy } from "./strategy.ts";
-import { trialsAmong } from "./trials.ts";
+import { isNewcomer, trialsAmong } from "./trials.ts";
 
 const trialOneIn = 40;
 /** Together less than a half, so that neither speed nor thrift makes up for failing half the time. */
@@ -47,6 +47,17 @@ export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
     .map(beliefOf)
     .reduce<Belief | undefined>((best, each) => (best && meritOf(best) >= meritOf(each) ? best : each), undefined);
 
+  function hold(contestant: Contestant): Hold | undefined {
+    const belief = beliefOf(contestant);
+    if (!leader) return undefined;
+    if (refusesAll(contestant)) return sparingly("refuses all the work that others do", patienceMs);
+    return meritOf(belief) < meritOf(leader) ? holdBehind(leader, belief, patienceMs) : undefined;
+  }
+  // Each new upstream agent would otherwise have its first tasks go to those that are known to be worse.
+  const isKnownWorse = (contestant: Contestant): boolean =>
+    !isNewcomer(contestant.overall) && hold(contestant) !== undefined;
+  const isTrial = trialsAmong(rivals, trialOneIn, { isKnownWorse });
+
   return {
     score(contestant) {
       const belief = beliefOf(contestant);
@@ -55,25 +66,22 @@ export const adaptive: Strategy = (rivals, { preference, patienceMs }) => {
     },
     wins: "highest",
     note(contestant) {
-      const { success, feedback, cost } = beliefOf(contestant);
+      const { success, feedback, failedProbe, cost } = beliefOf(contestant);
       const after = preference.after ? ` after ${JSON.stringify(preference.after)}` : "";
       const facts = [
         contestant.form.tries > 0 || contestant.profile
           ? `${percent(success)} likely to succeed${after}`
           : "not tried yet",
+        failedProbe !== undefined && `fails the probe ${JSON.stringify(failedProbe)}`,
         describeLatency(contestant),
         feedback !== undefined && `feedback ${feedback.toFixed(2)}`,
         cost && `cost ${Number(cost.toPrecision(2))}`,
       ];
       return facts.filter(Boolean).join(", ");
     },
-    isTrial: trialsAmong(rivals, trialOneIn),
-    hold(contestant) {
-      const belief = beliefOf(contestant);
-      if (!leader) return undefined;
-      if (refusesAll(contestant)) return sparingly("refuses all the work that others do", patienceMs);
-      return meritOf(belief) < meritOf(leader) ? holdBehind(leader, belief, patienceMs) : undefined;
-    },
+    // A probe will show when it has mended, at no caller's expense.
+    isTrial: (contestant, picks) => beliefOf(contestant).failedProbe === undefined && isTrial(contestant, picks),
+    hold,
   };
 };
 

@@ -11,6 +11,7 @@ export interface Belief {
   quality: number;
   hope: number;
   feedback: number | undefined;
+  failedProbe: string | undefined;
   latencyMs: number | undefined;
   cost: number | undefined;
 }
@@ -35,12 +36,14 @@ export function beliefIn(contestant: Contestant, upstream: string | undefined): 
   const rated = paired && paired.ratings >= leastPairedRatings ? paired : profile?.performance;
   const { ratings = 0, feedback } = rated ?? {};
   const liked = ((feedback ?? 1) * ratings + benefitOfDoubt) / (ratings + benefitOfDoubt);
-  const worth = liked * (profile?.probes.some(({ passed }) => !passed) ? afterFailedProbe : 1);
+  const failedProbe = profile?.probes.find(({ passed }) => !passed)?.probe;
+  const worth = liked * (failedProbe === undefined ? 1 : afterFailedProbe);
   return {
     success,
     quality: success * worth,
     hope: Math.min(1, success + doubt) * worth,
     feedback,
+    failedProbe,
     latencyMs: latencyOf(contestant),
     cost: meanOf(form.cost) ?? meanOf(overall.cost) ?? profile?.performance?.cost,
   };

@@ -19,5 +19,5 @@ export const lowestLatency: Strategy = (rivals, { now }) => ({
   score: latencyOf,
   wins: "lowest",
   note: describeLatency,
-  isTrial: trialsAmong(rivals, trialOneIn, ({ form }) => now - form.seenAtMs >= staleMs),
+  isTrial: trialsAmong(rivals, trialOneIn, { isStale: ({ form }) => now - form.seenAtMs >= staleMs }),
 });

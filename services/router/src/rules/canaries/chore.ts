@@ -6,6 +6,7 @@ import { digestOf } from "../../task/digest.ts";
 
 /** Its subject is a `Rollback` as JSON. */
 export const rollbackTimer = "rollback";
+export const rollbackAct = "RollBackCanary";
 
 export interface Rollback {
   capability: string;
@@ -28,14 +29,15 @@ export const reportRollback: Chore = async (parts, subject) => {
   const id = digestOf(rollbackTimer, namespace, subject);
   const message = describeRollback(rollback);
   audit.write(
-    { namespace, kind: "act", outcome: "succeeded", identity: "reach", tokenId: "", act: "RollBackCanary", capability },
+    { namespace, kind: "act", outcome: "succeeded", identity: "reach", tokenId: "", act: rollbackAct, capability },
     () => ({ id, atMs: BigInt(at), message, argumentsJson: JSON.stringify({ capability, version }) }),
   );
   await audit.stored();
-  await publishAlert(parts, {
+  const isNew = await publishAlert(parts, {
     kind: "canary",
     key: id,
     data: { capability, version, message, nextStep: afterRollback },
   });
+  if (isNew) parts.scope.log.warn(message);
   await parts.committer.commit({ guards: [], writes: [timerRemoval(rollbackTimer, subject)] });
 };

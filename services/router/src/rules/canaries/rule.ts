@@ -13,10 +13,11 @@ const isPresent = ({ contestant }: Entry): boolean => !contestant.away;
 /** A version that was rolled back gets work only while no other can. That moves its sessions too. */
 export const rollbacks: Rule = {
   narrow(contest) {
-    const { policy, rolledBack } = contest.terms;
-    if (!policy?.canary || !rolledBack) return;
+    const { policy, rolledBackFor } = contest.terms;
+    if (!policy?.canary || !rolledBackFor) return;
     const [trying, others] = sides(contest.open, policy.canary);
-    if (others.some(isPresent)) contest.exclude(trying, "is of the canary's version, which was rolled back");
+    if (others.some(isPresent))
+      contest.exclude(trying, `is of the canary's version, which was rolled back: ${rolledBackFor}`);
   },
 };
 

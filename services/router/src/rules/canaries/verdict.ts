@@ -65,6 +65,20 @@ export function shortfallOf({ canary, others }: Scores, { tolerance, maxSlowdown
   return `it takes ${Math.round(ownMs)} ms, against ${Math.round(usualMs)} ms`;
 }
 
+export function describeScores({ canary, others }: Scores = noScores): string {
+  const describe = ({ success, latency, feedback }: Score): string =>
+    [
+      success.weight > 0
+        ? `${percent(success.sum / success.weight)} of ${Math.round(success.weight)} attempts succeed`
+        : "no attempt yet",
+      latency.weight > 0 && `${Math.round(latency.sum / latency.weight)} ms`,
+      feedback.weight > 0 && `feedback ${(feedback.sum / feedback.weight).toFixed(2)}`,
+    ]
+      .filter(Boolean)
+      .join(", ");
+  return `there: ${describe(canary)}; on the other versions: ${describe(others)}`;
+}
+
 /** The G statistic for two shares. Unlike a z-test, it does not take one failure in ten for proof. */
 function surprise(a: Mean, b: Mean): number {
   const pooled = (a.sum + b.sum) / (a.weight + b.weight);

@@ -68,7 +68,8 @@ export type Finding = Message<"agentreach.checkup.v1.Finding"> & {
   level: Level;
 
   /**
-   * Stable: "reachable", "version", "persistence", "fsync", "eviction", "memory", "pauses", "breakers" or "repairs".
+   * Stable: "reachable", "version", "persistence", "fsync", "eviction", "memory", "pauses", "breakers",
+   * "canaries" or "repairs".
    * More will come.
    *
    * @generated from field: string check = 2;
