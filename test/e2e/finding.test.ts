@@ -165,6 +165,15 @@ test.for([
   expect(namesOf(await find("a lost package"))).toEqual(["shipment.track"]);
 });
 
+test("the doctor asks the model, and warns while it fails", async () => {
+  const { admin } = await scene();
+  const findings = async () => (await admin.doctor()).filter(({ check }) => check === "embedding");
+  endpoint.intercept = () => ({ status: 401 });
+  await expect.poll(findings).toMatchObject([{ level: "warning", message: expect.stringContaining("HTTP 401") }]);
+  endpoint.intercept = undefined;
+  await expect.poll(findings).toMatchObject([{ level: "ok" }]);
+});
+
 test("a text that the model refuses holds up no other, and only those who may call it hear of it", async () => {
   endpoint.intercept = (texts) => texts.some((text) => text.includes("poison")) && { status: 400 };
   const { ask, as } = await scene({ bad: offer("Mixes poison"), ...shop });

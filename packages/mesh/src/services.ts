@@ -10,6 +10,7 @@ import {
   type Log,
   localPeer,
   readLimits,
+  readModelEndpoint,
   readWebhookHosts,
   type Service,
   serveGrpc,
@@ -193,6 +194,8 @@ export async function bridge(
 
 /** All in one process. Only the router's routes are served: it passes on those of the others that are for users. */
 export async function allServices(host: Host, drivers: Drivers, env: NodeJS.ProcessEnv): Promise<Served> {
+  // The orchestrator starts only when it is needed, which is too late to hear of a mistake.
+  readModelEndpoint(env, "REACH_PLANNER");
   const cards = await registry(host, drivers, env);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });

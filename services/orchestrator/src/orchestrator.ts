@@ -1,6 +1,6 @@
 import { doCapability, messageOf, residents } from "@agent-reach/protocol";
 import { type ResidentOptions, type Role, startResident } from "@agent-reach/resident";
-import type { Service } from "@agent-reach/service-kit";
+import { readModelEndpoint, type Service } from "@agent-reach/service-kit";
 import { handlerOf } from "./handler.ts";
 import { doHandler } from "./planner/handler.ts";
 import { readModelSettings } from "./planner/settings.ts";
@@ -11,6 +11,7 @@ export interface OrchestratorOptions extends ResidentOptions {
 }
 
 export function startOrchestrator({ env, ...options }: OrchestratorOptions): Service {
+  readModelEndpoint(env, "REACH_PLANNER");
   try {
     readModelSettings(env);
   } catch (error) {

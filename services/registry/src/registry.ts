@@ -1,5 +1,5 @@
 import type { Limits } from "@agent-reach/protocol";
-import { checkupRoute, type Log, Loops, type Service } from "@agent-reach/service-kit";
+import { checkupRoute, examinationMs, type Log, Loops, type Service } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { Catalog } from "./catalog.ts";
@@ -8,7 +8,7 @@ import { configRoute } from "./config/config-service.ts";
 import { namespaceWatchRoute } from "./config/namespace-watch.ts";
 import { Versions } from "./config/versions.ts";
 import { Directory, idleViewMs } from "./directory.ts";
-import { meaningRoute } from "./finding/route.ts";
+import { startMeanings } from "./finding/route.ts";
 import { InstanceWriter } from "./instance-writer.ts";
 import { leaseRoute } from "./lease-service.ts";
 import { Profiles } from "./profiles/profiles.ts";
@@ -39,7 +39,7 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
   const writer = new InstanceWriter(store, revisions);
   const directory = new Directory(store, catalog, versions, writer);
   const parts = { store, catalog, directory, revisions, limits, writer };
-  const meanings = await meaningRoute({ env, sql, directory, loops, log });
+  const meanings = await startMeanings({ env, sql, directory, loops, log });
   const reaper = new Reaper(parts);
   reaper.start(loops);
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
@@ -53,8 +53,8 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
       namespaceWatchRoute(parts, versions),
       ...tokenRoutes(tokens),
       ...profileRoutes(profiles, () => store.now()),
-      meanings,
-      checkupRoute("registry", [store, sql], limits),
+      meanings.route,
+      checkupRoute("registry", [store, sql], limits, () => [meanings.examine(examinationMs(limits))]),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),
     stop: () => loops.stop(),

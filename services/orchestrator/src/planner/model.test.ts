@@ -8,13 +8,13 @@ import { readModelSettings } from "./settings.ts";
 const key = "sk-a-secret-key";
 const env = { REACH_PLANNER_URL: "http://model.test/v1", REACH_PLANNER_MODEL: "m", REACH_PLANNER_API_KEY: key };
 
-async function askOf(respond, more = {}) {
+async function askOf(respond, more = {}, query = "") {
   const server = createServer((_, response) => respond(response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const settings = readModelSettings({
     ...env,
-    REACH_PLANNER_URL: `http://127.0.0.1:${server.address().port}`,
+    REACH_PLANNER_URL: `http://127.0.0.1:${server.address().port}${query}`,
     ...more,
   });
   const question = { messages: [{ role: "user", content: "12345678" }], schema: {}, maxTokens: 9 };
@@ -41,11 +41,18 @@ test.each([
   [429, "", { "retry-after": "3600" }, "PermanentError", /a wait of 3600 s/],
   [429, "", { "retry-after": "soon" }, "RetryAfterError", /429$/],
   [502, `<html>${key}</html>`, {}, "ReachError", /502$/],
-  [200, "<html>Sign in</html>", {}, "ReachError", /no chat completion/],
+  [200, "<html>Sign in</html>", {}, "PermanentError", /no chat completion; check REACH_PLANNER_URL/],
+  [200, { error: { message: "busy" } }, {}, "ReachError", /no chat completion: busy/],
 ])("an answer of %i with %j is told apart, and gives no key away", async (status, body, headers, name, message) => {
   const error = await askOf(answering(status, body, headers));
   expect(error).toMatchObject({ name, message: expect.stringMatching(message) });
   expect(inspect(error)).not.toContain("sk-a");
+});
+
+test("a secret in the URL's query is blotted out, as sent and as decoded, and a version is not", async () => {
+  const echo = answering(404, { error: "no route for ?code=top%2Fsecret (top/secret) in 2024-10-21" });
+  const { message } = await askOf(echo, {}, "?api-version=2024-10-21&code=top%2Fsecret");
+  expect(message).toContain("?code=[key] ([key]) in 2024-10-21");
 });
 
 test("an answer that stalls is given up, to be asked for again", async () => {
@@ -80,6 +87,6 @@ test.each([
   ["MAX_TOKENS", "0"],
 ])("a REACH_PLANNER_%s of %j is refused by name, with no secret", (name, value) => {
   const read = () => readModelSettings({ ...env, [`REACH_PLANNER_${name}`]: value });
-  expect(read).toThrow(`REACH_PLANNER_${name} `);
+  expect(read).toThrow(`REACH_PLANNER_${name}`);
   expect(read).not.toThrow(key);
 });

@@ -1,4 +1,5 @@
-// One exchange with an OpenAI-compatible endpoint. Whatever leaves this file has had the key taken out.
+// One exchange with an OpenAI-compatible endpoint. Whatever leaves this file has had the secrets taken out.
+import { unescape as percentDecoded } from "node:querystring";
 import { type PlanFailure, ReachError } from "@agent-reach/protocol";
 import { RetryAfterError } from "@agent-reach/sdk";
 import { planFailure, shortened } from "./failures.ts";
@@ -71,8 +72,8 @@ export async function complete(settings: ModelSettings, question: Question, sign
     return { text: "", cutOff: true, usage: { inputTokens: asked, outputTokens: maxTokens } };
   const { choices, usage } = parsed(answer.body);
   const { message, finish_reason: finish } = choices?.[0] ?? {};
-  if (!message) throw passing(`the model's endpoint gave no chat completion${excerptOf(answer, settings)}`);
-  const text = withoutKey(textOf(message.content ?? message.refusal), settings);
+  if (!message) throw noCompletion(answer, settings);
+  const text = withoutSecrets(textOf(message.content ?? message.refusal), settings);
   return {
     text,
     cutOff: finish === "length",
@@ -133,6 +134,13 @@ function failureOf(answer: Answer, settings: ModelSettings): Error {
   );
 }
 
+function noCompletion(answer: Answer, settings: ModelSettings): Error {
+  const advice = 'check REACH_PLANNER_URL, which usually ends in "/v1"';
+  const message = `the model's endpoint gave no chat completion${excerptOf(answer, settings)}; ${advice}`;
+  // A busy API may answer 200 with an error or with nothing, but a web page will be the same the next time.
+  return /^\s*(\{|$)/.test(answer.body ?? "") ? passing(message) : planFailure("MODEL_FAILED", message);
+}
+
 /** 0 if it names no time to come. */
 function waitOf(retryAfter: string): number {
   const ms = Number.isNaN(Number(retryAfter)) ? Date.parse(retryAfter) - Date.now() : 1000 * Number(retryAfter);
@@ -148,11 +156,21 @@ function passing(message: string): ReachError {
 function excerptOf({ body = "" }: Answer, settings: ModelSettings): string {
   const { error } = parsed(body);
   const message = error?.message ?? error;
-  return typeof message === "string" ? `: ${shortened(withoutKey(message, settings), maxExcerptBytes)}` : "";
+  return typeof message === "string" ? `: ${shortened(withoutSecrets(message, settings), maxExcerptBytes)}` : "";
 }
 
-function withoutKey(text: string, { apiKey = "" }: ModelSettings): string {
-  return apiKey.length < leastSecretLength ? text : text.replaceAll(apiKey, "[key]");
+function withoutSecrets(text: string, { url, apiKey = "" }: ModelSettings): string {
+  // Azure's `api-version` is a date, which a plan may well hold too.
+  const inQuery = url.search
+    .slice(1)
+    .split("&")
+    .filter((pair) => !/^[^=]*version=/i.test(pair))
+    .map((pair) => pair.slice(pair.indexOf("=") + 1))
+    .flatMap((sent) => [sent, percentDecoded(sent), percentDecoded(sent.replaceAll("+", " "))]);
+  return [apiKey, ...inQuery]
+    .filter(({ length }) => length >= leastSecretLength)
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
 
 function parsed(body: string): Body {

@@ -1,10 +1,8 @@
 import { quote, ReachError } from "@agent-reach/protocol";
+import { type ModelEndpoint, readModelEndpoint } from "@agent-reach/service-kit";
 
-export interface ModelSettings {
-  /** Of its chat completions. It may hold a secret, so like the key it goes in no message. */
-  url: URL;
-  model: string;
-  apiKey: string | undefined;
+/** Its URL is that of the chat completions. */
+export interface ModelSettings extends ModelEndpoint {
   timeoutMs: number;
   /** In one reply. */
   maxTokens: number;
@@ -27,19 +25,13 @@ export function readModelSettings(env: NodeJS.ProcessEnv): ModelSettings | undef
     throw invalid(name, `is ${quote(text)}; give a whole number from 1 to ${most}`);
   }
 
-  const [base, model, apiKey] = [given("URL"), given("MODEL"), given("API_KEY")];
-  if (!base && !model) return undefined;
-  const url = URL.parse(base ?? "");
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw invalid("URL", `is not ${base ? "an http or https URL" : "set"}; give one such as http://127.0.0.1:8080/v1`);
+  const endpoint = readModelEndpoint(env, "REACH_PLANNER");
+  if (!endpoint) {
+    if (given("MODEL")) throw invalid("URL", "is not set; give one such as http://127.0.0.1:8080/v1");
+    return undefined;
   }
-  if (url.username || url.password) throw invalid("URL", "has a user or a password; use REACH_PLANNER_API_KEY");
-  if (!model) throw invalid("MODEL", "is not set; give the name by which the endpoint knows the model");
-  // `fetch` would refuse it with an error that quotes it.
-  if (apiKey && !/^[!-~]+$/.test(apiKey)) {
-    throw invalid("API_KEY", 'holds a space or a character that is not ASCII; give the key alone, with no "Bearer"');
-  }
+  const { url } = endpoint;
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   const timeoutMs = whole("TIMEOUT_MS", defaultTimeoutMs, maxTimeoutMs);
-  return { url, model, apiKey, timeoutMs, maxTokens: whole("MAX_TOKENS", defaultMaxTokens, mostTokens) };
+  return { ...endpoint, timeoutMs, maxTokens: whole("MAX_TOKENS", defaultMaxTokens, mostTokens) };
 }

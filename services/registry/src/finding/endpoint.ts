@@ -1,6 +1,6 @@
+import type { ModelEndpoint } from "@agent-reach/service-kit";
 import { Agent, request } from "undici";
 import type { Embedder } from "./embedder.ts";
-import type { EndpointSettings } from "./settings.ts";
 
 const timeoutMs = 30_000;
 const maxReplyBytes = 16 * 1024 * 1024;
@@ -17,10 +17,10 @@ const advice: Record<number, string> = {
 export class Endpoint implements Embedder {
   /** Some providers take no more. */
   readonly batchSize = 10;
-  readonly #settings: EndpointSettings;
+  readonly #settings: ModelEndpoint;
   readonly #dispatcher = new Agent({ maxResponseSize: maxReplyBytes });
 
-  constructor(settings: EndpointSettings) {
+  constructor(settings: ModelEndpoint) {
     this.#settings = settings;
   }
 

@@ -54,6 +54,13 @@ export class Indexer {
     this.wake();
   }
 
+  /** Checks the model now, and gives whether it answered before the signal aborted. */
+  async answers(signal: AbortSignal): Promise<boolean> {
+    this.#inDoubt = true;
+    await this.until(() => !this.#inDoubt, signal);
+    return !this.#inDoubt;
+  }
+
   wake({ evenInOutage = false } = {}): void {
     if (this.#running || (!evenInOutage && performance.now() < this.#retryAt)) return;
     this.#running = true;

@@ -1,8 +1,10 @@
+import type { Finding } from "@agent-reach/protocol";
 import { MeaningService } from "@agent-reach/protocol/meaning";
 import { inTime, type Log, type Loops, type Route, route } from "@agent-reach/service-kit";
 import { digestBytes } from "@agent-reach/service-kit/words";
 import type { Sql } from "@agent-reach/sql";
 import type { Directory } from "../directory.ts";
+import { examineModel } from "./checkup.ts";
 import { compare, patienceMs } from "./compare.ts";
 import type { Embedder } from "./embedder.ts";
 import { Indexer } from "./indexer.ts";
@@ -18,10 +20,17 @@ export interface MeaningParts {
   log: Log;
 }
 
+export interface Meanings {
+  route: Route;
+  /** It takes no longer than it is given, and says nothing if no model is set. */
+  examine(withinMs: number): Promise<Finding[]>;
+}
+
 /** With a model, this also starts embedding the capabilities of every namespace whose roster is read. */
-export async function meaningRoute({ env, sql, directory, loops, log }: MeaningParts): Promise<Route> {
+export async function startMeanings({ env, sql, directory, loops, log }: MeaningParts): Promise<Meanings> {
   const settings = readEmbeddingSettings(env);
-  if (!settings) return route(MeaningService, { compareMeanings: async () => ({}) });
+  if (!settings)
+    return { route: route(MeaningService, { compareMeanings: async () => ({}) }), examine: async () => [] };
 
   const stored = await StoredVectors.open(sql, settings.model);
   const embedder: Embedder = settings.url
@@ -34,7 +43,7 @@ export async function meaningRoute({ env, sql, directory, loops, log }: MeaningP
     indexer.wake();
   };
 
-  return route(MeaningService, {
+  const comparing = route(MeaningService, {
     async compareMeanings({ query, digests: packed }, { principal: { namespace } }) {
       const digests = unpack(packed);
       if (digests.length === 0) return { hasModel: true };
@@ -45,6 +54,7 @@ export async function meaningRoute({ env, sql, directory, loops, log }: MeaningP
       return { hasModel: true, ...(await compare(query, digests, shelf, indexer)) };
     },
   });
+  return { route: comparing, examine: (withinMs) => examineModel(indexer, Math.min(withinMs, patienceMs)) };
 }
 
 function unpack(packed: Uint8Array): string[] {
