@@ -6,6 +6,7 @@ import { createLog, readLimits } from "@agent-reach/service-kit";
 import { connect, type Mesh, PermanentError } from "agent-reach";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { z } from "zod";
+import * as services from "../../packages/mesh/src/services.ts";
 import { startTestMesh } from "../support/mesh.ts";
 import { runReach, tempFolder } from "../support/processes.ts";
 import { aborted, failureOf, gate, untilState } from "../support/two-routers.ts";
@@ -198,6 +199,31 @@ test("the planner may give up, and is not asked when nothing fits or the input i
   expect((await failureOf(caller.call("reach.do", { text: "news", dry_run: true }))).message).toContain('"dry_run"');
 });
 
+test("options that would choose the orchestrator are refused, and a dry run is pointed to plan", async () => {
+  const choosers = { agent: "worker", instance: crypto.randomUUID(), agentTags: ["eu"], version: "1", session: "s" };
+  for (const [option, value] of Object.entries(choosers)) {
+    expect(await failureOf(caller.do("news", { [option]: value }))).toMatchObject({
+      reason: "INVALID_ARGUMENT",
+      message: expect.stringContaining("would choose the orchestrator"),
+    });
+  }
+  expect((await failureOf(caller.do("news", { dryRun: true }))).message).toContain("mesh.plan(text)");
+});
+
+test("a request that fails is a dead letter, unless it is a dry run", async () => {
+  const [dry, real] = [await failureOf(caller.plan("money")), await failureOf(caller.do("money"))];
+  expect([dry.code, real.code]).toEqual(["NO_PLAN", "NO_PLAN"]);
+  const ids = (await admin.deadLetters.dropMany({ all: true }, { dryRun: true })).map(({ id }) => id);
+  expect([ids.includes(dry.taskId), ids.includes(real.taskId)]).toEqual([false, true]);
+});
+
+test("a planner's URL with no scheme stops an orchestrator, and a whole mesh, from starting", async () => {
+  const wrong = { ...env, REACH_PLANNER_URL: "localhost:8080/v1" };
+  const cause = "REACH_PLANNER_URL must be an http or https URL";
+  expect(() => startOrchestrator({ env: wrong })).toThrow(cause);
+  await expect(services.allServices({}, {}, wrong)).rejects.toThrow(cause);
+});
+
 test("allow narrows what is offered, and binds what members call in their turn", async () => {
   const text = "send a letter by mail in capital letters";
   const plan = only({ id: "post", call: "mail.send", input: { text: "dear" } });
@@ -328,6 +354,30 @@ test("reach do shows the plan beside the output, and a dry run's file is a workf
   const { name, yaml } = await caller.plan(dry);
   expect(yaml).toBe(planned.stdout);
   expect(await admin.call(name)).toEqual(shouted);
+  expect(await admin.call(name, {})).toEqual(shouted);
+  expect(await failureOf(admin.call(name, { topic: "trains" }))).toMatchObject({ reason: "INVALID_INPUT" });
+});
+
+test("saved plans are not offered to the planner, whatever their names, and crowd nothing out", async () => {
+  const text = "capital letters for order 123";
+  const asked = script(text, shouting("123"), shouting("123"));
+  const { name, yaml } = await admin.plan(text);
+  const saved = Array.from({ length: 9 }, (_, n) => ({ name: `${n}.yaml`, text: yaml.replace(name, `saved.n${n}`) }));
+  await admin.config.apply(saved);
+  expect((await admin.find(text, { limit: 8 })).map(({ capability }) => capability)).not.toContain("text.shout");
+  await admin.plan(text);
+  expect(offeredIn(asked[1])).toContain("text.shout");
+  expect(offeredIn(asked[1]).join()).not.toContain("saved.");
+});
+
+test("reach do says so when an earlier task's output comes with no plan to save", async () => {
+  const text = "capital letters, once more";
+  script(text, shouting("again"));
+  await admin.config.apply([{ name: "planner.yaml", text: "{ kind: Policy, capability: reach.do, cache: 1h }" }]);
+  await caller.do(text);
+  const file = join(tempFolder(), "plan.yaml");
+  const { code, stderr } = await reach("do", text, "--save-plan", file);
+  expect([code, existsSync(file), stderr]).toEqual([0, false, expect.stringContaining("is not written")]);
 });
 
 test("the gateway takes a request as a call of reach.do", async () => {

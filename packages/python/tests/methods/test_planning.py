@@ -1,6 +1,7 @@
 import pytest
 
 from reach_mesh import ReachError
+from reach_mesh._tools.find import _warn_once
 from reach_mesh.testing import run_handler
 from reach_mesh.types import Plan
 
@@ -23,6 +24,18 @@ def test_a_request_must_be_text(mesh):
         mesh.do({"text": "count"})
     with pytest.raises(ReachError, match="has no text"):
         mesh.plan(" ")
+
+
+def test_a_dry_run_is_pointed_to_plan(mesh):
+    with pytest.raises(ReachError, match=r"mesh\.plan\(text\)"):
+        mesh.do("count", dry_run=True)
+
+
+def test_find_warns_once_until_the_trouble_clears(mesh, caplog):
+    connection = mesh._core.connection
+    for warning in ["down", "down", "still down", "", "down again"]:
+        _warn_once(connection, warning)
+    assert caplog.messages == ["down", "down again"]
 
 
 def test_in_a_handler_each_is_a_child_that_a_stand_in_can_answer(mesh, async_mesh):

@@ -1,6 +1,6 @@
-import { doCapability, type Plan, type PlanRequest } from "@agent-reach/protocol";
+import { doCapability, type Plan, type PlanRequest, ReachError } from "@agent-reach/protocol";
 import type { TaskOptions } from "../caller/task-options.ts";
-import { text as textRule } from "../values/options.ts";
+import { isRecord, text as textRule } from "../values/options.ts";
 
 export type { Plan };
 
@@ -8,7 +8,7 @@ export type { Plan };
 export interface Planning {
   /**
    * Has a model plan a request in plain words, from the capabilities that this caller may use, runs the plan and gives
-   * its output. The options are the whole task's, so `budget` and `allow` bind the planning and every step.
+   * its output. `budget` and `allow` bind the planning and every step. The options that choose an agent are refused.
    */
   do(text: string, options?: TaskOptions): Promise<unknown>;
 
@@ -21,6 +21,12 @@ export function planning(
 ): Planning {
   async function ask(request: PlanRequest, options: TaskOptions | undefined): Promise<unknown> {
     textRule("the request", request.text);
+    if (isRecord(options) && "dryRun" in options) {
+      throw new ReachError(
+        "INVALID_ARGUMENT",
+        'there is no option "dryRun"; mesh.plan(text) gives the plan and runs nothing',
+      );
+    }
     return call(doCapability, request, options);
   }
   return {

@@ -7,6 +7,7 @@ from typing_extensions import Unpack
 
 from reach_mesh._caller.methods import AsyncCalls, Calls
 from reach_mesh._caller.task_options import TaskOptions
+from reach_mesh._protocol.errors import ReachError
 from reach_mesh._values.arguments import whole_text
 
 _CAPABILITY = "reach.do"
@@ -26,26 +27,29 @@ class Plan:
 
 class Planning(Calls):
     def do(self, text: str, **options: Unpack[TaskOptions]) -> Any:
-        """Has a model plan a request in plain words, runs the plan and gives its output. The options bind all of it."""
-        return self.call(_CAPABILITY, _request(text, dry_run=False), **options)
+        """Has a model plan a request in plain words, runs the plan and gives its output. A budget binds all of it."""
+        return self.call(_CAPABILITY, _request(text, options, dry_run=False), **options)
 
     def plan(self, text: str, **options: Unpack[TaskOptions]) -> Plan:
         """Gives the plan for a request in plain words, checked, and runs nothing."""
-        return _to_plan(self.call(_CAPABILITY, _request(text, dry_run=True), **options))
+        return _to_plan(self.call(_CAPABILITY, _request(text, options, dry_run=True), **options))
 
 
 class AsyncPlanning(AsyncCalls):
     async def do(self, text: str, **options: Unpack[TaskOptions]) -> Any:
-        """Has a model plan a request in plain words, runs the plan and gives its output. The options bind all of it."""
-        return await self.call(_CAPABILITY, _request(text, dry_run=False), **options)
+        """Has a model plan a request in plain words, runs the plan and gives its output. A budget binds all of it."""
+        return await self.call(_CAPABILITY, _request(text, options, dry_run=False), **options)
 
     async def plan(self, text: str, **options: Unpack[TaskOptions]) -> Plan:
         """Gives the plan for a request in plain words, checked, and runs nothing."""
-        return _to_plan(await self.call(_CAPABILITY, _request(text, dry_run=True), **options))
+        return _to_plan(await self.call(_CAPABILITY, _request(text, options, dry_run=True), **options))
 
 
-def _request(text: str, *, dry_run: bool) -> dict[str, object]:
+def _request(text: str, options: TaskOptions, *, dry_run: bool) -> dict[str, object]:
     whole_text("the request", text)
+    if "dry_run" in options:
+        message = 'there is no option "dry_run"; mesh.plan(text) gives the plan and runs nothing'
+        raise ReachError("INVALID_ARGUMENT", message)
     # As the other SDKs write it, so that an idempotency key finds the same input.
     return {"text": text, "dryRun": True} if dry_run else {"text": text}
 

@@ -1,7 +1,9 @@
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from typing_extensions import Unpack
 
+from reach_mesh._connection.connection import Connection
 from reach_mesh._core import Core
 from reach_mesh._protocol.errors import ReachError, log
 from reach_mesh._protocol.limits import MAX_FIND_MATCHES, MAX_FIND_QUERY_BYTES
@@ -27,6 +29,9 @@ class FindOptions(CapabilityFilter, total=False):
 
 _RULES: rules.Rules = {**FILTER_RULES, "limit": rules.integer(1, MAX_FIND_MATCHES)}
 
+_warned: WeakSet[Connection] = WeakSet()
+"""So that a model which is down makes one warning, and not one for each search."""
+
 
 async def find(core: Core, text: str, **options: Unpack[FindOptions]) -> list[FoundCapability]:
     """The capabilities that the caller may call which fit a request in plain words, the best first; or none."""
@@ -38,9 +43,16 @@ async def find(core: Core, text: str, **options: Unpack[FindOptions]) -> list[Fo
         return []
     request = wire.FindCallableRequest(query=text, limit=options.get("limit") or 0, filter=wanted)
     found = await connection.unary(wire.CatalogService.find_callable, request, principal=connection.author())
-    if found.warning:
-        log.warning("%s", found.warning)
+    _warn_once(connection, found.warning)
     return [_to_found(match) for match in found.matches]
+
+
+def _warn_once(connection: Connection, warning: str) -> None:
+    if not warning:
+        _warned.discard(connection)
+    elif connection not in _warned:
+        _warned.add(connection)
+        log.warning("%s", warning)
 
 
 def _check_text(text: str) -> None:

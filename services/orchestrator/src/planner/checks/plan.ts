@@ -6,6 +6,7 @@ import { policiesOf } from "@agent-reach/config/in-force";
 import type { Call, Workflow } from "@agent-reach/config/workflows";
 import { hasReason, type Plan, quote } from "@agent-reach/protocol";
 import { shortened } from "../failures.ts";
+import { noInput } from "../fixed-values.ts";
 import { planIn } from "../reply.ts";
 import type { Offer } from "../shortlist.ts";
 import { flowProblems } from "./flow.ts";
@@ -78,7 +79,8 @@ function examine(reply: string, brief: Brief): Exclude<Verdict, { problems: stri
 
 /** A line for each step, so that a problem's line says which step has it. */
 function fileOf(name: string, text: string, { steps, output }: Form): { lines: string[]; places: string[] } {
-  const head = JSON.stringify({ kind: "Workflow", name, description: shortened(text, maxDescriptionBytes) });
+  const description = shortened(text, maxDescriptionBytes);
+  const head = JSON.stringify({ kind: "Workflow", name, description, input: noInput });
   const members = [...steps].map(([id, step], at) => `${at > 0 ? "," : ""}${JSON.stringify(id)}:${toJson(step).text}`);
   return {
     lines: [`${head.slice(0, -1)},"steps":{`, ...members, `},"output":${toJson(output).text}}`],

@@ -1,5 +1,6 @@
 import { keys } from "../../keys.ts";
 import { askedFor } from "../../task/record.ts";
+import { isDryRun } from "../planning/dry-run.ts";
 import type { Rule } from "../rule.ts";
 import { isDeadLetter, letterOf, letterRemoval } from "./letter.ts";
 
@@ -14,7 +15,8 @@ export const deadLetters: Rule = {
 
   settleTask(change) {
     const { record, world } = change;
-    if (!isDeadLetter(record)) return;
+    // A dry run was to do nothing, so it leaves nothing undone.
+    if (!isDeadLetter(record) || isDryRun(change)) return;
     const letter = letterOf(record);
     const value = JSON.stringify(letter);
     change.writes.push(
