@@ -204,7 +204,12 @@ describe("the registry and the hub", () => {
 
   test("find takes words with no quotes, and says when nothing fits", async () => {
     const { ok, run } = await setUp({ "parcel.track": { description: "Says where a parcel is", handler: () => null } });
-    const [found, none] = await Promise.all([ok(["find", "track", "my", "parcel"]), run(["find", "weather"])]);
+    const [found, none, unmatched] = await Promise.all([
+      ok(["find", "track", "my", "parcel", "--only", "order.*,parcel.*"]),
+      run(["find", "weather"]),
+      run(["find", "parcel", "--only", "parcel"]),
+    ]);
+    expect(unmatched.stderr).toMatch(/^--only "parcel" matches nothing/);
     expect(found).toMatch(/^CAPABILITY +SCORE +DESCRIPTION\nparcel\.track +[01]\.\d\d +Says where a parcel is\n$/);
     expect(none).toMatchObject({ code: 0, stdout: "", stderr: expect.stringMatching(/^Nothing that you may call/) });
   });
@@ -222,11 +227,12 @@ describe("the registry and the hub", () => {
     ]);
     expect(rated).toBe("counted for worker 1.2.0\n");
     expect(why).toMatch(new RegExp(`^worker +1\\.2\\.0 +${agent.id} .* chosen .*\\nidler .* excluded +\\w`, "m"));
-    expect(idle).toContain("No profile yet");
+    expect(idle).toMatch(/No profile yet.*--label reach\.probe=/s);
     expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining('"wroker" (the nearest is "worker")') });
 
     await expect.poll(() => mesh.profiles({ agent: "worker" })).toMatchObject([{ ratings: expect.closeTo(1) }]);
-    const shown = await ok(["agents", "worker"]);
+    const [shown, compared] = await Promise.all([ok(["agents", "worker"]), ok(["capabilities", "echo"])]);
+    expect(compared).toMatch(/^AGENT +AGENT VERSION .*\nworker +1\.2\.0 .* 0\.90 from 1 /m);
     expect(shown).toMatch(/^confidence +0\.8$/m);
     expect(shown).toMatch(new RegExp(`^INSTANCE +STATUS +SLOTS +CPU +MEMORY .*\\n${agent.id} +\\w+ +\\d/10 `, "m"));
     expect(shown).toMatch(/^echo +1\.2\.0 .* 0\.90 from 1 +no probe /m);

@@ -22,7 +22,9 @@ interface AgentsFlags extends ClientFlags {
 }
 
 const statuses: InstanceStatus[] = ["idle", "busy", "draining", "gone"];
-const noProfile = "No profile yet. One appears a few seconds after its first task ends.";
+const noProfile =
+  "No profile yet. One appears a few seconds after its first task ends.\n" +
+  'A probe that could not run leaves none: see "reach tasks --label reach.probe=NAME", with the name of the probe.';
 
 export function define(program: Command): void {
   defineClientCommand(program, "agents", "List the agents' instances, or show one agent's with its profile", [

@@ -5,6 +5,7 @@ import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
 import { printable } from "../output/printable.ts";
+import { describeProfiles } from "../output/profiles.ts";
 import { print } from "../output/streams.ts";
 import { excerpt, facts } from "../output/table.ts";
 import { formatMoment } from "../output/times.ts";
@@ -14,7 +15,7 @@ export function define(program: Command): void {
   const capabilities = defineClientCommand(
     program,
     "capabilities",
-    "List what can be called, or show one with its schemas",
+    "List what can be called, or show one with its schemas and profiles",
     ["reach capabilities", "reach capabilities text.clean"],
   )
     .argument("[name]", "a capability")
@@ -34,7 +35,10 @@ function list(name: string | undefined, flags: ClientFlags): Promise<void> {
       throw new ReachError("UNKNOWN_CAPABILITY", `no agent has registered ${quote(name)}; see "reach capabilities"`);
     }
     if (flags.json) return printJson(offerings);
-    if (name !== undefined) return print(offerings.map(describe).join("\n\n"));
+    if (name !== undefined) {
+      const profiles = describeProfiles(await mesh.profiles({ capability: name }), "agent");
+      return print([...offerings.map(describe), profiles].filter(Boolean).join("\n\n"));
+    }
     await printListing(
       ["CAPABILITY", "VERSION", "AGENT", "LIVE", "DESCRIPTION"],
       offerings.map((offer) => [

@@ -1,7 +1,7 @@
 import { open, rm } from "node:fs/promises";
 import { doCapability, hasReason, messageOf, type Plan, type PlanProgress, ReachError } from "@agent-reach/protocol";
 import type { Mesh, TaskEvent } from "@agent-reach/sdk";
-import type { JsonText } from "@agent-reach/sdk/verbatim";
+import type { JsonText, VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { defineClientCommand } from "../define-command.ts";
 import { addSaveFlag, openSaver, type SaveFlags } from "../files/save.ts";
@@ -11,7 +11,7 @@ import { Interrupted } from "../output/failure.ts";
 import { foundTable } from "../output/found.ts";
 import { printJson, toJsonLine } from "../output/json.ts";
 import { printable, printableJson, printableLines } from "../output/printable.ts";
-import { note, printPart } from "../output/streams.ts";
+import { note, printPart, warn } from "../output/streams.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { withMeshAsTask } from "../with-mesh.ts";
 
@@ -21,6 +21,12 @@ interface DoFlags extends TaskFlags, SaveFlags {
 }
 
 type KeepPlan = (plan: Plan) => Promise<void>;
+
+/** The router refuses these, and says why. */
+const agentChoosers = ["--agent", "--instance", "--agent-tag", "--version", "--session"];
+const planIsGone =
+  "the output is an earlier task's, whose events no longer give the plan; " +
+  '"reach context search --type task_goal" lists the plans that have run';
 
 export function define(program: Command): void {
   const command = defineClientCommand(program, "do", "Have a model plan a request in plain words, and run the plan", [
@@ -35,7 +41,7 @@ export function define(program: Command): void {
     .option("--idempotency-key <key>", "the same key gives the earlier task, and starts no other")
     .action(async (words: string[], flags: DoFlags) => {
       const save = await openSaver(flags);
-      await withPlanFile(flags.savePlan, (keep) =>
+      await withPlanFile(flags, (keep) =>
         withMeshAsTask(flags, async (mesh) => {
           const output = await request(mesh, words.join(" "), flags, keep);
           if (!flags.dryRun) return printJson(await save(output));
@@ -46,6 +52,7 @@ export function define(program: Command): void {
         }),
       );
     });
+  for (const option of command.options) if (agentChoosers.includes(option.long ?? "")) option.hideHelp();
 }
 
 const parsed = <Value>(payload: unknown): Value => JSON.parse((payload as JsonText).text);
@@ -96,7 +103,8 @@ async function follow(events: AsyncIterable<TaskEvent>, flags: DoFlags, keep: Ke
 }
 
 async function showFound(mesh: Mesh, text: string, flags: DoFlags): Promise<void> {
-  const found = flags.allow?.length === 0 ? [] : await mesh.find(text, { only: flags.allow });
+  const { matches: found, warning } = await (mesh as VerbatimMesh).rank(text, { only: flags.allow });
+  if (warning) caution(flags, warning);
   const forPeople =
     found.length > 0
       ? `Nothing here can plan, but these fit the request, and "reach call" runs one:\n${foundTable(found)}\n`
@@ -108,8 +116,14 @@ function tell({ json }: DoFlags, forPrograms: object, forPeople: string): void {
   note(json ? printableJson(toJsonLine(forPrograms)) : forPeople);
 }
 
+function caution({ json }: DoFlags, warning: string): void {
+  if (json) note(printableJson(toJsonLine({ warning })));
+  else warn(warning);
+}
+
 /** Makes the file first, so that a bad path is known before a model is paid, and removes it if no plan comes. */
-async function withPlanFile(path: string | undefined, work: (keep: KeepPlan) => Promise<void>): Promise<void> {
+async function withPlanFile(flags: DoFlags, work: (keep: KeepPlan) => Promise<void>): Promise<void> {
+  const path = flags.savePlan;
   if (path === undefined) return work(async () => {});
   const file = await open(path, "wx").catch((error: NodeJS.ErrnoException) => {
     const problem = error.code === "EEXIST" ? "it is there already; remove it, or name another" : messageOf(error);
@@ -121,6 +135,7 @@ async function withPlanFile(path: string | undefined, work: (keep: KeepPlan) => 
       await file.writeFile(yaml);
       kept = true;
     });
+    if (!kept) caution(flags, `${JSON.stringify(path)} is not written: ${planIsGone}`);
   } finally {
     await file.close();
     if (!kept) await rm(path);

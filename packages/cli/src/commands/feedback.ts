@@ -7,7 +7,8 @@ import { print } from "../output/streams.ts";
 import { withMesh } from "../with-mesh.ts";
 
 const forNobody =
-  "counted for nobody: the outcome was no agent's doing, as with a cached result, a canceled task or bad input";
+  "counted for nobody: no agent answers for a cached result, a canceled task or bad input, and the score of a " +
+  'request or a workflow does not reach the agents of its steps; score their tasks, which "reach trace" shows';
 
 export function define(program: Command): void {
   defineClientCommand(program, "feedback", "Score a task that has ended, in the profile of the agent that ran it", [

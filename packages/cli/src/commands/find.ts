@@ -1,9 +1,11 @@
+import { quote } from "@agent-reach/protocol";
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
-import { collect, wholeNumber } from "../input/flag-values.ts";
+import { collectList, wholeNumber } from "../input/flag-values.ts";
 import { foundTable } from "../output/found.ts";
 import { printJson } from "../output/json.ts";
+import { printable } from "../output/printable.ts";
 import { note, print, warn } from "../output/streams.ts";
 import { withMeshAsTask } from "../with-mesh.ts";
 
@@ -21,8 +23,8 @@ export function define(program: Command): void {
   ])
     .argument("<text...>", "what you want done")
     .option("--limit <number>", "the most to show (default: 5)", wholeNumber(1, 100))
-    .option("--only <pattern>", "rank only the capabilities that match (repeatable)", collect)
-    .option("--except <pattern>", "leave out those that match (repeatable)", collect)
+    .option("--only <pattern>", "rank only the capabilities that match (repeatable, or with commas)", collectList)
+    .option("--except <pattern>", "leave out those that match (repeatable, or with commas)", collectList)
     .option("--offline", "also those that no live agent offers")
     .action(run);
 }
@@ -34,8 +36,18 @@ function run(words: string[], flags: FindFlags): Promise<void> {
     if (warning) warn(warning);
     if (flags.json) return printJson(matches);
     if (matches.length > 0) return print(foundTable(matches));
-    note(
-      `Nothing that you may call fits that. Try other words${offline ? "" : " or --offline"}, or see "reach capabilities".`,
-    );
+    note(printable(await whyNothing(mesh as VerbatimMesh, flags)));
   });
+}
+
+async function whyNothing(mesh: VerbatimMesh, { only, except, offline }: FindFlags): Promise<string> {
+  const elsewhere = `${offline ? "" : " or --offline"}, or see "reach capabilities".`;
+  if (only && (await mesh.callable({ only, offline })).length === 0) {
+    const pattern = `--only ${quote(only.join(","))} matches nothing that you may call`;
+    return `${pattern}. A pattern covers a whole name, as 'order.*' does. Try another${elsewhere}`;
+  }
+  if (except && (await mesh.callable({ only, except, offline })).length === 0) {
+    return `--except leaves nothing that you may call. Try another pattern${elsewhere}`;
+  }
+  return `Nothing that you may call fits that. Try other words${elsewhere}`;
 }

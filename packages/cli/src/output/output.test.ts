@@ -140,16 +140,17 @@ test("a choice says when it was made and which way its score runs, and a trivial
 
 test("a profile shows its probes and pairings, and rounds no failure away", () => {
   const at = new Date(Date.now() + 3_600_000);
+  const why = `${"the check is false for this output, ".repeat(3)}which has no text`;
   const profile = {
     ...{ capability: "clean", agent: "a", agentVersion: "1.0.0", verified: false, updatedAt: at },
     ...{ attempts: 412.6, successRate: 0.998, latencyMs: 1520, cost: 0.1 + 0.2, ratings: 2.96, feedback: 0.9 },
-    probes: [{ probe: "smoke", passed: false, message: "no text", taskId: "t1", at }],
+    probes: [{ probe: "smoke", passed: false, message: why, taskId: "t1", at }],
     pairings: [{ after: "fetcher", attempts: 0.04, successRate: 0, ratings: 0 }],
   };
   const lines = describeProfiles([profile]).replace(/ {2,}/g, "|").split("\n");
   expect(lines.filter((line) => line.startsWith("clean"))).toEqual([
     "clean|1.0.0|413|>99%|1.5s|0.3|0.90 from 3|no|just now",
-    "clean|1.0.0|smoke|failed|just now|t1|no text",
+    `clean|1.0.0|smoke|failed|just now|t1|${why}`,
     "clean|1.0.0|fetcher|0|0%|-|-|-",
   ]);
 });

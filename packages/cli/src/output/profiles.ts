@@ -1,15 +1,15 @@
 import type { Performance, Profile } from "@agent-reach/sdk";
 import { formatCost } from "./budget.ts";
-import { type Cell, excerpt, table } from "./table.ts";
+import { type Cell, table } from "./table.ts";
 import { formatAge, formatDuration } from "./times.ts";
 
-const subject = ["CAPABILITY", "AGENT VERSION"];
 const figures = ["ATTEMPTS", "SUCCESS", "LATENCY", "COST", "FEEDBACK"];
 
-/** One agent's. */
-export function describeProfiles(profiles: readonly Profile[]): string {
+/** One agent's, by capability; or one capability's, by agent. */
+export function describeProfiles(profiles: readonly Profile[], by: "capability" | "agent" = "capability"): string {
+  const subject = [by.toUpperCase(), "AGENT VERSION"];
   const rowsOf = (rows: (profile: Profile) => Cell[][]): Cell[][] =>
-    profiles.flatMap((profile) => rows(profile).map((row) => [profile.capability, profile.agentVersion, ...row]));
+    profiles.flatMap((profile) => rows(profile).map((row) => [profile[by], profile.agentVersion, ...row]));
   const section = (title: string, headings: string[], rows: Cell[][]): string[] =>
     rows.length > 0 ? [`${title}\n${table([[...subject, ...headings], ...rows])}`] : [];
   return [
@@ -27,7 +27,7 @@ export function describeProfiles(profiles: readonly Profile[]): string {
           passed ? "passed" : "failed",
           formatAge(at),
           taskId,
-          excerpt(message),
+          message,
         ]),
       ),
     ),
