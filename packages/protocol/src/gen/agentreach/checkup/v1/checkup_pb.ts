@@ -69,7 +69,7 @@ export type Finding = Message<"agentreach.checkup.v1.Finding"> & {
 
   /**
    * Stable: "reachable", "version", "persistence", "fsync", "eviction", "memory", "pauses", "breakers",
-   * "canaries" or "repairs".
+   * "canaries", "embedding" or "repairs".
    * More will come.
    *
    * @generated from field: string check = 2;
