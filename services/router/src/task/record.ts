@@ -317,8 +317,18 @@ export function withChoice(holder: string, choice: Standings): string {
   return `${holder.slice(0, -1)},"choice":${JSON.stringify(choice)}}`;
 }
 
-export function holderOf(claim: Claim): Holder {
-  return JSON.parse(claim.holder) as Holder;
+/** The tasks of one take have the same text, and mostly end together. */
+const parsedHolders = new Map<string, Readonly<Holder>>();
+const maxParsedHolders = 64;
+
+export function holderOf({ holder }: Claim): Readonly<Holder> {
+  let parsed = parsedHolders.get(holder);
+  if (!parsed) {
+    if (parsedHolders.size >= maxParsedHolders) parsedHolders.clear();
+    parsed = JSON.parse(holder) as Holder;
+    parsedHolders.set(holder, parsed);
+  }
+  return parsed;
 }
 
 /** The agent of the latest attempt. */
