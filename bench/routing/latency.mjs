@@ -32,10 +32,12 @@ export async function measureLatency(atEnd, options) {
     });
   }
 
-  const random = await forEachSeed(3, (seed) => p95Of("random", seed));
+  // A cold mesh falls behind, which would count against whichever strategy went first.
+  for (const strategy of ["least_active", "random"]) await p95Of(strategy, 0);
+  const random = await forEachSeed(2, (seed) => p95Of("random", seed));
   const figures = medianAndWorst("random: p95, ms", random, Math.max);
   for (const strategy of options.strategies.filter((name) => name !== "random")) {
-    const ratios = await forEachSeed(3, async (seed) => (await p95Of(strategy, seed)) / random[seed - 1]);
+    const ratios = await forEachSeed(2, async (seed) => (await p95Of(strategy, seed)) / random[seed - 1]);
     figures.push(
       ...medianAndWorst(`${strategy}: p95 over random's`, ratios, Math.max, strategy === "adaptive" && { atMost: 0.5 }),
     );

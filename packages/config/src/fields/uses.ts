@@ -2,7 +2,6 @@
 import { quote } from "@agent-reach/protocol";
 import type { Read } from "../expressions/compile.ts";
 import { cited } from "../expressions/evaluate.ts";
-import { candidateFields } from "../policies.ts";
 import { listed, maxProblems, nearest, type Position, type Report } from "../source/problems.ts";
 import type { Entry } from "../source/tree.ts";
 import type { Field } from "./field.ts";
@@ -28,12 +27,10 @@ export function suspected(path: [variable: string] | ["steps", id: string], at: 
 }
 
 /** The variables whose fields are always the same. */
-export const fixedFields = new Map<string, readonly string[]>([
+export const fixedFields = new Map([
   ["run", ["id", "caller", "labels"]],
   ["schedule", ["at"]],
   ["notice", ["id", "topic", "data", "publisher", "publishedAt", "taskId", "traceId"]],
-  ["task", ["input", "labels", "caller", "priority", "session"]],
-  ["candidate", candidateFields],
 ]);
 
 const elsewhere = new Map([

@@ -4,8 +4,13 @@ import { described, type Field, refuse, textOf, type ValueOf } from "../fields/f
 import { mapping } from "../fields/mapping.ts";
 import { choice, decimal } from "../fields/scalars.ts";
 import { duration } from "../fields/time.ts";
-import { closed } from "../fields/uses.ts";
+import { checkField, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import { candidateFields, strategyNames } from "../policies.ts";
+
+const variables = new Map<string, readonly string[]>([
+  ["task", ["input", "labels", "caller", "priority", "session"]],
+  ["candidate", candidateFields],
+]);
 
 type Kind = "true or false" | "a number";
 
@@ -15,13 +20,18 @@ function kindOf(field: string): string {
   return ["agent", "agentVersion", "version", "instance"].includes(field) ? "text" : "a number";
 }
 
-/** Only the slip that can be seen without running it is caught: one field by itself, of another kind. */
+/** An expression over those. Its kind can be known without running it only where it is one field by itself. */
 function ofKind(wanted: Kind, field: Field<string>): Field<string> {
-  const whole = closed(["task", "candidate"], field);
   return {
-    ...whole,
+    ...field,
     read(value, what, report) {
-      const source = whole.read(value, what, report);
+      const uses: Use[] = [];
+      const source = field.read(value, what, report, uses);
+      for (const use of uses) {
+        const fields = variables.get(use.path[0] as string);
+        if (fields) checkField(use, 1, fields, report);
+      }
+      reportUnbound(unbound(uses, [...variables.keys()], report), report);
       const sole = candidateFields.find((name) => source === `candidate.${name}`);
       if (!sole || kindOf(sole) === wanted) return source;
       return report(
