@@ -22,6 +22,7 @@ import { diagnosis } from "./diagnosis/diagnosis.ts";
 import { MeshLog } from "./durable/mesh-log.ts";
 import { Steps } from "./durable/steps.ts";
 import type { Mesh } from "./mesh.ts";
+import { monitoring } from "./monitoring/calls.ts";
 import { Notices } from "./notices/notices.ts";
 import { operations } from "./operations/operations.ts";
 import { type Planning, planning } from "./planning/planning.ts";
@@ -101,6 +102,7 @@ function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh 
     ...configuration(connection),
     ...identities(connection),
     ...diagnosis(connection, read),
+    ...monitoring(connection),
     ...operations(connection, caller),
     namespace,
     context: contextOf(parts, writer),

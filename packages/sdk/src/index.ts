@@ -67,6 +67,16 @@ export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { SleepOptions } from "./durable/sleep.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Middleware, MiddlewareContext, MiddlewareReply } from "./middleware.ts";
+export type {
+  Alert,
+  BreakerStatus,
+  Percentiles,
+  QueueStatus,
+  Totals,
+  TotalsDimension,
+  TotalsOptions,
+  TotalsRow,
+} from "./monitoring/monitoring.ts";
 export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type {
   DeadLetter,

@@ -13,6 +13,7 @@ import type { Boards } from "./context/board.ts";
 import type { Context } from "./context/context.ts";
 import type { Projects } from "./context/projects.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
+import type { Monitoring } from "./monitoring/monitoring.ts";
 import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
 import type { Planning } from "./planning/planning.ts";
@@ -37,6 +38,7 @@ export interface Mesh
     Configuration,
     Diagnosis,
     Identities,
+    Monitoring,
     Operations,
     Planning,
     Projects,

@@ -46,6 +46,8 @@ export interface TraceNode {
   name?: string | undefined;
   /** True for a step that a workflow's file lists. */
   declared?: boolean | undefined;
+  /** For such a step: the names of the steps beside it that it waits for. */
+  needs?: string[] | undefined;
   state: TraceState;
   capability?: string | undefined;
   /** Absent if no one task stands for it. */

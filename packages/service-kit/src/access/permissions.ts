@@ -84,6 +84,8 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
     ListPauses: needs("read tasks", "read agents"),
     DrainInstance: administers("admin agents"),
   },
+  MonitorService: { ListQueues: needs("read tasks"), ListAlerts: needs("read tasks") },
+  TotalsService: { GetTotals: needs("read tasks") },
   AuditService: { ListAuditLines: needs("read audit") },
   SurgeService: { ListHeldCallers: needs("read tasks"), ReleaseCaller: administers("admin tasks") },
   QuestionService: {

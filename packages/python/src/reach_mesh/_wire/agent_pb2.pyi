@@ -416,6 +416,7 @@ class Assignment(_message.Message):
     ORDERING_KEY_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
     SESSION_FIELD_NUMBER: _builtins.int
+    TRACE_CONTEXT_FIELD_NUMBER: _builtins.int
     task_id: _builtins.str
     fence: _builtins.str
     capability: _builtins.str
@@ -434,6 +435,8 @@ class Assignment(_message.Message):
     def input(self) -> _task_pb2.Payload: ...
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def trace_context(self) -> _task_pb2.TraceContext: ...
     def __init__(
         self,
         *,
@@ -453,10 +456,11 @@ class Assignment(_message.Message):
         ordering_key: _builtins.str = ...,
         sequence: _builtins.int = ...,
         session: _builtins.str = ...,
+        trace_context: _task_pb2.TraceContext | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["input", b"input"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "trace_context", b"trace_context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "await_start", b"await_start", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "fence", b"fence", "input", b"input", "labels", b"labels", "ordering_key", b"ordering_key", "project", b"project", "request_id", b"request_id", "runs_once", b"runs_once", "sequence", b"sequence", "session", b"session", "task_id", b"task_id", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "await_start", b"await_start", "caller", b"caller", "capability", b"capability", "context_id", b"context_id", "fence", b"fence", "input", b"input", "labels", b"labels", "ordering_key", b"ordering_key", "project", b"project", "request_id", b"request_id", "runs_once", b"runs_once", "sequence", b"sequence", "session", b"session", "task_id", b"task_id", "trace_context", b"trace_context", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

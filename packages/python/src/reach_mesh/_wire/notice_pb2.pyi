@@ -31,6 +31,7 @@ class NoticeSpec(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     CAUSE_ID_FIELD_NUMBER: _builtins.int
     DETACHED_FROM_FIELD_NUMBER: _builtins.int
+    TRACE_CONTEXT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
     idempotency_key: _builtins.str
@@ -39,6 +40,8 @@ class NoticeSpec(_message.Message):
     def data(self) -> _task_pb2.Payload: ...
     @_builtins.property
     def detached_from(self) -> _task_pb2.DetachedFrom: ...
+    @_builtins.property
+    def trace_context(self) -> _task_pb2.TraceContext: ...
     def __init__(
         self,
         *,
@@ -48,10 +51,11 @@ class NoticeSpec(_message.Message):
         idempotency_key: _builtins.str = ...,
         cause_id: _builtins.str = ...,
         detached_from: _task_pb2.DetachedFrom | None = ...,
+        trace_context: _task_pb2.TraceContext | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "detached_from", b"detached_from"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "detached_from", b"detached_from", "trace_context", b"trace_context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause_id", b"cause_id", "data", b"data", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause_id", b"cause_id", "data", b"data", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "topic", b"topic", "trace_context", b"trace_context"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -68,6 +72,7 @@ class Notice(_message.Message):
     PUBLISHED_AT_MS_FIELD_NUMBER: _builtins.int
     TASK_ID_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    TRACE_CONTEXT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
     publisher: _builtins.str
@@ -76,6 +81,8 @@ class Notice(_message.Message):
     trace_id: _builtins.str
     @_builtins.property
     def data(self) -> _task_pb2.Payload: ...
+    @_builtins.property
+    def trace_context(self) -> _task_pb2.TraceContext: ...
     def __init__(
         self,
         *,
@@ -86,10 +93,11 @@ class Notice(_message.Message):
         published_at_ms: _builtins.int = ...,
         task_id: _builtins.str = ...,
         trace_id: _builtins.str = ...,
+        trace_context: _task_pb2.TraceContext | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "trace_context", b"trace_context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "id", b"id", "published_at_ms", b"published_at_ms", "publisher", b"publisher", "task_id", b"task_id", "topic", b"topic", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "id", b"id", "published_at_ms", b"published_at_ms", "publisher", b"publisher", "task_id", b"task_id", "topic", b"topic", "trace_context", b"trace_context", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -570,6 +570,7 @@ class TaskSpec(_message.Message):
     WEBHOOK_FIELD_NUMBER: _builtins.int
     SESSION_FIELD_NUMBER: _builtins.int
     UPSTREAM_TASK_ID_FIELD_NUMBER: _builtins.int
+    TRACE_CONTEXT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     capability: _builtins.str
     delay_ms: _builtins.int
@@ -614,6 +615,8 @@ class TaskSpec(_message.Message):
     def detached_from(self) -> Global___DetachedFrom: ...
     @_builtins.property
     def allow(self) -> Global___Allow: ...
+    @_builtins.property
+    def trace_context(self) -> Global___TraceContext: ...
     def __init__(
         self,
         *,
@@ -650,10 +653,11 @@ class TaskSpec(_message.Message):
         webhook: _builtins.str = ...,
         session: _builtins.str = ...,
         upstream_task_id: _builtins.str = ...,
+        trace_context: Global___TraceContext | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "delay_ms", b"delay_ms", "detached_from", b"detached_from", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "max_attempts", b"max_attempts", "parent", b"parent", "parent_usage", b"parent_usage", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "delay_ms", b"delay_ms", "detached_from", b"detached_from", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "max_attempts", b"max_attempts", "parent", b"parent", "parent_usage", b"parent_usage", "selector", b"selector", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "trace_context", b"trace_context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "session", b"session", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "upstream_task_id", b"upstream_task_id", "webhook", b"webhook"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms", "_delay_ms", b"_delay_ms", "_idle_timeout_ms", b"_idle_timeout_ms", "_max_attempts", b"_max_attempts", "_timeout_ms", b"_timeout_ms", "_total_timeout_ms", b"_total_timeout_ms", "allow", b"allow", "backoff_ms", b"backoff_ms", "batch", b"batch", "budget", b"budget", "capability", b"capability", "context_id", b"context_id", "delay_ms", b"delay_ms", "delivery", b"delivery", "depends_on", b"depends_on", "detached_from", b"detached_from", "id", b"id", "idempotency_key", b"idempotency_key", "idle_timeout_ms", b"idle_timeout_ms", "input", b"input", "key", b"key", "labels", b"labels", "max_attempts", b"max_attempts", "no_fallback", b"no_fallback", "notice_id", b"notice_id", "on_complete", b"on_complete", "ordering_key", b"ordering_key", "parent", b"parent", "parent_usage", b"parent_usage", "priority", b"priority", "project", b"project", "request_id", b"request_id", "selector", b"selector", "session", b"session", "step_entries", b"step_entries", "timeout_ms", b"timeout_ms", "total_timeout_ms", b"total_timeout_ms", "trace_context", b"trace_context", "upstream_task_id", b"upstream_task_id", "webhook", b"webhook"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backoff_ms: _TypeAlias = _typing.Literal["backoff_ms"]  # noqa: Y015
     _WhichOneofArgType__backoff_ms: _TypeAlias = _typing.Literal["_backoff_ms", b"_backoff_ms"]  # noqa: Y015
@@ -681,6 +685,28 @@ class TaskSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__total_timeout_ms) -> _WhichOneofReturnType__total_timeout_ms | None: ...
 
 Global___TaskSpec: _TypeAlias = TaskSpec  # noqa: Y015
+
+@_typing.final
+class TraceContext(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
+    TRACESTATE_FIELD_NUMBER: _builtins.int
+    traceparent: _builtins.str
+    tracestate: _builtins.str
+    def __init__(
+        self,
+        *,
+        traceparent: _builtins.str = ...,
+        tracestate: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["traceparent", b"traceparent", "tracestate", b"tracestate"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceContext: _TypeAlias = TraceContext  # noqa: Y015
 
 @_typing.final
 class Allow(_message.Message):
