@@ -111,6 +111,7 @@ export default defineConfig({
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
       { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"], isolate: true } },
+      { extends: true, test: { name: "observability", include: ["test/observability/*.test.ts"], ...cluster } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
       { extends: true, test: { name: "harnesses", include: ["test/harnesses/*.test.ts"], testTimeout: 300_000 } },
       { extends: true, test: { name: "checks", include: ["test/checks/*.test.ts"] } },
