@@ -8,6 +8,7 @@ export const definitionKey = "~workflow";
 /** As much as a trace needs of a step in the definition that a run records. */
 export interface PinnedStep {
   id: string;
+  needs?: string[];
   forEach?: string;
   action: { type: string; capability?: string; steps?: PinnedStep[] };
   fallback?: { capability?: string };
@@ -19,6 +20,7 @@ export interface StepOutline {
   kind: TraceKind;
   capability: string | undefined;
   hasItems: boolean;
+  needs: string[];
   /** What its fallback and its compensation call. */
   sequels?: Record<"fallback" | "compensate", string | undefined>;
   /** A repeat's. */
@@ -49,10 +51,10 @@ const partPattern = /^~(?:(fallback|undo)(?:\/(~.+))?|items\/(\d+)|(skipped|fail
 
 export function outlineOf(steps: readonly PinnedStep[]): Outline {
   return new Map(
-    steps.map(({ id, forEach, fallback, compensate, action: { type, capability, steps = [] } }) => {
+    steps.map(({ id, needs = [], forEach, fallback, compensate, action: { type, capability, steps = [] } }) => {
       const kind = type === "call" ? "task" : type === "ask" ? "question" : (type as TraceKind);
       const sequels = { fallback: fallback?.capability, compensate: compensate?.capability };
-      return [id, { kind, capability, sequels, hasItems: forEach !== undefined, steps: outlineOf(steps) }];
+      return [id, { kind, capability, needs, sequels, hasItems: forEach !== undefined, steps: outlineOf(steps) }];
     }),
   );
 }

@@ -7,7 +7,7 @@ import { type Outline, place, type Slot, type Slots, type StepOutline } from "./
 import type { TraceNode, TraceState } from "./trace.ts";
 
 const failedCheckKey = "~output/~failed";
-const plainCall: StepOutline = { kind: "task", capability: undefined, hasItems: false, steps: new Map() };
+const plainCall: StepOutline = { kind: "task", capability: undefined, hasItems: false, needs: [], steps: new Map() };
 
 /** A run's steps in the order of its file, then whatever else it led to. Its records of its own work are left out. */
 export function stepsOfRun(parts: Parts, outline: Outline, children: readonly TaskInfo[]): TraceNode[] {
@@ -35,7 +35,7 @@ function blockNodes(parts: Parts, outline: Outline, slots: Slots, open: boolean)
       : step.hasItems
         ? itemsNode(parts, id, step, slot, open)
         : withSequels(parts, step, slot, open);
-    return { ...node, name: id, declared: true, capability: node.capability ?? step.capability };
+    return { ...node, name: id, declared: true, needs: step.needs, capability: node.capability ?? step.capability };
   });
 }
 
