@@ -1,4 +1,6 @@
 import { CallbackService } from "@agent-reach/protocol/callback";
+import type { AuditPage, AuditPageOptions } from "./audit/audit.ts";
+import { auditPage } from "./audit/calls.ts";
 import { type Relaying, relaying } from "./caller/relaying.ts";
 import { openMesh } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
@@ -30,6 +32,8 @@ export interface VerbatimMesh extends Mesh, Relaying {
   callable(filter?: CallableFilter): Promise<CapabilityInfo[]>;
   /** What `find` gives, with what the router says of how it ranked them. */
   rank(text: string, options?: FindOptions): Promise<Ranking>;
+  /** What `audit` is made from, for a reader who comes back for each page. */
+  auditPage(options: AuditPageOptions): Promise<AuditPage>;
   /** Yields a digest of that list, at once and after each change. */
   watchCallable(filter: CallableFilter, signal: AbortSignal): AsyncGenerator<string, void>;
 }
@@ -37,13 +41,15 @@ export interface VerbatimMesh extends Mesh, Relaying {
 /** A mesh that gives every payload as `JsonText`, for programs that must pass JSON on byte for byte. */
 export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS.ProcessEnv): Promise<VerbatimMesh> {
   const connection = new Connection(readSettings(options, env));
+  const read = (json: string): JsonText => new JsonText(json);
   return {
-    ...(await openMesh((json) => new JsonText(json), connection)),
+    ...(await openMesh(read, connection)),
     ...relaying(connection),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
     callable: (filter = {}) => listCallable(connection, filter),
     rank: (text, options) => rankCallable(connection, text, options),
+    auditPage: (options) => auditPage(connection, read, options),
     watchCallable: (filter, signal) => watchCallable(connection, filter, signal),
     async callbackSecret(id) {
       const options = { principal: connection.author({}), patienceMs: connection.contextPatienceMs() };

@@ -52,6 +52,19 @@ export interface AuditLine {
   lastAt?: Date | undefined;
 }
 
+/** Here `limit` is the size of the page: 50 by default, and at most 1,000. */
+export interface AuditPageOptions extends AuditFilter {
+  /** The `next` of the page before. */
+  page?: string | undefined;
+}
+
+export interface AuditPage {
+  /** Newest first. */
+  lines: AuditLine[];
+  /** Absent on the last page. */
+  next?: string | undefined;
+}
+
 /** A caller's passing its own learned rate for a capability. */
 export interface Surge {
   caller: string;

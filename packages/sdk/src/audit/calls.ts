@@ -3,9 +3,9 @@ import { AuditService, type AuditLine as LineMessage } from "@agent-reach/protoc
 import { type Surge as SurgeMessage, SurgeService } from "@agent-reach/protocol/surge";
 import type { Connection } from "../connection/connection.ts";
 import type { ReadJson } from "../values/json.ts";
-import { checkOptions, id, integer, name, oneOf, oneOrMore, type Rules, rule } from "../values/options.ts";
+import { checkOptions, id, integer, name, oneOf, oneOrMore, type Rules, rule, text } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
-import type { Audit, AuditFilter, AuditLine, Surge } from "./audit.ts";
+import type { Audit, AuditFilter, AuditLine, AuditPage, AuditPageOptions, Surge } from "./audit.ts";
 
 const pageLines = 1000;
 const date = rule("a valid Date, from 1970 on", (value) => value instanceof Date && value.getTime() >= 0);
@@ -26,23 +26,14 @@ export function auditing(connection: Connection, read: ReadJson): Audit {
   return {
     async *audit(given = {}) {
       checkOptions("audit", given, filterRules);
-      const { since, until, kind = [], outcome = [], trace, limit = Number.POSITIVE_INFINITY, ...names } = given;
-      const filter = {
-        ...names,
-        sinceAtMs: since && BigInt(since.getTime()),
-        untilAtMs: until && BigInt(until.getTime()),
-        kinds: [kind].flat(),
-        outcomes: [outcome].flat(),
-        traceId: trace,
-      };
-      let [left, pageToken] = [limit, ""];
+      let left = given.limit ?? Number.POSITIVE_INFINITY;
+      let page: string | undefined;
       do {
-        const request = { filter, limit: Math.min(left, pageLines), pageToken };
-        const page = await connection.unary(AuditService.method.listAuditLines, request);
-        for (const line of page.lines) yield lineOf(line, read);
-        left -= page.lines.length;
-        pageToken = page.nextPageToken;
-      } while (pageToken && left > 0);
+        const { lines, next } = await auditPage(connection, read, { ...given, limit: Math.min(left, pageLines), page });
+        yield* lines;
+        left -= lines.length;
+        page = next;
+      } while (page && left > 0);
     },
 
     async heldCallers() {
@@ -56,6 +47,21 @@ export function auditing(connection: Connection, read: ReadJson): Audit {
       return (await connection.unary(SurgeService.method.releaseCaller, request)).surges.map(surgeOf);
     },
   };
+}
+
+export async function auditPage(connection: Connection, read: ReadJson, options: AuditPageOptions): Promise<AuditPage> {
+  checkOptions("audit", options, { ...filterRules, limit: integer(1, pageLines), page: text });
+  const { since, until, kind = [], outcome = [], trace, limit, page, ...names } = options;
+  const filter = {
+    ...names,
+    sinceAtMs: since && BigInt(since.getTime()),
+    untilAtMs: until && BigInt(until.getTime()),
+    kinds: [kind].flat(),
+    outcomes: [outcome].flat(),
+    traceId: trace,
+  };
+  const answer = await connection.unary(AuditService.method.listAuditLines, { filter, limit, pageToken: page });
+  return { lines: answer.lines.map((line) => lineOf(line, read)), next: answer.nextPageToken || undefined };
 }
 
 function lineOf(line: LineMessage, read: ReadJson): AuditLine {

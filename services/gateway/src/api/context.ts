@@ -3,7 +3,7 @@ import type { AssembleOptions, ContextEntry, HiddenEntry } from "@agent-reach/sd
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import { json, membersOf } from "./json.ts";
 import { type ApiRequest, jsonReply, type Operation, operation, urlOf } from "./operation.ts";
-import { count, flag, paging, text, texts, time } from "./query.ts";
+import { count, flag, paging, required, text, texts, time } from "./query.ts";
 import { id, listOf, name, object, page, ref } from "./shapes.ts";
 
 const content = flag("With `false`, contents are left out.");
@@ -95,7 +95,7 @@ export const contextOperations: Operation[] = [
     path: "/v1/context/{id}/assemble",
     summary: "Fit an entry and its ancestors into a prompt",
     query: {
-      maxTokens: { ...count("The budget, which the text never passes.", 1, 2 ** 32 - 1), required: true },
+      maxTokens: required(count("The budget, which the text never passes.", 1, 2 ** 32 - 1), "2000"),
       query: text("Entries that have its words claim the budget first."),
       encoding: text("What the tokens are counted in.", { type: "string", examples: ["o200k_base", "cl100k_base"] }),
     },

@@ -2,7 +2,7 @@ import { quote, ReachError } from "@agent-reach/protocol";
 import type { InstanceStatus } from "@agent-reach/sdk";
 import { json } from "./json.ts";
 import { jsonReply, type Operation, operation } from "./operation.ts";
-import { count, flag, text, texts } from "./query.ts";
+import { count, flag, required, text, texts } from "./query.ts";
 import { instanceStatus, listOf, name, object, ref } from "./shapes.ts";
 
 const offerings = object({ capabilities: listOf(ref("Capability")) });
@@ -62,20 +62,14 @@ export const directoryOperations: Operation[] = [
     path: "/v1/find",
     summary: "Rank what this caller may call by how well it fits a request in plain words",
     query: {
-      query: { ...text("What is to be done.", { type: "string", minLength: 1 }), required: true },
+      query: required(text("What is to be done.", { type: "string", minLength: 1 }), "refund an order"),
       limit: count("The most to give; 5 by default.", 1, 100),
       only: texts("Patterns, of which a capability must match one.", name),
       except: texts("Patterns of which it must match none.", name),
       offline: flag("Also those that no live agent offers."),
     },
     replies: { 200: jsonReply("The best first, and none if nothing fits.", ranking) },
-    async handle({ mesh, query: { query, ...options } }) {
-      if (query !== undefined) return json(await mesh.rank(query, options));
-      throw new ReachError(
-        "INVALID_ARGUMENT",
-        'the parameter "query" is missing; give it as in ?query=refund+an+order',
-      );
-    },
+    handle: async ({ mesh, query: { query, ...options } }) => json(await mesh.rank(query, options)),
   }),
   operation({
     id: "listProfiles",

@@ -1,4 +1,4 @@
-import { ReachError } from "@agent-reach/protocol";
+import { quote, ReachError } from "@agent-reach/protocol";
 import { type Attached, fillIn, JsonText, stringifyWith, tokensOf } from "@agent-reach/sdk/verbatim";
 import { errorData } from "../problem.ts";
 
@@ -58,4 +58,11 @@ export function membersOf(body: JsonText | undefined, example: string, verbatim?
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The SDK checks its value. */
+export function soleMember(members: Record<string, unknown>, member: string): unknown {
+  const unknown = Object.keys(members).find((given) => given !== member);
+  if (unknown === undefined) return members[member];
+  throw new ReachError("INVALID_ARGUMENT", `the body has ${quote(unknown)}; give only "${member}"`);
 }

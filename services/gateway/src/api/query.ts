@@ -5,13 +5,19 @@ import type { Schema } from "./operation.ts";
 export interface Parameter<Value> {
   description: string;
   schema: Schema;
-  required?: boolean;
+  required?: true;
+  /** A value of a required one, for the message that it is missing. */
+  example?: string;
   read(name: string, given: string[]): Value;
 }
 
 export type Query = Readonly<Record<string, Parameter<unknown>>>;
 export type ValuesOf<Parameters extends Query> = {
   [Name in keyof Parameters]?: ReturnType<Parameters[Name]["read"]>;
+} & {
+  [Name in keyof Parameters as Parameters[Name] extends { required: true } ? Name : never]: ReturnType<
+    Parameters[Name]["read"]
+  >;
 };
 
 /** They name the caller, on every route. */
@@ -30,7 +36,16 @@ export function readQuery(url: string, parameters: Query): Record<string, unknow
     }
     values[name] = parameter.read(name, given.getAll(name));
   }
+  for (const [name, { required, example = "" }] of Object.entries(parameters)) {
+    if (!required || given.has(name)) continue;
+    const advice = `give it as in ?${new URLSearchParams({ [name]: example })}`;
+    throw new ReachError("INVALID_ARGUMENT", `the parameter "${name}" is missing; ${advice}`);
+  }
   return values;
+}
+
+export function required<Value>(parameter: Parameter<Value>, example: string): Parameter<Value> & { required: true } {
+  return { ...parameter, required: true, example };
 }
 
 function misfit(name: string, given: string, expected: string): ReachError {

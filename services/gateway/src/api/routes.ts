@@ -2,12 +2,19 @@ import { Hono } from "hono";
 import { callerOf } from "../callers/caller.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Env, Parts, Routes } from "../parts.ts";
+import { adminOperations } from "./admin.ts";
 import { contextOperations } from "./context.ts";
+import { deadLetterOperations } from "./dead-letters.ts";
+import { diagnosisOperations } from "./diagnosis.ts";
 import { directoryOperations } from "./directory.ts";
 import { watchTask } from "./events/watch.ts";
+import { monitoringOperations } from "./monitoring.ts";
 import type { Operation } from "./operation.ts";
+import { pauseOperations } from "./pauses.ts";
+import { projectOperations } from "./projects.ts";
 import { readQuery } from "./query.ts";
 import { questionOperations } from "./questions.ts";
+import { retryTask } from "./tasks/retry.ts";
 import { call, submit } from "./tasks/start.ts";
 import { taskOperations } from "./tasks/tasks.ts";
 
@@ -16,9 +23,16 @@ export const operations: readonly Operation[] = [
   submit,
   ...taskOperations,
   watchTask,
+  retryTask,
+  ...diagnosisOperations,
   ...directoryOperations,
   ...contextOperations,
+  ...projectOperations,
   ...questionOperations,
+  ...monitoringOperations,
+  ...deadLetterOperations,
+  ...pauseOperations,
+  ...adminOperations,
 ];
 
 export function apiRoutes(parts: Parts): Routes {

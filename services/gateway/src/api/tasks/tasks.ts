@@ -1,8 +1,8 @@
-import { quote, ReachError, reasons } from "@agent-reach/protocol";
+import { reasons } from "@agent-reach/protocol";
 import type { TaskState } from "@agent-reach/sdk";
 import { whenClosed } from "../../closing.ts";
 import { eventsUrlOf } from "../events/ticket.ts";
-import { json, membersOf } from "../json.ts";
+import { json, membersOf, soleMember } from "../json.ts";
 import { jsonReply, type Operation, operation } from "../operation.ts";
 import { flag, labels, paging, text, texts } from "../query.ts";
 import { closed, fraction, id, name, object, page, ref, taskState } from "../shapes.ts";
@@ -98,10 +98,3 @@ export const taskOperations: Operation[] = [
     },
   }),
 ];
-
-/** The SDK checks its value. */
-function soleMember(members: Record<string, unknown>, member: string): unknown {
-  const unknown = Object.keys(members).find((given) => given !== member);
-  if (unknown === undefined) return members[member];
-  throw new ReachError("INVALID_ARGUMENT", `the body has ${quote(unknown)}; give only "${member}"`);
-}
