@@ -11,6 +11,7 @@ from reach_mesh._agent.host import Host
 from reach_mesh._agent.schema import Shape
 from reach_mesh._agent.task import AsyncTask, Surroundings, Task, TaskContext
 from reach_mesh._agent.unopened_check import UnopenedCheck
+from reach_mesh._connection.current_span import enter_span
 from reach_mesh._connection.current_task import running_task
 from reach_mesh._payloads.cargo import Cargo, write_payload
 from reach_mesh._payloads.receive import INPUT, show_payload
@@ -101,8 +102,13 @@ class Run:
     def _host(self) -> Host:
         return self._surroundings.host
 
-    def _run_blocking(self) -> None:
+    def _enter(self) -> None:
+        """Each run starts in an empty context, so nothing is left of the last one on this thread."""
         running_task.set(self._attempt)
+        enter_span(self._attempt.assignment.trace_context)
+
+    def _run_blocking(self) -> None:
+        self._enter()
         try:
             if (arguments := self._arguments()) is None:
                 return
@@ -117,7 +123,7 @@ class Run:
 
     async def _run_async(self, pending: Awaitable[object] | None) -> None:
         """`pending` is what a plain function, such as a lambda around an async one, has returned."""
-        running_task.set(self._attempt)
+        self._enter()
         running = self._running = asyncio.current_task()
         try:
             if pending is None:

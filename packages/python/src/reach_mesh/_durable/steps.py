@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
+from reach_mesh._connection.current_span import span_alone
 from reach_mesh._connection.current_task import CurrentTask, running_task
 from reach_mesh._durable.step_scope import StepScope, attempt_of
 from reach_mesh._payloads.receive import Role, show_payload
@@ -125,7 +126,8 @@ class Step:
     async def record(self, result: JsonText) -> JsonText:
         """It goes on if its wait is cancelled, since the work is done, and might be stored already."""
         self._recording = True
-        error = await asyncio.shield(spawn(self._record(RecordedStep(result, self.scope.lineage.change()))))
+        step = RecordedStep(result, self.scope.lineage.change())
+        error = await asyncio.shield(spawn(self._record(step), span_alone()))
         if error:
             raise error
         return result

@@ -2,6 +2,7 @@ import uuid
 from dataclasses import dataclass
 
 from reach_mesh._connection.connection import Connection, Principal
+from reach_mesh._connection.current_span import current_span
 from reach_mesh._connection.current_task import current_notice, current_task
 from reach_mesh._connection.in_handler import errand
 from reach_mesh._connection.lanes import Lanes
@@ -32,7 +33,9 @@ class Outbox:
 
     async def publish(self, topic: str, data: JsonText, idempotency_key: str | None, detached: bool) -> Published:
         connection = self._connection
-        spec = NoticeSpec(id=str(uuid.uuid4()), topic=topic, idempotency_key=idempotency_key or "")
+        spec = NoticeSpec(
+            id=str(uuid.uuid4()), topic=topic, idempotency_key=idempotency_key or "", trace_context=current_span()
+        )
         spec.data.json = write_json(DATA, data, connection.limits.max_inline_payload_bytes, "INVALID_ARGUMENT")
         task, cause = current_task(connection.namespace), current_notice(connection.namespace)
         if cause and not detached:

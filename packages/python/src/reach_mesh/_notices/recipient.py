@@ -7,6 +7,7 @@ from contextvars import ContextVar, copy_context
 from functools import partial
 
 from reach_mesh._agent.host import Host, is_async
+from reach_mesh._connection.current_span import enter_span
 from reach_mesh._connection.current_task import CurrentNotice, running_notice
 from reach_mesh._notices.notice import Notice, to_notice
 from reach_mesh._protocol.errors import log
@@ -68,6 +69,7 @@ class _Handling:
     def _call(self) -> object:
         _handling.set(self)
         running_notice.set(self._current)
+        enter_span(self._sent.trace_context)
         self._notice = to_notice(self._sent)
         return self.recipient.handler(self._notice)
 

@@ -9,9 +9,10 @@ from typing_extensions import Self, Unpack
 
 from reach_mesh._caller.methods import AsyncCalls, Calls
 from reach_mesh._caller.task_options import TaskOptions
+from reach_mesh._connection.current_span import current_span, within_span
 from reach_mesh._connection.current_task import CurrentTask, current_notice, current_task, running_notice, running_task
 from reach_mesh._core import Core
-from reach_mesh._durable.step_scope import actor_for
+from reach_mesh._durable.step_scope import actor_for, attempt_of
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._protocol.names import quote
 from reach_mesh._registry.capabilities import CapabilityInfo
@@ -28,6 +29,7 @@ class ToolCaller:
         self._defaults = defaults
         self._owner = current_task(namespace)
         self._notice = current_notice(namespace)
+        self._span = current_span() if self._owner or self._notice else None
 
     def __deepcopy__(self, memo: object) -> Self:
         """Frameworks copy their tools, and a copy keeps the connection."""
@@ -51,11 +53,21 @@ class ToolCaller:
         given = {option: value for option, value in options.items() if value is not None or option == "context"}
         return {**self._defaults, **given}
 
+    @property
+    def _is_in_another_handler(self) -> bool:
+        task, notice = running_task.get(), running_notice.get()
+        if task:
+            return not self._owner or attempt_of(task) is not attempt_of(self._owner)
+        return notice is not None and notice is not self._notice
+
     @contextmanager
     def _acting(self) -> Iterator[None]:
+        # A framework's own span for the tool's call is kept, even on a thread to which it has carried nothing else.
+        span = self._span if self._is_in_another_handler or current_span() is None else None
         task, notice = running_task.set(self.actor), running_notice.set(self._notice or running_notice.get())
         try:
-            yield
+            with within_span(span):
+                yield
         finally:
             running_task.reset(task)
             running_notice.reset(notice)
