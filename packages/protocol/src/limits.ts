@@ -98,9 +98,23 @@ export const defaultLimits = {
   batchMs: 7 * 24 * 60 * 60_000,
   /** How long a tree's budget is kept once nothing spends from it, and never less than `eventRetentionMs`. */
   budgetMs: 24 * 60 * 60_000,
+  /** The share of a capability's tasks that may fail before an alert says so. */
+  failuresAlertPercent: 5,
+  /** The p95 of a capability's attempts past which an alert says so. Agents' tasks can take minutes. */
+  latencyAlertMs: 5 * 60_000,
+  /** The queued tasks of a capability past which an alert says so. */
+  backlogAlertTasks: 1_000,
+  /** How long a capability finds no agent before an alert says so. */
+  noAgentAlertMs: 5 * 60_000,
   /** How long work stays queued, with no limit holding it, before an alert says so. */
   untakenAlertMs: 15 * 60_000,
-  /** The least time between two alerts of one kind for one capability. */
+  /** The span of time over which alerts measure failures and latency. */
+  alertWindowMs: 5 * 60_000,
+  /** The fewest tasks or attempts in that span on which an alert fires. */
+  alertMinTasks: 20,
+  /** How long a measure stays over its threshold before its alert fires, and well under it before that clears. */
+  alertHoldMs: 60_000,
+  /** The least time between two alerts on one capability's dead letters, or on one surge. */
   alertQuietMs: 15 * 60_000,
   /** How often the store's indexes are checked against the tasks' records. */
   reconcileMs: 60_000,

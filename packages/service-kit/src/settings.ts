@@ -20,6 +20,7 @@ const maxTimerMs = 2 ** 31 - 1;
 const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,
   webhookAttempts: maxAttemptsLimit,
+  failuresAlertPercent: 100,
   // A payload and what goes with it must fit in one message of the bus.
   maxInlinePayloadBytes: 640 * 1024,
   maxPayloadBytes: payloadCeilingBytes,
