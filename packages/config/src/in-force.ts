@@ -54,6 +54,7 @@ function policyOf(spec: PolicySpec, limits: ReadonlyMap<string, SharedLimit>): P
     cacheMs: spec.cache,
     redact: spec.redact?.map(({ keys }) => keys),
     surge: spec.surge,
+    alerts: spec.alerts,
     approval: spec.approval && timed(spec.approval),
     loops: spec.loops && { ...spec.loops, ask: spec.loops.ask && timed(spec.loops.ask) },
   };

@@ -96,6 +96,17 @@ export interface Canary {
   maxSlowdown: number;
 }
 
+/** Each is a threshold, or false for no such alert. One that is absent is the mesh's. */
+export interface AlertPolicy {
+  /** A percentage. */
+  failures?: number | false;
+  /** This and the last two are milliseconds. */
+  p95?: number | false;
+  backlog?: number | false;
+  noAgent?: number | false;
+  untaken?: number | false;
+}
+
 /** All that is in force for one capability. */
 export interface Policy {
   /** Patterns over identities. Without it, anybody who has the right. */
@@ -118,6 +129,7 @@ export interface Policy {
   /** The keys that lead to each field which the audit log hides. */
   redact?: readonly (readonly string[])[] | undefined;
   surge?: { hold?: boolean; factor?: number; minCalls?: number } | undefined;
+  alerts?: AlertPolicy | false | undefined;
 }
 
 /** The caller of every probe's task. */

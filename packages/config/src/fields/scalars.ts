@@ -121,6 +121,17 @@ export function decimal(least: number, most: number): Field<number> {
   };
 }
 
+/** A bare 1 could be one in a hundred or all, so the sign is needed. */
+export const percentage: Field<number> = {
+  read(value, what, report) {
+    const percent = Number(/^(\d+(?:\.\d{1,4})?)\s*[%％]$/.exec(textOf(value))?.[1]);
+    if (percent <= 100) return percent;
+    return refuse(value, what, `give a share from 0% to 100%${percent > 100 ? "" : ", with its sign"}`, report);
+  },
+  write: (percent) => `${percent}%`,
+  schema: { type: "string", pattern: "^\\d+(\\.\\d{1,4})?%$" },
+};
+
 /** Any scalar, as it is written. */
 export function text(maxBytes: number): Field<string> {
   return {

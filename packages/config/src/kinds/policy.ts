@@ -9,6 +9,7 @@ import { payload } from "../fields/payload.ts";
 import { byPriority, capability, choice, decimal, flag, names, wholeNumber } from "../fields/scalars.ts";
 import { duration, rate } from "../fields/time.ts";
 import { closed } from "../fields/uses.ts";
+import { alerts } from "./alert-fields.ts";
 import type { Kind, Reference } from "./kind.ts";
 import { routingFields } from "./routing-fields.ts";
 import { approvers, budgetFields } from "./shared-fields.ts";
@@ -114,6 +115,7 @@ const fields = mapping(
     loops: described("What counts as a loop, and what becomes of a task in one or past the hop limit.", loops),
     redact: described("Fields of the input and the output that the audit log hides.", list(fieldPath, maxRedacted)),
     surge: described("What counts as a surge in one caller's rate, and what becomes of that caller.", surge),
+    alerts: described("The thresholds of its alerts, or off for none.", alerts),
   },
   {
     required: ["capability"],

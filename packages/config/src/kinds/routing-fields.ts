@@ -2,7 +2,7 @@
 import { expression, formula } from "../fields/expressions.ts";
 import { described, type Field, refuse, textOf, type ValueOf } from "../fields/field.ts";
 import { mapping } from "../fields/mapping.ts";
-import { choice, decimal } from "../fields/scalars.ts";
+import { choice, decimal, percentage } from "../fields/scalars.ts";
 import { duration } from "../fields/time.ts";
 import { checkField, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import { candidateFields, strategyNames } from "../policies.ts";
@@ -59,17 +59,6 @@ const strategy: Field<ValueOf<typeof named> | ValueOf<typeof written>> = {
   },
   write: (value) => (typeof value === "string" ? value : written.write(value)),
   schema: { oneOf: [named.schema, written.schema] },
-};
-
-/** A bare 1 could be one in a hundred or all, so the sign is needed. */
-const percentage: Field<number> = {
-  read(value, what, report) {
-    const percent = Number(/^(\d+(?:\.\d{1,4})?)\s*[%％]$/.exec(textOf(value))?.[1]);
-    if (percent <= 100) return percent;
-    return refuse(value, what, `give a share from 0% to 100%${percent > 100 ? "" : ", with its sign"}`, report);
-  },
-  write: (percent) => `${percent}%`,
-  schema: { type: "string", pattern: "^\\d+(\\.\\d{1,4})?%$" },
 };
 
 const version: Field<string> = {
