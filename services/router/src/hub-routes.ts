@@ -7,9 +7,10 @@ import { ProjectService } from "@agent-reach/protocol/project";
 import { SearchService } from "@agent-reach/protocol/search";
 import { TransferService } from "@agent-reach/protocol/transfer";
 import type { Route } from "@agent-reach/service-kit";
+import { countingReads } from "./monitoring/context-reads.ts";
 import { passOn } from "./pass-on.ts";
 import { contextScopeOf } from "./rules/context-scope/rule.ts";
-import type { RouterOptions, Scope } from "./scope.ts";
+import type { Scope, Shared } from "./scope.ts";
 import type { Spaces } from "./spaces.ts";
 import { currentAttempt } from "./task/attempt.ts";
 import type { TaskRecord } from "./task/record.ts";
@@ -25,7 +26,7 @@ const forUsers = [
 ];
 
 /** The hub trusts all that it is told of an attempt, so nothing of it but the id and the fence is the client's word. */
-export function hubRoutes({ hub, limits }: RouterOptions, spaces: Spaces): Route[] {
+export function hubRoutes({ hub, limits, tally }: Shared, spaces: Spaces): Route[] {
   async function verify(principal: Principal): Promise<Principal> {
     if (!principal.attempt) return principal;
     const { taskId, fence } = principal.attempt;
@@ -39,7 +40,8 @@ export function hubRoutes({ hub, limits }: RouterOptions, spaces: Spaces): Route
     const grant = await grantFor(principal.grant, record, spaces.of(principal).scope);
     return { ...principal, grant, attempt: { ...attempt, ...contextScopeOf(record) } };
   }
-  return forUsers.map((service) => passOn(service, hub, verify, limits));
+  const counted = countingReads(hub, tally);
+  return forUsers.map((service) => passOn(service, counted, verify, limits));
 }
 
 /** A run's decisions are written with its caller's rights, as its steps are submitted. */

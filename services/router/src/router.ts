@@ -18,6 +18,8 @@ import { catalogRoute } from "./catalog/route.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { hubRoutes } from "./hub-routes.ts";
+import { monitoringRoutes } from "./monitoring/routes.ts";
+import { Tally } from "./monitoring/tally.ts";
 import type { Publisher } from "./notices/origins.ts";
 import { startNotices } from "./notices/service.ts";
 import { triggersOf } from "./notices/triggers.ts";
@@ -41,9 +43,10 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const loops = new Loops(log);
   const tokens = new KnownTokens(registry, limits, loops);
   const audit = new AuditLog({ ...options, log });
+  const tally = new Tally();
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
-  const shared = { store, bus, registry, hub, limits, log, tokens, audit, webhookHosts: options.webhookHosts };
+  const shared = { store, bus, registry, hub, limits, log, tokens, audit, tally, webhookHosts: options.webhookHosts };
   const started = new Spaces(shared, replica);
   spaces = started;
 
@@ -100,7 +103,8 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       ...configRoutes(options, started, verify),
       ...residentRoutes(options, started, verify),
       scheduleRoute(started),
-      ...hubRoutes(options, started),
+      ...hubRoutes(shared, started),
+      ...monitoringRoutes(options, started),
       ...auditRoutes(started),
     ],
     ready: () => store.ready() && bus.ready(),

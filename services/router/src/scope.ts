@@ -4,6 +4,7 @@ import type { Log, Loops } from "@agent-reach/service-kit";
 import type { Store } from "@agent-reach/store";
 import type { KnownTokens } from "./access/known-tokens.ts";
 import type { AuditLog } from "./audit/log.ts";
+import type { Tally } from "./monitoring/tally.ts";
 
 export interface RouterOptions {
   store: Store;
@@ -20,6 +21,7 @@ export interface RouterOptions {
 export interface Shared extends RouterOptions {
   tokens: KnownTokens;
   audit: AuditLog;
+  tally: Tally;
 }
 
 /** What each part of one replica needs in order to work within one namespace. */

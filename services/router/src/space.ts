@@ -18,6 +18,8 @@ import { Committer } from "./ledger/committer.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { Reader } from "./ledger/reader.ts";
 import { type Letter, maxCarriedLength, Post } from "./mail/post.ts";
+import { Standing } from "./monitoring/standing.ts";
+import { TaskCounter } from "./monitoring/task-counter.ts";
 import { planProbes } from "./probes/planner.ts";
 import { startReconciler } from "./reconciler/reconciler.ts";
 import { ResidentDemand } from "./residents/demand.ts";
@@ -68,6 +70,8 @@ export class Space {
   readonly planner: Planner;
   readonly rates: RateCounter;
   readonly demand: ResidentDemand;
+  readonly counter: TaskCounter;
+  readonly standing: Standing;
 
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
@@ -82,15 +86,18 @@ export class Space {
       scope.loops.run("reading profiles and canaries", Promise.all([this.profiles.refresh(), this.canaries.refresh()]));
     };
     this.controls = new Controls(scope, this, () => this.dispatcher.reconsider());
+    this.counter = new TaskCounter(scope, this);
     this.ledger = new Ledger(scope, this, {
       queueing: (record, queueId) => this.offers.queueing(record, queueId),
       created: (record) => {
         this.rates.count(record);
+        this.counter.created(record);
         this.demand.created(record);
       },
       committed: (task, effect) => this.#announce(task, effect),
     });
     this.loads = new Loads(scope, this);
+    this.standing = new Standing(scope, this);
     this.forms = new Forms(scope, this);
     this.profiles = new Profiles(scope, this);
     this.canaries = new Canaries(scope, this);
@@ -165,6 +172,7 @@ export class Space {
 
   #announce(task: Task, effect: Effect): void {
     const { record } = task;
+    this.counter.committed(record, effect);
     switch (effect.type) {
       case "queued":
         this.offers.queued(task, effect.queueId);

@@ -5,6 +5,7 @@ import { endingForBlobs } from "../blobs.ts";
 import type { Offering } from "../fleet/card.ts";
 import type { Applied, Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
+import type { TaskCounter } from "../monitoring/task-counter.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
 import type { Scope } from "../scope.ts";
 import type { Ending, TaskEvent } from "../task/event.ts";
@@ -50,7 +51,11 @@ export class Attempts {
   #suspended = 0;
   #heartbeatsAnswered = 0;
 
-  constructor(scope: Scope, { ledger, reader }: { ledger: Ledger; reader: Reader }, owner: Owner) {
+  constructor(
+    scope: Scope,
+    { ledger, reader, counter }: { ledger: Ledger; reader: Reader; counter: TaskCounter },
+    owner: Owner,
+  ) {
     this.#scope = scope;
     this.#ledger = ledger;
     this.#owner = owner;
@@ -60,7 +65,10 @@ export class Attempts {
       knows: (stamp) => this.#held.has(String(stamp)) || this.launcher.underWay.has(stamp),
       isOver: (stamp) => this.abort(String(stamp), attemptOver),
     });
-    const assign: Assign = (task, input, stamp, offering) => this.#assign(task, input, stamp, offering);
+    const assign: Assign = (task, input, stamp, offering) => {
+      counter.assigned(task, offering.agent);
+      this.#assign(task, input, stamp, offering);
+    };
     this.launcher = new Launcher(scope, { ledger, reader, audit: this.audit }, owner, assign);
   }
 

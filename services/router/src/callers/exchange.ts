@@ -13,6 +13,7 @@ import type { ExchangeRequest, RouterService, Submission } from "@agent-reach/pr
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Call, Duplex } from "@agent-reach/service-kit";
 import { auditRefusedTask, auditRefusedWait, type RefusalParts } from "../audit/refused-task.ts";
+import type { TaskCounter } from "../monitoring/task-counter.ts";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
 import { welcomeOf } from "../streams/welcome.ts";
@@ -27,6 +28,7 @@ type Frame = ResponseInit<typeof RouterService.method.exchange>;
 
 interface Parts extends RefusalParts {
   submitter: Submitter;
+  counter: TaskCounter;
   waiters: Waiters;
 }
 
@@ -134,6 +136,7 @@ export class Exchange {
     } catch (thrown) {
       const error = toFailure(thrown);
       auditRefusedTask(this.#parts, { principal: this.#principal, spec: task, error });
+      this.#parts.counter.refused(task?.capability ?? "", this.#principal.identity, error.reason);
       this.#refusals.push({ ref, error });
       this.#schedule();
     }

@@ -32,7 +32,10 @@ export function callerRoute(spaces: Spaces): Route {
       if (!given) throw new ReachError("INVALID_ARGUMENT", "the request has no `task`; give it one with a capability");
       const space = spaces.of(principal);
       const spec = withId(given);
-      const { id, duplicate, record } = await space.submitter.submit(spec, principal);
+      const { id, duplicate, record } = await space.submitter.submit(spec, principal).catch((refusal) => {
+        space.counter.refused(spec.capability, principal.identity, toFailure(refusal).reason);
+        throw refusal;
+      });
       const { output, error } = await space.waiters
         .outcome(id, { principal, needsAgent: !duplicate }, signal, record)
         .catch(async (gaveUp) => {
@@ -45,7 +48,7 @@ export function callerRoute(spaces: Spaces): Route {
     },
 
     async submit({ tasks }, { principal }) {
-      const { submitter } = spaces.of(principal);
+      const { submitter, counter } = spaces.of(principal);
       submitter.checkBatchSize(tasks.length);
       // However many are refused, the response must fit in a message.
       const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
@@ -58,7 +61,11 @@ export function callerRoute(spaces: Spaces): Route {
       const results = await new Pacer().each(specs, (spec) =>
         submit(spec).then(
           ({ id, duplicate }) => ({ taskId: id, duplicate }),
-          (error) => ({ taskId: spec.id, error: brief(toFailure(error)) }),
+          (refusal) => {
+            const error = toFailure(refusal);
+            counter.refused(spec.capability, principal.identity, error.reason);
+            return { taskId: spec.id, error: brief(error) };
+          },
         ),
       );
       return { results };

@@ -32,7 +32,7 @@ export function passGates(change: Change): "waiting" | "queued" | undefined {
   }
   record.state = "queued";
   record.place += 1;
-  if (change.world.now > record.createdAt + submitMs) record.queuedAt = change.world.now;
+  if (record.waitedFirst || change.world.now > record.createdAt + submitMs) record.queuedAt = change.world.now;
   const queueId = queueIdOf(record);
   change.writes.push(
     { op: "add", index: keys.queue(queueId), member: record.id, score: record.place },
