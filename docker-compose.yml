@@ -154,7 +154,7 @@ services:
         - node
         - -e
         - fetch(process.argv[1]).then((reply) => process.exit(Number(!reply.ok)))
-        - http://127.0.0.1:8479/healthz
+        - http://127.0.0.1:8479/readyz
 
 networks:
   # Redis and NATS ask for no password, so the bridge, which calls whatever host an action names, is kept off their network.

@@ -24,7 +24,9 @@ const cluster = await startCluster({ routerPorts: [port, 0], orchestrators: 1, b
 
 let stopping = false;
 for (const member of cluster.members) {
-  console.error(`${member.name.padEnd(14)} pid ${member.pid}  ${member.url}`);
+  console.error(
+    `${member.name.padEnd(14)} pid ${member.pid}  ${member.url}  ${member.settings?.REACH_HTTP_URL ?? ""}`.trimEnd(),
+  );
   if (member.process) {
     process.stderr.write(member.stderr());
     member.process.stderr.on("data", (text) => process.stderr.write(text));

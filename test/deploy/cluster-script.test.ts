@@ -38,7 +38,7 @@ test("npm run cluster runs a workflow across its routers, on tokens, and leaves 
   });
   expect(JSON.parse(stdout)).toEqual({ echoed: "hello" });
   await closeAgent();
-  expect((await fetch(`${cluster.settings.REACH_GATEWAY_URL}/healthz`)).status).toBe(200);
+  expect((await fetch(`${cluster.settings.REACH_GATEWAY_URL}/readyz`)).status).toBe(200);
 
   expect(await cluster.running()).toBe(10);
   cluster.signal("SIGTERM");

@@ -11,24 +11,29 @@ export interface ListenFlags extends CommonFlags {
   allowUnauthenticatedRemote?: boolean;
 }
 
-export function addListenFlags(command: Command, defaultPorts: string): Command {
+export function addListenFlags(
+  command: Command,
+  defaultPorts: string,
+  defaultHttpPorts = String(defaultHttpPort),
+): Command {
   return command
     .option("--port <number>", `its port; 0 picks a free one (default: ${defaultPorts})`, wholeNumber(0, 65_535))
     .option(
       "--http-port <number>",
-      `a whole mesh's gateway (default: ${defaultHttpPort} beside port ${defaultPort}, and otherwise a free one)`,
+      `for probes, metrics and a whole mesh's gateway (default: ${defaultHttpPorts}; a free one if --port is not the default)`,
       wholeNumber(0, 65_535),
     )
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--allow-unauthenticated-remote", "listen beyond loopback, where anyone can read and run any task");
 }
 
-/** A mesh on a port of its own stands beside another, which may have the usual gateway's. */
-export function httpPortOf({ port = defaultPort, httpPort }: ListenFlags): number {
+/** A process on a port of its own stands beside another, which may have the usual HTTP port. */
+export function httpPortOf(flags: ListenFlags, usual = { port: defaultPort, httpPort: defaultHttpPort }): number {
+  const { port = usual.port, httpPort } = flags;
   if (httpPort === port && port !== 0) {
     throw new ReachError("INVALID_ARGUMENT", `gRPC and HTTP cannot share port ${port}; give another --http-port`);
   }
-  return httpPort ?? (port === defaultPort ? defaultHttpPort : 0);
+  return httpPort ?? (port === usual.port ? usual.httpPort : 0);
 }
 
 /** The line that scripts wait for, with the settings by which others find this process. */

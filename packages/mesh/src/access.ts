@@ -1,6 +1,7 @@
 import {
   adminTokensOf,
   checkedToken,
+  hashOf,
   ReachError,
   type ServiceRole,
   serviceKeyOf,
@@ -14,6 +15,8 @@ export interface Access {
   authenticates: boolean;
   /** Undefined where authentication is off. */
   keyOf(service: ServiceRole): string | undefined;
+  /** A service that has only its key knows the admin token as the one that the key was made from. */
+  isAdminToken(token: string): boolean;
 }
 
 const advisedLength = 24;
@@ -31,12 +34,26 @@ export function readAccess(env: NodeJS.ProcessEnv, log: Log): Access {
     adminTokens,
     authenticates: shown !== undefined || ownKey !== undefined,
     keyOf: (service) => (shown === undefined ? ownKey && keyFrom(ownKey, service) : serviceKeyOf(shown, service)),
+    isAdminToken(token) {
+      if (shown !== undefined || ownKey === undefined) return adminTokens.some((known) => areSame(known, token));
+      const owner = ownerOf(ownKey);
+      return areSame(ownKey, owner ? serviceKeyOf(token, owner) : token);
+    },
   };
+}
+
+/** By hash, so that the time of a comparison says nothing of a key. */
+function areSame(a: string, b: string): boolean {
+  return hashOf(a).equals(hashOf(b));
+}
+
+function ownerOf(key: string): ServiceRole | undefined {
+  return /^reach_(orchestrator|bridge|gateway|router)_/.exec(key)?.[1] as ServiceRole | undefined;
 }
 
 /** Given the admin token, a service still shows its own key: as `admin` it would run others' steps with every right. */
 function keyFrom(given: string, service: ServiceRole): string {
-  const owner = tokenIdOf(given) ? "an identity" : /^reach_(orchestrator|bridge|gateway|router)_/.exec(given)?.[1];
+  const owner = tokenIdOf(given) ? "an identity" : ownerOf(given);
   if (owner === undefined) return serviceKeyOf(given, service);
   if (owner === service) return given;
   throw new ReachError(

@@ -4,6 +4,7 @@ import { TokenLookupService } from "@agent-reach/protocol/token";
 import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
+import type { Monitor } from "./monitoring/monitor.ts";
 import * as services from "./services.ts";
 import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
 
@@ -26,8 +27,8 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
   const patient = name === "bridge" && !env.REACH_SHUTDOWN_MS?.trim();
   const limits = patient ? { shutdownMs: bridgeShutdownMs, ...options.limits } : options.limits;
   if (name === "gateway") return services.serveGateway(options, routerAddresses(env));
-  return services.serve({ ...options, limits }, "info", async (host) => {
-    const open = drivers(host, env);
+  return services.serve({ ...options, limits, name }, "info", async (host, monitor) => {
+    const open = drivers(host, monitor, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
     switch (name) {
       case "context-hub":
@@ -52,13 +53,17 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
         const own = { store: await open.store(redis), bus: await open.bus(nats) };
         const router = await services.router(host, own, peers);
         await greeted;
+        monitor.checks(() => peers.registry.keyRefusal && "the registry has another REACH_ADMIN_TOKEN");
         // With no admin token, or another than the mesh's, it would let strangers at the tasks in the store.
         return { ...router, barred: () => peers.registry.keyRefusal };
       }
       case "orchestrator":
-        return host.life.stopping(await services.orchestrator(host, routerAddresses(env), env));
-      case "bridge":
-        return host.life.stopping(await services.bridge(host, routerAddresses(env), env));
+      case "bridge": {
+        const start = name === "bridge" ? services.bridge : services.orchestrator;
+        const resident = host.life.stopping(await start(host, routerAddresses(env), env));
+        monitor.checks(() => (resident.ready() ? undefined : "it is not attached to a router; its log says why"));
+        return resident;
+      }
       case "all": {
         const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
         const postgres = serverUrl(env, "REACH_POSTGRES_URL");
@@ -81,12 +86,21 @@ interface Openers {
   sql(url: string): Promise<Sql>;
 }
 
-function drivers({ life, limits, log }: services.Host, env: NodeJS.ProcessEnv): Openers {
+function drivers({ life, limits, log }: services.Host, monitor: Monitor, env: NodeJS.ProcessEnv): Openers {
   const common = { mesh: meshName(env), limits, warn: (message: string) => log.warn(message) };
   const redis = { ...common, waitReplicas: waitReplicas(env) };
   return {
-    store: async (url) => life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...redis })),
-    bus: async (url) => life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common })),
-    sql: async (url) => life.closing(await (await import("@agent-reach/sql")).openPostgres({ url, ...common })),
+    store: async (url) =>
+      monitor.needs(
+        "redis",
+        life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...redis })),
+      ),
+    bus: async (url) =>
+      monitor.needs("nats", life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common }))),
+    sql: async (url) =>
+      monitor.needs(
+        "postgres",
+        life.closing(await (await import("@agent-reach/sql")).openPostgres({ url, ...common })),
+      ),
   };
 }

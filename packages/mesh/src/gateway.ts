@@ -1,30 +1,22 @@
-// The gateway's port, alone or beside a mesh's.
-import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
-import { createServer as createSecureServer } from "node:https";
-import { type AddressInfo, isIPv6, type Socket } from "node:net";
+// The gateway on a process's HTTP port, alone or beside a mesh.
+import type { ServerResponse } from "node:http";
 import type { Gateway } from "@agent-reach/gateway";
-import { refuseUnreadable, serverOptions } from "@agent-reach/gateway/http-server";
+import { sendProblem } from "@agent-reach/gateway/http-server";
 import { readGatewaySettings } from "@agent-reach/gateway/settings";
-import { messageOf, serviceKeyOf } from "@agent-reach/protocol";
-import { isLoopback, type ListenOptions, type ServerTls } from "@agent-reach/service-kit";
-import type { Lifetime } from "./lifetime.ts";
-import type { Host } from "./services.ts";
+import { messageOf, ReachError, serviceKeyOf } from "@agent-reach/protocol";
+import { isLoopback } from "@agent-reach/service-kit";
+import type { Front, Host } from "./services.ts";
 
-/** Gives its URL. With `lazily`, none of its code is loaded until the first request. */
+/** With `lazily`, none of its code is loaded until its first request, and the process's own router speaks for its readiness. */
 export async function gateway(
   { life, limits, log: hostLog, access, tls }: Host,
-  listen: ListenOptions,
+  { http, monitor, host }: Front,
   url: string,
   env: NodeJS.ProcessEnv,
   { lazily = false } = {},
-): Promise<string> {
+): Promise<void> {
   const log = hostLog.child({ service: "gateway" });
-  const settings = readGatewaySettings(
-    env,
-    { authenticates: access.authenticates, local: isLoopback(listen.host) },
-    log,
-  );
+  const settings = readGatewaySettings(env, { authenticates: access.authenticates, local: isLoopback(host) }, log);
   const ownKey = access.keyOf("gateway");
   const keys = ownKey ? [ownKey, ...access.adminTokens.slice(1).map((token) => serviceKeyOf(token, "gateway"))] : [];
   const stopping = new AbortController();
@@ -42,12 +34,17 @@ export async function gateway(
     );
     return started;
   };
-  life.atEnd(async () => (await started?.catch(() => undefined))?.close());
-  if (!lazily) await start();
+  const loaded = async (): Promise<Gateway | undefined> => started?.catch(() => undefined);
+  life.atEnd(async () => (await loaded())?.close());
+  monitor.reads(async () => (await loaded())?.metrics() ?? []);
+  if (!lazily) monitor.checks((await start()).whyNotReady);
 
-  const server = serverOf(life, tls.server, (request, response) => {
-    // A connection that is busy as the server closes would otherwise stay until it timed out.
-    response.once("close", () => server.listening || server.closeIdleConnections());
+  const open = new Set<ServerResponse>();
+  let closed = false;
+  http.serve((request, response) => {
+    if (stopping.signal.aborted) response.setHeader("connection", "close");
+    if (closed) return turnAway(response);
+    open.add(response.once("close", () => open.delete(response)));
     start().then(
       ({ listener }) => listener(request, response),
       (error) => {
@@ -56,36 +53,26 @@ export async function gateway(
       },
     );
   });
-  const unused = unusedConnectionsOf(server, tls.server ? "secureConnection" : "connection");
-  server.on("clientError", refuseUnreadable);
-  await once(server.listen(listen.port, listen.host), "listening");
-  life.atEnd(() => server.closeAllConnections());
+  const answered = (): Promise<unknown> =>
+    Promise.all([...open].map((response) => new Promise((resolve) => response.once("close", resolve))));
+  life.atEnd(() => {
+    closed = true;
+    for (const response of open) response.destroy();
+  });
   life.stopping({
     async stop() {
-      const closed = once(server.close(), "close");
       stopping.abort();
-      for (const socket of unused) socket.destroy();
-      await closed;
+      // Its port stays open for the probes, so what a balancer still sends meanwhile is served too.
+      await answered();
+      closed = true;
+      await answered();
     },
   });
-  const { address, port } = server.address() as AddressInfo;
-  return `${tls.server ? "https" : "http"}://${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }
 
-/** Browsers and proxies open connections ahead of need. Node takes those for busy, so they would hold up a stop. */
-function unusedConnectionsOf(server: Server, opened: "connection" | "secureConnection"): ReadonlySet<Socket> {
-  const unused = new Set<Socket>();
-  server.on(opened, (socket: Socket) => unused.add(socket.once("close", () => unused.delete(socket))));
-  server.on("request", ({ socket }) => unused.delete(socket));
-  return unused;
-}
-
-function serverOf(life: Lifetime, tls: ServerTls | undefined, listener: RequestListener): Server {
-  if (!tls) return createServer(serverOptions, listener);
-  const server = createSecureServer(
-    { ...serverOptions, ...tls.demands, ...tls.material, handshakeTimeout: serverOptions.headersTimeout },
-    listener,
-  );
-  life.atEnd(tls.watch((material) => server.setSecureContext(material)));
-  return server;
+function turnAway(response: ServerResponse): void {
+  const { method, headers } = response.req;
+  // An EventSource tries again after a broken connection, and never after a status.
+  if (method === "GET" && headers.accept === "text/event-stream") response.destroy();
+  else sendProblem(response, new ReachError("UNAVAILABLE", "this gateway is stopping; send the request again"));
 }

@@ -20,7 +20,11 @@ import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import { type Access, readAccess } from "./access.ts";
 import { gateway } from "./gateway.ts";
+import { type HttpPort, openHttpPort } from "./http-port.ts";
 import { Lifetime } from "./lifetime.ts";
+import { Monitor } from "./monitoring/monitor.ts";
+import { monitoringRoutes, noOtherRoute } from "./monitoring/routes.ts";
+import { readScraperCheck } from "./monitoring/scrapers.ts";
 import { onDemand } from "./on-demand.ts";
 import { readTls, type Tls } from "./tls.ts";
 
@@ -29,6 +33,8 @@ export interface Running {
   address: string;
   /** With which this process can call that address. */
   tls: TlsOptions | false;
+  /** Of its probes and metrics. */
+  httpUrl: string;
   /** Where this process's gateway listens, if it has one. */
   gatewayUrl?: string | undefined;
   /** Stops the port, then the services, then their drivers, in bounded time. A repeat is harmless. */
@@ -45,6 +51,14 @@ export interface Host {
   webhookHosts: readonly string[];
 }
 
+/** What a process shows over HTTP, from before its services start until they have stopped. */
+export interface Front {
+  http: HttpPort;
+  /** The address that it listens on. */
+  host: string;
+  monitor: Monitor;
+}
+
 export interface Drivers {
   store: Store;
   bus: Bus;
@@ -53,7 +67,7 @@ export interface Drivers {
 
 export interface HostOptions {
   listen: ListenOptions;
-  /** Of the gateway in a whole mesh. By default a free one. */
+  /** For probes and metrics, and in a whole mesh the gateway. By default a free one. */
   httpPort?: number | undefined;
   /** For `REACH_LOG_LEVEL`, the limits, and a service's addresses. */
   env: NodeJS.ProcessEnv;
@@ -61,9 +75,14 @@ export interface HostOptions {
   limits?: Partial<Limits> | undefined;
 }
 
+interface ServeOptions extends HostOptions {
+  /** As its metrics name it. By default "all". */
+  name?: string;
+}
+
 interface Served extends Omit<Service, "stop"> {
   /** Starts what is a client of this process's own port, and so stops before it. */
-  listening?(address: string, http: ListenOptions): Promise<{ gatewayUrl: string }>;
+  listening?(address: string, front: Front): Promise<{ gatewayUrl: string }>;
 }
 
 /** What the services' loops have left to finish in, if the clients used up their time. */
@@ -71,26 +90,32 @@ const windDownMs = 1_000;
 
 /** Serves what `start` starts. A failure leaves nothing running. */
 export function serve(
-  options: HostOptions,
+  options: ServeOptions,
   defaultLogLevel: string,
-  start: (host: Host) => Promise<Served>,
+  start: (host: Host, monitor: Monitor) => Promise<Served>,
 ): Promise<Running> {
   const { listen, httpPort = 0 } = options;
-  return onHost(options, defaultLogLevel, async (host) => {
+  return onHost({ ...options, httpPort }, defaultLogLevel, async (host, front) => {
+    const { http, monitor } = front;
     const { life, limits, log } = host;
     const { adminTokens } = host.access;
-    const served = await start(host);
-    const { address } = life.stopping(
+    const served = await start(host, monitor);
+    const { address, metrics } = life.stopping(
       await serveGrpc(served, listen, { limits, log, adminTokens, tls: host.tls.server }),
     );
-    return { address, ...(await served.listening?.(dialable(address), { ...listen, port: httpPort })) };
+    monitor.checks(() => (served.ready() ? undefined : "it cannot use its data; its log says why"));
+    monitor.reads(metrics);
+    if (served.metrics) monitor.reads(served.metrics);
+    if (!served.listening) http.serve(noOtherRoute);
+    return { address, ...(await served.listening?.(dialable(address), front)) };
   });
 }
 
 /** A gateway by itself, whose one port speaks HTTP. */
 export function serveGateway(options: HostOptions, routers: string): Promise<Running> {
-  return onHost(options, "info", async (host) => {
-    const gatewayUrl = dialable(await gateway(host, options.listen, routers, options.env));
+  return onHost({ ...options, httpPort: undefined, name: "gateway" }, "info", async (host, front) => {
+    await gateway(host, front, routers, options.env);
+    const gatewayUrl = dialable(front.http.url);
     return { address: new URL(gatewayUrl).host, gatewayUrl };
   });
 }
@@ -99,28 +124,36 @@ function dialable(address: string): string {
   return address.replace(/(?<![\d.])0\.0\.0\.0:/, "127.0.0.1:").replace("[::]:", "[::1]:");
 }
 
+/** With no `httpPort`, HTTP has the main one. */
 async function onHost(
-  { listen, httpPort, env, limits: overrides }: HostOptions,
+  { listen, httpPort, env, limits: overrides, name = "all" }: ServeOptions,
   defaultLogLevel: string,
-  start: (host: Host) => Promise<Omit<Running, "stop" | "tls">>,
+  start: (host: Host, front: Front) => Promise<Pick<Running, "address" | "gatewayUrl">>,
 ): Promise<Running> {
   const limits = readLimits(env, overrides);
   const log = createLog(env.REACH_LOG_LEVEL?.trim().toLowerCase() || defaultLogLevel);
   const access = readAccess(env, log);
   const tls = readTls(env, log);
   const webhookHosts = readWebhookHosts(env);
+  const monitor = new Monitor(name);
+  const routes = monitoringRoutes(monitor, readScraperCheck(env, access), log);
   checkListenOptions(listen, access.authenticates);
   warnIfInTheClear(listen, access.authenticates, tls.server, log);
   await checkPort(listen, "--port");
   if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
-  const running = await Lifetime.of(
-    (life) => start({ life, limits, log, access, tls, webhookHosts }),
-    limits.shutdownMs + windDownMs,
-  );
+  const running = await Lifetime.of(async (life) => {
+    const http = await openHttpPort(life, { ...listen, port: httpPort ?? listen.port }, tls.server, routes);
+    const started = await start({ life, limits, log, access, tls, webhookHosts }, { http, monitor, host: listen.host });
+    monitor.phase = "running";
+    life.atEnd(() => {
+      monitor.phase = "stopping";
+    });
+    return { ...started, httpUrl: dialable(http.url) };
+  }, limits.shutdownMs + windDownMs);
   return { ...running, tls: tls.own?.options ?? false };
 }
 
-/** The port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */
+/** The gRPC port is bound last, when there is something to answer, but nobody should wait that long to hear it is taken. */
 async function checkPort({ host, port }: ListenOptions, flag: string): Promise<void> {
   const probe = createServer((socket) => socket.destroy());
   try {
@@ -204,9 +237,11 @@ export async function allServices(host: Host, drivers: Drivers, env: NodeJS.Proc
     authenticate: front.authenticate,
     witness: front.witness,
     ready: () => front.ready() && cards.ready() && hub.ready(),
-    async listening(address, http) {
+    metrics: async () => (await Promise.all([front, cards, hub].map((part) => part.metrics?.() ?? []))).flat(),
+    async listening(address, outside) {
       const inner = { ...host, tls: { ...host.tls, client: host.tls.own } };
-      const gatewayUrl = dialable(await gateway(inner, http, address, env, { lazily: true }));
+      await gateway(inner, outside, address, env, { lazily: true });
+      const gatewayUrl = dialable(outside.http.url);
       const withGateway = { ...env, REACH_GATEWAY_URL: env.REACH_GATEWAY_URL?.trim() || gatewayUrl };
       // The router, since only it knows of requests in plain words, and of webhooks.
       onDemand(host, localPeer(front.routes), "orchestrator", () => orchestrator(inner, address, env));

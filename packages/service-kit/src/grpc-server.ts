@@ -15,7 +15,9 @@ import { ReflectionService } from "@grpc/reflection";
 import { Doorkeeper } from "./access/doorkeeper.ts";
 import { GrpcHandlers } from "./grpc-handlers.ts";
 import type { Log } from "./log.ts";
+import type { Metric } from "./metrics.ts";
 import { clearText, turnTlsOn, withPortCheckup } from "./port-checkup.ts";
+import { RpcCounts } from "./rpc-counts.ts";
 import { RenewableCredentials, type ServerTls } from "./server-tls.ts";
 import { type Route, route, type Service } from "./service.ts";
 
@@ -37,6 +39,7 @@ interface ServerSettings {
 export interface GrpcServer {
   /** `host:port`. */
   address: string;
+  metrics(): Metric[];
   /** Stops being ready, and ends open streams at once, and other calls by the shutdown deadline. */
   stop(): Promise<void>;
 }
@@ -83,7 +86,11 @@ export async function serveGrpc(
     "grpc.enable_channelz": 0,
     "grpc-node.flow_control_window": 8 * 1024 * 1024,
   });
-  const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service), service.witness);
+  const counts = new RpcCounts([...service.routes.flatMap((own) => own.service.methods), ...Health.methods]);
+  const handlers = new GrpcHandlers(log, new Doorkeeper(adminTokens, service), (act) => {
+    counts.count(act);
+    service.witness?.(act);
+  });
   const protection = { exposed: !isLoopback(listen.host), authenticates: adminTokens.length > 0, tls };
   const routes = [
     ...service.routes.map((own) => withPortCheckup(own, protection)),
@@ -113,6 +120,7 @@ export async function serveGrpc(
   const unwatch = tls?.watch((material) => secure?.renew(material));
   return {
     address: `${host}:${port}`,
+    metrics: () => counts.metrics(),
     async stop() {
       unwatch?.();
       const until = performance.now() + limits.shutdownMs;

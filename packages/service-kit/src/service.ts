@@ -2,6 +2,7 @@ import { type Principal, ReachError, type RequestOf, type ResponseInit } from "@
 import type { DescMethod, DescService } from "@bufbuild/protobuf";
 import type { Metadata } from "@grpc/grpc-js";
 import type { Authenticate } from "./access/doorkeeper.ts";
+import type { Metric } from "./metrics.ts";
 
 /** A running service: what it answers, and how it stops. It does not own its drivers. */
 export interface Service {
@@ -14,6 +15,8 @@ export interface Service {
   barred?: (() => ReachError | undefined) | undefined;
   /** Hears of every RPC as it ends. It must be quick, and must not throw. */
   witness?: ((act: Act) => void) | undefined;
+  /** What it adds to a scrape. It must answer in good time, whichever server is away. */
+  metrics?: (() => Promise<Metric[]>) | undefined;
   /** Resolves once its loops have ended. */
   stop(): Promise<void>;
 }

@@ -3,12 +3,15 @@ import type { RequestListener } from "node:http";
 import { hashOf, messageOf, ReachError } from "@agent-reach/protocol";
 import type { ConnectOptions } from "@agent-reach/sdk";
 import { connectVerbatim, openConnection, type VerbatimMesh } from "@agent-reach/sdk/verbatim";
-import { getRequestListener } from "@hono/node-server";
+import type { Metric } from "@agent-reach/service-kit";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { createApp } from "./app.ts";
 import { Bodies } from "./bodies.ts";
 import { callerOf, noToken } from "./callers/caller.ts";
 import { Pool } from "./callers/pool.ts";
 import { whenClosed } from "./closing.ts";
+import { whyNotReady } from "./health/readiness.ts";
+import { RequestCounts } from "./health/request-counts.ts";
 import type { Parts } from "./parts.ts";
 import { problem } from "./problem.ts";
 
@@ -19,6 +22,8 @@ export interface GatewayOptions extends Pick<Parts, "keys" | "settings" | "stopp
 /** It keeps nothing, so any replica can take any request. Its port is its host's to open. */
 export interface Gateway {
   listener: RequestListener;
+  whyNotReady(): Promise<string | undefined>;
+  metrics(): Metric[];
   close(): Promise<void>;
 }
 
@@ -47,8 +52,15 @@ export function startGateway(options: GatewayOptions): Gateway {
     },
     baseUrlOf: (context) => settings.publicUrl ?? new URL(context.req.url).origin,
   });
+  const requests = new RequestCounts(app);
+  const respond = (request: Request, bindings: unknown): Response | Promise<Response> => {
+    requests.watch(request, (bindings as HttpBindings).outgoing);
+    return app.fetch(request, bindings as HttpBindings);
+  };
   return {
-    listener: getRequestListener(app.fetch, {
+    whyNotReady: () => whyNotReady({ routers, log: options.log }),
+    metrics: () => requests.metrics(),
+    listener: getRequestListener(respond, {
       // It may share its process with a user's program, whose Request and Response must stay Node's.
       overrideGlobalObjects: false,
       // Node discards a body that is left unread, and keeps the connection fit for the next request.

@@ -14,6 +14,9 @@ const services = {
   all: { port: defaultPort, variable: "REACH_URL" },
 };
 
+/** How far a service's HTTP port is above its gRPC port. */
+const httpOffset = 1000;
+
 const settings = `
 Settings:
   REACH_REDIS_URL        registry, router
@@ -24,6 +27,7 @@ Settings:
   REACH_URL              orchestrator, bridge and gateway, unless they run in "all"
   REACH_ADMIN_TOKEN      registry, context-hub, router: turns authentication on; the same for all
   REACH_SERVICE_KEY      orchestrator, bridge, gateway: what "reach token service-key" prints
+  REACH_METRICS_TOKEN    the bearer token that reads /metrics
   REACH_TLS_CERT         with REACH_TLS_KEY, turns TLS on; REACH_TLS_CA is the authority to trust
   REACH_GATEWAY_URL      bridge, gateway: where outside systems reach the gateway
   REACH_ALLOWED_ORIGINS  gateway: the web pages that may use it
@@ -40,6 +44,7 @@ export function define(program: Command): void {
   addListenFlags(
     command,
     `router and all ${defaultPort}, registry 8480, context-hub 8481, orchestrator 8482, bridge 8483, gateway ${defaultHttpPort}`,
+    `all ${defaultHttpPort}, any other its port + ${httpOffset}`,
   )
     .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
     .addHelpText("after", settings)
@@ -47,10 +52,11 @@ export function define(program: Command): void {
 }
 
 async function run(name: keyof typeof services, flags: ListenFlags, command: Command): Promise<void> {
-  if (name !== "all" && flags.httpPort !== undefined)
-    command.error(`--http-port is for "all"; ${name} has only --port`);
-  const httpPort = name === "all" ? httpPortOf(flags) : undefined;
-  const { host, port = services[name].port, allowUnauthenticatedRemote } = flags;
+  if (name === "gateway" && flags.httpPort !== undefined) command.error("the gateway has one port; give it as --port");
+  const { port: usualPort, variable } = services[name];
+  const usual = { port: usualPort, httpPort: name === "all" ? defaultHttpPort : usualPort + httpOffset };
+  const httpPort = name === "gateway" ? undefined : httpPortOf(flags, usual);
+  const { host, port = usualPort, allowUnauthenticatedRemote } = flags;
   const stop = stopSignal();
   const { startService } = await import("@agent-reach/mesh");
   const starting = startService(name, {
@@ -61,7 +67,9 @@ async function run(name: keyof typeof services, flags: ListenFlags, command: Com
   // One that has not started has nothing to drain, and may be waiting for a server that never answers.
   const service = await Promise.race([starting, whenAborted(stop)]);
   if (!service) return;
-  await printReady({ [services[name].variable]: service.address, REACH_GATEWAY_URL: service.gatewayUrl }, flags);
+  const { address, gatewayUrl, httpUrl } = service;
+  const http = gatewayUrl ? { REACH_GATEWAY_URL: gatewayUrl } : { REACH_HTTP_URL: httpUrl };
+  await printReady({ [variable]: address, ...http }, flags);
   await whenAborted(stop);
   await service.stop();
 }
