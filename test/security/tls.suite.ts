@@ -217,7 +217,7 @@ export function testTls() {
           ...(pair && { cert: text(pair.cert), key: text(pair.key) }),
           agent: false,
         };
-        get(`${gateway.gatewayUrl}/healthz`, options, (reply) => resolve(reply.resume().statusCode)).on("error", () =>
+        get(`${gateway.gatewayUrl}/readyz`, options, (reply) => resolve(reply.resume().statusCode)).on("error", () =>
           resolve("refused"),
         );
       });

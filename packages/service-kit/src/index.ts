@@ -19,6 +19,17 @@ export { inTime } from "./in-time.ts";
 export { localPeer } from "./local-peer.ts";
 export { createLog, type Log } from "./log.ts";
 export { Loops } from "./loops.ts";
+export {
+  counter,
+  type Distribution,
+  Durations,
+  gauge,
+  histogram,
+  type Labels,
+  type Metric,
+  requestBoundsMs,
+  type Sample,
+} from "./metrics.ts";
 export { type ModelEndpoint, readModelEndpoint } from "./model-endpoint.ts";
 export { RemotePeer } from "./remote-peer.ts";
 export { ServerTls } from "./server-tls.ts";

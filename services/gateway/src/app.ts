@@ -6,7 +6,6 @@ import { a2aRoutes } from "./a2a/routes.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { callbackRoutes } from "./callbacks/routes.ts";
 import { browserGuard } from "./guard.ts";
-import { healthRoutes } from "./health/routes.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { openApiRoutes } from "./openapi/routes.ts";
 import type { Env, Parts, Routes } from "./parts.ts";
@@ -18,8 +17,7 @@ export function createApp(parts: Parts): Routes {
   const app = new Hono<Env>({ getPath: ({ url }) => new URL(url).pathname });
   return (
     app
-      // These two come under any name and from anywhere: one tells nothing, and the other's URL is its credential.
-      .route("/healthz", healthRoutes(parts))
+      // These come under any name and from anywhere: the URL is the credential.
       .route(callbacksPath, callbackRoutes(parts))
       .use(browserGuard(parts.settings))
       .route("/mcp", mcpRoutes(parts))

@@ -31,12 +31,12 @@ test("with no router to be had, a sender is told to try again, and neither it no
   const secret = newCallbackSecret();
   const url = callbackUrlOf(base, { namespace: "default", id: randomUUID(), secret });
 
-  for (const response of await Promise.all([fetch(url, { method: "POST", body: "{}" }), fetch(`${base}/healthz`)])) {
-    expect([response.status, response.headers.get("retry-after")]).toEqual([503, "1"]);
-    const problem = await response.json();
-    expect(problem).toMatchObject({ reason: "UNAVAILABLE", retryable: true });
-    expect(problem.detail).not.toContain(router);
-  }
+  const response = await fetch(url, { method: "POST", body: "{}" });
+  expect([response.status, response.headers.get("retry-after")]).toEqual([503, "1"]);
+  const problem = await response.json();
+  expect(problem).toMatchObject({ reason: "UNAVAILABLE", retryable: true });
+  expect(problem.detail).not.toContain(router);
+  expect(await gateway.whyNotReady()).toBe("no router answers; its log says why");
   expect(lines).toEqual([expect.stringContaining(router), expect.stringContaining(router)]);
   expect(lines.join()).not.toContain(secret);
 });

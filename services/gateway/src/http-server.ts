@@ -1,8 +1,8 @@
 // How Node's server is set up for the gateway. It is loaded as the process starts, before the rest is.
-import type { ServerOptions } from "node:http";
+import type { ServerOptions, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { ReachError } from "@agent-reach/protocol";
-import { problemData, problemType } from "./problem.ts";
+import { problemData, problemHeaders, problemType } from "./problem.ts";
 
 export const serverOptions = {
   // A slow sender cannot hold a socket for long, and the largest payload needs 5 Mbit/s.
@@ -21,6 +21,12 @@ export function refuseUnreadable(error: NodeJS.ErrnoException, socket: Duplex): 
   const body = JSON.stringify(problem);
   const headers = `content-type: ${problemType}\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`;
   socket.end(`HTTP/1.1 ${problem.status} ${problem.title}\r\n${headers}\r\n\r\n${body}`, () => socket.destroy());
+}
+
+/** For what is answered outside the gateway's routes. */
+export function sendProblem(response: ServerResponse, error: ReachError, status?: number): void {
+  const data = problemData(error, status);
+  response.writeHead(data.status, problemHeaders(error, data.status)).end(JSON.stringify(data));
 }
 
 function problemOf({ code, message }: NodeJS.ErrnoException): Record<string, unknown> | undefined {

@@ -65,15 +65,15 @@ export function problemData(
 
 export function problem(error: ReachError, status?: number, headers: Record<string, string> = {}): Response {
   const data = problemData(error, status);
-  return Response.json(data, {
-    status: data.status,
-    headers: {
-      "content-type": problemType,
-      ...(error.retryable && [429, 503].includes(data.status) && { "retry-after": "1" }),
-      ...(data.status === 401 && { "www-authenticate": "Bearer" }),
-      ...headers,
-    },
-  });
+  return Response.json(data, { status: data.status, headers: { ...problemHeaders(error, data.status), ...headers } });
+}
+
+export function problemHeaders({ retryable }: ReachError, status: number): Record<string, string> {
+  return {
+    "content-type": problemType,
+    ...(retryable && [429, 503].includes(status) && { "retry-after": "1" }),
+    ...(status === 401 && { "www-authenticate": "Bearer" }),
+  };
 }
 
 /** What a client may be told of anything that was thrown. The mesh's own trouble names its addresses, so it is only logged. */

@@ -27,7 +27,7 @@ export function readGatewaySettings(
 ): GatewaySettings {
   let publicUrl = readGatewayUrl(env);
   const allowedOrigins = listed(env.REACH_ALLOWED_ORIGINS).map(originOf);
-  const allowedHosts = listed(env.REACH_ALLOWED_HOSTS).map(hostOf);
+  const allowedHosts = readAllowedHosts(env);
   // A rebound name gains a page nothing without a token, and a deployment is reached under many names.
   if (authenticates && !local && allowedHosts.length === 0) allowedHosts.push("*");
   if (!authenticates && [...allowedOrigins, ...allowedHosts].includes("*")) {
@@ -46,6 +46,10 @@ export function readGatewaySettings(
     publicUrl = undefined;
   }
   return { authenticates, publicUrl, allowedOrigins, allowedHosts };
+}
+
+export function readAllowedHosts(env: NodeJS.ProcessEnv): string[] {
+  return listed(env.REACH_ALLOWED_HOSTS).map(hostOf);
 }
 
 /** Whoever owns any other name can point it at this machine, which makes their page the gateway's own origin. */
