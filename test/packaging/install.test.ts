@@ -55,10 +55,9 @@ describe.each([
   once("the types accept a right program and refuse a wrong one", async () => {
     const strict = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "--pretty", "false"];
     const nodeTypes = ["--types", "node", "--typeRoots", resolve("node_modules/@types")];
-    const tsc = (file: string) =>
-      runProcess(resolve("node_modules/.bin/tsc"), [...strict, ...nodeTypes, file], { cwd });
-    expect(await tsc("typed.ts")).toMatchObject({ code: 0, stdout: "" });
-    expect((await tsc("mistyped.ts")).stdout.match(/^\S+\(\d+/gm)).toEqual(["mistyped.ts(3", "mistyped.ts(4"]);
+    const args = [...strict, ...nodeTypes, "typed.ts", "mistyped.ts"];
+    const { stdout } = await runProcess(resolve("node_modules/.bin/tsc"), args, { cwd });
+    expect(stdout.match(/^[^\s,]+/gm), stdout).toEqual(["mistyped.ts(3", "mistyped.ts(4"]);
   });
 
   test("the types name nothing of protobuf, gRPC or a server", () => {
@@ -69,7 +68,7 @@ describe.each([
   });
 
   once("the SDK, runHandler and reach call load no server code", async () => {
-    const serverLibraries = /node_modules\/(ioredis|nats|pg|kysely|pino|@electric-sql|@grpc\/reflection)\//g;
+    const serverLibraries = /node_modules\/(ioredis|nats|pg|pino|@electric-sql)\/|chunks\/kysely-/g;
     const loadedBy = async (...args: string[]) => {
       const { url } = dev;
       const { stderr } = await runProcess("node", ["--import", "./print-imports.mjs", ...args], {
@@ -84,7 +83,7 @@ describe.each([
     expect(await loadedBy("use-mesh.mjs")).toBeNull();
     expect(await loadedBy(cli, "call", "no.such", "1")).toBeNull();
     expect(await loadedBy("run-handler.mjs")).toBeNull();
-    expect(await loadedBy("use-testing.mjs")).not.toBeNull();
+    expect(await loadedBy("use-testing.mjs")).toEqual(expect.arrayContaining(["node_modules/pg/", "chunks/kysely-"]));
   });
 
   test("the protos and the schema of files come with it, and the sources do not", () => {

@@ -58,7 +58,8 @@ export async function loadProgram(name = ""): Promise<Command> {
       "after",
       '\nExample:\n  reach dev --demo\n\nEach command has its own help, as in "reach call --help".',
     );
-  const needed = Object.entries(commands).filter(([own]) => own === name || !Object.hasOwn(commands, name));
+  const needsAll = !Object.hasOwn(commands, name) && name !== "--version";
+  const needed = Object.entries(commands).filter(([own]) => own === name || needsAll);
   for (const { define } of await Promise.all(needed.map(([, load]) => load()))) define(program);
   throwOnExit(program, "reach");
   return program;

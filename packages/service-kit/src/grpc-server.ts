@@ -1,22 +1,13 @@
 import { BlockList, isIPv6 } from "node:net";
-import {
-  file_google_rpc_status,
-  type Limits,
-  messageOf,
-  methodDefinition,
-  pause,
-  ReachError,
-} from "@agent-reach/protocol";
+import { type Limits, messageOf, methodDefinition, pause, ReachError } from "@agent-reach/protocol";
 import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
-import { type DescFile, toBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
-import { ReflectionService } from "@grpc/reflection";
 import { Doorkeeper } from "./access/doorkeeper.ts";
 import { GrpcHandlers } from "./grpc-handlers.ts";
 import type { Log } from "./log.ts";
 import type { Metric } from "./metrics.ts";
 import { clearText, turnTlsOn, withPortCheckup } from "./port-checkup.ts";
+import { addReflection } from "./reflection.ts";
 import { RpcCounts } from "./rpc-counts.ts";
 import { RenewableCredentials, type ServerTls } from "./server-tls.ts";
 import { type Route, route, type Service } from "./service.ts";
@@ -147,16 +138,4 @@ function healthRoute(ready: () => boolean): Route {
       }
     },
   });
-}
-
-function addReflection(server: Server, routes: Route[]): void {
-  const files = new Set<DescFile>([file_google_rpc_status, ...routes.map(({ service }) => service.file)]);
-  // A set's iteration reaches what is added during it.
-  for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
-  const fileDescriptorProtos = [...files].map(({ proto }) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));
-  // Reflection reads nothing of a package definition but its file descriptors.
-  const definition = { mesh: { fileDescriptorProtos } } as unknown as ConstructorParameters<
-    typeof ReflectionService
-  >[0];
-  new ReflectionService(definition, { services: routes.map(({ service }) => service.typeName) }).addToServer(server);
 }
