@@ -116,6 +116,8 @@ export const defaultLimits = {
   alertHoldMs: 60_000,
   /** The least time between two alerts on one capability's dead letters, or on one surge. */
   alertQuietMs: 15 * 60_000,
+  /** How long a scrape makes a router the one that gives shared gauges. It outlasts Prometheus's default interval. */
+  metricsLeaseMs: 75_000,
   /** How often the store's indexes are checked against the tasks' records. */
   reconcileMs: 60_000,
   /** Calls in a chain below its root. */

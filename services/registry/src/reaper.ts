@@ -1,5 +1,5 @@
-import type { Loops } from "@agent-reach/service-kit";
-import { decodeInstance, expired } from "./instance.ts";
+import { counter, type Loops, type Metric } from "@agent-reach/service-kit";
+import { decodeInstance, expired, type InstanceState } from "./instance.ts";
 import { home, type InstanceRef, keys, parseRef } from "./keys.ts";
 import type { Parts } from "./parts.ts";
 
@@ -13,6 +13,8 @@ export class Reaper {
   readonly #maxGapMs: number;
   /** Since when, and until when, this replica is known to have been running and in touch with the store. */
   #watch: { since: number; until: number } | undefined;
+
+  #expiredCount = 0;
 
   constructor(parts: Parts) {
     const { leaseMs, heartbeatMs } = parts.limits;
@@ -38,6 +40,11 @@ export class Reaper {
     this.#watch = undefined;
   }
 
+  metrics(): Metric[] {
+    const samples = [{ labels: {}, value: this.#expiredCount }];
+    return [counter("reach_leases_expired_total", "Instances that went silent, and were declared dead.", samples)];
+  }
+
   async #expire(): Promise<void> {
     const { store, writer, limits } = this.#parts;
     const cutoff = store.now() - limits.leaseMs;
@@ -47,9 +54,14 @@ export class Reaper {
     this.#watch = { since, until: now };
     if (since > cutoff) return;
     await Promise.all(
-      silent
-        .map(parseRef)
-        .map(({ namespace, id }) => writer.update(namespace, id, (state, at) => expired(state, cutoff, at))),
+      silent.map(parseRef).map(async ({ namespace, id }) => {
+        let before: InstanceState | undefined;
+        const after = await writer.update(namespace, id, (state, at) => {
+          before = state;
+          return expired(state, cutoff, at);
+        });
+        if (after !== before) this.#expiredCount++;
+      }),
     );
   }
 

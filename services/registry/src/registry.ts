@@ -57,6 +57,7 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
       checkupRoute("registry", [store, sql], limits, () => [meanings.examine(examinationMs(limits))]),
     ],
     ready: () => !loops.signal.aborted && store.ready() && sql.ready(),
+    metrics: async () => reaper.metrics(),
     stop: () => loops.stop(),
   };
 }

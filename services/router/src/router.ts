@@ -18,6 +18,7 @@ import { catalogRoute } from "./catalog/route.ts";
 import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { hubRoutes } from "./hub-routes.ts";
+import { Scrapes } from "./metrics/scrape.ts";
 import { monitoringRoutes } from "./monitoring/routes.ts";
 import { Tally } from "./monitoring/tally.ts";
 import type { Publisher } from "./notices/origins.ts";
@@ -49,6 +50,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const shared = { store, bus, registry, hub, limits, log, tokens, audit, tally, webhookHosts: options.webhookHosts };
   const started = new Spaces(shared, replica);
   spaces = started;
+  const scrapes = new Scrapes(shared, replica, () => started.all());
 
   /** A call from inside a handler is made as that task's agent, and only while the attempt lasts. */
   async function verify(principal: Principal): Promise<Principal> {
@@ -110,8 +112,9 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     ready: () => store.ready() && bus.ready(),
     authenticate: tokens.authenticate,
     witness: witnessOf(shared, started),
+    metrics: () => scrapes.metrics(),
     async stop() {
-      await Promise.all([started.stop(), notices.stop(), loops.stop()]);
+      await Promise.all([scrapes.stop(), started.stop(), notices.stop(), loops.stop()]);
       await audit.stop();
       await inbox.close();
     },

@@ -51,6 +51,11 @@ export class Spaces {
     return tenancy.space;
   }
 
+  /** Looking at them keeps none. */
+  all(): Space[] {
+    return [...this.#tenancies.values()].map(({ space }) => space);
+  }
+
   /** For a two-way stream, which keeps its space for as long as it is open. */
   keptFor({ principal, signal }: Call): Space {
     const tenancy = this.#tenancyOf(principal.namespace);
