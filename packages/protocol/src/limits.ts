@@ -140,6 +140,10 @@ export const defaultLimits = {
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */
   historyMs: 30 * 24 * 60 * 60_000,
+  /** The finest step of the totals. It divides a minute. */
+  totalsStepMs: 10_000,
+  /** How often a router sends the context hub what it has counted. */
+  totalsFlushMs: 2_000,
   /** How long the audit log keeps an act or a refusal. A task's line lasts as long as its history. */
   auditMs: 365 * 24 * 60 * 60_000,
   /** Audit lines that await the context hub, past which more are only counted. */

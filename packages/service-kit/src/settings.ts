@@ -74,5 +74,8 @@ export function readLimits(env: NodeJS.ProcessEnv, overrides: Partial<Limits> = 
   if (limits.backoffMs > limits.maxBackoffMs) {
     throw new ReachError("INVALID_ARGUMENT", `${shown("backoffMs")} must not pass ${shown("maxBackoffMs")}`);
   }
+  if (60_000 % limits.totalsStepMs !== 0) {
+    throw new ReachError("INVALID_ARGUMENT", `${shown("totalsStepMs")} must divide a minute, as 1000 and 10000 do`);
+  }
   return limits;
 }

@@ -10,6 +10,7 @@ import { startContextHub } from "./context-hub.ts";
 import { entriesSuite } from "./entries/entries.suite.ts";
 import { historySuite } from "./history/history.suite.ts";
 import { searchSuite } from "./search/search.suite.ts";
+import { totalsSuite } from "./totals/totals.suite.ts";
 import { transferSuite } from "./transfer/transfer.suite.ts";
 
 /** `open` gives a database with no tables. */
@@ -40,4 +41,5 @@ export function contextHubSuite(open) {
   cleanUpSuite(hub);
   describe("history", () => historySuite(hub));
   describe("audit", () => auditSuite(hub));
+  describe("totals", () => totalsSuite(hub));
 }

@@ -13,6 +13,7 @@ import type { Hub } from "./hub.ts";
 import { projectRoute } from "./projects/route.ts";
 import { searchRoute } from "./search/route.ts";
 import { migrations, type Tables } from "./tables.ts";
+import { totalsRoute, totalsStoreRoute } from "./totals/route.ts";
 import { transferRoute } from "./transfer/route.ts";
 
 export interface ContextHubOptions {
@@ -32,6 +33,8 @@ const parts = [
   cleanUpRoute,
   historyRoute,
   auditRoute,
+  totalsRoute,
+  totalsStoreRoute,
 ];
 
 export async function startContextHub({ sql, limits, log }: ContextHubOptions): Promise<Service> {

@@ -8,6 +8,7 @@ import { type EntryTables, entrySchema } from "./entries/tables.ts";
 import { type HistoryTables, historySchema } from "./history/tables.ts";
 import { type ProjectTables, projectSchema } from "./projects/tables.ts";
 import { searchSchema } from "./search/tables.ts";
+import { totalsSchema } from "./totals/tables.ts";
 import { transferSchema } from "./transfer/tables.ts";
 
 export type Tables = EntryTables & HistoryTables & BlobTables & BoardTables & ProjectTables & CleanUpTables;
@@ -34,4 +35,5 @@ export const migrations: readonly Migration[] = [
   transferSchema,
   cleanUpSchema,
   auditSchema,
+  totalsSchema,
 ];

@@ -19,6 +19,7 @@ import { configRoutes } from "./config-route.ts";
 import { diagnosisRoutes } from "./diagnosis/routes.ts";
 import { hubRoutes } from "./hub-routes.ts";
 import { Scrapes } from "./metrics/scrape.ts";
+import { TotalsFlusher } from "./monitoring/flusher.ts";
 import { monitoringRoutes } from "./monitoring/routes.ts";
 import { Tally } from "./monitoring/tally.ts";
 import type { Publisher } from "./notices/origins.ts";
@@ -45,6 +46,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const tokens = new KnownTokens(registry, limits, loops);
   const audit = new AuditLog({ ...options, log });
   const tally = new Tally();
+  const flusher = new TotalsFlusher({ ...options, log }, tally, replica);
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
   const shared = { store, bus, registry, hub, limits, log, tokens, audit, tally, webhookHosts: options.webhookHosts };
@@ -115,7 +117,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     metrics: () => scrapes.metrics(),
     async stop() {
       await Promise.all([scrapes.stop(), started.stop(), notices.stop(), loops.stop()]);
-      await audit.stop();
+      await Promise.all([audit.stop(), flusher.stop()]);
       await inbox.close();
     },
   };

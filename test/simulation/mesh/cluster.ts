@@ -9,7 +9,7 @@ import type { Process } from "../world/process.ts";
 import { Supervised } from "../world/supervised.ts";
 import { BusServer } from "./bus-server.ts";
 import { Entries } from "./entries.ts";
-import { auditRoute, historyRoute } from "./hub.ts";
+import { auditRoute, historyRoute, totalsRoute } from "./hub.ts";
 import { StoreServer } from "./store-server.ts";
 import { Database } from "./tables.ts";
 
@@ -45,7 +45,7 @@ export class Cluster {
     const log = pino({ base: null, timestamp: false }, { write });
     this.log = log;
     this.hub = this.#service("hub", async () => ({
-      routes: [historyRoute(this.archive), auditRoute, ...this.entries.routes],
+      routes: [historyRoute(this.archive), auditRoute, totalsRoute, ...this.entries.routes],
       stop: async () => {},
     }));
     this.registry = this.#service("registry", (process) =>

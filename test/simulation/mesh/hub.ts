@@ -1,5 +1,6 @@
 import { AuditStoreService } from "@agent-reach/protocol/audit";
 import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history";
+import { TotalsStoreService } from "@agent-reach/protocol/totals";
 import { type Route, route } from "@agent-reach/service-kit";
 
 /** Stands in for the context hub's history. */
@@ -20,3 +21,5 @@ export const auditRoute: Route = route(AuditStoreService, {
   storeAuditLines: async () => ({}),
   searchAudit: async () => ({}),
 });
+
+export const totalsRoute: Route = route(TotalsStoreService, { addTotals: async () => ({}) });

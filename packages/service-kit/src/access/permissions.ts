@@ -150,6 +150,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   EvidenceService: { AddEvidence: routers, AddRating: routers, SetProbeResult: routers, ReadProfiles: routers },
   MeaningService: { CompareMeanings: routers },
   HistoryService: { ArchiveTasks: routers, ReadTasks: routers, SearchTasks: routers },
+  TotalsStoreService: { AddTotals: routers },
   AuditStoreService: { StoreAuditLines: routers, SearchAudit: routers },
   CleanUpService: {
     ListDueNamespaces: routers,

@@ -128,12 +128,13 @@ export class Tally {
     // An empty name says that there was none, which stays true.
     if (fullness >= 1) [caller, agent] = [otherName, agent && otherName];
     if (fullness >= 2) capability &&= otherName;
-    if (this.#edges >= 3 * edges && !this.#byNamespace.has(namespace)) namespace = otherName;
+    // No user can name the empty namespace, and the hub is not told of it.
+    if (this.#edges >= 3 * edges && !this.#byNamespace.has(namespace)) namespace = "";
     return this.#find(namespace, capability, caller, agent) ?? this.#make(namespace, capability, caller, agent);
   }
 
   #make(namespace: string, capability: string, caller: string, agent: string): Edge {
-    const edge = new Edge(namespace, capability, caller, agent, this.runningOf(namespace, capability));
+    const edge = new Edge(namespace, capability, caller, agent, this.runningOf(namespace || otherName, capability));
     const edges: Edges = this.#byNamespace.get(namespace) ?? { size: 0, named: new Map() };
     this.#byNamespace.set(namespace, edges);
     within(within(edges.named, capability), caller).set(agent, edge);

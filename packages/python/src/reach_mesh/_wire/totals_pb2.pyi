@@ -207,7 +207,82 @@ class Percentiles(_message.Message):
 
 Global___Percentiles: _TypeAlias = Percentiles  # noqa: Y015
 
+@_typing.final
+class AddTotalsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLICA_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    replica: _builtins.str
+    sequence: _builtins.int
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___TotalsChange]: ...
+    def __init__(
+        self,
+        *,
+        replica: _builtins.str = ...,
+        sequence: _builtins.int = ...,
+        changes: _abc.Iterable[Global___TotalsChange] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "replica", b"replica", "sequence", b"sequence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddTotalsRequest: _TypeAlias = AddTotalsRequest  # noqa: Y015
+
+@_typing.final
+class AddTotalsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddTotalsResponse: _TypeAlias = AddTotalsResponse  # noqa: Y015
+
+@_typing.final
+class TotalsChange(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAMESPACE_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
+    WAIT_COUNTS_FIELD_NUMBER: _builtins.int
+    RUN_COUNTS_FIELD_NUMBER: _builtins.int
+    namespace: _builtins.str
+    @_builtins.property
+    def row(self) -> Global___TotalsRow: ...
+    @_builtins.property
+    def wait_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def run_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        namespace: _builtins.str = ...,
+        row: Global___TotalsRow | None = ...,
+        wait_counts: _abc.Iterable[_builtins.int] | None = ...,
+        run_counts: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["row", b"row"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["namespace", b"namespace", "row", b"row", "run_counts", b"run_counts", "wait_counts", b"wait_counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TotalsChange: _TypeAlias = TotalsChange  # noqa: Y015
+
 from .pool import Method as _Method
 
 class TotalsService:
     get_totals: _Method[GetTotalsRequest, GetTotalsResponse]
+
+class TotalsStoreService:
+    add_totals: _Method[AddTotalsRequest, AddTotalsResponse]

@@ -71,14 +71,15 @@ export type QueueStatus = Message<"agentreach.router.v1.QueueStatus"> & {
   unfinished: bigint;
 
   /**
-   * Those of them that are free to start, and that no instance has taken.
+   * Those of them that are free to start, and that no instance has taken. It is short of the truth in a namespace
+   * with more than 20,000 queues, which is to say distinct selectors, priorities and sessions.
    *
    * @generated from field: uint64 queued = 3;
    */
   queued: bigint;
 
   /**
-   * How long the first of those has been queued; 0 if there is none.
+   * How long the earliest submitted of those has been queued; 0 if there is none.
    *
    * @generated from field: int64 oldest_ms = 4;
    */
@@ -90,7 +91,7 @@ export type QueueStatus = Message<"agentreach.router.v1.QueueStatus"> & {
   oldestTaskId: string;
 
   /**
-   * The instances that offer it and take work, and their slots, which they share among all their capabilities.
+   * The instances that offer it and are not draining, and their slots, which they share among all their capabilities.
    *
    * @generated from field: uint32 instances = 6;
    */
@@ -279,7 +280,7 @@ export enum BreakerState {
   OPEN = 2,
 
   /**
-   * A trial is due, or under way.
+   * A trial is due. While one is under way the breaker is open again, until it succeeds.
    *
    * @generated from enum value: BREAKER_STATE_HALF_OPEN = 3;
    */
@@ -300,7 +301,8 @@ export const BreakerStateSchema: GenEnum<BreakerState> = /*@__PURE__*/
 export const MonitorService: GenService<{
   /**
    * How each capability stands that is registered, has a policy or has unfinished tasks, among those whose tasks the
-   * caller may read. It fails with UNAVAILABLE while the store is away.
+   * caller may read. With hundreds of capabilities or queues, the counts of tasks may be a second old. It fails with
+   * PERMISSION_DENIED for a `capability` whose tasks the caller may not read, and with UNAVAILABLE while the store is away.
    *
    * @generated from rpc agentreach.router.v1.MonitorService.ListQueues
    */

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/totals/v1/totals.proto.
  */
 export const file_agentreach_totals_v1_totals: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3RvdGFscy92MS90b3RhbHMucHJvdG8SFGFnZW50cmVhY2gudG90YWxzLnYxIpgBChBHZXRUb3RhbHNSZXF1ZXN0Eg8KB3NwYW5fbXMYASABKAMSEwoLdW50aWxfYXRfbXMYAiABKAMSKwoCYnkYAyADKA4yHy5hZ2VudHJlYWNoLnRvdGFscy52MS5EaW1lbnNpb24SEgoKY2FwYWJpbGl0eRgEIAEoCRIOCgZjYWxsZXIYBSABKAkSDQoFYWdlbnQYBiABKAkikAEKEUdldFRvdGFsc1Jlc3BvbnNlEhMKC3NpbmNlX2F0X21zGAEgASgDEhMKC3VudGlsX2F0X21zGAIgASgDEg8KB3N0ZXBfbXMYAyABKAMSLQoEcm93cxgEIAMoCzIfLmFnZW50cmVhY2gudG90YWxzLnYxLlRvdGFsc1JvdxIRCgl0cnVuY2F0ZWQYBSABKAgivQMKCVRvdGFsc1JvdxINCgVhdF9tcxgBIAEoAxISCgpjYXBhYmlsaXR5GAIgASgJEg4KBmNhbGxlchgDIAEoCRINCgVhZ2VudBgEIAEoCRIRCglzdWJtaXR0ZWQYBSABKAQSDQoFZm91bmQYBiABKAQSDwoHdW5mb3VuZBgHIAEoBBIRCglzdWNjZWVkZWQYCCABKAQSDgoGZmFpbGVkGAkgASgEEhEKCXRpbWVkX291dBgKIAEoBBIQCghjYW5jZWxlZBgLIAEoBBIQCghhdHRlbXB0cxgMIAEoBBIXCg9mYWlsZWRfYXR0ZW1wdHMYDSABKAQSDwoHcmV0cmllcxgOIAEoBBIoCgV1c2FnZRgPIAEoCzIZLmFnZW50cmVhY2gudGFzay52MS5Vc2FnZRIvCgR3YWl0GBAgASgLMiEuYWdlbnRyZWFjaC50b3RhbHMudjEuUGVyY2VudGlsZXMSLgoDcnVuGBEgASgLMiEuYWdlbnRyZWFjaC50b3RhbHMudjEuUGVyY2VudGlsZXMSFAoMY29udGV4dF9oaXRzGBIgASgEEhYKDmNvbnRleHRfbWlzc2VzGBMgASgEIi0KC1BlcmNlbnRpbGVzEg4KBnA1MF9tcxgBIAEoARIOCgZwOTVfbXMYAiABKAEqfwoJRGltZW5zaW9uEhkKFURJTUVOU0lPTl9VTlNQRUNJRklFRBAAEhIKDkRJTUVOU0lPTl9USU1FEAESGAoURElNRU5TSU9OX0NBUEFCSUxJVFkQAhIUChBESU1FTlNJT05fQ0FMTEVSEAMSEwoPRElNRU5TSU9OX0FHRU5UEAQybQoNVG90YWxzU2VydmljZRJcCglHZXRUb3RhbHMSJi5hZ2VudHJlYWNoLnRvdGFscy52MS5HZXRUb3RhbHNSZXF1ZXN0GicuYWdlbnRyZWFjaC50b3RhbHMudjEuR2V0VG90YWxzUmVzcG9uc2ViBnByb3RvMw", [file_agentreach_task_v1_task]);
+  fileDesc("CiFhZ2VudHJlYWNoL3RvdGFscy92MS90b3RhbHMucHJvdG8SFGFnZW50cmVhY2gudG90YWxzLnYxIpgBChBHZXRUb3RhbHNSZXF1ZXN0Eg8KB3NwYW5fbXMYASABKAMSEwoLdW50aWxfYXRfbXMYAiABKAMSKwoCYnkYAyADKA4yHy5hZ2VudHJlYWNoLnRvdGFscy52MS5EaW1lbnNpb24SEgoKY2FwYWJpbGl0eRgEIAEoCRIOCgZjYWxsZXIYBSABKAkSDQoFYWdlbnQYBiABKAkikAEKEUdldFRvdGFsc1Jlc3BvbnNlEhMKC3NpbmNlX2F0X21zGAEgASgDEhMKC3VudGlsX2F0X21zGAIgASgDEg8KB3N0ZXBfbXMYAyABKAMSLQoEcm93cxgEIAMoCzIfLmFnZW50cmVhY2gudG90YWxzLnYxLlRvdGFsc1JvdxIRCgl0cnVuY2F0ZWQYBSABKAgivQMKCVRvdGFsc1JvdxINCgVhdF9tcxgBIAEoAxISCgpjYXBhYmlsaXR5GAIgASgJEg4KBmNhbGxlchgDIAEoCRINCgVhZ2VudBgEIAEoCRIRCglzdWJtaXR0ZWQYBSABKAQSDQoFZm91bmQYBiABKAQSDwoHdW5mb3VuZBgHIAEoBBIRCglzdWNjZWVkZWQYCCABKAQSDgoGZmFpbGVkGAkgASgEEhEKCXRpbWVkX291dBgKIAEoBBIQCghjYW5jZWxlZBgLIAEoBBIQCghhdHRlbXB0cxgMIAEoBBIXCg9mYWlsZWRfYXR0ZW1wdHMYDSABKAQSDwoHcmV0cmllcxgOIAEoBBIoCgV1c2FnZRgPIAEoCzIZLmFnZW50cmVhY2gudGFzay52MS5Vc2FnZRIvCgR3YWl0GBAgASgLMiEuYWdlbnRyZWFjaC50b3RhbHMudjEuUGVyY2VudGlsZXMSLgoDcnVuGBEgASgLMiEuYWdlbnRyZWFjaC50b3RhbHMudjEuUGVyY2VudGlsZXMSFAoMY29udGV4dF9oaXRzGBIgASgEEhYKDmNvbnRleHRfbWlzc2VzGBMgASgEIi0KC1BlcmNlbnRpbGVzEg4KBnA1MF9tcxgBIAEoARIOCgZwOTVfbXMYAiABKAEiagoQQWRkVG90YWxzUmVxdWVzdBIPCgdyZXBsaWNhGAEgASgJEhAKCHNlcXVlbmNlGAIgASgEEjMKB2NoYW5nZXMYAyADKAsyIi5hZ2VudHJlYWNoLnRvdGFscy52MS5Ub3RhbHNDaGFuZ2UiEwoRQWRkVG90YWxzUmVzcG9uc2UieAoMVG90YWxzQ2hhbmdlEhEKCW5hbWVzcGFjZRgBIAEoCRIsCgNyb3cYAiABKAsyHy5hZ2VudHJlYWNoLnRvdGFscy52MS5Ub3RhbHNSb3cSEwoLd2FpdF9jb3VudHMYAyADKA0SEgoKcnVuX2NvdW50cxgEIAMoDSp/CglEaW1lbnNpb24SGQoVRElNRU5TSU9OX1VOU1BFQ0lGSUVEEAASEgoORElNRU5TSU9OX1RJTUUQARIYChRESU1FTlNJT05fQ0FQQUJJTElUWRACEhQKEERJTUVOU0lPTl9DQUxMRVIQAxITCg9ESU1FTlNJT05fQUdFTlQQBDJtCg1Ub3RhbHNTZXJ2aWNlElwKCUdldFRvdGFscxImLmFnZW50cmVhY2gudG90YWxzLnYxLkdldFRvdGFsc1JlcXVlc3QaJy5hZ2VudHJlYWNoLnRvdGFscy52MS5HZXRUb3RhbHNSZXNwb25zZTJyChJUb3RhbHNTdG9yZVNlcnZpY2USXAoJQWRkVG90YWxzEiYuYWdlbnRyZWFjaC50b3RhbHMudjEuQWRkVG90YWxzUmVxdWVzdBonLmFnZW50cmVhY2gudG90YWxzLnYxLkFkZFRvdGFsc1Jlc3BvbnNlYgZwcm90bzM", [file_agentreach_task_v1_task]);
 
 /**
  * @generated from message agentreach.totals.v1.GetTotalsRequest
@@ -97,7 +97,7 @@ export type GetTotalsResponse = Message<"agentreach.totals.v1.GetTotalsResponse"
   rows: TotalsRow[];
 
   /**
-   * There were more than 10,000 rows, and the rest are left out.
+   * There were more than 10,000 rows, or 3 MB of them, and the rest are left out.
    *
    * @generated from field: bool truncated = 5;
    */
@@ -113,6 +113,9 @@ export const GetTotalsResponseSchema: GenMessage<GetTotalsResponse> = /*@__PURE_
 
 /**
  * Each thing counts at the time that it happened, so a task's submit and its ending may be in two rows.
+ * Workflows, actions, `reach.do` and webhooks' deliveries are tasks. A handler's steps, sleeps, questions and callbacks
+ * are not, and of a probe only the usage counts. "reach.other" stands for a capability that nobody has registered, and
+ * for names past a router's limits.
  *
  * @generated from message agentreach.totals.v1.TotalsRow
  */
@@ -126,41 +129,52 @@ export type TotalsRow = Message<"agentreach.totals.v1.TotalsRow"> & {
   atMs: bigint;
 
   /**
+   * The one that was asked for. Attempts at a fallback, with their times and usage, count under the fallback.
+   *
    * @generated from field: string capability = 2;
    */
   capability: string;
 
   /**
+   * Who asked. For a handler's child it is the handler's agent, and for a step of a workflow or of `reach.do` it is
+   * that capability's name, and not the run's caller.
+   *
    * @generated from field: string caller = 3;
    */
   caller: string;
 
   /**
+   * "reach.orchestrator" for a workflow or `reach.do`, and "reach.bridge" for an action or a webhook's delivery.
+   *
    * @generated from field: string agent = 4;
    */
   agent: string;
 
   /**
+   * Tasks that were stored. A duplicate submit adds nothing. These rows have no `agent`.
+   *
    * @generated from field: uint64 submitted = 5;
    */
   submitted: bigint;
 
   /**
-   * Tasks that an agent took, each counted once.
+   * Tasks that an agent took, each counted once, as it is first assigned.
    *
    * @generated from field: uint64 found = 6;
    */
   found: bigint;
 
   /**
-   * Tasks that were refused, or gave up, for want of an agent.
+   * Submits that were refused since nobody offers the capability, and tasks that no agent ever took and that failed
+   * with NO_AGENT or timed out in a queue that was not paused. A task that is answered from the cache or an earlier
+   * run, is canceled first, or ends over a dependency or an open breaker is neither found nor unfound.
    *
    * @generated from field: uint64 unfound = 7;
    */
   unfound: bigint;
 
   /**
-   * Tasks by their final state.
+   * Tasks by their final state, under the agent of their last attempt.
    *
    * @generated from field: uint64 succeeded = 8;
    */
@@ -182,7 +196,8 @@ export type TotalsRow = Message<"agentreach.totals.v1.TotalsRow"> & {
   canceled: bigint;
 
   /**
-   * Attempts that have ended, and those of them that failed, timed out or were lost.
+   * Attempts that have ended, and those of them that failed, timed out or were lost. One that was handed back, by
+   * a drain, a decline, a deferral or parking, is not among them.
    *
    * @generated from field: uint64 attempts = 12;
    */
@@ -201,6 +216,8 @@ export type TotalsRow = Message<"agentreach.totals.v1.TotalsRow"> & {
   retries: bigint;
 
   /**
+   * Counted as each attempt ends, however it does.
+   *
    * @generated from field: agentreach.task.v1.Usage usage = 15;
    */
   usage?: Usage | undefined;
@@ -220,7 +237,8 @@ export type TotalsRow = Message<"agentreach.totals.v1.TotalsRow"> & {
   run?: Percentiles | undefined;
 
   /**
-   * Reads and searches of context that found something, and those that did not.
+   * Reads of context that found something, and those that did not: GetEntry without `allow_hidden`, GetChain,
+   * Assemble, the first page of SearchEntries, and GetBoardValue. One that fails, other than with NOT_FOUND, is neither.
    *
    * @generated from field: uint64 context_hits = 18;
    */
@@ -262,6 +280,89 @@ export type Percentiles = Message<"agentreach.totals.v1.Percentiles"> & {
  */
 export const PercentilesSchema: GenMessage<Percentiles> = /*@__PURE__*/
   messageDesc(file_agentreach_totals_v1_totals, 3);
+
+/**
+ * @generated from message agentreach.totals.v1.AddTotalsRequest
+ */
+export type AddTotalsRequest = Message<"agentreach.totals.v1.AddTotalsRequest"> & {
+  /**
+   * Made at random as the replica starts.
+   *
+   * @generated from field: string replica = 1;
+   */
+  replica: string;
+
+  /**
+   * Rises with each request that is not a repeat. A replica sends the next only once this one has been answered.
+   *
+   * @generated from field: uint64 sequence = 2;
+   */
+  sequence: bigint;
+
+  /**
+   * @generated from field: repeated agentreach.totals.v1.TotalsChange changes = 3;
+   */
+  changes: TotalsChange[];
+};
+
+/**
+ * Describes the message agentreach.totals.v1.AddTotalsRequest.
+ * Use `create(AddTotalsRequestSchema)` to create a new message.
+ */
+export const AddTotalsRequestSchema: GenMessage<AddTotalsRequest> = /*@__PURE__*/
+  messageDesc(file_agentreach_totals_v1_totals, 4);
+
+/**
+ * @generated from message agentreach.totals.v1.AddTotalsResponse
+ */
+export type AddTotalsResponse = Message<"agentreach.totals.v1.AddTotalsResponse"> & {
+};
+
+/**
+ * Describes the message agentreach.totals.v1.AddTotalsResponse.
+ * Use `create(AddTotalsResponseSchema)` to create a new message.
+ */
+export const AddTotalsResponseSchema: GenMessage<AddTotalsResponse> = /*@__PURE__*/
+  messageDesc(file_agentreach_totals_v1_totals, 5);
+
+/**
+ * What one caller, capability and agent have added since their last change.
+ *
+ * @generated from message agentreach.totals.v1.TotalsChange
+ */
+export type TotalsChange = Message<"agentreach.totals.v1.TotalsChange"> & {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * With its time and its names, and without percentiles.
+   *
+   * @generated from field: agentreach.totals.v1.TotalsRow row = 2;
+   */
+  row?: TotalsRow | undefined;
+
+  /**
+   * The samples in each bucket of the histograms, whose bounds are in packages/protocol/src/totals.ts. Empty buckets
+   * at the end may be left out.
+   *
+   * @generated from field: repeated uint32 wait_counts = 3;
+   */
+  waitCounts: number[];
+
+  /**
+   * @generated from field: repeated uint32 run_counts = 4;
+   */
+  runCounts: number[];
+};
+
+/**
+ * Describes the message agentreach.totals.v1.TotalsChange.
+ * Use `create(TotalsChangeSchema)` to create a new message.
+ */
+export const TotalsChangeSchema: GenMessage<TotalsChange> = /*@__PURE__*/
+  messageDesc(file_agentreach_totals_v1_totals, 6);
 
 /**
  * What rows can be told apart by.
@@ -309,8 +410,9 @@ export const DimensionSchema: GenEnum<Dimension> = /*@__PURE__*/
 export const TotalsService: GenService<{
   /**
    * Sums what happened in a span of time, over the capabilities whose tasks the caller may read. The sums lag by a
-   * few seconds. It changes nothing. It fails with INVALID_ARGUMENT for a span that ends before it begins, and
-   * with UNAVAILABLE while the hub is away.
+   * few seconds. Reads of context are among them only for a caller who may read all tasks. It changes nothing. It
+   * fails with INVALID_ARGUMENT for a span that ends before it begins, with PERMISSION_DENIED for a `capability`
+   * whose tasks the caller may not read, and with UNAVAILABLE while the hub is away.
    *
    * @generated from rpc agentreach.totals.v1.TotalsService.GetTotals
    */
@@ -321,4 +423,24 @@ export const TotalsService: GenService<{
   },
 }> = /*@__PURE__*/
   serviceDesc(file_agentreach_totals_v1_totals, 0);
+
+/**
+ * For routers only. The context hub serves it.
+ *
+ * @generated from service agentreach.totals.v1.TotalsStoreService
+ */
+export const TotalsStoreService: GenService<{
+  /**
+   * Adds what a replica has counted, all or none. A repeat is safe, and adds nothing. It fails with UNAVAILABLE
+   * while the database is away.
+   *
+   * @generated from rpc agentreach.totals.v1.TotalsStoreService.AddTotals
+   */
+  addTotals: {
+    methodKind: "unary";
+    input: typeof AddTotalsRequestSchema;
+    output: typeof AddTotalsResponseSchema;
+  },
+}> = /*@__PURE__*/
+  serviceDesc(file_agentreach_totals_v1_totals, 1);
 
