@@ -1,4 +1,4 @@
-# Authentication is on. Only the routers and the gateway are published, and, having no TLS, only on the host's loopback.
+# Authentication is on. Nothing has TLS, so what is published is only on the host's loopback.
 name: agent-reach
 
 x-checked: &checked
@@ -25,6 +25,7 @@ x-core: &core
     REACH_REGISTRY_URL: registry:8480
     REACH_CONTEXT_HUB_URL: context-hub:8481
     REACH_WEBHOOK_HOSTS:
+    REACH_METRICS_TOKEN:
 
 x-healthy: &healthy
   condition: service_healthy
@@ -102,11 +103,11 @@ services:
   # Each of these three has its own key, or else the admin token to make that from.
   orchestrator:
     <<: *reach
-    # Only its own health check calls its port.
-    command: service orchestrator --port 8482
+    command: service orchestrator --host 0.0.0.0 --port 8482
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${ORCHESTRATOR_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_METRICS_TOKEN:
       REACH_PLANNER_URL: ${REACH_PLANNER_URL:-}
       REACH_PLANNER_MODEL: ${REACH_PLANNER_MODEL:-}
       REACH_PLANNER_API_KEY: ${REACH_PLANNER_API_KEY:-}
@@ -119,7 +120,7 @@ services:
 
   bridge:
     <<: *reach
-    command: service bridge --port 8483
+    command: service bridge --host 0.0.0.0 --port 8483
     # It lets requests that are under way end.
     stop_grace_period: 75s
     # REACH_SECRET_*, REACH_WEBHOOK_SECRET* and the bridge's other settings. No other container has them.
@@ -127,6 +128,7 @@ services:
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${BRIDGE_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_METRICS_TOKEN:
       REACH_ENVIRONMENT:
       REACH_WEBHOOK_HOSTS:
       REACH_GATEWAY_URL: ${REACH_GATEWAY_URL:-http://gateway:8479}
@@ -141,6 +143,7 @@ services:
     environment:
       REACH_URL: router:8478
       REACH_SERVICE_KEY: ${GATEWAY_KEY:-${REACH_ADMIN_TOKEN:-}}
+      REACH_METRICS_TOKEN:
       REACH_GATEWAY_URL:
       REACH_ALLOWED_ORIGINS:
       REACH_ALLOWED_HOSTS:
@@ -156,13 +159,43 @@ services:
         - fetch(process.argv[1]).then((reply) => process.exit(Number(!reply.ok)))
         - http://127.0.0.1:8479/readyz
 
+  # These two start with "--profile monitoring", which needs REACH_METRICS_TOKEN.
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    command: --config.file=/etc/prometheus/compose.yml --storage.tsdb.path=/prometheus
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    secrets: [metrics-token]
+    networks: [default, stores, dashboards]
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-admin}
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/agent-reach.json:/etc/grafana/dashboards/agent-reach.json:ro
+      - grafana:/var/lib/grafana
+    networks: [dashboards]
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+
+secrets:
+  metrics-token: { environment: REACH_METRICS_TOKEN }
+
 networks:
   # Redis and NATS ask for no password, so the bridge, which calls whatever host an action names, is kept off their network.
   stores: { internal: true }
   # The registry's way out to an embedding endpoint.
   models: {}
+  dashboards: {}
 
 volumes:
   redis:
   nats:
   postgres:
+  prometheus:
+  grafana:

@@ -1,11 +1,12 @@
 // No container is started here. Compose itself reads the file, and what it would run is run as plain processes.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { connect } from "agent-reach";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
 import { commission, startTeam } from "../../examples/research-team/team.mjs";
 import { findProgram, freePort, postgresProgram, startPostgres } from "../../scripts/servers.mjs";
 import { echoWorkflow, serveEcho } from "../support/echo-agent.ts";
@@ -16,7 +17,7 @@ const secret = "s3cret-$of-orders";
 let services: Record<string, ReturnType<typeof JSON.parse>>;
 
 /** In a folder of its own, so that no developer's `.env` is read. */
-async function readConfig(env: Record<string, string | undefined>, bridgeEnv?: string) {
+async function readConfig(env: Record<string, string | undefined>, bridgeEnv?: string, flags: string[] = []) {
   const hasPlugin = (await runProcess("docker", ["compose", "version"])).code === 0;
   const [compose, ...args] = hasPlugin
     ? ["docker", "compose"]
@@ -24,7 +25,7 @@ async function readConfig(env: Record<string, string | undefined>, bridgeEnv?: s
   const cwd = tempFolder();
   copyFileSync("docker-compose.yml", join(cwd, "docker-compose.yml"));
   if (bridgeEnv) writeFileSync(join(cwd, "bridge.env"), bridgeEnv);
-  const config = await outputOf(compose, [...args, "config", "--format", "json"], { cwd, env });
+  const config = await outputOf(compose, [...args, ...flags, "config", "--format", "json"], { cwd, env });
   // Its output is a Compose file too, in which a dollar is doubled.
   return JSON.parse(config.replaceAll("$$", "$")).services;
 }
@@ -64,6 +65,27 @@ test("the gateway is given the allowed origins, and a public URL only if there i
   expect(holding(services, "http://gateway:8479")).toEqual(["bridge"]);
   const given = { REACH_GATEWAY_URL: "https://reach.example", REACH_ALLOWED_ORIGINS: "https://app.example" };
   expect((await readConfig({ REACH_ADMIN_TOKEN: adminToken, ...given })).gateway.environment).toMatchObject(given);
+});
+
+test("the monitoring profile scrapes each service's HTTP port, on a network that they share", async () => {
+  const env = { REACH_ADMIN_TOKEN: adminToken, REACH_METRICS_TOKEN: "the-metrics-token" };
+  const { prometheus, grafana, ...rest } = await readConfig(env, undefined, ["--profile", "monitoring"]);
+  const [job] = parse(readFileSync("deploy/prometheus/compose.yml", "utf8")).scrape_configs;
+  const scraped = Object.fromEntries(job.dns_sd_configs.map(({ names, port }) => [names[0], port]));
+  expect(Object.keys(scraped).sort()).toEqual(Object.keys(rest).filter((name) => rest[name].build));
+  for (const [name, port] of Object.entries(scraped)) {
+    const { command, environment, networks } = rest[name];
+    expect(command.join(" ")).toContain(`--host 0.0.0.0 --port ${name === "gateway" ? port : port - 1000}`);
+    expect(environment.REACH_METRICS_TOKEN).toBe(env.REACH_METRICS_TOKEN);
+    expect(Object.keys(networks).some((network) => network in prometheus.networks)).toBe(true);
+  }
+  expect(job.authorization.credentials_file).toBe(`/run/secrets/${prometheus.secrets[0].source}`);
+  expect(holding({ prometheus, grafana }, adminToken)).toEqual([]);
+  for (const { ports, volumes } of [prometheus, grafana]) {
+    expect(ports).toMatchObject([{ host_ip: "127.0.0.1" }]);
+    const mounted = volumes.filter(({ type }) => type === "bind").map(({ source }) => /deploy\/.*/.exec(source)[0]);
+    expect(mounted.filter((path) => !existsSync(path))).toEqual([]);
+  }
 });
 
 test("each server keeps its data in a volume", () => {
