@@ -123,7 +123,7 @@ export class Conversation {
   /** Gives the first event, and keeps them all. A message that has to be sent again has the same id. */
   async #send(number: string, parts: Part[], place: Place): Promise<StreamResponse> {
     const { remote, skill } = this.#setting;
-    const { requestId, signal } = this.#task;
+    const { requestId, signal, traceContext } = this.#task;
     const messageId = uuidOf(createHash("sha256").update(`${requestId} ${number}`).digest());
     const request = {
       ...SendMessageRequest.fromJSON({ configuration: { returnImmediately: !remote.card.capabilities?.streaming } }),
@@ -134,9 +134,8 @@ export class Conversation {
       },
     };
     // With this, another mesh never takes a repeat for a new task, whatever has become of the first.
-    const serviceParameters: Record<string, string> = place.taskId
-      ? {}
-      : { "Idempotency-Key": digestOf(messageId, place.contextId, parts) };
+    const once = !place.taskId && { "Idempotency-Key": digestOf(messageId, place.contextId, parts) };
+    const serviceParameters: Record<string, string> = { ...once, ...traceContext };
     this.#events = firstTwice(remote.client.sendMessageStream(request, { signal, serviceParameters }));
     return (await this.#events.next()).value as StreamResponse;
   }

@@ -81,7 +81,7 @@ async function answer(visit: Visit, { messageId, contextId, taskId, parts, metad
     : { ...now, status: status(TaskState.TASK_STATE_WORKING, at), question: undefined };
 }
 
-/** A request that has answered one question of a trace gets its receipt again, whichever task of it is named. */
+/** A request that has answered one question of a chain gets its receipt again, whichever task of it is named. */
 async function hasAnswered(visit: Visit, taskId: string, requestId: string): Promise<boolean> {
   if (!(await mayAnswer(visit))) return false;
   try {

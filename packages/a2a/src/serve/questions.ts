@@ -28,12 +28,14 @@ export async function answerable(visit: Visit, filter: QuestionFilter): Promise<
   return found;
 }
 
-/** Of the questions in a task's trace, its own; or any, while it is the root and waits for the tasks below it. */
+/** Of the questions in a task's trace, its own; or any of its chain, while it is the root and waits for the tasks below it. */
 export function questionOf(info: TaskInfo, inTrace: readonly Question[]): Question | undefined {
   if (info.endedAt) return undefined;
   const waits = info.state === "suspended" || (info.state === "waiting" && info.attempts.length > 0);
-  const isRoot = !info.parentId && !info.startedBy;
-  return inTrace.find(({ taskId }) => taskId === info.id) ?? (waits && isRoot ? inTrace[0] : undefined);
+  return (
+    inTrace.find(({ taskId }) => taskId === info.id) ??
+    (waits ? inTrace.find(({ originId }) => originId === info.id) : undefined)
+  );
 }
 
 /** The question that the task waits on now, however old `info` is. */

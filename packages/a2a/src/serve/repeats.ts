@@ -27,14 +27,14 @@ const maxSteps = 16;
 const maxQuestionsRead = 20;
 
 export async function taskFor(visit: Visit, { messageId, contextId, parts }: Message): Promise<Started> {
-  const { mesh, capability, idempotencyKey: given } = visit;
+  const { mesh, capability, idempotencyKey: given, traceContext } = visit;
   const input = inputOf(given === undefined ? parts : parts.map(inOneOrder), (await visit.offering()).inputSchema);
   // One that is made up here is a session too, since the client goes on under it.
   const session = contextId || randomUUID();
   const labels = { [messageLabel]: messageId, [contextLabel]: session };
   async function submit(idempotencyKey: string, more = {}): Promise<Started> {
     const { id, duplicate } = await mesh
-      .submit(capability, input, { idempotencyKey, session, labels: { ...labels, ...more } })
+      .submit(capability, input, { idempotencyKey, session, traceContext, labels: { ...labels, ...more } })
       .catch((error) => {
         if (given !== undefined || !hasReason(error, "IDEMPOTENCY_CONFLICT") || !error.taskId) throw error;
         // The key covers the parts, so they were read by another schema the first time.
@@ -65,12 +65,12 @@ export async function taskFor(visit: Visit, { messageId, contextId, parts }: Mes
 }
 
 /** Whether the task has ended after its sender canceled it or answered it. What cannot be read proves nothing. */
-async function wentOnWith(visit: Visit, { endedAt, state, error, traceId, caller }: TaskInfo): Promise<boolean> {
+async function wentOnWith(visit: Visit, { id: rootId, endedAt, state, error, caller }: TaskInfo): Promise<boolean> {
   if (!endedAt) return false;
   if (state === "canceled" && error?.message.includes(canceledBySender)) return true;
   if (!(await mayAnswer(visit))) return false;
   const { mesh, signal } = visit;
-  const { tasks } = await mesh.tasks({ traceId, capability: "reach.ask", state: "succeeded", limit: maxQuestionsRead });
+  const { tasks } = await mesh.tasks({ rootId, capability: "reach.ask", state: "succeeded", limit: maxQuestionsRead });
   for (const { id } of tasks) {
     const { text } = await mesh.task<JsonText>(id).result({ signal });
     if ((JSON.parse(text) as { by: string }).by === caller) return true;

@@ -1,5 +1,5 @@
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
-import { hasReason, isId, lacking, matchesAny, quote, ReachError } from "@agent-reach/protocol";
+import { hasReason, isId, lacking, matchesAny, quote, ReachError, type TraceContext } from "@agent-reach/protocol";
 import type { CapabilityInfo, Identity, TaskInfo } from "@agent-reach/sdk";
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 
@@ -12,13 +12,21 @@ export class Visit {
   readonly signal: AbortSignal;
   /** The header `Idempotency-Key`. */
   readonly idempotencyKey: string | undefined;
+  /** The headers `traceparent` and `tracestate`. */
+  readonly traceContext: TraceContext | null;
   #who: Promise<Identity> | undefined;
 
-  constructor(mesh: VerbatimMesh, capability: string, signal: AbortSignal, idempotencyKey?: string) {
+  constructor(
+    mesh: VerbatimMesh,
+    capability: string,
+    signal: AbortSignal,
+    headers: Pick<Visit, "idempotencyKey" | "traceContext">,
+  ) {
     this.mesh = mesh;
     this.capability = capability;
     this.signal = signal;
-    this.idempotencyKey = idempotencyKey;
+    this.idempotencyKey = headers.idempotencyKey;
+    this.traceContext = headers.traceContext;
   }
 
   who(): Promise<Identity> {

@@ -64,9 +64,9 @@ async function resultOf(
   task: Task,
   shown: (text: string) => string,
 ) {
-  const { signal, progress: report } = task;
+  const { signal, progress: report, traceContext } = task;
   const outcome = await tasks.callTool(
-    { name: tool.name, arguments: args },
+    { name: tool.name, arguments: args, ...(traceContext && { _meta: traceContext }) },
     {
       signal,
       timeout: noTimeoutMs,

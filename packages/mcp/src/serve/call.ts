@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { pause, ReachError } from "@agent-reach/protocol";
+import { pause, ReachError, type TraceContext, traceContextOf } from "@agent-reach/protocol";
 import type { TaskEvent, TaskInfo } from "@agent-reach/sdk";
 import { inputFrom } from "@agent-reach/sdk/tools";
 import { type JsonText, leaveRunning } from "@agent-reach/sdk/verbatim";
@@ -27,6 +27,13 @@ const handOverMs = { plain: 500, withProgress: 20_000 };
 const lookMs = { first: 25, slowest: 1000 };
 /** After this much silence, a client that asked for progress is told what the task waits for. */
 const silenceMs = 10_000;
+
+/** A header may be a proxy's or the transport's span, so the call's own comes first. */
+function spanOf({ mcpReq, http }: ServerContext): TraceContext | null {
+  const headers = http?.req?.headers;
+  const inHeaders = { traceparent: headers?.get("traceparent"), tracestate: headers?.get("tracestate") };
+  return traceContextOf(mcpReq._meta as object | undefined) ?? traceContextOf(inHeaders) ?? null;
+}
 
 /** One round of a `tools/call`. It follows a mesh task until that ends, or until it is the client's turn. */
 export class Call {
@@ -89,7 +96,8 @@ export class Call {
     }
     const { capability, signature } = this.#offer;
     const labels = session?.labelsOf?.(this.#context);
-    return mesh.stream(capability.name, inputFrom(signature, args), { signal, onStored, labels });
+    const traceContext = spanOf(this.#context);
+    return mesh.stream(capability.name, inputFrom(signature, args), { signal, onStored, labels, traceContext });
   }
 
   async #follow(events: AsyncIterable<TaskEvent>): Promise<CallToolResult> {

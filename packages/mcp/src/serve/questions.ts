@@ -46,9 +46,8 @@ export async function openQuestions(
   if (task.endedAt || !(waits || surely)) return new Map();
   const { identity, rights } = who;
   const filter = { kind: "question", traceId: task.traceId, approver: identity, limit: 1000 } as const;
-  const isRoot = !task.parentId && !task.startedBy;
   const found = (await mesh.questions(filter)).questions
-    .filter(({ taskId }) => isRoot || taskId === task.id)
+    .filter(({ taskId, originId }) => taskId === task.id || originId === task.id)
     .filter(({ capability }) => !rights || matchesAny(rights.answer, capability));
   return new Map(found.slice(0, maxAtOnce).map((one) => [(one.taskId === task.id && one.key) || one.id, one]));
 }

@@ -9,6 +9,7 @@ import type { Steps } from "../durable/steps.ts";
 import type { TransferOptions } from "../payloads/blobs.ts";
 import { type Cargo, writePayload } from "../payloads/cargo.ts";
 import { fetchPayload, roles, showPayload } from "../payloads/receive.ts";
+import { inSpan } from "../telemetry/current-span.ts";
 import type { ReadJson } from "../values/json.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Routine } from "./card.ts";
@@ -34,7 +35,7 @@ export class Runner {
 
   start(attempt: Attempt, routine: Routine): void {
     attempt.working = true;
-    runAsTask(attempt, () => this.#run(attempt, routine));
+    inSpan(attempt.assignment.traceContext, () => runAsTask(attempt, () => this.#run(attempt, routine)));
   }
 
   /** It never rejects. A plain task awaits nothing but its handler. */

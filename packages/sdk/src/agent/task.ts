@@ -1,3 +1,4 @@
+import { type TraceContext, traceContextOf } from "@agent-reach/protocol";
 import type { Caller } from "../caller/caller.ts";
 import type { CapabilityName, OutputOf } from "../caller/capabilities.ts";
 import type { TaskHandle } from "../caller/handle.ts";
@@ -19,6 +20,8 @@ export interface Task {
   /** The same through every retry and replay: give it to an outside system that can drop a repeated request. */
   readonly requestId: string;
   readonly traceId: string;
+  /** The span to nest under, as W3C's headers. With an OpenTelemetry tracer it is active already. */
+  readonly traceContext: TraceContext | undefined;
   /** The caller's `identity`; for a child, its parent's agent. */
   readonly caller: string;
   readonly labels: Readonly<Record<string, string>>;
@@ -102,6 +105,10 @@ export class RunningTask implements Task {
     this.#attempt = attempt;
     this.#children = children;
     this.#steps = steps;
+  }
+
+  get traceContext(): TraceContext | undefined {
+    return traceContextOf(this.#attempt.assignment.traceContext);
   }
 
   get signal(): AbortSignal {

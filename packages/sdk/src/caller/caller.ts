@@ -6,6 +6,7 @@ import type { LineageChange } from "../connection/lineage.ts";
 import { currentNotice } from "../notices/current-notice.ts";
 import type { Shipped } from "../payloads/cargo.ts";
 import { Departures } from "../payloads/departures.ts";
+import { withCurrentSpan } from "../telemetry/option.ts";
 import type { ReadJson } from "../values/json.ts";
 import { Cancellations } from "./cancellations.ts";
 import { type Draft, draftTask, type Joining, load, parentFor } from "./draft.ts";
@@ -83,7 +84,16 @@ export class Caller {
     });
   }
 
-  async *stream(
+  stream(
+    capability: string,
+    input: unknown,
+    options: TaskOptions | undefined,
+    task?: CurrentTask,
+  ): AsyncGenerator<TaskEvent, void> {
+    return this.#stream(capability, input, withCurrentSpan(options), task);
+  }
+
+  async *#stream(
     capability: string,
     input: unknown,
     options: TaskOptions | undefined,
@@ -193,6 +203,8 @@ export class Caller {
       if (options?.detached && (task || noticeId)) draft.spec.detachedFrom = { taskId: task?.taskId, noticeId };
       else if (noticeId) draft.spec.noticeId = noticeId;
       else if (!task && origin) draft.spec.detachedFrom = origin;
+      // The span of a notice outside any chain would otherwise take it into the publisher's trace.
+      else if (notice && options?.detached && !options.traceContext) draft.spec.traceContext = undefined;
       return draft;
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);

@@ -15,6 +15,7 @@ import { v7 } from "uuid";
 import { abortedError } from "../connection/connection.ts";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { type Cargo, type PayloadLimits, type Shipped, writePayload } from "../payloads/cargo.ts";
+import { spanFor } from "../telemetry/current-span.ts";
 import { checkOptions, name } from "../values/options.ts";
 import { usageMessage } from "../values/usage.ts";
 import { type TaskOptions, taskRules } from "./task-options.ts";
@@ -78,6 +79,12 @@ export function draftTask(
   const json = typeof written === "string" ? written : "";
   const spec: Spec = { id: "", capability, input: toPayload(json) };
   let characters = json.length + capability.length + (options ? applyOptions(spec, options) : 0);
+
+  const span = spanFor(options?.traceContext);
+  if (span) {
+    spec.traceContext = span;
+    characters += span.traceparent.length + (span.tracestate?.length ?? 0);
+  }
 
   if (parent?.ending) throw parent.ending;
   if (options?.signal?.aborted) throw abortedError(options.signal);

@@ -1,5 +1,6 @@
 import { frameBytes, maxDependencies, quote, ReachError } from "@agent-reach/protocol";
 import type { CurrentTask } from "../connection/current-task.ts";
+import { withCurrentSpan } from "../telemetry/option.ts";
 import { checkOptions, listOf, mistyped, name, type Rule, record } from "../values/options.ts";
 import type { Caller } from "./caller.ts";
 import { type Joining, parentFor } from "./draft.ts";
@@ -31,7 +32,7 @@ export async function submitMany(
       `the budget of submitMany is that of its batch, and it has none; ${advice}`,
     );
   }
-  const run = new Run(caller, options, task);
+  const run = new Run(caller, withCurrentSpan(options) as SubmitManyOptions, task);
   try {
     if (Symbol.asyncIterator in items) {
       for await (const item of items) if (!run.add(item)) await run.inFlightAtMost(windowBytes / 2);

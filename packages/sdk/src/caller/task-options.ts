@@ -9,6 +9,7 @@ import {
   type Priority,
   priorities,
 } from "@agent-reach/protocol";
+import { type SpanOption, traceContext } from "../telemetry/option.ts";
 import { budget } from "../values/budget.ts";
 import {
   abortSignal,
@@ -31,7 +32,7 @@ import {
 import type { CapabilityName, InputOf } from "./capabilities.ts";
 import type { TaskHandle } from "./handle.ts";
 
-export interface TaskOptions {
+export interface TaskOptions extends SpanOption {
   /** Only this agent may take it. */
   agent?: string | undefined;
   /** Only the instance with this id may take it. */
@@ -164,4 +165,5 @@ export const taskRules: Rules<TaskOptions> = {
   webhook: url,
   detached: flag,
   key: name,
+  traceContext,
 };

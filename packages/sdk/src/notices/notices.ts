@@ -1,6 +1,8 @@
 import { ReachError } from "@agent-reach/protocol";
 import { type Connection, closedError } from "../connection/connection.ts";
 import { type ActOptions, currentTask } from "../connection/current-task.ts";
+import { spanFor } from "../telemetry/current-span.ts";
+import { type SpanOption, traceContext } from "../telemetry/option.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
 import { currentNotice } from "./current-notice.ts";
@@ -15,7 +17,7 @@ import {
 
 export type { Notice, Published, SubscribeOptions, Subscription };
 
-export interface PublishOptions extends ActOptions {
+export interface PublishOptions extends ActOptions, SpanOption {
   /** For 24 h, the same key on the same topic publishes nothing, and gives the earlier notice's id. */
   idempotencyKey?: string | undefined;
 }
@@ -23,7 +25,7 @@ export interface PublishOptions extends ActOptions {
 /** What `serve({ onBroadcast })` subscribes to. */
 export const broadcastTopic = "reach.broadcast";
 
-const publishRules: Rules<PublishOptions> = { detached: flag, idempotencyKey: name };
+const publishRules: Rules<PublishOptions> = { detached: flag, idempotencyKey: name, traceContext };
 const subscribeRules: Rules<SubscribeOptions> = {
   group: name,
   concurrency: integer(1, maxConcurrency),
@@ -62,7 +64,10 @@ export class Notices {
     const noticeId = notice?.inChain ? notice.id : undefined;
     const left = options.detached ? { taskId, noticeId } : undefined;
     const detachedFrom = taskId || noticeId ? left : this.#connection.origin;
-    return this.#outbox.send(principal, topic, json, { idempotencyKey: options.idempotencyKey, causeId, detachedFrom });
+    const leavesNotice = notice && options.detached && !options.traceContext;
+    const span = leavesNotice ? undefined : spanFor(options.traceContext);
+    const ties = { idempotencyKey: options.idempotencyKey, causeId, detachedFrom, traceContext: span };
+    return this.#outbox.send(principal, topic, json, ties);
   }
 
   broadcast(data?: unknown, options?: PublishOptions): Promise<Published> {

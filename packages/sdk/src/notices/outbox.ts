@@ -1,5 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { defaultLimits, fromFailure, type Principal, type ReachError, toPayload } from "@agent-reach/protocol";
+import {
+  defaultLimits,
+  fromFailure,
+  type Principal,
+  type ReachError,
+  type TraceContext,
+  toPayload,
+} from "@agent-reach/protocol";
 import { NoticeService } from "@agent-reach/protocol/notice";
 import type { Connection } from "../connection/connection.ts";
 import { Lanes } from "../connection/lanes.ts";
@@ -17,6 +24,7 @@ interface Outgoing {
   idempotencyKey: string | undefined;
   causeId: string | undefined;
   detachedFrom: { taskId: string | undefined; noticeId: string | undefined } | undefined;
+  traceContext: TraceContext | undefined;
 }
 
 /** Counted for each notice: its id, its topic, its key and its promise. */
@@ -43,10 +51,11 @@ export class Outbox {
     principal: Principal,
     topic: string,
     json: string,
-    ties: Pick<Outgoing, "idempotencyKey" | "causeId" | "detachedFrom">,
+    ties: Pick<Outgoing, "idempotencyKey" | "causeId" | "detachedFrom" | "traceContext">,
   ): Promise<Published> {
     const notice = { id: randomUUID(), topic, data: toPayload(json), ...ties };
-    return this.#lanes.add(principal, notice, Buffer.byteLength(json) + overheadBytes);
+    const bytes = Buffer.byteLength(json) + (ties.traceContext?.tracestate?.length ?? 0) + overheadBytes;
+    return this.#lanes.add(principal, notice, bytes);
   }
 
   /** Resolves when every notice given so far is published or has failed. */

@@ -1,6 +1,15 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { jsonOf, messageOf, oncePerTurn, pause, quote, ReachError } from "@agent-reach/protocol";
+import {
+  jsonOf,
+  messageOf,
+  oncePerTurn,
+  pause,
+  quote,
+  ReachError,
+  type TraceContext,
+  traceContextOf,
+} from "@agent-reach/protocol";
 import {
   type Delivery,
   NoticeService,
@@ -10,6 +19,7 @@ import {
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
 import { Link } from "../connection/link.ts";
+import { inSpan, passingOn } from "../telemetry/current-span.ts";
 import type { ReadJson } from "../values/json.ts";
 import { dateOf } from "../values/time.ts";
 import { runOnNotice } from "./current-notice.ts";
@@ -26,6 +36,8 @@ export interface Notice<Data = unknown> {
   taskId?: string | undefined;
   /** Set if it is in a chain: a handler of a task or of another notice published it, or the mesh did. */
   traceId?: string | undefined;
+  /** The span in which it was published, as W3C's headers. With an OpenTelemetry tracer it is active already. */
+  traceContext?: TraceContext | undefined;
 }
 
 export interface SubscribeOptions {
@@ -168,6 +180,7 @@ export class LiveSubscription implements Subscription {
 
   async #handle(delivery: Delivery): Promise<boolean> {
     const { id, topic, data, publisher, publishedAtMs, taskId, traceId } = delivery.notice as WireNotice;
+    const traceContext = traceContextOf(delivery.notice?.traceContext);
     const notice: Notice = {
       id,
       topic,
@@ -176,10 +189,12 @@ export class LiveSubscription implements Subscription {
       publishedAt: dateOf(publishedAtMs),
       taskId: taskId || undefined,
       traceId: traceId || undefined,
+      traceContext,
     };
     try {
       const current = { namespace: this.#parts.connection.namespace, id, inChain: traceId !== "" };
-      await handling.run(this, () => runOnNotice(current, () => this.#handler(notice)));
+      const handle = (): unknown => handling.run(this, () => runOnNotice(current, () => this.#handler(notice)));
+      await inSpan(traceContext, () => passingOn(traceContext, handle));
       return true;
     } catch (error) {
       this.#report(error, notice);

@@ -31,6 +31,7 @@ export interface HttpAction {
 /** A handler's `Task` is one. */
 export interface CallingTask
   extends Pick<Task, "id" | "requestId" | "traceId" | "caller" | "labels" | "signal" | "progress"> {
+  readonly traceContext?: Task["traceContext"];
   readonly orderingKey?: string | undefined;
   readonly sequence?: number | undefined;
 }

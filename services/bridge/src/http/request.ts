@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { RequestSpec } from "@agent-reach/config/http";
-import { quote } from "@agent-reach/protocol";
+import { quote, traceparentOf } from "@agent-reach/protocol";
 import type { CallingTask } from "./contract.ts";
 import { filledPath, headerValue, isAbsent, type Named, pairsOf, percentEncoded } from "./escaping.ts";
 import { invalidInput } from "./failure.ts";
@@ -20,10 +20,12 @@ export interface HttpRequest {
 /** More than servers take, and little enough to cost nothing. */
 const maxHeadBytes = 64 * 1024;
 
-export function tracingHeaders({ requestId, traceId }: CallingTask): Named {
+/** Where nobody makes spans, the target is still told the trace, by which its logs can be matched with the mesh's. */
+export function tracingHeaders({ requestId, traceId, traceContext }: CallingTask): Named {
   return [
     ["x-request-id", requestId],
-    ["traceparent", `00-${traceId}-${randomBytes(8).toString("hex")}-01`],
+    ["traceparent", traceContext?.traceparent ?? traceparentOf(traceId, randomBytes(8).toString("hex"), true)],
+    ["tracestate", traceContext?.tracestate],
   ];
 }
 

@@ -34,6 +34,7 @@ export class Courier {
     const headers = {
       "content-type": "application/json",
       "user-agent": "agent-reach",
+      ...task.traceContext,
       ...signedHeaders(this.#keysOf(sender), task.requestId, body),
     };
     const request = { method: "POST", path: pathname + search, headers, body };

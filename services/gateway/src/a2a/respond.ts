@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { cardJsonOf, reply, Visit } from "@agent-reach/a2a/serve";
 import { checkName, isBuiltIn, ReachError } from "@agent-reach/protocol";
-import { idempotencyKeyOf } from "../api/tasks/options.ts";
+import { idempotencyKeyOf, spanOf } from "../api/tasks/options.ts";
 import { whenClosed } from "../closing.ts";
 import { percentDecoded } from "../headers.ts";
 import type { Parts, RequestContext } from "../parts.ts";
@@ -16,7 +16,8 @@ export async function respond(context: RequestContext, parts: Parts): Promise<Re
   const { req, env } = context;
   const { pathname, searchParams } = new URL(req.url);
   const { capability, path } = placeOf(pathname);
-  const visit = new Visit(await parts.meshOf(context), capability, endOf(context, parts), idempotencyKeyOf(context));
+  const given = { idempotencyKey: idempotencyKeyOf(context), traceContext: spanOf(context) };
+  const visit = new Visit(await parts.meshOf(context), capability, endOf(context, parts), given);
   const kept = new URLSearchParams([...searchParams].filter(([name]) => name === "namespace" || name === "identity"));
   const url = `${parts.baseUrlOf(context)}/a2a/${encodeURIComponent(capability)}${kept.size > 0 ? `?${kept}` : ""}`;
   const reads = req.method === "GET" || req.method === "HEAD";

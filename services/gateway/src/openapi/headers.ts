@@ -17,6 +17,11 @@ const headers: Record<RequestHeader | "Reach-Namespace" | "Reach-Identity", [des
     { type: "string", examples: ["wait=30"] },
   ],
   "Last-Event-ID": ["The id of the last event that was seen.", { type: "string", pattern: "^[0-9]{1,15}$" }],
+  traceparent: [
+    "The caller's span, by W3C Trace Context. The task joins its trace. One that is malformed is ignored.",
+    { type: "string", examples: ["00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"] },
+  ],
+  tracestate: ["Passed on with `traceparent`.", { type: "string" }],
   "Reach-Namespace": ["Percent-encoded. By default `default`.", name],
   "Reach-Identity": ["The caller's name, percent-encoded. By default `anonymous`.", name],
 };

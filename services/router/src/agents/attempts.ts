@@ -11,6 +11,7 @@ import type { Scope } from "../scope.ts";
 import type { Ending, TaskEvent } from "../task/event.ts";
 import { failure } from "../task/failures.ts";
 import type { Task } from "../task/record.ts";
+import { attemptContext } from "../telemetry/tracing.ts";
 import { ClaimAudit } from "./claim-audit.ts";
 import { EventPublisher } from "./event-publisher.ts";
 import { HeldAttempt } from "./held-attempt.ts";
@@ -186,7 +187,9 @@ export class Attempts {
     const attempt = new HeldAttempt(task, stamp, offering, performance.now());
     this.#hold(attempt);
     const { outbox, awaitsStart } = this.#owner;
-    outbox.assign({ fence: attempt.fence, record: task.record, input, awaitsStart, idempotent: offering.idempotent });
+    const { record } = task;
+    const traceContext = attemptContext(record, this.#scope.spans !== undefined);
+    outbox.assign({ fence: attempt.fence, record, input, awaitsStart, idempotent: offering.idempotent, traceContext });
   }
 
   async #confirmStart(attempt: HeldAttempt): Promise<void> {

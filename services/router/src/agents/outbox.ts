@@ -4,6 +4,7 @@ import {
   oncePerTurn,
   type ResponseInit,
   splitBatch,
+  type TraceContext,
   unpackPayload,
 } from "@agent-reach/protocol";
 import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
@@ -25,6 +26,7 @@ interface Assignment {
   /** Of the instance, and of its capability. */
   awaitsStart: boolean;
   idempotent: boolean;
+  traceContext: TraceContext | undefined;
 }
 
 interface Abort {
@@ -120,8 +122,8 @@ function abortFrames(all: Abort[]): [Frame, number][] {
   return Array.from(batches, (aborts) => [{ aborts }, 0]);
 }
 
-function bytesOf({ input, record }: Assignment): number {
-  return input.length + assignmentBytes + (record.labels ? labelsBytes : 0);
+function bytesOf({ input, record, traceContext }: Assignment): number {
+  return input.length + assignmentBytes + (traceContext?.tracestate?.length ?? 0) + (record.labels ? labelsBytes : 0);
 }
 
 function assignmentMessage({
@@ -130,6 +132,7 @@ function assignmentMessage({
   input,
   awaitsStart,
   idempotent,
+  traceContext,
 }: Assignment): NonNullable<Frame["assignments"]>[number] {
   const sequence = sequenceOf(record, Number(fence));
   return {
@@ -139,6 +142,7 @@ function assignmentMessage({
     input: unpackPayload(input),
     attempt: attemptsEnded(record) + 1,
     traceId: record.traceId,
+    traceContext,
     caller: record.caller,
     contextId: record.contextId,
     project: record.project,

@@ -13,6 +13,8 @@ export interface Ties {
   requesters: string[];
   fences: Heritage["fences"];
   markedAbove?: Heritage["markedAbove"];
+  /** The `traceparent` of the span that it left. */
+  span?: string | undefined;
 }
 
 /**
@@ -27,6 +29,7 @@ export const keepTies: Inquiry = ({ principal, retryOf }, draft, { detachedFrom 
     draft.formerRequesters = ties.requesters.slice(-maxAudience);
     draft.fences = withFences(draft.fences, ties.fences);
     draft.markedAbove ??= ties.markedAbove;
+    if (ties.span) draft.tracing ??= { link: ties.span };
   });
 };
 
@@ -61,8 +64,8 @@ export async function tiesOf(
 }
 
 /** Only the marked tasks of the chain that is left, or work that keeps detaching itself would gather them without end. */
-function tiesTo({ fences, chain, markedAbove = [] }: Heritage, requesters: string[] | false): Ties {
+function tiesTo({ fences, chain, markedAbove = [], tracing }: Heritage, requesters: string[] | false): Ties {
   if (!requesters) return { requesters: [], fences };
   const marked = markedAbove.filter((id) => chain.some((link) => link.id === id));
-  return { requesters, fences, markedAbove: marked.length > 0 ? marked : undefined };
+  return { requesters, fences, markedAbove: marked.length > 0 ? marked : undefined, span: tracing?.above };
 }

@@ -15,6 +15,7 @@ import { setResultAside } from "../rules/steps/stored.ts";
 import { checkWebhook } from "../rules/webhooks/rule.ts";
 import type { Scope } from "../scope.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { placeInTrace } from "../telemetry/inquiry.ts";
 import { keepTies } from "./detachment.ts";
 
 export interface Inquirer {
@@ -42,6 +43,7 @@ export const inquiries: readonly Inquiry[] = [
   findAuthority,
   inheritFromNotice,
   keepTies,
+  placeInTrace,
   chargeParent,
   findRepeats,
   setResultAside,

@@ -1,5 +1,5 @@
 import type { LogEntry, LogName } from "@agent-reach/bus";
-import { quote, ReachError } from "@agent-reach/protocol";
+import { quote, ReachError, type TraceContext } from "@agent-reach/protocol";
 import { checkFormat } from "../format.ts";
 
 /** One log holds all the topics of a namespace, which gives wildcard subscribers one order and one cursor. */
@@ -15,6 +15,7 @@ export interface NoticeData {
   atMs: number;
   taskId?: string | undefined;
   traceId?: string | undefined;
+  traceContext?: TraceContext | undefined;
 }
 
 /** A place in the log: an entry's position, and an index among that entry's notices. */
@@ -55,8 +56,9 @@ export function parseVersioned<T>(what: string, text: string): T {
 }
 
 /** No less than a notice takes in an entry or a frame: escaping can double a name, and the rest is ids. */
-export function bytesOf({ json, topic, publisher }: NoticeData): number {
-  return Buffer.byteLength(json) + 3 * (topic.length + publisher.length) + 320;
+export function bytesOf({ json, topic, publisher, traceContext }: NoticeData): number {
+  const spanBytes = traceContext ? 128 + 2 * (traceContext.tracestate?.length ?? 0) : 0;
+  return Buffer.byteLength(json) + 3 * (topic.length + publisher.length) + spanBytes + 320;
 }
 
 interface Heading {

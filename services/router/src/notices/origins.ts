@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { checkId, type Limits, type Principal, quote, ReachError } from "@agent-reach/protocol";
+import { checkId, type Limits, type Principal, quote, ReachError, type TraceContext } from "@agent-reach/protocol";
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
 import type { DetachedFrom } from "@agent-reach/protocol/task";
 import type { Store } from "@agent-reach/store";
@@ -9,6 +9,7 @@ import { pastHopLimit } from "../rules/hop-limit/rule.ts";
 import { digestOf } from "../task/digest.ts";
 import { type Heritage, heritageOf } from "../task/heritage.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { joining } from "../telemetry/tracing.ts";
 import { heritageKey, parseHeritage } from "./heritage.ts";
 
 export interface Publisher extends Pick<Principal, "namespace" | "identity" | "grant"> {
@@ -28,7 +29,7 @@ export async function originsOf(
   publisher: Publisher,
   specs: readonly NoticeSpec[],
   tiesOf: TiesOf,
-): Promise<(spec: NoticeSpec) => Heritage | undefined> {
+): Promise<(spec: NoticeSpec, sender: TraceContext | undefined) => Heritage | undefined> {
   const { namespace, identity, task } = publisher;
   if (task) {
     const heritage = heritageOf(task);
@@ -39,7 +40,7 @@ export async function originsOf(
   const causes = new Map(records.map((stored, at) => [ids[at], stored && parseHeritage(stored.value)]));
   const left = new Map(specs.flatMap(({ detachedFrom }) => (detachedFrom ? [[idOf(detachedFrom), detachedFrom]] : [])));
   const kept = new Map(await Promise.all([...left].map(async ([id, origin]) => [id, await tiesOf(origin)] as const)));
-  return ({ id, topic, causeId, detachedFrom }) => {
+  return ({ id, topic, causeId, detachedFrom }, sender) => {
     const { fences, markedAbove } = (detachedFrom && kept.get(idOf(detachedFrom))) ?? {};
     // It begins a chain of its own, which is the only way to hand them down.
     if (fences || markedAbove) {
@@ -49,7 +50,7 @@ export async function originsOf(
     checkId("the id of the notice's cause", causeId);
     const cause = causes.get(causeId);
     if (cause) demandFollow(publisher, causeId, cause);
-    const origin = cause ?? { traceId: digestOf(causeId), chain: [{ id: causeId }], requester: identity };
+    const origin = cause ?? { ...joining(digestOf(causeId), sender), chain: [{ id: causeId }], requester: identity };
     const excess = pastHopLimit(origin.chain, { id, topic }, limits.maxHops);
     if (excess) throw new ReachError("HOP_LIMIT", `publishing on ${quote(topic)} ${excess}`);
     return origin;

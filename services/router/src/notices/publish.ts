@@ -9,8 +9,10 @@ import {
   quote,
   ReachError,
   toFailure,
+  traceContextOf,
 } from "@agent-reach/protocol";
 import type { NoticeSpec } from "@agent-reach/protocol/notice";
+import { contextOf, nested } from "../telemetry/tracing.ts";
 import { Appender, type AppenderParts, type Candidate, candidateOf, isSame } from "./appender.ts";
 import type { NoticeData } from "./notice-log.ts";
 import { originsOf, type Publisher, type TiesOf } from "./origins.ts";
@@ -40,8 +42,11 @@ export async function publish(
   const items = specs.map((spec) => {
     try {
       const notice = admit(parts, publisher, spec);
-      const origin = originOf(spec);
+      const sender = spec.detachedFrom ? undefined : traceContextOf(spec.traceContext);
+      const cause = originOf(spec, sender);
+      const origin = cause && { ...cause, tracing: nested(cause.traceId, cause.tracing, sender) };
       notice.traceId = origin?.traceId;
+      notice.traceContext = origin ? contextOf(origin.tracing) : sender;
       return { spec, own: candidateOf(notice, keyOf(publisher, spec), origin) };
     } catch (error) {
       return { spec, error: toFailure(error) };

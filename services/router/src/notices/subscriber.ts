@@ -74,10 +74,21 @@ export class Subscriber {
   deliver(deliveries: Delivery[]): void {
     for (const batch of splitBatch(deliveries, ({ notice }) => bytesOf(notice), frameBytes)) {
       this.#send({
-        deliveries: batch.map(({ notice: { id, topic, json, publisher, atMs, taskId, traceId }, receipt }) => ({
-          notice: { id, topic, data: toPayload(json), publisher, publishedAtMs: BigInt(atMs), taskId, traceId },
-          receipt,
-        })),
+        deliveries: batch.map(
+          ({ notice: { id, topic, json, publisher, atMs, taskId, traceId, traceContext }, receipt }) => ({
+            notice: {
+              id,
+              topic,
+              data: toPayload(json),
+              publisher,
+              publishedAtMs: BigInt(atMs),
+              taskId,
+              traceId,
+              traceContext,
+            },
+            receipt,
+          }),
+        ),
       });
     }
   }

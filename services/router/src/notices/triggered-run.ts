@@ -16,6 +16,7 @@ import type { Lookup } from "../history/lookup.ts";
 import type { Mandate } from "../rules/fences/authority.ts";
 import type { Scope } from "../scope.ts";
 import { derivedId, digestOf } from "../task/digest.ts";
+import { joining } from "../telemetry/tracing.ts";
 import { renderInput, triggerFailure } from "../workflows/failed-trigger.ts";
 import type { Candidate } from "./appender.ts";
 import { handedDown } from "./heritage.ts";
@@ -45,7 +46,7 @@ export async function startRun(
   if (version > 1 && (await exists(lookup, id))) return;
   const heritage = origin
     ? handedDown(origin, notice)
-    : { traceId: digestOf(notice.id), chain: [], requester: notice.publisher };
+    : { ...joining(digestOf(notice.id), notice.traceContext), chain: [], requester: notice.publisher };
   let json: string | undefined;
   const submit = async (failure?: FailureData): Promise<void> => {
     try {

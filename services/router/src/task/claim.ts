@@ -89,7 +89,7 @@ function recordAttempt(
   };
   record.attempts = [...record.attempts, attempt];
   record.choice = holder.choice;
-  change.effects.push({ type: "attempted", capability: record.capability });
+  change.effects.push({ type: "attempted", capability: record.capability, error });
   unclaim(change, claim, holder, started);
   return attempt;
 }

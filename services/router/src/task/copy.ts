@@ -19,6 +19,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     allow: record.allow,
     fences: record.fences,
     traceId: record.traceId,
+    strand: record.strand,
+    tracing: record.tracing,
     createdAt: record.createdAt,
     endedAt: record.endedAt,
     place: record.place,

@@ -63,6 +63,7 @@ export function draftOf(spec: TaskSpec, inputLength: number, origin: Origin): Ta
     tokenId: undefined,
     allow: spec.allow && { patterns: [...new Set(spec.allow.patterns)], setBy: spec.id },
     traceId: traceIdOf(spec.id),
+    tracing: undefined,
     createdAt: origin.now,
     place: origin.place,
     inputLength,
@@ -114,7 +115,7 @@ export function labelsOf(labels: Record<string, string>): Record<string, string>
 /** A UUID's own digits where the id is one: time-ordered ids then keep history's index of traces cheap to add to. */
 function traceIdOf(id: string): string {
   const digits = id.replaceAll("-", "");
-  return id.length === 36 && /^[0-9a-f]{32}$/.test(digits)
+  return id.length === 36 && /^(?!0{32})[0-9a-f]{32}$/.test(digits)
     ? digits
     : createHash("sha256").update(id).digest("hex").slice(0, 32);
 }

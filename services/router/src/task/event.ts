@@ -1,5 +1,6 @@
 import type { FailureData } from "@agent-reach/protocol";
 import type { Offering } from "../fleet/card.ts";
+import type { TracedWait } from "../telemetry/tracing.ts";
 import type { Change } from "./change.ts";
 import type { FinalState, Usage } from "./record.ts";
 
@@ -68,7 +69,9 @@ export type Effect =
   | { type: "queued"; queueId: string }
   | { type: "changed" }
   /** The record's last attempt, which was at this capability and not at a fallback that it names now, has ended. */
-  | { type: "attempted"; capability: string }
+  | { type: "attempted"; capability: string; error: FailureData | undefined }
+  /** Only of a task whose spans are exported. */
+  | { type: "waited"; wait: TracedWait; until: number }
   | { type: "ended"; output: string | undefined }
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
   | { type: "timer"; at: number; timer: string }

@@ -1,6 +1,7 @@
 import { type Budget, type Fence, withFences } from "@agent-reach/protocol";
+import { type Traced, tracingBelow } from "../telemetry/tracing.ts";
 import { checkLabelCount } from "./draft.ts";
-import { askedFor, type TaskRecord } from "./record.ts";
+import { askedFor, isFinal, type TaskRecord } from "./record.ts";
 
 /** One of the tasks and notices that led to a task. */
 export type Link = TaskLink | NoticeLink;
@@ -27,8 +28,7 @@ export interface Account extends Budget {
 }
 
 /** What a task or a notice hands down to the work that it leads to. It is derived from records, never from a sender. */
-export interface Heritage {
-  traceId: string;
+export interface Heritage extends Traced {
   /** Ends with the task or the notice itself. */
   chain: readonly Link[];
   requester: string;
@@ -52,6 +52,8 @@ export function heritageOf(record: TaskRecord): Heritage {
   const markedAbove = record.marks ? [...(record.markedAbove ?? []), record.id] : record.markedAbove;
   return {
     traceId,
+    strand: record.strand,
+    tracing: tracingBelow(record, isFinal(record.state) ? "task" : "attempt"),
     chain: [...chain, linkOf(record)],
     requester,
     formerRequesters,
@@ -65,7 +67,7 @@ export function heritageOf(record: TaskRecord): Heritage {
 
 /** For its `onComplete` or its arbiter. Its handler chose neither, so its own `allow` binds only what those call. */
 export function heritageBeside(record: TaskRecord): Heritage {
-  return { ...heritageOf(record), fences: record.fences };
+  return { ...heritageOf(record), fences: record.fences, tracing: tracingBelow(record, "task") };
 }
 
 /** All that bound what the task's handler may call. */
@@ -87,6 +89,9 @@ export function hopsOf(chain: readonly Link[]): number {
 export function inherit(heir: TaskRecord, heritage: Heritage): void {
   const { traceId, chain, requester, formerRequesters, labels, project, budgets } = heritage;
   heir.traceId = traceId;
+  heir.strand = heritage.strand;
+  // A child has been placed already, by its sender's span.
+  heir.tracing ??= heritage.tracing;
   heir.chain = chain;
   if (heritage.markedAbove) heir.markedAbove = heritage.markedAbove;
   heir.hops = hopsOf(chain);

@@ -5,6 +5,7 @@ import { ReachError } from "@agent-reach/protocol";
 import { keys } from "../keys.ts";
 import { isDormant } from "../rules/parking/dormancy.ts";
 import type { Submission } from "../rules/rule.ts";
+import { noteWait } from "../telemetry/waits.ts";
 import { Change, type World } from "./change.ts";
 import { disown, endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
 import { conclude } from "./conclusion.ts";
@@ -100,6 +101,7 @@ function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
 
 function seal(change: Change, version: number): Change {
   const { record } = change;
+  noteWait(change);
   const text = JSON.stringify(record);
   // Nothing changes a final task that has no holds, so this is reached once.
   if (isFinal(record.state) && !record.holds) {

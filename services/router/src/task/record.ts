@@ -6,6 +6,7 @@ import type { Standings } from "../routing/standings.ts";
 import type { CallbackKey } from "../rules/callbacks/rule.ts";
 import type { Runaway } from "../rules/loops/runaways.ts";
 import type { Closing, Question } from "../rules/questions/question.ts";
+import type { Tracing } from "../telemetry/tracing.ts";
 import type { Account, Link } from "./heritage.ts";
 import type { Demand, Selector } from "./selector.ts";
 
@@ -109,6 +110,9 @@ export interface TaskRecord extends Demand {
   /** Those of earlier work, which bind the task itself too. */
   fences?: readonly Fence[] | undefined;
   traceId: string;
+  /** Where its chain joined a sender's trace. Read it with `strandOf`. */
+  strand?: string | undefined;
+  tracing?: Tracing | undefined;
   createdAt: number;
   endedAt?: number;
   /** Its score in its queue. Each return there raises it by one, which tells a stale copy of the record from the current one. */

@@ -1,5 +1,5 @@
 // What a request's headers say of its task, and of how it wants to be answered.
-import { messageOf, quote, ReachError } from "@agent-reach/protocol";
+import { messageOf, quote, ReachError, type TraceContext, traceContextOf } from "@agent-reach/protocol";
 import type { TaskOptions } from "@agent-reach/sdk";
 import { accepts } from "hono/accepts";
 import { headerText, percentDecoded } from "../../headers.ts";
@@ -23,6 +23,7 @@ export function optionsOf(context: RequestContext): TaskOptions {
     const known = Object.keys(taskOptions).join(", ");
     throw new ReachError("INVALID_ARGUMENT", `Reach-Options has no option ${quote(unknown)}; it has ${known}`);
   }
+  options.traceContext = spanOf(context);
   const key = idempotencyKeyOf(context);
   if (key === undefined) return options;
   if ((options.idempotencyKey ?? key) === key) return { ...options, idempotencyKey: key };
@@ -43,6 +44,11 @@ function readOptions(context: RequestContext): Record<string, unknown> {
   }
   if (isObject(options)) return options;
   throw new ReachError("INVALID_ARGUMENT", `Reach-Options is ${quote(json)}; ${advice}`);
+}
+
+/** Null and not undefined: in `startMesh()` the process may have an active span, which is no caller's. */
+export function spanOf({ req }: RequestContext): TraceContext | null {
+  return traceContextOf({ traceparent: req.header("traceparent"), tracestate: req.header("tracestate") }) ?? null;
 }
 
 /** The IETF's draft puts it in quotes, and most clients do not. Both name the same key. */
