@@ -1,12 +1,14 @@
+import { traceContextOf } from "@agent-reach/protocol";
 import type { ConnectOptions, Mesh } from "@agent-reach/sdk";
-import { asLentTask, connectVerbatim } from "@agent-reach/sdk/verbatim";
+import { asLentTask, connectVerbatim, passingOn } from "@agent-reach/sdk/verbatim";
 import type { ClientFlags } from "./define-command.ts";
 
 /** Every payload on this connection is `JsonText`, so that no command changes a byte of one. */
 export async function withMesh(flags: ClientFlags, work: (mesh: Mesh) => Promise<void>): Promise<void> {
   const mesh = await connectVerbatim(connectOptionsOf(flags));
   try {
-    await work(mesh);
+    const { TRACEPARENT: traceparent, TRACESTATE: tracestate } = process.env;
+    await passingOn(traceContextOf({ traceparent, tracestate }), () => work(mesh));
   } finally {
     await mesh.close();
   }

@@ -49,6 +49,7 @@ export interface Host {
   access: Access;
   tls: Tls;
   webhookHosts: readonly string[];
+  env: NodeJS.ProcessEnv;
 }
 
 /** What a process shows over HTTP, from before its services start until they have stopped. */
@@ -143,7 +144,10 @@ async function onHost(
   if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
   const running = await Lifetime.of(async (life) => {
     const http = await openHttpPort(life, { ...listen, port: httpPort ?? listen.port }, tls.server, routes);
-    const started = await start({ life, limits, log, access, tls, webhookHosts }, { http, monitor, host: listen.host });
+    const started = await start(
+      { life, limits, log, access, tls, webhookHosts, env },
+      { http, monitor, host: listen.host },
+    );
     monitor.phase = "running";
     life.atEnd(() => {
       monitor.phase = "stopping";
@@ -182,13 +186,13 @@ export async function contextHub({ life, limits, log }: Host, { sql }: Pick<Driv
 }
 
 export async function router(
-  { life, limits, log, webhookHosts }: Host,
+  { life, limits, log, webhookHosts, env }: Host,
   { store, bus }: Pick<Drivers, "store" | "bus">,
   peers: { registry: Peer; hub: Peer },
 ): Promise<Service> {
   const { startRouter } = await import("@agent-reach/router");
   return life.stopping(
-    await startRouter({ store, bus, ...peers, limits, webhookHosts, log: log.child({ service: "router" }) }),
+    await startRouter({ store, bus, ...peers, limits, webhookHosts, env, log: log.child({ service: "router" }) }),
   );
 }
 

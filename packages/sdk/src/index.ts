@@ -1,4 +1,4 @@
-export type { Rights, TlsOptions } from "@agent-reach/protocol";
+export type { Rights, TlsOptions, TraceContext } from "@agent-reach/protocol";
 export {
   type Budget,
   type Delivery,

@@ -17,6 +17,7 @@ export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
 export { type UpstreamOption, upstream } from "./caller/draft.ts";
 export { leaveRunning } from "./connection/abort.ts";
 export { asLentTask, lendTask } from "./scripts/script-task.ts";
+export { passingOn } from "./telemetry/current-span.ts";
 export { type Attached, pointerTo } from "./values/attachments.ts";
 export { fillIn, sortMembers, stringifyWith, tokensOf } from "./values/json-tokens.ts";
 export { type CallableFilter, type Connection, JsonText, type Ranking };

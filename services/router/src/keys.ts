@@ -39,7 +39,7 @@ export const keys = {
   /** Final tasks whose webhook's delivery has yet to be submitted. */
   unreported: "unreported",
   /** Names the task of a trace that the hop limit or the loop guard last stopped. */
-  runaway: (traceId: string): string => `runaway:${traceId}`,
+  runaway: (strand: string): string => `runaway:${strand}`,
   /** Names the latest task that runs this one again. */
   successor: (id: string): string => `successor:${id}`,
 
@@ -67,8 +67,8 @@ export const keys = {
   /** Those of one trace, for whoever follows a single task. */
   questionsIn: (traceId: string): string => `questions:${traceId}`,
   /** When a request answered a handler's question. */
-  answered: (traceId: string, identity: string, requestId: string): string =>
-    `answered:${traceId}:${requestId}:${encodeURIComponent(identity)}`,
+  answered: (strand: string, identity: string, requestId: string): string =>
+    `answered:${strand}:${requestId}:${encodeURIComponent(identity)}`,
   /** The notices of questions that are yet to be published, in order. */
   questionNews: "question-news",
 

@@ -36,12 +36,15 @@ import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { currentAttempt } from "./task/attempt.ts";
+import { readTelemetry } from "./telemetry/settings.ts";
 
 /** Starts one replica. It keeps nothing that another could not read from the store. */
 export async function startRouter(options: RouterOptions): Promise<Service> {
   const { store, bus, registry, hub, limits } = options;
   const replica = randomBytes(6).toString("hex");
   const log = options.log.child({ router: replica });
+  const telemetry = readTelemetry(options.env ?? {});
+  const spans = telemetry && (await (await import("./telemetry/exporter.ts")).startExporter(telemetry, replica, log));
   const loops = new Loops(log);
   const tokens = new KnownTokens(registry, limits, loops);
   const audit = new AuditLog({ ...options, log });
@@ -49,7 +52,19 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const flusher = new TotalsFlusher({ ...options, log }, tally, replica);
   let spaces: Spaces | undefined;
   const inbox = await bus.openInbox(replica, (body) => spaces?.receive(body));
-  const shared = { store, bus, registry, hub, limits, log, tokens, audit, tally, webhookHosts: options.webhookHosts };
+  const shared = {
+    store,
+    bus,
+    registry,
+    hub,
+    limits,
+    log,
+    tokens,
+    audit,
+    spans,
+    tally,
+    webhookHosts: options.webhookHosts,
+  };
   const started = new Spaces(shared, replica);
   spaces = started;
   const scrapes = new Scrapes(shared, replica, () => started.all());
@@ -99,7 +114,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
       stepRoute(started),
       callbackRoute(options, started),
       notices.route,
-      questionRoute(started, verify),
+      questionRoute(started),
       ...diagnosisRoutes(options, started),
       passOn(RegistryService, registry, verify, limits),
       passOn(ProfileService, registry, verify, limits),
@@ -117,7 +132,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     metrics: () => scrapes.metrics(),
     async stop() {
       await Promise.all([scrapes.stop(), started.stop(), notices.stop(), loops.stop()]);
-      await Promise.all([audit.stop(), flusher.stop()]);
+      await Promise.all([audit.stop(), flusher.stop(), spans?.stop()]);
       await inbox.close();
     },
   };

@@ -5,6 +5,7 @@ import type { Store } from "@agent-reach/store";
 import type { KnownTokens } from "./access/known-tokens.ts";
 import type { AuditLog } from "./audit/log.ts";
 import type { Tally } from "./monitoring/tally.ts";
+import type { Exporter } from "./telemetry/exporter.ts";
 
 export interface RouterOptions {
   store: Store;
@@ -14,6 +15,8 @@ export interface RouterOptions {
   limits: Limits;
   /** Where webhooks may go. By default, nowhere. */
   webhookHosts?: readonly string[] | undefined;
+  /** For `OTEL_*`. Without it, no spans are made. */
+  env?: NodeJS.ProcessEnv | undefined;
   log: Log;
 }
 
@@ -21,6 +24,8 @@ export interface RouterOptions {
 export interface Shared extends RouterOptions {
   tokens: KnownTokens;
   audit: AuditLog;
+  /** Where spans are exported. */
+  spans?: Exporter | undefined;
   tally: Tally;
 }
 

@@ -37,6 +37,7 @@ import type { Scope } from "./scope.ts";
 import type { Effect } from "./task/event.ts";
 import { outcomeOf } from "./task/message.ts";
 import type { Task } from "./task/record.ts";
+import { exportSpanOf } from "./telemetry/spans.ts";
 import { Timers } from "./timers.ts";
 
 const divertMs = 250;
@@ -173,6 +174,7 @@ export class Space {
   #announce(task: Task, effect: Effect): void {
     const { record } = task;
     this.counter.committed(record, effect);
+    if (record.tracing?.exported) exportSpanOf(this, task, effect);
     switch (effect.type) {
       case "queued":
         this.offers.queued(task, effect.queueId);

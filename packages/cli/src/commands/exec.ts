@@ -25,9 +25,9 @@ const contract = `
 The command runs once for each task, with no shell. It reads the input as JSON on stdin and prints the output as
 JSON on stdout. Any exit code but 0 fails the attempt. It finds REACH_TASK_ID, REACH_REQUEST_ID, REACH_ATTEMPT,
 REACH_TRACE_ID, REACH_CAPABILITY, REACH_CALLER, REACH_LABELS, REACH_CONTEXT_ID, REACH_PROJECT, REACH_SESSION,
-REACH_ORDERING_KEY and REACH_SEQUENCE in its environment. A file in the input is an object whose "path" names a
-copy, which is kept until the command ends. In it, "reach call" starts a child of the task, and "reach context write"
-adds to its chain.`;
+REACH_ORDERING_KEY, REACH_SEQUENCE and, if it is traced, TRACEPARENT in its environment. A file in the input is an
+object whose "path" names a copy, which is kept until the command ends. In it, "reach call" starts a child of the
+task, and "reach context write" adds to its chain.`;
 
 export function define(program: Command): void {
   defineClientCommand(program, "exec", "Serve a script as an agent, until a signal or a drain", [
@@ -86,6 +86,9 @@ function environmentOf(task: Task, name: string, { capability, url, namespace }:
     REACH_REQUEST_ID: task.requestId,
     REACH_ATTEMPT: String(task.attempt),
     REACH_TRACE_ID: task.traceId,
+    // Left out if the task has no span, since this process's own would be of another trace.
+    TRACEPARENT: task.traceContext?.traceparent,
+    TRACESTATE: task.traceContext?.tracestate,
     REACH_CAPABILITY: capability,
     REACH_CALLER: task.caller,
     REACH_LABELS: JSON.stringify(task.labels),

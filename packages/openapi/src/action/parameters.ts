@@ -36,7 +36,7 @@ export const placeholder = /\{([^{}]+)\}/g;
 
 /** The specification says to ignore the first three as parameters, and the bridge sets the others. */
 const notTheCallers =
-  /^(accept|content-type|authorization|host|content-length|transfer-encoding|connection|cookie|idempotency-key|traceparent)$/i;
+  /^(accept|content-type|authorization|host|content-length|transfer-encoding|connection|cookie|idempotency-key|traceparent|tracestate)$/i;
 
 const token = /^[\w!#$%&'*+.^`|~-]+$/;
 const namePatterns: Record<Place, RegExp> = { path: /^/, query: /^(?!.*\$\{\{)/, header: token, cookie: token };

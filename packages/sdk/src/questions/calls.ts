@@ -83,6 +83,7 @@ function toQuestion(message: QuestionMessage, read: ReadJson): Question {
     key: message.key || undefined,
     agent: message.agent,
     requester: message.requester,
+    originId: message.originId,
     traceId: message.traceId,
     labels: message.labels,
     context: message.contextId || undefined,

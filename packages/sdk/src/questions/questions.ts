@@ -15,6 +15,8 @@ export interface Question {
   agent: string;
   /** Who asked for the first task of the chain. */
   requester: string;
+  /** The id of that task. Several chains may share a trace. */
+  originId: string;
   traceId: string;
   labels: Record<string, string>;
   /** The context entry that it carries. */

@@ -17,7 +17,8 @@ export interface ApiRequest<Values = unknown> {
   query: Values;
 }
 
-export type RequestHeader = "Reach-Options" | "Idempotency-Key" | "Prefer" | "Last-Event-ID";
+export type RequestHeader =
+  "Reach-Options" | "Idempotency-Key" | "Prefer" | "Last-Event-ID" | "traceparent" | "tracestate";
 
 export interface Reply {
   description: string;

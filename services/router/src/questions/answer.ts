@@ -7,6 +7,7 @@ import { type AskRequest, misfit } from "../rules/questions/request.ts";
 import type { Space } from "../space.ts";
 import type { Amendment } from "../task/event.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { strandOf } from "../telemetry/tracing.ts";
 import { audienceOf, checkRespondent, type Respondent } from "./audience.ts";
 import { notOpen } from "./closed.ts";
 import { demandQuestion } from "./rights.ts";
@@ -36,7 +37,7 @@ export async function answer(
   const { task } = await lookup.find(id, { input: true });
   demandQuestion(principal, task.record, "answer");
   // Its sender may know only the task that asks, which has since gone on to another question.
-  const key = reply.requestId && keys.answered(task.record.traceId, who.identity, reply.requestId);
+  const key = reply.requestId && keys.answered(strandOf(task.record), who.identity, reply.requestId);
   const earlier = key && (await space.reader.record(key));
   if (earlier) return { kind: QuestionKind.QUESTION, by: who.identity, atMs: BigInt(earlier.version) };
   const question = openQuestionOf(task.record);
@@ -72,7 +73,7 @@ function answering({ who, json, value, requestId }: Reply, askedAt: number, inpu
       const problem = misfit((JSON.parse(input) as AskRequest).schema, value, "answer");
       if (!problem) {
         if (requestId) {
-          const key = keys.answered(record.traceId, who.identity, requestId);
+          const key = keys.answered(strandOf(record), who.identity, requestId);
           change.writes.push({
             op: "put",
             key,

@@ -3,6 +3,7 @@ import type { Policies } from "@agent-reach/config/policies";
 import { quote, ReachError } from "@agent-reach/protocol";
 import { byTimeout, type Question } from "../rules/questions/question.ts";
 import type { TaskRecord } from "../task/record.ts";
+import { strandOf } from "../telemetry/tracing.ts";
 
 export interface Audience {
   /** Anybody, if absent. */
@@ -16,7 +17,7 @@ export interface Respondent {
   /** As its connection gives it, which differs only inside a handler. */
   declared: string;
   /** Of the task whose handler answers, if one does. */
-  traceId: string | undefined;
+  strand: string | undefined;
   /** Its name comes from a token. */
   proven: boolean;
 }
@@ -52,11 +53,11 @@ export function checkRespondent(record: TaskRecord, question: Question, audience
 }
 
 function objectionTo(record: TaskRecord, { kind }: Question, audience: Audience, who: Respondent): string | undefined {
-  const { identity, declared, traceId, proven } = who;
+  const { identity, declared, strand, proven } = who;
   const { approvers, barred } = audience;
   const naming = proven ? "use your own token" : 'say who you are with "--identity NAME", or connect({ identity })';
   if (identity === byTimeout) return `${quote(byTimeout)} is the name under which a timeout answers; ${naming}`;
-  if (traceId === record.traceId && (kind === "approval" || !approvers?.includes(identity))) {
+  if (strand === strandOf(record) && (kind === "approval" || !approvers?.includes(identity))) {
     const what = kind === "approval" ? "nobody approves their own request" : "it is meant for a person";
     return `question ${record.id} comes from this handler's own trace, and ${what}; leave it to somebody outside`;
   }

@@ -141,6 +141,7 @@ function questionMessage(record: TaskRecord, input: string, policies: Policies):
     ...subjectOf(record, question),
     agent: caller,
     requester,
+    originId: record.chain?.find(({ capability }) => capability)?.id ?? id,
     traceId,
     labels,
     contextId,

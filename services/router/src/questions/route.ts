@@ -1,11 +1,12 @@
-import type { Principal } from "@agent-reach/protocol";
 import { QuestionService } from "@agent-reach/protocol/question";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { Spaces } from "../spaces.ts";
+import { currentAttempt } from "../task/attempt.ts";
+import { strandOf } from "../telemetry/tracing.ts";
 import { answer } from "./answer.ts";
 import { getQuestion, listQuestions } from "./listing.ts";
 
-export function questionRoute(spaces: Spaces, verify: (principal: Principal) => Promise<Principal>): Route {
+export function questionRoute(spaces: Spaces): Route {
   return route(QuestionService, {
     listQuestions: (request, { principal }) => listQuestions(spaces.of(principal), request, principal),
 
@@ -14,14 +15,16 @@ export function questionRoute(spaces: Spaces, verify: (principal: Principal) => 
     }),
 
     async answerQuestion(request, { principal }) {
-      const { identity, attempt } = await verify(principal);
+      const { attempt } = principal;
+      const space = spaces.of(principal);
+      const held = attempt && currentAttempt(attempt, await space.reader.task(attempt.taskId), principal);
       const who = {
-        identity,
+        identity: held?.agent ?? principal.identity,
         declared: principal.identity,
-        traceId: attempt?.traceId,
+        strand: held && strandOf(held.record),
         proven: Boolean(principal.grant),
       };
-      return answer(spaces.of(principal), request, who, principal);
+      return answer(space, request, who, principal);
     },
   });
 }

@@ -39,6 +39,8 @@ class Question:
     """The agent that asks, or the caller of the task that is held."""
     requester: str
     """Who asked for the first task of the chain."""
+    origin_id: str
+    """The id of that task. Several chains may share a trace."""
     trace_id: str
     labels: dict[str, str]
     context: str | None
@@ -154,6 +156,7 @@ def _to_question(question: wire.Question, input: Any) -> Question:
         key=question.key or None,
         agent=question.agent,
         requester=question.requester,
+        origin_id=question.origin_id,
         trace_id=question.trace_id,
         labels=dict(question.labels),
         context=question.context_id or None,

@@ -80,6 +80,7 @@ class Question(_message.Message):
     DEFAULT_JSON_FIELD_NUMBER: _builtins.int
     INPUT_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    ORIGIN_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kind: Global___QuestionKind.ValueType
     text: _builtins.str
@@ -94,6 +95,7 @@ class Question(_message.Message):
     deadline_at_ms: _builtins.int
     default_json: _builtins.str
     key: _builtins.str
+    origin_id: _builtins.str
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -123,10 +125,11 @@ class Question(_message.Message):
         default_json: _builtins.str = ...,
         input: _task_pb2.Payload | None = ...,
         key: _builtins.str = ...,
+        origin_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["input", b"input"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approvers", b"approvers", "asked_at_ms", b"asked_at_ms", "barred", b"barred", "capability", b"capability", "context_id", b"context_id", "deadline_at_ms", b"deadline_at_ms", "default_json", b"default_json", "id", b"id", "input", b"input", "key", b"key", "kind", b"kind", "labels", b"labels", "requester", b"requester", "schema_json", b"schema_json", "task_id", b"task_id", "text", b"text", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approvers", b"approvers", "asked_at_ms", b"asked_at_ms", "barred", b"barred", "capability", b"capability", "context_id", b"context_id", "deadline_at_ms", b"deadline_at_ms", "default_json", b"default_json", "id", b"id", "input", b"input", "key", b"key", "kind", b"kind", "labels", b"labels", "origin_id", b"origin_id", "requester", b"requester", "schema_json", b"schema_json", "task_id", b"task_id", "text", b"text", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,6 +11,7 @@ export const questionShapes: Readonly<Record<string, Schema>> = {
       capability: string,
       agent: string,
       requester: string,
+      originId: string,
       traceId: string,
       labels: stringMap,
       barred: strings,

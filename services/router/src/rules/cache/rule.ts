@@ -6,6 +6,7 @@ import { digestOf } from "../../task/digest.ts";
 import type { Conclusion } from "../../task/event.ts";
 import { fencesBelow } from "../../task/heritage.ts";
 import { ownerOf, type TaskRecord } from "../../task/record.ts";
+import { strandOf } from "../../telemetry/tracing.ts";
 import { needOf } from "../approval/need.ts";
 import { suspectDeadlock } from "../deadlocks/rule.ts";
 import type { Rule } from "../rule.ts";
@@ -14,6 +15,7 @@ import type { Rule } from "../rule.ts";
 interface Entry {
   v: number;
   taskId: string;
+  /** Its strand. */
   traceId: string;
   hops: number;
   endedAt?: number | undefined;
@@ -55,7 +57,7 @@ export const cache: Rule = {
     const { entry, output } = found ? parseEntry(found.value) : {};
     if (entry && entry.endedAt === undefined) {
       // The leader may be above it, and waiting for it.
-      if (record.retryOf || (entry.traceId === record.traceId && entry.hops < (record.hops ?? 0))) {
+      if (record.retryOf || (entry.traceId === strandOf(record) && entry.hops < (record.hops ?? 0))) {
         record.cache = undefined;
         return undefined;
       }
@@ -124,8 +126,8 @@ function parseEntry(text: string): { entry?: Entry; output?: string } {
 }
 
 function putEntry({ record, writes, world }: Change, output: string, ttlMs?: number): void {
-  const { id: taskId, traceId, hops = 0, endedAt } = record;
-  const entry: Entry = { v: format, taskId, traceId, hops, endedAt };
+  const { id: taskId, hops = 0, endedAt } = record;
+  const entry: Entry = { v: format, taskId, traceId: strandOf(record), hops, endedAt };
   // Entries come and go, so a count would let a guard mistake one for another.
   const version = 1 + Math.floor(world.random() * 2 ** 48);
   const key = keys.cache(record.cache?.digest as string);

@@ -3,6 +3,7 @@ import type { Lookup } from "../../history/lookup.ts";
 import { keys } from "../../keys.ts";
 import type { Reader } from "../../ledger/reader.ts";
 import type { Task, TaskRecord } from "../../task/record.ts";
+import { strandOf } from "../../telemetry/tracing.ts";
 import { isRunawayError, parseRunaway } from "./runaways.ts";
 
 export interface Loop {
@@ -28,7 +29,7 @@ export async function findLoop(
       (found) => (visible(found.task) ? found.task : undefined),
       (error) => (hasReason(error, "NOT_FOUND") || hasReason(error, "UNAVAILABLE") ? undefined : Promise.reject(error)),
     );
-  const stoppedId = stoppedBelow(task.record) ?? (await lastStopped(parts.reader, task.record.traceId));
+  const stoppedId = stoppedBelow(task.record) ?? (await lastStopped(parts.reader, strandOf(task.record)));
   const stopped = stoppedId === id ? task : stoppedId && (await find(stoppedId));
   if (!stopped) return undefined;
   const { capability, error, chain = [] } = stopped.record;
@@ -49,7 +50,7 @@ function stoppedBelow(record: TaskRecord): string | undefined {
   return undefined;
 }
 
-async function lastStopped(reader: Reader, traceId: string): Promise<string | undefined> {
-  const stored = await reader.record(keys.runaway(traceId));
-  return stored && parseRunaway(traceId, stored.value);
+async function lastStopped(reader: Reader, strand: string): Promise<string | undefined> {
+  const stored = await reader.record(keys.runaway(strand));
+  return stored && parseRunaway(strand, stored.value);
 }

@@ -4,6 +4,7 @@ import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
 import { failure } from "../../task/failures.ts";
+import { strandOf } from "../../telemetry/tracing.ts";
 import type { Rule } from "../rule.ts";
 
 /** What a task keeps that the hop limit or the loop guard has caught. With neither `ask` nor `arbiter`, it failed. */
@@ -48,16 +49,17 @@ export const runaways: Rule = {
     return undefined;
   },
 
-  settleTask({ record: { id, runaway, error, traceId }, writes, world }) {
+  settleTask({ record, writes, world }) {
+    const { id, runaway, error } = record;
     if (!runaway || !isRunawayError(error)) return;
     const value = JSON.stringify({ v: format, taskId: id });
-    writes.push({ op: "put", key: keys.runaway(traceId), version: 1, value, ttlMs: world.limits.historyMs });
+    writes.push({ op: "put", key: keys.runaway(strandOf(record)), version: 1, value, ttlMs: world.limits.historyMs });
   },
 };
 
-/** The id of the task that was last stopped in a trace. */
-export function parseRunaway(traceId: string, text: string): string {
+/** The id of the task that was last stopped in a strand. */
+export function parseRunaway(strand: string, text: string): string {
   const { v, taskId } = JSON.parse(text) as { v: number; taskId: string };
-  checkFormat(`the runaway of trace ${traceId}`, v, format);
+  checkFormat(`the runaway of strand ${strand}`, v, format);
   return taskId;
 }
