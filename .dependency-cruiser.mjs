@@ -7,6 +7,7 @@ const layers = {
   "service-kit": ["protocol"],
   config: ["protocol"],
   openapi: ["protocol", "config"],
+  console: ["protocol", "sdk"],
   mcp: ["protocol", "sdk"],
   a2a: ["protocol", "sdk"],
   store: ["protocol"],
@@ -84,7 +85,7 @@ export default {
     ),
   ],
   options: {
-    exclude: "^packages/python/|^(packages|services)/.*\\.(test|suite)\\.ts$",
+    exclude: "^packages/(python|console/dist)/|^(packages|services)/.*\\.(test|suite)\\.ts$",
     doNotFollow: "node_modules",
     tsPreCompilationDeps: true,
     enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "require", "node", "default"] },

@@ -1,7 +1,7 @@
 // Installs and builds, if need be. It must run before anything is installed, so it starts with Node's own modules,
 // and it prints to stderr alone, because stdout belongs to the command that follows (or to `npm pack`).
 import { execFile } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -38,8 +38,8 @@ async function install() {
  * a changed one is replaced in one step, and chunks arrive before the entries that import them.
  */
 function replaceFiles(from, to) {
-  const filesOf = (folder) => readdirSync(folder, { recursive: true }).filter((name) => /\.[jt]s$/.test(name));
-  mkdirSync(join(to, "chunks"), { recursive: true });
+  const filesOf = (folder) => readdirSync(folder, { recursive: true }).filter((name) => /\.\w+$/.test(name));
+  for (const folder of ["chunks", "console"]) mkdirSync(join(to, folder), { recursive: true });
   const built = filesOf(from).sort((a, b) => b.startsWith("chunks") - a.startsWith("chunks"));
   for (const name of built) {
     const [source, target] = [join(from, name), join(to, name)];
@@ -54,7 +54,8 @@ async function build() {
   await lock("node_modules/.build", { realpath: false, retries: { retries: 3000, factor: 1, minTimeout: 100 } });
   // Turbo restores a cached bundle over whatever is there, so it starts from nothing.
   rmSync(".bundle", { recursive: true, force: true });
-  await run("node_modules/.bin/turbo", ["run", "bundle"], { TURBO_TELEMETRY_DISABLED: "1" });
+  await run("node_modules/.bin/turbo", ["run", "bundle", "bundle:console"], { TURBO_TELEMETRY_DISABLED: "1" });
+  cpSync("packages/console/dist", ".bundle/console", { recursive: true });
   replaceFiles(".bundle", "dist");
   chmodSync("dist/cli.js", 0o755);
   rmSync(".bundle", { recursive: true });

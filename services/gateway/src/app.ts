@@ -5,6 +5,7 @@ import { cardPath, noAgentHere } from "./a2a/card-path.ts";
 import { a2aRoutes } from "./a2a/routes.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { callbackRoutes } from "./callbacks/routes.ts";
+import { consoleRoutes } from "./console/routes.ts";
 import { browserGuard } from "./guard.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { openApiRoutes } from "./openapi/routes.ts";
@@ -23,6 +24,7 @@ export function createApp(parts: Parts): Routes {
       .route("/mcp", mcpRoutes(parts))
       .route("/a2a", a2aRoutes(parts))
       .route("/", apiRoutes(parts))
+      .route("/", consoleRoutes())
       .route("/openapi.json", openApiRoutes(parts))
       .notFound((context) => noRoute(app, context.req.path))
       .onError((error, context) => {

@@ -25,7 +25,7 @@ export function define(program: Command): void {
   addListenFlags(command, String(defaultPort))
     .option("--data <folder>", "where tasks and context are kept", ".reach")
     .addOption(new Option("--ephemeral", "keep nothing after it stops").conflicts("data"))
-    .option("--demo", "serve a few small agents, and say what to try")
+    .option("--demo", "put a few small agents to work, and say what to try")
     .option("--apply <folder>", "make the files in it the whole configuration")
     .option("--watch", "apply them again after each edit")
     .action(run);
@@ -35,6 +35,11 @@ async function readFolder(flags: DevFlags, command: Command): Promise<AppliedFol
   if (flags.watch && (flags.apply ?? "-") === "-") command.error("--watch needs --apply with a folder or a file");
   if (flags.apply === undefined) return undefined;
   return (await import("../config/applied-folder.ts")).AppliedFolder.read(flags.apply, flags);
+}
+
+function consoleUrl(gatewayUrl: string): string {
+  const namespace = process.env.REACH_NAMESPACE?.trim();
+  return `${gatewayUrl}/${namespace ? `?${new URLSearchParams({ namespace })}` : ""}`;
 }
 
 async function run(flags: DevFlags, command: Command): Promise<void> {
@@ -55,10 +60,11 @@ async function run(flags: DevFlags, command: Command): Promise<void> {
     const own = { url: mesh.address, tls: mesh.tls, token: adminTokensOf(process.env)[0] };
     await folder?.apply(own);
     const demo = flags.demo
-      ? await (await import("../demo/demo.ts")).startDemo(own, mesh.gatewayUrl as string)
+      ? await (await import("../demo/demo.ts")).startDemo(own, mesh.gatewayUrl as string, !folder)
       : undefined;
     await printReady({ REACH_URL: mesh.address, REACH_GATEWAY_URL: mesh.gatewayUrl }, flags);
     if (demo && !flags.json) note(demo.tour);
+    if (!flags.json) note(`\nThe console is at ${consoleUrl(mesh.gatewayUrl as string)}\nCtrl-C stops the mesh.`);
     if (flags.watch) await folder?.watch(own, stop);
     await whenAborted(stop);
     await demo?.stop();

@@ -1,7 +1,7 @@
 import { pause } from "@agent-reach/protocol";
 import type { Mesh, Task } from "@agent-reach/sdk";
 
-interface Passage {
+export interface Passage {
   text: string;
 }
 
@@ -13,10 +13,10 @@ export interface Digest {
   entry: string;
 }
 
-const input = { type: "object", required: ["text"], properties: { text: { type: "string", maxLength: 5000 } } };
+export const input = { type: "object", required: ["text"], properties: { text: { type: "string", maxLength: 5000 } } };
 
 /** An object's schema, from the types of its fields. */
-function objectOf(types: Record<string, string>): Record<string, unknown> {
+export function objectOf(types: Record<string, string>): Record<string, unknown> {
   const properties = Object.fromEntries(Object.entries(types).map(([field, type]) => [field, { type }]));
   return { type: "object", required: Object.keys(types), properties };
 }
@@ -25,7 +25,7 @@ function segmentsOf(text: string, granularity: "word" | "sentence"): Intl.Segmen
   return [...new Intl.Segmenter("en", { granularity }).segment(text)];
 }
 
-function countWords({ text }: Passage): { words: number } {
+export function countWords({ text }: Passage): { words: number } {
   return { words: segmentsOf(text, "word").filter(({ isWordLike }) => isWordLike).length };
 }
 
@@ -64,11 +64,17 @@ async function digest(mesh: Mesh, passage: Passage, task: Task): Promise<Digest>
 }
 
 /** Their names begin with "demo", so that they never take the work of a user's first agent. */
+export function serveDemoAgent(
+  mesh: Mesh,
+  name: string,
+  capabilities: Parameters<Mesh["serve"]>[0]["capabilities"],
+): Promise<unknown> {
+  return mesh.serve({ name, version: "1.0.0", tags: ["demo"], drainOnSigterm: false, capabilities });
+}
+
 export async function serveDemoAgents(mesh: Mesh): Promise<void> {
-  const serve = (name: string, capabilities: Parameters<Mesh["serve"]>[0]["capabilities"]): Promise<unknown> =>
-    mesh.serve({ name, version: "1.0.0", tags: ["demo"], drainOnSigterm: false, capabilities });
   await Promise.all([
-    serve("demo-counter", {
+    serveDemoAgent(mesh, "demo-counter", {
       "demo.count": {
         description: "Counts the words of a text, in any language",
         input,
@@ -82,7 +88,7 @@ export async function serveDemoAgents(mesh: Mesh): Promise<void> {
         handler: splitSentences,
       },
     }),
-    serve("demo-reader", {
+    serveDemoAgent(mesh, "demo-reader", {
       "demo.read": {
         description: "Streams a text word by word",
         input,
@@ -90,7 +96,7 @@ export async function serveDemoAgents(mesh: Mesh): Promise<void> {
         handler: readAloud,
       },
     }),
-    serve("demo-editor", {
+    serveDemoAgent(mesh, "demo-editor", {
       "demo.digest": {
         description: "Sums a text up by calling other agents, and writes context",
         input,

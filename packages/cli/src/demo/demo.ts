@@ -1,8 +1,10 @@
-import { adminTokensOf, defaultPort, shellWord } from "@agent-reach/protocol";
+import { adminTokensOf, defaultPort, messageOf, shellWord } from "@agent-reach/protocol";
 import { type ConnectOptions, connect } from "@agent-reach/sdk";
 import { printable } from "../output/printable.ts";
+import { note } from "../output/streams.ts";
 import { type Digest, serveDemoAgents } from "./agents.ts";
 import { invocationOf } from "./invocation.ts";
+import { playScenery } from "./scenery.ts";
 
 const sample = { text: "Agents find each other by capability. Work is never lost." };
 
@@ -10,12 +12,23 @@ const sample = { text: "Agents find each other by capability. Work is never lost
 export async function startDemo(
   own: ConnectOptions & { url: string },
   gatewayUrl: string,
+  mayConfigure: boolean,
 ): Promise<{ tour: string; stop(): Promise<void> }> {
   const mesh = await connect({ ...own, identity: "demo" });
   await serveDemoAgents(mesh);
   const task = await mesh.submit("demo.digest", sample);
   const { entry } = (await task.result()) as Digest;
-  return { tour: tourOf(own.url, gatewayUrl, task.id, entry), stop: () => mesh.close({ timeoutMs: 1000 }) };
+  const ending = new AbortController();
+  playScenery(mesh, mayConfigure, ending.signal).catch((error) => {
+    if (!ending.signal.aborted) note(`The demo has stopped making calls: ${printable(messageOf(error))}`);
+  });
+  return {
+    tour: tourOf(own.url, gatewayUrl, task.id, entry),
+    stop() {
+      ending.abort();
+      return mesh.close({ timeoutMs: 1000 });
+    },
+  };
 }
 
 function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string): string {
@@ -43,9 +56,8 @@ function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string
     ...(adminTokensOf(env).length > 0 ? ['-H "Authorization: Bearer $REACH_TOKEN"'] : []),
   ];
   return [
-    "\nThree demo agents are serving, and have done one task together. Try these in another terminal:\n",
+    "\nDemo agents are at work. The console shows them, and its inbox has something for you. Try these in another terminal:\n",
     ...commands.map((command) => `  ${printable(command)}`),
     `\nThe same over HTTP: ${printable(curl.join(" "))}`,
-    "\nCtrl-C stops the mesh.",
   ].join("\n");
 }

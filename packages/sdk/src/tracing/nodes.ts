@@ -49,6 +49,7 @@ export function taskNode(task: TaskInfo, children: TraceNode[]): TraceNode {
     agent: task.agent,
     attempts: isTask ? triesOf(task) : undefined,
     createdAt: task.createdAt,
+    startedAt: task.attempts[0]?.startedAt,
     endedAt: task.endedAt,
     usage: sumUsage([task, ...children]),
     budget: task.budgets?.find(({ of, name }) => of === "task" && name === id),

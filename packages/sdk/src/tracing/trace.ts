@@ -56,6 +56,8 @@ export interface TraceNode {
   /** For a task. To go on after being parked is no new attempt here. */
   attempts?: number | undefined;
   createdAt?: Date | undefined;
+  /** When an agent first took its task. */
+  startedAt?: Date | undefined;
   endedAt?: Date | undefined;
   /** Its own and that of all below it. */
   usage?: Usage | undefined;

@@ -2,8 +2,13 @@ import { type CallOptions, hasReason, type Peer, type RequestInit, type Response
 import { AssemblyService } from "@agent-reach/protocol/assembly";
 import { BoardService, type GetBoardValueResponse } from "@agent-reach/protocol/board";
 import { ContextService, type GetEntryRequest } from "@agent-reach/protocol/context";
-import { type SearchEntriesRequest, type SearchEntriesResponse, SearchService } from "@agent-reach/protocol/search";
-import type { DescMethod } from "@bufbuild/protobuf";
+import {
+  EntryFilterSchema,
+  type SearchEntriesRequest,
+  type SearchEntriesResponse,
+  SearchService,
+} from "@agent-reach/protocol/search";
+import { create, type DescMethod, equals } from "@bufbuild/protobuf";
 import type { Tally } from "./tally.ts";
 
 /** By default every call counts, and every answer has found something. */
@@ -20,7 +25,7 @@ const reads = new Map<DescMethod, Read>([
   [
     SearchService.method.searchEntries,
     {
-      counts: ({ page }: SearchEntriesRequest) => page === "",
+      counts: (request: SearchEntriesRequest) => request.page === "" && seeksSomething(request),
       found: ({ entries }: SearchEntriesResponse) => entries.length > 0,
     },
   ],
@@ -29,6 +34,11 @@ const reads = new Map<DescMethod, Read>([
     { found: ({ change }: GetBoardValueResponse) => change?.valueJson !== undefined },
   ],
 ]);
+
+/** With no words and no filter it only lists the newest entries, as an open console does again and again. */
+function seeksSomething({ query, filter }: SearchEntriesRequest): boolean {
+  return query.trim() !== "" || (filter !== undefined && !equals(EntryFilterSchema, filter, create(EntryFilterSchema)));
+}
 
 /** The hub, for users' calls. A read that fails for any reason but NOT_FOUND is neither a hit nor a miss. */
 export function countingReads(hub: Peer, tally: Tally): Peer {

@@ -47,6 +47,7 @@ def task_node(task: TaskInfo, children: list[TraceNode]) -> TraceNode:
         agent=task.agent,
         attempts=_tries_of(task) if kind == "task" else None,
         created_at=task.created_at,
+        started_at=task.attempts[0].started_at if task.attempts else None,
         ended_at=task.ended_at,
         usage=sum_usage([task, *children]),
         budget=next((it for it in task.budgets if it.of == "task" and it.name == task.id), None),

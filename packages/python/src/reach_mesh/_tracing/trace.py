@@ -35,6 +35,7 @@ class TraceNode:
     attempts: int | None = None
     """For a task. To go on after being parked is no new attempt here."""
     created_at: datetime | None = None
+    started_at: datetime | None = None
     ended_at: datetime | None = None
     usage: Usage | None = None
     """Its own and that of all below it."""

@@ -86,6 +86,7 @@ export const diagnosisShapes: Readonly<Record<string, Schema>> = {
       agent: string,
       attempts: integer,
       createdAt: time,
+      startedAt: time,
       endedAt: time,
       usage: { ...usage, description: "Its own and that of all below it." },
       budget: ref("BudgetStatus"),

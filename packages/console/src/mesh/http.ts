@@ -1,0 +1,58 @@
+import { session } from "./session.ts";
+
+export type Query = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
+
+/** A refusal or a failure, with the mesh's own reason and words. */
+export class Problem extends Error {
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+export interface Sending {
+  method?: "GET" | "POST" | "DELETE";
+  query?: Query | undefined;
+  /** JSON text. */
+  body?: string | undefined;
+  headers?: Record<string, string> | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** A path whose values stay one segment each, whatever they hold. */
+export function path(parts: TemplateStringsArray, ...values: string[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+/** With its question mark, unless it is empty. */
+export function queryText(query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, given]) =>
+    [given ?? []].flat().flatMap((value) => (value === "" ? [] : [[name, String(value)]])),
+  );
+  return pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : "";
+}
+
+/** Asks the gateway that served the page. `route` is what follows `/v1`. */
+export async function send(route: string, { query, headers, ...request }: Sending = {}): Promise<Response> {
+  const { token, namespace, identity } = session;
+  const who = {
+    ...(token ? { authorization: `Bearer ${token}` } : { "reach-identity": encodeURIComponent(identity) }),
+    ...(namespace && { "reach-namespace": encodeURIComponent(namespace) }),
+  };
+  const response = await fetch(`v1${route}${queryText(query)}`, { ...request, headers: { ...who, ...headers } }).catch(
+    () => {
+      throw new Problem("UNAVAILABLE", "the gateway does not answer");
+    },
+  );
+  if (response.ok) return response;
+  // A proxy answers in its own way for a gateway that is down.
+  const { reason = "UNAVAILABLE", detail = `the gateway's address answers with status ${response.status}` } =
+    await response.json().catch(() => ({}));
+  throw new Problem(reason, detail);
+}
+
+export async function post<Reply>(route: string, body?: string, headers?: Record<string, string>): Promise<Reply> {
+  return (await send(route, { method: "POST", body, headers })).json();
+}

@@ -1,0 +1,40 @@
+// Who this tab is to the mesh. A change loads the page afresh, so nothing that was read as another is left.
+
+export interface Session {
+  token: string | undefined;
+  /** It is in the page's address, so that a link leads into it. */
+  namespace: string | undefined;
+  /** It counts only where authentication is off. */
+  identity: string;
+}
+
+const tokenKey = "reach.token";
+const identityKey = "reach.identity";
+
+export const session: Session = {
+  token: sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey) ?? undefined,
+  namespace: new URLSearchParams(location.search).get("namespace") || undefined,
+  identity: localStorage.getItem(identityKey) || "console",
+};
+
+/** Unless it is `remembered`, the token goes with the tab. */
+export function signIn(token: string, remembered: boolean): void {
+  forgetToken();
+  (remembered ? localStorage : sessionStorage).setItem(tokenKey, token);
+  location.reload();
+}
+
+export function signOut(): void {
+  forgetToken();
+  location.reload();
+}
+
+function forgetToken(): void {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(tokenKey);
+}
+
+export function switchTo({ namespace, identity }: Omit<Session, "token">): void {
+  localStorage.setItem(identityKey, identity);
+  if (namespace === session.namespace) location.reload();
+  else location.assign(location.pathname + (namespace ? `?${new URLSearchParams({ namespace })}` : "?"));
+}

@@ -1,0 +1,113 @@
+import { type ReactNode, useState } from "react";
+import { SchemaForm } from "../../form/schema-form.tsx";
+import { path, post } from "../../mesh/http.ts";
+import { type Lack, useViewer } from "../../mesh/rights.ts";
+import type { Question } from "../../mesh/wire.ts";
+import { Act, type Done } from "../../parts/act.tsx";
+import { Tags } from "../../parts/badge.tsx";
+import { Field } from "../../parts/fields.tsx";
+import { Json, JsonLine } from "../../parts/json.tsx";
+import { CapabilityLink, EntryLink, TaskLink } from "../../parts/links.tsx";
+import { Note } from "../../parts/note.tsx";
+import { Facts } from "../../parts/page.tsx";
+import { Ago } from "../../parts/times.tsx";
+import { toast } from "../../parts/toasts.tsx";
+import { hrefs } from "../../shell/place.ts";
+
+export function QuestionCard({ question }: { question: Question }): ReactNode {
+  const { kind, text, capability, taskId, approvers, barred, deadline, schema } = question;
+  const viewer = useViewer();
+  const lack = viewer.lacks("answer", capability);
+  const isOwn = barred.includes(viewer.identity);
+  return (
+    <article className="panel question">
+      <div>
+        <small>{kind === "approval" ? "Approval" : "Question"}</small>
+        <h2 className="said">{text}</h2>
+      </div>
+      <Facts
+        facts={{
+          From: question.agent,
+          Capability: <CapabilityLink name={capability} />,
+          Task: <TaskLink id={taskId} />,
+          "Requested by": question.requester,
+          Asked: <Ago at={question.askedAt} />,
+          Deadline: deadline && <Ago at={deadline} />,
+          "It then counts as": question.default !== undefined && <JsonLine value={question.default} />,
+          Context: question.context && <EntryLink id={question.context} />,
+          "May answer": approvers && <Tags tags={approvers} />,
+        }}
+      />
+      {kind === "approval" && <HeldInput question={question} />}
+      {isOwn || (approvers && !approvers.includes(viewer.identity)) ? (
+        <Note
+          tone="plain"
+          title={isOwn ? "You asked for this work, so another must answer" : "It is for others to answer"}
+        >
+          You are <bdi>{viewer.identity}</bdi>. The button with that name, in the menu, changes who you are.
+        </Note>
+      ) : kind === "approval" ? (
+        <Approval question={question} lack={lack} />
+      ) : (
+        <SchemaForm
+          noun="Your answer"
+          verb="Answer"
+          schema={schema ?? { type: "string" }}
+          lack={lack}
+          send={async (json) => {
+            // An answer cannot be taken back, and a slip of the finger must not give an empty one.
+            if (json === '""' && !schema) throw new Error("the answer is empty; type one");
+            toast({ tone: "good", ...(await answer(question, json, "Answered")) });
+          }}
+        />
+      )}
+    </article>
+  );
+}
+
+function HeldInput({ question: { input, taskId } }: { question: Question }): ReactNode {
+  if (input !== undefined) return <Json label={`The input of task ${taskId}`} value={input} />;
+  return (
+    <p>
+      Its input is too large for this list. <a href={hrefs.task(taskId)}>Read it</a> before you answer.
+    </p>
+  );
+}
+
+function Approval({ question, lack }: { question: Question; lack: Lack }): ReactNode {
+  const [reason, setReason] = useState("");
+  const verdict = (approved: boolean) => (): Promise<Done> =>
+    answer(
+      question,
+      JSON.stringify({ approved, reason: reason.trim() || undefined }),
+      approved ? "Approved" : "Rejected",
+    );
+  return (
+    <div className="stack">
+      <Field
+        label={
+          <>
+            Reason <small>optional</small>
+          </>
+        }
+      >
+        {(field) => <input {...field} value={reason} onChange={({ target }) => setReason(target.value)} />}
+      </Field>
+      <div className="buttons">
+        <Act label="Approve" lack={lack} primary run={verdict(true)} />
+        <Act label="Reject" lack={lack} run={verdict(false)} />
+      </div>
+    </div>
+  );
+}
+
+/** The key keeps a second click from also giving an approval that the task asks for next. */
+async function answer({ id, taskId, askedAt }: Question, json: string, title: string): Promise<Done> {
+  const { asksAgain } = await post<{ asksAgain: boolean }>(path`/questions/${id}/answer`, json, {
+    "idempotency-key": askedAt,
+  });
+  return {
+    title: asksAgain ? `${title}; it now needs another approval` : title,
+    more: <a href={hrefs.task(taskId)}>Follow the task</a>,
+  };
+}

@@ -1,0 +1,92 @@
+import type { ReactNode } from "react";
+import type { Queue, Totals } from "../../mesh/wire.ts";
+import { percent, rate, whole } from "../../parts/format.ts";
+import { Graph, type GraphNode } from "../../parts/graph.tsx";
+import { Empty } from "../../parts/loaded.tsx";
+import { Table } from "../../parts/table.tsx";
+import { hrefs } from "../../shell/place.ts";
+import { type Call, callsOf, type Party } from "./calls.ts";
+
+const maxDrawn = 60;
+/** As the alert on failures has it by default. */
+const alarming = 0.05;
+
+const isAlarming = ({ failures, tasks }: Call): boolean => failures / tasks > alarming;
+
+export function CallMap({
+  totals,
+  activeMs,
+  queues,
+}: {
+  totals: Totals;
+  activeMs: number;
+  queues: Queue[];
+}): ReactNode {
+  const served = new Set(queues.filter(({ instances }) => instances > 0).map(({ capability }) => capability));
+  const { parties, calls } = callsOf(totals.rows, served);
+  if (calls.length === 0) {
+    return (
+      <Empty title="No calls in this time">
+        Choose a longer time, or <a href="#/capabilities">try a capability</a>.
+      </Empty>
+    );
+  }
+  // In a fixed order, so that the drawing keeps still while the rates change.
+  const drawn = [...calls.filter(isAlarming), ...calls.filter((call) => !isAlarming(call))]
+    .slice(0, maxDrawn)
+    .sort((a, b) => a.from.localeCompare(b.from) || a.to.localeCompare(b.to));
+  const failing = new Set(drawn.filter(isAlarming).map(({ to }) => to));
+  const partyOf = (id: string): Party => parties.get(id) as Party;
+  const nodes = [...new Set(drawn.flatMap(({ from, to }) => [from, to]))].map((id) =>
+    nodeOf(id, partyOf(id), failing.has(id)),
+  );
+  const edges = drawn.map((call) => ({
+    ...call,
+    bad: isAlarming(call),
+    label: (
+      <>
+        {rate(call.tasks, activeMs)}
+        {call.failures > 0 && <b>{percent(call.failures / call.tasks)} fail</b>}
+      </>
+    ),
+  }));
+  return (
+    <>
+      <Graph label="Who calls whom" direction="LR" size={{ width: 160, height: 52 }} nodes={nodes} edges={edges} />
+      <details>
+        <summary>
+          {calls.length > maxDrawn
+            ? `The map has ${maxDrawn} of ${whole(calls.length)} pairs, the failing and the busiest. Show all as a table`
+            : "Show as a table"}
+        </summary>
+        <Table
+          label="Who calls whom"
+          rows={calls}
+          keyOf={({ from, to }) => `${from}\n${to}`}
+          columns={[
+            { title: "Caller", cell: ({ from }) => from },
+            { title: "Calls", cell: ({ to }) => <a href={hrefOf(partyOf(to))}>{partyOf(to).name}</a> },
+            { title: "Tasks", is: "figure", cell: ({ tasks }) => whole(tasks) },
+            { title: "Rate", is: "figure", cell: ({ tasks }) => rate(tasks, activeMs) },
+            { title: "Failed", is: "figure", cell: ({ failures, tasks }) => percent(failures / tasks) },
+          ]}
+        />
+      </details>
+    </>
+  );
+}
+
+function hrefOf({ name, kind }: Party): string | undefined {
+  return kind === "caller" ? undefined : kind === "agent" ? hrefs.agent(name) : hrefs.capability(name);
+}
+
+function nodeOf(id: string, party: Party, failing: boolean): GraphNode {
+  const { name, kind } = party;
+  return {
+    id,
+    title: name,
+    href: hrefOf(party),
+    tone: failing ? "bad" : kind === "unserved" ? "warn" : kind === "caller" ? "plain" : undefined,
+    body: <small>{kind === "unserved" ? "no agent took it" : failing ? `${kind}, failing` : kind}</small>,
+  };
+}

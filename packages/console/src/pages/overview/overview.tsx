@@ -1,0 +1,89 @@
+import type { ReactNode } from "react";
+import { type Reading, useRead } from "../../mesh/reading.ts";
+import { useViewer } from "../../mesh/rights.ts";
+import type { Alert, Queue, Totals } from "../../mesh/wire.ts";
+import { Segments } from "../../parts/fields.tsx";
+import { Forbidden, Loaded } from "../../parts/loaded.tsx";
+import { Note } from "../../parts/note.tsx";
+import { Page, Panel } from "../../parts/page.tsx";
+import { PauseNote, usePauses } from "../../parts/pause.tsx";
+import { usePlace } from "../../shell/place.ts";
+import { Alerts } from "./alerts.tsx";
+import { CallMap } from "./call-map.tsx";
+import { MeasureCard } from "./measure-card.tsx";
+import { measures } from "./measures.ts";
+import { Work } from "./work.tsx";
+
+const minute = 60_000;
+const spans = new Map([
+  ["5m", 5 * minute],
+  ["1h", 60 * minute],
+  ["24h", 1440 * minute],
+  ["7d", 7 * 1440 * minute],
+  ["30d", 30 * 1440 * minute],
+]);
+
+export function OverviewPage(): ReactNode {
+  const { span: asked = "" } = usePlace().query;
+  const span = spans.has(asked) ? asked : "5m";
+  const lack = useViewer().lacksIn("read", "tasks");
+  const choices = Object.fromEntries([...spans.keys()].map((one) => [one, one]));
+  return (
+    <Page title="Overview" actions={<Segments label="How far back" name="span" current={span} choices={choices} />}>
+      {lack ? <Forbidden lack={lack} /> : <Overview spanMs={spans.get(span) as number} />}
+    </Page>
+  );
+}
+
+function useTotals(spanMs: number, ...by: string[]): Reading<Totals> {
+  return useRead("/totals", { spanMs, by });
+}
+
+function Overview({ spanMs }: { spanMs: number }): ReactNode {
+  const alerts = useRead<{ alerts: Alert[] }>("/alerts");
+  const queues = useRead<{ queues: Queue[] }>("/queues").data?.queues ?? [];
+  const overall = useTotals(spanMs).data?.rows[0];
+  const series = useTotals(spanMs, "time");
+  const pairs = useTotals(spanMs, "caller", "capability", "agent");
+  const byCapability = useTotals(spanMs, "capability");
+  const pauses = usePauses();
+  return (
+    <>
+      <Loaded read={alerts}>
+        {({ alerts }) =>
+          alerts.length > 0 ? <Alerts alerts={alerts} /> : <Note tone="good" title="No alert is open" />
+        }
+      </Loaded>
+      {pauses.slice(0, 3).map((pause) => (
+        <PauseNote key={JSON.stringify(pause.target)} pause={pause} actions />
+      ))}
+      {/* When all is down, to say so once is enough. */}
+      {!(alerts.error && series.error) && (
+        <Loaded read={series}>
+          {(series) => (
+            <>
+              <div className="measures">
+                {measures.map((measure) => (
+                  <MeasureCard key={measure.title} measure={measure} overall={overall} series={series} />
+                ))}
+              </div>
+              <Panel title="Who calls whom">
+                <Loaded read={pairs}>
+                  {(totals) => <CallMap totals={totals} activeMs={activeMsOf(series)} queues={queues} />}
+                </Loaded>
+              </Panel>
+              <Panel title="Work by capability">
+                <Loaded read={byCapability}>{({ rows }) => <Work rows={rows} queues={queues} />}</Loaded>
+              </Panel>
+            </>
+          )}
+        </Loaded>
+      )}
+    </>
+  );
+}
+
+/** Rates count from the first thing that happened, or a mesh that has just started would seem idle. */
+function activeMsOf({ rows, since, until, stepMs }: Totals): number {
+  return Math.max(stepMs, Date.parse(until) - Date.parse(rows[0]?.at ?? since));
+}

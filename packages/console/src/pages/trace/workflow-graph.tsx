@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import { Badge, toneOf } from "../../parts/badge.tsx";
+import { plural, whole } from "../../parts/format.ts";
+import { Graph } from "../../parts/graph.tsx";
+import { hrefWith } from "../../shell/place.ts";
+import { type Line, namesOf } from "./lines.ts";
+
+const maxDrawn = 200;
+
+/** Draws the run that the chosen line is, or is in, so that choosing a step which is a workflow goes into it. */
+export function WorkflowGraph({
+  runs,
+  lines,
+  chosen,
+}: {
+  runs: Line[];
+  lines: Line[];
+  chosen: Line | undefined;
+}): ReactNode {
+  const lineage: Line[] = [];
+  for (let line = chosen; line; line = line.parent) lineage.push(line);
+  const [run = runs[0] as Line, outer] = lineage.filter((line) => runs.includes(line));
+  const steps = lines.filter(({ parent, node }) => parent === run && node.declared);
+  const keys = new Map(steps.map(({ node, key }) => [node.name, key]));
+  const nodes = steps.slice(0, maxDrawn).map((line) => {
+    const { name = "", state, items } = line.node;
+    return {
+      id: line.key,
+      title: name,
+      tone: toneOf(state),
+      href: hrefWith({ at: line.key }),
+      current: lineage.includes(line),
+      body: (
+        <>
+          <small>{namesOf(line.node)[1]}</small>
+          <span>
+            <Badge state={state} /> {items !== undefined && <small>{plural(items, "item")}</small>}
+          </span>
+        </>
+      ),
+    };
+  });
+  const edges = steps.flatMap(
+    ({ key, node }) => node.needs?.map((name) => ({ from: keys.get(name) ?? "", to: key })) ?? [],
+  );
+  return (
+    <>
+      {(runs.length > 1 || steps.length > maxDrawn) && (
+        <p className="muted">
+          The steps of <b>{namesOf(run.node)[0]}</b>
+          {steps.length > maxDrawn && `: the first ${maxDrawn} of ${whole(steps.length)}. The waterfall has them all`}.{" "}
+          {outer && <a href={hrefWith({ at: outer.key })}>Up to {namesOf(outer.node)[0]}</a>}
+        </p>
+      )}
+      <Graph
+        key={run.key}
+        label="The workflow's steps"
+        direction="LR"
+        size={{ width: 168, height: 80 }}
+        nodes={nodes}
+        edges={edges}
+      />
+    </>
+  );
+}

@@ -1,0 +1,52 @@
+import { type ReactNode, useMemo } from "react";
+import { whole } from "./format.ts";
+import { Scroller } from "./table.tsx";
+
+const maxShownLength = 30_000;
+/** Strings, with the colon that makes one a key; and the other values. */
+const tokens = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/i;
+
+function kindOf(token: string): string {
+  return token.endsWith(":") ? "key" : token.startsWith('"') ? "string" : "literal";
+}
+
+export function Json({ label, value }: { label: string; value: unknown }): ReactNode {
+  const text = useMemo(() => JSON.stringify(value ?? null, null, 2), [value]);
+  const pieces = useMemo(() => text.slice(0, maxShownLength).split(tokens), [text]);
+  return (
+    <>
+      <Scroller label={`${label}, as JSON`} className="code">
+        <pre>
+          {pieces.map((piece, at) => (
+            // biome-ignore lint/suspicious/noArrayIndexKey: a piece of text is nothing but its place
+            <span key={at} className={at % 2 ? kindOf(piece) : undefined}>
+              {piece}
+            </span>
+          ))}
+        </pre>
+      </Scroller>
+      {text.length > maxShownLength && (
+        <div className="pager">
+          <span className="muted">
+            The first {whole(maxShownLength)} of {whole(text.length)} characters
+          </span>
+          <button type="button" onClick={() => download(`${label.toLowerCase()}.json`, text)}>
+            Download all
+          </button>
+        </div>
+      )}
+    </>
+  );
+}
+
+/** On one line, for a cell. */
+export function JsonLine({ value }: { value: unknown }): ReactNode {
+  const text = JSON.stringify(value ?? null);
+  return <code>{text.length > 200 ? `${text.slice(0, 200)}…` : text}</code>;
+}
+
+function download(name: string, text: string): void {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
