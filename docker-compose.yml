@@ -26,6 +26,7 @@ x-core: &core
     REACH_CONTEXT_HUB_URL: context-hub:8481
     REACH_WEBHOOK_HOSTS:
     REACH_METRICS_TOKEN:
+    REACH_ALERT_WEBHOOK:
 
 x-healthy: &healthy
   condition: service_healthy
@@ -131,6 +132,7 @@ services:
       REACH_METRICS_TOKEN:
       REACH_ENVIRONMENT:
       REACH_WEBHOOK_HOSTS:
+      REACH_ALERT_WEBHOOK:
       REACH_GATEWAY_URL: ${REACH_GATEWAY_URL:-http://gateway:8479}
     depends_on: { router: *healthy }
     healthcheck:

@@ -112,6 +112,8 @@ export function drawPlan(world: World, calm: boolean) {
         batchMs: 2000,
         alertQuietMs: 2000,
         untakenAlertMs: 2000,
+        alertHoldMs: 600,
+        alertWindowMs: 2000,
         reconcileMs: 5000,
         cleanUpMs: 4000,
         budgetMs: 2000,

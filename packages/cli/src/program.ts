@@ -40,6 +40,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   token: () => import("./commands/token.ts"),
   whoami: () => import("./commands/whoami.ts"),
   audit: () => import("./commands/audit.ts"),
+  alerts: () => import("./commands/alerts.ts"),
   doctor: () => import("./commands/doctor.ts"),
   exec: () => import("./commands/exec.ts"),
   mcp: () => import("./commands/mcp.ts"),

@@ -82,6 +82,12 @@ loops:
   ask:
     approvers: [operations]
     timeout: 1h
+alerts:
+  failures: 2.5%
+  p95: 2s
+  backlog: 50000
+  noAgent: off
+  untaken: 1h
 `;
 
 /** So that a test's text needs no escapes: `<< x >>` stands for an expression in its marks. */

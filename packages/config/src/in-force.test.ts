@@ -35,6 +35,7 @@ test("every field reaches the router with its meaning", () => {
     cacheMs: 600_000,
     redact: undefined,
     surge: undefined,
+    alerts: { failures: 2.5, p95: 2000, backlog: 50_000, noAgent: false, untaken: 3_600_000 },
     approval: { if: "input.amount > 100", approvers: ["finance"], timeoutMs: 86_400_000, default: "reject" },
     loops: { similarity: 0.9, ask: { approvers: ["operations"], timeoutMs: 3_600_000 } },
   });

@@ -233,6 +233,8 @@ export async function bridge(
 export async function allServices(host: Host, drivers: Drivers, env: NodeJS.ProcessEnv): Promise<Served> {
   // The orchestrator starts only when it is needed, which is too late to hear of a mistake.
   readModelEndpoint(env, "REACH_PLANNER");
+  // So does the bridge.
+  if (env.REACH_ALERT_WEBHOOK) (await import("@agent-reach/bridge")).checkAlertWebhook(env);
   const cards = await registry(host, drivers, env);
   const hub = await contextHub(host, drivers);
   const front = await router(host, drivers, { registry: localPeer(cards.routes), hub: localPeer(hub.routes) });

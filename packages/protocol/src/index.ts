@@ -156,5 +156,13 @@ export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, servic
 export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";
 export { bucketBoundsMs, bucketCount, bucketOf, otherName, quantileOf, type TotalName, totalNames } from "./totals.ts";
 export { maxTracestateLength, spanIn, type TraceContext, traceContextOf, traceparentOf } from "./trace-context.ts";
-export { checkedWebhookUrl, maxWebhookUrlLength, readDelivery, webhookCapability, writeDelivery } from "./webhook.ts";
+export {
+  alertWebhookUrl,
+  checkedWebhookUrl,
+  maxWebhookUrlLength,
+  readAlertWebhook,
+  readDelivery,
+  webhookCapability,
+  writeDelivery,
+} from "./webhook.ts";
 export { fitsWildcard } from "./wildcard.ts";

@@ -1,5 +1,5 @@
 // What routers and bridges must agree on about a webhook's delivery.
-import { ReachError } from "./errors.ts";
+import { messageOf, ReachError } from "./errors.ts";
 import { quote } from "./names.ts";
 
 /** A delivery is a task of this capability. Only routers make them, and only bridges run them. */
@@ -34,6 +34,19 @@ export function checkedWebhookUrl(given: string, hosts: readonly string[]): URL 
     "PERMISSION_DENIED",
     `webhooks may not go to ${quote(url.host)}; an operator can add it to REACH_WEBHOOK_HOSTS, on routers and bridges`,
   );
+}
+
+/** What a delivery of an alert has in place of a URL. The real one may be a secret, and a task's input is none. */
+export const alertWebhookUrl = "REACH_ALERT_WEBHOOK";
+
+/** That setting, if it is set. No message shows more of it than its host. */
+export function readAlertWebhook(env: Record<string, string | undefined>, hosts: readonly string[]): URL | undefined {
+  const given = env[alertWebhookUrl]?.trim();
+  try {
+    return given ? checkedWebhookUrl(given, hosts) : undefined;
+  } catch (error) {
+    throw new ReachError("INVALID_ARGUMENT", `${alertWebhookUrl} cannot be used: ${messageOf(error)}`);
+  }
 }
 
 const openingFor = (url: string): string => `{"url":${JSON.stringify(url)},"body":`;

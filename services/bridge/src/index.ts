@@ -1,1 +1,2 @@
 export { startBridge } from "./bridge.ts";
+export { checkAlertWebhook } from "./webhooks/alert-webhook.ts";

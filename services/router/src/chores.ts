@@ -1,4 +1,6 @@
 import { graceTimer } from "./agents/epochs.ts";
+import { postAlerts, publishAlerts } from "./alerts/chores.ts";
+import { unposted, unpublished } from "./alerts/outbox.ts";
 import { fireTaskTimer, settleFollowers } from "./ledger/task-timers.ts";
 import { reportResult } from "./probes/result.ts";
 import { startRound } from "./probes/round.ts";
@@ -69,4 +71,6 @@ export const chores: ReadonlyMap<string, Chore> = new Map<string, Chore>([
   [unreported, submitDelivery],
   [arbitration, callArbiter],
   [deadLetterTimer, tellOfDeadLetters],
+  [unpublished.timer, publishAlerts],
+  [unposted.timer, postAlerts],
 ]);

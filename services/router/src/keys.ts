@@ -136,10 +136,20 @@ export const keys = {
   unregistered: "unregistered",
   /** Exists while a limit or a pause has lately held the queue. */
   restrained: (queueDigest: string): string => `restrained:${queueDigest}`,
-  /** Exists during the quiet time after an alert on untaken work. */
-  untaken: (capability: string): string => `untaken:${encodeURIComponent(capability)}`,
   /** The reconciler's counts. */
   repairs: "repairs",
+
+  /** The capabilities that have an alert, or a measure over its threshold, each of which has a record. */
+  watched: "alerts:watched",
+  watches: (capability: string): string => `alerts:watches:${encodeURIComponent(capability)}`,
+  /** `kind:capability` by when it last showed such trouble, each of which has a record for a while. */
+  alertSigns: "alerts:signs",
+  alertSign: (member: string): string => `alerts:sign:${encodeURIComponent(member)}`,
+  /** The news of alerts, in order, that is yet to be published, and yet to be submitted to the webhook. */
+  unpublishedAlerts: "unpublished-alerts",
+  unpostedAlerts: "unposted-alerts",
+  /** Exists for a while once an event has been listed for the webhook. */
+  postedAlert: (id: string): string => `posted-alert:${id}`,
 } as const;
 
 /** Where routers list the namespaces whose timers and holders need looking after. No user can name the empty one. */

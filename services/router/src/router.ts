@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Principal } from "@agent-reach/protocol";
+import { type Principal, readAlertWebhook } from "@agent-reach/protocol";
 import { AgentService } from "@agent-reach/protocol/agent";
 import { ProfileService } from "@agent-reach/protocol/profile";
 import { RegistryService } from "@agent-reach/protocol/registry";
@@ -43,6 +43,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const { store, bus, registry, hub, limits } = options;
   const replica = randomBytes(6).toString("hex");
   const log = options.log.child({ router: replica });
+  const postsAlerts = readAlertWebhook(options.env ?? {}, options.webhookHosts ?? []) !== undefined;
   const telemetry = readTelemetry(options.env ?? {});
   const spans = telemetry && (await (await import("./telemetry/exporter.ts")).startExporter(telemetry, replica, log));
   const loops = new Loops(log);
@@ -63,6 +64,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
     audit,
     spans,
     tally,
+    postsAlerts,
     webhookHosts: options.webhookHosts,
   };
   const started = new Spaces(shared, replica);

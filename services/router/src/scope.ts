@@ -15,13 +15,15 @@ export interface RouterOptions {
   limits: Limits;
   /** Where webhooks may go. By default, nowhere. */
   webhookHosts?: readonly string[] | undefined;
-  /** For `OTEL_*`. Without it, no spans are made. */
+  /** For `OTEL_*` and `REACH_ALERT_WEBHOOK`. Without it, no spans are made. */
   env?: NodeJS.ProcessEnv | undefined;
   log: Log;
 }
 
 /** What all the namespaces of one replica share. */
 export interface Shared extends RouterOptions {
+  /** Whether alerts go to a webhook too. Only bridges use its URL. */
+  postsAlerts: boolean;
   tokens: KnownTokens;
   audit: AuditLog;
   /** Where spans are exported. */

@@ -3,11 +3,11 @@ import { Epochs } from "./agents/epochs.ts";
 import { Evictions } from "./agents/evictions.ts";
 import { Leases } from "./agents/leases.ts";
 import { Reception } from "./agents/reception.ts";
+import { Lookout } from "./alerts/lookout.ts";
 import { Submitter } from "./callers/submitter.ts";
 import { Waiters } from "./callers/waiters.ts";
 import { chores } from "./chores.ts";
 import { Controls } from "./controls/controls.ts";
-import { watchForUntaken } from "./diagnosis/untaken.ts";
 import { Dispatcher } from "./dispatch/dispatcher.ts";
 import { Loads } from "./dispatch/loads.ts";
 import { Offers } from "./dispatch/offers.ts";
@@ -70,6 +70,7 @@ export class Space {
   readonly waiters: Waiters;
   readonly planner: Planner;
   readonly rates: RateCounter;
+  readonly lookout: Lookout;
   readonly demand: ResidentDemand;
   readonly counter: TaskCounter;
   readonly standing: Standing;
@@ -109,6 +110,7 @@ export class Space {
     this.leases = new Leases(scope, this);
     this.evictions = new Evictions(scope, this);
     this.timers = new Timers(scope, this, (kind, subject) => chores.get(kind)?.(this, subject));
+    this.lookout = new Lookout(this);
     this.reception = new Reception(scope, this);
     this.archiver = new Archiver(scope, this);
     this.lookup = new Lookup(scope, this.reader);
@@ -128,7 +130,7 @@ export class Space {
     this.rates = new RateCounter(scope, this);
     this.rates.start();
     planProbes(this);
-    watchForUntaken(this);
+    this.lookout.start();
     startReconciler(this);
   }
 
@@ -175,6 +177,7 @@ export class Space {
     const { record } = task;
     this.counter.committed(record, effect);
     if (record.tracing?.exported) exportSpanOf(this, task, effect);
+    this.lookout.signs.committed(record, effect);
     switch (effect.type) {
       case "queued":
         this.offers.queued(task, effect.queueId);

@@ -1,6 +1,7 @@
 import { messageOf, type Principal } from "@agent-reach/protocol";
 import { type Call, Loops } from "@agent-reach/service-kit";
 import type { Write } from "@agent-reach/store";
+import { alertIndexes } from "./alerts/lookout.ts";
 import { startCleanUp } from "./clean-up/duty.ts";
 import { checkFormat } from "./format.ts";
 import { directory, keys } from "./keys.ts";
@@ -109,7 +110,7 @@ export class Spaces {
     const { reader, waiters, demand, scope } = tenancy.space;
     // A cached result expires by itself, but somebody must then release its hold.
     const { sizes } = await reader.read({
-      sizes: [...demandIndexes, keys.holders, keys.timers, keys.tasks, keys.holds("cache")],
+      sizes: [...demandIndexes, keys.holders, keys.timers, keys.tasks, keys.holds("cache"), ...alertIndexes],
     });
     await demand.review(sizes);
     const hasWork = sizes.some((size) => size > 0);

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { checkedWebhookUrl, messageOf, readDelivery } from "@agent-reach/protocol";
+import { alertWebhookUrl, checkedWebhookUrl, messageOf, readDelivery } from "@agent-reach/protocol";
 import type { Home } from "@agent-reach/resident";
 import { PermanentError, ReachError, RetryAfterError, type Task } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
@@ -8,14 +8,16 @@ import { Agent } from "undici";
 import { within } from "../http/deadline.ts";
 import { type Answer, exchange } from "../http/exchange.ts";
 import { retryAfterOf, taskErrorOf } from "../http/index.ts";
+import { type AlertWebhook, checkAlertWebhook } from "./alert-webhook.ts";
 import { readSigningKeys, signedHeaders } from "./signature.ts";
 
 type Sender = Pick<Home, "namespace" | "log">;
 
-/** Posts the outcomes that routers have wrapped as deliveries. Each attempt is one request: the router does the retrying. */
+/** Posts the outcomes and the alerts that routers have wrapped as deliveries. Each attempt is one request: the router does the retrying. */
 export class Courier {
   readonly #env: NodeJS.ProcessEnv;
   readonly #hosts: readonly string[];
+  readonly #alertWebhook: AlertWebhook | undefined;
   readonly #timeoutMs: number;
   readonly #connections = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
   /** The namespaces whose want of a secret is in the log. */
@@ -24,18 +26,23 @@ export class Courier {
   constructor(env: NodeJS.ProcessEnv, timeoutMs: number) {
     this.#env = env;
     this.#hosts = readWebhookHosts(env);
+    this.#alertWebhook = checkAlertWebhook(env);
     this.#timeoutMs = timeoutMs;
   }
 
   async deliver(sender: Sender, input: JsonText, task: Task): Promise<JsonText> {
     const delivery = readDelivery(input.text);
-    const { origin, pathname, search } = this.#allowed(delivery.url);
+    const { url, keys } =
+      delivery.url === alertWebhookUrl
+        ? this.#forAlerts()
+        : { url: this.#allowed(delivery.url), keys: this.#keysOf(sender) };
+    const { origin, pathname, search } = url;
     const body = Buffer.from(delivery.body);
     const headers = {
       "content-type": "application/json",
       "user-agent": "agent-reach",
       ...task.traceContext,
-      ...signedHeaders(this.#keysOf(sender), task.requestId, body),
+      ...signedHeaders(keys, task.requestId, body),
     };
     const request = { method: "POST", path: pathname + search, headers, body };
     const answer = await within(this.#timeoutMs, task.signal, async (deadline) => {
@@ -53,6 +60,12 @@ export class Courier {
   /** Requests under way are cut off. */
   close(): Promise<void> {
     return this.#connections.destroy();
+  }
+
+  #forAlerts(): AlertWebhook {
+    if (this.#alertWebhook) return this.#alertWebhook;
+    const message = `${alertWebhookUrl} is set for the routers and not for this bridge; set it where the bridge runs too`;
+    throw new ReachError("UNAVAILABLE", message, { code: "MISCONFIGURED" });
   }
 
   #allowed(url: string): URL {

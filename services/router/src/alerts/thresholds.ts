@@ -29,3 +29,17 @@ export function thresholdOf(kind: AlertKind, limits: Limits, policy: Policy | un
 function chosen(given: number | false | undefined, byDefault: number): number | undefined {
   return given === false ? undefined : (given ?? byDefault);
 }
+
+const looksInWait = 15;
+const looksInHold = 4;
+const minLookMs = 100;
+
+/** How often to look, so as to see in good time that a wait has passed `waitMs`. */
+export function lookPeriodFor(waitMs: number): number {
+  return Math.max(minLookMs, Math.ceil(waitMs / looksInWait));
+}
+
+export function lookPeriodOf({ alertHoldMs, noAgentAlertMs, untakenAlertMs }: Limits): number {
+  const forHold = Math.max(minLookMs, Math.ceil(alertHoldMs / looksInHold));
+  return Math.min(forHold, lookPeriodFor(Math.min(noAgentAlertMs, untakenAlertMs)));
+}

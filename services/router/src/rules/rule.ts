@@ -95,7 +95,7 @@ export interface Sequel {
   mandate?: Mandate | undefined;
   /** The runaway that it is to settle, and whose child it becomes. */
   arbitrates?: TaskRecord | undefined;
-  /** The task whose outcome it is to deliver to a webhook. */
+  /** The task whose outcome it is to deliver to a webhook, or the alert. */
   reports?: string | undefined;
   probe?: TaskRecord["probe"];
   /** Stores it as having failed so, and asks no rule: for a refusal that has no caller to go to. */

@@ -1,5 +1,6 @@
 import { quote } from "@agent-reach/protocol";
 import type { Guard, Member, Write } from "@agent-reach/store";
+import type { AlertData } from "../../alerts/outbox.ts";
 import type { Chore, ChoreParts } from "../../chores.ts";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
@@ -9,7 +10,10 @@ import { readLetter } from "./letter.ts";
 import { deadLetterTimer } from "./rule.ts";
 import { trimDeadLetters } from "./trim.ts";
 
-type AlertData = { example: { taskId: string } & Record<string, unknown> } & Record<string, unknown>;
+interface LetterAlert extends AlertData {
+  count: number;
+  example: { taskId: string; reason: string | undefined; message: string | undefined };
+}
 
 /** A capability's latest alert. Its record is never deleted, so that its version only rises. */
 interface LatestAlert {
@@ -17,7 +21,7 @@ interface LatestAlert {
   /** The stamp of the newest letter that it counts. */
   upTo: number;
   /** Stored before it is published, so that whichever replica gets it out, it counts the letters up to `upTo`. */
-  unsent?: AlertData;
+  unsent?: LetterAlert;
   sentAt: number;
 }
 
@@ -67,7 +71,7 @@ export const tellOfDeadLetters: Chore = async (parts, capability) => {
   }
 };
 
-async function alertOf(parts: ChoreParts, capability: string, count: number, newest: Member): Promise<AlertData> {
+async function alertOf(parts: ChoreParts, capability: string, count: number, newest: Member): Promise<LetterAlert> {
   const { reader, scope } = parts;
   const { maxDeadLetters } = scope.limits;
   const [letter, total] = await Promise.all([readLetter(reader, newest.member), reader.size(keys.deadLetters)]);

@@ -7,7 +7,12 @@ import { withMember } from "../../task/wrap.ts";
 import type { Sequel } from "../rule.ts";
 
 /** Submits it in the ended task's name, once for its ticket. A refusal that will pass is thrown; any other becomes a failed task. */
-export async function followUp(parts: ChoreParts, ended: TaskRecord, spec: TaskSpec, sequel: Sequel): Promise<void> {
+export async function followUp(
+  parts: ChoreParts,
+  ended: Pick<TaskRecord, "caller">,
+  spec: TaskSpec,
+  sequel: Sequel,
+): Promise<void> {
   try {
     await parts.submitter.submit(spec, { namespace: parts.scope.namespace, identity: ended.caller }, sequel);
   } catch (error) {
