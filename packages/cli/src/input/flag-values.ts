@@ -42,20 +42,32 @@ export function collectList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",").flatMap((item) => item.trim() || [])];
 }
 
+/** What a flag's parser accepts, for the shell's completion. */
+export interface Choosing {
+  choices: readonly string[];
+  /** It takes several, with commas. */
+  several?: boolean;
+}
+
 /** For a flag that takes one of `choices`. Flags are spelled with "-", so that may stand for "_". */
-export function oneOf<Choice extends string>(choices: readonly Choice[]): (text: string) => Choice {
-  return (text) => {
+export function oneOf<Choice extends string>(choices: readonly Choice[]): ((text: string) => Choice) & Choosing {
+  const parse = (text: string): Choice => {
     const choice = choices.find((known) => known.replaceAll("_", "-") === text.trim().replaceAll("_", "-"));
     if (choice === undefined) throw new InvalidArgumentError(`choose from ${choices.join(", ")}`);
     return choice;
   };
+  return Object.assign(parse, { choices });
 }
 
 /** For a flag that takes some of `choices`, repeated or with commas. */
 export function someOf<Choice extends string>(
   choices: readonly Choice[],
-): (text: string, earlier?: Choice[]) => Choice[] {
-  return (text, earlier = []) => [...earlier, ...text.split(",").map(oneOf(choices))];
+): ((text: string, earlier?: Choice[]) => Choice[]) & Choosing {
+  const parse = (text: string, earlier: Choice[] = []): Choice[] => [
+    ...earlier,
+    ...text.split(",").map(oneOf(choices)),
+  ];
+  return Object.assign(parse, { choices, several: true });
 }
 
 export function collectLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
