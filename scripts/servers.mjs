@@ -132,7 +132,8 @@ export function postgresProgram(name) {
   return findProgram(name, installLine("postgresql"), { before });
 }
 
-export async function startPostgres({ args = [] } = {}) {
+/** `copyOf` is the `dir` of one that is shut down. Copying it takes a fraction of the time of making a new database. */
+export async function startPostgres({ args = [], copyOf } = {}) {
   const initdb = postgresProgram("initdb");
   // Postgres refuses to run as root.
   const nobody = (flag) => Number(execFileSync("/usr/bin/id", [flag, "nobody"]));
@@ -143,8 +144,9 @@ export async function startPostgres({ args = [] } = {}) {
     user,
     async prepare(dir) {
       const settings = ["--username=reach", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-      const child = startChild(initdb, ["--pgdata", dir, ...settings], { cwd: dir, ...user });
-      if ((await child.exited).code !== 0) throw new Error(`initdb failed:\n${child.output()}`);
+      const [program, ...words] = copyOf ? ["cp", "-R", `${copyOf}/.`, dir] : [initdb, "--pgdata", dir, ...settings];
+      const child = startChild(program, words, { cwd: dir, ...user });
+      if ((await child.exited).code !== 0) throw new Error(`${child.name} failed:\n${child.output()}`);
     },
     args: (port, dir) => ["-D", dir, "-h", HOST, "-p", `${port}`, "-k", "", "-N", "300", ...args],
     url: (port) => `postgres://reach@${HOST}:${port}/postgres`,

@@ -7,6 +7,7 @@ import type { TestContext } from "vitest";
 import { startChild } from "../../scripts/child.mjs";
 import { spawnReach, startService, startServices, withSettings } from "../../scripts/reach-processes.mjs";
 import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
+import { pgliteFlags } from "./processes.ts";
 import { startProxy } from "./proxy.ts";
 
 /** Short enough to pass many times in a test, and long enough for a process on a loaded machine. */
@@ -48,9 +49,17 @@ export const onBothDrivers = [
   { drivers: "embedded", start: startOwnDev },
 ];
 
+/** Made once in each process, and removed after it. */
+let emptyDatabase: Promise<string> | undefined;
+
+async function startEmptyPostgres() {
+  emptyDatabase ??= startPostgres().then((first) => first.shutDown().then(() => first.dir));
+  return startPostgres({ copyOf: await emptyDatabase });
+}
+
 export async function startOwnCluster(t: TestContext, options: ClusterOptions = {}) {
   const { routers = 2, orchestrators, proxied = [], nodeFlags } = options;
-  const starting = [startRedis(options.redis), startNats(options.nats), startPostgres()];
+  const starting = [startRedis(options.redis), startNats(options.nats), startEmptyPostgres()];
   const [redis, nats, postgres] = await allOrNone(starting);
   t.onTestFinished(async () => void (await Promise.all([redis.stop(), nats.stop(), postgres.stop()])));
   const servers = { redis, nats, postgres };
@@ -84,7 +93,7 @@ export async function startOwnCluster(t: TestContext, options: ClusterOptions = 
 }
 
 async function startOwnDev(t: TestContext, { env, nodeFlags }: Options = {}) {
-  const options = { env: { ...timings, ...env }, nodeFlags: nodeFlags?.("dev") };
+  const options = { env: { ...timings, ...env }, nodeFlags: [...pgliteFlags, ...(nodeFlags?.("dev") ?? [])] };
   return clientsOf(t, [await withSettings(own(t, spawnReach(["dev", "--ephemeral", "--port", "0"], options)))]);
 }
 

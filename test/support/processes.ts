@@ -55,10 +55,13 @@ export async function outputOf(command: string, args: string[], options?: Option
 export const startProcess = (command: string, args: string[], options?: Options) =>
   withSettings(spawnProcess(command, args, options));
 
+/** No test's PGlite repays the optimising of its WebAssembly. Any flag of V8 slows Node's own start, so only `dev` gets it. */
+export const pgliteFlags = ["--liftoff-only"];
+const nodeArgs = (args: string[]) => [...(args[0] === "dev" ? pgliteFlags : []), cliPath, ...args];
+
 export const spawnReach = (args: string[], options?: Options) =>
-  spawnProcess(process.execPath, [cliPath, ...args], options);
-export const runReach = (args: string[], options?: Options) =>
-  runProcess(process.execPath, [cliPath, ...args], options);
+  spawnProcess(process.execPath, nodeArgs(args), options);
+export const runReach = (args: string[], options?: Options) => runProcess(process.execPath, nodeArgs(args), options);
 /** For `dev` and `service`. */
 export const startReach = (args: string[], options?: Options) => withSettings(spawnReach(args, options));
 
