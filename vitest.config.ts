@@ -35,6 +35,8 @@ const cluster = {
   env: { REACH_TEST_DRIVERS: "cluster" },
   globalSetup: "test/support/cluster-setup.ts",
 };
+/** For the suites that install or build, and that CI runs beside the faults. */
+const patient = { testTimeout: 600_000, hookTimeout: 600_000 };
 
 /** These take a minute or more whatever the machine, so they start first and the others run beside them. */
 const isLong = ({ moduleId }: TestSpecification) =>
@@ -108,13 +110,13 @@ export default defineConfig({
           testTimeout: 300_000,
         },
       },
-      { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], hookTimeout: 600_000 } },
+      { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], ...patient } },
       { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "observability", include: ["test/observability/*.test.ts"], ...cluster } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
       { extends: true, test: { name: "harnesses", include: ["test/harnesses/*.test.ts"], testTimeout: 300_000 } },
-      { extends: true, test: { name: "checks", include: ["test/checks/*.test.ts"] } },
+      { extends: true, test: { name: "checks", include: ["test/checks/*.test.ts"], ...patient } },
     ],
   },
 });

@@ -7,13 +7,13 @@ import { commitAll, copyProject } from "../support/project-copy.ts";
 import { outsideNpm } from "./outside-npm.ts";
 
 const env = outsideNpm();
-const installing = { timeout: 600_000 };
+const installingMs = 600_000;
 
-test("npm start is the only command that a fresh clone needs, and SIGTERM stops it", installing, async () => {
+test("npm start is the only command that a fresh clone needs, and SIGTERM stops it", async () => {
   const cwd = await copyProject();
   await commitAll(cwd);
   const start = spawnProcess("npm", ["start", "--", "--port", "0"], { cwd, env });
-  const [, url] = await start.waitFor(/^ready .*REACH_URL=(\S+)\s/m, installing.timeout);
+  const [, url] = await start.waitFor(/^ready .*REACH_URL=(\S+)\s/m, installingMs);
   const agents = await runReach(["agents", "--json"], { env: { REACH_URL: url } });
   expect(agents.stdout).toContain('"capabilities"');
 
@@ -23,7 +23,7 @@ test("npm start is the only command that a fresh clone needs, and SIGTERM stops 
   expect(await outputOf("git", ["status", "--short"], { cwd })).toBe("");
 });
 
-test("the Dockerfile's steps, run in plain folders, give a reach that serves a call", installing, async () => {
+test("the Dockerfile's steps, run in plain folders, give a reach that serves a call", async () => {
   const context = readFileSync(".dockerignore", "utf8").match(/(?<=^!).+/gm);
   const [, buildStage, finalStage] = readFileSync("Dockerfile", "utf8").split(/^FROM /m);
   const build = await copyProject(...context);

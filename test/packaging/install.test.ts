@@ -106,7 +106,7 @@ describe.each([
 });
 
 // From a git URL npm races with itself: it prepares the clone with --global too, in the folder that it is filling.
-test("a global install of the tarball gives the reach command", { timeout: 600_000 }, async () => {
+test("a global install of the tarball gives the reach command", async () => {
   const prefix = tempFolder();
   await outputOf("npm", ["install", "--global", "--prefix", prefix, ...quiet, await tarball()], { cwd: prefix, env });
   const { version } = JSON.parse(readFileSync("package.json", "utf8"));
