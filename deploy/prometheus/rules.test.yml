@@ -56,7 +56,7 @@ tests:
   - name: failures fire over 5%, and not on few tasks, for want of an agent, or when switched off
     interval: 1m
     input_series:
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1x60
       - series: reach_alert_min_tasks
         values: 20x60
@@ -112,7 +112,7 @@ tests:
   - name: latency fires over its own threshold, and not on few attempts or beside failures
     interval: 1m
     input_series:
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1x60
       - series: reach_alert_min_tasks
         values: 20x60
@@ -178,7 +178,7 @@ tests:
   - name: a backlog fires over 1,000, and not at it, in a pause or with no instance
     interval: 1m
     input_series:
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1x60
       - series: reach_queue_depth{namespace="shop", capability="pay"}
         values: 0 1001x5 10x10
@@ -226,9 +226,9 @@ tests:
   - name: an alert lasts while the gauges move from a killed router to another
     interval: 1m
     input_series:
-      - series: reach_gauge_holder{instance="a"}
+      - series: reach_metrics_lease_held{instance="a"}
         values: 1x4 stale
-      - series: reach_gauge_holder{instance="b"}
+      - series: reach_metrics_lease_held{instance="b"}
         values: 0x6 1x10
       - series: reach_queue_depth{namespace="shop", capability="pay", instance="a"}
         values: 2000x4 stale
@@ -268,7 +268,7 @@ tests:
   - name: no agent fires after 5 minutes of queued work or of calls that give up, and not on one call or in a pause
     interval: 1m
     input_series:
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1x60
       - series: reach_queue_depth{namespace="shop", capability="pay"}
         values: 0 3x8 0x10
@@ -326,7 +326,7 @@ tests:
   - name: untaken work fires after 15 minutes, counted from the end of a limit, and not in a pause or with no agent
     interval: 1m
     input_series:
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1x60
       - series: reach_queue_age_seconds{namespace="shop", capability="pay"}
         values: 0+60x18 0x20
@@ -383,7 +383,7 @@ tests:
         values: 0x20
       - series: reach_ready{service="registry", instance="b"}
         values: 1 0x3 1x10
-      - series: reach_gauge_holder
+      - series: reach_metrics_lease_held
         values: 1 0x7 1x10
     alert_rule_test:
       - { eval_time: 1m, alertname: ReachServiceDown, exp_alerts: [] }

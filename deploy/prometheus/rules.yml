@@ -25,17 +25,17 @@ groups:
     rules:
       # Shared gauges are missing from when their router is killed until another has the lease. These bridge that.
       - record: capability:reach_alert_threshold:last
-        expr: max by (namespace, capability, kind) (reach_alert_threshold or (last_over_time(reach_alert_threshold[2m]) unless on () reach_gauge_holder == 1))
+        expr: max by (namespace, capability, kind) (reach_alert_threshold or (last_over_time(reach_alert_threshold[2m]) unless on () reach_metrics_lease_held == 1))
       - record: mesh:reach_alert_min_tasks:last
         expr: max(last_over_time(reach_alert_min_tasks[2m]))
       - record: capability:reach_capability_instances:last
-        expr: max by (namespace, capability) (reach_capability_instances or (last_over_time(reach_capability_instances[2m]) unless on () reach_gauge_holder == 1))
+        expr: max by (namespace, capability) (reach_capability_instances or (last_over_time(reach_capability_instances[2m]) unless on () reach_metrics_lease_held == 1))
       - record: capability:reach_queue_depth:last
-        expr: max by (namespace, capability) (reach_queue_depth or (last_over_time(reach_queue_depth[2m]) unless on () reach_gauge_holder == 1))
+        expr: max by (namespace, capability) (reach_queue_depth or (last_over_time(reach_queue_depth[2m]) unless on () reach_metrics_lease_held == 1))
       - record: capability:reach_queue_age_seconds:last
-        expr: max by (namespace, capability) (reach_queue_age_seconds or (last_over_time(reach_queue_age_seconds[2m]) unless on () reach_gauge_holder == 1))
+        expr: max by (namespace, capability) (reach_queue_age_seconds or (last_over_time(reach_queue_age_seconds[2m]) unless on () reach_metrics_lease_held == 1))
       - record: capability:reach_queue_paused:last
-        expr: max by (namespace, capability) (reach_queue_paused or (last_over_time(reach_queue_paused[2m]) unless on () reach_gauge_holder == 1))
+        expr: max by (namespace, capability) (reach_queue_paused or (last_over_time(reach_queue_paused[2m]) unless on () reach_metrics_lease_held == 1))
 
       # What found no agent has its own alert, and is no failure of one.
       - record: capability:reach_tasks_failed:increase5m
@@ -149,7 +149,7 @@ groups:
 
       # This also tells of routers that have left service discovery, for which there is no `up`.
       - alert: ReachGaugesMissing
-        expr: absent(reach_gauge_holder == 1)
+        expr: absent(reach_metrics_lease_held == 1)
         for: 5m
         labels: { severity: critical }
         annotations:

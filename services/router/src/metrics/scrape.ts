@@ -31,7 +31,7 @@ export class Scrapes {
     const known = new Map(spaces.map(({ scope, roster }) => [scope.namespace, roster.current.capabilities()]));
     return [
       ...countersOf(tally, known),
-      gauge("reach_gauge_holder", "1 on the one router that gives the shared gauges.", [
+      gauge("reach_metrics_lease_held", "1 on the one router that gives the shared gauges.", [
         { labels: {}, value: holds ? 1 : 0 },
       ]),
       ...(holds ? gaugesOf(readings, limits) : []),
