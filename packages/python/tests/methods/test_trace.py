@@ -112,6 +112,8 @@ def test_a_workflows_steps_under_way_failed_and_retried(mesh, traced):
     with refused("HANDLER_FAILED"):
         run.result()
     assert states(traced(run.id)).items() > {("each", "compensated"), ("last", "failed"), ("never", "not_run")}
+    needs = {node.name: node.needs for node in mesh.trace(run.id).tree[0].children}
+    assert (needs["each"], needs["never"], len(needs["question"])) == ([], ["last"], 11)
     assert traced(run.id, limit=12).truncated
 
     for handle in (mesh.retry(run.id), mesh.submit("checked")):

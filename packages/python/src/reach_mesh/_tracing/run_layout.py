@@ -21,6 +21,7 @@ class StepOutline:
     """What its "fallback" and its "compensate" call."""
     steps: "Outline" = field(default_factory=dict)
     """A repeat's."""
+    needs: Sequence[str] = ()
 
 
 Outline = Mapping[str, StepOutline]
@@ -57,7 +58,8 @@ def outline_of(steps: Sequence[Any]) -> Outline:
 def _outline_of_step(step: Any, action: Any) -> StepOutline:
     kind: Any = _KINDS.get(action["type"], action["type"])
     sequels = {name: step.get(name, {}).get("capability") for name in ("fallback", "compensate")}
-    return StepOutline(kind, action.get("capability"), "forEach" in step, sequels, outline_of(action.get("steps", ())))
+    inner = outline_of(action.get("steps", ()))
+    return StepOutline(kind, action.get("capability"), "forEach" in step, sequels, inner, step.get("needs", ()))
 
 
 def place(outline: Outline, slots: Slots, key: str, task: TaskInfo) -> bool:

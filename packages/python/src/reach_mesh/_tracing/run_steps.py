@@ -42,7 +42,7 @@ def _block_nodes(parts: Parts, outline: Outline, slots: Slots, open: bool) -> li
             continue
         else:
             node = group_node("forEach" if step.has_items else step.kind, "pending" if open else "not_run", [])
-        nodes.append(replace(_named(node, id, step), declared=True))
+        nodes.append(replace(_named(node, id, step), declared=True, needs=list(step.needs)))
     return nodes
 
 

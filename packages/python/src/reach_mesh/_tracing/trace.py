@@ -27,6 +27,8 @@ class TraceNode:
     """A workflow's step, as `clean`, `clean[3]`, `round 2`, `fallback` or `compensate`; or a handler's `key`."""
     declared: bool = False
     """Whether it is a step that a workflow's file lists."""
+    needs: list[str] = field(default_factory=list)
+    """For such a step: the names of the steps beside it that it waits for."""
     state: TraceState
     capability: str | None = None
     task_id: str | None = None
