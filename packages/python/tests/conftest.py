@@ -4,23 +4,31 @@ from types import SimpleNamespace
 
 import pytest
 from certificates import make_certificate
+from collector import collecting
 from meshes import dev_mesh
 
 from reach_mesh import AsyncMesh, Mesh, Tls
 
 # To run the tests on a mesh that is there already, such as a cluster's routers.
 _GIVEN_URL = os.environ.get("REACH_TEST_URL")
-for variable in [name for name in os.environ if name.startswith("REACH_")]:
+for variable in [name for name in os.environ if name.startswith(("REACH_", "OTEL_"))]:
     del os.environ[variable]
 
 
 @pytest.fixture(scope="session")
-def url():
+def collector():
+    """It has the spans of the mesh that all tests share, unless that one is given."""
+    with collecting() as collector:
+        yield None if _GIVEN_URL else collector
+
+
+@pytest.fixture(scope="session")
+def url(collector):
     """The address of the mesh that all tests share."""
     if _GIVEN_URL:
         yield _GIVEN_URL
         return
-    with dev_mesh() as address:
+    with dev_mesh(**collector.variables) as address:
         yield address
 
 
@@ -41,6 +49,8 @@ def secured(tmp_path_factory):
         REACH_LEASE_MS="3000",
         REACH_LEASE_MARGIN_MS="500",
         REACH_RATE_WINDOW_MS="200",
+        REACH_TOTALS_FLUSH_MS="100",
+        REACH_ALERT_HOLD_MS="400",
     ) as address:
         tls = Tls(ca=ca.cert, cert=client.cert, key=client.key)
         yield SimpleNamespace(url=address, admin_token=admin_token, tls=tls)

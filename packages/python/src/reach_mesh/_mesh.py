@@ -13,6 +13,7 @@ from reach_mesh._context.methods import AsyncSharing, Sharing
 from reach_mesh._core import Core
 from reach_mesh._diagnosis.methods import AsyncDiagnosing, Diagnosing
 from reach_mesh._facade import Facade
+from reach_mesh._monitoring.methods import AsyncMonitoring, Monitoring
 from reach_mesh._notices.methods import AsyncNoticing, Noticing
 from reach_mesh._operations.methods import AsyncOperating, Operating
 from reach_mesh._planning.methods import AsyncPlanning, Planning
@@ -69,6 +70,7 @@ class Mesh(
     Identifying,
     Auditing,
     Diagnosing,
+    Monitoring,
 ):
     """A connection to one namespace of a mesh, whose methods block. Any number of threads may share it.
 
@@ -111,6 +113,7 @@ class AsyncMesh(
     AsyncIdentifying,
     AsyncAuditing,
     AsyncDiagnosing,
+    AsyncMonitoring,
 ):
     """A connection to one namespace of a mesh, for asyncio. Any number of event loops may share it.
 

@@ -49,6 +49,9 @@ from reach_mesh._diagnosis.doctor import Finding
 from reach_mesh._diagnosis.explanation import CurrentAttempt, Explanation, ExplanationStep
 from reach_mesh._durable.ask import Answer, AskOptions
 from reach_mesh._frameworks.definition import FrameworkOptions
+from reach_mesh._monitoring.alerts import Alert
+from reach_mesh._monitoring.queues import BreakerStatus, OldestTask, QueueStatus
+from reach_mesh._monitoring.totals import Percentiles, Totals, TotalsDimension, TotalsRow
 from reach_mesh._notices.methods import AsyncSubscription, PublishOptions, SubscribeOptions, Subscription
 from reach_mesh._notices.notice import Notice
 from reach_mesh._notices.outbox import Published
@@ -75,6 +78,7 @@ from reach_mesh._tools.tool import AsyncTool, AsyncTools, Tool, Tools
 from reach_mesh._tracing.trace import Trace, TraceError, TraceKind, TraceNode, TraceState
 from reach_mesh._values.budget import BudgetStatus
 from reach_mesh._values.time import Duration
+from reach_mesh._values.trace_context import TraceContext
 from reach_mesh._values.usage import Usage
 
 __all__ = [
@@ -82,6 +86,7 @@ __all__ = [
     "Agent",
     "AgentFilter",
     "AgentOptions",
+    "Alert",
     "Answer",
     "AnswerReceipt",
     "Approval",
@@ -114,6 +119,7 @@ __all__ = [
     "BatchStatus",
     "Board",
     "BoardChange",
+    "BreakerStatus",
     "BudgetStatus",
     "Candidate",
     "CapabilityDefinition",
@@ -171,10 +177,12 @@ __all__ = [
     "JsonSchema",
     "MissingReply",
     "Notice",
+    "OldestTask",
     "Pairing",
     "Pause",
     "PauseOutcome",
     "PauseTarget",
+    "Percentiles",
     "Performance",
     "Plan",
     "Priority",
@@ -186,6 +194,7 @@ __all__ = [
     "Question",
     "QuestionKind",
     "QuestionPage",
+    "QueueStatus",
     "Reason",
     "ReplayOutcome",
     "Reply",
@@ -214,7 +223,11 @@ __all__ = [
     "Tool",
     "Tools",
     "ToolsOptions",
+    "Totals",
+    "TotalsDimension",
+    "TotalsRow",
     "Trace",
+    "TraceContext",
     "TraceError",
     "TraceKind",
     "TraceNode",

@@ -30,6 +30,7 @@ from reach_mesh._runtime.loop import post
 from reach_mesh._values import options as rules
 from reach_mesh._values.json import JsonText, write_json
 from reach_mesh._values.time import Duration, seconds_of
+from reach_mesh._values.trace_context import TraceContext, to_trace_context
 from reach_mesh._values.usage import Usage
 from reach_mesh._wire.agent_pb2 import Result
 
@@ -113,6 +114,11 @@ class _TaskBase:
     @property
     def trace_id(self) -> str:
         return self._attempt.assignment.trace_id
+
+    @property
+    def trace_context(self) -> TraceContext | None:
+        """The span to nest under, as W3C's headers. With OpenTelemetry installed it is current already."""
+        return to_trace_context(self._attempt.assignment.trace_context)
 
     @property
     def caller(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reach_mesh._caller.task_options import TASK_RULES, deliveries, id_of, priorities
-from reach_mesh._connection.current_span import current_span
+from reach_mesh._connection.current_span import span_for
 from reach_mesh._connection.current_task import CurrentTask
 from reach_mesh._payloads.cargo import Cargo, Shipped, write_payload
 from reach_mesh._protocol.errors import invalid
@@ -39,6 +39,7 @@ class Draft:
         "id",
         "input",
         "key",
+        "names_span",
         "on_duplicate",
         "on_stored",
         "ordering_key",
@@ -50,7 +51,8 @@ class Draft:
         name("the capability", capability)
         check_options("a task", options, rules)
         self.input = serialize("the input", input, "INVALID_INPUT")
-        self.spec = TaskSpec(capability=capability, trace_context=current_span())
+        self.spec = TaskSpec(capability=capability, trace_context=span_for(options.get("trace_context")))
+        self.names_span = options.get("trace_context") is not None
         for option, value in options.items():
             if value is not None and option in _SETTERS:
                 _SETTERS[option](self.spec, value)

@@ -8,6 +8,7 @@ from reach_mesh._values import options as rules
 from reach_mesh._values.budget import Budget, budget_rule
 from reach_mesh._values.enums import EnumNames
 from reach_mesh._values.time import Duration
+from reach_mesh._values.trace_context import trace_context_rule
 from reach_mesh._wire import task_pb2 as wire
 
 Priority = Literal["high", "normal", "low"]
@@ -67,6 +68,8 @@ class UnroutedOptions(TypedDict, total=False):
     """A capability that is called once, when this task has ended, with its outcome."""
     detached: bool | None
     """Inside a handler, makes a task of its own and not a child. It stays within any `allow`."""
+    trace_context: Mapping[str, Any] | None
+    """The span that it is sent from, as W3C's headers, in place of OpenTelemetry's current one; `{}` for none."""
 
 
 class SharedOptions(UnroutedOptions, total=False):
@@ -154,5 +157,6 @@ SHARED_RULES: rules.Rules = {
     "on_complete": rules.name,
     "webhook": rules.rule("a URL, as a string", lambda value: isinstance(value, str) and value != ""),
     "detached": rules.flag,
+    "trace_context": trace_context_rule,
 }
 TASK_RULES: rules.Rules = {**SHARED_RULES, "idempotency_key": rules.name, "key": rules.name}

@@ -3,10 +3,12 @@
 The span is kept in a context variable, so it reaches the SDK's loop with each call, as `running_task` does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import Context
+from contextvars import Context, ContextVar
+from functools import partial
 
+from reach_mesh._values.trace_context import to_trace_context, trace_context_message
 from reach_mesh._wire.task_pb2 import TraceContext
 
 try:
@@ -18,29 +20,40 @@ try:
 except ImportError:
     _w3c = None
 
+_passed_on: ContextVar[TraceContext | None] = ContextVar("reach_mesh.span", default=None)
+"""In place of OpenTelemetry's, so that a program which lacks that leaves no gap in others' traces."""
+
 
 def current_span() -> TraceContext | None:
     if _w3c is None:
-        return None
+        return _passed_on.get()
     headers: dict[str, str] = {}
     _w3c.inject(headers)
-    return TraceContext(**headers) if headers else None
+    return trace_context_message(headers) if headers else None
 
 
-def enter_span(span: TraceContext | None) -> None:
-    """It stays current, so this is only for a context that ends with the work, as a handler's does."""
-    if _w3c and span and span.traceparent:
-        attach(_w3c.extract(_headers_of(span)))
+def span_for(given: Mapping[str, object] | None) -> TraceContext | None:
+    """What a task or a notice with this `trace_context` is sent from."""
+    return current_span() if given is None else trace_context_message(given)
+
+
+def enter_span(span: TraceContext | None) -> Callable[[], None]:
+    """Makes it current, and gives what undoes that. A handler's context ends with its run, and needs no undoing."""
+    headers = span and to_trace_context(span)
+    if not headers:
+        return _nothing
+    if _w3c is None:
+        return partial(_passed_on.reset, _passed_on.set(span))
+    return partial(detach, attach(_w3c.extract(headers)))
 
 
 @contextmanager
 def within_span(span: TraceContext | None) -> Iterator[None]:
-    token = attach(_w3c.extract(_headers_of(span))) if _w3c and span else None
+    leave = enter_span(span)
     try:
         yield
     finally:
-        if token:
-            detach(token)
+        leave()
 
 
 def span_alone() -> Context:
@@ -50,6 +63,5 @@ def span_alone() -> Context:
     return context
 
 
-def _headers_of(span: TraceContext) -> dict[str, str]:
-    headers = {"traceparent": span.traceparent}
-    return {**headers, "tracestate": span.tracestate} if span.tracestate else headers
+def _nothing() -> None:
+    pass

@@ -1,11 +1,13 @@
 """The methods that publish and subscribe, for both sides."""
 
-from collections.abc import Awaitable, Callable
-from typing import TypedDict
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypedDict
 
 from typing_extensions import Self, Unpack
 
 from reach_mesh._agent.host import Host
+from reach_mesh._connection.current_span import span_for
+from reach_mesh._connection.current_task import running_notice
 from reach_mesh._core import Core
 from reach_mesh._facade import Facade
 from reach_mesh._notices.notice import BROADCAST_TOPIC, DATA
@@ -18,6 +20,7 @@ from reach_mesh._runtime.jobs import run_async, run_blocking
 from reach_mesh._values import options as rules
 from reach_mesh._values.json import serialize
 from reach_mesh._values.time import Duration
+from reach_mesh._values.trace_context import trace_context_rule
 
 
 class PublishOptions(TypedDict, total=False):
@@ -25,6 +28,8 @@ class PublishOptions(TypedDict, total=False):
     """For 24 h, the same key on the same topic publishes nothing, and gives the earlier notice's id."""
     detached: bool | None
     """Inside a handler, starts a chain of its own. It stays within any `allow`."""
+    trace_context: Mapping[str, Any] | None
+    """The span that it is sent from, as W3C's headers, in place of OpenTelemetry's current one; `{}` for none."""
 
 
 class SubscribeOptions(TypedDict, total=False):
@@ -36,7 +41,7 @@ class SubscribeOptions(TypedDict, total=False):
     """Gets what the handler raises, with the notice; or, with `None`, a gap or the end. By default these are logged."""
 
 
-_PUBLISH_RULES = {"idempotency_key": rules.name, "detached": rules.flag}
+_PUBLISH_RULES = {"idempotency_key": rules.name, "detached": rules.flag, "trace_context": trace_context_rule}
 _SUBSCRIBE_RULES = {"group": rules.name, "concurrency": rules.integer(1, MAX_CONCURRENCY), "on_error": rules.callback}
 
 
@@ -45,7 +50,10 @@ def _publishing(core: Core, topic: str, data: object, options: PublishOptions) -
     rules.check_options("publish", options, _PUBLISH_RULES)
     written = serialize(DATA, data, "INVALID_ARGUMENT")
     key, detached = options.get("idempotency_key"), bool(options.get("detached"))
-    return lambda: core.part(Notices).outbox.publish(topic, written, key, detached)
+    given = options.get("trace_context")
+    # The span of the notice that it leaves would otherwise keep it in that one's trace.
+    span = None if detached and given is None and running_notice.get() else span_for(given)
+    return lambda: core.part(Notices).outbox.publish(topic, written, key, detached, span)
 
 
 def _subscribing(

@@ -5,6 +5,7 @@ from typing import Any
 from reach_mesh._payloads.receive import inline_json_of
 from reach_mesh._values.json import read_json
 from reach_mesh._values.time import time_of
+from reach_mesh._values.trace_context import TraceContext, to_trace_context
 from reach_mesh._wire import notice_pb2 as wire
 
 BROADCAST_TOPIC = "reach.broadcast"
@@ -24,6 +25,8 @@ class Notice:
     """Set if a task's handler published it."""
     trace_id: str | None
     """Set if it is in a chain: a handler of a task or of another notice published it, or the mesh did."""
+    trace_context: TraceContext | None
+    """The span in which it was published, as W3C's headers. With OpenTelemetry installed it is current already."""
 
 
 def to_notice(notice: wire.Notice) -> Notice:
@@ -35,4 +38,5 @@ def to_notice(notice: wire.Notice) -> Notice:
         published_at=time_of(notice.published_at_ms),
         task_id=notice.task_id or None,
         trace_id=notice.trace_id or None,
+        trace_context=to_trace_context(notice.trace_context),
     )

@@ -2,7 +2,6 @@ import uuid
 from dataclasses import dataclass
 
 from reach_mesh._connection.connection import Connection, Principal
-from reach_mesh._connection.current_span import current_span
 from reach_mesh._connection.current_task import current_notice, current_task
 from reach_mesh._connection.in_handler import errand
 from reach_mesh._connection.lanes import Lanes
@@ -10,6 +9,7 @@ from reach_mesh._notices.notice import DATA
 from reach_mesh._protocol.errors import ReachError, from_failure
 from reach_mesh._values.json import JsonText, write_json
 from reach_mesh._wire.notice_pb2 import NoticeService, NoticeSpec, PublishRequest
+from reach_mesh._wire.task_pb2 import TraceContext
 
 _OVERHEAD_BYTES = 512
 """Counted for each notice: its framing, and what waits for it."""
@@ -31,11 +31,11 @@ class Outbox:
         self._connection = connection
         self._lanes = Lanes("notices", lambda: connection.limits.max_batch_tasks, self._send)
 
-    async def publish(self, topic: str, data: JsonText, idempotency_key: str | None, detached: bool) -> Published:
+    async def publish(
+        self, topic: str, data: JsonText, idempotency_key: str | None, detached: bool, span: TraceContext | None
+    ) -> Published:
         connection = self._connection
-        spec = NoticeSpec(
-            id=str(uuid.uuid4()), topic=topic, idempotency_key=idempotency_key or "", trace_context=current_span()
-        )
+        spec = NoticeSpec(id=str(uuid.uuid4()), topic=topic, idempotency_key=idempotency_key or "", trace_context=span)
         spec.data.json = write_json(DATA, data, connection.limits.max_inline_payload_bytes, "INVALID_ARGUMENT")
         task, cause = current_task(connection.namespace), current_notice(connection.namespace)
         if cause and not detached:

@@ -13,7 +13,7 @@ from reach_mesh._protocol.limits import DEFAULT_LIMITS
 from reach_mesh._protocol.names import child_id, quote
 from reach_mesh._testing.local_task import LocalTask, Request, Work
 from reach_mesh._values.json import JsonText
-from reach_mesh._wire.task_pb2 import Payload
+from reach_mesh._wire.task_pb2 import Payload, TraceContext
 
 Options = Mapping[str, Any]
 
@@ -26,6 +26,8 @@ class NewChild(NamedTuple):
     capability: str
     input: JsonText
     options: Options
+    span: TraceContext | None
+    """Its caller's. With no router to make the attempt's, the handler's own nest under this."""
 
 
 class LocalChildren:
@@ -98,7 +100,8 @@ class LocalChildren:
                 return self._children[earlier.id], earlier.id != request.id
         if self.refuse_new:
             self.refuse_new(f"called {quote(spec.capability)} with {quote(input.text)}")
-        child = LocalTask(request, self._start(NewChild(request.id, spec.capability, input, options)))
+        work = self._start(NewChild(request.id, spec.capability, input, options, spec.trace_context))
+        child = LocalTask(request, work)
         self._children[request.id] = child
         self._requests.update(dict.fromkeys(names, request))
         if not draft.detached:

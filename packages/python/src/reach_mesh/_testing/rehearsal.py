@@ -10,6 +10,7 @@ from reach_mesh._agent.failure import result_of_raised
 from reach_mesh._agent.host import Host
 from reach_mesh._agent.run import Routine
 from reach_mesh._agent.slots import Slots
+from reach_mesh._connection.current_span import current_span
 from reach_mesh._durable.ask import ASK
 from reach_mesh._durable.sleep import SLEEP
 from reach_mesh._payloads.receive import INPUT, show_payload
@@ -51,6 +52,7 @@ class Rehearsal:
         self._stand_ins = {name: rehearsed(name, _as_definition(given)) for name, given in calls}
         self._clock = Clock(host)
         self._answers = Answers(options.get("answers") or [], self._clock)
+        self._span = current_span()
         self._trace_id = uuid.uuid4().hex
         self._running: asyncio.Task[JsonText | Failed] | None = None
 
@@ -73,7 +75,8 @@ class Rehearsal:
     async def _attempts(self, input: JsonText) -> JsonText | Failed:
         options, id = self._options, new_id()
         heritage = Heritage(options.get("context")).for_task(id, options)
-        setting = self._setting(NewChild(id, _NAME, input, options), self._routine, heritage, Slots(), self._report)
+        root = NewChild(id, _NAME, input, options, self._span)
+        setting = self._setting(root, self._routine, heritage, Slots(), self._report)
         setting.assignment.caller = options.get("caller") or setting.assignment.caller
         setting.assignment.ordering_key = options.get("ordering_key") or ""
         setting.assignment.sequence = options.get("sequence") or 1
@@ -101,6 +104,7 @@ class Rehearsal:
             labels=heritage.labels,
             project=heritage.project,
             session=task.options.get("session") or "",
+            trace_context=task.span,
         )
         children = LocalChildren(heritage.admit, partial(self._work_of, heritage, report))
         allowed = [self._stand_ins[name].info for name in sorted(self._stand_ins) if heritage.allows(name)]

@@ -12,7 +12,7 @@ Impasse = Literal["tie", "no_quorum"]
 """Why a vote did not decide."""
 
 _MAX_EXCERPT_BYTES = 4 * 1024
-_INHERITED = ("context", "project", "labels", "priority", "allow")
+_INHERITED = ("context", "project", "labels", "priority", "allow", "trace_context")
 _ANY_VERDICT = {"type": "string", "pattern": "[^\\s.!。]", "maxLength": 64}
 
 

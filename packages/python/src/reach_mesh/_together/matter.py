@@ -41,7 +41,7 @@ def _copy_of(option: str, value: Any, home: Home) -> Any:
     match option:
         case "on_stored":
             return at_home(home, value)
-        case "labels":
+        case "labels" | "trace_context":
             return dict(value)
         case "depends_on":
             return [id_of(task) for task in value]

@@ -39,6 +39,7 @@ class GatherOptions(TypedDict, total=False):
     budget: Budget | None
     allow: Sequence[str] | None
     detached: bool | None
+    trace_context: Mapping[str, Any] | None
     key: str | None
 
 
