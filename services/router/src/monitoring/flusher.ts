@@ -9,7 +9,7 @@ import type { Edge, Tally } from "./tally.ts";
 type Options = Pick<RouterOptions, "hub" | "store" | "limits" | "log">;
 
 /** Past this many that await the hub, counts stay in the tally: none is lost, and they are dated when it is back. */
-export const maxUnsentChanges = 20_000;
+const maxUnsentChanges = 20_000;
 /** Few enough that one statement does not hold up the embedded database. */
 const maxBatchChanges = 250;
 const stopPatienceMs = 1000;
@@ -19,13 +19,15 @@ export class TotalsFlusher {
   readonly #options: Options;
   readonly #tally: Tally;
   readonly #replica: string;
+  readonly #maxUnsent: number;
   readonly #loops: Loops;
   /** Oldest first. The first may have been applied, so it is sent again just as it was. */
   readonly #unsent: { sequence: bigint; changes: TotalsChange[] }[] = [];
   #sequence = 0n;
   #takenAt = 0;
 
-  constructor(options: Options, tally: Tally, replica: string) {
+  constructor(options: Options, tally: Tally, replica: string, maxUnsent = maxUnsentChanges) {
+    this.#maxUnsent = maxUnsent;
     this.#options = options;
     this.#tally = tally;
     this.#replica = replica;
@@ -49,7 +51,7 @@ export class TotalsFlusher {
     const { store, limits } = this.#options;
     const waiting = this.#unsent.reduce((sum, { changes }) => sum + changes.length, 0);
     // While the hub is away, anything finer than its own step would only use up the room.
-    if (waiting === 0 || (waiting < maxUnsentChanges && store.now() - this.#takenAt >= limits.totalsStepMs))
+    if (waiting === 0 || (waiting < this.#maxUnsent && store.now() - this.#takenAt >= limits.totalsStepMs))
       this.#take();
   }
 
