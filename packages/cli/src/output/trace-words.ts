@@ -58,7 +58,7 @@ function describeItems({ items, children }: TraceNode): string {
 }
 
 /** Such as `9997 succeeded, 3 failed`. */
-export function tally(nodes: readonly TraceNode[]): string {
+export function tally(nodes: readonly { state: string }[]): string {
   const counts = new Map<string, number>();
   for (const { state } of nodes) counts.set(state, (counts.get(state) ?? 0) + 1);
   return [...counts]
