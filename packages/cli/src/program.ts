@@ -2,7 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 
 /** In the order of `reach --help`. Only the one that is run is loaded, which keeps start-up short. */
-const commands: Record<string, () => Promise<{ define(program: Command): void }>> = {
+const commands: Record<string, () => Promise<{ define(program: Command, load: typeof loadProgram): void }>> = {
   dev: () => import("./commands/dev.ts"),
   service: () => import("./commands/service.ts"),
   health: () => import("./commands/health.ts"),
@@ -47,6 +47,7 @@ const commands: Record<string, () => Promise<{ define(program: Command): void }>
   exec: () => import("./commands/exec.ts"),
   mcp: () => import("./commands/mcp.ts"),
   attach: () => import("./commands/attach.ts"),
+  completion: () => import("./commands/completion.ts"),
 };
 
 /** The program with the command `name`, or with all of them if that is none of theirs. */
@@ -63,7 +64,7 @@ export async function loadProgram(name = ""): Promise<Command> {
     );
   const needsAll = !Object.hasOwn(commands, name) && name !== "--version";
   const needed = Object.entries(commands).filter(([own]) => own === name || needsAll);
-  for (const { define } of await Promise.all(needed.map(([, load]) => load()))) define(program);
+  for (const { define } of await Promise.all(needed.map(([, load]) => load()))) define(program, loadProgram);
   throwOnExit(program, "reach");
   return program;
 }
