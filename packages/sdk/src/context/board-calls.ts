@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { quote } from "@agent-reach/protocol";
+import { quote, ReachError } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/board";
 import { abortedError, type RequestOptions } from "../connection/connection.ts";
 import { writeJson } from "../values/json.ts";
@@ -19,7 +19,12 @@ const historyRules: Rules<BoardHistoryOptions> = {
 };
 const watchRules: Rules<BoardWatchOptions> = { after: counter, signal: abortSignal };
 
-export function boardOf({ connection, read }: ContextParts, project: string): Board {
+/** `maxListBytes` bounds the values that `list` holds, for a program that shares its memory among callers. */
+export function boardOf(
+  { connection, read }: Pick<ContextParts, "connection" | "read">,
+  project: string,
+  maxListBytes = Number.POSITIVE_INFINITY,
+): Board {
   name("the board's project", project);
   const show = (change: wire.BoardChange, json = change.valueJson): BoardChange => ({
     key: change.key,
@@ -48,10 +53,18 @@ export function boardOf({ connection, read }: ContextParts, project: string): Bo
 
   async function snapshot(options: RequestOptions): Promise<{ changes: BoardChange[]; revision: bigint }> {
     const changes: BoardChange[] = [];
+    let bytes = 0;
     for (let revision: bigint | undefined; ; ) {
       const request = { project, revision, afterKey: changes.at(-1)?.key };
       const part: wire.ListBoardValuesResponse = await connection.unary(listBoardValues, request, options);
-      for (const change of part.changes) changes.push(show(change));
+      for (const change of part.changes) {
+        changes.push(show(change));
+        bytes += Buffer.byteLength(change.key) + Buffer.byteLength(change.valueJson ?? "");
+      }
+      if (bytes > maxListBytes) {
+        const message = `the board of ${quote(project)} holds more than the limit of ${maxListBytes} bytes`;
+        throw new ReachError("TOO_LARGE", `${message}; read its keys one by one`);
+      }
       revision = part.revision;
       if (!part.more) return { changes, revision };
     }
