@@ -3,7 +3,10 @@
 export type Labels = Readonly<Record<string, string>>;
 
 export interface Sample {
+  /** Samples that share this object are written out faster. */
   labels: Labels;
+  /** Further labels, which tell it from those samples. */
+  variant?: Labels;
   value: number;
   /** Follows the metric's name, in a histogram. */
   suffix?: "_bucket" | "_sum" | "_count";
@@ -38,13 +41,13 @@ export function histogram(
   boundsMs: readonly number[],
   series: Iterable<readonly [Labels, Distribution]>,
 ): Metric {
-  const bounds = [...boundsMs.map((ms) => String(ms / 1000)), "+Inf"];
+  const bounds = [...boundsMs.map((ms) => String(ms / 1000)), "+Inf"].map((le) => ({ le }));
   function* samples(): Generator<Sample> {
     for (const [labels, { counts, sumMs }] of series) {
       let count = 0;
-      for (const [bucket, le] of bounds.entries()) {
+      for (const [bucket, variant] of bounds.entries()) {
         count += counts[bucket] ?? 0;
-        yield { suffix: "_bucket", labels: { ...labels, le }, value: count };
+        yield { suffix: "_bucket", labels, variant, value: count };
       }
       yield { suffix: "_sum", labels, value: sumMs / 1000 };
       yield { suffix: "_count", labels, value: count };

@@ -12,6 +12,7 @@ export interface Exposition {
 
 /** Tasks get a turn after each so many lines. */
 const samplesInTurn = 2_000;
+const noLabels = {};
 
 // Not the library's global registry, which a program that embeds a mesh may be using.
 const ofProcess = new Registry();
@@ -46,8 +47,9 @@ async function* textsOf({ name, type, help, samples }: Metric): AsyncGenerator<s
   const heading = await registry.getSingleMetricAsString(name);
   const lines = async (): Promise<string> => (await registry.getSingleMetricAsString(name)).slice(heading.length);
   yield heading;
-  for (const { labels, value, suffix = "" } of samples) {
-    if (values.push({ metricName: name + suffix, labels, value }) < samplesInTurn) continue;
+  for (const { labels, variant = noLabels, value, suffix = "" } of samples) {
+    if (values.push({ metricName: name + suffix, sharedLabels: labels, labels: variant, value }) < samplesInTurn)
+      continue;
     yield await lines();
     values = [];
     await setImmediate();

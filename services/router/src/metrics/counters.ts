@@ -124,8 +124,7 @@ function* split(
   read: (sums: Row["sums"], labels: Labels) => Readonly<Record<string, number>>,
 ): Generator<Sample> {
   for (const { labels, sums } of rows) {
-    for (const [name, value] of Object.entries(read(sums, labels)))
-      yield { labels: { ...labels, [label]: name }, value };
+    for (const [name, value] of Object.entries(read(sums, labels))) yield { labels, variant: { [label]: name }, value };
   }
 }
 

@@ -1,7 +1,7 @@
 // What stands in the store, and is the same from every replica.
 import type { Limits } from "@agent-reach/protocol";
 import { BreakerState, type QueueStatus } from "@agent-reach/protocol/monitor";
-import { gauge, type Metric, type Sample } from "@agent-reach/service-kit";
+import { gauge, type Labels, type Metric, type Sample } from "@agent-reach/service-kit";
 import { type AlertKind, alertKinds, thresholdOf } from "../alerts/thresholds.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
@@ -34,14 +34,17 @@ export async function readNamespace(space: Space): Promise<Reading> {
 }
 
 export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[] {
-  type Read = (queue: QueueStatus, reading: Reading) => Iterable<[labels: object, value: number | bigint | boolean]>;
+  type Read = (queue: QueueStatus, reading: Reading) => Iterable<[variant: Labels, value: number | bigint | boolean]>;
+  const rows = readings.flatMap((reading) =>
+    reading.queues.map((queue) => ({
+      reading,
+      queue,
+      labels: { namespace: reading.namespace, capability: queue.capability },
+    })),
+  );
   function* byCapability(read: Read): Generator<Sample> {
-    for (const reading of readings) {
-      for (const queue of reading.queues) {
-        const whose = { namespace: reading.namespace, capability: queue.capability };
-        for (const [labels, value] of read(queue, reading))
-          yield { labels: { ...whose, ...labels }, value: Number(value) };
-      }
+    for (const { reading, queue, labels } of rows) {
+      for (const [variant, value] of read(queue, reading)) yield { labels, variant, value: Number(value) };
     }
   }
   const ofQueue = (read: (queue: QueueStatus, reading: Reading) => number | bigint | boolean): Iterable<Sample> =>
