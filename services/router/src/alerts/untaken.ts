@@ -25,7 +25,7 @@ const pageSize = 100;
 /** A task that was delayed, or is retried, joins its queue at the front, ahead of those that have stood there longer. */
 const maxFirsts = 10;
 /** An operator has asked for these waits. */
-const intended: ReadonlySet<Obstacle["reason"]> = new Set(["paused", "rate_limit", "concurrency_limit"]);
+export const intended: ReadonlySet<Obstacle["reason"]> = new Set(["paused", "rate_limit", "concurrency_limit"]);
 
 /** Marks the queues that are held on purpose, and leaves a sign for each capability that has a stall. */
 export function patrolQueues(parts: DutyParts & SurveyParts, signs: Signs): void {
