@@ -12,6 +12,7 @@ import { runAsTask, type StandIns } from "../connection/current-task.ts";
 import type { ContextEntry } from "../context/entry.ts";
 import { Steps } from "../durable/steps.ts";
 import { roles } from "../payloads/receive.ts";
+import { currentSpan } from "../telemetry/current-span.ts";
 import type { JsonText } from "../values/json.ts";
 import { pack, unpack } from "./carriage.ts";
 import type { LocalChildren } from "./local-children.ts";
@@ -93,7 +94,7 @@ export class LocalRun {
     const number = ++this.#attempts;
     const assignment = { taskId: id, fence: String(number), attempt: number, traceId, caller, labels, project };
     const place = { session: this.#setting.session, orderingKey, sequence: BigInt(sequence) };
-    return new Attempt(create(AssignmentSchema, { ...assignment, ...place }), {
+    return new Attempt(create(AssignmentSchema, { ...assignment, ...place, traceContext: currentSpan() }), {
       connection,
       standIns: this.#setting.standIns,
       eventBudget: { freeBytes: 0 },
