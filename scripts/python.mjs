@@ -10,6 +10,7 @@ const linted = [
   "../../examples",
   "../../test/conformance/sdk",
   "../../test/interop",
+  "../../test/observability",
 ];
 /** It has a cluster of its own, and mostly waits for leases to run out, so it runs beside all the rest. */
 const faults = "tests/agent/test_agent_faults.py";

@@ -18,7 +18,7 @@ export async function arbitrate(
   impasse: Impasse,
 ): Promise<Verdict & { arbiter: string }> {
   const { capability, input, asker, task, parts } = sitting;
-  const { arbiter, notes, signal, context, project, labels, priority, allow, detached } = options;
+  const { arbiter, notes, signal, context, project, labels, priority, allow, detached, traceContext } = options;
   if (!arbiter) {
     const message = `${describeImpasse(capability, vote, impasse)}; give it an arbiter`;
     throw new ReachError("REJECTED", message, { code: impasse, details: vote });
@@ -28,7 +28,7 @@ export async function arbitrate(
   let [opinion, who]: [unknown, string] = [undefined, ""];
   if ("capability" in arbiter) {
     const dossier = joined({ capability, impasse, input, notes, choices, ...vote });
-    const own = { key, signal, context, project, labels, priority, allow, detached };
+    const own = { key, signal, context, project, labels, priority, allow, detached, traceContext };
     [opinion, who] = [await parts.caller.call(arbiter.capability, dossier, own, asker), arbiter.capability];
   } else {
     const schema = choices ? { enum: choices } : { type: "string", pattern: "[^\\s.!。]", maxLength: 64 };

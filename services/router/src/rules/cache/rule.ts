@@ -15,8 +15,7 @@ import type { Rule } from "../rule.ts";
 interface Entry {
   v: number;
   taskId: string;
-  /** Its strand. */
-  traceId: string;
+  strand: string;
   hops: number;
   endedAt?: number | undefined;
 }
@@ -57,7 +56,7 @@ export const cache: Rule = {
     const { entry, output } = found ? parseEntry(found.value) : {};
     if (entry && entry.endedAt === undefined) {
       // The leader may be above it, and waiting for it.
-      if (record.retryOf || (entry.traceId === strandOf(record) && entry.hops < (record.hops ?? 0))) {
+      if (record.retryOf || (entry.strand === strandOf(record) && entry.hops < (record.hops ?? 0))) {
         record.cache = undefined;
         return undefined;
       }
@@ -127,7 +126,7 @@ function parseEntry(text: string): { entry?: Entry; output?: string } {
 
 function putEntry({ record, writes, world }: Change, output: string, ttlMs?: number): void {
   const { id: taskId, hops = 0, endedAt } = record;
-  const entry: Entry = { v: format, taskId, traceId: strandOf(record), hops, endedAt };
+  const entry: Entry = { v: format, taskId, strand: strandOf(record), hops, endedAt };
   // Entries come and go, so a count would let a guard mistake one for another.
   const version = 1 + Math.floor(world.random() * 2 ** 48);
   const key = keys.cache(record.cache?.digest as string);
