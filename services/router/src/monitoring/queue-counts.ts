@@ -18,14 +18,18 @@ const maxQueuesRead = 20_000;
 const pageSize = 1000;
 
 /** It reads each queue's size and first id, and one record for each capability, however many tasks there are. */
-export async function countQueues(reader: Reader, capabilities: readonly string[]): Promise<Map<string, QueueCounts>> {
+export async function countQueues(
+  reader: Reader,
+  capabilities: readonly string[],
+  maxQueues = maxQueuesRead,
+): Promise<Map<string, QueueCounts>> {
   const sizesOf = (indexes: string[]): Promise<number[]> => Promise.all(indexes.map((index) => reader.size(index)));
   const unfinished = await sizesOf(capabilities.map(keys.unfinished));
   const counts = new Map<string, QueueCounts>(
     capabilities.map((name, at) => [name, { unfinished: unfinished[at] ?? 0, queued: 0, queues: 0 }]),
   );
   const busy = [...counts].filter(([, count]) => count.unfinished > 0);
-  const limit = shareOf(await sizesOf(busy.map(([name]) => keys.queues(name))));
+  const limit = shareOf(await sizesOf(busy.map(([name]) => keys.queues(name))), maxQueues);
   const listed = await Promise.all(busy.map(([name]) => reader.range({ index: keys.queues(name), limit })));
   const queues = busy.flatMap(([, count], at) =>
     (listed[at] ?? []).map(({ member }) => ({ count, index: keys.queue(member) })),
@@ -57,12 +61,12 @@ export async function countQueues(reader: Reader, capabilities: readonly string[
 }
 
 /** The most queues to read of any one capability. What the small ones leave goes to the large. */
-function shareOf(sizes: readonly number[]): number {
-  let left = maxQueuesRead;
+function shareOf(sizes: readonly number[], maxQueues: number): number {
+  let left = maxQueues;
   for (const [at, size] of sizes.toSorted((a, b) => a - b).entries()) {
     const share = Math.floor(left / (sizes.length - at));
     if (size > share) return Math.max(1, share);
     left -= size;
   }
-  return maxQueuesRead;
+  return maxQueues;
 }
