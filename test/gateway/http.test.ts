@@ -4,6 +4,7 @@ import { testBrowsers } from "./browsers.suite.ts";
 import { testCalls } from "./calls.suite.ts";
 import { testEvents } from "./events.suite.ts";
 import { testOpenApi } from "./openapi.suite.ts";
+import { testOperating } from "./operating.suite.ts";
 import { testResources } from "./resources.suite.ts";
 import { useGateway } from "./scene.ts";
 import { testStopping } from "./stopping.suite.ts";
@@ -14,6 +15,7 @@ describe.concurrent("over HTTP", () => {
   describe("calls", () => testCalls(scene));
   describe("events", () => testEvents(scene));
   describe("resources", () => testResources(scene));
+  describe("operating", () => testOperating(scene));
   describe("the OpenAPI document", () => testOpenApi(scene));
   describe("browsers", () => testBrowsers(scene));
   describe("stopping", () => testStopping(scene));

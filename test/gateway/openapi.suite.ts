@@ -1,7 +1,7 @@
-import { compileSchema } from "@agent-reach/protocol";
 import { test } from "vitest";
 import { z } from "zod";
 import { jsonOf, post, refusalOf } from "./client.ts";
+import { checkerOf } from "./documented.ts";
 import type { Scene } from "./scene.ts";
 
 export function testOpenApi(scene: Scene) {
@@ -58,16 +58,7 @@ export function testOpenApi(scene: Scene) {
         asks: (_, task) => task.ask("Well?"),
       },
     });
-    const { paths, components } = await jsonOf(fetch("/openapi.json"));
-    async function check(template: string, id = "", init: RequestInit = {}, query = "") {
-      const response = await fetch(template.replace(/\{\w+\}/, id) + query, init);
-      const listed = paths[template][init.method?.toLowerCase() ?? "get"].responses[response.status];
-      const { content } = listed.$ref ? components.responses[listed.$ref.split("/").at(-1)] : listed;
-      const { schema } = content[response.headers.get("content-type")];
-      const body = await response.json();
-      t.expect(compileSchema(template, JSON.stringify({ ...schema, components }))(body, template)).toBeUndefined();
-      return body;
-    }
+    const check = await checkerOf(fetch);
 
     t.expect((await check("/v1/call/tree", "", post())).children).toHaveLength(1);
     await check("/v1/call/tree", "", post("{"));

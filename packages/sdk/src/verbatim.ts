@@ -6,6 +6,8 @@ import { openMesh } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
 import { currentTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
+import type { BoardChange } from "./context/board.ts";
+import { boardOf } from "./context/board-calls.ts";
 import type { Mesh } from "./mesh.ts";
 import { writePayload } from "./payloads/cargo.ts";
 import type { CapabilityInfo } from "./registry/capabilities.ts";
@@ -35,6 +37,8 @@ export interface VerbatimMesh extends Mesh, Relaying {
   rank(text: string, options?: FindOptions): Promise<Ranking>;
   /** What `audit` is made from, for a reader who comes back for each page. */
   auditPage(options: AuditPageOptions): Promise<AuditPage>;
+  /** A board's `list`, which fails with `TOO_LARGE` as soon as it has read more than `maxBytes`. */
+  listBoard(project: string, maxBytes: number): Promise<BoardChange[]>;
   /** Yields a digest of that list, at once and after each change. */
   watchCallable(filter: CallableFilter, signal: AbortSignal): AsyncGenerator<string, void>;
 }
@@ -51,6 +55,7 @@ export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS
     callable: (filter = {}) => listCallable(connection, filter),
     rank: (text, options) => rankCallable(connection, text, options),
     auditPage: (options) => auditPage(connection, read, options),
+    listBoard: (project, maxBytes) => boardOf({ connection, read }, project, maxBytes).list(),
     watchCallable: (filter, signal) => watchCallable(connection, filter, signal),
     async callbackSecret(id) {
       const options = { principal: connection.author({}), patienceMs: connection.contextPatienceMs() };

@@ -22,7 +22,8 @@ export const projectOperations: Operation[] = [
     summary: "Read a project's blackboard",
     query: { project },
     replies: { 200: jsonReply("All the values of one moment, by key.", object({ values: changes })) },
-    handle: async ({ mesh, query }) => json({ values: await mesh.board(query.project).list() }),
+    handle: async ({ parts, mesh, query }) =>
+      json({ values: await mesh.listBoard(query.project, parts.limits.maxPayloadBytes) }),
   }),
   operation({
     id: "getBoardHistory",

@@ -39,6 +39,7 @@ export const directoryShapes: Readonly<Record<string, Schema>> = {
       vitals: object({ cpu: number, memory: number }),
       host: string,
       pid: integer,
+      routerId: string,
       attachedAt: time,
       lastSeenAt: time,
     },

@@ -12,7 +12,7 @@ export function rerunning(
     method: "post",
     body: { schema: ref("RetryOptions"), required: false },
     replies: { 202: jsonReply("The new task, which is stored.", ref("Task")) },
-    fails: ["UNKNOWN_CAPABILITY", "INVALID_INPUT", "VERSION_CONFLICT", "DEPENDENCY_FAILED", "BUDGET_EXCEEDED"],
+    fails: ["UNKNOWN_CAPABILITY", "INVALID_INPUT", "IDEMPOTENCY_CONFLICT", "DEPENDENCY_FAILED", "BUDGET_EXCEEDED"],
     async handle(request) {
       const { context, parts } = request;
       const body = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
