@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { drawTrace } from "../../packages/cli/src/output/task-tree.ts";
 import { upTo } from "../support/fault-scenes.ts";
 import { failureOf, untilState } from "../support/two-routers.ts";
+import { testTerminal } from "./terminal.suite.ts";
 import { $, undoable, useWorkflows, work } from "./workflow-scene.ts";
 
 const scene = useWorkflows({ parkAfterMs: 200 });
@@ -91,6 +92,8 @@ describe("the trace of a handler", () => {
     expect([trace.tree[0].attempts, trace.tasks[0].attempts[0].outcome]).toEqual([1, "parked"]);
   });
 });
+
+describe("in a terminal", () => testTerminal(scene));
 
 describe("the trace of a run", () => {
   test("has every step of the file with its state, and none of the run's own records", async () => {
