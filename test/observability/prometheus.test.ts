@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { get } from "node:http";
 import { serviceKeyOf } from "@agent-reach/protocol";
 import { connect, PermanentError } from "agent-reach";
-import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { startServices } from "../../scripts/reach-processes.mjs";
 import { freePort } from "../../scripts/servers.mjs";
@@ -241,8 +241,11 @@ test("shared gauges count once, also after their router is killed, and counters 
   await expect.poll(depthFrom(2)).toBe(3);
   const holders = async () =>
     (await scrapeAll(cluster.routers)).map((text) => /^reach_metrics_lease_held 1/m.test(text));
-  await expect.poll(async () => (await holders()).sort()).toEqual([false, true]);
-  const held = (await holders()).indexOf(true);
+  const held = await vi.waitFor(async () => {
+    const answers = await holders();
+    expect(answers.toSorted()).toEqual([false, true]);
+    return answers.indexOf(true);
+  }, 30_000);
   await cluster.routers[held].kill();
   await expect.poll(depthFrom(1), { interval: 100 }).toBe(3);
   const down = 'count(ALERTS{alertname="ReachServiceDown", alertstate="firing"})';

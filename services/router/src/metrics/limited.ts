@@ -1,10 +1,8 @@
 import type { QueueStatus } from "@agent-reach/protocol/monitor";
 import { thresholdOf } from "../alerts/thresholds.ts";
-import { type Obstacle, obstacleTo } from "../diagnosis/obstacle.ts";
+import { intended } from "../alerts/untaken.ts";
+import { obstacleTo } from "../diagnosis/obstacle.ts";
 import { Survey, type SurveyParts } from "../diagnosis/survey.ts";
-
-/** An operator has asked for these waits. */
-const intended: ReadonlySet<Obstacle["reason"]> = new Set(["paused", "rate_limit", "concurrency_limit"]);
 
 /**
  * The capabilities whose first task is held on purpose. Finding that out reads each instance's meters, so it is asked
