@@ -16,13 +16,18 @@ export interface Leads {
   readSums(): Promise<ReadonlyMap<string, Sums> | undefined>;
 }
 
+const fromSums = ["failures", "latency"] as const;
 const noSums: Sums = { succeeded: 0, failed: 0, unfound: 0, attempts: 0, p95Ms: 0 };
 
 /** The facts of each capability that may be in trouble. Any other costs a count of its queues. */
 export async function gather(parts: SurveyParts, { watched, signs, readSums }: Leads): Promise<Facts[]> {
   const { limits } = parts.scope;
-  const needsSums = [...signs.values()].some(({ failures, latency }) => failures ?? latency);
-  const [registryAnswers, sums] = await Promise.all([parts.roster.tryRefresh(), needsSums ? readSums() : undefined]);
+  const registryAnswers = await parts.roster.tryRefresh();
+  const { policies } = parts.roster.current;
+  const needsSums = [...signs].some(([capability, own]) =>
+    fromSums.some((kind) => own[kind] && thresholdOf(kind, limits, policies.of(capability)) !== undefined),
+  );
+  const sums = needsSums ? await readSums() : undefined;
   const ofResidents = allResidents.map(({ ownCapability }) => ownCapability);
   const names = new Set([...(await capabilitiesInUse(parts)), ...ofResidents, ...watched.keys(), ...signs.keys()]);
   const counts = await countQueues(

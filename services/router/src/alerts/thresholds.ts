@@ -32,7 +32,7 @@ function chosen(given: number | false | undefined, byDefault: number): number | 
 
 const looksInWait = 15;
 const looksInHold = 4;
-const minLookMs = 100;
+const minLookMs = 250;
 
 /** How often to look, so as to see in good time that a wait has passed `waitMs`. */
 export function lookPeriodFor(waitMs: number): number {
