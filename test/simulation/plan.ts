@@ -112,6 +112,8 @@ export function drawPlan(world: World, calm: boolean) {
         batchMs: 2000,
         alertQuietMs: 2000,
         untakenAlertMs: 2000,
+        noAgentAlertMs: 2000,
+        backlogAlertTasks: 20,
         alertHoldMs: 600,
         alertWindowMs: 2000,
         reconcileMs: 5000,

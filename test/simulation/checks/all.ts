@@ -1,4 +1,5 @@
 import type { Scene } from "../scene.ts";
+import * as alerts from "./alerts.ts";
 import * as always from "./always.ts";
 import * as answers from "./answers.ts";
 import * as attempts from "./attempts.ts";
@@ -21,6 +22,7 @@ export function startChecks(scene: Scene): void {
   const ofPolicies = scene.plan.uses("policy changes") ? [] : [limits, shortcuts];
   const ofTrees = [trees, deadlocks, budgets, fences, workflows];
   for (const group of [
+    alerts,
     always,
     answers,
     attempts,

@@ -10,6 +10,8 @@ const calls = ["send", "broadcast", "append", "readLog", "startOfLog", "endOfLog
 export class BusServer {
   readonly process: Process;
   downUntil = 0;
+  /** They hear of each entry that is appended to a log. */
+  readonly listeners: ((body: string) => void)[] = [];
   readonly #world: World;
   readonly #plan: Plan;
   #bus: Bus;
@@ -34,6 +36,7 @@ export class BusServer {
           up.send(async () => {
             if (!ready()) return down.send(() => reject(new ReachError("UNAVAILABLE", "the bus is away")));
             const result = await this.#bus[name](...args);
+            if (name === "append") for (const listener of this.listeners) listener(args[1]);
             down.send(() => resolve(result));
           });
         });
