@@ -1,9 +1,10 @@
-import { messageOf, pause } from "@agent-reach/protocol";
+import { pause } from "@agent-reach/protocol";
 import type { Mesh, StateChange } from "@agent-reach/sdk";
 import { toJson } from "../output/json.ts";
 import { printableJson } from "../output/printable.ts";
 import { warn } from "../output/streams.ts";
 import { drawTrace, type Row, totalsOf } from "../output/task-tree.ts";
+import { whenAborted } from "../stop-signal.ts";
 import { Activity } from "./activity.ts";
 import { fitColumns, type Look } from "./fit-columns.ts";
 import { frameOf, linesOfText } from "./frame.ts";
@@ -34,14 +35,15 @@ const keptTextLength = 1_000_000;
 /** Draws a task's tree until the task ends, and then leaves the tree, its text and its output. Undefined if it was stopped first. */
 export async function watchTree(mesh: Mesh, id: string, viewer: Viewer): Promise<StateChange | undefined> {
   const { terminal, print, signal } = viewer;
-  const over = new AbortController();
+  const [over, ended] = [new AbortController(), new AbortController()];
   const watch = { mesh, id, poll: new TreePoll(), own: new Activity(keptTextLength), signal: over.signal };
   let drawing: Promise<void> | undefined;
   let ending: StateChange | undefined;
+  let last: Sighting | Error | undefined;
   try {
     // A task that has ended needs no live view, and one that is unknown is refused before the screen changes.
     if (!(await mesh.task(id).get({ payloads: false })).endedAt) {
-      void watch.poll.run(mesh, id, over.signal);
+      void watch.poll.run(mesh, id, ended.signal);
       drawing = terminal ? drawLive(watch, terminal) : reprint(watch, print);
     }
     for await (const event of mesh.task(id).watch({ signal })) {
@@ -50,24 +52,28 @@ export async function watchTree(mesh: Mesh, id: string, viewer: Viewer): Promise
       ending = event.data;
       watch.poll.nudge();
     }
+    ended.abort();
+    // A large tree takes seconds to read. The live view stays until then, and Ctrl-C skips to the output.
+    last = await Promise.race([
+      sight(mesh, id).catch((error: Error) => error),
+      whenAborted(signal).then(() => undefined),
+    ]);
   } catch (error) {
     if (!signal.aborted) throw error;
     ending = undefined;
   } finally {
+    ended.abort();
     over.abort();
     await drawing;
   }
 
-  const last = ending
-    ? await sight(mesh, id).catch((error) =>
-        warn(`the task has ended, and its tree cannot be read: ${messageOf(error)}`),
-      )
-    : watch.poll.latest;
+  if (last instanceof Error) warn(`the task has ended, and its tree cannot be read: ${last.message}`);
+  const shown = last instanceof Error ? undefined : (last ?? watch.poll.latest);
   const output = ending?.state === "succeeded" ? printableJson(toJson(ending.output)) : "";
   // A person has then just read it.
   const isSaid = terminal && watch.own.text.trim() && output.startsWith('"') && JSON.parse(output) === watch.own.text;
   const text = linesOfText(watch.own.text, terminal ? lookOf(terminal).width : Number.POSITIVE_INFINITY).join("\n");
-  const parts = [last && drawStill(last, terminal), text, !isSaid && output];
+  const parts = [shown && drawStill(shown, terminal), text, !isSaid && output];
   if (parts.some(Boolean)) await print(parts.filter(Boolean).join("\n\n"));
   return ending;
 }
