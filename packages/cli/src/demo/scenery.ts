@@ -25,7 +25,6 @@ steps:
     schema: { type: object, required: [copies], properties: { copies: { type: integer, minimum: 1, maximum: 10 } } }
   print:
     call: demo.print
-    needs: [digest, score]
     context: \${{ steps.digest.output.entry }}
     input:
       text: \${{ input.text }}
@@ -64,7 +63,12 @@ async function print(
   // A replay keeps the request id of the task that it runs again.
   if (jam && task.requestId === task.id)
     throw new PermanentError("the demo's printer has jammed; replay this task, and it prints");
-  await mesh.context.write({ type: "artifact", content: { text, copies }, summary: `printed, copies: ${copies}` });
+  const sources = task.context ? (await mesh.context.chain(task.context.id)).length : 0;
+  await mesh.context.write({
+    type: "artifact",
+    content: { text, copies, sources },
+    summary: `printed, copies: ${copies}`,
+  });
   await mesh.board("demo").set("last-printed", { text, copies });
   return { copies };
 }

@@ -42,6 +42,16 @@ function plain(given: unknown, root: unknown): Schema {
   return { ...asObject($ref.split("/").slice(1).reduce(member, root)), ...schema };
 }
 
+function descriptionOf({ description, type, minimum, maximum }: Schema): string | undefined {
+  const bounds = [typeof minimum === "number" && `from ${minimum}`, typeof maximum === "number" && `up to ${maximum}`];
+  const range =
+    type === "integer" || bounds.some(Boolean) ? [type === "integer" ? "A whole number" : "A number", ...bounds] : [];
+  return (
+    [typeof description === "string" && description, range.filter(Boolean).join(" ")].filter(Boolean).join(" · ") ||
+    undefined
+  );
+}
+
 /** What has no simpler form, such as a list, is typed as JSON. `example` fills the fields in. */
 export function formOf(root: unknown, example?: unknown): FormField {
   let count = 0;
@@ -54,7 +64,7 @@ export function formOf(root: unknown, example?: unknown): FormField {
     depth: number,
   ): FormField {
     const schema = plain(given, root);
-    const description = typeof schema.description === "string" ? schema.description : undefined;
+    const description = descriptionOf(schema);
     const common = { id: `field-${count++}`, key, description, required };
     const value = sample === undefined && required ? schema.default : sample;
     const initial = value === undefined ? "" : JSON.stringify(value);

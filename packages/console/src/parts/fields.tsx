@@ -65,7 +65,13 @@ export function Filters({ filters }: { filters: Filter[] }): ReactNode {
                   ))}
                 </select>
               ) : (
-                <input {...field} name={name} placeholder={example} spellCheck={false} autoCapitalize="none" />
+                <input
+                  {...field}
+                  name={name}
+                  placeholder={example && `e.g. ${example}`}
+                  spellCheck={false}
+                  autoCapitalize="none"
+                />
               )
             }
           </Field>

@@ -48,9 +48,10 @@ export function ago(ms: number): string {
   return ms < 0 ? `in ${Math.floor(amount)}\u00a0${unit}` : `${Math.floor(amount)}\u00a0${unit} ago`;
 }
 
-export function rate(count: number, overMs: number): string {
-  const [unit, size] = units.findLast(([, size]) => count * size >= overMs) ?? units[0];
-  return `${brief((count * size) / overMs)}/${unit}`;
+/** Rates that are to be compared share a unit: the shortest in which the greatest of them is 10 or more. */
+export function ratesFor(greatest: number, overMs: number): (count: number) => string {
+  const [unit, size] = units.findLast(([, size]) => greatest * size >= 10 * overMs) ?? units[0];
+  return (count) => `${brief((count * size) / overMs)}/${unit}`;
 }
 
 export function moment(at: string | number): string {

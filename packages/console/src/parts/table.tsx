@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { hrefWith, usePlace } from "../shell/place.ts";
 import { none, percent, whole } from "./format.ts";
+import { useStill } from "./still.ts";
 
 export interface Column<Row> {
   title: string;
@@ -18,12 +19,13 @@ interface TableProps<Row> {
 
 const rowsAtOnce = 100;
 
-export function Table<Row>({ label, rows, columns, keyOf }: TableProps<Row>): ReactNode {
+export function Table<Row>({ label, rows: latest, columns, keyOf }: TableProps<Row>): ReactNode {
+  const [rows, stillness] = useStill(latest);
   const [shown, setShown] = useState(rowsAtOnce);
   return (
     <>
       <Scroller label={`${label}, as a table`}>
-        <table>
+        <table {...stillness}>
           <thead>
             <tr>
               {columns.map(({ title, is }) => (

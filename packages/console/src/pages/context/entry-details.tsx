@@ -10,6 +10,9 @@ import { Facts, Panel } from "../../parts/page.tsx";
 import { Ago } from "../../parts/times.tsx";
 import { href, hrefs } from "../../shell/place.ts";
 
+/** Of a summary that stands as a title. */
+export const maxTitleLength = 100;
+
 export function EntryDetails({ id, isSubject }: { id: string; isSubject: boolean }): ReactNode {
   const read = useRead<Entry>(path`/context/${id}`, {}, { live: false, exact: true });
   const own = !isSubject && (
@@ -25,7 +28,9 @@ export function EntryDetails({ id, isSubject }: { id: string; isSubject: boolean
             <Empty title="Hidden from you">Its author named who may see it. Ask one of them, or sign in as one.</Empty>
           ) : (
             <>
-              {entry.summary && <p className="said">{entry.summary}</p>}
+              {entry.summary && (!isSubject || entry.summary.length > maxTitleLength) && (
+                <p className="said">{entry.summary}</p>
+              )}
               <Facts
                 facts={{
                   Type: entry.type,

@@ -8,7 +8,7 @@ import { Graph } from "../../parts/graph.tsx";
 import { Loaded } from "../../parts/loaded.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
 import { hrefWith, usePlace } from "../../shell/place.ts";
-import { EntryDetails } from "./entry-details.tsx";
+import { EntryDetails, maxTitleLength } from "./entry-details.tsx";
 import { nearest } from "./nearest.ts";
 
 const maxDrawn = 100;
@@ -49,7 +49,7 @@ export function LineagePage({ id }: { id: string }): ReactNode {
 
 function titleOf({ id, hidden, erasedAt, summary = "" }: Entry): string {
   if (hidden || erasedAt) return hidden ? "Hidden from you" : "Erased";
-  return summary.length > 100 ? `${summary.slice(0, 100)}…` : summary.trim() || shortId(id);
+  return summary.length > maxTitleLength ? `${summary.slice(0, maxTitleLength)}…` : summary.trim() || shortId(id);
 }
 
 function Lineage({ entries, id, at }: { entries: Entry[]; id: string; at: string }): ReactNode {

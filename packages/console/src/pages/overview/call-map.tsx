@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Queue, Totals } from "../../mesh/wire.ts";
-import { percent, rate, whole } from "../../parts/format.ts";
+import { percent, ratesFor, whole } from "../../parts/format.ts";
 import { Graph, type GraphNode } from "../../parts/graph.tsx";
 import { Empty } from "../../parts/loaded.tsx";
 import { Table } from "../../parts/table.tsx";
@@ -11,7 +11,8 @@ const maxDrawn = 60;
 /** As the alert on failures has it by default. */
 const alarming = 0.05;
 
-const isAlarming = ({ failures, tasks }: Call): boolean => failures / tasks > alarming;
+const isAlarming = (...calls: Call[]): boolean =>
+  calls.reduce((sum, { failures, tasks }) => sum + failures - alarming * tasks, 0) > 0;
 
 export function CallMap({
   totals,
@@ -32,20 +33,21 @@ export function CallMap({
     );
   }
   // In a fixed order, so that the drawing keeps still while the rates change.
-  const drawn = [...calls.filter(isAlarming), ...calls.filter((call) => !isAlarming(call))]
+  const drawn = [...calls.filter((call) => isAlarming(call)), ...calls.filter((call) => !isAlarming(call))]
     .slice(0, maxDrawn)
     .sort((a, b) => a.from.localeCompare(b.from) || a.to.localeCompare(b.to));
-  const failing = new Set(drawn.filter(isAlarming).map(({ to }) => to));
+  const rate = ratesFor(calls[0]?.tasks ?? 0, activeMs);
+  const callsTo = Map.groupBy(calls, ({ to }) => to);
   const partyOf = (id: string): Party => parties.get(id) as Party;
   const nodes = [...new Set(drawn.flatMap(({ from, to }) => [from, to]))].map((id) =>
-    nodeOf(id, partyOf(id), failing.has(id)),
+    nodeOf(id, partyOf(id), isAlarming(...(callsTo.get(id) ?? []))),
   );
   const edges = drawn.map((call) => ({
     ...call,
     bad: isAlarming(call),
     label: (
       <>
-        {rate(call.tasks, activeMs)}
+        {rate(call.tasks)}
         {call.failures > 0 && <b>{percent(call.failures / call.tasks)} fail</b>}
       </>
     ),
@@ -67,7 +69,7 @@ export function CallMap({
             { title: "Caller", cell: ({ from }) => from },
             { title: "Calls", cell: ({ to }) => <a href={hrefOf(partyOf(to))}>{partyOf(to).name}</a> },
             { title: "Tasks", is: "figure", cell: ({ tasks }) => whole(tasks) },
-            { title: "Rate", is: "figure", cell: ({ tasks }) => rate(tasks, activeMs) },
+            { title: "Rate", is: "figure", cell: ({ tasks }) => rate(tasks) },
             { title: "Failed", is: "figure", cell: ({ failures, tasks }) => percent(failures / tasks) },
           ]}
         />

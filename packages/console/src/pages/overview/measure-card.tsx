@@ -12,8 +12,13 @@ interface Sample {
 }
 
 /** `overall` is the sum of `series`, whose percentiles cannot be added up here. */
-export function MeasureCard(props: { measure: Measure; overall: TotalsRow | undefined; series: Totals }): ReactNode {
-  const { measure, overall, series } = props;
+export function MeasureCard(props: {
+  measure: Measure;
+  overall: TotalsRow | undefined;
+  series: Totals;
+  askedMs: number;
+}): ReactNode {
+  const { measure, overall, series, askedMs } = props;
   const [pointedAt, setPointedAt] = useState<number>();
   const [since, spanMs] = [Date.parse(series.since), Date.parse(series.until) - Date.parse(series.since)];
   const values = series.rows.flatMap((row) => {
@@ -63,7 +68,7 @@ export function MeasureCard(props: { measure: Measure; overall: TotalsRow | unde
           moment(pointed.row.at ?? "")
         ) : (
           <>
-            <span>{duration(spanMs)} ago</span> <span>now</span>
+            <span>{duration(askedMs)} ago</span> <span>now</span>
           </>
         )}
       </small>

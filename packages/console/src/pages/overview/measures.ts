@@ -28,19 +28,19 @@ function share(title: string, noun: string, counts: (row: TotalsRow) => [good: n
     },
     basis(row) {
       const [good, bad] = counts(row);
-      return `${compact(good)} of ${compact(good + bad)} ${noun}`;
+      return `${compact(good)} of ${compact(good + bad)} ${noun}${good + bad === 1 ? "" : "s"}`;
     },
   };
 }
 
 export const measures: Measure[] = [
-  share("Found an agent", "tasks", (row) => [row.found, row.unfound]),
+  share("Found an agent", "task", (row) => [row.found, row.unfound]),
   {
     title: "Time until taken",
     of: (row) => row.waitMs?.p95,
     show: duration,
     basis: (row) => `p95; the median is ${duration(row.waitMs?.p50)}`,
   },
-  share("Succeeded", "tasks", (row) => [row.succeeded, failuresOf(row)]),
-  share("Context found", "reads", (row) => [row.contextHits, row.contextMisses]),
+  share("Succeeded", "task", (row) => [row.succeeded, failuresOf(row)]),
+  share("Context found", "read", (row) => [row.contextHits, row.contextMisses]),
 ];

@@ -64,7 +64,13 @@ function Overview({ spanMs }: { spanMs: number }): ReactNode {
             <>
               <div className="measures">
                 {measures.map((measure) => (
-                  <MeasureCard key={measure.title} measure={measure} overall={overall} series={series} />
+                  <MeasureCard
+                    key={measure.title}
+                    measure={measure}
+                    overall={overall}
+                    series={series}
+                    askedMs={spanMs}
+                  />
                 ))}
               </div>
               <Panel title="Who calls whom">

@@ -10,10 +10,7 @@ import { Ago, Took } from "../../parts/times.tsx";
 
 export function Attempts({ task }: { task: Task }): ReactNode {
   return (
-    <Panel
-      title="Attempts"
-      aside={<small>It may fail {task.maxAttempts === 1 ? "once" : `${task.maxAttempts} times`}</small>}
-    >
+    <Panel title="Attempts" aside={<small>At most {task.maxAttempts} may fail</small>}>
       {task.attempts.length === 0 ? (
         <Empty title="No agent has taken it">
           {isUnfinished(task)

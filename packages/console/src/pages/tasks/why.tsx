@@ -14,15 +14,17 @@ const forPeople = ["question", "approval"];
 const aboutAgents = ["agent", "slot", "paused", "breaker", "rate_limit", "concurrency_limit"];
 
 export function Why({ why: { message, nextStep, blocker, deadlock, steps } }: { why: Explanation }): ReactNode {
+  // The chain below names the task that holds it up, which the whole message does by its id.
+  const headline = blocker?.waitingFor?.message ?? message;
   const isAtWork = blocker?.waitingFor?.reason === "handler";
   return (
     <Panel title={isAtWork ? "What it is doing" : "Why it waits"}>
       <Note
         tone={deadlock ? "bad" : isAtWork ? "info" : "warn"}
-        title={sentence(message)}
+        title={sentence(headline)}
         actions={blocker && <Remedy blocker={blocker} />}
       >
-        {nextStep && sentence(nextStep)}
+        {nextStep && <small>{sentence(nextStep)}</small>}
       </Note>
       {steps.length > 1 && (
         <ol className="chain">

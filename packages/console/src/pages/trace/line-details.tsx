@@ -28,6 +28,7 @@ export function LineDetails({ line: { node } }: { line: Line }): ReactNode {
       {waitingFor && (
         <Note tone={waitingFor.reason === "handler" ? "info" : "warn"} title={sentence(waitingFor.message)} />
       )}
+      {node.question && !waitingFor && <p className="said">{node.question}</p>}
       <Facts
         facts={{
           State: <Badge state={state} />,
@@ -39,7 +40,6 @@ export function LineDetails({ line: { node } }: { line: Line }): ReactNode {
           "Tokens, with all below": usage && whole(tokensOf(node)),
           "Cost, with all below": usage && money(usage.cost),
           Items: node.items,
-          Question: node.question,
           [kind === "question" ? "Answered by" : "Approved by"]: node.by,
           Verdict: node.verdict,
           Result: node.taken,

@@ -35,6 +35,13 @@ export function TracePage({ id }: { id: string }): ReactNode {
       under={["Traces", "/traces"]}
       status={root && <Badge state={root.state} />}
       lead={<code>{read.data?.traceId ?? id}</code>}
+      actions={
+        read.data && (
+          <a className="button" href={href("/context", { traceId: read.data.traceId })}>
+            Context that it wrote
+          </a>
+        )
+      }
     >
       <Loaded read={read}>{(trace) => <Details trace={trace} />}</Loaded>
     </Page>
@@ -71,7 +78,7 @@ function Details({ trace }: { trace: Trace }): ReactNode {
   );
   return (
     <>
-      <Summary trace={trace} />
+      <Summary trace={trace} tasks={lines.filter(({ node }) => node.kind === "task" && node.taskId).length} />
       {trace.truncated && (
         <Note tone="warn" title={`Only the newest ${whole(maxTasks)} tasks are shown and added up`}>
           <code>reach trace --limit</code> reads more.
@@ -91,7 +98,7 @@ function Details({ trace }: { trace: Trace }): ReactNode {
   );
 }
 
-function Summary({ trace: { tree, taskCount, usage, budgets, traceId } }: { trace: Trace }): ReactNode {
+function Summary({ trace: { tree, usage, budgets, traceId }, tasks }: { trace: Trace; tasks: number }): ReactNode {
   const [{ createdAt, endedAt } = {}] = tree;
   const spending = budgets.flatMap(({ limit, spent }) =>
     (["tokens", "cost", "tasks"] as const).flatMap((measure) => {
@@ -105,11 +112,10 @@ function Summary({ trace: { tree, taskCount, usage, budgets, traceId } }: { trac
         facts={{
           Began: createdAt && <Ago at={createdAt} />,
           [endedAt ? "Took" : "So far"]: createdAt && <Took from={createdAt} to={endedAt} />,
-          Tasks: <a href={href("/tasks", { traceId })}>{whole(taskCount)}</a>,
+          Tasks: <a href={href("/tasks", { traceId })}>{whole(tasks)}</a>,
           Tokens: usage && `${whole(usage.inputTokens)} in, ${whole(usage.outputTokens)} out`,
           Cost: usage && money(usage.cost),
           Budget: spending.slice(0, 6).join("; "),
-          Context: <a href={href("/context", { traceId })}>what it wrote</a>,
         }}
       />
     </div>

@@ -4,6 +4,7 @@ import { plural, whole } from "../../parts/format.ts";
 import { Graph } from "../../parts/graph.tsx";
 import { hrefWith } from "../../shell/place.ts";
 import { type Line, namesOf } from "./lines.ts";
+import { directNeeds } from "./needs.ts";
 
 const maxDrawn = 200;
 
@@ -21,11 +22,10 @@ export function WorkflowGraph({
   for (let line = chosen; line; line = line.parent) lineage.push(line);
   const [run = runs[0] as Line, outer] = lineage.filter((line) => runs.includes(line));
   const steps = lines.filter(({ parent, node }) => parent === run && node.declared);
-  const keys = new Map(steps.map(({ node, key }) => [node.name, key]));
   const nodes = steps.slice(0, maxDrawn).map((line) => {
     const { name = "", state, items } = line.node;
     return {
-      id: line.key,
+      id: name,
       title: name,
       tone: toneOf(state),
       href: hrefWith({ at: line.key }),
@@ -40,9 +40,7 @@ export function WorkflowGraph({
       ),
     };
   });
-  const edges = steps.flatMap(
-    ({ key, node }) => node.needs?.map((name) => ({ from: keys.get(name) ?? "", to: key })) ?? [],
-  );
+  const edges = directNeeds(steps.slice(0, maxDrawn).map(({ node }) => node));
   return (
     <>
       {(runs.length > 1 || steps.length > maxDrawn) && (
