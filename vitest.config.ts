@@ -113,6 +113,7 @@ export default defineConfig({
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], ...patient } },
       { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"], isolate: true } },
+      { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"], ...embedded } },
       { extends: true, test: { name: "observability", include: ["test/observability/*.test.ts"], ...cluster } },
       { extends: true, test: { name: "deploy", include: ["test/deploy/*.test.ts"] } },
       { extends: true, test: { name: "harnesses", include: ["test/harnesses/*.test.ts"], testTimeout: 300_000 } },

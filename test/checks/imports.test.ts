@@ -6,9 +6,21 @@ import { runProcess, tempFolder } from "../support/processes.ts";
 import { writeFiles } from "../support/project-copy.ts";
 
 const workspaces = [
-  ...["protocol", "sdk", "service-kit", "store", "bus", "sql", "config", "openapi", "mcp", "a2a", "mesh", "cli"].map(
-    (name) => `packages/${name}`,
-  ),
+  ...[
+    "protocol",
+    "sdk",
+    "service-kit",
+    "store",
+    "bus",
+    "sql",
+    "config",
+    "openapi",
+    "mcp",
+    "a2a",
+    "console",
+    "mesh",
+    "cli",
+  ].map((name) => `packages/${name}`),
   ...["router", "registry"].map((name) => `services/${name}`),
 ];
 
@@ -27,6 +39,7 @@ const offences = {
   "openapi-keeps-to-its-layer": ["packages/openapi", 'import "@agent-reach/store";'],
   "mcp-keeps-to-its-layer": ["packages/mcp", 'import "@agent-reach/store";'],
   "a2a-keeps-to-its-layer": ["packages/a2a", 'import "@agent-reach/store";'],
+  "console-keeps-to-its-layer": ["packages/console", 'import "@agent-reach/store";'],
   "drivers-stay-behind-the-store-port": ["services/router", 'import "ioredis";'],
   "drivers-stay-behind-the-bus-port": ["services/router", 'import "nats";'],
   "drivers-stay-behind-the-sql-port": ["services/registry", 'import "pg";'],

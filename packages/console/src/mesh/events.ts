@@ -1,6 +1,7 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { useEffect, useState } from "react";
-import { path, send } from "./http.ts";
+import { path } from "./address.ts";
+import { send } from "./http.ts";
 import { parseExactly } from "./json.ts";
 import type { TaskEvent } from "./wire.ts";
 

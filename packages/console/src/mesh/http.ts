@@ -1,6 +1,5 @@
+import { type Query, queryText } from "./address.ts";
 import { session } from "./session.ts";
-
-export type Query = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 
 /** A refusal or a failure, with the mesh's own reason and words. */
 export class Problem extends Error {
@@ -19,19 +18,6 @@ export interface Sending {
   body?: string | undefined;
   headers?: Record<string, string> | undefined;
   signal?: AbortSignal | undefined;
-}
-
-/** A path whose values stay one segment each, whatever they hold. */
-export function path(parts: TemplateStringsArray, ...values: string[]): string {
-  return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
-/** With its question mark, unless it is empty. */
-export function queryText(query: Query = {}): string {
-  const pairs = Object.entries(query).flatMap(([name, given]) =>
-    [given ?? []].flat().flatMap((value) => (value === "" ? [] : [[name, String(value)]])),
-  );
-  return pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : "";
 }
 
 /** Asks the gateway that served the page. `route` is what follows `/v1`. */

@@ -1,7 +1,8 @@
 // The console is live by asking again. That holds no connection, works through any proxy, and stops in a hidden tab.
 import { QueryCache, QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useRef } from "react";
-import { Problem, type Query, send } from "./http.ts";
+import type { Query } from "./address.ts";
+import { Problem, send } from "./http.ts";
 import { parseExactly } from "./json.ts";
 
 export type Reading<Data> = UseQueryResult<Data, Error>;

@@ -64,7 +64,7 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 /** The mesh words its messages to follow a colon. One that begins with a name in quotes stays as it is. */
 export function sentence(message: string): string {
-  return message.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase()).replace(/(?<![.!?])$/, ".");
+  return message.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase()).replace(/(?<![.!?]"?)$/, ".");
 }
 
 /** An id's end, since those that are made in the same minute begin alike. */

@@ -36,17 +36,17 @@ const minScale = 0.75;
 export function Graph({ label, direction, size, nodes, edges: all }: GraphProps): ReactNode {
   const places = new Map(nodes.map(({ id }, at) => [id, at]));
   const edges = all.filter(({ from, to }) => places.has(from) && places.has(to));
+  const frame = useRef<HTMLDivElement>(null);
+  const room = useWidth(frame);
   const shape = JSON.stringify({
-    direction,
+    direction: room < 3 * size.width ? "TB" : direction,
     node: size,
     nodes: nodes.length,
     edges: edges.map(({ from, to, label }) => [places.get(from), places.get(to), label ? labelSize : null]),
   });
   // Figures change all the time, and the shape seldom.
   const layout = useMemo(() => layOut(JSON.parse(shape)), [shape]);
-  const frame = useRef<HTMLDivElement>(null);
-  const room = useWidth(frame);
-  useCurrentInView(frame);
+  useCurrentInView(frame, room);
   const arrow = useId();
   const zoom = Math.min(1, Math.max(minScale, room / layout.width));
   return (
@@ -111,16 +111,16 @@ function useWidth(frame: Frame): number {
   return width;
 }
 
-/** Once, and by moving only the graph: the page stays where it is. */
-function useCurrentInView(frame: Frame): void {
+/** Whenever its room changes, and by moving only the graph: the page stays where it is. */
+function useCurrentInView(frame: Frame, room: number): void {
   useEffect(() => {
     const scroller = frame.current?.firstElementChild;
     const node = scroller?.querySelector("[aria-current]")?.getBoundingClientRect();
-    if (!scroller || !node) return;
+    if (!scroller || !node || !Number.isFinite(room)) return;
     const box = scroller.getBoundingClientRect();
     scroller.scrollBy(
       node.x + node.width / 2 - (box.x + box.width / 2),
       node.y + node.height / 2 - (box.y + box.height / 2),
     );
-  }, [frame]);
+  }, [frame, room]);
 }

@@ -1,6 +1,6 @@
 // Every view is an address after the "#", which works under any path of a proxy and never meets a route of the gateway.
 import { useSyncExternalStore } from "react";
-import { path, type Query, queryText } from "../mesh/http.ts";
+import { path, type Query, queryText } from "../mesh/address.ts";
 
 export interface Place {
   /** As it stands in the address. */

@@ -81,7 +81,7 @@ export function AuditPage(): ReactNode {
 
 const columns: Column<AuditLine>[] = [
   { title: "When", is: "spare", cell: ({ at }) => <time dateTime={at}>{moment(at)}</time> },
-  { title: "Who", cell: ({ identity }) => identity },
+  { title: "Who", is: "spare", cell: ({ identity }) => identity },
   {
     title: "What",
     is: "prose",

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import { path, post } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
+import { post } from "../../mesh/http.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { Instance } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";

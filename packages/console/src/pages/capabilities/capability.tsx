@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { path } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { ConfigDocument, Offering } from "../../mesh/wire.ts";

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { SchemaForm } from "../../form/schema-form.tsx";
+import { path } from "../../mesh/address.ts";
 import { useSaid } from "../../mesh/events.ts";
-import { path, post } from "../../mesh/http.ts";
+import { post } from "../../mesh/http.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { Offering, Task } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";

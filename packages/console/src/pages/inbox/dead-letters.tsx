@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import { path, post, send } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
+import { post, send } from "../../mesh/http.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { DeadLetter, DeadLetterPage, Task } from "../../mesh/wire.ts";

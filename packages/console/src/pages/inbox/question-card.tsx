@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { SchemaForm } from "../../form/schema-form.tsx";
-import { path, post } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
+import { post } from "../../mesh/http.ts";
 import { type Lack, useViewer } from "../../mesh/rights.ts";
 import type { Question } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";

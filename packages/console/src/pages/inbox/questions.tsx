@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { path } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
 import { reasonOf, useRead } from "../../mesh/reading.ts";
 import { anyOf, useViewer } from "../../mesh/rights.ts";
 import type { Question, QuestionPage } from "../../mesh/wire.ts";

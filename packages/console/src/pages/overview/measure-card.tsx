@@ -60,7 +60,6 @@ export function MeasureCard(props: {
           {marked && <path className="area" d={`${line}V100H${samples[0]?.x}z`} />}
           <path className="line" d={line} />
         </svg>
-        {marked && <small className="top">{measure.show(top)}</small>}
         {marked && <span className="dot" style={{ left: `${marked.x}%`, top: `${marked.y}%` }} />}
       </div>
       <small className="axis">
@@ -68,7 +67,8 @@ export function MeasureCard(props: {
           moment(pointed.row.at ?? "")
         ) : (
           <>
-            <span>{duration(askedMs)} ago</span> <span>now</span>
+            <span>{duration(askedMs)} ago</span> {marked && <span className="spare">0 to {measure.show(top)}</span>}{" "}
+            <span>now</span>
           </>
         )}
       </small>

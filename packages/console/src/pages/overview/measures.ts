@@ -1,6 +1,6 @@
 // The four measures of reach, as docs/totals.md defines them.
 import type { TotalsRow } from "../../mesh/wire.ts";
-import { compact, duration, percent } from "../../parts/format.ts";
+import { duration, percent, plural, whole } from "../../parts/format.ts";
 
 export interface Measure {
   title: string;
@@ -28,7 +28,7 @@ function share(title: string, noun: string, counts: (row: TotalsRow) => [good: n
     },
     basis(row) {
       const [good, bad] = counts(row);
-      return `${compact(good)} of ${compact(good + bad)} ${noun}${good + bad === 1 ? "" : "s"}`;
+      return `${whole(good)} of ${plural(good + bad, noun)}`;
     },
   };
 }

@@ -43,7 +43,7 @@ export function Work({ rows, queues }: { rows: TotalsRow[]; queues: Queue[] }): 
           cell: ({ capability, queue }) =>
             queue?.queued ? <a href={href("/tasks", { capability, state: "queued" })}>{whole(queue.queued)}</a> : none,
         },
-        { title: "Submitted", is: "spare figure", cell: ({ row }) => row && whole(row.submitted) },
+        { title: "Submitted", is: "figure", cell: ({ row }) => row && whole(row.submitted) },
         {
           title: "Failed",
           is: "figure",

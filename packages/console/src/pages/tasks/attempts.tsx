@@ -23,7 +23,7 @@ export function Attempts({ task }: { task: Task }): ReactNode {
           rows={task.attempts}
           keyOf={({ number }) => number}
           columns={[
-            { title: "No.", is: "figure", cell: ({ number }) => number },
+            { title: "No.", is: "spare figure", cell: ({ number }) => number },
             { title: "Outcome", cell: ({ outcome }) => <Badge state={outcome ?? task.state} /> },
             { title: "Agent", cell: ({ agent }) => <AgentLink name={agent} /> },
             { title: "Version", is: "spare", cell: ({ version }) => version },
@@ -33,7 +33,11 @@ export function Attempts({ task }: { task: Task }): ReactNode {
               cell: ({ instance }) => <code title={instance}>{instance.slice(0, 13)}</code>,
             },
             { title: "Started", is: "spare figure", cell: ({ startedAt }) => <Ago at={startedAt} /> },
-            { title: "Took", is: "figure", cell: ({ startedAt, endedAt }) => <Took from={startedAt} to={endedAt} /> },
+            {
+              title: "Took",
+              is: "spare figure",
+              cell: ({ startedAt, endedAt }) => <Took from={startedAt} to={endedAt} />,
+            },
             {
               title: "Error",
               is: "prose",

@@ -1,4 +1,4 @@
-import { path } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
 import { type Reading, useRead } from "../../mesh/reading.ts";
 import { anyOf, type Lack, useViewer } from "../../mesh/rights.ts";
 import { isUnfinished } from "../../mesh/states.ts";

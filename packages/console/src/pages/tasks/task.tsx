@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { path } from "../../mesh/address.ts";
 import { useSaid } from "../../mesh/events.ts";
-import { path } from "../../mesh/http.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { isUnfinished } from "../../mesh/states.ts";
 import type { Explanation, Task } from "../../mesh/wire.ts";

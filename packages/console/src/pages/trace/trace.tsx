@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import { path } from "../../mesh/http.ts";
+import { path } from "../../mesh/address.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { isUnfinished } from "../../mesh/states.ts";
 import type { Trace } from "../../mesh/wire.ts";

@@ -1,0 +1,114 @@
+import { PermanentError } from "agent-reach";
+import { expect, test } from "vitest";
+import { button, link, panel, shows } from "./browser.ts";
+
+const markup = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
+const oddName = "<b>翻译/a?b=c#d %zz&+</b>";
+
+export default function safety({ setUp, gateway, newPage }) {
+  test("agents' text is shown as text, and any name has an address", async (test) => {
+    const { mesh, open } = await setUp(test);
+    async function handler(_, task) {
+      task.progress(markup);
+      task.emit(markup);
+      await mesh.context.write({ type: "note", summary: markup, content: markup });
+      await mesh.board(oddName).set(oddName, markup);
+      throw new PermanentError(markup);
+    }
+    await mesh.serve({ name: oddName, capabilities: { [oddName]: { description: markup, handler } } });
+    const { taskId } = await mesh.call(oddName, { [markup]: markup }).catch((error) => error);
+
+    const page = await open(`/tasks/${taskId}`);
+    const main = page.getByRole("main");
+    async function showsAsText(text) {
+      await shows(main, text);
+      expect(await main.locator("img, script, b b").count()).toBe(0);
+    }
+    await shows(panel(page, "Progress"), markup);
+    await showsAsText(`HANDLER_FAILED ${markup}`);
+    await link(main, oddName).first().click();
+    await page.reload();
+    await showsAsText(`${oddName} ${markup}`);
+    await link(panel(page, "Who offers it"), oddName).click();
+    await showsAsText("Live instances 1");
+    await link(page, "Its tasks").click();
+    await showsAsText(`${oddName} failed`);
+    await link(page, "Context").click();
+    await link(main, markup).click();
+    await showsAsText(`${markup} note by`);
+    await link(page, "Context").first().click();
+    await link(page, "Blackboards").click();
+    await link(main, oddName).click();
+    await showsAsText(/Version Value .* 1 "<img/);
+  });
+
+  test("the page's policy stops markup, inline scripts and other hosts", async (test) => {
+    const page = await newPage(test, gateway.url);
+    const response = await page.goto(`${gateway.url}/`);
+    const policy = response.headers()["content-security-policy"];
+    expect(policy).toMatch(/^default-src 'none';.*frame-ancestors 'none'/);
+    expect(
+      policy.match(/'[^']+'|\*|\w+:/g).filter((source) => !["'self'", "'none'", "'script'"].includes(source)),
+    ).toEqual([]);
+    page.removeAllListeners("console");
+    await expect(page.evaluate((text) => (document.body.innerHTML = text), markup)).rejects.toThrow("TrustedHTML");
+
+    const script = await fetch(`${gateway.url}/console.js`);
+    expect(script.headers.get("content-encoding")).toBe("gzip");
+    const again = await fetch(script.url, { headers: { "if-none-match": script.headers.get("etag") } });
+    expect(again.status).toBe(304);
+    await script.body.cancel();
+  });
+
+  test("it obeys a token's rights, asks for nothing beyond them, and lets go when the token ends", async (test) => {
+    const { mesh, open, as } = await setUp(test);
+    const fail = () => Promise.reject(new PermanentError("no"));
+    await mesh.serve({ name: "clerk", capabilities: { "order.place": fail, "salary.pay": fail } });
+    for (const capability of ["order.place", "salary.pay"]) await mesh.call(capability, null).catch(() => {});
+    const { issued } = await as("watcher", { read: ["tasks:order.*"] });
+
+    const page = await open("/dead-letters", issued.token);
+    const refused = [];
+    page.on("response", (response) => response.status() === 403 && refused.push(response.url()));
+    const main = page.getByRole("main");
+    await shows(main, "order.place");
+    expect(await main.innerText()).not.toContain("salary");
+    expect(await button(page, "Replay").isDisabled()).toBe(true);
+    await button(page, "Replay").press("Enter");
+    await shows(page.getByRole("status"), "--admin tasks:order.place");
+    for (const [section, text] of [
+      ["Overview", /Work by capability.*order\.place/],
+      ["Tasks", "order.place"],
+      ["Agents", "--read agents"],
+      ["Capabilities", "--read agents"],
+      ["Context", "--read context"],
+      ["Admin", "--read audit"],
+    ]) {
+      await page.getByRole("banner").getByRole("link", { name: section }).click();
+      await shows(main, text);
+      expect(await main.innerText()).not.toContain("salary");
+    }
+    expect(refused).toEqual([]);
+    expect((await mesh.deadLetters.list()).total).toBe(2);
+    expect(
+      await page.evaluate(() => [location.href, document.cookie, JSON.stringify(localStorage)].join()),
+    ).not.toContain(issued.token);
+
+    await mesh.tokens.revoke(issued.id);
+    await shows(main, /Sign in That token was refused.*revoked/);
+  });
+
+  test("it says what to do about a wrong link and about an outage, and recovers by itself", async (test) => {
+    const { mesh, open } = await setUp(test);
+    await mesh.serve({ name: "packer", capabilities: { pack: () => null } });
+    const page = await open("/tasks/no-such-task");
+    await shows(page.getByRole("alert"), /Not found .*no-such-task.* Check the link/);
+    await link(page, "Agents").click();
+    await link(page, "packer").waitFor();
+
+    await page.context().setOffline(true);
+    await shows(page.getByRole("main"), /The mesh does not answer.*keeps trying.*What follows was read.*packer/);
+    await page.context().setOffline(false);
+    await page.getByRole("alert").waitFor({ state: "detached" });
+  });
+}
