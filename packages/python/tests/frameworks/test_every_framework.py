@@ -8,9 +8,10 @@ import time
 import pytest
 from agents import AGENTS
 from meshes import eventually
+from opentelemetry import context, trace
 from scripted_model import calls, refusal, results_in, then_report
 
-from reach_mesh import Budget, ReachError
+from reach_mesh import Budget, ReachError, autogen
 from reach_mesh.testing import run_handler
 
 ASK = {"prompt": "Where is order 7?"}
@@ -55,6 +56,28 @@ def test_tokens_usage_context_and_children_pass_through(serve, mesh, model, shop
         "Finds an order.",
         {"type": "integer"},
     )
+
+
+@pytest.mark.parametrize(("adapter", "make"), AGENTS, ids=[make.__name__ for _, make in AGENTS])
+def test_the_current_span_passes_through(adapter, make, mesh, model, shop):
+    """This mesh exports nothing, so each handler gets the very span that its task was sent from."""
+    agent, seen = make(mesh.tools(only="order.*")), []
+
+    def look(_=None):
+        seen.append(trace.get_current_span().get_span_context().span_id)
+        return 0
+
+    def make_in_a_span():
+        look()
+        inner = trace.NonRecordingSpan(trace.SpanContext(7, 2, False, trace.TraceFlags(1)))
+        context.attach(trace.set_span_in_context(inner))
+        return agent() if adapter is autogen else agent
+
+    mesh.serve("support", capabilities={"support": adapter.as_capability(make_in_a_span, cost=look)})
+    model.script = then_report(("get", {"id": 7}))
+    mesh.call("support", ASK, trace_context={"traceparent": f"00-{7:032x}-{1:016x}-01"})
+    assert seen == [1, 2, 2]
+    assert [child.trace_context for child in shop.seen] == [{"traceparent": f"00-{7:032x}-{2:016x}-01"}]
 
 
 def test_a_failure_reaches_the_model_in_words(serve, mesh, model):
