@@ -12,27 +12,37 @@ const linted = [
   "../../test/interop",
   "../../test/observability",
 ];
-/** It has a cluster of its own, and mostly waits for leases to run out, so it runs beside all the rest. */
-const faults = "tests/agent/test_agent_faults.py";
-const rest = [
-  ["ruff", "check", ...linted],
-  ["ruff", "format", "--check", ...linted],
-  ["python", "scripts/generate.py", "--check"],
-  ["mypy"],
-  ["pytest", "-q", "--ignore", faults],
+/** It has a cluster of its own, and mostly waits for leases to run out. */
+const faults = ["tests/agent/test_agent_faults.py"];
+/** These mostly run other programs, one of them mypy with the cache that the checks have filled. */
+const tooling = ["tests/testing", "tests/test_install.py"];
+const pytest = ["pytest", "-q", "-p", "no:cacheprovider"];
+/** One lane keeps little more than one core busy, so they run side by side. */
+const lanes = [
+  [[...pytest, ...[...faults, ...tooling].flatMap((path) => ["--ignore", path])]],
+  [[...pytest, ...faults]],
+  [
+    ["ruff", "check", ...linted],
+    ["ruff", "format", "--check", ...linted],
+    ["python", "scripts/generate.py", "--check"],
+    ["mypy"],
+    [...pytest, ...tooling],
+  ],
 ];
 
-async function runEverything(env) {
-  const beside = startChild("pytest", ["-q", "-p", "no:cacheprovider", faults], { cwd: pythonPackage, env });
-  runSteps(rest, env);
-  const { code } = await beside.exited;
-  process.stdout.write(beside.output());
-  if (code === 0) return;
-  console.error(`Failed: pytest ${faults}`);
-  process.exitCode = 1;
+/** Every step runs, so that one failure does not hide another. Its output is printed whole when it ends. */
+async function runLane(steps, env) {
+  for (const [command, ...args] of steps) {
+    const step = startChild(command, args, { cwd: pythonPackage, env });
+    const { code } = await step.exited;
+    process.stdout.write(step.output());
+    if (code === 0) continue;
+    console.error(`Failed: ${[command, ...args].join(" ")}`);
+    process.exitCode = 1;
+  }
 }
 
 const { env } = await pythonEnvOrExit();
 const given = process.argv.slice(2);
 if (given.length > 0) runSteps([given], env);
-else await runEverything(env);
+else await Promise.all(lanes.map((steps) => runLane(steps, env)));

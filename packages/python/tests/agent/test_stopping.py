@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
 import pytest
@@ -182,7 +183,8 @@ def test_the_agent_of_the_docs_serves_until_an_operator_drains_it(mesh, url, nam
 
     def try_it(served):
         outputs.append(mesh.call("text.clean", {"text": " hi "}))
-        mesh.drain(served.id)
+        # A drain that finds the agent gone waits out its time to reconnect, which this test need not.
+        ThreadPoolExecutor(1).submit(mesh.drain, served.id)
 
     scope = {"__name__": "example", "try_it": try_it}
     exec(program.replace("agent.run()", "reason = agent.run(on_ready=try_it)"), scope)
