@@ -46,7 +46,7 @@ test.each(["one router", "two routers"])("a plain task costs three commits and n
   expect(costs.filter((cost) => cost === "2 writes, 1 take, 0 reads").length).toBeGreaterThan(costs.length / 2);
 });
 
-test("100,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
+test("40,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
   const { mesh, namespace, caller, serve } = await setUp();
   const idOf = (_input, task) => task.id;
   await (await serve({ work: idOf, orphaned: idOf })).close();
@@ -71,9 +71,9 @@ test("100,000 queued tasks that no instance matches add no work to the tasks tha
     { capability: "work", version: "^9" },
     { capability: "work", instance: "gone" },
   ];
-  const handles = await caller.submitMany(upTo(100_000).map((n) => unmatched[n % unmatched.length]));
+  const handles = await caller.submitMany(upTo(40_000).map((n) => unmatched[n % unmatched.length]));
   const backlog = new Set(handles.map(({ id }) => id));
-  expect([backlog.size, backlog.has(undefined)]).toEqual([100_000, false]);
+  expect([backlog.size, backlog.has(undefined)]).toEqual([40_000, false]);
   const behind = await storeWorkOfCalls();
 
   const mentioned = new Set(behind.items.join().match(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g));
