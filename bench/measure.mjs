@@ -10,6 +10,7 @@ import { startClient, startPythonWorker } from "./client.mjs";
 import { echo, inFlight } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
 import { untilArchived } from "./history.mjs";
+import { startObservers } from "./observers.mjs";
 
 const MESH_NAME = "bench";
 
@@ -29,10 +30,12 @@ async function applyStrategy(url, token, strategy) {
   await admin.close();
 }
 
-async function setUpMesh({ routers, authenticates = true, strategy }, { fsync }, nodeFlags) {
+async function setUpMesh({ routers, authenticates = true, strategy, sampled }, { fsync }, nodeFlags) {
   const adminToken = authenticates ? randomBytes(32).toString("hex") : "";
-  const env = { REACH_MESH_NAME: MESH_NAME, REACH_ADMIN_TOKEN: adminToken };
+  const observers = sampled && (await startObservers(sampled));
+  const env = { REACH_MESH_NAME: MESH_NAME, REACH_ADMIN_TOKEN: adminToken, ...observers?.env };
   const cluster = await startCluster({ fsync, env, nodeFlags, routerPorts: Array(routers).fill(0) });
+  observers?.watch(cluster.members, adminToken);
   if (strategy) await applyStrategy(cluster.routers[0].url, adminToken, strategy);
   return {
     tokens: authenticates ? await makeTokens(cluster.routers[0].url, adminToken) : undefined,
@@ -40,7 +43,7 @@ async function setUpMesh({ routers, authenticates = true, strategy }, { fsync },
     urls: { caller: cluster.routers[0].url, worker: cluster.routers.at(-1).url },
     members: cluster.members,
     untilArchived: (calls) => untilArchived(cluster.settings.REACH_POSTGRES_URL, MESH_NAME, calls),
-    stop: cluster.stop,
+    stop: () => (observers ? observers.stop(cluster.stop) : cluster.stop()),
   };
 }
 
@@ -58,6 +61,8 @@ export const setUps = {
   "one-router": (...args) => setUpMesh({ routers: 1 }, ...args),
   "two-routers": (...args) => setUpMesh({ routers: 2 }, ...args),
   "no-tokens": (...args) => setUpMesh({ routers: 1, authenticates: false }, ...args),
+  observed: (...args) => setUpMesh({ routers: 1, sampled: 0.01 }, ...args),
+  "all-spans": (...args) => setUpMesh({ routers: 1, sampled: 1 }, ...args),
   "least-active": (...args) => setUpMesh({ routers: 1, strategy: "least_active" }, ...args),
   adaptive: (...args) => setUpMesh({ routers: 1, strategy: "adaptive" }, ...args),
   python: (...args) => setUpPython("async", ...args),
