@@ -5,6 +5,7 @@ import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { DeadLetter, DeadLetterPage, Task } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";
+import { Tags } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/fields.tsx";
 import { AgentLink, TaskLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
@@ -22,7 +23,9 @@ const columns: Column<DeadLetter>[] = [
     is: "prose",
     cell: ({ id, capability, reason, message }) => (
       <>
-        <a href={hrefs.task(id)}>{capability}</a> <small>{reason}</small>
+        <div>
+          <a href={hrefs.task(id)}>{capability}</a> <Tags tags={[reason]} />
+        </div>
         <span className="clamp">{message}</span>
       </>
     ),
