@@ -1,4 +1,5 @@
-// What Schemathesis finds in the mesh: capabilities with awkward names and schemas, and tasks, entries and questions.
+// What Schemathesis finds in the mesh: capabilities with awkward names and schemas, and one of each thing that has an id.
+import { setTimeout } from "node:timers/promises";
 import { PermanentError } from "agent-reach";
 import { z } from "zod";
 
@@ -47,7 +48,18 @@ export async function furnish(mesh) {
   const tasks = await Promise.all(Object.keys(capabilities).map((name) => mesh.submit(name, null).catch(() => [])));
   const goal = await mesh.context.write({ type: "task_goal", content: "Count the ships" });
   const result = await mesh.context.write({ content: new File(["3"], "count.txt"), parents: [goal.id] });
+  await mesh.board("fleet").set("ships", 3);
+  await mesh.config.apply([{ name: "policy.yaml", text: "{ kind: Policy, capability: echo, priority: high }" }]);
+  const refused = await mesh.submitMany(Array(40).fill({ capability: "order.refuse" }));
+  await Promise.allSettled(refused.map((task) => task.result()));
+  // It offers only what the worker does, so nothing waits when it has been drained.
+  await mesh.serve({ name: "spare", capabilities: { echo: capabilities.echo }, drainOnSigterm: false });
+  const spareIds = (await mesh.agents({ name: "spare" })).map(({ id }) => id);
   return {
+    letters: refused.map(({ id }) => id),
+    instances: spareIds,
+    projects: ["fleet"],
+    keys: ["ships"],
     capabilities: Object.keys(capabilities),
     tasks: tasks.flat().map(({ id }) => id),
     entries: [goal.id, result.id],
@@ -62,4 +74,14 @@ export async function furnish(mesh) {
       { dependsOn: ["none"] },
     ].map((options) => JSON.stringify(options)),
   };
+}
+
+/** Requests pause everything and drain the worker, whose id the lists give away. Every later call would then wait. */
+export async function keepWorking(mesh, signal) {
+  while (!signal.aborted) {
+    for (const { target } of await mesh.pauses()) await mesh.resume(target);
+    const workers = await mesh.agents({ name: "worker", status: ["idle", "busy"] });
+    if (workers.length === 0) await mesh.serve({ name: "worker", capabilities, drainOnSigterm: false });
+    await setTimeout(100);
+  }
 }

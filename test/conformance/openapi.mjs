@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startMesh } from "agent-reach/testing";
 import { pythonEnv } from "../../scripts/python-env.mjs";
-import { askingMs, furnish, rights } from "./openapi-mesh.mjs";
+import { askingMs, furnish, keepWorking, rights } from "./openapi-mesh.mjs";
 
 const checks = [
   "status_code_conformance",
@@ -24,7 +24,13 @@ const checks = [
 /** Random ids and options are all refused, so most requests take theirs from these. */
 function configOf(dictionaries) {
   const binding = (dictionary) => `{ dictionary = "${dictionary}", probability = 0.8 }`;
-  const operations = { tasks: "/v1/tasks/", entries: "/v1/context/", questions: "/v1/questions/" };
+  const operations = {
+    tasks: "/v1/(tasks|traces)/",
+    entries: "/v1/context/",
+    questions: "/v1/questions/",
+    letters: "/v1/dead-letters/",
+    instances: "/v1/agents/",
+  };
   return [
     // A task that fails is a 502, 503 or 504, and the mesh has such on purpose.
     'checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "502", "503", "504"]',
@@ -33,6 +39,8 @@ function configOf(dictionaries) {
     `parameters.Reach-Namespace = ${binding("namespaces")}`,
     `parameters.Prefer = ${binding("preferences")}`,
     `parameters."path.capability" = ${binding("capabilities")}`,
+    `parameters."query.project" = ${binding("projects")}`,
+    `parameters."query.key" = ${binding("keys")}`,
     ...Object.entries(operations).map(
       ([name, path]) => `[[operations]]\ninclude-path-regex = "^${path}"\nparameters."path.id" = ${binding(name)}`,
     ),
@@ -45,9 +53,11 @@ async function examine(authenticates, bin, cwd) {
     REACH_ADMIN_TOKEN: authenticates ? randomBytes(24).toString("hex") : undefined,
   };
   const mesh = await startMesh({ env, limits: { backoffMs: 1, noAgentMs: 200 } });
+  const over = new AbortController();
   try {
     const admin = await mesh.connect();
     const dictionaries = await furnish(admin);
+    const keeping = keepWorking(admin, over.signal);
     await writeFile(join(cwd, "schemathesis.toml"), configOf(dictionaries));
     const token = authenticates && (await admin.tokens.create("fuzzer", rights)).token;
     const args = [
@@ -65,11 +75,14 @@ async function examine(authenticates, bin, cwd) {
       ...process.argv.slice(2),
     ];
     const [code] = await once(spawn(join(bin, "schemathesis"), args, { cwd, stdio: "inherit" }), "exit");
+    over.abort();
+    await keeping;
     const { entries } = JSON.parse(await readFile(join(cwd, "requests.har"), "utf8")).log;
     const statuses = {};
     for (const { response } of entries) statuses[response.status] = (statuses[response.status] ?? 0) + 1;
     return { passed: code === 0 && 200 in statuses && !(500 in statuses), requests: entries.length, statuses };
   } finally {
+    over.abort();
     await mesh.close();
   }
 }
