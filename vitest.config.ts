@@ -23,7 +23,7 @@ const embeddedOnly = unlessOnBoth([
 ]);
 const clusterOnly = unlessOnBoth([
   "test/e2e/{alerts,batches,breakers,cli-batch,cli-operations,dead-letters,delivery,demo,limits,pauses,why}.test.ts",
-  "test/e2e/strategies.test.ts",
+  "test/e2e/{strategies,totals}.test.ts",
   "test/faults/{bad-input,dead-letter-upkeep,failover,fairness,late-start,names,ordering,queue-full,waiting}.test.ts",
   "test/faults/{agent-process,cancel,liveness,reconciler,store-work}.test.ts",
   "test/context/{board,clean-up,entries,payloads,transfer}.test.ts",

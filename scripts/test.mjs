@@ -14,7 +14,7 @@ const leftOut = {
   "test:interop": "other languages and outside clients; needs grpcurl, Python, Go and jq",
   "test:python": "the Python SDK; needs Python 3.10 or later, those servers, openssl and git",
   "test:browser": "the console; needs Chromium",
-  "test:observability": "traces, metrics and alert rules; needs those servers and Prometheus",
+  "test:observability": "traces, metrics and alert rules; needs those servers, Prometheus and Python",
   "test:deploy": "the cluster script and docker-compose.yml; needs the servers and Docker Compose",
   "test:checks": "shows that the import and protocol checks can fail; needs git",
 };
