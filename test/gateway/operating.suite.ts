@@ -126,6 +126,8 @@ export function testOperating(scene: Scene) {
     const first = await get("/v1/audit", `${acts}&limit=1`);
     const second = await get("/v1/audit", `${acts}&page=${encodeURIComponent(first.next)}`);
     t.expect({ ...second, lines: [...first.lines, ...second.lines] }).toEqual(await get("/v1/audit", acts));
+    t.expect((await get("/v1/audit", `${acts}&caller=${first.lines[0].identity}`)).lines).toHaveLength(2);
+    t.expect((await get("/v1/audit", `${acts}&caller=nobody`)).lines).toEqual([]);
   });
 
   test("a token sees and changes only what its rights allow", async (t) => {

@@ -16,7 +16,8 @@ export const adminOperations: Operation[] = [
     query: {
       since: time("It was asked for at this time or later."),
       until: time("It was asked for at this time or earlier."),
-      identity: text("Who asked.", name),
+      // On every route, `identity` names whoever sends the request.
+      caller: text("Who asked: the line's `identity`.", name),
       tokenId: text("With which token.", name),
       capability: text("A name, or a pattern such as `order.*`.", name),
       act: text("The name of an RPC, such as `CreateToken`.", name),
@@ -27,7 +28,8 @@ export const adminOperations: Operation[] = [
     },
     replies: { 200: jsonReply("Newest first.", page("lines", "AuditLine")) },
     fails: ["NOT_FOUND"],
-    handle: async ({ mesh, query }) => json(await mesh.auditPage(query)),
+    handle: async ({ mesh, query: { caller, ...filter } }) =>
+      json(await mesh.auditPage({ ...filter, identity: caller })),
   }),
   operation({
     id: "getConfig",

@@ -15,8 +15,8 @@ import { hrefs, usePlace } from "../../shell/place.ts";
 import { AdminTabs } from "./tabs.tsx";
 
 export function AuditPage(): ReactNode {
-  const { kind, outcome, identity, capability, act, page } = usePlace().query;
-  const filter = { kind, outcome, identity, capability, act };
+  const { kind, outcome, caller, capability, act, page } = usePlace().query;
+  const filter = { kind, outcome, caller, capability, act };
   const lack = useViewer().lacksIn("read", "audit");
   const read = useRead<{ lines: AuditLine[]; next?: string }>(
     "/audit",
@@ -41,7 +41,7 @@ export function AuditPage(): ReactNode {
         filters={[
           { name: "kind", label: "Kind", choices: ["task", "act", "refusal"] },
           { name: "outcome", label: "Outcome", choices: [...finalStates, "unfinished", "refused"] },
-          { name: "identity", label: "Who" },
+          { name: "caller", label: "Who" },
           { name: "capability", label: "Capability", example: "order.*" },
           { name: "act", label: "Act", example: "ApplyConfig" },
         ]}
