@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { untilArchived, upTo } from "../support/fault-scenes.ts";
 import { onStoreOpened } from "../support/opened-stores.ts";
-import { useTwoRouters } from "../support/two-routers.ts";
+import { collect, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 /** While `items` is set, it gathers each record and index member that is read, written or taken. */
 const meter = { items: undefined as string[] | undefined };
@@ -27,6 +27,7 @@ onStoreOpened((store) => {
 // Storing the backlog can keep this process, which is also the routers, busy for long.
 // The reconciler and the alerts do look at a backlog, by the minute and within their own bounds.
 const seldom = { reconcileMs: 3_600_000, untakenAlertMs: 86_400_000 };
+const idOf = ({ id }) => id;
 const setUp = useTwoRouters({ leaseMs: 600_000, requestTimeoutMs: 60_000, ...seldom });
 
 test.each(["one router", "two routers"])("a plain task costs three commits and no read, through %s", async (route) => {
@@ -48,14 +49,14 @@ test.each(["one router", "two routers"])("a plain task costs three commits and n
 
 test("40,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
   const { mesh, namespace, caller, serve } = await setUp();
-  const idOf = (_input, task) => task.id;
-  await (await serve({ work: idOf, orphaned: idOf })).close();
+  const work = (_input, task) => task.id;
+  await (await serve({ work, orphaned: work })).close();
 
   /** An agent comes, serves 1,000 calls and goes. The delay gives each of the routers' periodic sweeps a turn. */
   async function storeWorkOfCalls() {
     const items = [];
     meter.items = items;
-    const agent = await serve({ work: idOf }, { concurrency: 100 });
+    const agent = await serve({ work }, { concurrency: 100 });
     const ids = await Promise.all(upTo(1000).map((n) => caller.call("work", n, n === 0 ? { delayMs: 1100 } : {})));
     await untilArchived(mesh, namespace, ids);
     await agent.close();
@@ -84,6 +85,53 @@ test("40,000 queued tasks that no instance matches add no work to the tasks that
   for (const handle of [handles[0], handles.at(-1)]) {
     expect(await handle.get()).toMatchObject({ state: "queued", waitingFor: { reason: "agent" } });
   }
+});
+
+test("a list or a trace reads its own tasks, and not the backlog that lies before them", async () => {
+  const { mesh, namespace, caller, join, serve } = await setUp();
+  const [failed, end] = [gate<string>(), gate()];
+  const fail = (_input, task) => Promise.reject(new Error(task.id));
+  await (await serve({ orphaned: fail, rare: fail })).close();
+  async function parent(_input, task) {
+    await task.call("fail", null, { maxAttempts: 1 }).catch((error) => failed.open(error.taskId));
+    await end.opened;
+  }
+  await serve({ parent, fail, work: () => null });
+  const done = await caller.submit("work", null, { onComplete: "rare" });
+  await untilArchived(mesh, namespace, [done.id]);
+  const [followsOn] = (await caller.tasks({ capability: "rare" })).tasks;
+  const running = await caller.submit("parent");
+  const child = await failed.opened;
+  const retrying = await caller.submit("fail", null, { backoffMs: 3_600_000 });
+  const queued = await (await join({ identity: "other" })).submit("rare", null, { labels: { order: "1" } });
+  await Promise.all([untilState(running, "running"), untilState(retrying, "waiting")]);
+  const backlog = new Set((await caller.submitMany(upTo(2500).map(() => ({ capability: "orphaned" })))).map(idOf));
+
+  async function expectFound(asking, ids) {
+    const items = [];
+    meter.items = items;
+    const found = await asking();
+    meter.items = undefined;
+    expect(found.map(idOf).sort(), `${asking}`).toEqual(ids.sort());
+    const mentioned = new Set(items.join().match(/[\da-f-]{36}/g));
+    expect([...mentioned].filter((id) => backlog.has(id)).length, `${asking}`).toBeLessThan(500);
+  }
+  const listed = async (filter) => (await caller.tasks(filter)).tasks;
+  await expectFound(() => listed({ state: "running" }), [running.id]);
+  await expectFound(() => listed({ state: "waiting" }), [retrying.id]);
+  await expectFound(() => listed({ state: ["failed", "timed_out"] }), [child]);
+  await expectFound(() => listed({ state: "succeeded" }), [done.id]);
+  await expectFound(() => listed({ agent: "worker" }), [done.id, running.id, child, retrying.id]);
+  await expectFound(() => listed({ agent: "worker", capability: "orphaned", state: "queued" }), []);
+  await expectFound(() => listed({ capability: "fail" }), [child, retrying.id]);
+  await expectFound(() => listed({ labels: { order: "1" } }), [queued.id]);
+  await expectFound(async () => (await caller.trace(child)).tasks, [running.id, child]);
+  await expectFound(async () => (await caller.trace(done.id)).tasks, [done.id, followsOn.id]);
+  const audited = (filter) => collect(caller.audit({ kind: "task", limit: 50, ...filter }));
+  await expectFound(() => audited({ identity: "other" }), [queued.id]);
+  await expectFound(() => audited({ outcome: "failed" }), [child]);
+
+  end.open();
 });
 
 test("10,000 open questions add no work to other tasks, and a page of them costs only its own", async () => {

@@ -55,6 +55,19 @@ export function testTaskRights(scene: Scene) {
     expect(await shop.task(rerun.id).result()).toBe("result");
   });
 
+  test("a token's first page has its tasks, however many that it may not read lie before them", async (context) => {
+    const { as, admin, shop, rival } = await shops(context);
+    const nobody = { agent: "absent" };
+    const [own, other] = await Promise.all([shop, rival].map((one) => one.submit("order.echo", null, nobody)));
+    await admin.submitMany(Array.from({ length: 2100 }, () => ({ capability: "pay.echo", ...nobody })));
+    async function firstPage({ issued }) {
+      const page = await bare(scene, context, issued.token).unary(RouterService.method.listTasks, {});
+      return [page.tasks.map(({ id }) => id).sort(), page.nextPageToken];
+    }
+    expect(await firstPage(shop)).toEqual([[own.id], ""]);
+    expect(await firstPage(await as("reader", { read: ["tasks:order.*"] }))).toEqual([[own.id, other.id].sort(), ""]);
+  });
+
   test.concurrent("a list has every task that a token may read, once, in the store and in history", async (context) => {
     const { name, as, admin, shop, rival } = await shops(context, { "order.a(b": echo, "order.x.y": echo });
     const submitted = { own: [], orders: [], odd: [] };

@@ -16,7 +16,7 @@ const rounds = 4;
 /** Longer than a link must last for its client to dial again with no backoff. */
 const cutEveryMs = 1500;
 const restMs = 3000;
-/** The routers' inboxes keep a message for a minute, and nothing else is kept longer. */
+/** The routers' inboxes keep a message for a minute, and the store keeps who asked for what for two. */
 const retentionMs = 150_000;
 const roundMs = 3_600_000;
 

@@ -18,6 +18,8 @@ export const keys = {
   timers: "timers",
   /** Final tasks that may move to history, by when they could. */
   archive: "archive",
+  /** An identity and a capability of which it may have unfinished tasks, by about when it last submitted one. */
+  askers: "askers",
 
   // Task ids by time of creation.
   /** Every task that is not yet in history. */
@@ -25,6 +27,14 @@ export const keys = {
   unfinished: (capability: string): string => `unfinished:${encodeURIComponent(capability)}`,
   labelled: (name: string, value: string): string => `label:${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
   descendants: (rootId: string): string => `tree:${rootId}`,
+  /** The tasks of a trace, but for its usual root and that one's descendants. */
+  traced: (traceId: string): string => `trace:${traceId}`,
+  waiting: "waiting",
+  /** Unfinished tasks, by the agent of their last ended attempt; and those that have gone to a fallback. */
+  tried: (agent: string): string => `tried:${encodeURIComponent(agent)}`,
+  fallenBack: "fallen-back",
+  /** Final tasks that something keeps from history. */
+  lingering: (state: string): string => `lingering:${state}`,
   /** Those of one priority, where a policy bounds them. */
   bounded: (capability: string, priority: string): string => `bounded:${priority}:${encodeURIComponent(capability)}`,
   pausedIn: (traceId: string): string => `paused:${traceId}`,

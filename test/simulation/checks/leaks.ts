@@ -6,6 +6,8 @@ const standing = [
   / in (breakers|streak:.*|failing:.*)$|^breaker:.* in timers$/,
   /^pauses$| in busy:Workflow$/,
   / in dead-letters$|^dead-letter-alert:|^letter:.* in referrers:| in holds:letter$/,
+  // Not for good, but for two minutes, which is longer than a run.
+  / in askers$/,
 ];
 
 /** Notes every key that is written, and gives the function that lists what the store still holds for good. */

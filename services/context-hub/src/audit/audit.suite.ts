@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { defaultLimits } from "@agent-reach/protocol";
 import { AuditStoreService } from "@agent-reach/protocol/audit";
 import { HistoryService } from "@agent-reach/protocol/history";
+import { TaskState } from "@agent-reach/protocol/task";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { maxScannedRows } from "./search.ts";
@@ -41,6 +42,28 @@ export function auditSuite(hub) {
     }));
     for (const task of [first, first, second, second]) await archive(task);
     expect((await search()).tasks.map(({ record }) => record)).toEqual(["2", "1"]);
+  });
+
+  test("one page finds the tasks of a caller, an outcome or a pattern behind any number of others", async () => {
+    const { namespace, archive, search } = inNamespace();
+    const old = BigInt(Date.now() - 60_000);
+    const task = { createdAtMs: old, endedAtMs: old, capability: "a.b", caller: "ann", state: TaskState.FAILED };
+    await archive({ ...task, id: "own", owner: "ann" });
+    await archive({ ...task, id: "for-ann", owner: "ann", caller: "bob", state: TaskState.TIMED_OUT });
+    await archive({ ...task, id: "by-ann", owner: "bob", capability: "a.b.c", state: TaskState.SUCCEEDED });
+    await sql`
+      insert into task_history (
+        created_at_ms, ended_at_ms, state, namespace, id, capability, agent, trace_id, record, input, output
+      )
+      select ${old}::int8 + n, ${old}::int8 + n, ${TaskState.SUCCEEDED}, ${namespace}, n, 'busy', '', '', '', '', ''
+      from generate_series(1, ${maxScannedRows + 5}::int4) n`.execute(hub.db);
+    async function found(filter) {
+      const { tasks, horizon } = await search({ filter });
+      return [tasks.map(({ id }) => id), horizon];
+    }
+    expect(await found({ identity: "ann" })).toEqual([["own", "by-ann"], undefined]);
+    expect(await found({ outcomes: ["failed", "timed_out"] })).toEqual([["own", "for-ann"], undefined]);
+    expect(await found({ capability: "a.*", identity: "bob" })).toEqual([["for-ann"], undefined]);
   });
 
   test("lines past their retention are removed", async () => {

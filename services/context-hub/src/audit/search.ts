@@ -20,7 +20,7 @@ interface Row {
   output: Buffer;
 }
 
-/** Rows of one table that are read for a page. An index on the caller would be paid for by every task. */
+/** Rows of one source that are read for a page. An index on the token would be paid for by every task. */
 export const maxScannedRows = 20_000;
 /** Enough for the greatest page where most rows match. An export would otherwise count past each row twenty times. */
 const denseRows = 2_000;
@@ -31,12 +31,11 @@ export async function searchAudit(
   namespace: string,
   { filter = create(AuditFilterSchema), limit, after }: SearchAuditRequest,
 ): Promise<MessageInitShape<typeof SearchAuditResponseSchema>> {
-  const sources = sourcesOf(namespace, filter);
+  const sources = await sourcesOf(db, namespace, filter);
   if (sources.length === 0) return {};
   const since = Number(filter.sinceAtMs ?? 0);
   const [afterMs, afterId] = after ? [Number(after.atMs), after.id] : [Number.MAX_SAFE_INTEGER, ""];
-  const floors = await Promise.all(sources.map((source) => floorOf(db, source, afterMs)));
-  const floor = Math.max(since, ...floors);
+  const floor = Math.max(since, await floorOf(db, sources, afterMs));
 
   // One more than the limit shows whether others follow.
   const order = sql`order by at desc, id desc`;
@@ -73,9 +72,12 @@ export async function searchAudit(
 }
 
 /** The time down to which one page looks. It is before `beforeMs`, so every page gets further. */
-async function floorOf(db: Db, { table, time, indexed, isSparse }: Source, beforeMs: number): Promise<number> {
-  const { rows } = await sql<{ at: number }>`
-    select ${time} as at from ${table} where ${sql.join(indexed, sql` and `)} and ${time} < ${beforeMs}
-    order by ${time} desc offset ${isSparse ? maxScannedRows : denseRows} limit 1`.execute(db);
+async function floorOf(db: Db, sources: Source[], beforeMs: number): Promise<number> {
+  const floors = sources.map(
+    ({ table, time, indexed, isSparse }) => sql`(
+      select ${time} from ${table} where ${sql.join(indexed, sql` and `)} and ${time} < ${beforeMs}
+      order by ${time} desc offset ${isSparse ? maxScannedRows : denseRows} limit 1)`,
+  );
+  const { rows } = await sql<{ at: number }>`select greatest(0, ${sql.join(floors)}) as at`.execute(db);
   return rows[0]?.at ?? 0;
 }

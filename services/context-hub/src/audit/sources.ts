@@ -2,8 +2,9 @@ import { builtIn } from "@agent-reach/protocol";
 import type { AuditFilter } from "@agent-reach/protocol/audit";
 import { TaskState } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
+import { capabilitiesMatching } from "../history/capabilities.ts";
 import { matchingAny } from "../name-patterns.ts";
-import { inNamespaceByKey } from "../tables.ts";
+import { type Db, inNamespaceByKey } from "../tables.ts";
 
 type Sql = RawBuilder<unknown>;
 
@@ -28,26 +29,45 @@ const finalStates: ReadonlyMap<string, TaskState> = new Map([
   ["canceled", TaskState.CANCELED],
 ]);
 
-/** Those that can have a match. */
-export function sourcesOf(namespace: string, filter: AuditFilter): Source[] {
-  const tasks = taskSource(namespace, filter);
-  return [tasks, tasks && { ...tasks, table: sql`shadowed_tasks` }, lineSource(namespace, filter)].filter(
-    (source) => source !== undefined,
-  );
+/** Those that can have a match. No row is in two of them. */
+export async function sourcesOf(db: Db, namespace: string, filter: AuditFilter): Promise<Source[]> {
+  const lines = lineSource(namespace, filter);
+  return [...(await taskSources(db, namespace, filter)), ...(lines ? [lines] : [])];
 }
 
-function taskSource(namespace: string, filter: AuditFilter): Source | undefined {
+async function taskSources(db: Db, namespace: string, filter: AuditFilter): Promise<Source[]> {
   const { identity, tokenId, capability, act, kinds, outcomes, traceId } = filter;
   const states = outcomes.flatMap((outcome) => finalStates.get(outcome) ?? []);
-  if (act || (kinds.length > 0 && !kinds.includes("task")) || (outcomes.length > 0 && states.length === 0)) return;
-  const indexed = traceId ? [inNamespaceByKey(namespace), sql`trace_id = ${traceId}`] : [sql`namespace = ${namespace}`];
+  if (act || (kinds.length > 0 && !kinds.includes("task")) || (outcomes.length > 0 && states.length === 0)) return [];
+  const all = traceId ? [inNamespaceByKey(namespace), sql`trace_id = ${traceId}`] : [sql`namespace = ${namespace}`];
   const scanned = equal({ caller: identity, token_id: tokenId });
-  if (capability) (capability.includes("*") ? scanned : indexed).push(fitting(capability));
+  if (capability) scanned.push(fitting(capability));
   if (states.length > 0) scanned.push(sql`state in (${sql.join(states.map(sql.lit))})`);
-  const isSparse = scanned.length > 0;
-  scanned.push(sql`capability not in (${builtIn.step}, ${builtIn.sleep})`);
-  const columns = sql`true as is_task, record as body, input, output`;
-  return { table: sql`task_history`, time: sql`created_at_ms`, columns, indexed, scanned, isSparse };
+  const source = (table: Sql, indexed: Sql[], rest: Sql[]): Source => ({
+    table,
+    time: sql`created_at_ms`,
+    columns: sql`true as is_task, record as body, input, output`,
+    indexed,
+    scanned: [...rest, sql`capability not in (${builtIn.step}, ${builtIn.sleep})`],
+    isSparse: rest.length > 0,
+  });
+  const shadowed = source(sql`shadowed_tasks`, all, scanned);
+  if (traceId) return [source(sql`task_history`, all, scanned), shadowed];
+
+  // An index gives the order for one value only, so each combination of values is a source.
+  const names = capability ? await capabilitiesMatching(db, [capability]) : undefined;
+  const choices = [
+    names?.map((name) => sql`capability = ${name}`),
+    states.length > 0 ? states.map((state) => sql`state = ${sql.lit(state)}`) : undefined,
+    identity ? [sql`owner = ${identity}`, sql`caller = ${identity} and caller <> owner`] : undefined,
+  ];
+  const combinations = choices.reduce<Sql[][]>(
+    (some, values) => (values ? some.flatMap((chosen) => values.map((value) => [...chosen, value])) : some),
+    [all],
+  );
+  const rest = equal({ caller: identity, token_id: tokenId });
+  if (capability && !names) rest.push(fitting(capability));
+  return [...combinations.map((indexed) => source(sql`task_history`, indexed, rest)), shadowed];
 }
 
 function lineSource(namespace: string, filter: AuditFilter): Source | undefined {

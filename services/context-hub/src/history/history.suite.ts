@@ -67,16 +67,31 @@ export function historySuite(hub) {
     expect(await read(idsOf(tasks))).toHaveLength(1_000);
   });
 
-  test("a search by patterns stops after a bounded look, and says where, while an owner's needs no bound", async () => {
+  test("a sight finds its tasks behind any number of others; one with too many names stops, and says where", async () => {
     const others = Array.from({ length: maxExamined + 1 }, (_, n) => task(`t${n}`, { createdAtMs: now - BigInt(n) }));
-    const old = { createdAtMs: now - BigInt(2 * maxExamined) };
-    await archive([...others, task("own", { ...old, owner: "shop" }), task("read", { ...old, governedBy: "a.b" })]);
-    expect(await search({ sight: { owner: "shop" } })).toMatchObject({ tasks: [{ id: "own" }], searchedToMs: 0n });
-    const sight = { owner: "shop", capabilities: ["a.*"] };
-    const first = await search({ sight });
-    expect(first).toMatchObject({ tasks: [], more: false, searchedToMs: now - BigInt(maxExamined) });
-    const second = await search({ sight, beforeCreatedAtMs: first.searchedToMs, beforeId: "-" });
-    expect(second).toMatchObject({ tasks: [{ id: "read" }, { id: "own" }], searchedToMs: 0n });
+    const old = (id, capability, fields = {}) =>
+      task(id, { createdAtMs: now - BigInt(2 * maxExamined), capability, governedBy: capability, ...fields });
+    await archive([
+      ...others,
+      old("own", "x", { owner: "shop" }),
+      old("both", "a.b", { owner: "shop" }),
+      old("read", "a.c"),
+      old("fell-out", "x", { governedBy: "a.b" }),
+      old("fell-in", "a.b", { governedBy: "x" }),
+      old("deeper", "a.b.c"),
+    ]);
+    const seen = async (capabilities, request = {}) => {
+      const page = await search({ sight: { owner: "shop", capabilities }, ...request });
+      return [idsOf(page.tasks), page.searchedToMs];
+    };
+    const readable = ["read", "own", "fell-out", "both"];
+    expect(await seen([])).toEqual([["own", "both"], 0n]);
+    for (const patterns of [["a.*"], ["*.b", "a.c"]]) expect(await seen(patterns)).toEqual([readable, 0n]);
+    expect(await seen(["a.*"], { filter: { capability: "x" } })).toEqual([["own", "fell-out"], 0n]);
+    const many = ["a.*", ...Array.from({ length: 40 }, (_, n) => `c${n}`)];
+    const edge = now - BigInt(maxExamined);
+    expect(await seen(many)).toEqual([[], edge]);
+    expect(await seen(many, { beforeCreatedAtMs: edge, beforeId: "-" })).toEqual([readable, 0n]);
   });
 
   test("a batch that fails stores nothing", async () => {

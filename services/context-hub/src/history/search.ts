@@ -1,9 +1,11 @@
-import { builtIn, checkName, frameBytes, ReachError } from "@agent-reach/protocol";
+import { builtIn, checkName, frameBytes, isBuiltIn, matchesAny, ReachError } from "@agent-reach/protocol";
 import type { ArchivedTask, SearchTasksRequest, Sight } from "@agent-reach/protocol/history";
 import type { TaskFilter } from "@agent-reach/protocol/task";
 import { type RawBuilder, sql } from "kysely";
 import { matchingAny } from "../name-patterns.ts";
 import { type Db, inNamespaceByKey } from "../tables.ts";
+import { capabilitiesMatching } from "./capabilities.ts";
+import { hasFallenBack } from "./tables.ts";
 
 interface Page {
   tasks: Pick<ArchivedTask, "id" | "record">[];
@@ -12,7 +14,7 @@ interface Page {
 }
 
 const maxLimit = 1_000;
-/** No index serves patterns, so this many tasks are held against them for one page. */
+/** Where no index serves a sight, this many tasks are held against it for one page. */
 export const maxExamined = 20_000;
 
 export async function searchTasks(db: Db, namespace: string, request: SearchTasksRequest): Promise<Page> {
@@ -21,7 +23,8 @@ export async function searchTasks(db: Db, namespace: string, request: SearchTask
   if (limit > maxLimit) {
     throw new ReachError("TOO_LARGE", `${limit} tasks were asked for, and the limit is ${maxLimit}; ask page by page`);
   }
-  const inNamespace = filter?.traceId || filter?.rootId ? inNamespaceByKey(namespace) : sql`namespace = ${namespace}`;
+  const byKey = Boolean(filter?.traceId || filter?.rootId);
+  const inNamespace = byKey ? inNamespaceByKey(namespace) : sql`namespace = ${namespace}`;
   const conditions = [inNamespace, ...(filter ? conditionsOf(filter) : [])];
   if (beforeId !== "") {
     checkName("the place to list from", beforeId);
@@ -29,19 +32,46 @@ export async function searchTasks(db: Db, namespace: string, request: SearchTask
       sql`created_at_ms <= ${beforeCreatedAtMs} and (created_at_ms < ${beforeCreatedAtMs} or id < ${beforeId})`,
     );
   }
-  const edge = sight?.capabilities.length ? await edgeOf(db, conditions) : undefined;
+  const seen = sight && !byKey ? await branchesOf(db, sight, filter?.capability) : undefined;
+  const edge = sight?.capabilities.length && !seen ? await edgeOf(db, conditions) : undefined;
   if (edge !== undefined) conditions.push(sql`created_at_ms >= ${edge}`);
-  if (sight) conditions.push(within(sight));
+  if (sight && !seen) conditions.push(within(sight));
+  // An index gives the order for one value only, so each has a search of its own.
+  const states = byKey || !filter?.states.length ? [] : [...new Set(filter.states)];
+  const branches = seen ?? (states.length > 1 ? states.map((state) => sql`state = ${sql.lit(state)}`) : [sql`true`]);
   // One more than the limit shows whether others follow. Records that begin past a frame's end stay in the database.
   const order = sql`order by created_at_ms desc, id desc`;
+  const searches = branches.map(
+    (branch) => sql`(
+      select id, created_at_ms, record from task_history where ${sql.join([...conditions, branch], sql` and `)}
+      ${order} limit ${limit + 1})`,
+  );
   const { rows } = await sql<{ id: string; record: Buffer | null }>`
     select id, case when sum(length(record)) over (${order}) - length(record) < ${frameBytes} then record end as record
     from (
-      select id, created_at_ms, record from task_history where ${sql.join(conditions, sql` and `)}
+      select distinct on (created_at_ms, id) * from (${sql.join(searches, sql` union all `)}) found
       ${order} limit ${limit + 1}
     ) page ${order}`.execute(db);
   const tasks = rows.slice(0, limit).flatMap(({ id, record }) => (record ? [{ id, record: record.toString() }] : []));
   return { tasks, more: rows.length > tasks.length, searchedToMs: edge };
+}
+
+/** Conditions that indexes serve, and that between them say what `within` does; undefined if there are none. */
+async function branchesOf(db: Db, sight: Sight, capability = ""): Promise<RawBuilder<unknown>[] | undefined> {
+  const { owner, capabilities: patterns } = sight;
+  const own = sql`owner = ${owner}`;
+  if (patterns.length === 0) return [own];
+  if (isBuiltIn(capability)) return undefined;
+  const names = capability
+    ? [capability].filter((name) => matchesAny(patterns, name))
+    : await capabilitiesMatching(db, patterns);
+  if (!names) return undefined;
+  const governed = patterns.some((pattern) => pattern.includes("*"))
+    ? matchingAny(sql`governed_by`, patterns)
+    : sql`governed_by in (${sql.join(patterns)})`;
+  // The planner would take two plain conditions for independent, expect few rows, and sort them all.
+  const named = names.map((name) => sql`capability = ${name} and (governed_by <> capability) is not true`);
+  return [own, sql`${sql.raw(hasFallenBack)} and ${governed}`, ...named];
 }
 
 /** When the last task to be examined was created; undefined if all of them can be. */

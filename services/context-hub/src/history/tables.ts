@@ -1,3 +1,4 @@
+import { builtIn } from "@agent-reach/protocol";
 import { TaskState } from "@agent-reach/protocol/task";
 import type { Migration } from "@agent-reach/sql";
 
@@ -28,8 +29,12 @@ export interface HistoryTable {
   blob_ids: string[] | null;
 }
 
-// Every task pays for every index. The ordered ones leave the id out: tasks of one millisecond then share an index
-// entry, and are sorted as they are read.
+const builtInNames = Object.values(builtIn).map((name) => `'${name}'`);
+/** It went to a fallback. A query must say just this for the index of such tasks to serve it. */
+export const hasFallenBack = `governed_by <> capability and capability not in (${builtInNames.join(", ")})`;
+
+// Every task pays for every index that has no condition. The ordered ones leave the id out: tasks of one millisecond then share an index
+// entry, and are sorted as they are read. Columns after the time let a second filter pass over rows without reading them.
 export const historySchema: Migration = `create table task_history (
      created_at_ms int8 not null,
      ended_at_ms int8 not null,
@@ -53,10 +58,12 @@ export const historySchema: Migration = `create table task_history (
    );
    create index task_history_by_time on task_history (namespace, created_at_ms);
    create index task_history_by_capability on task_history (capability, namespace, created_at_ms);
-   create index task_history_by_agent on task_history (agent, namespace, created_at_ms);
-   create index task_history_by_owner on task_history (owner, namespace, created_at_ms);
+   create index task_history_by_agent on task_history (agent, namespace, created_at_ms, capability);
+   create index task_history_by_owner on task_history (owner, namespace, created_at_ms, capability);
+   create index task_history_by_caller on task_history (caller, namespace, created_at_ms) where caller <> owner;
+   create index task_history_by_governor on task_history (governed_by, namespace, created_at_ms) where ${hasFallenBack};
    create index task_history_by_trace on task_history (trace_id, created_at_ms);
-   create index task_history_by_state on task_history (state, namespace, created_at_ms)
+   create index task_history_by_state on task_history (state, namespace, created_at_ms, capability, agent)
      where state <> ${TaskState.SUCCEEDED};
    create index task_history_by_root on task_history (root_id, created_at_ms) where root_id is not null;
    create index task_history_by_blob on task_history using gin (blob_ids) with (fastupdate = off)

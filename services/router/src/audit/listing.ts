@@ -1,4 +1,4 @@
-import { frameBytes, quote, ReachError, splitBatch } from "@agent-reach/protocol";
+import { builtIn, frameBytes, matches, quote, ReachError, splitBatch } from "@agent-reach/protocol";
 import {
   type AuditFilter,
   AuditFilterSchema,
@@ -6,12 +6,13 @@ import {
   AuditStoreService,
   type ListAuditLinesRequest,
 } from "@agent-reach/protocol/audit";
-import { TaskFilterSchema } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
-import { compare, type Place, scanStore } from "../history/listing.ts";
+import type { Asker } from "../history/askers.ts";
+import { allStates, type Clues } from "../history/leads.ts";
 import type { Found } from "../history/lookup.ts";
+import { compare, type Place, scanStore } from "../history/scan.ts";
 import type { Space } from "../space.ts";
-import { parseRecord } from "../task/record.ts";
+import { isFinal, parseRecord, type Task } from "../task/record.ts";
 import { admitsTasks, checkedFilter, matchesTask } from "./filter.ts";
 import { RelatedSecrets } from "./related-secrets.ts";
 import { taskLine } from "./task-line.ts";
@@ -73,13 +74,24 @@ async function searchStore(
   limit: number,
 ): Promise<Part> {
   if (!admitsTasks(filter)) return { entries: [], horizon: undefined };
-  const { tasks, horizon } = await scanStore(reader, create(TaskFilterSchema), after, limit, ({ record }) =>
-    matchesTask(record, filter),
-  );
+  const fits = ({ record }: Task): boolean => matchesTask(record, filter);
+  const { tasks, horizon } = await scanStore(reader, { clues: cluesOf(filter), fits, after, limit });
   return {
     entries: tasks.map((task) => entryOf({ task, output: undefined })),
     horizon: horizon && horizon.createdAt >= (filter.sinceAtMs ?? 0) ? horizon : undefined,
   };
+}
+
+function cluesOf({ identity, capability, outcomes, traceId }: AuditFilter): Clues {
+  const states = allStates.filter(
+    (state) => outcomes.length === 0 || outcomes.includes(isFinal(state) ? state : "unfinished"),
+  );
+  const asked = (asker: Asker): boolean =>
+    asker.capability !== builtIn.step &&
+    asker.capability !== builtIn.sleep &&
+    (!identity || identity === asker.identity) &&
+    (!capability || matches(capability, asker.capability));
+  return { states, traceId, asked };
 }
 
 async function searchHub(

@@ -3,7 +3,9 @@ import {
   checkName,
   frameBytes,
   isBuiltIn,
+  matchesAny,
   mayIn,
+  orchestratorAgent,
   type Principal,
   patternsIn,
   quote,
@@ -14,30 +16,17 @@ import type { ListTasksRequest } from "@agent-reach/protocol/router";
 import { type TaskFilter, TaskFilterSchema, TaskState } from "@agent-reach/protocol/task";
 import { create } from "@bufbuild/protobuf";
 import { mayRead } from "../access/task-rights.ts";
-import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Scope } from "../scope.ts";
 import { labelsOf } from "../task/draft.ts";
 import { stateCodes } from "../task/message.ts";
 import { agentOf, parseRecord, stateOf, type Task } from "../task/record.ts";
-
-/** A place in the order of tasks, which is by falling time of creation and then falling id. */
-export interface Place {
-  createdAt: number;
-  id: string;
-}
-
-/** Matches from one source, which is known to have no others down to `horizon`, or at all if that is undefined. */
-interface Part {
-  tasks: Task[];
-  horizon: Place | undefined;
-}
+import type { Asker } from "./askers.ts";
+import { allStates, type Clues } from "./leads.ts";
+import { compare, type Part, type Place, scanStore } from "./scan.ts";
 
 const defaultLimit = 50;
 const maxLimit = 1000;
-/** Unfinished tasks examined for one page, so that no filter makes a page slow. */
-const maxScanned = 2000;
-const maxCreatedInOneMs = 100_000;
 
 /** One page of those tasks in the store and in history that the principal may read, merged. */
 export async function listTasks(
@@ -53,13 +42,8 @@ export async function listTasks(
   checkFilter(filter);
   const after = pageToken ? parseToken(pageToken) : undefined;
   // The store first: a task that moves in between is then found in history.
-  const stored = await scanStore(
-    reader,
-    filter,
-    after,
-    limit,
-    (task) => matches(task, filter) && mayRead(principal, task),
-  );
+  const fits = (task: Task): boolean => matches(task, filter) && mayRead(principal, task);
+  const stored = await scanStore(reader, { clues: cluesOf(filter, principal), fits, after, limit });
   const archived = onlyUnfinished(filter)
     ? { tasks: [], horizon: undefined }
     : await searchHistory(scope, principal, filter, after, limit);
@@ -75,10 +59,6 @@ export async function listTasks(
   });
   const last = tasks.length < merged.length ? tasks.at(-1)?.record : horizon;
   return { tasks, next: last ? `${last.createdAt}.${last.id}` : "" };
-}
-
-export function compare(a: Place, b: Place): number {
-  return b.createdAt - a.createdAt || (a.id < b.id ? 1 : a.id > b.id ? -1 : 0);
 }
 
 function parseToken(token: string): Place {
@@ -112,48 +92,25 @@ function matches(task: Task, { states, capability, agent, labels, traceId, rootI
   );
 }
 
-/** The narrowest index that has every match, but for the root of a tree. */
-function indexFor(filter: TaskFilter): string {
-  const [label] = Object.entries(filter.labels);
-  if (filter.rootId) return keys.descendants(filter.rootId);
-  if (label) return keys.labelled(...label);
-  return filter.capability && onlyUnfinished(filter) ? keys.unfinished(filter.capability) : keys.tasks;
+function cluesOf(filter: TaskFilter, principal: Principal): Clues {
+  const { capability, agent, labels, traceId, rootId } = filter;
+  const showsBuiltIns = Boolean(capability || traceId || rootId);
+  // The orchestrator may read more than its own and what its rights name.
+  const sight = principal.identity === orchestratorAgent ? undefined : sightOf(principal);
+  const asked = (asker: Asker): boolean => {
+    // Rights over these go by the task that they are part of.
+    if (isBuiltIn(asker.capability)) return showsBuiltIns;
+    return !sight || asker.identity === sight.owner || matchesAny(sight.capabilities, asker.capability);
+  };
+  const states = allStates.filter((state) => filter.states.length === 0 || filter.states.includes(stateCodes[state]));
+  return { states, capability, agent, labels, traceId, rootId, asked, holder: sight?.owner };
 }
 
-export async function scanStore(
-  reader: Reader,
-  filter: TaskFilter,
-  after: Place | undefined,
-  limit: number,
-  fits: (task: Task) => boolean,
-): Promise<Part> {
-  const index = indexFor(filter);
-  const { ranges } = await reader.read({
-    ranges: [
-      ...(after
-        ? [{ index, min: after.createdAt, max: after.createdAt, reverse: true, limit: maxCreatedInOneMs }]
-        : []),
-      { index, max: after && after.createdAt - 1, reverse: true, limit: maxScanned },
-    ],
-  });
-  const isAfter = (place: Place): boolean => !after || compare(place, after) > 0;
-  const places = ranges
-    .flat()
-    .map(({ member, score }) => ({ id: member, createdAt: score }))
-    .filter(isAfter);
-  const tasks: Task[] = [];
-  const examine = async (ids: string[]): Promise<void> => {
-    for (const task of await Promise.all(ids.map((id) => reader.task(id)))) {
-      if (task && isAfter(task.record) && fits(task)) tasks.push(task);
-    }
-  };
-  let scanned = 0;
-  for (const step = Math.max(limit, 250); scanned < places.length && tasks.length < limit; scanned += step) {
-    await examine(places.slice(scanned, scanned + step).map(({ id }) => id));
-  }
-  if (filter.rootId) await examine([filter.rootId]);
-  const exhausted = scanned >= places.length && (ranges.at(-1)?.length ?? 0) < maxScanned;
-  return { tasks, horizon: exhausted ? undefined : places[Math.min(scanned, places.length) - 1] };
+/** Undefined for a reader of every task. */
+function sightOf(principal: Principal): { owner: string; capabilities: string[] } | undefined {
+  const { identity, grant } = principal;
+  if (!grant || mayIn(principal, "read", "tasks")) return undefined;
+  return { owner: identity, capabilities: patternsIn(grant.rights, "read", "tasks") };
 }
 
 async function searchHistory(
@@ -163,9 +120,7 @@ async function searchHistory(
   after: Place | undefined,
   limit: number,
 ): Promise<Part> {
-  const { identity, grant } = principal;
-  const limited = grant && !mayIn(principal, "read", "tasks");
-  const sight = limited ? { owner: identity, capabilities: patternsIn(grant.rights, "read", "tasks") } : undefined;
+  const sight = sightOf(principal);
   const request = { filter, sight, limit, beforeCreatedAtMs: BigInt(after?.createdAt ?? 0), beforeId: after?.id };
   const response = await hub.unary(HistoryService.method.searchTasks, request, callOptions);
   const tasks = response.tasks.map(({ record }) => ({ record: parseRecord(record), version: 0 }));

@@ -2,6 +2,7 @@ import { hasReason, ReachError } from "@agent-reach/protocol";
 import type { CommitResult, Guard } from "@agent-reach/store";
 import type { Controls } from "../controls/controls.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
+import { KnownAskers } from "../history/askers.ts";
 import { rules } from "../rules/all.ts";
 import type { Submission } from "../rules/rule.ts";
 import type { Scope } from "../scope.ts";
@@ -44,6 +45,7 @@ export class Ledger {
   readonly #parts: Parts;
   readonly #listener: EffectListener;
   readonly #turns = new Turns();
+  readonly #askers = new KnownAskers();
 
   constructor(scope: Scope, parts: Parts, listener: EffectListener) {
     this.#scope = scope;
@@ -64,9 +66,12 @@ export class Ledger {
       const change = admit(draft, submission, this.#world(facts));
       // A superseded attempt does not even rejoin its child.
       if (hasReason(change.refusal, "CANCELED")) throw change.refusal;
+      const asking = change.refusal ? undefined : this.#askers.writesFor(change.record, change.world.now);
+      if (asking) change.writes.push(...asking);
       const result = await this.#commit(change);
       if (result.applied && change.refusal) throw change.refusal;
       if (result.applied) {
+        if (asking) this.#askers.stored(change.record, change.world.now);
         this.#listener.created(change.record);
         return this.#announce(change, 0, submission.input);
       }

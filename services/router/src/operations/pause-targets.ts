@@ -6,6 +6,7 @@ import type { Pause } from "../controls/pauses.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { listTasks } from "../history/listing.ts";
 import type { Space } from "../space.ts";
+import { usualRootOf } from "../task/listings.ts";
 
 export type Target = Pick<Pause, "kind" | "name">;
 
@@ -25,9 +26,7 @@ async function traceOf({ scope, reader, lookup, controls }: Space, id: string): 
   checkId("the trace or task", id);
   if ((await controls.refresh()).pauses.of("trace", id)) return id;
   const mayBeTrace = /^[0-9a-f]{32}$/.test(id);
-  // Most traces have the digits of their root's UUID.
-  const rootId = id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-  const stored = (await reader.task(id)) ?? (mayBeTrace ? await reader.task(rootId) : undefined);
+  const stored = (await reader.task(id)) ?? (mayBeTrace ? await reader.task(usualRootOf(id)) : undefined);
   if (stored) return stored.record.traceId;
   const found = await lookup.find(id).catch((error) => {
     if (!hasReason(error, "NOT_FOUND")) throw error;
@@ -35,9 +34,8 @@ async function traceOf({ scope, reader, lookup, controls }: Space, id: string): 
   if (found) return found.task.record.traceId;
   if (mayBeTrace) {
     const request = create(ListTasksRequestSchema, { filter: { traceId: id }, limit: 1 });
-    const { tasks, next } = await listTasks(scope, reader, request, scope.principal);
-    // Behind a long backlog, one page cannot rule it out.
-    if (tasks.length > 0 || next) return id;
+    const { tasks } = await listTasks(scope, reader, request, scope.principal);
+    if (tasks.length > 0) return id;
   }
   throw new ReachError("NOT_FOUND", `there is no trace or task ${id}; see "reach tasks"`);
 }

@@ -1,8 +1,9 @@
-// The entries that a task's record calls for, and without which it would be stuck, uncounted, never archived or
+// The entries that a task's record calls for, and without which it would be stuck, uncounted, unlisted, never archived or
 // robbed of its context.
 
 import type { Guard, Listing } from "@agent-reach/store";
 import type { ControlView } from "../controls/view.ts";
+import { askersOf } from "../history/askers.ts";
 import { keys } from "../keys.ts";
 import { accountIdOf, accountsOf } from "../rules/budgets/account.ts";
 import { declineTimer } from "../rules/decline/rule.ts";
@@ -16,7 +17,7 @@ import { deadlineTimer } from "../rules/total-timeout/rule.ts";
 import { unreported } from "../rules/webhooks/rule.ts";
 import { unsettled } from "../task/conclusion.ts";
 import { listingOf, wakeTimer } from "../task/gates.ts";
-import { referencesOf } from "../task/listings.ts";
+import { referencesOf, standingsOf } from "../task/listings.ts";
 import { askedFor, holderOf, isFinal, type Task } from "../task/record.ts";
 import { queueIdOf } from "../task/selector.ts";
 import { lacks, type Repair, type RepairKind, timer, unchanged } from "./repairs.ts";
@@ -35,13 +36,16 @@ export function entriesOf({ record, claim }: Task, { pauses, heldCallers }: Cont
     void entries.push({ kind, index, member: id, score });
   const due = (kind: string, at: number): void => void entries.push({ kind: "timer", ...timer(kind, id), score: at });
 
-  for (const index of referencesOf(record)) listed("index", index);
+  for (const index of [...referencesOf(record), ...standingsOf(record)]) listed("index", index);
   if (isFinal(record.state)) {
     if (!holds) listed("index", keys.archive, now);
     for (const hold of [unsettled, uncalled, unreported]) if (holds?.includes(hold)) due(hold, now);
     return entries;
   }
   listed("index", keys.unfinished(capability));
+  for (const member of record.fallbackFrom ? [] : askersOf(record)) {
+    entries.push({ kind: "index", index: keys.askers, member, score: now });
+  }
   for (const account of accountsOf(record)) listed("index", keys.spenders(accountIdOf(account)));
   if (record.bounded) listed("index", keys.bounded(askedFor(record), record.priority ?? "normal"));
   if (claim) {

@@ -3,6 +3,7 @@ import { priorities } from "@agent-reach/protocol";
 import type { Member } from "@agent-reach/store";
 import type { Controls } from "../controls/controls.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
+import { dropGoneAskers } from "../history/askers.ts";
 import type { Lookup } from "../history/lookup.ts";
 import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -70,6 +71,7 @@ async function walksOf(parts: ReconcilerParts, mender: Mender): Promise<Walk[]> 
   const others: Visit[] = [
     ...[...counts, memberships.archive()].map(sweep),
     [keys.unregistered, (page) => dropUnused(parts, idsOf(page))],
+    [keys.askers, (page) => dropGoneAskers(parts, page, parts.scope.store.now())],
   ];
   return [
     { name: "slots", visits: new Map(slots), ...paging },

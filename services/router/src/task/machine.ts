@@ -11,7 +11,7 @@ import { disown, endAttempt, handBack, interrupt, noteUsage } from "./claim.ts";
 import { conclude } from "./conclusion.ts";
 import { type Conclusion, type TaskEvent, woken } from "./event.ts";
 import { passGates, wakeTimer, withdraw } from "./gates.ts";
-import { listingsOf } from "./listings.ts";
+import { listingsOf, standingsOf } from "./listings.ts";
 import { isFinal, type Task, type TaskRecord } from "./record.ts";
 
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
@@ -44,7 +44,7 @@ export function admit(draft: TaskRecord, submission: Submission, world: World): 
   if (failure) conclude(change, { state: "failed", error: failure });
   else if (change.foregone) conclude(change, change.foregone);
   else if (passGates(change) === "waiting") change.record.waitedFirst = true;
-  return seal(change, 0);
+  return seal(change, undefined);
 }
 
 /** Gives undefined if the event changes nothing, as when it is stale or comes twice. */
@@ -57,7 +57,7 @@ export function decide(task: Task, event: TaskEvent, world: World): Change | und
   const roused = isDormant(task.record) && !isDormant(record);
   if ((record.followed || roused) && !isFinal(record.state) && event.type !== "watched")
     change.effects.push({ type: "changed" });
-  return seal(change, task.version);
+  return seal(change, task);
 }
 
 function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
@@ -99,17 +99,24 @@ function apply(change: Change, stored: TaskRecord, event: TaskEvent): boolean {
   }
 }
 
-function seal(change: Change, version: number): Change {
+function seal(change: Change, before: Task | undefined): Change {
   const { record } = change;
   noteWait(change);
+  relist(change, before?.record);
   const text = JSON.stringify(record);
   // Nothing changes a final task that has no holds, so this is reached once.
   if (isFinal(record.state) && !record.holds) {
     change.writes.push({ op: "add", index: keys.archive, member: record.id, score: change.world.now });
     change.effects.push({ type: "archivable", text, output: change.output });
   }
-  change.writes.push({ op: "put", key: keys.task(record.id), version: version + 1, value: text });
+  change.writes.push({ op: "put", key: keys.task(record.id), version: (before?.version ?? 0) + 1, value: text });
   return change;
+}
+
+function relist(change: Change, before: TaskRecord | undefined): void {
+  const [was, is] = [before && standingsOf(before), standingsOf(change.record)];
+  if (was) for (const index of was) if (!is.includes(index)) change.unlistFrom(index);
+  for (const index of is) if (!was?.includes(index)) change.listIn(index);
 }
 
 /** Takes the task to its conclusion or, given true, through the gates again. */
