@@ -75,12 +75,13 @@ export default function operating({ setUp }) {
     await link(page, /^Dead letters 2/).click();
     await button(page.getByRole("row", { name: "no route to Ghent" }), "Drop").click();
     await button(page.getByRole("dialog"), "Drop").click();
+    await page.getByRole("row", { name: "no route to Ghent" }).waitFor({ state: "detached" });
     await button(page.getByRole("row", { name: "no route to Leeds" }), "Replay").click();
-    await shows(page.getByRole("main"), "No dead letters");
     await link(page, "Follow the new task").click();
     await shows(panel(page, "Output"), "sent to Leeds");
     await shows(page.getByRole("main"), "Retry of");
     expect((await mesh.tasks({ state: "succeeded" })).tasks).toHaveLength(1);
+    expect((await mesh.deadLetters.list()).total).toBe(0);
   });
 
   test("a reader follows a result's context chain to its source, and from there to all that builds on it", async (test) => {

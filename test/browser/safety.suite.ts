@@ -42,6 +42,54 @@ export default function safety({ setUp, gateway, newPage }) {
     await showsAsText(/Version Value .* 1 "<img/);
   });
 
+  test("an approval is given only to what was seen and aimed at", async (test) => {
+    const { mesh, open, as } = await setUp(test);
+    await mesh.config.apply([{ name: "pay.yaml", text: "{ kind: Policy, capability: pay, approval: {} }" }]);
+    await mesh.serve({ name: "clerk", capabilities: { pay: () => "paid" } });
+    const held = [];
+    for (const input of ["first", "\u202esecond", "large".repeat(300_000)]) held.push(await mesh.submit("pay", input));
+    const page = await open("/inbox", (await as("finance", { answer: ["pay"] })).issued.token);
+    const cards = page.locator("article");
+    await shows(cards, /"first".*"\\u202esecond".*too large for this list/);
+    expect(await button(page, "Approve").count()).toBe(2);
+
+    await button(cards.first(), "Approve").click();
+    await shows(cards.first(), "no longer open");
+    await page.mouse.down();
+    await page.mouse.up();
+    await link(page, "Read it, and answer").click();
+    await shows(cards, /"largelarge.*Download all/);
+    await button(page, "Approve").click();
+    expect(await held[2].result()).toBe("paid");
+    expect((await mesh.questions()).questions.map(({ id }) => id)).toEqual([held[1].id]);
+  });
+
+  test("a double click or a held key acts once, however soon the mesh answers", async (test) => {
+    const { mesh, open } = await setUp(test);
+    await mesh.serve({ name: "packer", capabilities: { pack: { examples: [1], handler: () => "packed" } } });
+    const page = await open("/capabilities/pack");
+    const posts = [];
+    page.on("request", (request) => request.method() === "POST" && posts.push(request.url().split("/v1/")[1]));
+    async function clickAgain() {
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+    }
+    await button(page, "Run").click();
+    await shows(panel(page, "Try it"), '"packed"');
+    await clickAgain();
+    await button(page, "Pause").focus();
+    await page.keyboard.down("Enter");
+    await button(page, "Resume").hover();
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+    await clickAgain();
+
+    for (const capability of ["b", "c", "d"]) await mesh.pause({ capability });
+    await link(page, "Overview").click();
+    await shows(page.getByRole("main"), "Other pauses: 1");
+    expect(posts).toEqual(["submit/pack", "pause"]);
+  });
+
   test("the page's policy stops markup, inline scripts and other hosts", async (test) => {
     const page = await newPage(test, gateway.url);
     const response = await page.goto(`${gateway.url}/`);
@@ -103,8 +151,18 @@ export default function safety({ setUp, gateway, newPage }) {
     await mesh.serve({ name: "packer", capabilities: { pack: () => null } });
     const page = await open("/tasks/no-such-task");
     await shows(page.getByRole("alert"), /Not found .*no-such-task.* Check the link/);
+
+    await page.clock.install();
+    let follows = 0;
+    page.on("request", (request) => request.url().includes("/events") && follows++);
+    const refusal = page.waitForResponse(/\/events/);
+    await page.evaluate(() => location.assign("#/capabilities/pack?task=no-such-task"));
+    await (await refusal).finished();
+    await shows(panel(page, "Try it"), "Not found");
+    await page.clock.runFor(5000);
     await link(page, "Agents").click();
-    await link(page, "packer").waitFor();
+    await link(page.getByRole("row", { name: "packer idle" }), "packer").waitFor();
+    expect(follows).toBe(1);
 
     await page.context().setOffline(true);
     await shows(page.getByRole("main"), /The mesh does not answer.*keeps trying.*What follows was read.*packer/);

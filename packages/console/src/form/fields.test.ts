@@ -32,6 +32,12 @@ test("what is optional and blank is left out, with all that it would require", (
   );
 });
 
+test("a default within an optional object does not have that object sent", () => {
+  const refund = { required: ["full"], properties: { full: { type: "boolean", default: true } } };
+  expect(filledIn({ properties: { refund } })).toBe("{}");
+  expect(filledIn({ required: ["refund"], properties: { refund } })).toBe('{"refund":{"full":true}}');
+});
+
 test("numbers and JSON stay as they were typed", () => {
   expect(filledIn(order, { count: " 18446744073709551617 ", lines: "[1.0]\n" })).toBe(
     '{"id":"","count":18446744073709551617,"lines":[1.0]}',

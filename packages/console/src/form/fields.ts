@@ -62,11 +62,13 @@ export function formOf(root: unknown, example?: unknown): FormField {
     required: boolean,
     sample: unknown,
     depth: number,
+    /** Its object is sent even if nothing is typed. In any other, a default would have it sent unasked. */
+    isSent: boolean,
   ): FormField {
     const schema = plain(given, root);
     const description = descriptionOf(schema);
     const common = { id: `field-${count++}`, key, description, required };
-    const value = sample === undefined && required ? schema.default : sample;
+    const value = sample === undefined && required && isSent ? schema.default : sample;
     const initial = value === undefined ? "" : JSON.stringify(value);
     const types = [schema.type].flat().filter((type) => type !== "null");
     const type = types.length === 1 ? types[0] : undefined;
@@ -82,12 +84,19 @@ export function formOf(root: unknown, example?: unknown): FormField {
     }
     const needed = Array.isArray(schema.required) ? schema.required : [];
     const fields = properties.map(([name, own]) =>
-      fieldOf(own, name, needed.includes(name), member(value, name), depth + 1),
+      fieldOf(
+        own,
+        name,
+        needed.includes(name),
+        member(value, name),
+        depth + 1,
+        value !== undefined || (required && isSent),
+      ),
     );
     return { ...common, kind: "object", fields };
   }
 
-  return fieldOf(root, undefined, true, example, 0);
+  return fieldOf(root, undefined, true, example, 0, true);
 }
 
 type Typed = (id: string) => string;

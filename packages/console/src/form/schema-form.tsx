@@ -4,6 +4,7 @@ import type { Lack } from "../mesh/rights.ts";
 import { Field } from "../parts/fields.tsx";
 import { sentence } from "../parts/format.ts";
 import { Note } from "../parts/note.tsx";
+import { once } from "../parts/once.ts";
 import { type FormField, formOf, jsonOf } from "./fields.ts";
 
 interface SchemaFormProps {
@@ -57,7 +58,7 @@ export function SchemaForm({ noun, verb, schema, example, lack, send }: SchemaFo
   }
 
   return (
-    <form className="stack" onSubmit={(event) => void submit(event)}>
+    <form className="stack" onSubmit={(event) => void submit(event)} {...once}>
       <div hidden={!!raw}>
         <Control field={fromSchema} noun={noun} />
       </div>

@@ -3,6 +3,7 @@ import { useEffect, useState } from "react";
 import { path } from "./address.ts";
 import { send } from "./http.ts";
 import { parseExactly } from "./json.ts";
+import { isLasting } from "./reading.ts";
 import type { TaskEvent } from "./wire.ts";
 
 /** What the latest attempt has said. Only the end of it is kept. */
@@ -55,7 +56,7 @@ export function useSaid(taskId: string): Said {
       stream = new AbortController();
       // The page says so when the mesh is away, and the next look goes on from the last event.
       void follow(stream.signal)
-        .catch(() => {})
+        .catch((error) => (ended = isLasting(error)))
         .then(() => (stream = undefined));
     }
 

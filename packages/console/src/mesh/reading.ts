@@ -36,6 +36,10 @@ export function reasonOf(error: Error | null): string | undefined {
   return error instanceof Problem ? error.reason : undefined;
 }
 
+export function isLasting(error: Error): boolean {
+  return lasting.includes(reasonOf(error) ?? "");
+}
+
 export const readings: QueryClient = new QueryClient({
   // The gateway may be on this machine, where being offline does not matter.
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
@@ -64,11 +68,7 @@ export function useRead<Data>(route: string, query: Query = {}, options: ReadOpt
       return (exact ? parseExactly(text) : JSON.parse(text)) as Data;
     },
     refetchInterval({ state: { data, error } }) {
-      const goesOn = error
-        ? !lasting.includes(reasonOf(error) ?? "")
-        : typeof live === "boolean"
-          ? live
-          : data === undefined || live(data);
+      const goesOn = error ? !isLasting(error) : typeof live === "boolean" ? live : data === undefined || live(data);
       return goesOn && Math.max(everyMs, restFactor * tookMs.current);
     },
   });

@@ -3,6 +3,7 @@ import { readAgain } from "../mesh/reading.ts";
 import type { Lack } from "../mesh/rights.ts";
 import { Dialog } from "./dialog.tsx";
 import { sentence } from "./format.ts";
+import { once } from "./once.ts";
 import { toast } from "./toasts.tsx";
 
 /** What to tell the person who did it. */
@@ -51,13 +52,14 @@ export function Act({ label, lack, confirm, primary, run }: ActProps): ReactNode
         aria-disabled={!!lack || stage === "busy"}
         title={lack && `It takes a token made with ${lack}`}
         onClick={press}
+        {...once}
       >
         {label}
       </button>
       {confirm && stage === "asking" && (
         <Dialog title={confirm[0]} onClose={stopAsking}>
           <p>{confirm[1]}</p>
-          <div className="buttons">
+          <div className="buttons" {...once}>
             <button type="button" onClick={stopAsking}>
               Leave it
             </button>

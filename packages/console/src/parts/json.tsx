@@ -1,18 +1,17 @@
 import { type ReactNode, useMemo } from "react";
 import { whole } from "./format.ts";
+import { legible, piecesOf, textOf } from "./json-text.ts";
 import { Scroller } from "./table.tsx";
 
 const maxShownLength = 30_000;
-/** Strings, with the colon that makes one a key; and the other values. */
-const tokens = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/i;
 
 function kindOf(token: string): string {
   return token.endsWith(":") ? "key" : token.startsWith('"') ? "string" : "literal";
 }
 
 export function Json({ label, value }: { label: string; value: unknown }): ReactNode {
-  const text = useMemo(() => JSON.stringify(value ?? null, null, 2), [value]);
-  const pieces = useMemo(() => text.slice(0, maxShownLength).split(tokens), [text]);
+  const text = useMemo(() => textOf(value), [value]);
+  const pieces = useMemo(() => piecesOf(text.slice(0, maxShownLength)), [text]);
   return (
     <>
       <Scroller label={`${label}, as JSON`} className="code">
@@ -42,7 +41,7 @@ export function Json({ label, value }: { label: string; value: unknown }): React
 /** On one line, for a cell. */
 export function JsonLine({ value }: { value: unknown }): ReactNode {
   const text = JSON.stringify(value ?? null);
-  return <code>{text.length > 200 ? `${text.slice(0, 200)}…` : text}</code>;
+  return <code>{legible(text.length > 200 ? `${text.slice(0, 200)}…` : text)}</code>;
 }
 
 function download(name: string, text: string): void {

@@ -13,17 +13,29 @@ import { Note } from "../../parts/note.tsx";
 import { Facts } from "../../parts/page.tsx";
 import { Ago } from "../../parts/times.tsx";
 import { toast } from "../../parts/toasts.tsx";
-import { hrefs } from "../../shell/place.ts";
+import { href, hrefs } from "../../shell/place.ts";
 
-export function QuestionCard({ question }: { question: Question }): ReactNode {
+interface CardProps {
+  question: Question;
+  /** It is from a list, which leaves a large input out. */
+  listed?: boolean;
+  /** It keeps its size, and takes no answer. */
+  closed?: boolean;
+}
+
+export function QuestionCard({ question, listed, closed }: CardProps): ReactNode {
   const { kind, text, capability, taskId, approvers, barred, deadline, schema } = question;
   const viewer = useViewer();
   const lack = viewer.lacks("answer", capability);
   const isOwn = barred.includes(viewer.identity);
+  const isUnseen = listed && kind === "approval" && question.input === undefined;
   return (
-    <article className="panel question">
+    <article className="panel question" inert={closed}>
       <div>
-        <small>{kind === "approval" ? "Approval" : "Question"}</small>
+        <small>
+          {kind === "approval" ? "Approval" : "Question"}
+          {closed && <b>: no longer open</b>}
+        </small>
         <h2 className="said">{text}</h2>
       </div>
       <Facts
@@ -39,8 +51,15 @@ export function QuestionCard({ question }: { question: Question }): ReactNode {
           "May answer": approvers && <Tags tags={approvers} />,
         }}
       />
-      {kind === "approval" && <HeldInput question={question} />}
-      {isOwn || (approvers && !approvers.includes(viewer.identity)) ? (
+      {question.input !== undefined && kind === "approval" && (
+        <Json label={`The input of task ${taskId}`} value={question.input} />
+      )}
+      {isUnseen ? (
+        <p>
+          Its input is too large for this list.{" "}
+          <a href={href("/inbox", { question: question.id })}>Read it, and answer</a>
+        </p>
+      ) : isOwn || (approvers && !approvers.includes(viewer.identity)) ? (
         <Note
           tone="plain"
           title={isOwn ? "You asked for this work, so another must answer" : "It is for others to answer"}
@@ -63,15 +82,6 @@ export function QuestionCard({ question }: { question: Question }): ReactNode {
         />
       )}
     </article>
-  );
-}
-
-function HeldInput({ question: { input, taskId } }: { question: Question }): ReactNode {
-  if (input !== undefined) return <Json label={`The input of task ${taskId}`} value={input} />;
-  return (
-    <p>
-      Its input is too large for this list. <a href={hrefs.task(taskId)}>Read it</a> before you answer.
-    </p>
   );
 }
 

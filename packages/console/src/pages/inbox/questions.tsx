@@ -9,6 +9,7 @@ import { Note } from "../../parts/note.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Pager } from "../../parts/table.tsx";
 import { usePlace } from "../../shell/place.ts";
+import { useInPlace } from "./in-place.ts";
 import { QuestionCard } from "./question-card.tsx";
 import { InboxTabs } from "./tabs.tsx";
 
@@ -34,20 +35,29 @@ function All(): ReactNode {
     <Loaded read={read} lack={lack}>
       {({ questions, next }) => (
         <>
-          {questions.map((question) => (
-            <QuestionCard key={keyOf(question)} question={question} />
-          ))}
-          {questions.length === 0 && (
-            <div className="panel">
-              <Empty title="Nothing waits for an answer">
-                A handler's <code>task.ask</code> appears here, and so does a task that a policy holds for approval.
-              </Empty>
-            </div>
-          )}
+          <Cards key={page} questions={questions} />
           <Pager next={next} />
         </>
       )}
     </Loaded>
+  );
+}
+
+function Cards({ questions }: { questions: Question[] }): ReactNode {
+  const [cards, holding] = useInPlace(questions, keyOf);
+  return (
+    <div className="stack" {...holding}>
+      {cards.map(({ item, gone }) => (
+        <QuestionCard key={keyOf(item)} question={item} listed closed={gone} />
+      ))}
+      {cards.length === 0 && (
+        <div className="panel">
+          <Empty title="Nothing waits for an answer">
+            A handler's <code>task.ask</code> appears here, and so does a task that a policy holds for approval.
+          </Empty>
+        </div>
+      )}
+    </div>
   );
 }
 

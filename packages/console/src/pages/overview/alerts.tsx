@@ -5,6 +5,7 @@ import { CapabilityLink } from "../../parts/links.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Ago } from "../../parts/times.tsx";
 import { href, hrefs } from "../../shell/place.ts";
+import { Folded } from "./folded.tsx";
 
 const kinds = new Map([
   ["failures", { title: "Failing", state: "failed" }],
@@ -13,20 +14,14 @@ const kinds = new Map([
   ["no_agent", { title: "No agent", state: undefined }],
   ["untaken", { title: "Nobody takes it", state: "queued" }],
 ]);
-const maxUnfolded = 3;
 
 export function Alerts({ alerts }: { alerts: Alert[] }): ReactNode {
-  const notes = alerts.map((alert) => <AlertNote key={alert.id} alert={alert} />);
   return (
-    <>
-      {notes.slice(0, maxUnfolded)}
-      {notes.length > maxUnfolded && (
-        <details>
-          <summary>Other open alerts: {notes.length - maxUnfolded}</summary>
-          <div className="stack">{notes.slice(maxUnfolded)}</div>
-        </details>
-      )}
-    </>
+    <Folded others="Other open alerts">
+      {alerts.map((alert) => (
+        <AlertNote key={alert.id} alert={alert} />
+      ))}
+    </Folded>
   );
 }
 

@@ -10,6 +10,7 @@ import { PauseNote, usePauses } from "../../parts/pause.tsx";
 import { usePlace } from "../../shell/place.ts";
 import { Alerts } from "./alerts.tsx";
 import { CallMap } from "./call-map.tsx";
+import { Folded } from "./folded.tsx";
 import { MeasureCard } from "./measure-card.tsx";
 import { measures } from "./measures.ts";
 import { Work } from "./work.tsx";
@@ -42,7 +43,7 @@ function useTotals(spanMs: number, ...by: string[]): Reading<Totals> {
 function Overview({ spanMs }: { spanMs: number }): ReactNode {
   const alerts = useRead<{ alerts: Alert[] }>("/alerts");
   const queues = useRead<{ queues: Queue[] }>("/queues").data?.queues ?? [];
-  const overall = useTotals(spanMs).data?.rows[0];
+  const overall = useTotals(spanMs);
   const series = useTotals(spanMs, "time");
   const pairs = useTotals(spanMs, "caller", "capability", "agent");
   const byCapability = useTotals(spanMs, "capability");
@@ -54,31 +55,37 @@ function Overview({ spanMs }: { spanMs: number }): ReactNode {
           alerts.length > 0 ? <Alerts alerts={alerts} /> : <Note tone="good" title="No alert is open" />
         }
       </Loaded>
-      {pauses.slice(0, 3).map((pause) => (
-        <PauseNote key={JSON.stringify(pause.target)} pause={pause} actions />
-      ))}
+      <Folded others="Other pauses">
+        {pauses.map((pause) => (
+          <PauseNote key={JSON.stringify(pause.target)} pause={pause} actions />
+        ))}
+      </Folded>
       {/* When all is down, to say so once is enough. */}
       {!(alerts.error && series.error) && (
         <Loaded read={series}>
           {(series) => (
             <>
-              <div className="measures">
-                {measures.map((measure) => (
-                  <MeasureCard
-                    key={measure.title}
-                    measure={measure}
-                    overall={overall}
-                    series={series}
-                    askedMs={spanMs}
-                  />
-                ))}
-              </div>
-              <Panel title="Who calls whom">
+              <Loaded read={overall}>
+                {({ rows: [sum] }) => (
+                  <div className="measures">
+                    {measures.map((measure) => (
+                      <MeasureCard
+                        key={measure.title}
+                        measure={measure}
+                        overall={sum}
+                        series={series}
+                        askedMs={spanMs}
+                      />
+                    ))}
+                  </div>
+                )}
+              </Loaded>
+              <Panel title="Who calls whom" aside={<Shortfall of={pairs} />}>
                 <Loaded read={pairs}>
                   {(totals) => <CallMap totals={totals} activeMs={activeMsOf(series)} queues={queues} />}
                 </Loaded>
               </Panel>
-              <Panel title="Work by capability">
+              <Panel title="Work by capability" aside={<Shortfall of={byCapability} />}>
                 <Loaded read={byCapability}>{({ rows }) => <Work rows={rows} queues={queues} />}</Loaded>
               </Panel>
             </>
@@ -87,6 +94,10 @@ function Overview({ spanMs }: { spanMs: number }): ReactNode {
       )}
     </>
   );
+}
+
+function Shortfall({ of }: { of: Reading<Totals> }): ReactNode {
+  return of.data?.truncated && <small>The least busy are left out. A shorter time has more of them</small>;
 }
 
 /** Rates count from the first thing that happened, or a mesh that has just started would seem idle. */
