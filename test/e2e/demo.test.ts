@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { connect } from "agent-reach";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startDemo } from "../../packages/cli/src/demo/demo.ts";
 import { startTestMesh } from "../support/mesh.ts";
 import { outputOf, runProcess, spawnProcess, tempFolder } from "../support/processes.ts";
 
@@ -116,6 +117,18 @@ test("a folder that is missing or has no text gets one clear message", async () 
     stdout: "",
     stderr: expect.stringMatching(/\ndemo: .* has no text files.*\n$/),
   });
+});
+
+test("the demo of reach dev starts beside a pause that was left, and keeps a workflow of its own name", async () => {
+  const { env, mesh } = await setUp();
+  const text = "{ kind: Workflow, name: demo.review, steps: { mine: { call: demo.split, input: { text: a } } } }";
+  await mesh.config.apply([{ name: "mine.yaml", text }]);
+  await mesh.pause({ agent: "demo-counter" });
+  const demo = await startDemo({ url: env.REACH_URL, namespace: env.REACH_NAMESPACE }, cluster.gatewayUrl, true);
+  onTestFinished(() => demo.stop());
+  expect(demo.tour).toMatch(/did not get through: .*demo-counter.*reach resume/);
+  await expect.poll(async () => (await mesh.tasks({ capability: "demo.print" })).tasks).not.toEqual([]);
+  expect((await mesh.config.get()).version).toBe(1);
 });
 
 test("bare stubs serve and call, beside the SDK, and outlive their router", async () => {

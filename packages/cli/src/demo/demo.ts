@@ -2,13 +2,12 @@ import { adminTokensOf, defaultPort, messageOf, shellWord } from "@agent-reach/p
 import { type ConnectOptions, connect } from "@agent-reach/sdk";
 import { printable } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
-import { type Digest, serveDemoAgents } from "./agents.ts";
+import { serveDemoAgents } from "./agents.ts";
+import { type FirstTask, runFirstTask, sample } from "./first-task.ts";
 import { invocationOf } from "./invocation.ts";
 import { playScenery } from "./scenery.ts";
 
-const sample = { text: "Agents find each other by capability. Work is never lost." };
-
-/** Serves the demo agents and runs one task through them, so that `tour` has a real trace and context to point to. */
+/** Serves the demo agents, and keeps them at work. `tour` says what to try. */
 export async function startDemo(
   own: ConnectOptions & { url: string },
   gatewayUrl: string,
@@ -16,14 +15,13 @@ export async function startDemo(
 ): Promise<{ tour: string; stop(): Promise<void> }> {
   const mesh = await connect({ ...own, identity: "demo" });
   await serveDemoAgents(mesh);
-  const task = await mesh.submit("demo.digest", sample);
-  const { entry } = (await task.result()) as Digest;
+  const first = await runFirstTask(mesh);
   const ending = new AbortController();
   playScenery(mesh, mayConfigure, ending.signal).catch((error) => {
     if (!ending.signal.aborted) note(`The demo has stopped making calls: ${printable(messageOf(error))}`);
   });
   return {
-    tour: tourOf(own.url, gatewayUrl, task.id, entry),
+    tour: tourOf(own.url, gatewayUrl, first),
     stop() {
       ending.abort();
       return mesh.close({ timeoutMs: 1000 });
@@ -31,7 +29,7 @@ export async function startDemo(
   };
 }
 
-function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string): string {
+function tourOf(url: string, gatewayUrl: string, first: FirstTask): string {
   const { env } = process;
   const { setUp, reach } = invocationOf(process.argv[1] as string, process.cwd(), env);
   const input = shellWord(JSON.stringify(sample));
@@ -45,8 +43,7 @@ function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string
     `${reach} call demo.count '{"text":"hello, mesh"}'`,
     `${reach} call demo.read ${input} --stream`,
     `${reach} call demo.digest ${input}`,
-    `${reach} trace ${taskId}`,
-    `${reach} context chain ${entryId}`,
+    ...("taskId" in first ? [`${reach} trace ${first.taskId}`, `${reach} context chain ${first.entryId}`] : []),
   ];
   const curl = [
     `curl ${shellWord(`${gatewayUrl}/v1/call/demo.count`)} -d '{"text":"hello, mesh"}'`,
@@ -59,5 +56,6 @@ function tourOf(url: string, gatewayUrl: string, taskId: string, entryId: string
     "\nDemo agents are at work. The console shows them, and its inbox has something for you. Try these in another terminal:\n",
     ...commands.map((command) => `  ${printable(command)}`),
     `\nThe same over HTTP: ${printable(curl.join(" "))}`,
+    ...("hindrance" in first ? [`\nThe demo's first task did not get through: ${printable(first.hindrance)}`] : []),
   ].join("\n");
 }

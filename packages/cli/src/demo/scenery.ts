@@ -73,6 +73,13 @@ async function print(
   return { copies };
 }
 
+/** One of that name may be the user's own, or have their edits. */
+async function declareWorkflow(mesh: Mesh): Promise<void> {
+  const { documents } = await mesh.config.get();
+  if (documents.some(({ kind, name }) => kind === "Workflow" && name === "demo.review")) return;
+  await mesh.config.apply([{ name: "demo", text: workflow }]);
+}
+
 /** It runs until `signal` aborts. Without `mayConfigure` there is no workflow, and so no question. */
 export async function playScenery(mesh: Mesh, mayConfigure: boolean, signal: AbortSignal): Promise<void> {
   const job = { ...input, properties: { ...input.properties, copies: { type: "integer" }, jam: { type: "boolean" } } };
@@ -91,7 +98,7 @@ export async function playScenery(mesh: Mesh, mayConfigure: boolean, signal: Abo
       handler: (given: Passage, task: Task) => print(mesh, given, task),
     },
   });
-  if (mayConfigure) await mesh.config.apply([{ name: "demo", text: workflow }]);
+  if (mayConfigure) await declareWorkflow(mesh);
   // An earlier start may have left them.
   if ((await mesh.deadLetters.list({ capability: "demo.print" })).letters.length === 0) {
     await mesh.submit("demo.print", { text: texts[1], jam: true });
