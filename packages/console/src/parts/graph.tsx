@@ -2,7 +2,7 @@
 import { type ReactNode, useEffect, useId, useMemo, useRef, useState } from "react";
 import type { Tone } from "./badge.tsx";
 import { layOut, type Shape, type Size } from "./graph-layout.ts";
-import { Scroller } from "./table.tsx";
+import { Scroller } from "./scroller.tsx";
 
 export interface GraphNode {
   id: string;

@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo } from "react";
 import { whole } from "./format.ts";
 import { legible, piecesOf, textOf } from "./json-text.ts";
-import { Scroller } from "./table.tsx";
+import { Scroller } from "./scroller.tsx";
 
 const maxShownLength = 30_000;
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import { hrefWith, usePlace } from "../shell/place.ts";
-import { none, percent, whole } from "./format.ts";
+import { none, whole } from "./format.ts";
+import { Scroller } from "./scroller.tsx";
 import { useStill } from "./still.ts";
 
 export interface Column<Row> {
@@ -59,54 +59,5 @@ export function Table<Row>({ label, rows: latest, columns, keyOf }: TableProps<R
         </div>
       )}
     </>
-  );
-}
-
-export function Scroller({
-  label,
-  className = "",
-  children,
-}: {
-  label: string;
-  className?: string;
-  children: ReactNode;
-}): ReactNode {
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard can only scroll what it can focus
-    <section className={`scroller ${className}`} aria-label={label} tabIndex={0}>
-      {children}
-    </section>
-  );
-}
-
-/** For a list that the mesh gives a page at a time. The browser's Back goes to the page before. */
-export function Pager({ next }: { next: string | undefined }): ReactNode {
-  const { page } = usePlace().query;
-  if (!page && !next) return null;
-  const toTop = (): void => scrollTo(0, 0);
-  return (
-    <nav className="pager" aria-label="Pages of the list">
-      {page && (
-        <a className="button" href={hrefWith({ page: undefined })} onClick={toTop}>
-          First page
-        </a>
-      )}
-      {next && (
-        <a className="button" href={hrefWith({ page: next })} onClick={toTop}>
-          Next page
-        </a>
-      )}
-    </nav>
-  );
-}
-
-export function Load({ used, of }: { used: number; of: number }): ReactNode {
-  return (
-    <span className="load">
-      <span className="meter" aria-hidden="true">
-        <span style={{ width: percent(Math.min(1, used / (of || 1))) }} />
-      </span>
-      {whole(used)} of {whole(of)}
-    </span>
   );
 }

@@ -5,12 +5,13 @@ import { finalStates } from "../../mesh/states.ts";
 import type { AuditLine } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
-import { Filters } from "../../parts/fields.tsx";
+import { Filters } from "../../parts/filters.tsx";
 import { moment, whole } from "../../parts/format.ts";
 import { Json } from "../../parts/json.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
-import { type Column, Pager, Table } from "../../parts/table.tsx";
+import { Pager } from "../../parts/pager.tsx";
+import { type Column, Table } from "../../parts/table.tsx";
 import { hrefs, usePlace } from "../../shell/place.ts";
 import { AdminTabs } from "./tabs.tsx";
 

@@ -6,7 +6,7 @@ import { Badge } from "../../parts/badge.tsx";
 import { moment, plural } from "../../parts/format.ts";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
-import { Pager } from "../../parts/table.tsx";
+import { Pager } from "../../parts/pager.tsx";
 import { Ago } from "../../parts/times.tsx";
 import { hrefWith, usePlace } from "../../shell/place.ts";
 import { Diff } from "./diff.tsx";

@@ -1,6 +1,6 @@
 import { diffLines } from "diff";
 import { type ReactNode, useMemo } from "react";
-import { Scroller } from "../../parts/table.tsx";
+import { Scroller } from "../../parts/scroller.tsx";
 
 /** Past this, to find what two texts share would hold the page up. */
 const maxEditLength = 2000;

@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import { Badge, Tags } from "../../parts/badge.tsx";
-import { Filters } from "../../parts/fields.tsx";
+import { Filters } from "../../parts/filters.tsx";
 import { whole } from "../../parts/format.ts";
 import { AgentLink, CapabilityLink } from "../../parts/links.tsx";
+import { Load } from "../../parts/load.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
 import { PauseButton, pauseOf, usePauses } from "../../parts/pause.tsx";
-import { Load, Table } from "../../parts/table.tsx";
+import { Table } from "../../parts/table.tsx";
 import { usePlace } from "../../shell/place.ts";
 import { type Agent, agentsOf, useInstances, useRegistryLack } from "./fleet.ts";
 

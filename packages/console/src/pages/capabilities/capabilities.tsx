@@ -3,7 +3,7 @@ import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
 import type { Offering, Queue } from "../../mesh/wire.ts";
 import { Tags } from "../../parts/badge.tsx";
-import { Filters } from "../../parts/fields.tsx";
+import { Filters } from "../../parts/filters.tsx";
 import { whole } from "../../parts/format.ts";
 import { CapabilityLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";

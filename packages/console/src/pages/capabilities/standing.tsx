@@ -4,9 +4,9 @@ import { useViewer } from "../../mesh/rights.ts";
 import type { Queue } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { duration, plural, whole } from "../../parts/format.ts";
+import { Load } from "../../parts/load.tsx";
 import { Loaded } from "../../parts/loaded.tsx";
 import { Facts } from "../../parts/page.tsx";
-import { Load } from "../../parts/table.tsx";
 import { Ago } from "../../parts/times.tsx";
 import { href, hrefs } from "../../shell/place.ts";
 

@@ -7,7 +7,7 @@ import { sentence } from "../../parts/format.ts";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Page } from "../../parts/page.tsx";
-import { Pager } from "../../parts/table.tsx";
+import { Pager } from "../../parts/pager.tsx";
 import { usePlace } from "../../shell/place.ts";
 import { useInPlace } from "./in-place.ts";
 import { QuestionCard } from "./question-card.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Said } from "../../mesh/events.ts";
 import { JsonLine } from "../../parts/json.tsx";
-import { Scroller } from "../../parts/table.tsx";
+import { Scroller } from "../../parts/scroller.tsx";
 
 export function hasSaid({ deltas, progress }: Said): boolean {
   return deltas !== "" || progress.length > 0;

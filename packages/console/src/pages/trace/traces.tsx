@@ -1,11 +1,13 @@
 import type { ReactNode } from "react";
 import { useRead } from "../../mesh/reading.ts";
 import type { Task, TaskPage } from "../../mesh/wire.ts";
-import { Filters, Opener } from "../../parts/fields.tsx";
+import { Filters } from "../../parts/filters.tsx";
 import { TraceLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
+import { Opener } from "../../parts/opener.tsx";
 import { Page } from "../../parts/page.tsx";
-import { type Column, Pager, Table } from "../../parts/table.tsx";
+import { Pager } from "../../parts/pager.tsx";
+import { type Column, Table } from "../../parts/table.tsx";
 import { hrefs, usePlace } from "../../shell/place.ts";
 import { useTasksLack } from "../tasks/reading.ts";
 import { stateColumns } from "../tasks/tasks.tsx";
