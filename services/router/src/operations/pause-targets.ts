@@ -26,8 +26,10 @@ async function traceOf({ scope, reader, lookup, controls }: Space, id: string): 
   checkId("the trace or task", id);
   if ((await controls.refresh()).pauses.of("trace", id)) return id;
   const mayBeTrace = /^[0-9a-f]{32}$/.test(id);
-  const stored = (await reader.task(id)) ?? (mayBeTrace ? await reader.task(usualRootOf(id)) : undefined);
+  const stored = await reader.task(id);
   if (stored) return stored.record.traceId;
+  // The task that has its digits may have joined another trace.
+  if (mayBeTrace && (await reader.task(usualRootOf(id)))?.record.traceId === id) return id;
   const found = await lookup.find(id).catch((error) => {
     if (!hasReason(error, "NOT_FOUND")) throw error;
   });
