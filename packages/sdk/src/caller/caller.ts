@@ -204,7 +204,7 @@ export class Caller {
       else if (noticeId) draft.spec.noticeId = noticeId;
       else if (!task && origin) draft.spec.detachedFrom = origin;
       // The span of a notice outside any chain would otherwise take it into the publisher's trace.
-      else if (notice && options?.detached && !options.traceContext) draft.spec.traceContext = undefined;
+      else if (notice && options?.detached) draft.spec.traceContext = undefined;
       return draft;
     } catch (error) {
       if (isRefusal(error)) parent?.blameChild(error);

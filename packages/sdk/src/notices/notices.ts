@@ -64,8 +64,7 @@ export class Notices {
     const noticeId = notice?.inChain ? notice.id : undefined;
     const left = options.detached ? { taskId, noticeId } : undefined;
     const detachedFrom = taskId || noticeId ? left : this.#connection.origin;
-    const leavesNotice = notice && options.detached && !options.traceContext;
-    const span = leavesNotice ? undefined : spanFor(options.traceContext);
+    const span = notice && options.detached ? undefined : spanFor(options.traceContext);
     const ties = { idempotencyKey: options.idempotencyKey, causeId, detachedFrom, traceContext: span };
     return this.#outbox.send(principal, topic, json, ties);
   }

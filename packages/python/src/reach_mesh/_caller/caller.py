@@ -137,7 +137,7 @@ class Caller:
             (draft.spec.detached_from if draft.detached else draft.spec).notice_id = notice.id
         elif not task and self._connection.script_task_id:
             draft.spec.detached_from.task_id = self._connection.script_task_id
-        elif notice and draft.detached and not draft.names_span:
+        elif notice and draft.detached:
             # The span of a notice outside any chain would otherwise take it into the publisher's trace.
             draft.spec.ClearField("trace_context")
         try:

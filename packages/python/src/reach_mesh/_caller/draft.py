@@ -39,7 +39,6 @@ class Draft:
         "id",
         "input",
         "key",
-        "names_span",
         "on_duplicate",
         "on_stored",
         "ordering_key",
@@ -52,7 +51,6 @@ class Draft:
         check_options("a task", options, rules)
         self.input = serialize("the input", input, "INVALID_INPUT")
         self.spec = TaskSpec(capability=capability, trace_context=span_for(options.get("trace_context")))
-        self.names_span = options.get("trace_context") is not None
         for option, value in options.items():
             if value is not None and option in _SETTERS:
                 _SETTERS[option](self.spec, value)

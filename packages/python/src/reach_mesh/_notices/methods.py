@@ -50,9 +50,8 @@ def _publishing(core: Core, topic: str, data: object, options: PublishOptions) -
     rules.check_options("publish", options, _PUBLISH_RULES)
     written = serialize(DATA, data, "INVALID_ARGUMENT")
     key, detached = options.get("idempotency_key"), bool(options.get("detached"))
-    given = options.get("trace_context")
     # The span of the notice that it leaves would otherwise keep it in that one's trace.
-    span = None if detached and given is None and running_notice.get() else span_for(given)
+    span = None if detached and running_notice.get() else span_for(options.get("trace_context"))
     return lambda: core.part(Notices).outbox.publish(topic, written, key, detached, span)
 
 
