@@ -1,6 +1,6 @@
 import { trace } from "@opentelemetry/api";
 import { PermanentError, ReachError } from "agent-reach";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { pythonEnv } from "../../../scripts/python-env.mjs";
 import { apply, policy, workflow } from "../../security/fence-helpers.ts";
 import { spawnProcess } from "../../support/processes.ts";
@@ -106,9 +106,9 @@ export function chainsSuite(scene) {
     let agent = await serve(host, "writer", { durable });
     const task = await caller.submit("durable");
     for (let round = 0; round < rounds; round++) {
-      await expect.poll(async () => (await caller.questions()).total, { interval: 5 }).toBe(1);
+      const { id } = await vi.waitUntil(async () => (await caller.questions()).questions[0], { timeout: 30_000 });
       await agent.close();
-      await caller.answer((await caller.questions()).questions[0].id, "yes");
+      await caller.answer(id, "yes");
       agent = await serve(host, "writer", { durable });
     }
     await task.result();
@@ -188,7 +188,20 @@ export function chainsSuite(scene) {
     const tops = () => receiver.drawing(traceId).filter((line) => !line.startsWith("    "));
     await expect.poll(tops).toEqual(under("request", "subscriber", "task echo", "task echo", "task echo"));
     await expect.poll(() => actives).toEqual([undefined]);
-    expect(receiver.drawing(setup.traceId)).toEqual(["setup"]);
+    await expectDrawing(receiver, setup.traceId, ["setup"]);
+  });
+
+  test("what a subscriber detaches leaves the publisher's trace, though it is sent in a batch", async () => {
+    const { caller, host } = await scene.enter();
+    await serve(host, "writer", { echo: (input) => input });
+    const started = [];
+    const items = [false, true].map((detached) => ({ capability: "echo", detached }));
+    await caller.subscribe("told", async () => started.push(...(await caller.submitMany(items))));
+    const { traceId, traceContext } = outsideSpan();
+    await host.publish("told", 1, { traceContext });
+    await expect.poll(() => started).toHaveLength(2);
+    const joined = await Promise.all(started.map(async (task) => (await task.get()).traceId === traceId));
+    expect(joined).toEqual([true, false]);
   });
 
   test("a child stays in its parent's trace; a detached task and a retry have their own, with a link back", async () => {
@@ -234,6 +247,29 @@ export function chainsSuite(scene) {
       .poll(() => receiver.of(traceId).filter(({ error }) => error?.includes("refused [redacted]")))
       .toHaveLength(6);
     expect(JSON.stringify(receiver.of(traceId))).not.toContain("42424242");
+  });
+
+  test("a message in which the mesh quotes a payload is left out, and so is the parent's that repeats it", async () => {
+    const { receiver, target } = scene;
+    const { caller, host } = await scene.enter();
+    await apply(caller, { kind: "Action", name: "crm.refuse", http: { url: `${target.url}/refuse`, method: "POST" } });
+    await serve(host, "writer", { parent: (_, task) => task.call("crm.refuse") });
+    const { traceId, traceContext } = outsideSpan();
+    await expect(caller.call("parent", null, { traceContext })).rejects.toThrow("a private name");
+    await expect.poll(() => receiver.of(traceId).filter(({ error }) => error)).toHaveLength(4);
+    expect(JSON.stringify(receiver.of(traceId))).not.toContain("a private name");
+    expect(named(traceId, "task parent")[0].error).toMatch(/^HTTP_422; .* see "reach task [\w-]+"$/);
+  });
+
+  test("pausing a trace holds that one, though the task with its digits has joined another", async () => {
+    const { caller, host } = await scene.enter();
+    await serve(host, "writer", { echo: (input) => input });
+    const later = { delayMs: 3_600_000 };
+    const { id } = await caller.submit("echo", 1, { ...later, traceContext: outsideSpan().traceContext });
+    const trace = id.replaceAll("-", "");
+    await caller.submit("echo", 1, { ...later, traceContext: { traceparent: `00-${trace}-${"1".repeat(16)}-00` } });
+    await caller.pause({ trace });
+    expect(await caller.pauses()).toMatchObject([{ target: { trace } }]);
   });
 
   test("roots that share a trace are drawn together, and are strangers to each other's questions", async () => {

@@ -55,6 +55,17 @@ export function samplingSuite() {
     );
     expect(JSON.stringify(receiver.of(traceId))).not.toContain("42424242");
   });
+
+  test("a step's result and a webhook's URL are no payloads", async () => {
+    const { receiver, target } = scene;
+    const { caller, host } = await scene.enter("hooks");
+    await serve(host, "writer", { login: (_, task) => task.step("key", () => "a credential").then(() => "done") });
+    const { traceId, traceContext } = outsideSpan();
+    await caller.call("login", null, { traceContext, webhook: `${target.url}/hook?key=credential` });
+    const names = () => receiver.of(traceId).map(({ name }) => name);
+    await expect.poll(names).toEqual(expect.arrayContaining(["task login", "step", "task reach.webhook"]));
+    expect(JSON.stringify(receiver.of(traceId))).not.toContain("credential");
+  });
 }
 
 export function unexportedSuite() {

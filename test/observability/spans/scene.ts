@@ -64,7 +64,8 @@ export function meshWithReceiver({
   const heard = [];
   const server = createServer(({ url, headers }, response) => {
     heard.push({ path: url, headers });
-    response.writeHead(200, { "content-type": "application/json" }).end('{"found":true}');
+    const [status, body] = url === "/refuse" ? [422, '{"message":"a private name"}'] : [200, '{"found":true}'];
+    response.writeHead(status, { "content-type": "application/json" }).end(body);
   });
   const scene = { target: { url: "", headersAt: (at) => heard.findLast(({ path }) => path === at)?.headers } };
   const env = {

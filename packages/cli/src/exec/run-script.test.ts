@@ -42,6 +42,7 @@ test("a failure gives the exit code and the end of stderr, and can be retried", 
 test("output that is not JSON fails for good", async () => {
   const error = await run("echo hello").catch((thrown) => thrown);
   expect(error).toBeInstanceOf(PermanentError);
+  expect(error.code).toBe("INVALID_OUTPUT");
   expect(error.message).toContain('printed "hello\\n", which is not JSON');
 });
 

@@ -108,6 +108,7 @@ function outputOf(command: string, stdout: Buffer): string {
     throw new PermanentError(
       `${quote(command)} printed ${quote(stdout.toString("utf8", 0, 1024))}, which is not JSON (${messageOf(error)}); ` +
         "print one JSON value on stdout, and anything else on stderr",
+      { code: "INVALID_OUTPUT" },
     );
   }
 }

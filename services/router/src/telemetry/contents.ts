@@ -1,5 +1,5 @@
 // What a span shows of users' own text. It is redacted as a line of the audit log is.
-import type { FailureData } from "@agent-reach/protocol";
+import { builtIn, type FailureData, webhookCapability } from "@agent-reach/protocol";
 import { boundedJson } from "../audit/line.ts";
 import { redact, type Shown } from "../audit/redact.ts";
 import { RelatedSecrets } from "../audit/related-secrets.ts";
@@ -11,6 +11,21 @@ import type { TaskRecord } from "../task/record.ts";
 
 const maxPayloadBytes = 4096;
 const maxMessageBytes = 1024;
+
+/** A step's result is a handler's note to itself, which no mark covers. A webhook's URL may be a credential. */
+const withoutPayloads: ReadonlySet<string> = new Set([builtIn.step, builtIn.sleep, webhookCapability]);
+/** The reasons and codes with which the mesh itself quotes a value that it refuses, or the reply to an action. */
+const quoting = /^(INVALID_INPUT|INVALID_OUTPUT|HTTP_\d+)$/;
+
+export const mayShowPayloads = ({ capability }: TaskRecord): boolean => !withoutPayloads.has(capability);
+
+/** For where payloads are not asked for. Undefined unless the message quotes one, as a parent's does with its child's. */
+export function unquotedContents(record: TaskRecord, error: FailureData | undefined): Shown | undefined {
+  if (!error) return undefined;
+  const name = [error.code, error.reason].find((one) => quoting.test(one ?? ""));
+  if (!name) return unquotedContents(record, error.cause);
+  return { message: `${name}; its message may quote a payload, so see "reach task ${record.id}"` };
+}
 
 /** Undefined if the message may quote marked values, which must then be read. */
 export function plainContents(record: TaskRecord, error: FailureData | undefined): Shown | undefined {

@@ -6,7 +6,7 @@ import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Scope } from "../scope.ts";
 import type { Effect } from "../task/event.ts";
 import { type EndedAttempt, handBacks, type Task } from "../task/record.ts";
-import { hiddenContents, plainContents, readContents } from "./contents.ts";
+import { hiddenContents, mayShowPayloads, plainContents, readContents, unquotedContents } from "./contents.ts";
 import {
   commonAttributes,
   type Description,
@@ -36,8 +36,9 @@ export function exportSpanOf({ scope, lookup }: { scope: Scope; lookup: Lookup }
     attributes: { ...commonAttributes(namespace, record, error), ...attributes, ...payloadAttributes(input, output) },
     failure: error && (message ?? ""),
   });
-  const payloads = spans.withPayloads && effect.type === "ended";
-  const contents = payloads ? undefined : plainContents(record, error);
+  const payloads = spans.withPayloads && effect.type === "ended" && mayShowPayloads(record);
+  const unquoted = spans.withPayloads ? undefined : unquotedContents(record, error);
+  const contents = payloads ? undefined : (unquoted ?? plainContents(record, error));
   if (contents) spans.add(spanOf(contents));
   else {
     const ended = { task, output: effect.type === "ended" ? effect.output : undefined };
