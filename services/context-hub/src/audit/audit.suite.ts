@@ -51,12 +51,14 @@ export function auditSuite(hub) {
     await archive({ ...task, id: "own", owner: "ann" });
     await archive({ ...task, id: "for-ann", owner: "ann", caller: "bob", state: TaskState.TIMED_OUT });
     await archive({ ...task, id: "by-ann", owner: "bob", capability: "a.b.c", state: TaskState.SUCCEEDED });
-    await sql`
+    for (let from = 1; from <= maxScannedRows + 1; from += 2_000) {
+      await sql`
       insert into task_history (
         created_at_ms, ended_at_ms, state, namespace, id, capability, agent, trace_id, record, input, output
       )
       select ${old}::int8 + n, ${old}::int8 + n, ${TaskState.SUCCEEDED}, ${namespace}, n, 'busy', '', '', '', '', ''
-      from generate_series(1, ${maxScannedRows + 5}::int4) n`.execute(hub.db);
+      from generate_series(${from}::int4, ${from + 1_999}::int4) n`.execute(hub.db);
+    }
     async function found(filter) {
       const { tasks, horizon } = await search({ filter });
       return [tasks.map(({ id }) => id), horizon];

@@ -71,8 +71,8 @@ export function historySuite(hub) {
     const others = Array.from({ length: maxExamined + 1 }, (_, n) => task(`t${n}`, { createdAtMs: now - BigInt(n) }));
     const old = (id, capability, fields = {}) =>
       task(id, { createdAtMs: now - BigInt(2 * maxExamined), capability, governedBy: capability, ...fields });
+    for (let at = 0; at < others.length; at += 4_000) await archive(others.slice(at, at + 4_000));
     await archive([
-      ...others,
       old("own", "x", { owner: "shop" }),
       old("both", "a.b", { owner: "shop" }),
       old("read", "a.c"),
