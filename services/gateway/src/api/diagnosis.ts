@@ -2,6 +2,7 @@ import { json } from "./json.ts";
 import { jsonReply, type Operation, operation } from "./operation.ts";
 import { count } from "./query.ts";
 import { ref } from "./shapes.ts";
+import { traceJson } from "./trace-json.ts";
 
 /** A trace is put together in memory, which the gateway shares among its callers. */
 const maxTraceTasks = 100_000;
@@ -23,8 +24,8 @@ export const diagnosisOperations: Operation[] = [
     query: { limit: count("The most tasks to read, the newest first.", 1, maxTraceTasks) },
     replies: { 200: jsonReply("The tree, with its usage.", ref("Trace")) },
     async handle({ mesh, subject, query: { limit = maxTraceTasks } }) {
-      const { tasks, ...trace } = await mesh.trace(subject, { limit });
-      return json({ ...trace, taskCount: tasks.length });
+      const text = await traceJson(await mesh.trace(subject, { limit }));
+      return new Response(text, { headers: { "content-type": "application/json" } });
     },
   }),
 ];
