@@ -13,6 +13,7 @@ test("a sound mesh passes, with the version of each part, and what is unsafe as 
   const [json, strict] = await Promise.all([run("--json"), run("--strict")]);
   const { ok, findings } = JSON.parse(json.stdout);
   expect([json.code, ok, failuresOf(findings)]).toEqual([0, true, []]);
+  expect(findings.find(({ check }) => check === "alerts").message).toMatch(/only, since REACH_ALERT_WEBHOOK is not/);
   const versioned = findings.filter(({ check }) => check === "version").map(({ subject }) => subject);
   expect(versioned).toEqual(
     expect.arrayContaining([

@@ -154,7 +154,16 @@ export { Renewable, renewalLookMs } from "./tls/renewable.ts";
 export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, serviceKeyOf, tokenIdOf } from "./token.ts";
 export { compileTopicPattern, type TopicTest, topicSegments } from "./topic-pattern.ts";
-export { bucketBoundsMs, bucketCount, bucketOf, otherName, quantileOf, type TotalName, totalNames } from "./totals.ts";
+export {
+  bucketBoundsMs,
+  bucketCount,
+  bucketOf,
+  checkNotOther,
+  otherName,
+  quantileOf,
+  type TotalName,
+  totalNames,
+} from "./totals.ts";
 export { maxTracestateLength, spanIn, type TraceContext, traceContextOf, traceparentOf } from "./trace-context.ts";
 export {
   alertWebhookUrl,

@@ -3,6 +3,7 @@ import { ReachError } from "./errors.ts";
 import { anonymous, defaultNamespace } from "./limits.ts";
 import { checkId, checkName, quote } from "./names.ts";
 import type { Grant } from "./rights.ts";
+import { checkNotOther } from "./totals.ts";
 
 /** Who makes a call: as its token says or, with no authentication, as it says itself. */
 export interface Principal {
@@ -62,6 +63,8 @@ export function fromMetadata(metadata: Metadata, usualNamespace: string = defaul
   };
   checkName("the namespace", principal.namespace);
   checkName("the identity", principal.identity);
+  checkNotOther("the namespace", principal.namespace);
+  checkNotOther("the identity", principal.identity);
   const taskId = read("task");
   if (taskId !== undefined) {
     checkId("metadata reach-task", taskId);

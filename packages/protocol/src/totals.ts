@@ -1,7 +1,15 @@
 // What routers, which count, and the context hub, which keeps the sums, must agree on.
+import { ReachError } from "./errors.ts";
 
 /** Stands for a capability that nobody has registered, and for any name past a limit. */
 export const otherName = "reach.other";
+
+/** For a name by which things are counted. What had this one would be summed with all that it stands for. */
+export function checkNotOther(what: string, name: string): void {
+  if (name !== otherName) return;
+  const rule = "which totals and metrics use for the names past their limits";
+  throw new ReachError("INVALID_ARGUMENT", `${what} is "${otherName}", ${rule}; choose another`);
+}
 
 /** The plain sums of a row of totals. */
 export const totalNames = [

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import {
   checkName,
+  checkNotOther,
   maxTags,
   parsePayload,
   quote,
@@ -75,6 +76,7 @@ export class CardChecker {
 
 function complete(card: AgentCard): AgentCard {
   checkName("the agent's name", card.name);
+  checkNotOther("the agent's name", card.name);
   const agent = `agent ${quote(card.name)}`;
   const checkCount = (count: number, what: string, limit: number, next: string): void => {
     if (count > limit)

@@ -81,6 +81,7 @@ export interface QueueStatus {
 }
 
 export interface BreakerStatus {
+  /** It is `half_open` from when a trial is due until one succeeds or fails. */
   state: "closed" | "open" | "half_open";
   /** While it is open: when it lets a trial through. */
   trialAt?: Date | undefined;

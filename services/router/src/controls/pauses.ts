@@ -1,3 +1,4 @@
+import { webhookCapability } from "@agent-reach/protocol";
 import type { Versioned } from "@agent-reach/store";
 import { checkFormat } from "../format.ts";
 
@@ -35,6 +36,17 @@ export class Pauses {
   of(kind: Pause["kind"], name = ""): Pause | undefined {
     return this.all.length === 0 ? undefined : this.#byTarget.get(`${kind}:${name}`);
   }
+
+  /** Those that hold all of a capability's tasks. */
+  holding(capability: string): Pause[] {
+    const wide = passesPauseOfEverything(capability) ? undefined : this.of("everything");
+    return [wide, this.of("capability", capability)].filter((found) => found !== undefined);
+  }
+}
+
+/** A delivery only tells of what has happened, as a notice does, and an operator who has stopped everything needs alerts. */
+export function passesPauseOfEverything(capability: string): boolean {
+  return capability === webhookCapability;
 }
 
 export function formatPauses(pauses: readonly Pause[]): string {

@@ -1,5 +1,6 @@
 // What a router can tell "reach doctor" besides the state of its own servers.
 import {
+  alertWebhookUrl,
   type Finding,
   findingsOf,
   HandshakeFailure,
@@ -69,13 +70,25 @@ export async function examineNamespace({
     const inForce = [...stops.breakers].filter(
       ([name]) => !roster.loaded || roster.current.policies.of(capabilityOf(name))?.breaker,
     );
-    return [...ofPauses(stops), ...ofBreakers(new Map(inForce)), ofRepairs(repairs, scope.store.now()), ...others].map(
-      (observation) => ({ ...observation, subject }),
-    );
+    return [
+      ...ofPauses(stops),
+      ...ofBreakers(new Map(inForce)),
+      ofRepairs(repairs, scope.store.now()),
+      ofAlerts(scope),
+      ...others,
+    ].map((observation) => ({ ...observation, subject }));
   } catch {
     const message = "its pauses, breakers and repairs cannot be read";
     return [{ level: "warning", check: "reachable", subject, message, nextStep: "ask again once the store answers" }];
   }
+}
+
+/** A router cannot see a bridge's settings, so it gives its own for the operator to compare. */
+function ofAlerts({ postsAlerts }: Scope): Observation {
+  const message = postsAlerts
+    ? `alerts go out as notices, and to ${alertWebhookUrl}`
+    : `alerts go out as notices only, since ${alertWebhookUrl} is not set for the router`;
+  return { level: "ok", check: "alerts", message };
 }
 
 function ofPauses({ pauses, heldCallers }: ControlView): Observation[] {

@@ -2,7 +2,7 @@ import { checkId, checkName, hasReason, quote, ReachError } from "@agent-reach/p
 import type { PauseTarget } from "@agent-reach/protocol/operator";
 import { ListTasksRequestSchema } from "@agent-reach/protocol/router";
 import { create } from "@bufbuild/protobuf";
-import type { Pause } from "../controls/pauses.ts";
+import { type Pause, passesPauseOfEverything } from "../controls/pauses.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { listTasks } from "../history/listing.ts";
 import type { Space } from "../space.ts";
@@ -56,7 +56,9 @@ export function describeUnknown({ kind, name }: Target, roster: Roster): string 
 
 /** Whether some work is known to fall under both. What a trace will ask for is not known. */
 export function overlap(a: Target, b: Target, roster: Roster): boolean {
-  if (a.kind === "everything" || b.kind === "everything") return true;
+  if (a.kind === "everything" || b.kind === "everything") {
+    return ![a, b].some(({ kind, name }) => kind === "capability" && passesPauseOfEverything(name));
+  }
   if (a.kind === "agent" && b.kind === "capability") return offers(roster, a.name, b.name);
   return a.kind === "capability" && b.kind === "agent" && offers(roster, b.name, a.name);
 }

@@ -13,7 +13,7 @@ import { breakerName, openBreakers } from "./state.ts";
 
 /** Its subject is a breaker that has seen neither a failure nor a success for long, as when its instance is gone. */
 export const forgetTimer = "breaker";
-const forgetMs = 60 * 60_000;
+export const forgetMs = 60 * 60_000;
 
 /** Failures in a row stop the work of an instance, or of a capability, but for a few trials, until one succeeds. */
 export const breaker: Rule = {

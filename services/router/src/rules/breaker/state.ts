@@ -33,7 +33,7 @@ export function openBreakers(
   const tripped = trippedBreakers(demand, { roster, controls });
   if (tripped.length === 0) return undefined;
   // Paused work waits: it neither fails nor falls back.
-  if (controls.pauses.of("everything") || controls.pauses.of("capability", capability)) return undefined;
+  if (controls.pauses.holding(capability).length > 0) return undefined;
   for (const names of tripped) {
     const until = Math.min(...names.map((name) => controls.breakers.get(name) ?? 0));
     if (until > now) return { names, until };

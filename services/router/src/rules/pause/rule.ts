@@ -9,7 +9,7 @@ export const resumeTimer = "resume";
 /** Nothing starts while it is paused, and what runs goes on. A trace has no queue of its own, so its tasks wait apart. */
 export const pause: Rule = {
   restrain({ capability, agent, pauses }) {
-    return [pauses.of("everything"), pauses.of("capability", capability), pauses.of("agent", agent)]
+    return [...pauses.holding(capability), pauses.of("agent", agent)]
       .filter((found) => found !== undefined)
       .map((found) => ({ reason: "paused", message: describePause(found), nextStep: howToResume(found) }));
   },

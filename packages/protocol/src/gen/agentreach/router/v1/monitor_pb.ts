@@ -280,7 +280,7 @@ export enum BreakerState {
   OPEN = 2,
 
   /**
-   * A trial is due. While one is under way the breaker is open again, until it succeeds.
+   * A trial is due, or one has been let through and none has failed since.
    *
    * @generated from enum value: BREAKER_STATE_HALF_OPEN = 3;
    */
