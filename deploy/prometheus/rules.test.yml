@@ -212,6 +212,8 @@ tests:
         values: 1000x60
       - series: reach_alert_threshold{namespace="shop", capability="absent", kind="backlog"}
         values: 1000x60
+      - series: reach_alert_threshold{namespace="shop", capability="absent", kind="no_agent"}
+        values: 300x60
     alert_rule_test:
       - { eval_time: 1m, alertname: ReachBacklog, exp_alerts: [] }
       - eval_time: 3m
@@ -222,6 +224,65 @@ tests:
               summary: pay in shop has 1001 tasks queued
               description: Start more instances, or raise their concurrency or the capability's limits.
       - { eval_time: 9m, alertname: ReachBacklog, exp_alerts: [] }
+
+  - name: an alert that is open outlasts one that would have held it back, and one that is switched off holds back none
+    interval: 1m
+    input_series:
+      - series: reach_metrics_lease_held
+        values: 1x20
+      - series: reach_alert_min_tasks
+        values: 20x20
+      - series: reach_queue_depth{namespace="shop", capability="left"}
+        values: 2000x20
+      - series: reach_capability_instances{namespace="shop", capability="left"}
+        values: 1x3 0x16
+      - series: reach_alert_threshold{namespace="shop", capability="left", kind="backlog"}
+        values: 1000x20
+      - series: reach_alert_threshold{namespace="shop", capability="left", kind="no_agent"}
+        values: 300x20
+      - series: reach_queue_depth{namespace="shop", capability="nightly"}
+        values: 2000x20
+      - series: reach_capability_instances{namespace="shop", capability="nightly"}
+        values: 0x20
+      - series: reach_alert_threshold{namespace="shop", capability="nightly", kind="backlog"}
+        values: 1000x20
+      - series: reach_queue_age_seconds{namespace="shop", capability="stuck"}
+        values: 960+60x20
+      - series: reach_queue_depth{namespace="shop", capability="stuck"}
+        values: 5x3 2000x16
+      - series: reach_alert_threshold{namespace="shop", capability="stuck", kind="backlog"}
+        values: 1000x20
+      - series: reach_alert_threshold{namespace="shop", capability="stuck", kind="untaken"}
+        values: 900x20
+      - series: reach_attempt_duration_seconds_bucket{namespace="shop", capability="slow", le="300"}
+        values: 0x20
+      - series: reach_attempt_duration_seconds_bucket{namespace="shop", capability="slow", le="900"}
+        values: 0+10x20
+      - series: reach_attempt_duration_seconds_bucket{namespace="shop", capability="slow", le="+Inf"}
+        values: 0+10x20
+      - series: reach_attempt_duration_seconds_count{namespace="shop", capability="slow"}
+        values: 0+10x20
+      - series: reach_alert_threshold{namespace="shop", capability="slow", kind="latency"}
+        values: 300x20
+      - series: reach_tasks_ended_total{namespace="shop", capability="slow", outcome="succeeded"}
+        values: 0x20
+      - series: reach_tasks_ended_total{namespace="shop", capability="slow", outcome="failed"}
+        values: 0x5 10+10x14
+      - series: reach_tasks_routed_total{namespace="shop", capability="slow", result="unfound"}
+        values: 0x20
+      - series: reach_alert_threshold{namespace="shop", capability="slow", kind="failures"}
+        values: 0.05x20
+    promql_expr_test:
+      - eval_time: 15m
+        expr: count by (capability, kind) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - { labels: '{capability="left", kind="backlog"}', value: 1 }
+          - { labels: '{capability="left", kind="no_agent"}', value: 1 }
+          - { labels: '{capability="nightly", kind="backlog"}', value: 1 }
+          - { labels: '{capability="stuck", kind="untaken"}', value: 1 }
+          - { labels: '{capability="stuck", kind="backlog"}', value: 1 }
+          - { labels: '{capability="slow", kind="latency"}', value: 1 }
+          - { labels: '{capability="slow", kind="failures"}', value: 1 }
 
   - name: an alert lasts while the gauges move from a killed router to another
     interval: 1m

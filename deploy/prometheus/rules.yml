@@ -20,7 +20,8 @@ groups:
           / (sum by (namespace) (rate(reach_context_reads_total[5m])) > 0)
 
   # The mesh's own five alerts, on its own thresholds. One that a Policy switches off has no threshold, and is silent.
-  # Rules of one group run in order, so each sees what those above it have just given.
+  # Rules of one group run in order, so each sees what those above it have just given. One alert holds back only
+  # the firing of another: an alert that is open is not resolved while its trouble lasts.
   - name: agent-reach-work
     rules:
       # Shared gauges are missing from when their router is killed until another has the lease. These bridge that.
@@ -80,8 +81,15 @@ groups:
         expr: |
           capability:reach_queue_depth:last
           > on (namespace, capability) capability:reach_alert_threshold:last{kind="backlog"}
-          and capability:reach_capability_instances:last > 0
           unless capability:reach_queue_paused:last == 1
+          unless on (namespace, capability) (
+            (
+              ALERTS{alertname="ReachNoAgent", alertstate="firing"}
+              or capability:reach_alert_threshold:last{kind="no_agent"}
+                and on (namespace, capability) capability:reach_capability_instances:last == 0
+            )
+            unless on (namespace, capability) ALERTS{alertname="ReachBacklog", alertstate="firing"}
+          )
         for: 1m
         keep_firing_for: 1m
         labels: { severity: warning, kind: backlog }
@@ -96,7 +104,10 @@ groups:
           > on (namespace, capability) capability:reach_alert_threshold:last{kind="untaken"}
           unless on (namespace, capability) max_over_time(reach_queue_paused[15m]) == 1
           unless on (namespace, capability) max_over_time(reach_queue_limited[15m]) == 1
-          unless on (namespace, capability) ALERTS{alertname=~"ReachNoAgent|ReachBacklog", alertstate="firing"}
+          unless on (namespace, capability) (
+            ALERTS{alertname=~"ReachNoAgent|ReachBacklog", alertstate="firing"}
+            unless on (namespace, capability) ALERTS{alertname="ReachUntaken", alertstate="firing"}
+          )
         keep_firing_for: 1m
         labels: { severity: warning, kind: untaken }
         annotations:
@@ -121,7 +132,10 @@ groups:
           > on (namespace, capability) capability:reach_alert_threshold:last{kind="latency"}
           and sum by (namespace, capability) (increase(reach_attempt_duration_seconds_count[5m]))
             >= scalar(mesh:reach_alert_min_tasks:last)
-          unless on (namespace, capability) ALERTS{alertname="ReachFailures", alertstate="firing"}
+          unless on (namespace, capability) (
+            ALERTS{alertname="ReachFailures", alertstate="firing"}
+            unless on (namespace, capability) ALERTS{alertname="ReachLatency", alertstate="firing"}
+          )
         for: 1m
         keep_firing_for: 1m
         labels: { severity: warning, kind: latency }
