@@ -1,4 +1,4 @@
-// `node bench/totals.mjs`, after a build: what the console's calls cost in a large namespace, through the SDK and a router.
+// `npm run bench:totals`: what the console's calls cost in a large namespace, through the SDK and a router.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { namespace, startStage, timed } from "./context/stage.mjs";

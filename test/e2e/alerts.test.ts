@@ -8,6 +8,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { startService } from "../../packages/mesh/src/cluster.ts";
 import { upTo } from "../support/fault-scenes.ts";
 import { startTestMesh } from "../support/mesh.ts";
+import { runReach, spawnReach } from "../support/processes.ts";
 import { aborted, collect, failureOf } from "../support/two-routers.ts";
 
 const untakenAlertMs = 750;
@@ -18,7 +19,7 @@ const limits = {
   alertMinTasks: 5,
   totalsFlushMs: 50,
   noAgentMs: 100,
-  reconcileMs: 200,
+  reconcileMs: 1000,
   backoffMs: 10,
   webhookBackoffMs: 10,
 };
@@ -29,7 +30,7 @@ const hang = (_input, { signal }) => aborted(signal);
 const fail = () => Promise.reject(new Error("down <!channel>"));
 const isOwn = ({ capability }) => capability !== "reach.webhook";
 /** `expect.poll` must know its test, which it cannot among concurrent ones. */
-const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
 
 /** By namespace: what the webhook has accepted, and how it answers. */
 const receivers = new Map();
@@ -96,8 +97,55 @@ async function setUp({ onTestFinished }, ...policies) {
   const serve = (capabilities, card = {}) => host.serve({ name: "worker", capabilities, onError() {}, ...card });
   const callAll = (count: number, input) =>
     Promise.allSettled(upTo(count).map(() => caller.call("work", input, { maxAttempts: 1 })));
-  return { caller, host, join, apply, serve, callAll, notices, receiver, heard, listed, expectOneEpisode };
+  return { namespace, caller, host, join, apply, serve, callAll, notices, receiver, heard, listed, expectOneEpisode };
 }
+
+// These two run alone, and first: a namespace that has had an alert is looked at until the file ends.
+test("failures stay open while the hub is away, and clear once when it is back", async (context) => {
+  const scene = await setUp(context, { capability: "work", alerts: { failures: "50%", untaken: "off" } });
+  const { caller, serve, callAll, heard } = scene;
+  await serve({ work: (fails) => (fails ? fail() : 1), clock: hang }, { concurrency: 30 });
+  await callAll(5, true);
+  const { id } = await heard("work");
+  await mesh.stopHub();
+  context.onTestFinished(() => mesh.startHub());
+  await callAll(20, false);
+  // Another alert's firing shows that there have been looks, for longer than a clearing takes.
+  await caller.submit("clock", null, { agent: "nobody" });
+  await heard("clock");
+  expect(await scene.listed()).toMatchObject([{ id, value: 1 }, { kind: "untaken" }]);
+  await mesh.startHub();
+  await heard("work", "cleared");
+  expect(scene.notices.filter((notice) => notice.id === id)).toHaveLength(2);
+});
+
+test("the command and the gateway list an open alert, and --watch tells of its end", async (context) => {
+  const { namespace, caller, serve, heard, apply } = await setUp(context, {
+    capability: "work",
+    alerts: { backlog: 1, untaken: "off" },
+  });
+  await serve({ work: hang }, { concurrency: 1 });
+  await caller.submitMany(upTo(3).map(() => ({ capability: "work" })));
+  const { id, firedAt } = await heard("work");
+  const alert = { id, kind: "backlog", capability: "work", firedAt, threshold: 1 };
+  const headers = { authorization: `Bearer ${token}`, "reach-namespace": namespace };
+  expect(await (await fetch(`${mesh.gatewayUrl}/v1/alerts`, { headers })).json()).toMatchObject({ alerts: [alert] });
+
+  const options = { env: { REACH_URL: mesh.urls[0], REACH_NAMESPACE: namespace, REACH_TOKEN: token } };
+  const watching = spawnReach(["alerts", "--watch", "--json"], options);
+  const { stdout } = await runReach(["alerts"], options);
+  expect(stdout).toMatch(/^backlog {2}work {2}since .*\n {2}"work" has \d queued task.*\n {2}Next: /);
+  await watching.waitFor(/"firing"/);
+  await apply({ capability: "work", alerts: "off" });
+  await watching.waitFor(/"cleared".*\n/);
+  const lines = watching.output().match(/^\{.*/gm);
+  expect(lines.map((line) => JSON.parse(line))).toMatchObject(
+    ["firing", "cleared"].map((status) => ({ status, ...alert })),
+  );
+  expect(await caller.doctor()).toContainEqual(
+    expect.objectContaining({ check: "alerts", message: "alerts go out as notices, and to REACH_ALERT_WEBHOOK" }),
+  );
+});
 
 describe.concurrent("with two routers", () => {
   test("failures fire once and clear once, in order at a webhook that refuses the first tries", async (context) => {
@@ -131,11 +179,12 @@ describe.concurrent("with two routers", () => {
     expect(shown).not.toContain(secretPath);
   });
 
-  test("latency fires once and clears once", async (context) => {
+  test("latency fires once and clears once, and is posted though everything is paused", async (context) => {
     const policy = (p95: string) => ({ capability: "work", alerts: { p95, untaken: "off" } });
     const scene = await setUp(context, policy("50ms"));
     await scene.serve({ work: () => new Promise((resolve) => setTimeout(resolve, 80, 1)) });
     await scene.callAll(5, null);
+    await scene.caller.pause({ everything: true });
     expect(await scene.heard("work")).toMatchObject({ threshold: 50, taskId: expect.any(String) });
     // No test can make its attempts quick on every machine.
     await scene.apply(policy("1h"));
@@ -201,7 +250,7 @@ describe.concurrent("with two routers", () => {
     const { caller, serve, notices, heard } = await setUp(
       context,
       { capability: "rated", rateLimit: "1/h" },
-      { capability: "flowing", rateLimit: "20/s" },
+      { capability: "flowing", rateLimit: "2/s" },
       { capability: "limited", concurrency: 1 },
       { capability: "broken", breaker: { failures: 1, openFor: "1h" } },
       { capability: "busy", alerts: { untaken: "1500ms" } },
@@ -211,7 +260,7 @@ describe.concurrent("with two routers", () => {
     await serve({ busy: hang }, { name: "narrow", concurrency: 1 });
     await caller.pause({ capability: "paused" });
     await failureOf(caller.call("broken", null, { maxAttempts: 1 }));
-    await caller.submitMany(upTo(900).map(() => ({ capability: "flowing" })));
+    await caller.submitMany(upTo(150).map(() => ({ capability: "flowing" })));
     await caller.submitMany(
       ["rated", "paused", "limited", "broken", "busy"].flatMap((capability) => [{ capability }, { capability }]),
     );
@@ -267,23 +316,6 @@ describe.concurrent("with two routers", () => {
     await until(() => expect(receiver.posts).toMatchObject([{ data: { capability: "later" } }]));
     expect((await caller.tasks({ capability: "reach.webhook" })).tasks).toHaveLength(2);
   });
-});
-
-test("failures stay open while the hub is away, and clear once when it is back", async (context) => {
-  const scene = await setUp(context, { capability: "work", alerts: { failures: "50%", untaken: "off" } });
-  const { caller, serve, callAll, heard } = scene;
-  await serve({ work: (fails) => (fails ? fail() : 1), clock: hang }, { concurrency: 30 });
-  await callAll(5, true);
-  const { id } = await heard("work");
-  await mesh.stopHub();
-  await callAll(20, false);
-  // Another alert's firing shows that there have been looks, for longer than a clearing takes.
-  await caller.submit("clock", null, { agent: "nobody" });
-  await heard("clock");
-  expect(await scene.listed()).toMatchObject([{ id, value: 1 }, { kind: "untaken" }]);
-  await mesh.startHub();
-  await heard("work", "cleared");
-  expect(scene.notices.filter((notice) => notice.id === id)).toHaveLength(2);
 });
 
 test.each([

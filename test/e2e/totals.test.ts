@@ -167,12 +167,50 @@ test("queues show the backlog, slots, pauses and breakers at once, the same on e
 
   await counts(caller).toMatchObject({ "": { submitted: 6, found: 2, failed: 1 } });
   const env = { REACH_URL: scene.mesh.urls[0], REACH_NAMESPACE: scene.namespace };
-  const [queues, totals] = await Promise.all(
-    [["queues"], ["totals", "--since", "5m"]].map((args) => runReach(args, { env })),
-  );
+  const asJson = ["--capability", "fragile", "--json"];
+  const commands = [["queues"], ["totals", "--since", "5m"], ["queues", ...asJson], ["totals", ...asJson]];
+  const [queues, totals, ...json] = await Promise.all(commands.map((args) => runReach(args, { env })));
+  expect(json.map(({ stdout }) => JSON.parse(stdout))).toMatchObject([
+    [{ capability: "fragile", queued: 0, breaker: { state: "open", trialAt: expect.stringMatching(/^\d{4}-.*Z$/) } }],
+    { rows: [{ capability: "fragile", failed: 1 }], overall: { submitted: 1, failed: 1 }, truncated: false },
+  ]);
   expect(queues.stdout).toMatch(/fragile .* 1\/1 +breaker open for .*\nidle .* paused, no instance\nit's .* 5 +3 /);
   expect(totals.stdout).toMatch(/found an agent +100% \(2 of 2\)\n.*\nsucceeded +0% \(0 of 1\)\ncontext found +-/);
   expect(totals.stdout).toMatch(/\nfragile +1 +100% +\S+ +0% +1 /);
+});
+
+test("a breaker is half open while its trial runs, and open again once that has failed", async () => {
+  const scene = await setUp();
+  const { caller } = scene;
+  const policy = (openFor) => ({ capability: "fragile", breaker: { failures: 1, openFor } });
+  const [started, ends] = [gate(), gate()];
+  async function fragile(isTrial) {
+    if (isTrial) started.open();
+    if (isTrial) await ends.opened;
+    throw new Error("down");
+  }
+  await configure(scene, policy("1s"));
+  await scene.serve({ fragile }, quietly);
+  await failureOf(caller.call("fragile", false, { maxAttempts: 1 }));
+  // So the next trial is not due by time alone.
+  await configure(scene, policy("1h"));
+  const trial = await caller.submit("fragile", true, { maxAttempts: 1 });
+  await started.opened;
+  expect(await caller.queues()).toMatchObject([{ breaker: { state: "half_open", trialAt: undefined } }]);
+  ends.open();
+  await failureOf(trial.result());
+  expect(await caller.queues()).toMatchObject([{ breaker: { state: "open" } }]);
+});
+
+test("nobody can take the name that stands for the others", async () => {
+  const { join, serve } = await setUp();
+  const name = "reach.other";
+  for (const take of [
+    () => join({ namespace: name }),
+    () => join({ identity: name }),
+    () => serve({ work() {} }, { name }),
+  ])
+    expect((await failureOf(take())).message).toMatch(/is "reach.other", which totals and metrics use/);
 });
 
 test("what is counted while the hub is away arrives when it is back", async () => {

@@ -66,8 +66,9 @@ export class Lookout {
     timers.expect(now);
     for (const { status, kind, id, data } of allNews) {
       const about = { alert: id, kind, status, capability };
-      if (status === "firing") scope.log.warn(about, `alert: ${data.message}; ${data.nextStep}`);
-      else scope.log.info(about, `alert cleared: ${data.message}`);
+      const line = status === "firing" ? `alert: ${data.message}; ${data.nextStep}` : `alert cleared: ${data.message}`;
+      // At one level, so that no log shows a firing and hides its end.
+      scope.log.warn(about, line);
     }
   }
 

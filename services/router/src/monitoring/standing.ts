@@ -1,9 +1,8 @@
 import { allResidents, isBuiltIn, pause } from "@agent-reach/protocol";
-import { BreakerState, type QueueStatus, QueueStatusSchema } from "@agent-reach/protocol/monitor";
+import { type QueueStatus, QueueStatusSchema } from "@agent-reach/protocol/monitor";
 import { sharedRun } from "@agent-reach/service-kit";
 import { create } from "@bufbuild/protobuf";
 import type { Controls } from "../controls/controls.ts";
-import type { ControlView } from "../controls/view.ts";
 import type { Loads } from "../dispatch/loads.ts";
 import type { Card } from "../fleet/card.ts";
 import type { Roster } from "../fleet/roster.ts";
@@ -11,7 +10,7 @@ import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { capabilitiesInUse } from "../patrol/capabilities.ts";
-import { breakerName, trippedBreakers } from "../rules/breaker/state.ts";
+import { breakerStatusOf, breakersOnTrial } from "../rules/breaker/status.ts";
 import type { Scope } from "../scope.ts";
 import { countQueues, type QueueCounts } from "./queue-counts.ts";
 
@@ -70,7 +69,10 @@ export class Standing {
     ]);
     const governed = new Set(roster.policies.governed);
     const names = (only === undefined ? await this.#capabilities(roster) : [only]).filter((name) => !isBuiltIn(name));
-    const counts = await (only === undefined ? this.#count(names) : countQueues(reader, names));
+    const [counts, onTrial] = await Promise.all([
+      only === undefined ? this.#count(names) : countQueues(reader, names),
+      breakersOnTrial(reader, controls),
+    ]);
     const { whole, byCapability } = capacitiesOf(roster, this.#parts.loads);
     const now = this.#scope.store.now();
     const queues = names.flatMap((capability) => {
@@ -87,8 +89,9 @@ export class Standing {
         instances,
         slots: BigInt(slots),
         busySlots: BigInt(busySlots),
-        paused: (controls.pauses.of("everything") ?? controls.pauses.of("capability", capability)) !== undefined,
-        breaker: roster.policies.of(capability)?.breaker && breakerOf(capability, roster, controls, now),
+        paused: controls.pauses.holding(capability).length > 0,
+        breaker:
+          roster.policies.of(capability)?.breaker && breakerStatusOf(capability, { roster, controls, onTrial, now }),
       });
     });
     return { ...whole, queues, deadLetters };
@@ -140,22 +143,4 @@ function capacitiesOf(roster: Roster, loads: Loads): { whole: Capacity; byCapabi
 function plus(a: Capacity, b: Capacity | undefined): Capacity {
   if (!b) return a;
   return { instances: a.instances + b.instances, slots: a.slots + b.slots, busySlots: a.busySlots + b.busySlots };
-}
-
-function breakerOf(capability: string, roster: Roster, controls: ControlView, now: number) {
-  const { breakers } = controls;
-  if (breakers.size === 0) return { state: BreakerState.CLOSED };
-  const trippedInstances = roster
-    .match({ capability })
-    .seats.map(({ member }) => member.instance)
-    .filter((instance) => breakers.has(breakerName(capability, instance)))
-    .sort();
-  const trials = trippedBreakers({ capability }, { roster, controls }).map((names) =>
-    Math.min(...names.map((name) => breakers.get(name) ?? 0)),
-  );
-  if (trials.length === 0) return { state: BreakerState.CLOSED, trippedInstances };
-  const trialAt = Math.max(...trials);
-  return trialAt > now
-    ? { state: BreakerState.OPEN, trialAtMs: BigInt(trialAt), trippedInstances }
-    : { state: BreakerState.HALF_OPEN, trippedInstances };
 }

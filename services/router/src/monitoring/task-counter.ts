@@ -103,8 +103,7 @@ export class TaskCounter {
   #lackedAgent({ state, error, waitedFirst, queuedAt, capability }: TaskRecord): boolean {
     if (error?.reason === "NO_AGENT" || error?.reason === "UNKNOWN_CAPABILITY") return true;
     if (state !== "timed_out" || (waitedFirst && queuedAt === undefined)) return false;
-    const { pauses } = this.#parts.controls.current;
-    return !pauses.of("everything") && !pauses.of("capability", capability);
+    return this.#parts.controls.current.pauses.holding(capability).length === 0;
   }
 
   #edge(record: TaskRecord, capability: string, agent: string): Edge {
