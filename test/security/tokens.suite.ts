@@ -126,6 +126,7 @@ export function testTokens(scene: Scene) {
       ["a", { call: Array.from({ length: 999 }, (_, at) => `capability.${at}`) }, /the limit is 4096/],
       ["reach.orchestrator", {}, /mesh's own/],
       ["admin", {}, /mesh's own/],
+      ["reach", {}, /mesh's own/],
     ]) {
       await expect(tokens.create(identity, rights)).rejects.toThrow(message);
     }

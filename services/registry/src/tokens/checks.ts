@@ -9,7 +9,8 @@ import {
 } from "@agent-reach/protocol";
 import type { NewToken } from "@agent-reach/protocol/token";
 
-const reservedIdentities = [anonymous, "admin"];
+/** The mesh publishes its notices, and stands in the audit log, as "reach". */
+const reservedIdentities = [anonymous, "admin", "reach"];
 
 /** Else anybody could make a token now that would hold once it is on. */
 export function checkAuthenticated({ grant }: Principal): void {
