@@ -171,6 +171,7 @@ describe.concurrent("with two routers", () => {
     await until(() => expect(posted("alert.raised")?.data).toMatchObject({ kind: "dead_letters", capability: "work" }));
 
     const { tasks } = await caller.tasks({ capability: "reach.webhook" });
+    expect(new Set(tasks.map((task) => task.caller))).toEqual(new Set(["reach.alert"]));
     const shown = JSON.stringify([
       await Promise.all(tasks.map((task) => caller.task(task.id).get())),
       await collect(caller.audit()),

@@ -10,6 +10,8 @@ import { derivedId } from "../task/digest.ts";
 import { type AlertNews, type Outbox, parseNews, unposted, unpublished } from "./outbox.ts";
 
 const page = 256;
+/** A task's caller may read and cancel it, so this is a name that no token can have. */
+const caller = "reach.alert";
 
 /** Each has a key, so a second try publishes nothing twice. */
 export const publishAlerts: Chore = (parts) =>
@@ -36,7 +38,7 @@ export const postAlerts: Chore = (parts) =>
         backoffMs: BigInt(limits.webhookBackoffMs),
         noFallback: true,
       });
-      await followUp(parts, { caller: "reach" }, spec, { ticket: { index: unposted.index, member }, reports: news.id });
+      await followUp(parts, { caller }, spec, { ticket: { index: unposted.index, member }, reports: news.id });
     }
   });
 
