@@ -64,7 +64,7 @@ export function bordersSuite(scene) {
       await serve(host, card.name, card.capabilities);
       const { traceId, spanId, traceContext } = outsideSpan();
       await caller.call(`${card.name}.echo`, { text: "hi" }, { traceContext });
-      const isEcho = (line) => !/^ {4}(step|sleep)$/.test(line);
+      const isEcho = (line) => !/^ {4}(step|sleep)\b/.test(line);
       const lines = plainTask(`${card.name}.echo`, `invoke_agent ${card.name}`, ...echoed);
       await expect.poll(() => scene.receiver.drawing(traceId, spanId).filter(isEcho)).toEqual(lines);
     }

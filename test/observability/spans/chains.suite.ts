@@ -99,7 +99,7 @@ export function chainsSuite(scene) {
     const { caller, host } = await scene.enter();
     const rounds = 11;
     async function durable(_, task) {
-      await task.step("draft", () => 1);
+      await task.step("draft-a7", () => 1);
       await task.sleep(0);
       for (let round = 0; round < rounds; round++) await task.ask(`round ${round}?`);
     }
@@ -118,7 +118,7 @@ export function chainsSuite(scene) {
     expect(runs).toBeGreaterThan(attempts.length);
     await expect.poll(() => new Set(named(traceId, "invoke_agent writer").map(({ spanId }) => spanId)).size).toBe(runs);
     expect(scene.receiver.drawing(traceId).filter((line) => !line.startsWith(" "))).toEqual(["task durable"]);
-    expect(named(traceId, "step").map(({ attributes }) => attributes["reach.task.key"])).toEqual(["draft"]);
+    expect(named(traceId, "step draft").map(({ attributes }) => attributes["reach.task.key"])).toEqual(["draft-a7"]);
     expect(named(traceId, "sleep")).toHaveLength(1);
     expect(named(traceId, "invoke_agent writer").filter(({ error }) => error)).toEqual([]);
   });
@@ -130,10 +130,9 @@ export function chainsSuite(scene) {
     await apply(caller, workflow("release", { one: { call: "echo" } }, { notice: { topic: "merged" } }));
     const published = outsideSpan();
     await caller.publish("merged", 1, { traceContext: published.traceContext });
-    // A run's own steps are its business.
-    const withoutSteps = { drawing: (...given) => receiver.drawing(...given).filter((line) => line.trim() !== "step") };
-    const run = plainTask("release", "invoke_workflow release", ...plainTask("echo", "invoke_agent writer"));
-    await expectDrawing(withoutSteps, published.traceId, run, published.spanId);
+    const [, ...below] = plainTask("echo", "invoke_agent writer");
+    const run = plainTask("release", "invoke_workflow release", "task echo (one)", ...below);
+    await expectDrawing(receiver, published.traceId, run, published.spanId);
 
     const { traceId, spanId, traceContext } = outsideSpan();
     await caller.call("echo", 1, { traceContext, onComplete: "after", webhook: `${target.url}/hook` });
@@ -258,7 +257,43 @@ export function chainsSuite(scene) {
     await expect(caller.call("parent", null, { traceContext })).rejects.toThrow("a private name");
     await expect.poll(() => receiver.of(traceId).filter(({ error }) => error)).toHaveLength(4);
     expect(JSON.stringify(receiver.of(traceId))).not.toContain("a private name");
-    expect(named(traceId, "task parent")[0].error).toMatch(/^HTTP_422; .* see "reach task [\w-]+"$/);
+    expect(named(traceId, "task parent")[0].error).toMatch(/^HANDLER_FAILED \(HTTP_422\); .* see "reach task [\w-]+"$/);
+  });
+
+  test("a workflow's spans name its steps, show the one that failed, and quote no value", async () => {
+    const { receiver } = scene;
+    const { caller, host } = await scene.enter();
+    await serve(host, "writer", { name: () => ({ x: "a private name" }) });
+    const steps = {
+      a: { call: "name" },
+      each: { call: "name", forEach: "${{ [1, 2] }}" },
+      b: { needs: ["a", "each"], value: "${{ int(steps.a.output.x) }}" },
+    };
+    await apply(caller, workflow("count", steps));
+    const { traceId, spanId, traceContext } = outsideSpan();
+    await expect(caller.call("count", null, { traceContext })).rejects.toThrow("a private name");
+    const calls = ["a", "each", "each"].flatMap((step) => plainTask(`name (${step})`, "invoke_agent writer"));
+    await expectDrawing(receiver, traceId, plainTask("count", "invoke_workflow count", "step b", ...calls), spanId);
+    expect(named(traceId, "step b")[0].error).toBe(`INVALID_ARGUMENT; see "reach trace ${traceId}"`);
+    expect(named(traceId, "task count")[0].error).toContain('see "reach task');
+    expect(JSON.stringify(receiver.of(traceId))).not.toContain("a private name");
+  });
+
+  test("a handler's own words are shown above it, in a workflow too, and a question's are not", async () => {
+    const { receiver } = scene;
+    const { caller, host } = await scene.enter();
+    await serve(host, "writer", {
+      refuse: () => Promise.reject(new PermanentError("the bank is shut")),
+      asks: (_, task) => task.ask("a private name?", { timeoutMs: 1 }),
+    });
+    await apply(caller, workflow("pay", { one: { call: "refuse" } }));
+    const { traceId, traceContext } = outsideSpan();
+    await expect(caller.call("pay", null, { traceContext })).rejects.toThrow("is shut");
+    await expect(caller.call("asks", null, { traceContext })).rejects.toThrow("a private name");
+    await expect.poll(() => receiver.of(traceId).filter(({ error }) => error)).toHaveLength(7);
+    expect(named(traceId, "task pay")[0].error).toMatch(/^HANDLER_FAILED \(STEP_FAILED\); .* cause: the bank is shut$/);
+    expect(named(traceId, "task asks")[0].error).toMatch(/^TIMED_OUT; /);
+    expect(JSON.stringify(receiver.of(traceId))).not.toContain("a private name");
   });
 
   test("pausing a trace holds that one, though the task with its digits has joined another", async () => {

@@ -86,9 +86,41 @@ export function exporterSuite() {
     expect(receiver.requests).toHaveLength(6);
     expect(logged).toEqual([
       expect.stringMatching(/being dropped, since 4 wait.*OTEL_BSP_MAX_QUEUE_SIZE/),
-      expect.stringContaining(`the collector at ${receiver.url} does not take them: Unauthorized`),
+      expect.stringContaining(
+        `the collector at ${receiver.url}/v1/traces does not take them: 401 Unauthorized; check OTEL_EXPORTER_OTLP_HEADERS`,
+      ),
       expect.stringContaining("takes spans again"),
     ]);
+  });
+
+  test.for([
+    ["ENDPOINT", "/v1/traces", "http/json", /\d\/v1\/traces\/v1\/traces does .* 404 .*OTLP_ENDPOINT, to which/],
+    ["TRACES_ENDPOINT", "", "http/protobuf", /\d\/ does .* 404 .*OTLP_TRACES_ENDPOINT, which must/],
+    ["ENDPOINT", "/secret", "http/protobuf", /\d\/\.\.\.\/v1\/traces does/],
+    ["ENDPOINT", "", "grpc", /check OTEL_EXPORTER_OTLP_PROTOCOL, which is grpc/],
+  ])("the log says what to mend where %s has the path '%s' and speaks %s", async ([name, path, protocol, line]) => {
+    const { exporter, logged } = await exporterWith({
+      [`OTEL_EXPORTER_OTLP_${name}`]: receiver.url + path,
+      OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
+      OTEL_BSP_MAX_EXPORT_BATCH_SIZE: "1",
+    });
+    receiver.standing.status = 404;
+    exporter.add(endedSpan().given);
+    await expect.poll(() => logged).toHaveLength(1);
+    await exporter.stop();
+    receiver.standing.status = 200;
+    expect(logged[0]).toMatch(line);
+  });
+
+  test("a ratio that no sampler reads is warned of", async () => {
+    for (const [sampler, lines] of [
+      ["", [expect.stringMatching(/^OTEL_TRACES_SAMPLER_ARG is ignored/)]],
+      ["traceidratio", []],
+    ]) {
+      const { exporter, logged } = await exporterWith({ OTEL_TRACES_SAMPLER: sampler, OTEL_TRACES_SAMPLER_ARG: "0.1" });
+      await exporter.stop();
+      expect(logged).toEqual(lines);
+    }
   });
 
   test("nothing is exported unless it is asked for, and then no other variable matters", () => {

@@ -63,7 +63,7 @@ export function samplingSuite() {
     const { traceId, traceContext } = outsideSpan();
     await caller.call("login", null, { traceContext, webhook: `${target.url}/hook?key=credential` });
     const names = () => receiver.of(traceId).map(({ name }) => name);
-    await expect.poll(names).toEqual(expect.arrayContaining(["task login", "step", "task reach.webhook"]));
+    await expect.poll(names).toEqual(expect.arrayContaining(["task login", "step key", "task reach.webhook"]));
     expect(JSON.stringify(receiver.of(traceId))).not.toContain("credential");
   });
 }

@@ -4,6 +4,7 @@ import { bridgeAgent, builtIn, type FailureData, orchestratorAgent } from "@agen
 import type { Attributes } from "@opentelemetry/api";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import { askedFor, type EndedAttempt, type TaskRecord } from "../task/record.ts";
+import { marksFailure, stepNameOf } from "./steps.ts";
 
 export interface Description {
   name: string;
@@ -38,13 +39,15 @@ export function describeTask(record: TaskRecord): Description {
   const capability = askedFor(record);
   const builtInName = builtInNames.get(capability);
   const labels = Object.entries(record.labels ?? {}).map(([name, value]) => [`reach.label.${name}`, value]);
+  const step = stepNameOf(record);
+  const suffix = step === undefined ? "" : builtInName ? ` ${step}` : ` (${step})`;
   return {
-    name: builtInName ?? `task ${capability}`,
+    name: (builtInName ?? `task ${capability}`) + suffix,
     kind: builtInName ? "INTERNAL" : "SERVER",
     attributes: {
       "reach.capability": capability,
       "reach.caller": record.caller,
-      "reach.task.state": record.state,
+      "reach.task.state": marksFailure(record) ? "failed" : record.state,
       "reach.task.attempts": attemptsEnded(record),
       "reach.task.key": record.key,
       "reach.task.retry_of": record.retryOf,

@@ -1,5 +1,5 @@
 // A replica loads this only if it exports. Nothing here is registered globally: a mesh may run in its user's process.
-import { messageOf, pause, releaseVersion, spanIn } from "@agent-reach/protocol";
+import { pause, releaseVersion, spanIn } from "@agent-reach/protocol";
 import type { Log } from "@agent-reach/service-kit";
 import {
   createTraceState,
@@ -20,6 +20,7 @@ import {
 } from "@opentelemetry/sdk-trace-base";
 import type { Description } from "./conventions.ts";
 import { otlpExporter } from "./otlp.ts";
+import { describeRefusal } from "./refusal.ts";
 import type { TelemetrySettings } from "./settings.ts";
 import type { Sampler } from "./tracing.ts";
 
@@ -43,6 +44,7 @@ const maxUnread = 256;
 const flushMs = 2000;
 
 export async function startExporter(settings: TelemetrySettings, replica: string, log: Log): Promise<Exporter> {
+  if (settings.sampling.warning) log.warn(settings.sampling.warning);
   return new Exporter(settings, await otlpExporter(settings.collector), replica, log);
 }
 
@@ -120,8 +122,7 @@ export class Exporter {
     const { origin } = this.#settings.collector.url;
     if (sent && this.#failing) this.#log.info(`the collector at ${origin} takes spans again`);
     if (!sent && !this.#failing) {
-      const cause = messageOf(error) || (error as NodeJS.ErrnoException | undefined)?.code;
-      this.#log.warn(`spans are being lost, since the collector at ${origin} does not take them: ${cause}`);
+      this.#log.warn(`spans are being lost, since ${describeRefusal(this.#settings.collector, error)}`);
     }
     this.#failing = !sent;
     if (sent && this.#queued === 0) this.#dropping = false;

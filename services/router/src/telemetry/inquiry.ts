@@ -1,5 +1,6 @@
 import { traceContextOf } from "@agent-reach/protocol";
 import type { Inquiry } from "../callers/inquiries.ts";
+import { partOf } from "./steps.ts";
 import { isSampled, joining, nested, tracingBelow } from "./tracing.ts";
 
 /** Gives a new task its place among spans and, if it begins a chain, its trace and the chain's sampling. */
@@ -9,6 +10,7 @@ export const placeInTrace: Inquiry = ({ parent, arbitrates, retryOf }, draft, sp
   const above = parent?.task?.record;
   if (parent || arbitrates) {
     if (above) draft.tracing = nested(above.traceId, tracingBelow(above, "attempt"), sender);
+    if (parent?.task && draft.tracing?.exported) draft.tracing.partOf = partOf(parent.task);
   } else if (draft.chain) {
     draft.tracing = nested(draft.traceId, draft.tracing, sender, sampler);
   } else if (retryOf || spec.detachedFrom) {

@@ -11,12 +11,14 @@ export interface Collector {
   headers: Record<string, string>;
   timeoutMillis: number;
   compression: "none" | "gzip";
+  /** The names under which these were given. */
+  variables: { endpoint: string; protocol: string; headers: string };
   tls: { ca: Buffer | undefined; cert: Buffer | undefined; key: Buffer | undefined };
 }
 
 export interface TelemetrySettings {
   collector: Collector;
-  sampling: { ratio: number; followsParent: boolean };
+  sampling: { ratio: number; followsParent: boolean; warning?: string | undefined };
   resource: Record<string, string>;
   batching: {
     maxQueueSize: number;
@@ -60,6 +62,7 @@ function collectorOf(env: Env): Collector {
     headers: headersOf(env, otlp(env, "HEADERS")),
     timeoutMillis: whole(env, otlp(env, "TIMEOUT"), 1) ?? 10_000,
     compression: choice(env, otlp(env, "COMPRESSION"), ["none", "gzip"] as const) ?? "none",
+    variables: { endpoint: otlp(env, "ENDPOINT"), protocol: otlp(env, "PROTOCOL"), headers: otlp(env, "HEADERS") },
     tls: { ca, cert, key },
   };
 }
@@ -86,7 +89,12 @@ function headersOf(env: Env, variable: string): Record<string, string> {
 function samplingOf(env: Env): TelemetrySettings["sampling"] {
   const sampler = choice(env, "OTEL_TRACES_SAMPLER", samplers) ?? "parentbased_always_on";
   const followsParent = sampler.startsWith("parentbased_");
-  if (!sampler.endsWith("traceidratio")) return { followsParent, ratio: sampler.endsWith("always_on") ? 1 : 0 };
+  if (!sampler.endsWith("traceidratio")) {
+    const warning =
+      text(env, "OTEL_TRACES_SAMPLER_ARG") &&
+      `OTEL_TRACES_SAMPLER_ARG is ignored, since the sampler is ${sampler}; set OTEL_TRACES_SAMPLER=parentbased_traceidratio to sample that share`;
+    return { followsParent, ratio: sampler.endsWith("always_on") ? 1 : 0, warning };
+  }
   const given = text(env, "OTEL_TRACES_SAMPLER_ARG") ?? "1";
   const ratio = Number(given);
   if (ratio >= 0 && ratio <= 1) return { followsParent, ratio };

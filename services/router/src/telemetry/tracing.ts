@@ -15,6 +15,8 @@ export interface Tracing {
   tracestate?: string | undefined;
   /** A span of another trace that led to it. */
   link?: string | undefined;
+  /** If it is exported, and the child of one of these and not of a user's handler. */
+  partOf?: "workflow" | "plan" | "action" | undefined;
   /** While it is exported and unfinished: its latest wait. */
   wait?: TracedWait | undefined;
 }
