@@ -104,7 +104,7 @@ def plain(input, task):
 
     direct = task.call("leaf", 1)
     with span("inner"):
-        return [direct, task.mesh.call("leaf", 2), task.step("step", in_step)]
+        return [direct, task.mesh.call("leaf", 2), task.step("pay", in_step)]
 
 
 async def awaited(input, task):
@@ -114,7 +114,7 @@ async def awaited(input, task):
 
     direct = await task.call("leaf", 1)
     with span("inner"):
-        return [direct, await task.mesh.call("leaf", 2), await task.step("step", in_step)]
+        return [direct, await task.mesh.call("leaf", 2), await task.step("pay", in_step)]
 
 
 @pytest.mark.parametrize("handler", [plain, awaited, lambda input, task: asyncio.to_thread(plain, input, task)])
@@ -128,9 +128,9 @@ def test_a_handlers_spans_nest_under_its_attempt_and_its_children_under_those(me
 
     def records():
         mine = headers_of(caller)["traceparent"]
-        return [id for id, it in list(collector.spans.items()) if it["name"] == "step" and it["traceId"] in mine]
+        return [id for id, it in list(collector.spans.items()) if it["name"] == "step pay" and it["traceId"] in mine]
 
-    assert [path(id) for id in eventually(records)] == [["caller", *PARENT, "inner", "step"]]
+    assert [path(id) for id in eventually(records)] == [["caller", *PARENT, "inner", "step pay"]]
 
 
 async def test_no_span_leaks_from_the_making_of_an_agent_or_from_an_earlier_attempt(url, namespace, path):
