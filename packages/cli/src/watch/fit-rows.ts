@@ -1,5 +1,6 @@
 // Which lines of a tree a window that is too low for them all has.
 import type { Row } from "../output/task-tree.ts";
+import { ancestorsOf } from "./focus.ts";
 
 /** The lowest is kept first. Folds have no state, and say how far a large step has come. */
 const ranks: Record<string, number> = {
@@ -15,8 +16,8 @@ const ranks: Record<string, number> = {
 };
 const [foldRank, endedRank] = [3, 6];
 
-/** At most `most` of them, in their order, each with all that it hangs from. */
-export function fitRows(rows: Row[], most: number): Row[] {
+/** At most `most` of them, in their order, each with all that it hangs from. `focus` stays even if those cannot. */
+export function fitRows(rows: Row[], most: number, focus: Row | undefined): Row[] {
   if (rows.length <= most) return rows;
   const counts = new Map<number, number>();
   const turns = rows.map((row) => {
@@ -31,7 +32,7 @@ export function fitRows(rows: Row[], most: number): Row[] {
     return { row, round, rank, endedMs: endedAt?.getTime() ?? 0 };
   });
   turns.sort((a, b) => a.round - b.round || a.rank - b.rank || b.endedMs - a.endedMs);
-  const kept = new Set(rows.slice(0, Math.min(most, 1)));
+  const kept = new Set((focus ? [focus, ...ancestorsOf(focus)] : rows.slice(0, 1)).slice(0, most));
   for (const { row } of turns) {
     const missing: Row[] = [];
     for (let above: Row | undefined = row; above && !kept.has(above); above = above.parent) missing.push(above);

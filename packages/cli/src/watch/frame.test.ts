@@ -6,6 +6,7 @@ import { rowsOf } from "../output/task-tree.ts";
 import { frameOf } from "./frame.ts";
 import { Screen } from "./screen.ts";
 import { restMs } from "./tree-poll.ts";
+import { clipMiddle } from "./widths.ts";
 
 const task = (name, state, ...children) => ({ kind: "task", name, capability: "工作", state, taskId: name, children });
 const group = (at, state) =>
@@ -30,6 +31,26 @@ test("a low window keeps some of what runs and of what failed, under their paren
   const { rows, lines } = frameOf({ sighting, trouble: undefined, text: "" }, { width: 80, colours: false }, 13);
   expect(rows.map(({ node }) => node.name).join()).toBe("root,group 1,1.0,1.1,1.2,group 2,2.0,2.1,2.2");
   expect(lines).toContain("… 25 more lines: 10 succeeded, 7 running, 7 failed, 1 suspended");
+});
+
+test("the deepest line that is unfinished, and its reason, are the last to go", () => {
+  const message = `all 4 slots are busy, ${"and so on, ".repeat(8)}to the end`;
+  let deep = { ...task("leaf", "queued"), waitingFor: { reason: "slot", message, nextStep: "wait" } };
+  for (let level = 0; level < 6; level++) {
+    const spared = task("item", "fell_back", task("try", "failed", task("inner", "failed")));
+    deep = task(`level ${level}`, "suspended", task("done", "succeeded"), spared, deep, task("later", "pending"));
+  }
+  const scene = { sighting: { ...sighting, tree: [deep], rows: rowsOf([deep]) }, trouble: undefined, text: "" };
+  for (const height of [3, 4, 8, 14, 30]) {
+    const { rows, lines } = frameOf(scene, { width: 49, colours: false }, height);
+    expect(rows.map(({ node }) => node.name)).toContain("leaf");
+    expect(lines.join("\n")).toMatch(/queued[^$]*\nWaiting: leaf \(工作\): all 4 slots/);
+    if (height >= 8) expect(lines.join(" ")).toContain(message);
+  }
+});
+
+test("a long name keeps its start and its end", () => {
+  expect([clipMiddle("orders.europe.create", 11), clipMiddle("orders", 11)]).toEqual(["order…reate", "orders"]);
 });
 
 test("only the lines that changed are written, and all of them after a resize", () => {

@@ -1,10 +1,12 @@
 // One picture of a watched task: its tree, its totals, what to do about a wait, and the text that it streams.
 import type { ReachError } from "@agent-reach/protocol";
 import { printable } from "../output/printable.ts";
+import { excerpt } from "../output/table.ts";
 import { type Row, totalsOf } from "../output/task-tree.ts";
 import { tally } from "../output/trace-words.ts";
 import { fitColumns, type Look } from "./fit-columns.ts";
 import { fitRows } from "./fit-rows.ts";
+import { focusOf, hasFailed, needsHelp } from "./focus.ts";
 import type { Sighting } from "./tree-poll.ts";
 import { clip, wrap } from "./widths.ts";
 
@@ -17,18 +19,21 @@ export interface Scene {
 
 /** Prose is hard to read in longer lines. */
 const maxTextWidth = 120;
+const maxErrorLength = 300;
 
 /** `rows` are those of the tree that are among the `lines`. */
 export function frameOf(scene: Scene, look: Look, height: number): { lines: string[]; rows: Row[] } {
   const { sighting } = scene;
   const all = sighting?.rows ?? [];
-  const footer = footerOf(scene, look.width).slice(0, Math.floor(height / 2) - 1);
+  const focus = focusOf(all);
+  const footer = squeezed(footerOf(scene, focus, look.width), Math.floor((height - 1) / 2));
   const text = lastLinesOf(scene.text, look.width, height);
   const free = height - footer.length - 1;
   // The text has what the tree leaves, and at least a third if it needs that.
   const treeHeight = Math.max(1, free - Math.min(spaced(text).length, Math.floor(free / 3)));
-  const rows = fitRows(all, all.length > treeHeight ? Math.max(1, treeHeight - 1) : treeHeight);
-  const tree = sighting ? [...fitColumns(rows, sighting, look), ...leftOut(all, rows, look.width)] : [];
+  const rows = fitRows(all, all.length > treeHeight ? Math.max(1, treeHeight - 1) : treeHeight, focus);
+  const rest = treeHeight > 1 ? leftOut(all, rows, look.width) : [];
+  const tree = sighting ? [...fitColumns(rows, sighting, look), ...rest] : [];
   const textHeight = height - tree.length - footer.length - 1;
   const lines = [...tree, ...footer, ...spaced(textHeight > 0 ? text.slice(-textHeight) : [])];
   return { lines: lines.slice(0, height), rows };
@@ -60,13 +65,12 @@ function leftOut(all: Row[], shown: Row[], width: number): string[] {
   return [clip(`… ${hidden.length} more lines: ${tally(hidden)}`, width)];
 }
 
-function footerOf({ sighting, trouble }: Scene, width: number): string[] {
-  const stuck = sighting?.rows.find(({ node }) => needsHelp(node.waitingFor))?.node.waitingFor;
+function footerOf({ sighting, trouble }: Scene, focus: Row | undefined, width: number): string[] {
+  const stuck = focus && needsHelp(focus) ? undefined : sighting?.rows.find(needsHelp);
   const remarks = [
     trouble && `The tree cannot be read just now: ${trouble.message}`,
+    ...[focus, stuck].flatMap((row) => (row ? reasonsOf(row) : [])),
     sighting?.truncated && `Only the newest ${sighting.taskCount} tasks are shown and added up.`,
-    stuck && `Waiting: ${stuck.message}`,
-    stuck && `Next step: ${stuck.nextStep}`,
   ];
   const totals = (sighting ? totalsOf(sighting) : "").split("\n").filter(Boolean);
   return [
@@ -75,7 +79,16 @@ function footerOf({ sighting, trouble }: Scene, width: number): string[] {
   ];
 }
 
-/** The others end by themselves, or lie with another line of the tree. */
-function needsHelp(wait: Row["node"]["waitingFor"]): boolean {
-  return !!wait?.nextStep && !["handler", "children", "slot", "delay", "sleep", "backoff"].includes(wait.reason);
+/** In full, and with the line's name, since the table may have room for neither. */
+function reasonsOf(row: Row): string[] {
+  const { error, waitingFor: wait } = row.node;
+  const name = row.label.replace(/^[│├└─ ]+/, "");
+  if (error && hasFailed(row)) return [`Failed: ${name}: ${error.reason}: ${excerpt(error.message, maxErrorLength)}`];
+  if (!wait || wait.reason === "handler" || wait.reason === "children") return [];
+  return [`Waiting: ${name}: ${wait.message}`, ...(needsHelp(row) ? [`Next step: ${wait.nextStep}`] : [])];
+}
+
+/** Blank lines give way first. */
+function squeezed(lines: string[], most: number): string[] {
+  return lines.length <= most ? lines : lines.filter(Boolean).slice(0, most);
 }

@@ -56,3 +56,10 @@ export function wrap(text: string, width: number): string[] {
   }
   return [...lines, line];
 }
+
+/** Its start and its end, since long names tend to share one of them. */
+export function clipMiddle(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  const start = takeFitting(charactersOf(text), width >> 1).join("");
+  return start + clipStart(text, width - stringWidth(start));
+}
