@@ -176,7 +176,9 @@ test("queues show the backlog, slots, pauses and breakers at once, the same on e
   ]);
   expect(queues.stdout).toMatch(/fragile .* 1\/1 +breaker open for .*\nidle .* paused, no instance\nit's .* 5 +3 /);
   expect(totals.stdout).toMatch(/found an agent +100% \(2 of 2\)\n.*\nsucceeded +0% \(0 of 1\)\ncontext found +-/);
-  expect(totals.stdout).toMatch(/\nfragile +1 +100% +\S+ +0% +1 /);
+  expect(totals.stdout).toMatch(/\nfragile +1 +100% +\S+ +0 +1 +0% /);
+  const { stdout: byAgent } = await runReach(["totals", "--by", "caller,agent", "--capability", "fragile"], { env });
+  expect(byAgent).toMatch(/\nCALLER +AGENT +FOUND .*\n.* 100% +\S+ +0 +1 +0% .*\n$/);
 });
 
 test("a breaker is half open while its trial runs, and open again once that has failed", async () => {

@@ -5,7 +5,7 @@ import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { printJson, printJsonLine } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { note, print, warn } from "../output/streams.ts";
-import { formatMoment } from "../output/times.ts";
+import { formatMoment, formatSpan } from "../output/times.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { withMesh } from "../with-mesh.ts";
 
@@ -34,8 +34,9 @@ async function watch(mesh: Mesh, { json }: ClientFlags): Promise<void> {
   const stopped = stopSignal();
   let known = new Map<string, Alert>();
   const tell = (status: "firing" | "cleared", alert: Alert): Promise<void> => {
-    if (json) return printJsonLine({ status, ...alert });
-    return print(status === "firing" ? `firing   ${describe(alert)}` : `cleared  ${headingOf(alert)}`);
+    const clearedAt = status === "cleared" ? new Date() : undefined;
+    if (json) return printJsonLine({ status, ...alert, clearedAt });
+    return print(clearedAt ? `cleared  ${describeEnd(alert, clearedAt)}` : `firing   ${describe(alert)}`);
   };
   note("Watching for alerts. Press Ctrl-C to stop.");
   for (let answers = true; !stopped.aborted; ) {
@@ -57,4 +58,13 @@ const headingOf = ({ kind, capability }: Alert): string => printable(`${kind}  $
 function describe(alert: Alert): string {
   const { firedAt, message, nextStep } = alert;
   return `${headingOf(alert)}  since ${formatMoment(firedAt)}\n  ${printable(message)}\n  Next: ${printable(nextStep)}`;
+}
+
+/** One that recovers is listed for a while with its measure within the threshold, and a message that says so. */
+function describeEnd(last: Alert, at: Date): string {
+  const reason =
+    last.value <= last.threshold
+      ? printable(last.message)
+      : "no recovery was seen, as when it is switched off or its capability is paused or forgotten; a router's log has the cause";
+  return `${headingOf(last)}  at ${at.toISOString()}, after ${formatSpan(last.firedAt, at)}\n  ${reason}`;
 }

@@ -1,9 +1,10 @@
 import { quote } from "@agent-reach/protocol";
-import type { QueueStatus } from "@agent-reach/sdk";
+import type { Alert, QueueStatus } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
 import { printListing } from "../output/listing.ts";
+import { nameCell } from "../output/name-cell.ts";
 import { formatDuration } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
@@ -25,16 +26,17 @@ function run(flags: Flags): Promise<void> {
     const { capability } = flags;
     const queues = await mesh.queues({ capability });
     if (flags.json) return printJson(queues);
+    const alerts = await mesh.alerts();
     await printListing(
       ["CAPABILITY", "UNFINISHED", "QUEUED", "OLDEST", "INSTANCES", "BUSY SLOTS", "STATE"],
       queues.map((queue) => [
-        queue.capability,
+        nameCell(queue.capability),
         queue.unfinished,
         queue.queued,
         queue.oldest && formatDuration(queue.oldest.queuedMs),
         queue.instances,
         `${queue.busySlots}/${queue.slots}`,
-        stateOf(queue),
+        stateOf(queue, alerts),
       ]),
       capability === undefined
         ? "There is no capability whose tasks you may read. Start an agent first."
@@ -43,7 +45,10 @@ function run(flags: Flags): Promise<void> {
   });
 }
 
-function stateOf({ paused, instances, breaker }: QueueStatus): string {
+function stateOf(
+  { capability, paused, instances, breaker, queued, slots, busySlots }: QueueStatus,
+  alerts: Alert[],
+): string {
   const tripped = breaker?.trippedInstances.length ?? 0;
   const troubles = [
     paused && "paused",
@@ -51,6 +56,8 @@ function stateOf({ paused, instances, breaker }: QueueStatus): string {
     breaker?.trialAt && `breaker open for ${formatDuration(breaker.trialAt.getTime() - Date.now())}`,
     breaker?.state === "half_open" && "breaker half open",
     breaker?.state === "closed" && tripped > 0 && `${tripped} of ${instances} tripped`,
+    queued > 0 && slots > 0 && busySlots >= slots && "all slots busy",
+    ...alerts.filter((alert) => alert.capability === capability).map(({ kind }) => `${kind} alert`),
   ];
   return troubles.filter(Boolean).join(", ") || "ok";
 }

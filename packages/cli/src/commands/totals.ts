@@ -1,4 +1,4 @@
-import { ReachError } from "@agent-reach/protocol";
+import { otherName, ReachError } from "@agent-reach/protocol";
 import type { TotalsDimension, TotalsRow } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
@@ -6,6 +6,7 @@ import { someOf } from "../input/flag-values.ts";
 import { parseMoment } from "../input/moment.ts";
 import { describeUsage, formatCost } from "../output/budget.ts";
 import { printJson } from "../output/json.ts";
+import { nameCell } from "../output/name-cell.ts";
 import { note, print, warn } from "../output/streams.ts";
 import { type Cell, facts, table } from "../output/table.ts";
 import { formatDuration } from "../output/times.ts";
@@ -21,7 +22,7 @@ interface Flags extends ClientFlags {
 }
 
 const dimensions = ["time", "capability", "caller", "agent"] as const;
-const headings = ["SUBMITTED", "FOUND", "WAIT P95", "SUCCEEDED", "FAILED", "RETRIES", "RUN P95", "TOKENS", "COST"];
+const headings = ["FOUND", "WAIT P95", "SUCCEEDED", "FAILED", "SUCCESS", "RETRIES", "RUN P95", "TOKENS", "COST"];
 
 export function define(program: Command): void {
   defineClientCommand(program, "totals", "Sum what the mesh has done, with the four measures of reach", [
@@ -55,8 +56,21 @@ function run(flags: Flags): Promise<void> {
     if (!overall)
       return note(`Nothing was counted from ${span}. Totals lag by a few seconds; --since looks further back.`);
     await print(facts({ span, ...measuresOf(overall) }));
-    const rows = totals.rows.filter(isOfTasks).map((row) => [...by.map((one) => nameOf(row, one)), ...figuresOf(row)]);
-    if (rows.length > 0) await print(`\n${table([[...by.map((one) => one.toUpperCase()), ...headings], ...rows])}`);
+    // A task has no agent as it is submitted, so beside agents its submit would be a row of its own.
+    const hasSubmits = !by.includes("agent") && agent === undefined;
+    const shown = totals.rows.filter((row) => isOfWork(row) || (hasSubmits && row.submitted > 0));
+    const head = [...by.map((one) => one.toUpperCase()), ...(hasSubmits ? ["SUBMITTED"] : []), ...headings];
+    const rows = shown.map((row) => [
+      ...by.map((one) => nameOf(row, one)),
+      ...(hasSubmits ? [row.submitted] : []),
+      ...figuresOf(row),
+    ]);
+    if (rows.length > 0) await print(`\n${table([head, ...rows])}`);
+    if (shown.some((row) => [row.capability, row.caller, row.agent].includes(otherName))) {
+      note(
+        `${otherName} stands for capabilities that nobody has registered, and for names past the limits of counting. "reach audit" has the names; try --kind refusal.`,
+      );
+    }
     if (totals.truncated) warn(`only the first ${totals.rows.length} rows are here; add a filter, or shorten the span`);
   });
 }
@@ -75,13 +89,13 @@ function measuresOf(row: TotalsRow): Record<string, string> {
 }
 
 function figuresOf(row: TotalsRow): Cell[] {
-  const { submitted, found, unfound, waitMs, succeeded, retries, runMs, usage } = row;
+  const { found, unfound, waitMs, succeeded, retries, runMs, usage } = row;
   return [
-    submitted,
     shareOf(found, unfound),
     waitMs && formatDuration(waitMs.p95),
-    shareOf(succeeded, failuresOf(row)),
+    succeeded,
     failuresOf(row),
+    shareOf(succeeded, failuresOf(row)),
     retries,
     runMs && formatDuration(runMs.p95),
     usage.inputTokens + usage.outputTokens,
@@ -99,12 +113,12 @@ function shareOf(part: number, rest: number): string | undefined {
 }
 
 function nameOf(row: TotalsRow, dimension: TotalsDimension): Cell {
-  return dimension === "time" ? row.at?.toISOString() : row[dimension];
+  return dimension === "time" ? row.at?.toISOString() : nameCell(row[dimension] || "(none)");
 }
 
-/** The table has no column for reads of context. */
-function isOfTasks(row: TotalsRow): boolean {
-  const { submitted, found, unfound, succeeded, canceled, attempts, usage } = row;
+/** Whether it has more than submits, and reads of context, for which the table has no column. */
+function isOfWork(row: TotalsRow): boolean {
+  const { found, unfound, succeeded, canceled, attempts, usage } = row;
   const used = usage.inputTokens + usage.outputTokens + usage.cost;
-  return submitted + found + unfound + succeeded + failuresOf(row) + canceled + attempts + used > 0;
+  return found + unfound + succeeded + failuresOf(row) + canceled + attempts + used > 0;
 }
