@@ -7,6 +7,10 @@ const { port } = new Command("npm run cluster --")
     "Runs Redis, NATS, Postgres, the registry, the hub, two routers, an orchestrator, a bridge and a gateway on loopback, until interrupted.",
   )
   .option("--port <number>", "the first router's port; 0 picks a free one, as every other process does", "0")
+  .addHelpText(
+    "after",
+    "\nEvery service is given this environment, so REACH_* settings such as REACH_ADMIN_TOKEN hold there.",
+  )
   .parse()
   .opts();
 

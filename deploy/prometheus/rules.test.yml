@@ -435,6 +435,46 @@ tests:
               summary: Nobody has taken a task of limited in shop for 31m 0s
               description: '"reach tasks --state queued" finds it, and "reach why" gives the cause.'
 
+  - name: after a pause, untaken work waits for its own threshold
+    interval: 1m
+    input_series:
+      - series: reach_metrics_lease_held
+        values: 1x40
+      - series: reach_queue_age_seconds{namespace="shop", capability="pay"}
+        values: 0+60x40
+      - series: reach_queue_paused{namespace="shop", capability="pay"}
+        values: 1x4 0x35
+      - series: reach_alert_threshold{namespace="shop", capability="pay", kind="untaken"}
+        values: 120x40
+      - series: reach_queue_age_seconds{namespace="shop", capability="patient"}
+        values: 3600+60x40
+      - series: reach_queue_paused{namespace="shop", capability="patient"}
+        values: 1x4 0x35
+      - series: reach_alert_threshold{namespace="shop", capability="patient", kind="untaken"}
+        values: 1800x40
+    alert_rule_test:
+      - { eval_time: 6m, alertname: ReachUntaken, exp_alerts: [] }
+    promql_expr_test:
+      - { eval_time: 7m, expr: 'count(ALERTS{alertname="ReachUntaken"})', exp_samples: [{ value: 1 }] }
+      - { eval_time: 34m, expr: 'count(ALERTS{alertname="ReachUntaken"})', exp_samples: [{ value: 1 }] }
+      - { eval_time: 35m, expr: 'count(ALERTS{alertname="ReachUntaken"})', exp_samples: [{ value: 2 }] }
+
+  - name: calls to capabilities that nobody has registered find no agent
+    interval: 1m
+    input_series:
+      - series: reach_tasks_routed_total{namespace="shop", capability="reach.other", result="unfound"}
+        values: 0+12x10
+      - series: reach_alert_threshold{namespace="shop", capability="reach.other", kind="no_agent"}
+        values: 300x10
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: ReachNoAgent
+        exp_alerts:
+          - exp_labels: { namespace: shop, capability: reach.other, kind: no_agent, severity: critical }
+            exp_annotations:
+              summary: reach.other in shop has found no agent for 6m 0s
+              description: Calls ask for capabilities that nobody has registered. "reach audit --kind refusal" has the names.
+
   - name: a service that is down or not ready, and gauges that nobody gives
     interval: 1m
     input_series:

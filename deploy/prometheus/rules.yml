@@ -37,6 +37,8 @@ groups:
         expr: max by (namespace, capability) (reach_queue_age_seconds or (last_over_time(reach_queue_age_seconds[2m]) unless on () reach_metrics_lease_held == 1))
       - record: capability:reach_queue_paused:last
         expr: max by (namespace, capability) (reach_queue_paused or (last_over_time(reach_queue_paused[2m]) unless on () reach_metrics_lease_held == 1))
+      - record: capability:reach_queue_limited:last
+        expr: max by (namespace, capability) (reach_queue_limited or (last_over_time(reach_queue_limited[2m]) unless on () reach_metrics_lease_held == 1))
 
       # What found no agent has its own alert, and is no failure of one.
       - record: capability:reach_tasks_failed:increase5m
@@ -75,7 +77,10 @@ groups:
         labels: { severity: critical, kind: no_agent }
         annotations:
           summary: "{{ $labels.capability }} in {{ $labels.namespace }} has found no agent for {{ $value | humanizeDuration }}"
-          description: Start an agent that offers it. "reach agents" shows who was last seen.
+          description: >-
+            {{ if eq $labels.capability "reach.other" }}Calls ask for capabilities that nobody has registered.
+            "reach audit --kind refusal" has the names.{{ else }}Start an agent that offers it.
+            "reach agents" shows who was last seen.{{ end }}
 
       - alert: ReachBacklog
         expr: |
@@ -97,13 +102,22 @@ groups:
           summary: "{{ $labels.capability }} in {{ $labels.namespace }} has {{ $value }} tasks queued"
           description: Start more instances, or raise their concurrency or the capability's limits.
 
+      # When it was last held. It keeps its own value for as long as the threshold, since a range cannot follow that.
+      - record: capability:reach_queue_held:at
+        expr: |
+          (capability:reach_queue_paused:last == 1 or capability:reach_queue_limited:last == 1) * time()
+          or (
+            capability:reach_queue_held:at
+            and time() - capability:reach_queue_held:at
+              <= on (namespace, capability) capability:reach_alert_threshold:last{kind="untaken"}
+          )
+
       # The wait counts from the end of a hold, so a backlog that is just being let through raises no alert.
       - alert: ReachUntaken
         expr: |
           capability:reach_queue_age_seconds:last
           > on (namespace, capability) capability:reach_alert_threshold:last{kind="untaken"}
-          unless on (namespace, capability) max_over_time(reach_queue_paused[15m]) == 1
-          unless on (namespace, capability) max_over_time(reach_queue_limited[15m]) == 1
+          unless on (namespace, capability) capability:reach_queue_held:at
           unless on (namespace, capability) (
             ALERTS{alertname=~"ReachNoAgent|ReachBacklog", alertstate="firing"}
             unless on (namespace, capability) ALERTS{alertname="ReachUntaken", alertstate="firing"}

@@ -133,13 +133,17 @@ test("the command and the gateway list an open alert, and --watch tells of its e
 
   const options = { env: { REACH_URL: mesh.urls[0], REACH_NAMESPACE: namespace, REACH_TOKEN: token } };
   const watching = spawnReach(["alerts", "--watch", "--json"], options);
-  const { stdout } = await runReach(["alerts"], options);
+  const watchingText = spawnReach(["alerts", "--watch"], options);
+  const [{ stdout }, queues] = await Promise.all([runReach(["alerts"], options), runReach(["queues"], options)]);
+  expect(queues.stdout).toMatch(/\nwork .* 1\/1 +all slots busy, backlog alert/);
+  await watchingText.waitFor(/firing/);
   expect(stdout).toMatch(/^backlog {2}work {2}since .*\n {2}"work" has \d queued task.*\n {2}Next: /);
   await watching.waitFor(/"firing"/);
   await apply({ capability: "work", alerts: "off" });
   await watching.waitFor(/"cleared".*\n/);
+  await watchingText.waitFor(/cleared {2}backlog {2}work {2}at \S+Z, after .*\n {2}.*switched off/);
   const lines = watching.output().match(/^\{.*/gm);
-  expect(lines.map((line) => JSON.parse(line))).toMatchObject(
+  expect(lines.map((line) => JSON.parse(line)).filter(isOwn)).toMatchObject(
     ["firing", "cleared"].map((status) => ({ status, ...alert })),
   );
   expect(await caller.doctor()).toContainEqual(
@@ -230,6 +234,22 @@ describe.concurrent("with two routers", () => {
     await scene.caller.forgetCapability("work");
     await scene.expectOneEpisode("no_agent");
     expect(scene.notices[1].message).toBe('"work" was forgotten');
+  });
+
+  test("calls to names that nobody has registered fire one no_agent, for those who may read every task", async (context) => {
+    const scene = await setUp(context, { capability: "reach.other", alerts: { noAgent: "100ms" } });
+    const { caller, join, notices } = scene;
+    await until(async () => {
+      for (const name of ["wrok", "<work>"]) await failureOf(caller.call(name));
+      expect(notices).toMatchObject([{ kind: "no_agent", capability: "reach.other" }]);
+    });
+    expect(notices[0].message).toMatch(/nobody has registered .*; the latest for "(wrok|<work>)"$/);
+    const listedFor = async (read) =>
+      (await join({ token: (await caller.tokens.create(randomUUID(), { read })).token })).alerts();
+    expect(await listedFor(["tasks"])).toContainEqual(expect.objectContaining({ id: notices[0].id }));
+    expect((await listedFor(["tasks:reach.*"])).filter(isOwn)).toEqual([]);
+    await scene.serve({ wrok: hang, "<work>": hang });
+    expect((await scene.heard("reach.other", "cleared")).message).toMatch(/is registered now$/);
   });
 
   test("work that nobody takes raises one alert for its capability, whatever its queues, until it is switched off", async (context) => {

@@ -175,6 +175,8 @@ test("Prometheus scrapes every service, counters begin at 0, and the routers' co
     'reach_breaker_state{state="closed"}': 1,
     'reach_alert_threshold{capability="pay", kind="latency"}': 10,
     'reach_alert_threshold{capability="pay", kind="backlog"}': undefined,
+    'count(reach_alert_threshold{capability="reach.other", kind="no_agent"}) > bool 0': 1,
+    'count(reach_attempt_duration_seconds_bucket{capability="pay", le="2"}) > bool 0': 1,
     'reach_slots{namespace="default"}': 10,
   };
   const sums = async () =>

@@ -24,7 +24,7 @@ export interface Facts {
   first: { id: string; queuedAt: number } | undefined;
   /** What keeps its work from being taken, whatever the selector. */
   obstacle: { reason: string; message: string; nextStep: string };
-  /** Whether an instance offers it, as the registry last said. */
+  /** Whether an instance offers it, as the registry last said. For `otherName`, whether the latest name is registered. */
   served: boolean;
   registryAnswers: boolean;
   signs: SignsOfCapability;

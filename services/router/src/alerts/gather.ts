@@ -1,4 +1,4 @@
-import { allResidents, isBuiltIn, residentServing } from "@agent-reach/protocol";
+import { allResidents, isBuiltIn, otherName, residentServing } from "@agent-reach/protocol";
 import { obstacleTo } from "../diagnosis/obstacle.ts";
 import { Survey, type SurveyParts } from "../diagnosis/survey.ts";
 import { countQueues, type QueueCounts } from "../monitoring/queue-counts.ts";
@@ -40,8 +40,11 @@ export async function gather(parts: SurveyParts, { watched, signs, readSums }: L
   async function factsOf(capability: string, { unfinished, queued, first }: QueueCounts): Promise<Facts | undefined> {
     if (queued === 0 && !watched.has(capability) && !signs.has(capability)) return undefined;
     const policy = roster.policies.of(capability);
-    const served = roster.match({ capability }).seats.length > 0;
     const own = signs.get(capability) ?? {};
+    const served =
+      capability === otherName
+        ? roster.knows(own.no_agent?.askedFor ?? "")
+        : roster.match({ capability }).seats.length > 0;
     const isLong = queued > (thresholdOf("backlog", limits, policy) ?? queued);
     if (served && !isLong && !watched.has(capability) && !signs.has(capability)) return undefined;
     const mayStall = queued > 0 && (own.untaken ?? watched.get(capability)?.watches.untaken) !== undefined;

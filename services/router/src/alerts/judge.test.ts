@@ -108,6 +108,20 @@ test("calls that keep giving up fire no_agent, which the agent's return clears, 
   ]);
 });
 
+test("calls to unregistered names fire no_agent, and one alone does not; their end or the name's agent clears it", () => {
+  const asked = (at, served = false) => ({
+    capability: "reach.other",
+    forgotten: true,
+    served,
+    signs: { no_agent: { at, taskId: "", askedFor: `wrok${"k".repeat(200)}` } },
+  });
+  expect(run([30, asked(0)]).told).toEqual([]);
+  const { told, alerts } = run([7, (now) => asked(now)], [10, asked(7 * minute)]);
+  expect(told).toEqual(["5 no_agent firing", "13.25 no_agent cleared"]);
+  expect(alerts[0].message).toMatch(/for 5 min, .*; the latest for "wrok{74}\.\.\."$/);
+  expect(run([7, (now) => asked(now)], [10, asked(7 * minute, true)]).told[1]).toBe("8 no_agent cleared");
+});
+
 test("tasks that run out of time behind busy agents are failures", () => {
   expect(run([5, { signs: { failures: sign }, sums: sums({ failed: 50, unfound: 50 }) }]).told).toEqual([
     "1 failures firing",

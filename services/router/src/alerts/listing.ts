@@ -1,4 +1,4 @@
-import { mayIn, type Principal } from "@agent-reach/protocol";
+import { mayIn, otherName, type Principal } from "@agent-reach/protocol";
 import { type Alert, AlertSchema } from "@agent-reach/protocol/monitor";
 import { create } from "@bufbuild/protobuf";
 import type { Reader } from "../ledger/reader.ts";
@@ -8,7 +8,8 @@ import { alertIdOf, readWatches } from "./stored.ts";
 export async function listAlerts({ reader }: { reader: Reader }, principal: Principal): Promise<{ alerts: Alert[] }> {
   const alerts: Alert[] = [];
   for (const [capability, { watches }] of await readWatches(reader)) {
-    if (!mayIn(principal, "read", "tasks", capability)) continue;
+    // The message of `otherName` may name any capability.
+    if (!mayIn(principal, "read", "tasks", capability === otherName ? undefined : capability)) continue;
     for (const [kind, { open }] of Object.entries(watches)) {
       if (!open) continue;
       const { firedAt, value, threshold, message, nextStep, taskId = "" } = open;

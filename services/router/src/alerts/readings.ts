@@ -1,7 +1,8 @@
 // What each alert makes of a capability's facts, and says of them.
-import { type Limits, quote, shellWord } from "@agent-reach/protocol";
+import { type Limits, otherName, quote, shellWord } from "@agent-reach/protocol";
 import type { Facts } from "./facts.ts";
 import type { AlertKind } from "./thresholds.ts";
+import { counted, spoken } from "./words.ts";
 
 export interface Words {
   value: number;
@@ -47,7 +48,7 @@ const noAgent: Read = (
   const value = Math.max(0, wantedAt - since);
   const isQueued = !served && queued > 0;
   const subject = isQueued
-    ? `${queued} task(s) of ${quote(capability)} are queued, and it has`
+    ? `${quote(capability)} has ${counted(queued, "queued task")}, and has`
     : `calls of ${quote(capability)} have`;
   const taskId = isQueued ? first?.id : unanswered?.taskId;
   return {
@@ -60,8 +61,29 @@ const noAgent: Read = (
   };
 };
 
+/** Every name that nobody has registered shares one alert, so that callers cannot make alerts without end. */
+const unregistered: Read = ({ now, served, registryAnswers, signs }, threshold, since, limits) => {
+  if (!registryAnswers) return unknown;
+  const sign = signs.no_agent;
+  if (!sign || now - sign.at > limits.alertWindowMs) {
+    return fine(`no call has asked for an unregistered capability in the last ${spoken(limits.alertWindowMs)}`);
+  }
+  const latest = quote(sign.askedFor ?? "");
+  if (served) return fine(`${latest} is registered now`);
+  const value = Math.max(0, sign.at - since);
+  return {
+    is: "over",
+    ripe: value >= threshold,
+    value,
+    message: `calls have asked for capabilities that nobody has registered for ${spoken(value)}, where the threshold is ${spoken(threshold)}; the latest for ${latest}`,
+    nextStep:
+      'correct the name, or start an agent that offers it; "reach audit --kind refusal" has the names and callers',
+    taskId: sign.taskId || undefined,
+  };
+};
+
 const backlog: Read = ({ capability, now, queued: value, first, obstacle }, threshold, since, limits) => {
-  const message = `${quote(capability)} has ${value} queued task(s), where the threshold is ${threshold}`;
+  const message = `${quote(capability)} has ${counted(value, "queued task")}, where the threshold is ${threshold}`;
   if (value <= threshold) return under(value, threshold, message);
   const ripe = now - since >= limits.alertHoldMs;
   return {
@@ -106,7 +128,7 @@ const failures: Read = ({ capability, now, signs, sums }, threshold, since, limi
   const failed = Math.max(0, sums.failed - (signs.no_agent ? sums.unfound : 0));
   const ended = sums.succeeded + failed;
   const value = ended === 0 ? 0 : failed / ended;
-  const message = `${failed} of ${ended} tasks of ${quote(capability)} failed ${lately} (${percent(value)}), where the threshold is ${percent(threshold)}`;
+  const message = `${failed} of ${counted(ended, "task")} of ${quote(capability)} failed ${lately} (${percent(value)}), where the threshold is ${percent(threshold)}`;
   if (value <= threshold) return under(value, threshold, message);
   const { taskId, message: latest } = signs.failures;
   return {
@@ -126,7 +148,7 @@ const latency: Read = ({ capability, now, signs, sums }, threshold, since, limit
   if (!signs.latency) return fine(`no attempt at ${quote(capability)} has taken over ${spoken(threshold)} ${lately}`);
   if (!sums) return unknown;
   const { p95Ms: value, attempts } = sums;
-  const message = `the p95 of ${attempts} attempts at ${quote(capability)} ${lately} is ${spoken(value)}, where the threshold is ${spoken(threshold)}`;
+  const message = `the p95 of ${counted(attempts, "attempt")} at ${quote(capability)} ${lately} is ${spoken(value)}, where the threshold is ${spoken(threshold)}`;
   if (value <= threshold) return under(value, threshold, message);
   const { taskId } = signs.latency;
   return {
@@ -152,8 +174,10 @@ export function readingOf(
 ): Reading {
   const name = quote(facts.capability);
   if (threshold === undefined) return { is: "moot", message: `the policy of ${name} has switched this alert off` };
+  if (facts.capability === otherName && kind === "no_agent") return unregistered(facts, threshold, since, limits);
   if (facts.forgotten) return { is: "moot", message: `${name} was forgotten` };
-  if (ofWaiting.has(kind) && facts.obstacle.reason === "paused") return { is: "moot", message: facts.obstacle.message };
+  if (ofWaiting.has(kind) && facts.obstacle.reason === "paused")
+    return { is: "moot", message: `work for ${name} is paused` };
   return reads[kind](facts, threshold, since, limits);
 }
 
@@ -162,15 +186,3 @@ function under(value: number, threshold: number, message: string): Reading {
 }
 
 const percent = (share: number): string => `${Number((100 * share).toPrecision(3))}%`;
-
-const units = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["min", 60_000],
-  ["s", 1000],
-] as const;
-
-function spoken(ms: number): string {
-  const [unit, size] = units.find(([, each]) => ms >= each) ?? ["ms", 1];
-  return `${Number((ms / size).toFixed(size === 1 ? 0 : 1))} ${unit}`;
-}

@@ -1,6 +1,6 @@
 // Signs of trouble, which tell a look where to measure and give its alerts their examples. A healthy task leaves none,
 // so a healthy namespace never asks the hub for its totals.
-import { isBuiltIn } from "@agent-reach/protocol";
+import { isBuiltIn, otherName, residentServing } from "@agent-reach/protocol";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { checkFormat } from "../format.ts";
 import { keys } from "../keys.ts";
@@ -14,7 +14,10 @@ import { type AlertKind, thresholdOf } from "./thresholds.ts";
 /** The latest of its kind for one capability. */
 export interface Sign {
   at: number;
+  /** Empty for a submit that was refused. */
   taskId: string;
+  /** In a sign of `otherName`: the name that nobody has registered. */
+  askedFor?: string | undefined;
   /** Of the task's error. */
   message?: string | undefined;
   /** It gave up though the capability had a live instance, which its selector left out. */
@@ -51,6 +54,11 @@ export class Signs {
 
   note(kind: AlertKind, capability: string, sign: Omit<Sign, "at">): void {
     this.#unsaved.set(`${kind}:${capability}`, { ...sign, at: this.#parts.scope.store.now() });
+  }
+
+  /** Something has asked for a capability that nobody has registered. */
+  unregistered(capability: string, taskId = ""): void {
+    this.note("no_agent", otherName, { taskId, askedFor: cut(capability, maxMessageBytes) });
   }
 
   async save(): Promise<void> {
@@ -104,9 +112,15 @@ export class Signs {
 
   #failed(record: TaskRecord): void {
     const { id: taskId, error, state, attempts, probe } = record;
-    if (probe || isBuiltIn(record.capability) || error?.reason === "UNKNOWN_CAPABILITY") return;
+    if (probe || isBuiltIn(record.capability)) return;
     const roster = this.#parts.roster.current;
     const capability = askedFor(record);
+    if (error?.reason === "UNKNOWN_CAPABILITY") {
+      // It may also be the error of its `onComplete`, or of a call that its handler made.
+      if (attempts.length === 0 && !roster.knows(capability) && !residentServing(capability))
+        this.unregistered(capability, taskId);
+      return;
+    }
     const ranOut = state === "timed_out" && attempts.length === 0 && roster.match(record).seats.length === 0;
     if (error?.reason === "NO_AGENT" || ranOut) {
       const passedOver = roster.match({ capability }).seats.length > 0;

@@ -9,11 +9,11 @@ interface Row {
   sums: Readonly<RunningSums>;
 }
 
-/** Some of the tally's own bounds. All of those would be 110 series for each capability. */
+/** Those of the tally's bounds that thresholds are most often set to. All of those would be 110 series for each capability. */
 export const boundsMs: readonly number[] = [
   ...[5, 20, 100, 250, 500],
-  ...[1, 2.5, 5, 10, 30].map((seconds) => seconds * 1000),
-  ...[1, 2, 5, 15, 60, 360].map((minutes) => minutes * 60_000),
+  ...[1, 2, 3, 5, 10, 20, 30].map((seconds) => seconds * 1000),
+  ...[1, 2, 5, 10, 15, 30, 60, 360].map((minutes) => minutes * 60_000),
 ];
 
 const lastBuckets = [...boundsMs.map(bucketOf), Number.POSITIVE_INFINITY];

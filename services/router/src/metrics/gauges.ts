@@ -1,5 +1,5 @@
 // What stands in the store, and is the same from every replica.
-import type { Limits } from "@agent-reach/protocol";
+import { type Limits, otherName } from "@agent-reach/protocol";
 import { BreakerState, type QueueStatus } from "@agent-reach/protocol/monitor";
 import { gauge, type Labels, type Metric, type Sample } from "@agent-reach/service-kit";
 import { type AlertKind, alertKinds, thresholdOf } from "../alerts/thresholds.ts";
@@ -56,6 +56,12 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       const threshold = thresholdOf(kind, limits, policies.of(capability));
       return threshold === undefined ? [] : [[{ kind }, timed.has(kind) ? threshold / 1000 : threshold]];
     });
+  function ofUnregistered({ namespace, policies, queues }: Reading): Sample[] {
+    const thresholdMs = thresholdOf("no_agent", limits, policies.of(otherName));
+    // A Policy gives it a row among the others.
+    if (thresholdMs === undefined || queues.some(({ capability }) => capability === otherName)) return [];
+    return [{ labels: { namespace, capability: otherName }, variant: { kind: "no_agent" }, value: thresholdMs / 1000 }];
+  }
 
   return [
     gauge(
@@ -110,11 +116,10 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       "Instances whose own breakers are not closed.",
       byCapability(({ breaker }) => (breaker ? [[{}, breaker.trippedInstances.length]] : [])),
     ),
-    gauge(
-      "reach_alert_threshold",
-      "Of each alert that is not switched off: a share, tasks or seconds.",
-      byCapability(thresholds),
-    ),
+    gauge("reach_alert_threshold", "Of each alert that is not switched off: a share, tasks or seconds.", [
+      ...byCapability(thresholds),
+      ...readings.flatMap(ofUnregistered),
+    ]),
     gauge("reach_alert_min_tasks", "The fewest tasks or attempts on which failures or latency fires.", [
       { labels: {}, value: limits.alertMinTasks },
     ]),

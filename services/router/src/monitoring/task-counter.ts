@@ -1,5 +1,6 @@
 // What a task's life adds to the tally. totals.proto defines each count.
 import { isBuiltIn, otherName, residentServing, type TotalName } from "@agent-reach/protocol";
+import type { Signs } from "../alerts/signs.ts";
 import type { Controls } from "../controls/controls.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { deadLetterTimer } from "../rules/dead-letters/rule.ts";
@@ -19,6 +20,7 @@ import type { Edge } from "./tally.ts";
 interface Parts {
   roster: RosterFollower;
   controls: Controls;
+  lookout: { signs: Signs };
 }
 
 const endings: Readonly<Record<FinalState, TotalName>> = {
@@ -72,6 +74,7 @@ export class TaskCounter {
     // The same reason is given for an `onComplete` that is unknown.
     if (reason === "UNKNOWN_CAPABILITY" && (!isKnown || roster.retiredFrom(capability))) {
       tally.edge(namespace, name, caller, "").add("unfound");
+      if (!isKnown) this.#parts.lookout.signs.unregistered(capability);
     }
   }
 
