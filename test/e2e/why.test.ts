@@ -56,7 +56,12 @@ describe("no live agent", () => {
     const { caller, serve, waits } = await setUp();
     await (await serve({ work: () => 1 })).close();
     const handle = await caller.submit("work", "text");
-    await waits(handle, { reason: "agent", message: like("last seen at"), nextStep: like("start an agent"), place: 1 });
+    await waits(handle, {
+      reason: "agent",
+      message: expect.stringMatching(/last seen [\d.]+ \w+ ago/),
+      nextStep: like("start an agent"),
+      place: 1,
+    });
     await serve({ work: { version: "2.0.0", input: { type: "number" }, handler: () => 1 } });
     await waits(handle, { reason: "agent", message: like("has version 2.0.0, whose schema refuses the input") });
   });
@@ -100,7 +105,12 @@ describe("all slots busy", () => {
     const high = await caller.submit("hang", null, { priority: "high", agent: "worker" });
     await caller.submit("hang", null, { priority: "high", agent: "elsewhere" });
     for (const [index, handle] of [high, first, second, low].entries()) {
-      await waits(handle, { reason: "slot", place: index + 1, message: like("all 1 slot(s)"), taskIds: [hog.id] });
+      await waits(handle, {
+        reason: "slot",
+        place: index + 1,
+        message: like("the only slot on 1 instance of"),
+        taskIds: [hog.id],
+      });
     }
     const explanation = await caller.why(low.id);
     expect(explanation.message).toContain("number 4 in the queue, behind 3 of higher priority");

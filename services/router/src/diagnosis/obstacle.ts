@@ -1,5 +1,6 @@
 // What keeps a queue's tasks from being taken. It is the same for them all, so alerts ask it of a queue alone.
 import { allResidents, shellWord } from "@agent-reach/protocol";
+import { counted } from "../alerts/words.ts";
 import { explainAbsence } from "../fleet/absence.ts";
 import type { Seat } from "../fleet/roster.ts";
 import { keys } from "../keys.ts";
@@ -78,7 +79,7 @@ async function obstacleAt(survey: Survey, demand: Demand, seats: readonly Seat[]
   // What room a meter has goes to the first of the queue, and those behind them still wait for the meter.
   const narrows = free.map(({ gauges }) => gauges.find(({ room }) => room < wanted));
   if (free.length > 0 && !narrows.includes(undefined)) return restrainedBy(narrows as Gauge[]);
-  return forSlots(open, `${open.length} instance(s) of ${describeDemand(demand)}`, remarks, seeAgents);
+  return forSlots(open, `${counted(open.length, "instance")} of ${describeDemand(demand)}`, remarks, seeAgents);
 }
 
 /** A pause stands whoever comes. Whether a limit would hold the tasks cannot be known until somebody does. */
@@ -88,7 +89,12 @@ async function withNoSeat(survey: Survey, demand: Demand): Promise<Obstacle> {
     allResidents.map(({ kind }) => survey.score({ index: keys.busy(kind), member: demand.capability })),
   );
   const former = allResidents.find((_, i) => listed[i] !== undefined);
-  const absence = explainAbsence(survey.roster, demand, survey.roster.residentOf(demand.capability) ?? former);
+  const absence = explainAbsence(
+    survey.roster,
+    demand,
+    survey.roster.residentOf(demand.capability) ?? former,
+    survey.now,
+  );
   const restraints = await restraintsOn(survey, demand.capability, demand.selector?.agent ?? "", "");
   const pause = restraints.find(({ meter }) => !meter);
   if (!pause) return { reason: "agent", ...absence };
@@ -151,16 +157,17 @@ function forSlots(open: Standing[], whose: string, remarks: string[], seeAgents:
     return {
       reason: "slot",
       message: [
-        `${slots - inUse} of the ${slots} slot(s) on ${whose} are free, so it is about to move`,
+        `${slots - inUse} of the ${counted(slots, "slot")} on ${whose} ${slots - inUse === 1 ? "is" : "are"} free, so it is about to move`,
         ...remarks,
       ].join("; "),
       nextStep: 'ask again in a moment; if it stays so, run "reach doctor"',
     };
   }
+  const busy = slots === 1 ? `the only slot on ${whose} is busy` : `all ${slots} slots on ${whose} are busy`;
   const stuck = lingering > 0 ? `, ${lingering} of them with handlers that were aborted and have not stopped` : "";
   return {
     reason: "slot",
-    message: [`all ${slots} slot(s) on ${whose} are busy${stuck}`, ...remarks].join("; "),
+    message: [`${busy}${stuck}`, ...remarks].join("; "),
     nextStep:
       lingering > 0
         ? `make the handlers stop on task.signal, or restart their instance; ${seeAgents}`

@@ -1,4 +1,5 @@
 import { doCapability, quote, type Resident, residents, shellWord, webhookCapability } from "@agent-reach/protocol";
+import { spoken } from "../alerts/words.ts";
 import { type Demand, describeDemand, type Selector } from "../task/selector.ts";
 import { selects } from "./card.ts";
 import type { Roster, Seat } from "./roster.ts";
@@ -13,11 +14,15 @@ const maxNamed = 5;
 export const howToStart = ({ service }: Resident): string =>
   `start one with "reach service ${service}", or restart one that was drained; if one runs, its log says what fails`;
 
-/** For a demand that has no seat: which part of its selector leaves out which of the capability's live instances. */
+/**
+ * For a demand that has no seat: which part of its selector leaves out which of the capability's live instances.
+ * `now` is for words that are read at once. Those that are stored, as in a task's error, give the date.
+ */
 export function explainAbsence(
   roster: Roster,
   demand: Demand,
   resident: Resident | undefined = roster.residentOf(demand.capability),
+  now?: number,
 ): { message: string; nextStep: string } {
   const { capability, selector = {} } = demand;
   const live = roster
@@ -40,12 +45,14 @@ export function explainAbsence(
   const lastSeenAt = roster
     .match(demand)
     .known.reduce((latest, known) => (known.members.length > 0 ? latest : Math.max(latest, known.lastSeenAt)), 0);
+  const seen =
+    now === undefined ? `at ${new Date(lastSeenAt).toISOString()}` : `${spoken(Math.max(0, now - lastSeenAt))} ago`;
   const facts = [
     ...named.map(
       ({ member, offering, because }) => `instance ${member.instance} of ${quote(offering.agent)} ${because}`,
     ),
     live.length > maxNamed && `${live.length - maxNamed} more instance(s) are left out too`,
-    lastSeenAt > 0 && `one that matches was last seen at ${new Date(lastSeenAt).toISOString()}`,
+    lastSeenAt > 0 && `one that matches was last seen ${seen}`,
     !roster.knows(capability) && "it was forgotten, or never registered",
   ].filter(Boolean);
   const steps = [
