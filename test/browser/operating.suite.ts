@@ -76,6 +76,7 @@ export default function operating({ setUp }) {
     await button(page.getByRole("row", { name: "no route to Ghent" }), "Drop").click();
     await button(page.getByRole("dialog"), "Drop").click();
     await page.getByRole("row", { name: "no route to Ghent" }).waitFor({ state: "detached" });
+    expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Dead letters, as a table");
     await button(page.getByRole("row", { name: "no route to Leeds" }), "Replay").click();
     await link(page, "Follow the new task").click();
     await shows(panel(page, "Output"), "sent to Leeds");
@@ -150,7 +151,7 @@ export default function operating({ setUp }) {
     const agent = await mesh.serve({ name: "packer", version: "2.1.0", capabilities: { pack: () => "packed" } });
     const page = await open("/agents");
     await button(page, "Pause").click();
-    await shows(page.locator("tbody"), /packer paused 1 0 of 10 2\.1\.0 pack/);
+    await shows(page.locator("tbody"), /packer paused – 1 0 of 10 2\.1\.0 pack/);
     const held = await mesh.submit("pack", null);
     await untilState(held, "queued");
 
@@ -174,6 +175,15 @@ export default function operating({ setUp }) {
     await shows(panel(page, "Who calls whom"), /50% fail.*cashier agent, failing/);
     await link(panel(page, "Work by capability"), "50%").click();
     await expect.poll(() => page.getByRole("row", { name: "the bank is closed" }).count()).toBe(20);
+
+    await page.setViewportSize({ width: 1280, height: 400 });
+    await page.evaluate(() => new Promise((done) => addEventListener("scrollend", done) ?? scrollTo(0, 300)));
+    await page.getByRole("row").nth(8).getByRole("link").first().click();
+    await panel(page, "Attempts").waitFor();
+    await page.goBack();
+    await expect.poll(() => page.evaluate(() => scrollY)).toBe(300);
+    await link(page, "Agents").click();
+    await shows(page.locator("tbody"), /cashier \w+ 50%/);
   });
 
   test("the configuration's history has diffs, and the audit log has who changed it", async (test) => {

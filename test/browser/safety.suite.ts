@@ -165,7 +165,10 @@ export default function safety({ setUp, gateway, newPage }) {
     expect(follows).toBe(1);
 
     await page.context().setOffline(true);
-    await shows(page.getByRole("main"), /The mesh does not answer.*keeps trying.*What follows was read.*packer/);
+    await shows(
+      page.getByRole("main"),
+      /^The mesh does not answer The console keeps trying.*what follows was read.*packer/,
+    );
     await page.context().setOffline(false);
     await page.getByRole("alert").waitFor({ state: "detached" });
   });

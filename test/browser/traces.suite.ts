@@ -25,12 +25,13 @@ export default function traces({ setUp }) {
     const page = await open("/traces");
     await page.getByRole("row", { name: "digest failed" }).getByRole("link").first().click();
     await shows(page.getByRole("treeitem", { selected: true }), /^clean\[0\] clean failed editor .* 100 0\.25$/);
+    await shows(page.locator("main > .note"), "clean[0] (clean) failed on editor there is no text");
     await shows(panel(page, "clean[0]"), /there is no text.*Agent editor/);
 
     await link(page, "Graph").click();
     await shows(
       panel(page, "Workflow"),
-      /collect collect succeeded clean forEach clean failed 1 item publish collect not run/,
+      /collect collect succeeded clean 1 × clean failed 1 failed or fell back publish collect not run/,
     );
     expect(await page.locator(".edge").count()).toBe(2);
   });

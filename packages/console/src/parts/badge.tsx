@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Icon } from "./icon.tsx";
+import { Icon, type IconName } from "./icon.tsx";
 
 export type Tone = "good" | "bad" | "warn" | "info" | "plain";
 
@@ -14,12 +14,19 @@ export function toneOf(state: string): Tone {
   return (Object.keys(states) as (keyof typeof states)[]).find((tone) => states[tone].includes(state)) ?? "plain";
 }
 
+/** These have ended, which a clock would deny. */
+const detours = ["fell_back", "compensated", "declined"];
+
+export function iconOf(state: string): IconName {
+  return detours.includes(state) ? "detour" : toneOf(state);
+}
+
 /** It has a word and a shape, so that colour is never the only sign. */
 export function Badge({ state }: { state: string }): ReactNode {
   const tone = toneOf(state);
   return (
     <span className={`badge ${tone}`}>
-      <Icon name={tone} />
+      <Icon name={iconOf(state)} />
       {state.replaceAll("_", " ")}
     </span>
   );

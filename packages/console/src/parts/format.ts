@@ -1,3 +1,5 @@
+import { legible } from "./legible.ts";
+
 const locale = "en";
 const formatOf = (options: Intl.NumberFormatOptions): ((value: number) => string) =>
   new Intl.NumberFormat(locale, options).format;
@@ -64,7 +66,9 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 /** The mesh words its messages to follow a colon. One that begins with a name in quotes stays as it is. */
 export function sentence(message: string): string {
-  return message.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase()).replace(/(?<![.!?]"?)$/, ".");
+  return legible(message)
+    .replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase())
+    .replace(/(?<![.!?]"?)$/, ".");
 }
 
 /** An id's end, since those that are made in the same minute begin alike. */

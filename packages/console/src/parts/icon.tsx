@@ -21,6 +21,7 @@ const shapes = {
   bad: "M4.5 4.5l7 7M11.5 4.5l-7 7",
   warn: `${ring(8, 8, 5.5)}M8 5v3.2l2 1.3`,
   info: "M5.5 3.8v8.4L12.3 8z",
+  detour: "M6 3.5 3 6.5l3 3M3 6.5h6.5a3 3 0 0 1 0 6H7",
   plain: "M4.5 8h7",
   alert: "M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1",
   open: "M4.5 6.5 8 10l3.5-3.5",

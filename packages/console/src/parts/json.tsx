@@ -1,6 +1,7 @@
 import { type ReactNode, useMemo } from "react";
 import { whole } from "./format.ts";
-import { legible, piecesOf, textOf } from "./json-text.ts";
+import { piecesOf, textOf } from "./json-text.ts";
+import { legible } from "./legible.ts";
 import { Scroller } from "./scroller.tsx";
 
 const maxShownLength = 30_000;

@@ -4,10 +4,9 @@ import { type Reading, reasonOf } from "../mesh/reading.ts";
 import type { Lack } from "../mesh/rights.ts";
 import { sentence } from "./format.ts";
 import { Note } from "./note.tsx";
-import { Ago } from "./times.tsx";
 
 const mendFilter = ["The mesh cannot use this", "Change the filter, or check the link."];
-const checkLink = ["Not found", "Check the link and the namespace."];
+const checkLink = ["Not found", "Check the link and the namespace. An id must be whole."];
 const failures: Record<string, string[]> = {
   PERMISSION_DENIED: ["This token may not read it", ""],
   NOT_FOUND: checkLink,
@@ -15,7 +14,6 @@ const failures: Record<string, string[]> = {
   INVALID_ARGUMENT: mendFilter,
   TOO_LARGE: mendFilter,
 };
-const outage = ["The mesh does not answer", 'The console keeps trying. "reach doctor" checks the set-up.'];
 
 interface LoadedProps<Data> {
   read: Reading<Data>;
@@ -25,7 +23,7 @@ interface LoadedProps<Data> {
 }
 
 export function Loaded<Data>({ read, lack, children }: LoadedProps<Data>): ReactNode {
-  const { data, error, dataUpdatedAt, errorUpdateCount } = read;
+  const { data, error, errorUpdateCount } = read;
   if (lack) return <Forbidden lack={lack} />;
   // A read that has never succeeded forgets its error each time that it is tried again.
   if (data === undefined && errorUpdateCount === 0) {
@@ -35,26 +33,19 @@ export function Loaded<Data>({ read, lack, children }: LoadedProps<Data>): React
       </div>
     );
   }
-  const [title, advice] = failures[reasonOf(error) ?? ""] ?? outage;
+  const refusal = failures[reasonOf(error) ?? ""];
   const again = (
     <button type="button" onClick={() => void read.refetch()}>
       Try again
     </button>
   );
+  // Of an outage, the page tells once for all its parts.
+  if (!refusal && data !== undefined) return children(data);
+  const [title, advice] = refusal ?? ["This could not be read", "The console keeps trying."];
   return (
-    <>
-      {(error || data === undefined) && (
-        <Note tone="bad" title={title} actions={again} urgent>
-          {error && sentence(error.message)} {advice}
-          {data !== undefined && (
-            <p>
-              What follows was read <Ago at={dataUpdatedAt} />.
-            </p>
-          )}
-        </Note>
-      )}
-      {data !== undefined && children(data)}
-    </>
+    <Note tone={refusal ? "bad" : "plain"} title={title} actions={again} urgent={!!refusal}>
+      {error && sentence(error.message)} {advice}
+    </Note>
   );
 }
 
@@ -67,10 +58,10 @@ export function Empty({ title, children }: { title: string; children: ReactNode 
   );
 }
 
-export function Forbidden({ lack }: { lack: string }): ReactNode {
+export function Forbidden({ lack, children }: { lack: string; children?: ReactNode }): ReactNode {
   return (
     <Empty title="This token may not see this">
-      Sign in with one that was made with <code>{lack}</code>.
+      Sign in with one that was made with <code>{lack}</code>. {children}
     </Empty>
   );
 }

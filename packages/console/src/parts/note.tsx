@@ -3,6 +3,7 @@ import type { Failure } from "../mesh/wire.ts";
 import type { Tone } from "./badge.tsx";
 import { Icon } from "./icon.tsx";
 import { Json } from "./json.tsx";
+import { legible } from "./legible.ts";
 import { TaskLink } from "./links.tsx";
 
 interface NoteProps {
@@ -27,19 +28,26 @@ export function Note({ tone, title, urgent, actions, children }: NoteProps): Rea
   );
 }
 
-/** A task's error, and each child's that caused it. */
+/** A task's error, and the one at the end of its causes. Those between only pass it on, and the trace has them. */
 export function FailureNote({ failure }: { failure: Failure }): ReactNode {
-  const causes: Failure[] = [];
-  for (let { cause } = failure; cause; cause = cause.cause) causes.push(cause);
+  let first = failure;
+  while (first.cause) first = first.cause;
   return (
     <Note tone="bad" title={failure.code ? `${failure.reason} (${failure.code})` : failure.reason}>
-      <p className="said">{failure.message}</p>
+      <p className="said">{legible(failure.message)}</p>
       {failure.details !== undefined && <Json label="Details" value={failure.details} />}
-      {causes.map(({ reason, message, taskId }) => (
-        <p key={`${taskId} ${reason}`} className="said">
-          Caused by {taskId ? <TaskLink id={taskId} /> : "an error"}: {reason}: {message}
+      {first !== failure && (
+        <p className="said">
+          It began{" "}
+          {first.taskId && (
+            <>
+              in the task <TaskLink id={first.taskId} />
+            </>
+          )}{" "}
+          with {first.reason}
+          {failure.message.includes(first.message) ? "." : `: ${legible(first.message)}`}
         </p>
-      ))}
+      )}
     </Note>
   );
 }

@@ -5,7 +5,16 @@ import { valuesOf } from "./fields.tsx";
 export function Opener({ label, hrefOf }: { label: string; hrefOf(id: string): string }): ReactNode {
   return (
     <form className="opener" onSubmit={(event) => location.assign(hrefOf(valuesOf(event).id ?? ""))}>
-      <input name="id" aria-label={label} placeholder={label} required spellCheck={false} autoComplete="off" />
+      <input
+        name="id"
+        aria-label={label}
+        placeholder={label}
+        required
+        pattern="\s*[\w\-]+\s*"
+        title="The whole id. A list shows only its end, and its page has all of it"
+        spellCheck={false}
+        autoComplete="off"
+      />
       <button type="submit">Open</button>
     </form>
   );

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useId, useRef } from "react";
+import { arriveAt } from "../shell/bearings.ts";
 import { href, usePlace } from "../shell/place.ts";
 import { compact } from "./format.ts";
 
@@ -13,19 +14,12 @@ interface PageProps {
   children: ReactNode;
 }
 
-let hasShownOne = false;
-
 export function Page({ title, under, status, lead, actions, children }: PageProps): ReactNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     document.title = `${title} · Agent-Reach`;
   }, [title]);
-  // A link within the console loads no page, so nothing else would tell a screen reader or move the keyboard.
-  useEffect(() => {
-    if (hasShownOne) heading.current?.focus({ preventScroll: true });
-    hasShownOne = true;
-    scrollTo(0, 0);
-  }, []);
+  useEffect(() => arriveAt(heading.current), []);
   return (
     <>
       <div className="heading">

@@ -22,6 +22,9 @@ export function toast(news: Toast): void {
   if (news.tone === "good") setTimeout(() => latest === news && show(undefined), shownMs);
 }
 
+// A failure is about the view on which it happened.
+addEventListener("hashchange", () => latest?.tone === "bad" && show(undefined));
+
 function subscribe(listener: () => void): () => void {
   redraw = listener;
   return () => {};

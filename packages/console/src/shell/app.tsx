@@ -5,6 +5,7 @@ import type { Identity } from "../mesh/wire.ts";
 import { Toasts } from "../parts/toasts.tsx";
 import { CrashGuard } from "./crash-guard.tsx";
 import { Entrance } from "./entrance.tsx";
+import { Outage } from "./outage.tsx";
 import { usePlace } from "./place.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { viewAt } from "./views.tsx";
@@ -22,6 +23,7 @@ export function App(): ReactNode {
         </button>
         <Sidebar />
         <main>
+          <Outage />
           <CrashGuard key={place.path}>{viewAt(place)}</CrashGuard>
         </main>
       </div>

@@ -27,6 +27,10 @@ export function Entrance({ whoami }: { whoami: Reading<unknown> }): ReactNode {
   );
 }
 
+function focus(input: HTMLInputElement | null): void {
+  input?.focus();
+}
+
 function SignIn({ refusal }: { refusal: string }): ReactNode {
   return (
     <form
@@ -51,7 +55,15 @@ function SignIn({ refusal }: { refusal: string }): ReactNode {
         }
       >
         {(field) => (
-          <input {...field} name="token" type="password" required pattern="\s*[!-~]+\s*" title="The token alone" />
+          <input
+            {...field}
+            ref={focus}
+            name="token"
+            type="password"
+            required
+            pattern="\s*[!-~]+\s*"
+            title="The token alone"
+          />
         )}
       </Field>
       <label className="check">

@@ -8,6 +8,7 @@ import { Dialog } from "../../parts/dialog.tsx";
 import { Filters } from "../../parts/filters.tsx";
 import { moment, whole } from "../../parts/format.ts";
 import { Json } from "../../parts/json.tsx";
+import { legible } from "../../parts/legible.ts";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Pager } from "../../parts/pager.tsx";
@@ -94,5 +95,5 @@ const columns: Column<AuditLine>[] = [
     ),
   },
   { title: "Outcome", cell: ({ outcome }) => <Badge state={outcome} /> },
-  { title: "Note", is: "spare prose", cell: ({ message }) => <span className="clamp muted">{message}</span> },
+  { title: "Note", is: "spare prose", cell: ({ message }) => <span className="clamp muted">{legible(message)}</span> },
 ];

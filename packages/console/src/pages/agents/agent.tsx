@@ -6,6 +6,7 @@ import type { Instance } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";
 import { Badge, Tags } from "../../parts/badge.tsx";
 import { percent, whole } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
 import { Load } from "../../parts/load.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Facts, Page, Panel } from "../../parts/page.tsx";
@@ -33,7 +34,7 @@ export function AgentPage({ name }: { name: string }): ReactNode {
       title={name}
       under={["Agents", "/agents"]}
       status={agent && <Badge state={agent.status} />}
-      lead={agent?.description}
+      lead={legible(agent?.description)}
       actions={actions}
     >
       <PauseNote pause={pauseOf(usePauses(), { agent: name })} />
@@ -96,6 +97,9 @@ function Drain({ instance: { id, name, status } }: { instance: Instance }): Reac
     return { title: `The instance of ${name} is draining` };
   }
   const consequence =
-    "It finishes what it has, takes nothing more and leaves. To bring it back, start its process again.";
+    "It finishes what it has, takes nothing more and leaves. To bring it back, start its process again." +
+    (name.startsWith("reach.")
+      ? " It is one of the mesh's own: with no other instance, its workflows or actions wait until then."
+      : "");
   return <Act label="Drain" lack={lack} confirm={[`Drain this instance of ${name}?`, consequence]} run={run} />;
 }

@@ -1,14 +1,17 @@
 import type { ReactNode } from "react";
+import { useRead } from "../../mesh/reading.ts";
+import { useViewer } from "../../mesh/rights.ts";
+import type { Totals } from "../../mesh/wire.ts";
 import { Badge, Tags } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/filters.tsx";
-import { whole } from "../../parts/format.ts";
+import { percent, whole } from "../../parts/format.ts";
 import { AgentLink, CapabilityLink } from "../../parts/links.tsx";
 import { Load } from "../../parts/load.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
 import { PauseButton, pauseOf, usePauses } from "../../parts/pause.tsx";
 import { Table } from "../../parts/table.tsx";
-import { usePlace } from "../../shell/place.ts";
+import { href, usePlace } from "../../shell/place.ts";
 import { type Agent, agentsOf, useInstances, useRegistryLack } from "./fleet.ts";
 
 export function AgentsPage(): ReactNode {
@@ -35,6 +38,13 @@ export function AgentsPage(): ReactNode {
 
 function AgentTable({ agents, filtered }: { agents: Agent[]; filtered: boolean }): ReactNode {
   const pauses = usePauses();
+  const enabled = !useViewer().lacksIn("read", "tasks");
+  const recent = useRead<Totals>("/totals", { spanMs: 5 * 60_000, by: "agent" }, { enabled }).data?.rows;
+  const failed = new Map(
+    recent?.flatMap(({ agent, attempts, failedAttempts }) =>
+      failedAttempts > 0 ? [[agent, failedAttempts / attempts]] : [],
+    ),
+  );
   if (agents.length === 0 && filtered)
     return <Empty title="No agent matches">Clear the filters to see them all.</Empty>;
   if (agents.length === 0) {
@@ -54,6 +64,16 @@ function AgentTable({ agents, filtered }: { agents: Agent[]; filtered: boolean }
         {
           title: "Status",
           cell: ({ name, status }) => <Badge state={pauseOf(pauses, { agent: name }) ? "paused" : status} />,
+        },
+        {
+          title: "Failed in 5 min",
+          is: "figure",
+          cell: ({ name }) =>
+            failed.has(name) ? (
+              <a className="bad" href={href("/tasks", { agent: name, state: "unsuccessful" })} title="Of its attempts">
+                {percent(failed.get(name))}
+              </a>
+            ) : undefined,
         },
         { title: "Instances", is: "spare figure", cell: ({ live }) => whole(live) },
         { title: "Slots in use", is: "spare", cell: ({ active, slots }) => <Load used={active} of={slots} /> },

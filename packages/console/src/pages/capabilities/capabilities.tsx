@@ -5,6 +5,7 @@ import type { Offering, Queue } from "../../mesh/wire.ts";
 import { Tags } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/filters.tsx";
 import { whole } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
 import { CapabilityLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
@@ -78,7 +79,11 @@ function CapabilityTable({ rows }: { rows: Row[] }): ReactNode {
             </>
           ),
         },
-        { title: "Does", is: "prose", cell: ([, [newest]]) => <span className="clamp">{newest?.description}</span> },
+        {
+          title: "Does",
+          is: "prose",
+          cell: ([, [newest]]) => <span className="clamp">{legible(newest?.description)}</span>,
+        },
         {
           title: "Versions",
           is: "spare",

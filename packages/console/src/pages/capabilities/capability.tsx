@@ -2,9 +2,10 @@ import type { ReactNode } from "react";
 import { path } from "../../mesh/address.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
-import type { ConfigDocument, Offering } from "../../mesh/wire.ts";
+import type { Alert, ConfigDocument, Offering } from "../../mesh/wire.ts";
 import { whole } from "../../parts/format.ts";
 import { Json } from "../../parts/json.tsx";
+import { legible } from "../../parts/legible.ts";
 import { AgentLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
@@ -16,6 +17,7 @@ import { Ago } from "../../parts/times.tsx";
 import { href, hrefWith, usePlace } from "../../shell/place.ts";
 import { useRegistryLack } from "../agents/fleet.ts";
 import { Profiles } from "../agents/profiles.tsx";
+import { Alerts } from "../overview/alerts.tsx";
 import { Standing } from "./standing.tsx";
 import { Trial } from "./trial.tsx";
 
@@ -23,6 +25,8 @@ export function CapabilityPage({ name }: { name: string }): ReactNode {
   const { version } = usePlace().query;
   const lack = useRegistryLack();
   const read = useRead<{ capabilities: Offering[] }>(path`/capabilities/${name}`, {}, { enabled: !lack });
+  const mayWatch = !useViewer().lacksIn("read", "tasks");
+  const alerts = useRead<{ alerts: Alert[] }>("/alerts", {}, { enabled: mayWatch }).data?.alerts ?? [];
   const offerings = read.data?.capabilities ?? [];
   const asked = offerings.find((one) => one.version === version);
   const shown = asked ?? offerings.find(({ liveInstances }) => liveInstances > 0) ?? offerings[0];
@@ -31,11 +35,15 @@ export function CapabilityPage({ name }: { name: string }): ReactNode {
       <a className="button" href={href("/tasks", { capability: name })}>
         Its tasks
       </a>
+      <a className="button" href={href("/tasks", { capability: name, state: "unsuccessful" })}>
+        Its failures
+      </a>
       <PauseButton target={{ capability: name }} />
     </>
   );
   return (
-    <Page title={name} under={["Capabilities", "/capabilities"]} lead={shown?.description} actions={actions}>
+    <Page title={name} under={["Capabilities", "/capabilities"]} lead={legible(shown?.description)} actions={actions}>
+      <Alerts alerts={alerts.filter(({ capability }) => capability === name)} />
       <PauseNote pause={pauseOf(usePauses(), { capability: name })} />
       <Standing capability={name} />
       <Loaded read={read} lack={lack}>

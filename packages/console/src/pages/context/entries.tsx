@@ -5,6 +5,7 @@ import type { SearchPage } from "../../mesh/wire.ts";
 import { Tags } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/filters.tsx";
 import { sentence, shortId } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Opener } from "../../parts/opener.tsx";
 import { Page } from "../../parts/page.tsx";
@@ -73,7 +74,7 @@ function EntryTable({ entries }: Pick<SearchPage, "entries">): ReactNode {
           is: "prose",
           cell: ({ id, summary }) => (
             <a className="clamp" href={hrefs.entry(id)}>
-              {summary.trim() || shortId(id)}
+              {legible(summary).trim() || shortId(id)}
             </a>
           ),
         },

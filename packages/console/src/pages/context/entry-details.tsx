@@ -4,6 +4,7 @@ import { useRead } from "../../mesh/reading.ts";
 import type { Entry } from "../../mesh/wire.ts";
 import { Tags } from "../../parts/badge.tsx";
 import { Json } from "../../parts/json.tsx";
+import { legible } from "../../parts/legible.ts";
 import { TaskLink, TraceLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Facts, Panel } from "../../parts/page.tsx";
@@ -29,7 +30,7 @@ export function EntryDetails({ id, isSubject }: { id: string; isSubject: boolean
           ) : (
             <>
               {entry.summary && (!isSubject || entry.summary.length > maxTitleLength) && (
-                <p className="said">{entry.summary}</p>
+                <p className="said">{legible(entry.summary)}</p>
               )}
               <Facts
                 facts={{

@@ -4,9 +4,11 @@ import { useRead } from "../../mesh/reading.ts";
 import type { Entry } from "../../mesh/wire.ts";
 import { plural, shortId, whole } from "../../parts/format.ts";
 import { Graph } from "../../parts/graph.tsx";
+import { legible } from "../../parts/legible.ts";
 import { Loaded } from "../../parts/loaded.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
 import { Segments } from "../../parts/segments.tsx";
+import { WholeId } from "../../parts/whole-id.tsx";
 import { hrefWith, usePlace } from "../../shell/place.ts";
 import { EntryDetails, maxTitleLength } from "./entry-details.tsx";
 import { nearest } from "./nearest.ts";
@@ -23,7 +25,7 @@ export function LineagePage({ id }: { id: string }): ReactNode {
   const own = chain.data?.entries.find((entry) => entry.id === id);
   const choices = { up: "What it builds on", down: "What builds on it" };
   return (
-    <Page title={own ? titleOf(own) : "Entry"} under={["Context", "/context"]} lead={<code>{id}</code>}>
+    <Page title={own ? titleOf(own) : "Entry"} under={["Context", "/context"]} lead={<WholeId id={id} />}>
       <Loaded read={chain}>
         {({ entries }) => (
           <div className="halves">
@@ -47,7 +49,8 @@ export function LineagePage({ id }: { id: string }): ReactNode {
   );
 }
 
-function titleOf({ id, hidden, erasedAt, summary = "" }: Entry): string {
+function titleOf({ id, hidden, erasedAt, summary: given }: Entry): string {
+  const summary = legible(given);
   if (hidden || erasedAt) return hidden ? "Hidden from you" : "Erased";
   return summary.length > maxTitleLength ? `${summary.slice(0, maxTitleLength)}…` : summary.trim() || shortId(id);
 }

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { path } from "../../mesh/address.ts";
 import { post, send } from "../../mesh/http.ts";
 import { useRead } from "../../mesh/reading.ts";
@@ -7,6 +7,7 @@ import type { DeadLetter, DeadLetterPage, Task } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";
 import { Tags } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/filters.tsx";
+import { legible } from "../../parts/legible.ts";
 import { AgentLink, TaskLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
@@ -27,7 +28,7 @@ const columns: Column<DeadLetter>[] = [
         <div>
           <a href={hrefs.task(id)}>{capability}</a> <Tags tags={[reason]} />
         </div>
-        <span className="clamp">{message}</span>
+        <span className="clamp">{legible(message)}</span>
       </>
     ),
   },
@@ -81,14 +82,19 @@ export function DeadLettersPage(): ReactNode {
 function Actions({ letter: { id, capability, reason } }: { letter: DeadLetter }): ReactNode {
   const viewer = useViewer();
   const lack = viewer.lacksIn("admin", "tasks", capability);
+  // Its row stays for as long as the table holds still.
+  const [fate, setFate] = useState<string>();
+  if (fate) return <span className="muted">{fate}</span>;
 
   async function replay(): Promise<Done> {
     const task = await post<Task>(path`/dead-letters/${id}/replay`);
+    setFate("replayed");
     return { title: "Replayed", more: <a href={hrefs.task(task.id)}>Follow the new task</a> };
   }
 
   async function drop(): Promise<Done> {
     await send(path`/dead-letters/${id}`, { method: "DELETE" });
+    setFate("dropped");
     return { title: "Dropped", more: <a href={hrefs.task(id)}>Its task is still in history</a> };
   }
 

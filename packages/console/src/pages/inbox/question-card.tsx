@@ -8,6 +8,7 @@ import { Act, type Done } from "../../parts/act.tsx";
 import { Tags } from "../../parts/badge.tsx";
 import { Field } from "../../parts/fields.tsx";
 import { Json, JsonLine } from "../../parts/json.tsx";
+import { legible } from "../../parts/legible.ts";
 import { CapabilityLink, EntryLink, TaskLink } from "../../parts/links.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Facts } from "../../parts/page.tsx";
@@ -36,7 +37,7 @@ export function QuestionCard({ question, listed, closed }: CardProps): ReactNode
           {kind === "approval" ? "Approval" : "Question"}
           {closed && <b>: no longer open</b>}
         </small>
-        <h2 className="said">{text}</h2>
+        <h2 className="said">{legible(text)}</h2>
       </div>
       <Facts
         facts={{

@@ -18,7 +18,7 @@ const kinds = new Map([
 export function Alerts({ alerts }: { alerts: Alert[] }): ReactNode {
   return (
     <Folded others="Other open alerts">
-      {alerts.map((alert) => (
+      {alerts.toReversed().map((alert) => (
         <AlertNote key={alert.id} alert={alert} />
       ))}
     </Folded>

@@ -4,15 +4,17 @@ import { percent, ratesFor, whole } from "../../parts/format.ts";
 import { Graph, type GraphNode } from "../../parts/graph.tsx";
 import { Empty } from "../../parts/loaded.tsx";
 import { Table } from "../../parts/table.tsx";
-import { hrefs } from "../../shell/place.ts";
+import { hrefs, hrefWith, usePlace } from "../../shell/place.ts";
 import { type Call, callsOf, type Party } from "./calls.ts";
 
+/** Pairs: as many as can be taken in at a glance, and the most that are laid out. */
+const usuallyDrawn = 14;
 const maxDrawn = 60;
 /** As the alert on failures has it by default. */
 const alarming = 0.05;
 
 const isAlarming = (...calls: Call[]): boolean =>
-  calls.reduce((sum, { failures, tasks }) => sum + failures - alarming * tasks, 0) > 0;
+  calls.reduce((sum, { failures, judged }) => sum + failures - alarming * judged, 0) > 0;
 
 export function CallMap({
   totals,
@@ -23,6 +25,7 @@ export function CallMap({
   activeMs: number;
   queues: Queue[];
 }): ReactNode {
+  const wantsAll = usePlace().query.map === "all";
   const served = new Set(queues.filter(({ instances }) => instances > 0).map(({ capability }) => capability));
   const { parties, calls } = callsOf(totals.rows, served);
   if (calls.length === 0) {
@@ -32,9 +35,10 @@ export function CallMap({
       </Empty>
     );
   }
-  // In a fixed order, so that the drawing keeps still while the rates change.
-  const drawn = [...calls.filter((call) => isAlarming(call)), ...calls.filter((call) => !isAlarming(call))]
-    .slice(0, maxDrawn)
+  const failing = calls.filter((call) => isAlarming(call));
+  const drawn = [...failing, ...calls.filter((call) => !isAlarming(call))]
+    .slice(0, wantsAll ? maxDrawn : Math.min(maxDrawn, Math.max(usuallyDrawn, failing.length)))
+    // So that the drawing keeps still while the rates change.
     .sort((a, b) => a.from.localeCompare(b.from) || a.to.localeCompare(b.to));
   const rate = ratesFor(calls[0]?.tasks ?? 0, activeMs);
   const callsTo = Map.groupBy(calls, ({ to }) => to);
@@ -48,19 +52,22 @@ export function CallMap({
     label: (
       <>
         {rate(call.tasks)}
-        {call.failures > 0 && <b>{percent(call.failures / call.tasks)} fail</b>}
+        {call.failures > 0 && <b>{percent(call.failures / call.judged)} fail</b>}
       </>
     ),
   }));
   return (
     <>
       <Graph label="Who calls whom" direction="LR" size={{ width: 160, height: 52 }} nodes={nodes} edges={edges} />
+      {calls.length > usuallyDrawn && (
+        <p className="muted">
+          {drawn.length < calls.length &&
+            `These are ${drawn.length} of ${whole(calls.length)} pairs: the failing, and then the busiest. `}
+          <a href={hrefWith({ map: wantsAll ? undefined : "all" })}>{wantsAll ? "Draw fewer" : "Draw more"}</a>
+        </p>
+      )}
       <details>
-        <summary>
-          {calls.length > maxDrawn
-            ? `The map has ${maxDrawn} of ${whole(calls.length)} pairs, the failing and the busiest. Show all as a table`
-            : "Show as a table"}
-        </summary>
+        <summary>Show all as a table</summary>
         <Table
           label="Who calls whom"
           rows={calls}
@@ -70,7 +77,11 @@ export function CallMap({
             { title: "Calls", cell: ({ to }) => <a href={hrefOf(partyOf(to))}>{partyOf(to).name}</a> },
             { title: "Tasks", is: "figure", cell: ({ tasks }) => whole(tasks) },
             { title: "Rate", is: "figure", cell: ({ tasks }) => rate(tasks) },
-            { title: "Failed", is: "figure", cell: ({ failures, tasks }) => percent(failures / tasks) },
+            {
+              title: "Failed",
+              is: "figure",
+              cell: ({ failures, judged }) => percent(judged ? failures / judged : undefined),
+            },
           ]}
         />
       </details>

@@ -13,6 +13,8 @@ export interface Call {
   from: string;
   to: string;
   tasks: number;
+  /** Those that succeeded or failed, which is what a share of failures is of. */
+  judged: number;
   failures: number;
 }
 
@@ -47,8 +49,9 @@ export function callsOf(
     if (tasks === 0) continue;
     parties.set(to, { name, kind });
     if (!parties.has(from)) parties.set(from, { name: from, kind: "caller" });
-    const call = calls.get(`${from}\n${to}`) ?? { from, to, tasks: 0, failures: 0 };
+    const call = calls.get(`${from}\n${to}`) ?? { from, to, tasks: 0, judged: 0, failures: 0 };
     call.tasks += tasks;
+    call.judged += agent ? row.succeeded + failuresOf(row) : row.unfound;
     call.failures += agent ? failuresOf(row) : row.unfound;
     calls.set(`${from}\n${to}`, call);
   }

@@ -46,6 +46,7 @@ export function MeasureCard(props: {
       <h2>{measure.title}</h2>
       <p className="value">{measure.show(value)}</p>
       <small>{shown && value !== undefined ? measure.basis(shown) : "Nothing to measure yet"}</small>
+      <small className="top">{marked && measure.show(top)}</small>
       <div
         className="chart"
         role="img"
@@ -67,7 +68,7 @@ export function MeasureCard(props: {
           moment(pointed.row.at ?? "")
         ) : (
           <>
-            <span>{duration(askedMs)} ago</span> {marked && <span className="spare">0 to {measure.show(top)}</span>}{" "}
+            <span>{duration(askedMs)} ago</span>
             <span>now</span>
           </>
         )}

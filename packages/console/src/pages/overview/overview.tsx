@@ -27,11 +27,23 @@ const spans = new Map([
 export function OverviewPage(): ReactNode {
   const { span: asked = "" } = usePlace().query;
   const span = spans.has(asked) ? asked : "5m";
-  const lack = useViewer().lacksIn("read", "tasks");
+  const viewer = useViewer();
+  const lack = viewer.lacksIn("read", "tasks");
+  const instead = !viewer.lacks("answer") ? (
+    <>
+      This one may answer what waits in <a href="#/inbox">the inbox</a>.
+    </>
+  ) : (
+    !viewer.lacks("call") && (
+      <>
+        This one may see <a href="#/tasks">its own tasks</a>.
+      </>
+    )
+  );
   const choices = Object.fromEntries([...spans.keys()].map((one) => [one, one]));
   return (
     <Page title="Overview" actions={<Segments label="How far back" name="span" current={span} choices={choices} />}>
-      {lack ? <Forbidden lack={lack} /> : <Overview spanMs={spans.get(span) as number} />}
+      {lack ? <Forbidden lack={lack}>{instead}</Forbidden> : <Overview spanMs={spans.get(span) as number} />}
     </Page>
   );
 }
@@ -51,8 +63,8 @@ function Overview({ spanMs }: { spanMs: number }): ReactNode {
   return (
     <>
       <Loaded read={alerts}>
-        {({ alerts }) =>
-          alerts.length > 0 ? <Alerts alerts={alerts} /> : <Note tone="good" title="No alert is open" />
+        {({ alerts: open }) =>
+          open.length > 0 ? <Alerts alerts={open} /> : !alerts.error && <Note tone="good" title="No alert is open" />
         }
       </Loaded>
       <Folded others="Other pauses">
@@ -60,38 +72,29 @@ function Overview({ spanMs }: { spanMs: number }): ReactNode {
           <PauseNote key={JSON.stringify(pause.target)} pause={pause} actions />
         ))}
       </Folded>
-      {/* When all is down, to say so once is enough. */}
-      {!(alerts.error && series.error) && (
-        <Loaded read={series}>
-          {(series) => (
-            <>
-              <Loaded read={overall}>
-                {({ rows: [sum] }) => (
-                  <div className="measures">
-                    {measures.map((measure) => (
-                      <MeasureCard
-                        key={measure.title}
-                        measure={measure}
-                        overall={sum}
-                        series={series}
-                        askedMs={spanMs}
-                      />
-                    ))}
-                  </div>
-                )}
+      <Loaded read={series}>
+        {(series) => (
+          <>
+            <Loaded read={overall}>
+              {({ rows: [sum] }) => (
+                <div className="measures">
+                  {measures.map((measure) => (
+                    <MeasureCard key={measure.title} measure={measure} overall={sum} series={series} askedMs={spanMs} />
+                  ))}
+                </div>
+              )}
+            </Loaded>
+            <Panel title="Who calls whom" aside={<Shortfall of={pairs} />}>
+              <Loaded read={pairs}>
+                {(totals) => <CallMap totals={totals} activeMs={activeMsOf(series)} queues={queues} />}
               </Loaded>
-              <Panel title="Who calls whom" aside={<Shortfall of={pairs} />}>
-                <Loaded read={pairs}>
-                  {(totals) => <CallMap totals={totals} activeMs={activeMsOf(series)} queues={queues} />}
-                </Loaded>
-              </Panel>
-              <Panel title="Work by capability" aside={<Shortfall of={byCapability} />}>
-                <Loaded read={byCapability}>{({ rows }) => <Work rows={rows} queues={queues} />}</Loaded>
-              </Panel>
-            </>
-          )}
-        </Loaded>
-      )}
+            </Panel>
+            <Panel title="Work by capability" aside={<Shortfall of={byCapability} />}>
+              <Loaded read={byCapability}>{({ rows }) => <Work rows={rows} queues={queues} />}</Loaded>
+            </Panel>
+          </>
+        )}
+      </Loaded>
     </>
   );
 }

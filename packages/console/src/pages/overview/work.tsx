@@ -8,14 +8,19 @@ import { href } from "../../shell/place.ts";
 import { Hindrances } from "../capabilities/standing.tsx";
 import { failuresOf } from "./measures.ts";
 
-/** Each capability that has had work in this time, or has some now. */
+function isTroubled({ row, queue }: { row: TotalsRow | undefined; queue: Queue | undefined }): boolean {
+  return (!!row && failuresOf(row) + row.unfound > 0) || (queue?.oldest?.queuedMs ?? 0) > 10_000;
+}
+
+/** Each capability that has had work in this time, or has some now. Those with failures or a long wait come first. */
 export function Work({ rows, queues }: { rows: TotalsRow[]; queues: Queue[] }): ReactNode {
   const done = new Map(rows.flatMap((row) => (row.capability ? [[row.capability, row]] : [])));
   const standing = new Map(queues.map((queue) => [queue.capability, queue]));
   const busy = queues.filter(({ unfinished }) => unfinished > 0).map(({ capability }) => capability);
   const lines = [...new Set([...done.keys(), ...busy])]
     .sort()
-    .map((capability) => ({ capability, row: done.get(capability), queue: standing.get(capability) }));
+    .map((capability) => ({ capability, row: done.get(capability), queue: standing.get(capability) }))
+    .sort((a, b) => Number(isTroubled(b)) - Number(isTroubled(a)));
   if (lines.length === 0) {
     return (
       <Empty title="No work in this time">

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { isUnfinished } from "../../mesh/states.ts";
 import type { Task } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
+import { legible } from "../../parts/legible.ts";
 import { AgentLink } from "../../parts/links.tsx";
 import { Empty } from "../../parts/loaded.tsx";
 import { Panel } from "../../parts/page.tsx";
@@ -10,7 +11,7 @@ import { Ago, Took } from "../../parts/times.tsx";
 
 export function Attempts({ task }: { task: Task }): ReactNode {
   return (
-    <Panel title="Attempts" aside={<small>At most {task.maxAttempts} may fail</small>}>
+    <Panel title="Attempts" aside={<small>The limit is {task.maxAttempts}</small>}>
       {task.attempts.length === 0 ? (
         <Empty title="No agent has taken it">
           {isUnfinished(task)
@@ -41,7 +42,7 @@ export function Attempts({ task }: { task: Task }): ReactNode {
             {
               title: "Error",
               is: "prose",
-              cell: ({ error }) => error && <span className="said">{error.message}</span>,
+              cell: ({ error }) => error && <span className="said">{legible(error.message)}</span>,
             },
           ]}
         />

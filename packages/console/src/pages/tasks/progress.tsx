@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Said } from "../../mesh/events.ts";
 import { JsonLine } from "../../parts/json.tsx";
+import { legible } from "../../parts/legible.ts";
 import { Scroller } from "../../parts/scroller.tsx";
 
 export function hasSaid({ deltas, progress }: Said): boolean {
@@ -22,7 +23,7 @@ export function Progress({ said: { deltas, progress, partial } }: { said: Said }
       )}
       {deltas && (
         <Scroller label="What it has streamed" className="code tail">
-          <pre>{deltas}</pre>
+          <pre>{legible(deltas)}</pre>
         </Scroller>
       )}
     </>

@@ -9,6 +9,7 @@ import { Json } from "../../parts/json.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { FailureNote } from "../../parts/note.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
+import { WholeId } from "../../parts/whole-id.tsx";
 import { TaskActions } from "./actions.tsx";
 import { Attempts } from "./attempts.tsx";
 import { TaskFacts } from "./facts.tsx";
@@ -24,7 +25,7 @@ export function TaskPage({ id }: { id: string }): ReactNode {
       title={task?.capability ?? "Task"}
       under={["Tasks", "/tasks"]}
       status={task && <Badge state={task.state} />}
-      lead={<code>{id}</code>}
+      lead={<WholeId id={id} />}
       actions={task && <TaskActions task={task} />}
     >
       <Loaded read={read}>{(task) => <Details task={task} />}</Loaded>
@@ -63,7 +64,7 @@ function Details({ task }: { task: Task }): ReactNode {
         </Panel>
       </div>
       <Attempts task={task} />
-      {why.data?.choice && <Candidates choice={why.data.choice} />}
+      {why.data?.choice && (why.data.choice.at || isUnfinished(task)) && <Candidates choice={why.data.choice} />}
     </>
   );
 }

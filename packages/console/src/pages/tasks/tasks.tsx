@@ -4,7 +4,9 @@ import { finalStates, unfinishedStates } from "../../mesh/states.ts";
 import type { Task, TaskPage } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { Filters } from "../../parts/filters.tsx";
-import { AgentLink, TaskLink } from "../../parts/links.tsx";
+import { shortId } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
+import { AgentLink } from "../../parts/links.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Opener } from "../../parts/opener.tsx";
 import { Page } from "../../parts/page.tsx";
@@ -21,7 +23,8 @@ const groups = new Map([
 
 export function TasksPage(): ReactNode {
   const { state = "", capability, agent, label, traceId, page } = usePlace().query;
-  const filter = { state: groups.get(state) ?? state, capability, agent, label, traceId };
+  // A root's id, less its dashes, is that of the trace which it begins.
+  const filter = { state: groups.get(state) ?? state, capability, agent, label, traceId: traceId?.replaceAll("-", "") };
   const lack = useTasksLack();
   const read = useRead<TaskPage>("/tasks", { ...filter, page }, { enabled: !lack });
   return (
@@ -72,17 +75,19 @@ function NoTasks({ more, filtered }: { more: boolean; filtered: boolean }): Reac
 export const stateColumns: Column<Task>[] = [
   { title: "State", cell: ({ state }) => <Badge state={state} /> },
   { title: "Agent", is: "spare", cell: ({ agent }) => <AgentLink name={agent} /> },
-  { title: "Submitted", is: "spare figure", cell: ({ createdAt }) => <Ago at={createdAt} /> },
+  { title: "Submitted", is: "figure", cell: ({ createdAt }) => <Ago at={createdAt} /> },
   { title: "Took", is: "spare figure", cell: ({ createdAt, endedAt }) => <Took from={createdAt} to={endedAt} /> },
   {
     title: "Note",
     is: "spare prose",
-    cell: ({ error, waitingFor }) => <span className="clamp muted">{error?.message ?? waitingFor?.message}</span>,
+    cell: ({ error, waitingFor }) => (
+      <span className="clamp muted">{legible(error?.message ?? waitingFor?.message)}</span>
+    ),
   },
 ];
 
 const columns: Column<Task>[] = [
-  { title: "Task", cell: ({ id }) => <TaskLink id={id} /> },
-  { title: "Capability", cell: ({ capability }) => capability },
+  { title: "Task", cell: ({ id, capability }) => <a href={hrefs.task(id)}>{capability}</a> },
+  { title: "Id", is: "spare", cell: ({ id }) => <code title={id}>{shortId(id)}</code> },
   ...stateColumns,
 ];

@@ -2,10 +2,12 @@ import type { ReactNode } from "react";
 import type { Explanation } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { sentence, whole } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
 import { AgentLink } from "../../parts/links.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Panel } from "../../parts/page.tsx";
 import { Table } from "../../parts/table.tsx";
+import { Ago } from "../../parts/times.tsx";
 import { href, hrefs } from "../../shell/place.ts";
 
 type Step = Explanation["steps"][number];
@@ -16,6 +18,7 @@ const aboutAgents = ["agent", "slot", "paused", "breaker", "rate_limit", "concur
 export function Why({ why: { message, nextStep, blocker, deadlock, steps } }: { why: Explanation }): ReactNode {
   // The chain below names the task that holds it up, which the whole message does by its id.
   const headline = blocker?.waitingFor?.message ?? message;
+  const isForPeople = forPeople.includes(blocker?.waitingFor?.reason ?? "");
   const isAtWork = blocker?.waitingFor?.reason === "handler";
   return (
     <Panel title={isAtWork ? "What it is doing" : "Why it waits"}>
@@ -24,7 +27,18 @@ export function Why({ why: { message, nextStep, blocker, deadlock, steps } }: { 
         title={sentence(headline)}
         actions={blocker && <Remedy blocker={blocker} />}
       >
-        {nextStep && <small>{sentence(nextStep)}</small>}
+        {blocker && blocker.depth > 0 && !isForPeople && (
+          <p>
+            That is of <a href={hrefs.task(blocker.id)}>{blocker.capability || blocker.id}</a>, which this task waits
+            for.
+          </p>
+        )}
+        {blocker?.attempt && (
+          <p>
+            The attempt began <Ago at={blocker.attempt.startedAt} />.
+          </p>
+        )}
+        {nextStep && !isForPeople && <p className="muted">{sentence(nextStep)}</p>}
       </Note>
       {steps.length > 1 && (
         <ol className="chain">
@@ -34,7 +48,7 @@ export function Why({ why: { message, nextStep, blocker, deadlock, steps } }: { 
               <li key={id} style={{ marginInlineStart: `${Math.min(depth, 8) * 1.25}rem` }}>
                 <a href={hrefs.task(id)}>{capability || id}</a> <Badge state={state} />{" "}
                 <span className={id === blocker?.id ? undefined : "muted"}>
-                  {error?.message ?? waitingFor?.message}
+                  {legible(error?.message ?? waitingFor?.message)}
                   {truncated && " (more than are shown)"}
                 </span>
               </li>

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Badge } from "../../parts/badge.tsx";
 import { money, sentence, whole } from "../../parts/format.ts";
+import { legible } from "../../parts/legible.ts";
 import { AgentLink, CapabilityLink } from "../../parts/links.tsx";
 import { FailureNote, Note } from "../../parts/note.tsx";
 import { Facts, Panel } from "../../parts/page.tsx";
@@ -28,7 +29,7 @@ export function LineDetails({ line: { node } }: { line: Line }): ReactNode {
       {waitingFor && (
         <Note tone={waitingFor.reason === "handler" ? "info" : "warn"} title={sentence(waitingFor.message)} />
       )}
-      {node.question && !waitingFor && <p className="said">{node.question}</p>}
+      {node.question && !waitingFor && <p className="said">{legible(node.question)}</p>}
       <Facts
         facts={{
           State: <Badge state={state} />,

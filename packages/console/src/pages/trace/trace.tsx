@@ -10,7 +10,9 @@ import { Note } from "../../parts/note.tsx";
 import { Facts, Page, Panel } from "../../parts/page.tsx";
 import { Segments } from "../../parts/segments.tsx";
 import { Ago, Took } from "../../parts/times.tsx";
+import { WholeId } from "../../parts/whole-id.tsx";
 import { href, hrefWith, usePlace } from "../../shell/place.ts";
+import { Cause } from "./cause.tsx";
 import { LineDetails } from "./line-details.tsx";
 import { culpritOf, linesOf, namesOf } from "./lines.ts";
 import { Waterfall } from "./waterfall.tsx";
@@ -34,7 +36,7 @@ export function TracePage({ id }: { id: string }): ReactNode {
       title={root ? `Trace of ${namesOf(root)[0]}` : "Trace"}
       under={["Traces", "/traces"]}
       status={root && <Badge state={root.state} />}
-      lead={<code>{read.data?.traceId ?? id}</code>}
+      lead={<WholeId id={read.data?.traceId ?? id} />}
       actions={
         read.data && (
           <a className="button" href={href("/context", { traceId: read.data.traceId })}>
@@ -78,6 +80,7 @@ function Details({ trace }: { trace: Trace }): ReactNode {
   );
   return (
     <>
+      {culprit && <Cause culprit={culprit} />}
       <Summary trace={trace} tasks={lines.filter(({ node }) => node.kind === "task" && node.taskId).length} />
       {trace.truncated && (
         <Note tone="warn" title={`Only the newest ${whole(maxTasks)} tasks are shown and added up`}>

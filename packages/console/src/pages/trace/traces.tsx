@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { useRead } from "../../mesh/reading.ts";
 import type { Task, TaskPage } from "../../mesh/wire.ts";
 import { Filters } from "../../parts/filters.tsx";
-import { TraceLink } from "../../parts/links.tsx";
+import { shortId } from "../../parts/format.ts";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Opener } from "../../parts/opener.tsx";
 import { Page } from "../../parts/page.tsx";
@@ -13,8 +13,8 @@ import { useTasksLack } from "../tasks/reading.ts";
 import { stateColumns } from "../tasks/tasks.tsx";
 
 const columns: Column<Task>[] = [
-  { title: "Trace", cell: ({ traceId }) => <TraceLink id={traceId} /> },
-  { title: "Capability", cell: ({ capability }) => capability },
+  { title: "Trace", cell: ({ traceId, capability }) => <a href={hrefs.trace(traceId)}>{capability}</a> },
+  { title: "Id", is: "spare", cell: ({ traceId }) => <code title={traceId}>{shortId(traceId)}</code> },
   ...stateColumns,
 ];
 

@@ -2,7 +2,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useMemo, useRef, useState } from "react";
 import { isUnfinished } from "../../mesh/states.ts";
-import { toneOf } from "../../parts/badge.tsx";
+import { iconOf, toneOf } from "../../parts/badge.tsx";
 import { compact, duration, money } from "../../parts/format.ts";
 import { Icon } from "../../parts/icon.tsx";
 import { useNow } from "../../parts/times.tsx";
@@ -151,10 +151,10 @@ function Cells({
   const share = (ms: number, of = scale.spanMs): string => `${(100 * ms) / (of || 1)}%`;
   return (
     <>
-      <span className="name" style={{ paddingInlineStart: `${Math.min(depth, 10) * 0.9}rem` }}>
+      <span className="name" style={{ paddingInlineStart: `calc(${Math.min(depth, 10)} * var(--indent))` }}>
         <span className="fold">{open !== undefined && <Icon name={open ? "open" : "closed"} />}</span>
         <span className={`sign ${tone}`} title={node.state}>
-          <Icon name={tone} />
+          <Icon name={iconOf(node.state)} />
         </span>
         <span className="cut">
           <bdi>{name}</bdi> {what && <small>{what}</small>}{" "}

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Badge, toneOf } from "../../parts/badge.tsx";
-import { plural, whole } from "../../parts/format.ts";
+import { whole } from "../../parts/format.ts";
 import { Graph } from "../../parts/graph.tsx";
 import { hrefWith } from "../../shell/place.ts";
 import { type Line, namesOf } from "./lines.ts";
@@ -23,7 +23,8 @@ export function WorkflowGraph({
   const [run = runs[0] as Line, outer] = lineage.filter((line) => runs.includes(line));
   const steps = lines.filter(({ parent, node }) => parent === run && node.declared);
   const nodes = steps.slice(0, maxDrawn).map((line) => {
-    const { name = "", state, items } = line.node;
+    const { name = "", state, items, capability, children } = line.node;
+    const setbacks = items === undefined ? 0 : children.filter(({ error }) => error).length;
     return {
       id: name,
       title: name,
@@ -32,10 +33,11 @@ export function WorkflowGraph({
       current: lineage.includes(line),
       body: (
         <>
-          <small>{namesOf(line.node)[1]}</small>
+          <small>{items === undefined ? namesOf(line.node)[1] : `${whole(items)} × ${capability ?? "item"}`}</small>
           <span>
-            <Badge state={state} /> {items !== undefined && <small>{plural(items, "item")}</small>}
+            <Badge state={state} />
           </span>
+          {setbacks > 0 && <small>{whole(setbacks)} failed or fell back</small>}
         </>
       ),
     };
@@ -54,7 +56,7 @@ export function WorkflowGraph({
         key={run.key}
         label="The workflow's steps"
         direction="LR"
-        size={{ width: 168, height: 80 }}
+        size={{ width: 168, height: 88 }}
         nodes={nodes}
         edges={edges}
       />
