@@ -23,7 +23,7 @@ test("the demo fills every page, and each suits both themes, a narrow window and
     "agents/demo-critic": /Drain.*Mean time/,
     capabilities: "Scores how easy",
     "capabilities/demo.review": /Try it.*kind: Workflow/,
-    "tasks?capability=demo.review": "demo.review succeeded",
+    "tasks?capability=demo.review": "succeeded reach.orchestrator",
     [`tasks/${question.taskId}`]: /Why it waits.*How many copies/,
     [`tasks/${letter.id}`]: /printer has jammed.*"jam": true/,
     traces: "demo.review",

@@ -32,7 +32,7 @@ export default function safety({ setUp, gateway, newPage }) {
     await link(panel(page, "Who offers it"), oddName).click();
     await showsAsText("Live instances 1");
     await link(page, "Its tasks").click();
-    await showsAsText(`${oddName} failed`);
+    await showsAsText(`failed ${oddName}`);
     await link(page, "Context").click();
     await link(main, markup).click();
     await showsAsText(`${markup} note by`);
@@ -84,9 +84,9 @@ export default function safety({ setUp, gateway, newPage }) {
     await page.keyboard.up("Enter");
     await clickAgain();
 
-    for (const capability of ["b", "c", "d"]) await mesh.pause({ capability });
+    for (const capability of ["b", "c", "d", "e"]) await mesh.pause({ capability });
     await link(page, "Overview").click();
-    await shows(page.getByRole("main"), "Other pauses: 1");
+    await shows(page.getByRole("main"), "Other pauses: 2");
     expect(posts).toEqual(["submit/pack", "pause"]);
   });
 
