@@ -23,7 +23,11 @@ export default function traces({ setUp }) {
     await mesh.call("digest", null).catch(() => {});
 
     const page = await open("/traces");
-    await page.getByRole("row", { name: /^digest .* failed/ }).getByRole("link").first().click();
+    await page
+      .getByRole("row", { name: /^digest .* failed/ })
+      .getByRole("link")
+      .first()
+      .click();
     await shows(page.getByRole("treeitem", { selected: true }), /^clean\[0\] clean failed editor .* 100 0\.25$/);
     await shows(page.locator("main > .note"), "clean[0] (clean) failed on editor there is no text");
     await shows(panel(page, "clean[0]"), /there is no text.*Agent editor/);

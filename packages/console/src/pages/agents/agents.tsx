@@ -11,7 +11,7 @@ import { Empty, Loaded } from "../../parts/loaded.tsx";
 import { Page } from "../../parts/page.tsx";
 import { PauseButton, pauseOf, usePauses } from "../../parts/pause.tsx";
 import { Table } from "../../parts/table.tsx";
-import { href, usePlace } from "../../shell/place.ts";
+import { usePlace } from "../../shell/place.ts";
 import { type Agent, agentsOf, useInstances, useRegistryLack } from "./fleet.ts";
 
 export function AgentsPage(): ReactNode {
@@ -70,9 +70,9 @@ function AgentTable({ agents, filtered }: { agents: Agent[]; filtered: boolean }
           is: "figure",
           cell: ({ name }) =>
             failed.has(name) ? (
-              <a className="bad" href={href("/tasks", { agent: name, state: "unsuccessful" })} title="Of its attempts">
+              <span className="bad" title="Of its attempts, also those that a retry made up for">
                 {percent(failed.get(name))}
-              </a>
+              </span>
             ) : undefined,
         },
         { title: "Instances", is: "spare figure", cell: ({ live }) => whole(live) },

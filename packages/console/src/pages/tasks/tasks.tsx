@@ -72,6 +72,11 @@ function NoTasks({ more, filtered }: { more: boolean; filtered: boolean }): Reac
   );
 }
 
+/** That a handler is at work, or waits for its children, its state says already. */
+function noteOn({ state, error, waitingFor }: Task): string | undefined {
+  return error?.message ?? (state === "waiting" || state === "queued" ? waitingFor?.message : undefined);
+}
+
 export const stateColumns: Column<Task>[] = [
   { title: "State", cell: ({ state }) => <Badge state={state} /> },
   { title: "Agent", is: "spare", cell: ({ agent }) => <AgentLink name={agent} /> },
@@ -80,9 +85,7 @@ export const stateColumns: Column<Task>[] = [
   {
     title: "Note",
     is: "spare prose",
-    cell: ({ error, waitingFor }) => (
-      <span className="clamp muted">{legible(error?.message ?? waitingFor?.message)}</span>
-    ),
+    cell: (task) => <span className="clamp muted">{legible(noteOn(task))}</span>,
   },
 ];
 
