@@ -37,9 +37,13 @@ export function hrefWith(changes: Query): string {
   return href(here.path, { ...here.query, ...changes });
 }
 
+/** Totals and alerts have this in place of the names that nobody has registered, which only the audit log keeps. */
+export const unregistered = "reach.other";
+
 export const hrefs = {
   agent: (name: string): string => href(path`/agents/${name}`),
-  capability: (name: string): string => href(path`/capabilities/${name}`),
+  capability: (name: string): string =>
+    name === unregistered ? href("/audit", { kind: "refusal" }) : href(path`/capabilities/${name}`),
   task: (id: string): string => href(path`/tasks/${id}`),
   trace: (id: string, query?: Query): string => href(path`/traces/${id}`, query),
   entry: (id: string): string => href(path`/context/${id}`),

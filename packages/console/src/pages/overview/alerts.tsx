@@ -4,7 +4,7 @@ import { sentence } from "../../parts/format.ts";
 import { CapabilityLink } from "../../parts/links.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Ago } from "../../parts/times.tsx";
-import { href, hrefs } from "../../shell/place.ts";
+import { href, hrefs, unregistered } from "../../shell/place.ts";
 import { Folded } from "./folded.tsx";
 
 const kinds = new Map([
@@ -28,11 +28,16 @@ export function Alerts({ alerts }: { alerts: Alert[] }): ReactNode {
 function AlertNote({ alert }: { alert: Alert }): ReactNode {
   const { kind, capability, message, firedAt, taskId } = alert;
   const { title = kind, state } = kinds.get(kind) ?? {};
-  const look = (
-    <a className="button" href={taskId ? hrefs.task(taskId) : href("/tasks", { capability, state })}>
-      {taskId ? "See a task" : "See its tasks"}
-    </a>
-  );
+  const look =
+    capability === unregistered ? (
+      <a className="button" href={hrefs.capability(capability)}>
+        See the refusals
+      </a>
+    ) : (
+      <a className="button" href={taskId ? hrefs.task(taskId) : href("/tasks", { capability, state })}>
+        {taskId ? "See a task" : "See its tasks"}
+      </a>
+    );
   const heading = (
     <>
       {title}: <CapabilityLink name={capability} />{" "}
