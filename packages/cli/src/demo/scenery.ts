@@ -106,8 +106,10 @@ export async function playScenery(mesh: Mesh, mayConfigure: boolean, signal: Abo
   if (mayConfigure && (await mesh.questions({ capability: "demo.review" })).questions.length === 0) {
     await mesh.submit("demo.review", { text: texts[0], ask: true });
   }
+  // One at a time, so that none pile up behind a pause, and stopping cancels what is left. The console shows a failure.
   for (let call = 0; call < trickleMs / callEveryMs && !signal.aborted; call++) {
-    await mesh.submit(mayConfigure ? "demo.review" : "demo.digest", { text: texts[call % texts.length] });
-    await pause(callEveryMs, signal);
+    const text = texts[call % texts.length];
+    const calling = mesh.call(mayConfigure ? "demo.review" : "demo.digest", { text }, { signal });
+    await Promise.allSettled([calling, pause(callEveryMs, signal)]);
   }
 }
