@@ -20,7 +20,7 @@ export function findProgram(name, install, { before = [], after = [] } = {}) {
   return path;
 }
 
-function installLine(debianPackage) {
+export function installLine(debianPackage) {
   return process.platform === "darwin"
     ? `brew install ${debianPackage.replace("redis-server", "redis")}`
     : `sudo apt-get install ${debianPackage}`;
@@ -46,7 +46,7 @@ export async function freePort() {
  * if it still runs, and starts it on the same port and data; `pause()` and `resume()` freeze and thaw it; `stop()` ends
  * it and removes its data.
  */
-async function startServer({ name, program, args, url, ready, prepare, killSignal = "SIGKILL", user }) {
+export async function startServer({ name, program, args, url, ready, prepare, killSignal = "SIGKILL", user }) {
   const dir = mkdtempSync(join(tmpdir(), `reach-${name}-`));
   // The pause lets the server die first, or it could write into the folder while it is being removed.
   const callOff = afterOurDeath('sleep 2; rm -rf "$1"', dir);

@@ -147,9 +147,7 @@ test("every key of a namespace has one hash tag, the empty namespace's too", asy
   const store = await open();
   for (const namespace of ["", "a}b"])
     await store.commit(namespace, [always(put("{x}", 1), add("queue", "t", 1), take(1))]);
-  const tags = (await admin.keys("*"))
-    .filter((key) => key !== "reach:format")
-    .map((key) => /^reach:{(.*?)}/.exec(key)[1]);
+  const tags = (await admin.keys("*")).map((key) => /^reach:{(.*?)}/.exec(key)[1]);
   expect(new Set(tags)).toEqual(new Set([".", "a%7Db"]));
 });
 
@@ -175,7 +173,7 @@ test("warns of settings that lose data, and of no others", async () => {
 });
 
 test("refuses a newer format, a bad URL, a wrong password and an absent server by name", async () => {
-  await admin.set("reach:format", "2");
+  await admin.set("reach:{.}#format", "2");
   await expect(open()).rejects.toThrow('store format "2", and this version reads format 1');
   await expect(open({ url: "localhost:6379" })).rejects.toThrow("redis://HOST:PORT");
   await admin.config("SET", "requirepass", "right");

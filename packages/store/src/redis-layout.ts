@@ -12,10 +12,11 @@ export interface ScriptCall {
   args: string[];
 }
 
-export const formatKey = (mesh: string): string => `${mesh}:format`;
-
 /** Redis Cluster ignores an empty hash tag, so the empty namespace takes a dot, which no encoded name holds. */
 export const namespacePrefix = (mesh: string, namespace: string): string => `${mesh}:{${encodeName(namespace) || "."}}`;
+
+/** It lies with the mesh's own records, in the empty namespace, so that a start needs only one shard of a Cluster. */
+export const formatKey = (mesh: string): string => `${namespacePrefix(mesh, "")}#format`;
 
 export const userKey = (prefix: string, key: string): string => `${prefix}:${key}`;
 export const claimsKey = (prefix: string): string => `${prefix}#claims`;
