@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -132,25 +132,42 @@ export function postgresProgram(name) {
   return findProgram(name, installLine("postgresql"), { before });
 }
 
-/** `copyOf` is the `dir` of one that is shut down. Copying it takes a fraction of the time of making a new database. */
-export async function startPostgres({ args = [], copyOf } = {}) {
-  const initdb = postgresProgram("initdb");
-  // Postgres refuses to run as root.
+/** Postgres refuses to run as root. */
+function postgresUser() {
   const nobody = (flag) => Number(execFileSync("/usr/bin/id", [flag, "nobody"]));
-  const user = process.getuid() === 0 ? { uid: nobody("-u"), gid: nobody("-g") } : undefined;
+  return process.getuid() === 0 ? { uid: nobody("-u"), gid: nobody("-g") } : undefined;
+}
+
+/** Runs a program to its end in a Postgres's folder, as the user who owns that. */
+export async function runInPostgresFolder(dir, program, args) {
+  const child = startChild(program, args, { cwd: dir, ...postgresUser() });
+  if ((await child.exited).code !== 0) throw new Error(`${child.name} failed:\n${child.output()}`);
+}
+
+/**
+ * `copyOf` is the `dir` of one that is shut down. Copying it takes a fraction of the time of making a new database.
+ * `fill` makes the folder's contents in some other way, and `files` are then written into it, by name.
+ */
+export async function startPostgres({ args = [], copyOf, fill, files = {} } = {}) {
+  const initdb = postgresProgram("initdb");
+  const user = postgresUser();
   return startServer({
     name: "postgres",
     program: join(dirname(initdb), "postgres"),
     user,
     async prepare(dir) {
       const settings = ["--username=reach", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-      const [program, ...words] = copyOf ? ["cp", "-R", `${copyOf}/.`, dir] : [initdb, "--pgdata", dir, ...settings];
-      const child = startChild(program, words, { cwd: dir, ...user });
-      if ((await child.exited).code !== 0) throw new Error(`${child.name} failed:\n${child.output()}`);
+      if (fill) await fill(dir);
+      else if (copyOf) await runInPostgresFolder(dir, "cp", ["-R", `${copyOf}/.`, dir]);
+      else await runInPostgresFolder(dir, initdb, ["--pgdata", dir, ...settings]);
+      for (const [name, content] of Object.entries(files)) {
+        writeFileSync(join(dir, name), content, { mode: 0o600 });
+        if (user) chownSync(join(dir, name), user.uid, user.gid);
+      }
     },
     args: (port, dir) => ["-D", dir, "-h", HOST, "-p", `${port}`, "-k", "", "-N", "300", ...args],
     url: (port) => `postgres://reach@${HOST}:${port}/postgres`,
-    ready: /ready to accept connections/,
+    ready: /ready to accept (read-only )?connections/,
     // As abrupt as SIGKILL, but it takes the backends and the shared memory with it.
     killSignal: "SIGQUIT",
   });
