@@ -39,6 +39,8 @@ interface ClusterOptions extends Options {
   /** Their options in servers.mjs. */
   redis?: object;
   nats?: object;
+  /** In place of one server: a starter of redis-topologies.mjs. */
+  startRedis?: typeof startRedis;
   /** Runs before the services start. */
   prepare?(servers): Promise<void>;
 }
@@ -59,7 +61,7 @@ async function startEmptyPostgres() {
 
 export async function startOwnCluster(t: TestContext, options: ClusterOptions = {}) {
   const { routers = 2, orchestrators, proxied = [], nodeFlags } = options;
-  const starting = [startRedis(options.redis), startNats(options.nats), startEmptyPostgres()];
+  const starting = [(options.startRedis ?? startRedis)(options.redis), startNats(options.nats), startEmptyPostgres()];
   const [redis, nats, postgres] = await allOrNone(starting);
   t.onTestFinished(async () => void (await Promise.all([redis.stop(), nats.stop(), postgres.stop()])));
   const servers = { redis, nats, postgres };
