@@ -16,7 +16,7 @@ const leftOut = {
   "test:browser": "the console; needs Chromium",
   "test:observability": "traces, metrics and alert rules; needs those servers, Prometheus and Python",
   "test:deploy": "the cluster script and docker-compose.yml; needs the servers and Docker Compose",
-  "test:checks": "shows that the import and protocol checks can fail; needs git",
+  "test:checks": "shows that the checks can fail; needs git and Python",
 };
 
 const projects = ["--project", "unit", "--project", "embedded"];

@@ -2,7 +2,7 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { outputOf, runProcess, tempFolder } from "../support/processes.ts";
-import { commitAll, copyProject } from "../support/project-copy.ts";
+import { commitAll, copyProject, writeFiles } from "../support/project-copy.ts";
 
 const TASK = "proto/agentreach/task/v1/task.proto";
 const check = (name: string, cwd: string) => runProcess("node", [resolve(`scripts/check-${name}.mjs`)], { cwd });
@@ -11,6 +11,7 @@ const copyProtos = () => copyProject("proto", "buf.yaml", "buf.gen.yaml", "packa
 test("an addition passes, and a breaking change fails, both before its commit and in a clone after it", async () => {
   const project = await copyProtos();
   const task = join(project, TASK);
+  writeFiles(project, { "api/releases.txt": "0.1.0\n" });
   await commitAll(project);
   expect((await check("breaking", project)).code).toBe(0);
 
@@ -26,6 +27,11 @@ test("an addition passes, and a breaking change fails, both before its commit an
   const clone = tempFolder();
   await outputOf("git", ["clone", project, clone]);
   expect(await check("breaking", clone)).toMatchObject(refusal);
+
+  // A later addition hides it from the comparison with the version before, and not from that with a release.
+  appendFileSync(task, "\nmessage AddedLater {}\n");
+  await commitAll(project);
+  expect(await check("breaking", project)).toMatchObject(refusal);
 });
 
 test("a proto that has changed since its code was generated fails", async () => {

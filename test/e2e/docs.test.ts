@@ -2,7 +2,6 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { defaultLimits } from "@agent-reach/protocol";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
 import { cliPath, outputOf, spawnProcess, tempFolder } from "../support/processes.ts";
@@ -50,14 +49,6 @@ test("the getting-started page works from top to bottom", async () => {
   const sessions = await follow(page, Object.fromEntries(programs));
   expect(sessions).toHaveLength(2);
   for (const { got, printed } of sessions) expect(got).toBe(printed);
-});
-
-test("the settings page gives every limit with its default", () => {
-  const listed = [...read("docs/settings.md").matchAll(/^\| `REACH_(\w+)` \| (\d+) \|/gm)].map(([, name, value]) => [
-    name.toLowerCase().replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
-    Number(value),
-  ]);
-  expect(Object.fromEntries(listed)).toEqual(defaultLimits);
 });
 
 test("every claim of the guarantees page names a test that exists", () => {

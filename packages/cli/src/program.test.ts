@@ -1,21 +1,15 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadProgram } from "./program.ts";
 
 const descendants = (command) => command.commands.flatMap((child) => [child, ...descendants(child)]);
 const commands = descendants(await loadProgram());
-const reference = readFileSync(new URL("../../../docs/cli.md", import.meta.url), "utf8");
 
-test.each(commands.map((command) => [command.name(), command]))(
-  "%s has --json, an example and docs",
-  (name, command) => {
-    let help = "";
-    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
-    expect(help).toContain("--json");
-    expect(help).toMatch(new RegExp(`Examples?:\\n.*reach .*${name}`));
-    for (const { long } of command.options) expect(reference).toMatch(new RegExp(`${long}(?![\\w-])`));
-  },
-);
+test.each(commands.map((command) => [command.name(), command]))("%s has --json and an example", (name, command) => {
+  let help = "";
+  command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+  expect(help).toContain("--json");
+  expect(help).toMatch(new RegExp(`Examples?:\\n.*reach .*${name}`));
+});
 
 test("only the command that is run is loaded", async () => {
   expect((await loadProgram("call")).commands.map((command) => command.name())).toEqual(["call"]);

@@ -49,36 +49,43 @@ export const maxAttachments = 1000;
 /** What says which blobs a payload has, and where they belong. It travels beside the inline JSON. */
 export const maxReferenceBytes = 256 * 1024;
 
-/** What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`. */
+/**
+ * What an operator can set. Each is read from the variable of its name: `leaseMs` from `REACH_LEASE_MS`.
+ * The comments are the text of docs/settings.md.
+ */
 export const defaultLimits = {
   /** How often a router asks each client for a sign of life. */
   heartbeatMs: 5_000,
-  /** An instance that is silent for this long is dead. */
+  /** The silence after which an instance is dead. It must be more than the heartbeat plus the margin. */
   leaseMs: 15_000,
   /** An instance this close to the end of its lease gets no new work. */
   leaseMarginMs: 5_000,
-  /** In a namespace with more instances than this, idle ones rest: a heartbeat's interval for each this many. */
+  /** In a namespace with more instances than this, idle ones [rest](protocol.md#rests) between heartbeats. */
   largeFleetSize: 100,
   /** How long an instance must have had nothing to do before it rests. */
   restAfterMs: 60_000,
-  /** The longest rest between two heartbeats. Many proxies close a stream that is quiet for a minute. */
+  /**
+   * The longest rest. It must be at least the heartbeat, and equal to it turns rests off. Keep it under any proxy's
+   * idle timeout, which is often a minute.
+   */
   maxRestMs: 45_000,
   /** How long an instance whose stream closed keeps its attempts, so that it can move to another router. */
   reconnectGraceMs: 3_000,
   /** An assignment that a responsive instance has not accepted by then was dropped on the way. */
   acceptTimeoutMs: 5_000,
-  /** For an attempt that has no timeout of its own. */
+  /** The idle timeout of a task that gives no timeout for its attempts. */
   idleTimeoutMs: 5 * 60_000,
-  /** Errors, timeouts and lost agents count; a drain does not. */
+  /** A task's attempts, unless it or a policy says. Errors, timeouts and lost agents count; a drain does not. */
   maxAttempts: 4,
-  /** The wait before the second attempt. It doubles up to `maxBackoffMs`. */
+  /** The wait before a task's second attempt, unless it or a policy says. It doubles up to `maxBackoffMs`. */
   backoffMs: 500,
+  /** Where a backoff stops doubling, unless the task's own is longer. */
   maxBackoffMs: 30_000,
-  /** With the default backoff, these outlast a receiver that is down for a day. */
+  /** A webhook's attempts. With the default backoff, these outlast a receiver that is down for a day. */
   webhookAttempts: 44,
-  /** The wait before a delivery's second attempt. It doubles up to an hour. */
+  /** The wait before a webhook's second attempt. It doubles up to an hour. */
   webhookBackoffMs: 5_000,
-  /** For one attempt, from the connection to the reply's status. */
+  /** How long a webhook's attempt may take, from the connection to the reply's status. */
   webhookTimeoutMs: 15_000,
   /** How long a call waits while no live instance matches it. */
   noAgentMs: 15_000,
@@ -88,17 +95,17 @@ export const defaultLimits = {
   sessionMs: 24 * 60 * 60_000,
   /** The age at which what a profile knows counts for half. */
   profileHalfLifeMs: 24 * 60 * 60_000,
-  /** How long a suspended handler stays in memory before it is parked. */
+  /** How long a suspended handler stays in memory before it is [parked](durable-handlers.md#waiting). */
   parkAfterMs: 60_000,
   /** Suspended handlers in one instance, past which the one that has waited longest is parked. */
   maxSuspended: 1_000,
-  /** How long an idempotency key is remembered after its task has ended. */
+  /** How long an idempotency key is remembered after its task has ended, and no longer than history. */
   idempotencyMs: 24 * 60 * 60_000,
-  /** How long a named batch is kept after its last task has ended. */
+  /** How long a named batch is kept after its last task has ended, and no longer than history. */
   batchMs: 7 * 24 * 60 * 60_000,
-  /** How long a tree's budget is kept once nothing spends from it, and never less than `eventRetentionMs`. */
+  /** How long a tree's [budget](budgets.md) is kept once nothing spends from it, and never less than `eventRetentionMs`. */
   budgetMs: 24 * 60 * 60_000,
-  /** The share of a capability's tasks that may fail before an alert says so. */
+  /** The share of a capability's tasks that may fail before an [alert](alerts.md) says so. */
   failuresAlertPercent: 5,
   /** The p95 of a capability's attempts past which an alert says so. Agents' tasks can take minutes. */
   latencyAlertMs: 5 * 60_000,
@@ -116,17 +123,23 @@ export const defaultLimits = {
   alertHoldMs: 60_000,
   /** The least time between two alerts on one capability's dead letters, or on one surge. */
   alertQuietMs: 15 * 60_000,
-  /** How long a scrape makes a router the one that gives shared gauges. It outlasts Prometheus's default interval. */
+  /** How long a scrape makes a router the one that gives shared gauges. Keep it above the scrape interval. */
   metricsLeaseMs: 75_000,
   /** How often the store's indexes are checked against the tasks' records. */
   reconcileMs: 60_000,
   /** Calls in a chain below its root. */
   maxHops: 8,
-  /** An event or a notice, as JSON text. An input, an output or an entry's content that is larger goes by reference. */
+  /**
+   * An event, a notice or a blackboard's value, as JSON text. An input, an output or an entry's content that is larger
+   * goes [by reference](large-payloads.md).
+   */
   maxInlinePayloadBytes: 512 * 1024,
-  /** The blobs of an input, an output or an entry's content. Inline JSON is apart, so that a file can be this large. */
+  /**
+   * What an input, an output or an entry's content sends by reference, JSON and files together. Inline JSON is apart,
+   * so that a file can be this large. It must be at least the inline limit.
+   */
   maxPayloadBytes: 64 * 1024 * 1024,
-  /** Tasks in one RPC or frame. */
+  /** Tasks in one RPC or frame. The SDKs split by themselves. */
   maxBatchTasks: 10_000,
   /** Unfinished tasks of one capability. */
   maxQueuedTasks: 1_000_000,
@@ -136,25 +149,25 @@ export const defaultLimits = {
   maxUnarchivedTasks: 1_000_000,
   /** Dead letters of one namespace, past which the oldest are dropped. Their tasks stay in history. */
   maxDeadLetters: 100_000,
-  /** How long an archived task's id is still known to be taken. SDKs resend a submit for half of the default. */
+  /** How long an archived task's id is still known to be taken. SDKs resend a submit for 60 s, so keep it above that. */
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */
   historyMs: 30 * 24 * 60 * 60_000,
-  /** The finest step of the totals. It divides a minute. */
+  /** The finest step of the [totals](totals.md). It must divide a minute. */
   totalsStepMs: 10_000,
   /** How often a router sends the context hub what it has counted. */
   totalsFlushMs: 2_000,
-  /** How long the audit log keeps an act or a refusal. A task's line lasts as long as its history. */
+  /** How long the [audit log](audit.md#storage) keeps an act or a refusal. A task's line lasts as long as its history. */
   auditMs: 365 * 24 * 60 * 60_000,
   /** Audit lines that await the context hub, past which more are only counted. */
   maxSpooledAuditLines: 100_000,
-  /** The span of time in which a caller's calls are counted, to learn its rate and to judge it. */
+  /** The span of time in which a caller's calls are counted, to find a [surge](audit.md#surges). */
   rateWindowMs: 60_000,
   /** How long a transient context entry is kept. */
   transientMs: 24 * 60 * 60_000,
   /** How long a `partial_result` that was given no retention is kept. */
   partialResultMs: 7 * 24 * 60 * 60_000,
-  /** How long a blob that nothing refers to is kept, so that the task or entry that it was uploaded for can follow. */
+  /** How long a blob that nothing refers to, or an upload that stands still, is kept, so that its task can follow. */
   blobGraceMs: 60 * 60_000,
   /** How often expired entries and unused blobs are removed. */
   cleanUpMs: 60_000,
@@ -162,7 +175,7 @@ export const defaultLimits = {
   eventRetentionMs: 60 * 60_000,
   /** How long an instance that has gone is still listed. */
   goneInstanceMs: 10 * 60_000,
-  /** The callers, each a token or an identity in a namespace, for whom one gateway holds a connection to the routers. */
+  /** The tokens or identities for which one gateway holds a connection. Past it, the longest idle is closed. */
   maxGatewayCallers: 1_000,
   /** How long an `eventsUrl` can be opened. */
   eventsUrlMs: 60 * 60_000,

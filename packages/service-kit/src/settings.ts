@@ -10,14 +10,14 @@ import {
 
 type LimitName = keyof Limits;
 
-function variableOf(name: LimitName): string {
+export function variableOf(name: LimitName): string {
   return `REACH_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 }
 
 /** Timers take 32 bits of milliseconds. */
-const maxTimerMs = 2 ** 31 - 1;
+export const maxTimerMs = 2 ** 31 - 1;
 
-const ceilings: Partial<Record<LimitName, number>> = {
+export const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,
   webhookAttempts: maxAttemptsLimit,
   failuresAlertPercent: 100,

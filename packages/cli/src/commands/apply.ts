@@ -10,7 +10,7 @@ interface ApplyFlags extends ClientFlags, ChangeFlags {
 }
 
 export function define(program: Command): void {
-  defineClientCommand(program, "apply", "Put the policies and limits in some files in force, all or none", [
+  defineClientCommand(program, "apply", "Put the configuration in some files in force, all or none", [
     "reach apply policies.yaml --dry-run",
     "reach apply config/ --prune",
   ])

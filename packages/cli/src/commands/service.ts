@@ -2,6 +2,7 @@ import { defaultHttpPort, defaultPort } from "@agent-reach/protocol";
 import { Argument, type Command } from "commander";
 import { defineCommand } from "../define-command.ts";
 import { addListenFlags, httpPortOf, type ListenFlags, printReady } from "../listening.ts";
+import { serviceSettingsHelp } from "../settings.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
 
 const services = {
@@ -17,26 +18,6 @@ const services = {
 /** How far a service's HTTP port is above its gRPC port. */
 const httpOffset = 1000;
 
-const settings = `
-Settings:
-  REACH_REDIS_URL        registry, router
-  REACH_NATS_URL         router
-  REACH_POSTGRES_URL     registry, context-hub
-  REACH_REGISTRY_URL     router, unless it runs in "all"
-  REACH_CONTEXT_HUB_URL  router, unless it runs in "all"
-  REACH_URL              orchestrator, bridge and gateway, unless they run in "all"
-  REACH_ADMIN_TOKEN      registry, context-hub, router: turns authentication on; the same for all
-  REACH_SERVICE_KEY      orchestrator, bridge, gateway: what "reach token service-key" prints
-  REACH_METRICS_TOKEN    the bearer token that reads /metrics
-  REACH_TLS_CERT         with REACH_TLS_KEY, turns TLS on; REACH_TLS_CA is the authority to trust
-  REACH_GATEWAY_URL      bridge, gateway: where outside systems reach the gateway
-  REACH_ALLOWED_ORIGINS  gateway: the web pages that may use it
-  REACH_ALLOWED_HOSTS    gateway: the names that it answers to
-  REACH_SECRET_*         bridge: the secrets that actions name
-  REACH_ACTION_HOSTS     bridge: the hosts that actions may reach; by default, any
-  REACH_ENVIRONMENT      bridge: which of an action's environments it calls
-  REACH_MIDDLEWARE_DIR   bridge: the folder of your middleware modules`;
-
 export function define(program: Command): void {
   const command = defineCommand(program, "service", "Run one service, or all, on Redis, NATS and Postgres", [
     "REACH_POSTGRES_URL=postgres://reach@127.0.0.1/reach reach service context-hub",
@@ -47,7 +28,7 @@ export function define(program: Command): void {
     `all ${defaultHttpPort}, any other its port + ${httpOffset}`,
   )
     .addArgument(new Argument("<name>", "the service").choices(Object.keys(services)))
-    .addHelpText("after", settings)
+    .addHelpText("after", serviceSettingsHelp)
     .action(run);
 }
 

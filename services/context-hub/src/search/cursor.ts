@@ -14,9 +14,9 @@ export interface Place {
   id: string;
 }
 
-const version = 1;
+const cursorFormat = 1;
 const fields = z.tuple([
-  z.literal(version),
+  z.literal(cursorFormat),
   z.string(),
   z.array(z.int().min(0).max(sampleSize)),
   z.int32().min(0),
@@ -32,7 +32,7 @@ export function fingerprintOf(search: unknown): string {
 }
 
 export function writeCursor(fingerprint: string, { holders, needed, score, createdAtMs, id }: Cursor): string {
-  return Buffer.from(JSON.stringify([version, fingerprint, holders, needed, score, createdAtMs, id])).toString(
+  return Buffer.from(JSON.stringify([cursorFormat, fingerprint, holders, needed, score, createdAtMs, id])).toString(
     "base64url",
   );
 }

@@ -11,11 +11,11 @@ export type ExportRecord = ExportLine["record"];
 export type RecordInit = NonNullable<MessageInitShape<typeof ExportLineSchema>["record"]>;
 
 const format = "agent-reach-context";
-const version = 1;
+const formatVersion = 1;
 /** Each line's check covers the one before, which is what names the first line that was changed, added or lost. */
 const checkDigits = 16;
 
-export const header = `${JSON.stringify({ format, version })}\n`;
+export const header = `${JSON.stringify({ format, version: formatVersion })}\n`;
 
 export function invalid(message: string): ReachError {
   return new ReachError("INVALID_ARGUMENT", message);
@@ -25,10 +25,12 @@ export function checkHeader(json: unknown): void {
   if (!isRecord(json) || json.format !== format) {
     throw invalid(`this is not the header of an export, ${header.trim()}; give a file from "reach context export"`);
   }
-  if (json.version === version) return;
+  if (json.version === formatVersion) return;
   const given = JSON.stringify(json.version ?? null).slice(0, 40);
-  const next = Number(json.version) > version ? "upgrade Agent-Reach" : "export it again";
-  throw invalid(`the file is in version ${given} of the format, and this release reads version ${version}; ${next}`);
+  const next = Number(json.version) > formatVersion ? "upgrade Agent-Reach" : "export it again";
+  throw invalid(
+    `the file is in version ${given} of the format, and this release reads version ${formatVersion}; ${next}`,
+  );
 }
 
 /** All that the hub keeps of it. */

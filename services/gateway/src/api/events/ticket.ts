@@ -9,6 +9,7 @@ export interface Ticket extends Caller {
   expiresAt: number;
 }
 
+const ticketFormat = 1;
 const cipher = "aes-256-gcm";
 const saltBytes = 16;
 const tagBytes = 16;
@@ -18,7 +19,7 @@ const nonce = Buffer.alloc(12);
 const noKey = "";
 
 function keyOf(serviceKey: string, taskId: string, salt: Buffer): Buffer {
-  return createHmac("sha256", serviceKey).update(`agent-reach events 1 ${taskId} `).update(salt).digest();
+  return createHmac("sha256", serviceKey).update(`agent-reach events ${ticketFormat} ${taskId} `).update(salt).digest();
 }
 
 export function seal([key = noKey]: readonly string[], taskId: string, ticket: Ticket): string {

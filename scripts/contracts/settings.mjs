@@ -1,0 +1,45 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { settingGroups } from "../../packages/cli/src/settings.ts";
+import { defaultLimits } from "../../packages/protocol/src/limits.ts";
+import { variableOf } from "../../packages/service-kit/src/settings.ts";
+
+const catalog = "packages/cli/src/settings.ts";
+const listed = settingGroups.flatMap(({ settings }) => Object.keys(settings));
+const limits = Object.keys(defaultLimits).map(variableOf);
+const scriptVariables = readFileSync("packages/cli/src/commands/exec.ts", "utf8").match(/(?<=^ {4})[A-Z_]+(?=:)/gm);
+/** Of a service's ready line, and of `reach exec` with its scripts' commands: nobody sets these. */
+const inner = ["REACH_ORCHESTRATOR_URL", "REACH_BRIDGE_URL", "REACH_HTTP_URL", "REACH_FENCE", "REACH_JOURNAL"];
+
+export const settingsSnapshot = () => [
+  "",
+  ...[...listed, ...limits].sort().map((variable) => `reads ${variable}`),
+  "",
+  ...scriptVariables.toSorted().map((variable) => `gives a script ${variable}`),
+];
+
+function variablesInSource() {
+  const files = ["packages/*/src/*", "services/*/src/*", ":!*.test.ts", ":!*.suite.ts", `:!${catalog}`];
+  const args = ["grep", "--untracked", "-hoE", "(^|[^A-Z_])REACH_[A-Z0-9_]+", "--", ...files];
+  return [...new Set(spawnSync("git", args, { encoding: "utf8" }).stdout.match(/REACH_\w+/g))];
+}
+
+/** Faults of the catalog. A name in the source may be the start of several, which the code then puts together. */
+export function unlistedSettings(used = variablesInSource()) {
+  const stem = (variable) => variable.replace(/_?\*?$/, "");
+  const isUnder = (prefix, variable) => `${variable}_`.startsWith(`${stem(prefix)}_`);
+  const known = [...listed, ...limits, ...scriptVariables, ...inner];
+  const unlisted = used.filter(
+    (variable) =>
+      !variable.startsWith("REACH_TEST_") &&
+      !known.some((one) => isUnder(variable, one) || (one.endsWith("*") && isUnder(one, variable))),
+  );
+  const unused = listed.filter(
+    (one) => one.startsWith("REACH_") && !used.some((variable) => isUnder(variable, stem(one))),
+  );
+  const rewrite = 'then run "npm run generate:contracts"';
+  return [
+    ...unlisted.map((variable) => `The code names ${variable}. Describe it in ${catalog}, ${rewrite}.`),
+    ...unused.map((variable) => `No code reads ${variable}. Take it out of ${catalog}, ${rewrite}.`),
+  ];
+}
