@@ -58,7 +58,7 @@ export type { Context } from "./context/context.ts";
 export type { ContextEntry, EntryType, HiddenEntry, Retention } from "./context/entry.ts";
 export type { Project } from "./context/projects.ts";
 export type { ReadOptions } from "./context/reader.ts";
-export type { SearchFilters, SearchPage } from "./context/search.ts";
+export type { SearchFilter, SearchPage } from "./context/search.ts";
 export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from "./context/transfer.ts";
 export type { UnreadContent, WalkedEntry, WalkOptions } from "./context/walk.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";

@@ -5,7 +5,7 @@ import type { ContextParts } from "./parts.ts";
 import type { ReadOptions } from "./reader.ts";
 
 /** An entry must pass all that are given. */
-export interface SearchFilters extends ReadOptions {
+export interface SearchFilter extends ReadOptions {
   /** Any of them. */
   type?: EntryType | readonly EntryType[] | undefined;
   /** All of them. */
@@ -38,12 +38,12 @@ export interface SearchPage {
 
 export interface Searching {
   /** Finds entries by their words, in English or Chinese. The query is plain text; an empty one lists the newest. */
-  search(query?: string, filters?: SearchFilters): Promise<SearchPage>;
+  search(query?: string, filters?: SearchFilter): Promise<SearchPage>;
 }
 
 const date = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
 
-const filterRules: Rules<SearchFilters> = {
+const filterRules: Rules<SearchFilter> = {
   type: oneOrMore(name),
   tag: oneOrMore(name),
   agent: name,
