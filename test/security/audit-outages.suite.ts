@@ -98,7 +98,7 @@ export function testOutages() {
     const audit = (...flags) => runReach(["audit", "--url", mesh.urls[1], "--namespace", "export", ...flags]);
     const [table, json, csv] = await Promise.all([
       audit("--limit", "1"),
-      audit("--json", "--who", "=运维"),
+      audit("--json", "--caller", "=运维"),
       audit("--format", "csv", "--since", "1h"),
     ]);
     expect(table).toMatchObject({

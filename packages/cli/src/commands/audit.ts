@@ -14,7 +14,7 @@ import { formatDuration } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
 interface AuditFlags extends ClientFlags, Omit<AuditFilter, "identity"> {
-  who?: string;
+  caller?: string;
   format?: "table" | "jsonl" | "csv";
 }
 
@@ -24,13 +24,13 @@ const maxTableLines = 10_000;
 
 export function define(program: Command): void {
   defineClientCommand(program, "audit", "List tasks, refusals and administrative acts, newest first", [
-    "reach audit --who order-agent --since 2h",
+    "reach audit --caller order-agent --since 2h",
     "reach audit --kind refusal --capability 'order.*'",
     "reach audit --since 2026-03-01 --format csv > audit.csv",
   ])
     .option("--since <when>", "from this long ago, such as 2h, or from this date or time", parseMoment)
     .option("--until <when>", "up to then", parseMoment)
-    .option("--who <identity>", "asked for by this identity")
+    .option("--caller <identity>", "asked for by this identity")
     .option("--token-id <id>", "with the token that has this id")
     .option("--capability <pattern>", "tasks of this capability, refused ones too")
     .option("--act <name>", "this RPC, such as CreateToken")
@@ -43,13 +43,13 @@ export function define(program: Command): void {
 }
 
 function run(flags: AuditFlags, command: Command): Promise<void> {
-  const { since, until, who, tokenId, capability, act, kind, outcome, trace, limit, json } = flags;
+  const { since, until, caller, tokenId, capability, act, kind, outcome, trace, limit, json } = flags;
   const { format = json ? "jsonl" : "table" } = flags;
   if (json && format !== "jsonl") command.error(`--json does not go with --format ${format}`);
   if (format === "table" && (limit ?? 0) > maxTableLines) {
     command.error(`a table has at most ${maxTableLines} lines; for more, add --format jsonl or --format csv`);
   }
-  const filter = { since, until, identity: who, tokenId, capability, act, kind, outcome, trace, limit };
+  const filter = { since, until, identity: caller, tokenId, capability, act, kind, outcome, trace, limit };
   return withMesh(flags, async (mesh) => {
     if (format === "table") await printTable(mesh, filter);
     else if (format === "csv") await printCsv(mesh.audit(filter));
