@@ -33,12 +33,12 @@ describe("names", () => {
   });
 
   test("choose operations, as tags do", () => {
-    expect(namesOf({ paths }, { tags: ["pets"], operations: ["get-*-json"], exclude: ["pets/*"] })).toEqual([
+    expect(namesOf({ paths }, { tags: ["pets"], operations: ["get-*-json"], except: ["pets/*"] })).toEqual([
       "shop.listPets",
       "shop.get-pets-by-id-json",
     ]);
     expect(() => namesOf({ paths }, { tags: ["Pet"] })).toThrow('matches no operation; did you mean "Pets"?');
-    expect(() => imported({ paths }, { exclude: ["*"] })).toThrow("--exclude leaves no operation");
+    expect(() => imported({ paths }, { except: ["*"] })).toThrow("--except leaves no operation");
   });
 });
 

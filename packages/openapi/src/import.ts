@@ -143,6 +143,6 @@ function noneImported(outcomes: readonly Outcome[]): ReachError {
   const isShared = new Set(outcomes.map(({ unsupported }) => unsupported)).size === 1 && lines.length > 1;
   const causes = isShared ? [`${lines[0]}`, `and so for the other ${lines.length - 1}`] : lines;
   const message =
-    lines.length > 0 ? ["no operation can be imported:", ...causes].join("\n") : "--exclude leaves no operation";
+    lines.length > 0 ? ["no operation can be imported:", ...causes].join("\n") : "--except leaves no operation";
   return new ReachError("INVALID_ARGUMENT", message);
 }

@@ -13,7 +13,7 @@ export interface ImportOptions {
   tags?: readonly string[];
   /** Patterns for operationIds and names. */
   operations?: readonly string[];
-  exclude?: readonly string[];
+  except?: readonly string[];
   outputSchemas?: boolean;
 }
 

@@ -5,7 +5,7 @@ import type { ImportOptions } from "./options.ts";
 
 /** Those with one of the tags or names, or all if none is given, less the excluded. A flag that matches none is a slip. */
 export function chosen(all: readonly NamedOperation[], options: ImportOptions): NamedOperation[] {
-  const { tags = [], operations = [], exclude = [] } = options;
+  const { tags = [], operations = [], except = [] } = options;
   function matching(flag: string, patterns: readonly string[], of: (operation: NamedOperation) => string[]) {
     return patterns.flatMap((pattern) => {
       const found = all.filter((operation) => of(operation).some((text) => matches(pattern, text)));
@@ -25,7 +25,7 @@ export function chosen(all: readonly NamedOperation[], options: ImportOptions): 
     ...matching("--tag", tags, (each) => each.tags),
     ...matching("--operation", operations, namesOf),
   ]);
-  const unwanted = new Set(matching("--exclude", exclude, namesOf));
+  const unwanted = new Set(matching("--except", except, namesOf));
   return all.filter((operation) => (wanted.size === 0 || wanted.has(operation)) && !unwanted.has(operation));
 }
 

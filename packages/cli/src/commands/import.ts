@@ -25,7 +25,7 @@ interface ImportFlags extends CommonFlags {
   tokenUrl?: string;
   tag?: string[];
   operation?: string[];
-  exclude?: string[];
+  except?: string[];
   outputSchemas?: boolean;
 }
 
@@ -50,7 +50,7 @@ export function define(program: Command): void {
     .option("--token-url <url>", "where OAuth2 tokens are asked for, in place of the document's")
     .option("--tag <tag>", "take the operations with this tag; repeatable", collect)
     .option("--operation <pattern>", 'take these, by operationId, name or "GET /path", with *; repeatable', collect)
-    .option("--exclude <pattern>", "leave these out; repeatable", collect)
+    .option("--except <pattern>", "leave these out; repeatable", collect)
     .option("--output-schemas", "also give each action the schema of its reply, which the mesh then enforces")
     .action((path: string, _own, command: Command) => run(path, command.optsWithGlobals()));
 }
@@ -89,7 +89,7 @@ async function read(path: string, maxBytes: number): Promise<{ name: string; tex
 async function list(outcomes: Outcome[], { json }: ImportFlags): Promise<void> {
   if (json) return printJson(outcomes);
   const rows = outcomes.map((each) => [each.name, each.method, each.path, nameList(each.tags), each.unsupported]);
-  await printListing(["NAME", "METHOD", "PATH", "TAGS", "UNSUPPORTED"], rows, "--exclude leaves no operation.");
+  await printListing(["NAME", "METHOD", "PATH", "TAGS", "UNSUPPORTED"], rows, "--except leaves no operation.");
 }
 
 /** People edit what was imported, so a file is replaced only when they say so. */
