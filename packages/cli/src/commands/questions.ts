@@ -100,7 +100,7 @@ function describe(question: Question): string {
     labels: Object.entries(question.labels)
       .map((label) => label.join("="))
       .join(" "),
-    context: question.context,
+    context: question.contextId,
     schema: kind === "question" && schema !== undefined ? toShownJson(schema) : undefined,
     input: input === undefined ? undefined : toShownJson(input),
   });

@@ -86,7 +86,7 @@ function toQuestion(message: QuestionMessage, read: ReadJson): Question {
     originId: message.originId,
     traceId: message.traceId,
     labels: message.labels,
-    context: message.contextId || undefined,
+    contextId: message.contextId || undefined,
     schema: schemaJson ? JSON.parse(schemaJson) : undefined,
     approvers: approvers.length > 0 ? approvers : undefined,
     barred: message.barred,

@@ -20,7 +20,7 @@ export interface Question {
   traceId: string;
   labels: Record<string, string>;
   /** The context entry that it carries. */
-  context?: string | undefined;
+  contextId?: string | undefined;
   /** What an answer must fit. */
   schema?: JsonSchema | undefined;
   /** Who may answer; anybody, if absent. */

@@ -48,7 +48,7 @@ export function QuestionCard({ question, listed, closed }: CardProps): ReactNode
           Asked: <Ago at={question.askedAt} />,
           Deadline: deadline && <Ago at={deadline} />,
           "It then counts as": question.default !== undefined && <JsonLine value={question.default} />,
-          Context: question.context && <EntryLink id={question.context} />,
+          Context: question.contextId && <EntryLink id={question.contextId} />,
           "May answer": approvers && <Tags tags={approvers} />,
         }}
       />

@@ -43,7 +43,7 @@ class Question:
     """The id of that task. Several chains may share a trace."""
     trace_id: str
     labels: dict[str, str]
-    context: str | None
+    context_id: str | None
     """The id of the entry that it carries."""
     schema: JsonSchema | None
     approvers: list[str]
@@ -159,7 +159,7 @@ def _to_question(question: wire.Question, input: Any) -> Question:
         origin_id=question.origin_id,
         trace_id=question.trace_id,
         labels=dict(question.labels),
-        context=question.context_id or None,
+        context_id=question.context_id or None,
         schema=json.loads(question.schema_json or "null"),
         approvers=list(question.approvers),
         barred=list(question.barred),

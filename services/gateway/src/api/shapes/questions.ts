@@ -17,7 +17,7 @@ export const questionShapes: Readonly<Record<string, Schema>> = {
       barred: strings,
       askedAt: time,
     },
-    { schema: jsonSchema, context: string, approvers: strings, deadline: time, default: payload, input: payload },
+    { schema: jsonSchema, contextId: string, approvers: strings, deadline: time, default: payload, input: payload },
   ),
   Receipt: object({ by: string, at: time, asksAgain: boolean }, { approved: boolean }),
 };
