@@ -39,7 +39,7 @@ test("a handler assembles as its agent", async () => {
     tokens: expect.any(Number),
     encoding: "o200k_base",
     whole: ["goal", "bid", "report"],
-    summarised: ["offer"],
+    summarized: ["offer"],
     erased: [],
     leftOut: [],
     leftOutCount: 0,
@@ -61,7 +61,7 @@ test("assemble prints the text that was counted, and its account apart", async (
   const { text, tokens } = await mesh.context.assemble("offer", { maxTokens: 100, encoding: "cl100k_base" });
   const { stdout, stderr } = await reach("assemble", "offer", "--max-tokens", "100", "--encoding", "cl100k_base");
   expect(stdout).toBe(text);
-  expect(stderr).toBe(`tokens      ${tokens} of 100, in cl100k_base\nwhole       1: goal\nsummarised  1: offer\n`);
+  expect(stderr).toBe(`tokens      ${tokens} of 100, in cl100k_base\nwhole       1: goal\nsummarized  1: offer\n`);
 });
 
 test("chain draws down from an entry, even a hidden one, and as Mermaid", async () => {

@@ -98,7 +98,7 @@ test("a wrong figure in the report is traced to the agent that introduced it wit
     .map(Number);
   const written = countTokens(chain.map(({ content }) => JSON.stringify(content)).join(""));
   const prompt = await mesh.context.assemble(chain.at(-1).parents[0], { maxTokens: 1500 });
-  expect(prompt.summarised).not.toEqual([]);
+  expect(prompt.summarized).not.toEqual([]);
   expect(byReference).toBeGreaterThan(written + prompt.tokens);
   expect(pasted).toBeGreaterThan(byReference);
 });

@@ -45,7 +45,7 @@ function account(assembly: Assembly, maxTokens: number): string {
   return facts({
     tokens: `${assembly.tokens} of ${maxTokens}, in ${assembly.encoding}`,
     whole: some(assembly.whole),
-    summarised: some(assembly.summarised),
+    summarized: some(assembly.summarized),
     erased: some(assembly.erased),
     "left out": some(assembly.leftOut, assembly.leftOutCount),
     hidden: assembly.hasHiddenLinks ? "part of the lineage, from this identity" : undefined,

@@ -20,7 +20,7 @@ export interface Assembly {
   encoding: TokenEncoding;
   whole: string[];
   /** Shown by their summaries, or by an excerpt where they have none. */
-  summarised: string[];
+  summarized: string[];
   /** Shown as erased. */
   erased: string[];
   /** The first 10,000, from the strongest claim to the weakest. */
@@ -31,7 +31,7 @@ export interface Assembly {
 }
 
 export interface Assembling {
-  /** The entry and its ancestors as text for a model: goals and decisions, near entries whole, far ones summarised. */
+  /** The entry and its ancestors as text for a model: goals and decisions, near entries whole, far ones summarized. */
   assemble(id: string, options: AssembleOptions): Promise<Assembly>;
 }
 
@@ -53,7 +53,7 @@ export function assembling({ connection }: ContextParts): Assembling {
         tokens: made.tokens,
         encoding: made.encoding,
         whole: made.wholeIds,
-        summarised: made.summarisedIds,
+        summarized: made.summarizedIds,
         erased: made.erasedIds,
         leftOut: made.leftOutIds,
         leftOutCount: made.leftOutCount,

@@ -42,7 +42,7 @@ export async function assemble(
     tokens,
     encoding,
     wholeIds: shownAs("whole"),
-    summarisedIds: shownAs("summary", "excerpt"),
+    summarizedIds: shownAs("summary", "excerpt"),
     erasedIds: shownAs("erased"),
     leftOutIds: leftOut.slice(0, maxLeftOutIds).map((claim) => claim.id),
     leftOutCount: leftOut.length,

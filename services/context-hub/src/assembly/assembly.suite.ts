@@ -80,12 +80,12 @@ export function assemblySuite(hub) {
       expect(await assemble("e3", made.tokens)).toEqual(made);
     });
 
-    test("near entries are whole, far ones summarised and the farthest left out, but not a goal or decision", async () => {
+    test("near entries are whole, far ones summarized and the farthest left out, but not a goal or decision", async () => {
       await write([{ type: "task_goal", value: prose(60) }, { type: "decision", value: prose(60) }, ...steps(58)]);
-      const { wholeIds, summarisedIds, leftOutIds, tokens, text } = await assemble("e60", 1500);
+      const { wholeIds, summarizedIds, leftOutIds, tokens, text } = await assemble("e60", 1500);
       expect(wholeIds).toEqual(["e1", "e2", "e59", "e60"]);
-      expect(summarisedIds.at(-1)).toBe("e58");
-      expect([...leftOutIds.toReversed(), ...summarisedIds]).toEqual(Array.from({ length: 56 }, (_, n) => `e${n + 3}`));
+      expect(summarizedIds.at(-1)).toBe("e58");
+      expect([...leftOutIds.toReversed(), ...summarizedIds]).toEqual(Array.from({ length: 56 }, (_, n) => `e${n + 3}`));
       expect(leftOutIds).toContain("e3");
       expect(text).toContain('<entry id="e58" type="note" author="ann" shown="summary">\nstep 55\n</entry>');
       expect(tokens).toBeGreaterThan(1450);
@@ -163,7 +163,7 @@ export function assemblySuite(hub) {
         { content: { ...toPayload('{"plan":null}'), attachments } },
       ]);
       const tight = await assemble("e3", 500);
-      expect(tight).toMatchObject({ summarisedIds: ["e1"], wholeIds: ["e2", "e3"] });
+      expect(tight).toMatchObject({ summarizedIds: ["e1"], wholeIds: ["e2", "e3"] });
       expect(tight.text).toContain('shown="excerpt">\nthe library roof');
       expect(tight.text).toContain('attachments="roof.pdf, application/pdf, 8 bytes, at /plan">\n{"plan":null}\n');
       expect((await assemble("e3", 1_000_000)).text.includes(`>\n${long}\n</entry>`)).toBe(true);
@@ -207,7 +207,7 @@ export function assemblySuite(hub) {
           const made = await within(budget);
           expect(made.tokens).toBe(await count(made.text, encoding));
           expect(made.tokens).toBeLessThanOrEqual(budget);
-          expect(idsIn(made.text).sort()).toEqual([...made.wholeIds, ...made.summarisedIds].sort());
+          expect(idsIn(made.text).sort()).toEqual([...made.wholeIds, ...made.summarizedIds].sort());
           expect(new Set([...idsIn(made.text), ...made.leftOutIds]).size).toBe(given.length);
           if (budget === all) expect(made.wholeIds).toHaveLength(given.length);
         }
@@ -236,7 +236,7 @@ export function assemblySuite(hub) {
     test("of many 512 KiB entries few are fetched, and no budget makes a response too large", async () => {
       await load(16, previous, `'"' || repeat('roof ', 104857) || '"'`);
       const [none, few] = [await watched("e16", 4000), await watched("e16", 20_000)];
-      expect([none.summarisedIds.length, few.summarisedIds.length]).toEqual([16, 16]);
+      expect([none.summarizedIds.length, few.summarizedIds.length]).toEqual([16, 16]);
       expect(none.characters).toBeLessThan(512 * 1024);
       expect(few.characters).toBeLessThan(2 * 512 * 1024);
 

@@ -14,7 +14,7 @@ class Assembly:
     tokens: int
     encoding: str
     whole: list[str]
-    summarised: list[str]
+    summarized: list[str]
     """Shown by their summaries, or by an excerpt where they have none."""
     erased: list[str]
     left_out: list[str]
@@ -41,7 +41,7 @@ async def assemble(
         tokens=made.tokens,
         encoding=made.encoding,
         whole=list(made.whole_ids),
-        summarised=list(made.summarised_ids),
+        summarized=list(made.summarized_ids),
         erased=list(made.erased_ids),
         left_out=list(made.left_out_ids),
         left_out_count=made.left_out_count,

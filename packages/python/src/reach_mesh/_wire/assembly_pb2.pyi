@@ -55,7 +55,7 @@ class AssembleResponse(_message.Message):
     TOKENS_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
     WHOLE_IDS_FIELD_NUMBER: _builtins.int
-    SUMMARISED_IDS_FIELD_NUMBER: _builtins.int
+    SUMMARIZED_IDS_FIELD_NUMBER: _builtins.int
     ERASED_IDS_FIELD_NUMBER: _builtins.int
     LEFT_OUT_IDS_FIELD_NUMBER: _builtins.int
     LEFT_OUT_COUNT_FIELD_NUMBER: _builtins.int
@@ -68,7 +68,7 @@ class AssembleResponse(_message.Message):
     @_builtins.property
     def whole_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
-    def summarised_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def summarized_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def erased_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -80,7 +80,7 @@ class AssembleResponse(_message.Message):
         tokens: _builtins.int = ...,
         encoding: _builtins.str = ...,
         whole_ids: _abc.Iterable[_builtins.str] | None = ...,
-        summarised_ids: _abc.Iterable[_builtins.str] | None = ...,
+        summarized_ids: _abc.Iterable[_builtins.str] | None = ...,
         erased_ids: _abc.Iterable[_builtins.str] | None = ...,
         left_out_ids: _abc.Iterable[_builtins.str] | None = ...,
         left_out_count: _builtins.int = ...,
@@ -88,7 +88,7 @@ class AssembleResponse(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "erased_ids", b"erased_ids", "has_hidden_links", b"has_hidden_links", "left_out_count", b"left_out_count", "left_out_ids", b"left_out_ids", "summarised_ids", b"summarised_ids", "text", b"text", "tokens", b"tokens", "whole_ids", b"whole_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "erased_ids", b"erased_ids", "has_hidden_links", b"has_hidden_links", "left_out_count", b"left_out_count", "left_out_ids", b"left_out_ids", "summarized_ids", b"summarized_ids", "text", b"text", "tokens", b"tokens", "whole_ids", b"whole_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

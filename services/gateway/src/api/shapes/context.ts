@@ -54,7 +54,7 @@ export const contextShapes: Readonly<Record<string, Schema>> = {
     tokens: integer,
     encoding: string,
     whole: strings,
-    summarised: strings,
+    summarized: strings,
     erased: strings,
     leftOut: strings,
     leftOutCount: integer,

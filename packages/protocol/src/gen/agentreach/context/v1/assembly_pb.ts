@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/context/v1/assembly.proto.
  */
 export const file_agentreach_context_v1_assembly: GenFile = /*@__PURE__*/
-  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvYXNzZW1ibHkucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSJSCg9Bc3NlbWJsZVJlcXVlc3QSCgoCaWQYASABKAkSEgoKbWF4X3Rva2VucxgCIAEoDRINCgVxdWVyeRgDIAEoCRIQCghlbmNvZGluZxgEIAEoCSLJAQoQQXNzZW1ibGVSZXNwb25zZRIMCgR0ZXh0GAEgASgJEg4KBnRva2VucxgCIAEoDRIQCghlbmNvZGluZxgDIAEoCRIRCgl3aG9sZV9pZHMYBCADKAkSFgoOc3VtbWFyaXNlZF9pZHMYBSADKAkSEgoKZXJhc2VkX2lkcxgGIAMoCRIUCgxsZWZ0X291dF9pZHMYByADKAkSFgoObGVmdF9vdXRfY291bnQYCCABKA0SGAoQaGFzX2hpZGRlbl9saW5rcxgJIAEoCDJuCg9Bc3NlbWJseVNlcnZpY2USWwoIQXNzZW1ibGUSJi5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXNzZW1ibGVSZXF1ZXN0GicuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkFzc2VtYmxlUmVzcG9uc2ViBnByb3RvMw");
+  fileDesc("CiRhZ2VudHJlYWNoL2NvbnRleHQvdjEvYXNzZW1ibHkucHJvdG8SFWFnZW50cmVhY2guY29udGV4dC52MSJSCg9Bc3NlbWJsZVJlcXVlc3QSCgoCaWQYASABKAkSEgoKbWF4X3Rva2VucxgCIAEoDRINCgVxdWVyeRgDIAEoCRIQCghlbmNvZGluZxgEIAEoCSLJAQoQQXNzZW1ibGVSZXNwb25zZRIMCgR0ZXh0GAEgASgJEg4KBnRva2VucxgCIAEoDRIQCghlbmNvZGluZxgDIAEoCRIRCgl3aG9sZV9pZHMYBCADKAkSFgoOc3VtbWFyaXplZF9pZHMYBSADKAkSEgoKZXJhc2VkX2lkcxgGIAMoCRIUCgxsZWZ0X291dF9pZHMYByADKAkSFgoObGVmdF9vdXRfY291bnQYCCABKA0SGAoQaGFzX2hpZGRlbl9saW5rcxgJIAEoCDJuCg9Bc3NlbWJseVNlcnZpY2USWwoIQXNzZW1ibGUSJi5hZ2VudHJlYWNoLmNvbnRleHQudjEuQXNzZW1ibGVSZXF1ZXN0GicuYWdlbnRyZWFjaC5jb250ZXh0LnYxLkFzc2VtYmxlUmVzcG9uc2ViBnByb3RvMw");
 
 /**
  * @generated from message agentreach.context.v1.AssembleRequest
@@ -86,9 +86,9 @@ export type AssembleResponse = Message<"agentreach.context.v1.AssembleResponse">
   /**
    * Shown by their summaries, or by an excerpt where they have none.
    *
-   * @generated from field: repeated string summarised_ids = 5;
+   * @generated from field: repeated string summarized_ids = 5;
    */
-  summarisedIds: string[];
+  summarizedIds: string[];
 
   /**
    * Shown as erased.
