@@ -53,7 +53,7 @@ export const AssembleRequestSchema: GenMessage<AssembleRequest> = /*@__PURE__*/
   messageDesc(file_agentreach_context_v1_assembly, 0);
 
 /**
- * Each entry that the caller may see is whole, summarised, erased or left out. The first three lists are in the order
+ * Each entry that the caller may see is whole, summarized, erased or left out. The first three lists are in the order
  * of the text.
  *
  * @generated from message agentreach.context.v1.AssembleResponse
