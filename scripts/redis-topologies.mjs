@@ -7,7 +7,6 @@ import { allOrNone, findProgram, freePort, installLine, startServer } from "./se
 
 const HOST = "127.0.0.1";
 const SLOTS = 16_384;
-/** Long enough for a Sentinel that a loaded machine has put in TILT mode, which lasts 30 s. */
 const WAIT_MS = 90_000;
 
 /**
@@ -112,6 +111,8 @@ export function startRedisSentinel({ replicas = 2, downAfterMs = 2_000, sentinel
     const access = { tls: options.tls, password: sentinelPassword, sentinel: true };
     const sentinels = await allOrNone([1, 2, 3].map((n) => startMember(`sentinel-${n}`, config, access)));
     members.push(...sentinels);
+    // One that a loaded machine holds up for 2 s would otherwise do nothing for the next 30.
+    await askEach(sentinels, "SENTINEL", "DEBUG", "tilt-trigger", 600_000);
 
     return {
       url: `${urlOf("sentinel", sentinels, options)}/${name}`,

@@ -9,7 +9,8 @@ const leftOut = {
   "test:security": "tokens, rights, fences, audit and TLS; needs those servers and openssl",
   "test:actions": "the bridge, callbacks and OpenAPI documents; needs those servers",
   "test:gateway": "HTTP, webhooks, MCP and A2A; needs those servers",
-  "test:faults": "the simulation, faults of the embedded mesh and long outages; needs those servers",
+  "test:faults":
+    "the simulation, faults of the embedded mesh and long outages; needs those servers, openssl and faketime",
   "test:packaging": "installs from a tarball and from a git URL; needs git and the npm registry",
   "test:interop": "other languages and outside clients; needs grpcurl, Python, Go and jq",
   "test:python": "the Python SDK; needs Python 3.10 or later, those servers, openssl and git",

@@ -6,7 +6,7 @@ import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import type { Monitor } from "./monitoring/monitor.ts";
 import * as services from "./services.ts";
-import { meshName, peerAddress, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
+import { meshName, peerAddress, redisAccess, redisUrl, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
 
 export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "gateway" | "all";
 export type ServiceOptions = services.HostOptions;
@@ -34,11 +34,11 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
       case "context-hub":
         return services.contextHub(host, { sql: await open.sql(serverUrl(env, "REACH_POSTGRES_URL")) });
       case "registry": {
-        const [redis, postgres] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_POSTGRES_URL")];
+        const [redis, postgres] = [redisUrl(env), serverUrl(env, "REACH_POSTGRES_URL")];
         return services.registry(host, { store: await open.store(redis), sql: await open.sql(postgres) }, env);
       }
       case "router": {
-        const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
+        const [redis, nats] = [redisUrl(env), serverUrl(env, "REACH_NATS_URL")];
         const key = host.access.keyOf("router");
         const credentials = { token: key === undefined ? undefined : () => key, tls: host.tls.client };
         const peers = {
@@ -65,7 +65,7 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
         return resident;
       }
       case "all": {
-        const [redis, nats] = [serverUrl(env, "REACH_REDIS_URL"), serverUrl(env, "REACH_NATS_URL")];
+        const [redis, nats] = [redisUrl(env), serverUrl(env, "REACH_NATS_URL")];
         const postgres = serverUrl(env, "REACH_POSTGRES_URL");
         const all = { store: await open.store(redis), bus: await open.bus(nats), sql: await open.sql(postgres) };
         return services.allServices(host, all, env);
@@ -93,7 +93,9 @@ function drivers({ life, limits, log }: services.Host, monitor: Monitor, env: No
     store: async (url) =>
       monitor.needs(
         "redis",
-        life.closing(await (await import("@agent-reach/store")).openRedisStore({ url, ...redis })),
+        life.closing(
+          await (await import("@agent-reach/store")).openRedisStore({ url, access: redisAccess(env), ...redis }),
+        ),
       ),
     bus: async (url) =>
       monitor.needs("nats", life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common }))),

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { meshName, peerAddress, serverUrl, waitReplicas } from "./settings.ts";
+import { meshName, peerAddress, redisUrl, serverUrl, waitReplicas } from "./settings.ts";
 
 test.each([
-  [serverUrl, "REACH_REDIS_URL", "rediss://:p%40ss@cache:6380/2"],
+  [redisUrl, "REACH_REDIS_URL", "rediss://:p%40ss@cache:6380/2"],
   [serverUrl, "REACH_NATS_URL", "nats://a:4222, tls://b:4222"],
   [serverUrl, "REACH_POSTGRES_URL", "postgresql:///reach?host=/run/postgresql"],
   [peerAddress, "REACH_REGISTRY_URL", "Registry_1.local:80"],
@@ -13,8 +13,7 @@ test.each([
 });
 
 test.each([
-  [serverUrl, "REACH_REDIS_URL", " ", "is not set"],
-  [serverUrl, "REACH_REDIS_URL", "redis:6379", "is not a URL such as redis://"],
+  [redisUrl, "REACH_REDIS_URL", " ", "is not set"],
   [serverUrl, "REACH_NATS_URL", "nats://a:4222,redis://b", "is not a URL such as nats://"],
   [peerAddress, "REACH_REGISTRY_URL", undefined, "is not set"],
   [peerAddress, "REACH_REGISTRY_URL", "registry", 'is "registry"; give a host and a port'],

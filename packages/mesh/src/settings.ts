@@ -1,7 +1,8 @@
 import { quote, ReachError } from "@agent-reach/protocol";
+import type { RedisAccess } from "@agent-reach/store";
+import { readServerTls } from "./server-tls.ts";
 
 const servers = {
-  REACH_REDIS_URL: { schemes: ["redis:", "rediss:"], example: "redis://127.0.0.1:6379", several: false },
   REACH_NATS_URL: { schemes: ["nats:", "tls:"], example: "nats://127.0.0.1:4222", several: true },
   REACH_POSTGRES_URL: {
     schemes: ["postgres:", "postgresql:"],
@@ -55,6 +56,23 @@ export function meshName(env: NodeJS.ProcessEnv): string {
     "INVALID_ARGUMENT",
     `REACH_MESH_NAME is ${quote(name)}; use up to 32 of a-z, 0-9 and "_", beginning with a letter and not with "pg_"`,
   );
+}
+
+/** The store checks its form. */
+export function redisUrl(env: NodeJS.ProcessEnv): string {
+  return required(env, "REACH_REDIS_URL", "redis://127.0.0.1:6379");
+}
+
+export function redisAccess(env: NodeJS.ProcessEnv): RedisAccess {
+  const read = (name: string): string | undefined => env[name]?.trim() || undefined;
+  return {
+    username: read("REACH_REDIS_USERNAME"),
+    password: read("REACH_REDIS_PASSWORD"),
+    sentinelUsername: read("REACH_REDIS_SENTINEL_USERNAME"),
+    sentinelPassword: read("REACH_REDIS_SENTINEL_PASSWORD"),
+    certificates: readServerTls(env, "REACH_REDIS"),
+    serverName: read("REACH_REDIS_TLS_SERVER_NAME"),
+  };
 }
 
 export function waitReplicas(env: NodeJS.ProcessEnv): number {

@@ -7,7 +7,7 @@ export interface Finding {
   level: "ok" | "warning" | "failure";
   /**
    * "reachable", "version", "authentication", "tls", "persistence", "fsync", "eviction", "memory", "pauses", "breakers",
-   * "canaries", "embedding" or "repairs".
+   * "failover", "clock", "canaries", "embedding" or "repairs".
    * A newer mesh may give others.
    */
   check: string;

@@ -1,5 +1,6 @@
 export { type MemoryStoreOptions, openMemoryStore } from "./memory-store.ts";
 export { openRedisStore, type RedisStoreOptions } from "./redis-store.ts";
+export type { RedisAccess } from "./redis-url.ts";
 export {
   type Claim,
   type CommitResult,

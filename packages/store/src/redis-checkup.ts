@@ -1,11 +1,13 @@
-import { type Observation, observeVersion } from "@agent-reach/protocol";
+import { messageOf, type Observation, observeVersion } from "@agent-reach/protocol";
 import type { RedisConnection } from "./redis-connection.ts";
+import type { Primary } from "./topology/primary.ts";
 
 const advisedVersion = "7.0";
 const nearlyFull = 0.9;
+const maxClockGapMs = 1_000;
 
 /** All but `appendfsync` comes from INFO, since hosted servers often forbid CONFIG. */
-export async function examineRedis(connection: RedisConnection): Promise<Observation[]> {
+export async function examineRedis(connection: RedisConnection, failsOver = false): Promise<Observation[]> {
   const { client } = connection;
   const [info, fsync] = await Promise.all([
     client.info().catch((error) => Promise.reject(connection.unavailable(error))),
@@ -21,6 +23,9 @@ export async function examineRedis(connection: RedisConnection): Promise<Observa
 
   if (field("role") === "slave") {
     note("failure", "reachable", "it is a replica, and refuses writes", "point REACH_REDIS_URL at the primary");
+  } else if (failsOver) {
+    if (info.includes("state=online")) note("ok", "failover", "a replica can take over");
+    else note("warning", "failover", "it has no replica that could take over", "add one, or bring it back");
   }
   if (field("aof_enabled") === "0") {
     note(
@@ -50,4 +55,39 @@ export async function examineRedis(connection: RedisConnection): Promise<Observa
     note(used >= 1 ? "failure" : "warning", "memory", usage, "raise maxmemory, or let accepted work drain");
   }
   return observations;
+}
+
+/** What several of the primaries share is said once, with their addresses. */
+export async function examinePrimaries(primaries: ReadonlyMap<string, Primary>): Promise<Observation[]> {
+  const examined = await Promise.all(
+    [...primaries].map(async ([address, primary]) => ({ address, found: await examinePrimary(primary) })),
+  );
+  const shared = new Map<string, { observation: Observation; addresses: string[] }>();
+  for (const { address, found } of examined) {
+    for (const observation of found) {
+      const addresses = [...(shared.get(observation.message)?.addresses ?? []), address];
+      shared.set(observation.message, { observation, addresses });
+    }
+  }
+  const observations = [...shared.values()].map(({ observation, addresses }) => ({
+    ...observation,
+    message: `${observation.message} (${addresses.join(", ")})`,
+  }));
+  const times = [...primaries.values()].map(({ connection }) => connection.clock.estimate()).filter(Number.isFinite);
+  const gapMs = Math.max(...times) - Math.min(...times);
+  if (gapMs > maxClockGapMs) {
+    const message = `its primaries' clocks are ${Math.round(gapMs / 1000)} s apart, so a failover may make time jump`;
+    observations.push({ level: "warning", check: "clock", message, nextStep: "run NTP on every node" });
+  }
+  return observations;
+}
+
+async function examinePrimary(primary: Primary): Promise<Observation[]> {
+  try {
+    if (!primary.ready()) throw primary.fault();
+    return await examineRedis(primary.connection, true);
+  } catch (error) {
+    const nextStep = "bring it back, or promote its replica; its namespaces wait until then";
+    return [{ level: "failure", check: "reachable", message: messageOf(error), nextStep }];
+  }
 }

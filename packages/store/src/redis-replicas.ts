@@ -20,14 +20,17 @@ export class RedisReplicas {
     this.#patienceMs = patienceMs;
   }
 
-  /** A commit that fails after it was sent may have been applied; while replicas are known to lack, none is sent. */
-  async confirmed<T>(commit: () => Promise<T>): Promise<T> {
+  /**
+   * A commit that fails after it was sent may have been applied; while replicas are known to lack, none is sent.
+   * It is `repeated` if another primary may have applied it.
+   */
+  async confirmed<T>(commit: () => Promise<T>, repeated: boolean): Promise<T> {
     if (this.#shortage) throw this.#shortage;
     const { session } = this.#connection;
     const reply = await commit();
     await this.check();
-    // WAIT speaks only for its own connection, and a new one may lead to another primary.
-    if (session === this.#connection.session) return reply;
+    // WAIT speaks only for what its own connection wrote, and a new one may lead to another primary.
+    if (!repeated && session === this.#connection.session) return reply;
     throw new ReachError(
       "UNAVAILABLE",
       `${this.#connection.name} reconnected before a write was replicated; try again`,

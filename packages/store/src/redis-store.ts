@@ -1,105 +1,112 @@
 import { randomBytes } from "node:crypto";
-import { type Limits, messageOf, type Observation, pause, quote, ReachError } from "@agent-reach/protocol";
+import { type Observation, quote, ReachError } from "@agent-reach/protocol";
 import { checkTransactions } from "./checks.ts";
-import { examineRedis } from "./redis-checkup.ts";
+import { StoreClock, shiftable, shiftedBy } from "./redis-clock.ts";
 import { decodeCommit, encodeCommit } from "./redis-commit.ts";
-import { RedisConnection } from "./redis-connection.ts";
 import { formatKey, namespacePrefix, receiptKey, redisFormat } from "./redis-layout.ts";
 import { decodeRead, encodeRead, type ReadReply } from "./redis-read.ts";
-import { RedisReplicas } from "./redis-replicas.ts";
 import { commitScript, probeScript, readScript } from "./redis-scripts.ts";
+import { parseRedisUrl, type RedisAccess } from "./redis-url.ts";
 import type { CommitResult, Query, Snapshot, Store, Transaction } from "./store.ts";
+import { ClusterGuide } from "./topology/cluster.ts";
+import { GuidedServers, guideTimeoutMs } from "./topology/guided.ts";
+import type { PrimaryOptions, Probe } from "./topology/primary.ts";
+import { SentinelGuide } from "./topology/sentinel.ts";
+import { SingleServer } from "./topology/single.ts";
+import type { Topology } from "./topology/topology.ts";
 
-export interface RedisStoreOptions {
+export interface RedisStoreOptions extends PrimaryOptions {
   url: string;
+  access?: RedisAccess;
   /** Prefixes every key, so that meshes can share a server. */
   mesh: string;
-  limits: Limits;
-  warn: (message: string) => void;
-  /** The replicas that must have a commit before it is answered. */
-  waitReplicas?: number;
 }
 
 /** Half the life of a receipt, so that no commit outlives the proof that it was applied. */
 const maxCommitAgeMs = 30_000;
-/** Keeps the clock fresh, and finds a dead connection, while nothing else is asked. */
-const probeIntervalMs = 1_000;
+const shiftedCommitScript = shiftable(commitScript);
 
 /** Fails with `UNAVAILABLE` if Redis is not there now. Later, it reconnects for ever. */
 export async function openRedisStore(options: RedisStoreOptions): Promise<Store> {
-  const connection = new RedisConnection(options.url, options.limits);
-  const store = new RedisStore(connection, options);
+  const topology = topologyOf(options);
+  const store = new RedisStore(topology, options);
   try {
-    await connection.client.connect();
-    await checkFormat(connection, options.mesh);
-    await warnOfRisks(connection, options.warn);
-    await store.start();
+    await topology.open();
+    // The clock learns which server to follow as it is read, and that one may be away by the next reading.
+    store.now();
+    await checkFormat(topology, options.mesh);
+    await warnOfRisks(topology, options.warn);
     return store;
   } catch (error) {
-    const failure = error instanceof ReachError ? error : connection.unavailable(error);
     await store.close();
-    throw failure;
+    throw error;
   }
 }
 
-async function checkFormat({ client, name }: RedisConnection, mesh: string): Promise<void> {
-  // Read first, because a full Redis refuses even a SET that would change nothing.
-  const stored = await client.get(formatKey(mesh));
-  if (stored === null) await client.set(formatKey(mesh), redisFormat, "NX");
-  else if (stored !== `${redisFormat}`) {
-    throw new ReachError(
-      "INVALID_ARGUMENT",
-      `${name} holds the mesh ${quote(mesh)} in store format ${quote(stored)}, and this version reads format ` +
-        `${redisFormat}; upgrade agent-reach, or set another REACH_MESH_NAME`,
-    );
-  }
+function topologyOf(options: RedisStoreOptions): Topology {
+  const target = parseRedisUrl(options.url, options.access);
+  const probe: Probe = (connection) => connection.run(probeScript, { keys: [formatKey(options.mesh)], args: [] });
+  if (target.mode === "standalone") return new SingleServer(target, probe, options);
+  const timeoutMs = guideTimeoutMs(options);
+  const guide =
+    target.mode === "sentinel" ? new SentinelGuide(target, probe, timeoutMs) : new ClusterGuide(target, timeoutMs);
+  return new GuidedServers(guide, options);
+}
+
+async function checkFormat(topology: Topology, mesh: string): Promise<void> {
+  const stored = await topology.run(namespacePrefix(mesh, ""), "write", async ({ connection }) => {
+    // Read first, because a full Redis refuses even a SET that would change nothing.
+    const found = await connection.ask<string | null>("GET", formatKey(mesh));
+    if (found === null) await connection.ask("SET", formatKey(mesh), `${redisFormat}`, "NX");
+    return found;
+  });
+  if (stored === null || stored === `${redisFormat}`) return;
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `${topology.name} holds the mesh ${quote(mesh)} in store format ${quote(stored)}, and this version reads format ` +
+      `${redisFormat}; upgrade agent-reach, or set another REACH_MESH_NAME`,
+  );
 }
 
 /** Not of fsync: most set-ups choose to sync each second, and the doctor says what that risks. */
-async function warnOfRisks(connection: RedisConnection, warn: (message: string) => void): Promise<void> {
-  for (const { level, check, message, nextStep } of await examineRedis(connection)) {
-    if (level !== "ok" && check !== "fsync") warn(`${connection.name}: ${message}; ${nextStep}`);
+async function warnOfRisks(topology: Topology, warn: (message: string) => void): Promise<void> {
+  for (const { level, check, message, nextStep } of await topology.examine()) {
+    if (level !== "ok" && check !== "fsync") warn(`${topology.name}: ${message}; ${nextStep}`);
   }
 }
 
 class RedisStore implements Store {
-  readonly #connection: RedisConnection;
+  readonly name: string;
+  readonly #topology: Topology;
   readonly #options: RedisStoreOptions;
-  readonly #replicas: RedisReplicas | undefined;
-  readonly #closed = new AbortController();
+  readonly #clock: StoreClock;
   readonly #id = randomBytes(9).toString("base64url");
   #commits = 0;
-  #probed = true;
+  #closed = false;
 
-  constructor(connection: RedisConnection, options: RedisStoreOptions) {
-    this.#connection = connection;
+  constructor(topology: Topology, options: RedisStoreOptions) {
+    this.name = topology.name;
+    this.#topology = topology;
     this.#options = options;
-    const { waitReplicas, limits } = options;
-    this.#replicas = waitReplicas
-      ? new RedisReplicas(connection, waitReplicas, limits.requestTimeoutMs / 2)
-      : undefined;
-  }
-
-  async start(): Promise<void> {
-    await this.#probe();
-    void this.#keepProbing();
-  }
-
-  get name(): string {
-    return this.#connection.name;
+    this.#clock = new StoreClock(() => {
+      const { home } = topology;
+      return home?.awaySince === undefined ? home?.connection.clock : undefined;
+    });
   }
 
   examine(): Promise<Observation[]> {
-    return examineRedis(this.#connection);
+    return this.#topology.examine();
   }
 
   now(): number {
-    return this.#connection.clock.now();
+    return this.#clock.now();
   }
 
   async read(namespace: string, query: Query): Promise<Snapshot> {
-    const call = encodeRead(namespacePrefix(this.#options.mesh, namespace), query);
-    return decodeRead(await this.#connection.run<ReadReply>(readScript, call), query);
+    const prefix = namespacePrefix(this.#options.mesh, namespace);
+    const call = encodeRead(prefix, query);
+    const reply = this.#topology.run(prefix, "read", ({ connection }) => connection.run<ReadReply>(readScript, call));
+    return decodeRead(await reply, query);
   }
 
   async commit(namespace: string, transactions: readonly Transaction[]): Promise<CommitResult[]> {
@@ -108,44 +115,31 @@ class RedisStore implements Store {
     const prefix = namespacePrefix(this.#options.mesh, namespace);
     // Nor may a commit land after its caller was told that it timed out, and has looked at what became of it.
     const lifeMs = Math.min(maxCommitAgeMs, this.#options.limits.requestTimeoutMs);
+    const endOfLife = performance.now() + lifeMs;
     const receiptAt = receiptKey(prefix, `${this.#id}${this.#commits++}`);
-    const call = encodeCommit(prefix, receiptAt, this.#connection.clock.estimate() + lifeMs, transactions);
-    const send = (): Promise<[number, string?]> => this.#connection.run(commitScript, call);
-    const [, receipt] = await (this.#replicas?.confirmed(send) ?? send());
-    if (receipt === undefined) {
-      throw new ReachError("UNAVAILABLE", `${this.#connection.name} got a commit over ${lifeMs} ms late; try again`);
-    }
-    return decodeCommit(receipt, transactions.length);
+    let voidAfter = Number.POSITIVE_INFINITY;
+    return this.#topology.run(prefix, "write", async ({ connection, replicas }, repeated) => {
+      // A successor whose clock is ahead drops the receipt early, so it must find the commit void as early.
+      voidAfter = Math.min(voidAfter, connection.clock.estimate(endOfLife));
+      const shift = this.#clock.shiftOf(connection.clock);
+      const call = encodeCommit(prefix, receiptAt, voidAfter + shift, transactions);
+      const send = (): Promise<[number, string?]> =>
+        shift === 0 ? connection.run(commitScript, call) : connection.run(shiftedCommitScript, shiftedBy(shift, call));
+      const [time, receipt] = await (replicas?.confirmed(send, repeated) ?? send());
+      if (receipt === undefined) {
+        throw new ReachError("UNAVAILABLE", `${connection.name} got a commit over ${lifeMs} ms late; try again`);
+      }
+      this.#clock.show(time + shift);
+      return decodeCommit(receipt, transactions.length);
+    });
   }
 
   ready(): boolean {
-    return this.#probed && this.#connection.connected && !this.#closed.signal.aborted;
+    return !this.#closed && (this.#topology.home?.ready() ?? false);
   }
 
-  async close(): Promise<void> {
-    this.#closed.abort();
-    await this.#connection.close();
-  }
-
-  async #probe(): Promise<void> {
-    await this.#connection.run(probeScript, { keys: [formatKey(this.#options.mesh)], args: [] });
-    await this.#replicas?.check();
-  }
-
-  async #keepProbing(): Promise<void> {
-    const { signal } = this.#closed;
-    for (
-      await pause(probeIntervalMs, signal);
-      !signal.aborted;
-      await pause(this.#probed ? probeIntervalMs : 100, signal)
-    ) {
-      try {
-        await this.#probe();
-        this.#probed = true;
-      } catch (error) {
-        if (this.#probed && !signal.aborted) this.#options.warn(messageOf(error));
-        this.#probed = false;
-      }
-    }
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#topology.close();
   }
 }
