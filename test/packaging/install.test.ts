@@ -68,14 +68,14 @@ describe.each([
   });
 
   once("the SDK, runHandler and reach call load no server code", async () => {
-    const serverLibraries = /node_modules\/(ioredis|nats|pg|pino|@electric-sql)\/|chunks\/kysely-/g;
+    const serverLibraries = /chunks\/(host|sql)-/g;
     const loadedBy = async (...args: string[]) => {
       const { url } = dev;
       const { stderr } = await runProcess("node", ["--import", "./print-imports.mjs", ...args], {
         cwd,
         env: { ...env, REACH_URL: url },
       });
-      expect(stderr).toContain("node_modules/@grpc/grpc-js/");
+      expect(stderr).toContain("chunks/protocol-");
       return stderr.match(serverLibraries);
     };
     const cli = join(installed, "dist/cli.js");
@@ -83,7 +83,7 @@ describe.each([
     expect(await loadedBy("use-mesh.mjs")).toBeNull();
     expect(await loadedBy(cli, "call", "no.such", "1")).toBeNull();
     expect(await loadedBy("run-handler.mjs")).toBeNull();
-    expect(await loadedBy("use-testing.mjs")).toEqual(expect.arrayContaining(["node_modules/pg/", "chunks/kysely-"]));
+    expect(await loadedBy("use-testing.mjs")).toEqual(expect.arrayContaining(["chunks/host-", "chunks/sql-"]));
   });
 
   test("the protos and the schema of files come with it, and the sources do not", () => {

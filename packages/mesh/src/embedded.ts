@@ -23,8 +23,8 @@ export async function openEmbeddedDrivers({ life, limits, log }: Host, folders: 
   const opening = openPglite({ dir: folders.sql, limits, warn: (message) => log.warn(message) });
   const opened = opening.catch(() => undefined);
   life.atEnd(async () => (await opened)?.close());
-  const { openMemoryStore } = await import("@agent-reach/store");
-  const { openMemoryBus } = await import("@agent-reach/bus");
+  const { openMemoryStore } = await import("@agent-reach/store/memory");
+  const { openMemoryBus } = await import("@agent-reach/bus/memory");
   return {
     store: life.closing(await openMemoryStore({ dir: folders.store })),
     bus: life.closing(await openMemoryBus({ dir: folders.bus, limits })),

@@ -66,6 +66,8 @@ export class Channel implements Peer {
       // Retries belong to the code that knows whether a repeat is safe; these two also cost time on every message.
       "grpc.enable_retries": 0,
       "grpc.enable_channelz": 0,
+      // A mesh publishes no settings in DNS, so no name's TXT record is asked for or obeyed.
+      "grpc.service_config_disable_resolution": 1,
       "grpc-node.flow_control_window": 8 * 1024 * 1024,
     });
   }

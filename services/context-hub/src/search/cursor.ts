@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { isId, quote, ReachError } from "@agent-reach/protocol";
-import { z } from "zod";
+import * as z from "zod/mini";
 import type { Standard } from "./ranking.ts";
 import { sampleSize } from "./rarity.ts";
 
@@ -18,11 +18,11 @@ const cursorFormat = 1;
 const fields = z.tuple([
   z.literal(cursorFormat),
   z.string(),
-  z.array(z.int().min(0).max(sampleSize)),
-  z.int32().min(0),
+  z.array(z.int().check(z.gte(0), z.lte(sampleSize))),
+  z.int32().check(z.gte(0)),
   z.int32(),
   z.int(),
-  z.string().refine(isId),
+  z.string().check(z.refine(isId)),
 ]);
 
 /** Stands for all that must stay the same from page to page. */

@@ -1,3 +1,5 @@
+import { createRequire } from "node:module";
+import type * as Grpc from "@grpc/grpc-js";
 import type { SpanExporter } from "@opentelemetry/sdk-trace-base";
 import type { Collector } from "./settings.ts";
 
@@ -8,7 +10,8 @@ export async function otlpExporter(collector: Collector): Promise<SpanExporter> 
   const common = { url: url.href, timeoutMillis, compression: collector.compression as never };
   if (protocol === "grpc") {
     const { OTLPTraceExporter } = await import("@opentelemetry/exporter-trace-otlp-grpc");
-    const { credentials, Metadata } = await import("@grpc/grpc-js");
+    // The exporter accepts only those of the installed copy, and an import would give the bundled one.
+    const { credentials, Metadata }: typeof Grpc = createRequire(import.meta.url)("@grpc/grpc-js");
     const metadata = new Metadata();
     for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
     const secured = url.protocol === "https:";
