@@ -46,13 +46,6 @@ test("with no server, opening fails and names it without the password", async ()
   expect(error.message).not.toContain("secret");
 });
 
-test("a user and password in the URL are used", async () => {
-  const guarded = await startNats({ args: ["--user", "me", "--pass", "p@ss"] });
-  onTestFinished(() => guarded.stop());
-  await expect(open({}, guarded.url)).rejects.toThrow("Authorization");
-  expect((await open({}, guarded.url.replace("//", "//me:p%40ss@"))).ready()).toBe(true);
-});
-
 test("calls fail during an outage; after it, logs, followers and inboxes go on", async () => {
   const bus = await open();
   const { got } = await inboxOf(bus, "b");

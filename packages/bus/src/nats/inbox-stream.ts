@@ -19,6 +19,9 @@ interface Consumer {
 /**
  * The replicas' inboxes: one stream in the server's memory, and a push consumer for each replica.
  * Nothing is acknowledged in either direction, since whoever waits for a message also looks in the store.
+ *
+ * In a cluster a replica subscribes to its subject directly. With one copy the stream would go with its server, and
+ * with three it would put each message through a vote, and be silent for the length of each election.
  */
 export class InboxStream {
   readonly #link: Link;
@@ -45,6 +48,7 @@ export class InboxStream {
   }
 
   async open(replica: string, receive: (body: string) => void): Promise<Inbox> {
+    if (this.#link.clustered) return this.#openDirect(replica, receive);
     const consumer: Consumer = { name: `${replica}-${randomUUID()}`, replica };
     const stops = [
       this.#link.subscribe(`${this.#prefix}.everyone`, (body) => receive(body)),
@@ -72,11 +76,27 @@ export class InboxStream {
 
   /** Makes again whatever is gone. */
   async repair(): Promise<void> {
+    if (this.#link.clustered) return;
     await this.#ensureStream();
     for (const consumer of this.#consumers) {
       const info = await unless([errCodes.noConsumer], this.#link.api(`CONSUMER.INFO.${this.#name}.${consumer.name}`));
       if (!info && this.#consumers.has(consumer)) await this.#create(consumer);
     }
+  }
+
+  async #openDirect(replica: string, receive: (body: string) => void): Promise<Inbox> {
+    const stops = ["everyone", `to.${replica}`].map((end) =>
+      this.#link.subscribe(`${this.#prefix}.${end}`, (body) => receive(body)),
+    );
+    const close = async (): Promise<void> => {
+      for (const stop of stops) stop();
+    };
+    // The other servers hear of a subscription a moment later, and a request to the cluster's leader takes longer.
+    await this.#link.api("INFO").catch(async (error) => {
+      await close();
+      throw error;
+    });
+    return { close };
   }
 
   async #ensureStream(): Promise<void> {

@@ -1,5 +1,6 @@
 import { messageOf, ReachError } from "@agent-reach/protocol";
-import { connect, Events, type Msg, type NatsConnection } from "nats";
+import { Events, type Msg, type NatsConnection } from "nats";
+import { type DialOptions, dial } from "./dial.ts";
 
 /** JetStream's own answer that it will not do something. */
 export class Refusal extends ReachError {
@@ -11,7 +12,18 @@ export class Refusal extends ReachError {
   }
 }
 
-export const errCodes = { noConsumer: 10014, noMessage: 10037, nameInUse: 10058, noStream: 10059, overlap: 10065 };
+/** No server has the message, so to send it again cannot double it. */
+export class NotTaken extends ReachError {}
+
+export const errCodes = {
+  noPeers: 10005,
+  noLeader: 10008,
+  noConsumer: 10014,
+  noMessage: 10037,
+  nameInUse: 10058,
+  noStream: 10059,
+  overlap: 10065,
+};
 
 /** Gives undefined in place of the refusals that the caller expects. */
 export async function unless<T>(expected: number[], request: Promise<T>): Promise<T | undefined> {
@@ -28,9 +40,11 @@ const confirmEveryBytes = 1024 * 1024;
 /** ...and past this many unconfirmed, nothing more is sent. */
 const maxUnconfirmedBytes = 64 * 1024 * 1024;
 const goodbyeMs = 1_000;
+const askAgainMs = 1_000;
+/** How long the client may take to move to another server of its cluster, before that counts as an outage. */
+const movingMs = 2_000;
 
-export interface LinkOptions {
-  url: string;
+export interface LinkOptions extends DialOptions {
   timeoutMs: number;
   warn: (message: string) => void;
 }
@@ -39,40 +53,24 @@ export interface LinkOptions {
 export class Link {
   /** Names the server in messages, without its password. */
   readonly name: string;
+  /** Whether the server is one of a cluster, where streams have leaders and these change. */
+  readonly clustered: boolean;
   onReconnect: () => void = () => {};
   readonly #nats: NatsConnection;
   readonly #options: LinkOptions;
   #connected = true;
+  #lostAt = 0;
   #unconfirmedBytes = 0;
   #runBytes = 0;
 
   static async open(options: LinkOptions): Promise<Link> {
-    const servers = options.url.split(",").map(parseUrl);
-    const name = `NATS at ${servers.map(({ host }) => host).join(",")}`;
-    const [user, pass] = [servers[0]?.username, servers[0]?.password].map((part) => decodeURIComponent(part ?? ""));
-    try {
-      const nats = await connect({
-        servers: servers.map(({ host }) => host),
-        ...(pass ? { user, pass } : user && { token: user }),
-        ...(servers[0]?.protocol === "tls:" && { tls: {} }),
-        timeout: Math.min(options.timeoutMs, 5_000),
-        maxReconnectAttempts: -1,
-        reconnectTimeWait: 250,
-        ignoreAuthErrorAbort: true,
-        pingInterval: Math.ceil(options.timeoutMs / 2),
-        noAsyncTraces: true,
-      });
-      return new Link(name, nats, options);
-    } catch (error) {
-      throw new ReachError(
-        "UNAVAILABLE",
-        `cannot connect to ${name} (${messageOf(error)}); start it with JetStream on, or check REACH_NATS_URL`,
-      );
-    }
+    const { name, nats } = await dial(options, options.timeoutMs);
+    return new Link(name, nats, options);
   }
 
   private constructor(name: string, nats: NatsConnection, options: LinkOptions) {
     this.name = name;
+    this.clustered = Boolean(nats.info?.cluster);
     this.#nats = nats;
     this.#options = options;
     void this.#watch();
@@ -80,6 +78,10 @@ export class Link {
 
   get serverVersion(): string {
     return this.#nats.info?.version ?? "unknown";
+  }
+
+  get timeoutMs(): number {
+    return this.#options.timeoutMs;
   }
 
   get connected(): boolean {
@@ -92,18 +94,41 @@ export class Link {
   }
 
   /** Asks JetStream, whose every answer is JSON. */
-  async request<T>(subject: string, body: string): Promise<T> {
-    const sent = this.#nats.request(subject, this.#outgoing(body), { timeout: this.#options.timeoutMs });
-    const reply = await sent.catch((error) => {
-      throw this.#unavailable(error.code === "503" ? "JetStream is off, or its stream is gone" : messageOf(error));
+  async request<T>(subject: string, body: string, timeout: number = this.timeoutMs): Promise<T> {
+    const reply = await this.#nats.request(subject, this.#outgoing(body), { timeout }).catch((error) => {
+      if (error.code !== "503") throw this.#unavailable(messageOf(error));
+      const why = this.clustered ? "its stream has no leader, or is gone" : "its stream is gone";
+      throw this.#unavailable(`JetStream is off, or ${why}`, NotTaken);
     });
     const answer = JSON.parse(textOf(reply));
     if (answer.error) throw new Refusal(this.name, answer.error);
     return answer;
   }
 
+  /**
+   * A request that is safe to repeat. During an election a cluster refuses it or, more often, never answers, so it is
+   * sent again until its deadline. The earlier ones stay open, since they may only be slow.
+   */
+  insist<T>(subject: string, body: string, timeoutMs: number = this.timeoutMs): Promise<T> {
+    if (!this.clustered) return this.request(subject, body, timeoutMs);
+    const deadline = performance.now() + timeoutMs;
+    const timers: NodeJS.Timeout[] = [];
+    return new Promise<T>((resolve, reject) => {
+      const ask = (): void => {
+        const open = Math.ceil(deadline - performance.now()) + askAgainMs;
+        this.request<T>(subject, body, open).then(resolve, (error) => this.#mayPass(error) || reject(error));
+      };
+      const noLeader = "no leader answers; most of its servers must be up, with JetStream on";
+      timers.push(
+        setInterval(ask, askAgainMs),
+        setTimeout(() => reject(this.#unavailable(noLeader)), timeoutMs),
+      );
+      ask();
+    }).finally(() => timers.forEach(clearTimeout));
+  }
+
   api<T>(operation: string, request?: object): Promise<T> {
-    return this.request(`$JS.API.${operation}`, request ? JSON.stringify(request) : "");
+    return this.insist(`$JS.API.${operation}`, request ? JSON.stringify(request) : "");
   }
 
   /** Lasts through reconnects. `replyTo` is where JetStream puts a delivery's metadata. */
@@ -143,15 +168,29 @@ export class Link {
   }
 
   async #watch(): Promise<void> {
-    for await (const { type } of this.#nats.status()) {
+    let complaint: string | undefined;
+    for await (const { type, data, permissionContext: denied } of this.#nats.status()) {
       if (type === Events.Disconnect && this.#connected) {
         this.#connected = false;
+        this.#lostAt = performance.now();
         this.#options.warn(`lost ${this.name}; reconnecting`);
       } else if (type === Events.Reconnect) {
         this.#connected = true;
+        complaint = undefined;
         this.onReconnect();
+      } else if (type === Events.Error && data !== complaint) {
+        // Nothing else tells of credentials that are no longer good, or of a message that its user may not send.
+        complaint = String(data);
+        const what = denied ? ` (${denied.operation} to ${denied.subject})` : "";
+        this.#options.warn(`${this.name} reports ${complaint}${what}`);
       }
     }
+  }
+
+  #mayPass(error: unknown): boolean {
+    if (error instanceof Refusal) return error.errCode === errCodes.noLeader;
+    if (!(error instanceof NotTaken) || this.#nats.isClosed()) return false;
+    return this.#connected || performance.now() - this.#lostAt < movingMs;
   }
 
   #outgoing(body: string): Buffer {
@@ -174,19 +213,12 @@ export class Link {
 
   /** The client would take a message while it is away, and then drop it without a word. */
   #checkConnected(): void {
-    if (!this.#connected || this.#nats.isClosed()) throw this.#unavailable("not connected");
+    if (!this.#connected || this.#nats.isClosed()) throw this.#unavailable("not connected", NotTaken);
   }
 
-  #unavailable(why: string): ReachError {
-    return new ReachError("UNAVAILABLE", `${this.name} is unavailable (${why})`);
+  #unavailable(why: string, Kind: typeof ReachError = ReachError): ReachError {
+    return new Kind("UNAVAILABLE", `${this.name} is unavailable (${why})`);
   }
-}
-
-function parseUrl(text: string): URL {
-  const url = URL.parse(text.includes("://") ? text.trim() : `nats://${text.trim()}`);
-  if (url?.host && ["nats:", "tls:"].includes(url.protocol)) return url;
-  // The value is not shown, since it may hold a password.
-  throw new ReachError("INVALID_ARGUMENT", "REACH_NATS_URL is not of the form nats://[user:password@]host:port");
 }
 
 function textOf({ data }: Msg): string {

@@ -1,13 +1,15 @@
-import { checkId, type Limits, messageOf, type Observation, observeVersion } from "@agent-reach/protocol";
+import { checkId, type Limits, messageOf, type Observation, observeVersion, ReachError } from "@agent-reach/protocol";
 import type { Bus, Inbox, LogEntry, LogName } from "../bus.ts";
 import { checkBody, defaultMaxLogBytes, formatVersion, logKey } from "../format.ts";
+import type { DialOptions } from "./dial.ts";
 import { InboxStream } from "./inbox-stream.ts";
 import { Link } from "./link.ts";
 import { LogStream } from "./log-stream.ts";
+import { observeCopies } from "./nats-checkup.ts";
 
-export interface NatsBusOptions {
-  /** `nats://[user:password@]host:port`, or several with commas between. */
-  url: string;
+export interface NatsBusOptions extends DialOptions {
+  /** The servers that keep a copy of each log. By default three of a cluster, or else the one. */
+  replicas?: number | undefined;
   /** Begins every stream and subject. */
   mesh: string;
   limits: Limits;
@@ -17,9 +19,13 @@ export interface NatsBusOptions {
 
 /** The bus on NATS JetStream. It fails if the server is not there at first, and afterwards reconnects for ever. */
 export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
-  const link = await Link.open({ url: options.url, timeoutMs: options.limits.requestTimeoutMs, warn: options.warn });
+  const link = await Link.open({ ...options, timeoutMs: options.limits.requestTimeoutMs });
   const bus = new NatsBus(link, options);
   try {
+    if ((options.replicas ?? 1) > 1 && !link.clustered) {
+      const message = `REACH_NATS_REPLICAS is ${options.replicas}, but ${link.name} is one server and no cluster; unset it`;
+      throw new ReachError("INVALID_ARGUMENT", message);
+    }
     await bus.start();
   } catch (error) {
     await bus.close();
@@ -41,22 +47,22 @@ class NatsBus implements Bus {
   #state: "sound" | "broken" | "closed" = "sound";
   #repairing = false;
 
-  constructor(link: Link, { mesh, limits, warn, maxLogBytes = defaultMaxLogBytes }: NatsBusOptions) {
+  constructor(link: Link, { mesh, limits, warn, replicas, maxLogBytes = defaultMaxLogBytes }: NatsBusOptions) {
     // With the version in every name, a release never meets a stream or a message of another format.
     const prefix = `${mesh}.v${formatVersion}`;
-    const bounds = { maxBytes: maxLogBytes, maxAgeMs: limits.eventRetentionMs };
+    const settings = { maxBytes: maxLogBytes, maxAgeMs: limits.eventRetentionMs, replicas };
     this.#link = link;
     this.#warn = warn;
     this.#inboxes = new InboxStream(link, `${prefix}.inbox`, limits.leaseMs);
     this.#logs = {
-      progress: new LogStream(link, `${prefix}.progress`, bounds),
-      notices: new LogStream(link, `${prefix}.notices`, bounds),
+      progress: new LogStream(link, `${prefix}.progress`, settings),
+      notices: new LogStream(link, `${prefix}.notices`, settings),
     };
   }
 
   async start(): Promise<void> {
     await this.#repairAll();
-    for (const logs of Object.values(this.#logs)) await logs.applyRetention();
+    for (const logs of Object.values(this.#logs)) await logs.applySettings();
     this.#link.onReconnect = () => void this.#maintain();
     this.#timer = setInterval(() => void this.#maintain(), repairEveryMs).unref();
   }
@@ -97,7 +103,8 @@ class NatsBus implements Bus {
   async follow(log: LogName, receive: (body: string) => void): Promise<() => void> {
     const stop = this.#link.subscribe(this.#logs[log.kind].liveSubject(logKey(log)), (body) => receive(body));
     try {
-      await this.#link.flush();
+      // In a cluster it is the leader's server that must have heard of the subscription.
+      await (this.#link.clustered ? this.endOfLog(log) : this.#link.flush());
     } catch (error) {
       stop();
       throw error;
@@ -110,10 +117,13 @@ class NatsBus implements Bus {
   }
 
   async examine(): Promise<Observation[]> {
-    await this.#logs.notices.end();
+    const copies = Object.entries(this.#logs).map(async ([kind, logs]) =>
+      observeCopies(kind, await logs.info(), this.#link.clustered),
+    );
     return [
       observeVersion(this.#link.serverVersion, advisedVersion),
       { level: "ok", check: "reachable", message: "JetStream answers" },
+      ...(await Promise.all(copies)),
     ];
   }
 
