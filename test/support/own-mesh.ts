@@ -51,13 +51,15 @@ export const onBothDrivers = [
   { drivers: "embedded", start: startOwnDev },
 ];
 
-/** Made once in each process, and removed after it. */
-let emptyDatabase: Promise<string> | undefined;
+let emptyFolder: Promise<string> | undefined;
 
-async function startEmptyPostgres() {
-  emptyDatabase ??= startPostgres().then((first) => first.shutDown().then(() => first.dir));
-  return startPostgres({ copyOf: await emptyDatabase });
+/** A folder for `copyOf`. It is made once in each process, and removed after it. */
+export function emptyDatabase() {
+  emptyFolder ??= startPostgres().then((first) => first.shutDown().then(() => first.dir));
+  return emptyFolder;
 }
+
+const startEmptyPostgres = async () => startPostgres({ copyOf: await emptyDatabase() });
 
 export async function startOwnCluster(t: TestContext, options: ClusterOptions = {}) {
   const { routers = 2, orchestrators, proxied = [], nodeFlags } = options;

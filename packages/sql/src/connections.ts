@@ -10,6 +10,8 @@ export interface ConnectionsOptions {
   /** The deadline of getting a connection, and of each query. */
   timeoutMs: number;
   pool: pg.PoolConfig;
+  /** What may differ from one connection to the next, such as its server. */
+  target?(): pg.ClientConfig;
   /** Makes what one connection speaks Postgres's wire protocol over. */
   dial(): Duplex;
 }
@@ -17,6 +19,13 @@ export interface ConnectionsOptions {
 /** SQLSTATEs that blame the server rather than the query: connection, resources, shutdown or timeout, read-only. */
 const outageCodes = /^(08|53|57|25006|25P03)/;
 const goodbyeMs = 500;
+
+export const readOnly = "it is read-only";
+
+export function causeOf(error: unknown): string {
+  // A name with several addresses fails with one error for each, and no message of its own.
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error).trim();
+}
 
 const types = new pg.TypeOverrides();
 const [int8, int8Array, textArray] = [20, 1016, 1009];
@@ -34,6 +43,11 @@ export class Connections {
     this.#options = options;
     this.#pool = new pg.Pool({
       ...options.pool,
+      Client: class extends pg.Client {
+        constructor(config?: pg.ClientConfig) {
+          super({ ...config, ...options.target?.() });
+        }
+      },
       types,
       connectionTimeoutMillis: options.timeoutMs,
       stream: () => {
@@ -58,6 +72,11 @@ export class Connections {
     const ended = new AbortController();
     void this.#pool.end().then(() => ended.abort());
     await pause(goodbyeMs, ended.signal);
+    this.hangUp();
+  }
+
+  /** Ends every connection, and with it any query under way. Later queries dial again. */
+  hangUp(): void {
     for (const stream of this.#streams) stream.destroy();
   }
 
@@ -70,8 +89,12 @@ export class Connections {
       set search_path = ${pg.escapeIdentifier(schema)};
       set statement_timeout = ${timeoutMs};
       set idle_in_transaction_session_timeout = ${timeoutMs};
-      set jit = off`;
-    await client.query(withDeadline(settings, [], timeoutMs));
+      set jit = off;
+      show transaction_read_only`;
+    // Several statements give a result each.
+    const results = (await client.query(withDeadline(settings, [], timeoutMs))) as unknown as pg.QueryResult[];
+    // A standby would answer reads with the past: a token that has since been revoked, or no task where there is one.
+    if (results.at(-1)?.rows[0].transaction_read_only === "on") throw new Error(readOnly);
   }
 
   async #lend(timeoutMs: number): Promise<PostgresPoolClient> {
@@ -95,9 +118,7 @@ export class Connections {
   }
 
   #outage(error: unknown): ReachError {
-    // A name with several addresses fails with one error for each, and no message of its own.
-    const cause = error instanceof AggregateError ? error.errors[0] : error;
-    return new ReachError("UNAVAILABLE", `${this.#options.name} is unavailable (${messageOf(cause)})`);
+    return new ReachError("UNAVAILABLE", `${this.#options.name} is unavailable (${causeOf(error)})`);
   }
 }
 

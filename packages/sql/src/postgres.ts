@@ -1,14 +1,17 @@
 import { Socket } from "node:net";
 import { type Limits, messageOf, pause, ReachError } from "@agent-reach/protocol";
-import { sql } from "kysely";
-import pg from "pg";
+import { type Kysely, sql } from "kysely";
 import { Connections } from "./connections.ts";
 import { migrate } from "./migrate.ts";
 import { examinePostgres } from "./postgres-checkup.ts";
+import { findPrimaries } from "./postgres-primary.ts";
+import { type PostgresTls, readPostgresUrl } from "./postgres-url.ts";
 import type { Sql } from "./sql.ts";
 
 export interface PostgresOptions {
+  /** As libpq takes it, with one host or several. */
   url: string;
+  tls?: PostgresTls | undefined;
   /** Names the schema. */
   mesh: string;
   limits: Limits;
@@ -18,52 +21,79 @@ export interface PostgresOptions {
 const maxConnections = 10;
 const probeIntervalMs = 1_000;
 
-export async function openPostgres({ url, mesh, limits, warn }: PostgresOptions): Promise<Sql> {
-  const { host, port, database } = new pg.Client({ connectionString: url });
-  const name = `Postgres at ${host}:${port}/${database}`;
+/** It fails if no server takes writes at first. Afterwards it stays with one while that does, and then finds another. */
+export async function openPostgres({ url, tls, mesh, limits, warn }: PostgresOptions): Promise<Sql> {
+  const closing = new AbortController();
+  const search = { ...readPostgresUrl(url, tls), timeoutMs: limits.requestTimeoutMs, signal: closing.signal };
+  const { name } = search;
+  let [primary] = await findPrimaries(search);
   const connections = new Connections({
     name,
     schema: mesh,
     timeoutMs: limits.requestTimeoutMs,
-    pool: { connectionString: url, max: maxConnections, keepAlive: true, fallback_application_name: `reach:${mesh}` },
+    pool: { max: maxConnections, keepAlive: true, fallback_application_name: `reach:${mesh}` },
+    target: () => primary.way(),
     dial: () => new Socket(),
   });
   const db = connections.tables();
-  try {
-    const { rows } = await sql<{ server_encoding: string }>`show server_encoding`.execute(db);
-    const encoding = rows[0]?.server_encoding;
-    // SQL_ASCII stores bytes as they come.
-    if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
-      throw new ReachError("INVALID_ARGUMENT", `${name} is encoded in ${encoding}; create the database with UTF8`);
-    }
-  } catch (error) {
+  await checkEncoding(db, name).catch(async (error) => {
     await connections.close();
     throw error;
-  }
+  });
 
-  const closing = new AbortController();
-  let reachable = true;
+  let usable = true;
+  const lost = (why: string): void => {
+    if (usable && !closing.signal.aborted) warn(`${why}; reconnecting`);
+    usable = false;
+  };
+  const takesWrites = async (): Promise<boolean> => {
+    try {
+      if ((await setting(db, "transaction_read_only")) === "off") return true;
+      lost(`${name} has become read-only`);
+      // Where one address follows the primary, only a new connection reaches it.
+      connections.hangUp();
+    } catch (error) {
+      lost(messageOf(error));
+    }
+    return false;
+  };
+  const move = async (): Promise<boolean> => {
+    const earlier = primary;
+    [primary] = await findPrimaries(search).catch(() => [earlier] as const);
+    // The same server may only have been busy, and its queries are left to end.
+    if (primary.address === earlier.address) return false;
+    connections.hangUp();
+    warn(`${name} has a new primary, ${primary.address}`);
+    return true;
+  };
   const probe = async (): Promise<void> => {
     while (!closing.signal.aborted) {
-      try {
-        await sql`select`.execute(db);
-        reachable = true;
-      } catch (error) {
-        if (reachable && !closing.signal.aborted) warn(`${messageOf(error)}; reconnecting`);
-        reachable = false;
-      }
-      await pause(probeIntervalMs, closing.signal);
+      // Side by side, so that a silent server does not hold up the search.
+      const moving = !usable && move();
+      usable = await takesWrites();
+      if (!(await moving)) await pause(probeIntervalMs, closing.signal);
     }
   };
   void probe();
   return {
     name,
-    examine: () => examinePostgres(db),
+    examine: () => examinePostgres(db, search),
     migrate: (service, migrations) => migrate(connections, mesh, service, migrations),
-    ready: () => reachable && !closing.signal.aborted,
+    ready: () => usable && !closing.signal.aborted,
     close() {
       closing.abort();
       return connections.close();
     },
   };
+}
+
+async function checkEncoding(db: Kysely<unknown>, name: string): Promise<void> {
+  const encoding = await setting(db, "server_encoding");
+  // SQL_ASCII stores bytes as they come.
+  if (encoding === "UTF8" || encoding === "SQL_ASCII") return;
+  throw new ReachError("INVALID_ARGUMENT", `${name} is encoded in ${encoding}; create the database with UTF8`);
+}
+
+async function setting(db: Kysely<unknown>, name: string): Promise<string | undefined> {
+  return (await sql<{ value: string }>`select current_setting(${name}) as value`.execute(db)).rows[0]?.value;
 }
