@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "agent-reach";
 import { expect, onTestFinished, test } from "vitest";
+import { followBackupPage } from "../support/backup-page.ts";
 import { clusterEnv, runReach, spawnReach, startReach, tempFolder } from "../support/processes.ts";
 
 const embedded = process.env.REACH_TEST_DRIVERS === "embedded";
@@ -41,7 +42,8 @@ if (embedded) {
 }
 
 test("a kill in the middle of writes keeps every queued task, result and entry that was acknowledged", async () => {
-  const [args, env] = embedded ? [dev(tempFolder())] : [["service", "all", "--port", "0"], clusterEnv()];
+  const cwd = tempFolder();
+  const [args, env] = embedded ? [dev(join(cwd, ".reach"))] : [["service", "all", "--port", "0"], clusterEnv()];
   const first = await startReach(args, { env });
   const before = await connectTo(first);
   const agent = await before.serve(doubler);
@@ -67,6 +69,8 @@ test("a kill in the middle of writes keeps every queued task, result and entry t
   await first.stop("SIGKILL");
   await before.close();
   await writers;
+  // What opens next is a backup of the folder, made and restored as the manual says.
+  if (embedded) await followBackupPage({ cwd }, "Back up reach dev", "Restore reach dev");
 
   const after = await connectTo(await startReach(args, { env }));
   expect(await after.task(done.id).get()).toEqual(doneInfo);

@@ -77,6 +77,12 @@ export class Directory {
     return this.#cacheOf(namespace).hasCard(id);
   }
 
+  /** The configuration of each namespace that is in memory and has one. */
+  configs(): Map<string, SealedConfig> {
+    const caches = [...this.#idle, ...this.#recent];
+    return new Map(caches.flatMap(([namespace, { config }]) => (config ? [[namespace, config]] : [])));
+  }
+
   dropIdle(): void {
     this.#idle = this.#recent;
     this.#recent = new Map();
@@ -116,6 +122,10 @@ class NamespaceCache {
 
   get loaded(): boolean {
     return this.#catalogRevision !== "";
+  }
+
+  get config(): SealedConfig | undefined {
+    return this.#config;
   }
 
   hasCard(id: string): boolean {

@@ -5,6 +5,7 @@ import type { Store } from "@agent-reach/store";
 import { Catalog } from "./catalog.ts";
 import { Announcer } from "./config/announcer.ts";
 import { configRoute } from "./config/config-service.ts";
+import { watchForLostVersions } from "./config/lost-versions.ts";
 import { namespaceWatchRoute } from "./config/namespace-watch.ts";
 import { Versions } from "./config/versions.ts";
 import { Directory, idleViewMs } from "./directory.ts";
@@ -45,6 +46,7 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
   loops.every("dropping idle namespaces", idleViewMs, () => directory.dropIdle());
   loops.every("removing old profiles", limits.cleanUpMs, () => profiles.removeOld());
   const announcer = new Announcer(versions, revisions, loops);
+  watchForLostVersions(parts, versions, loops, log);
   return {
     routes: [
       registryRoute(parts),

@@ -186,6 +186,17 @@ export class Versions {
     return new Map(rows.map(({ namespace, version }) => [namespace, version]));
   }
 
+  /** Those of the namespaces whose given configuration is not in the database. */
+  async lacking(held: ReadonlyMap<string, SealedConfig>): Promise<string[]> {
+    const wanted = JSON.stringify([...held].map(([namespace, { version, id }]) => ({ namespace, version, id })));
+    const { rows } = await sql<{ namespace: string }>`
+      select namespace from json_to_recordset(${wanted}::json) held (namespace text, version bigint, id text)
+      where id is distinct from (
+        select digest from config_versions where namespace = held.namespace and version = held.version
+      )`.execute(this.#db);
+    return rows.map(({ namespace }) => namespace);
+  }
+
   unannounced(): Promise<{ namespace: string; version: number }[]> {
     return this.#db
       .selectFrom("config_versions")

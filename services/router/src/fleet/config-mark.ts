@@ -1,12 +1,14 @@
 import { ReachError } from "@agent-reach/protocol";
 import { sharedRun } from "@agent-reach/service-kit";
-import type { Guard } from "@agent-reach/store";
+import type { Guard, Write } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
 
 interface Follower {
   readonly configVersion: number;
   refresh(): Promise<unknown>;
+  /** The latest version in the registry's database, past any cache. */
+  storedVersion(): Promise<number>;
 }
 
 /** The registry tells each replica within a second, so this need only outlast a short outage of it. */
@@ -46,9 +48,21 @@ export class ConfigMark {
     const version = await this.#read();
     if (this.#follower.configVersion < version) await this.#follower.refresh();
     if (this.#follower.configVersion < version) {
+      const stored = await this.#follower.storedVersion();
+      if (stored < version) return this.#lower(version, stored);
       throw new ReachError("UNAVAILABLE", `this router could not read version ${version} of the configuration yet`);
     }
     this.#seen = version;
+  }
+
+  /** A version is stored before it is marked, so the database has lost it: in a failover, or by a restore. */
+  async #lower(marked: number, version: number): Promise<void> {
+    const key = keys.configMark;
+    const write: Write =
+      version === 0 ? { op: "delete", keys: [key] } : { op: "put", key, version, value: "", ttlMs: markMs };
+    const guards: Guard[] = [{ on: "version", key, version: marked }];
+    await this.#scope.store.commit(this.#scope.namespace, [{ guards, writes: [write] }]);
+    await this.#catchUp();
   }
 
   async #read(): Promise<number> {

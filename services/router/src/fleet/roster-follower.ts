@@ -1,5 +1,6 @@
 import { policiesOf } from "@agent-reach/config/in-force";
 import { noPolicies, type Policies } from "@agent-reach/config/policies";
+import { ConfigService } from "@agent-reach/protocol/config";
 import { LeaseService, type RosterConfig } from "@agent-reach/protocol/lease";
 import { sharedRun } from "@agent-reach/service-kit";
 import type { Scope } from "../scope.ts";
@@ -40,10 +41,21 @@ export class RosterFollower {
     const { loops, registry, principal } = this.#scope;
     loops.every("following the registry", reconnectMs, async () => {
       const options = { principal, signal: loops.signal };
-      for await (const { revision } of registry.stream(LeaseService.method.watchRoster, {}, options)) {
-        if (revision !== this.#revision) await this.refresh();
+      try {
+        for await (const { revision } of registry.stream(LeaseService.method.watchRoster, {}, options)) {
+          if (revision !== this.#revision) await this.refresh();
+        }
+      } finally {
+        // The next registry may have started on a database that was restored, of which no revision tells.
+        this.#revision = "";
       }
     });
+  }
+
+  async storedVersion(): Promise<number> {
+    const { registry, callOptions } = this.#scope;
+    const { versions } = await registry.unary(ConfigService.method.listConfigVersions, { limit: 1 }, callOptions);
+    return versions[0]?.version ?? 0;
   }
 
   /** The current view, once there has been one. */

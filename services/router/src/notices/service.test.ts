@@ -157,6 +157,7 @@ test("a replica that has not heard of an apply reads it before it starts any run
   await publish({});
   for (const version of [2, 1]) await startReplica().roster.mark.raise(version);
   roster.refresh = async () => void roster.configVersion++;
+  roster.storedVersion = async () => 2;
   await expect(publish({})).rejects.toMatchObject({ reason: "UNAVAILABLE" });
   for (const id of ["a", "b"]) await publish({ id });
   expect(known).toEqual([0, 2, 2]);
