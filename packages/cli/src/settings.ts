@@ -56,16 +56,24 @@ const ofServices: SettingGroup[] = [
   },
   {
     title: "NATS",
-    page: "deployment.md",
+    page: "nats.md",
     settings: {
       REACH_NATS_URL: ["for routers: the servers, with commas between them"],
+      REACH_NATS_REPLICAS: ["the servers that keep a copy of each stream, from 1 to 5", "3 in a cluster, otherwise 1"],
+      REACH_NATS_CREDS: ["a `.creds` file or an nkey's seed: its path, or the text itself"],
+      REACH_NATS_TLS_CA: ["the certificates to trust", "Node's authorities"],
+      REACH_NATS_TLS_CERT: ["a client certificate"],
+      REACH_NATS_TLS_KEY: ["that certificate's key"],
     },
   },
   {
     title: "Postgres",
-    page: "deployment.md",
+    page: "postgres.md",
     settings: {
-      REACH_POSTGRES_URL: ["for the registry and the context hub"],
+      REACH_POSTGRES_URL: ["for the registry and the context hub: a URL as libpq reads it, with one host or several"],
+      REACH_POSTGRES_TLS_CA: ["the certificates to trust", "Node's authorities"],
+      REACH_POSTGRES_TLS_CERT: ["a client certificate"],
+      REACH_POSTGRES_TLS_KEY: ["that certificate's key"],
     },
   },
   {

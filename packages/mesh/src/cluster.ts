@@ -5,8 +5,18 @@ import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
 import type { Monitor } from "./monitoring/monitor.ts";
+import { readServerTls } from "./server-tls.ts";
 import * as services from "./services.ts";
-import { meshName, peerAddress, redisAccess, redisUrl, routerAddresses, serverUrl, waitReplicas } from "./settings.ts";
+import {
+  meshName,
+  natsReplicas,
+  peerAddress,
+  redisAccess,
+  redisUrl,
+  routerAddresses,
+  serverUrl,
+  waitReplicas,
+} from "./settings.ts";
 
 export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "gateway" | "all";
 export type ServiceOptions = services.HostOptions;
@@ -97,12 +107,14 @@ function drivers({ life, limits, log }: services.Host, monitor: Monitor, env: No
           await (await import("@agent-reach/store")).openRedisStore({ url, access: redisAccess(env), ...redis }),
         ),
       ),
-    bus: async (url) =>
-      monitor.needs("nats", life.closing(await (await import("@agent-reach/bus")).openNatsBus({ url, ...common }))),
-    sql: async (url) =>
-      monitor.needs(
-        "postgres",
-        life.closing(await (await import("@agent-reach/sql")).openPostgres({ url, ...common })),
-      ),
+    async bus(url) {
+      const creds = env.REACH_NATS_CREDS?.trim() || undefined;
+      const nats = { ...common, url, creds, tls: readServerTls(env, "REACH_NATS"), replicas: natsReplicas(env) };
+      return monitor.needs("nats", life.closing(await (await import("@agent-reach/bus")).openNatsBus(nats)));
+    },
+    async sql(url) {
+      const postgres = { ...common, url, tls: readServerTls(env, "REACH_POSTGRES") };
+      return monitor.needs("postgres", life.closing(await (await import("@agent-reach/sql")).openPostgres(postgres)));
+    },
   };
 }

@@ -23,7 +23,9 @@ function required(env: NodeJS.ProcessEnv, variable: string, example: string): st
 export function serverUrl(env: NodeJS.ProcessEnv, variable: keyof typeof servers): string {
   const { schemes, example, several } = servers[variable];
   const value = required(env, variable, example);
-  const urls = several ? value.split(",") : [value];
+  // Postgres lists its hosts within one URL, and its driver checks those after the first.
+  const first = variable === "REACH_POSTGRES_URL" ? value.replace(/,[^/?#@]*(?=[/?]|$)/, "") : value;
+  const urls = several ? value.split(",") : [first];
   if (urls.every((url) => schemes.includes(URL.parse(url)?.protocol ?? "") && url.includes("://"))) return value;
   // The value stays out of the message: nobody can tell which part of a malformed URL is its password.
   throw new ReachError(
@@ -81,5 +83,15 @@ export function waitReplicas(env: NodeJS.ProcessEnv): number {
   throw new ReachError(
     "INVALID_ARGUMENT",
     `REACH_REDIS_WAIT_REPLICAS is ${quote(value)}; give the number of replicas that must have each write, from 0 to 99`,
+  );
+}
+
+export function natsReplicas(env: NodeJS.ProcessEnv): number | undefined {
+  const value = env.REACH_NATS_REPLICAS?.trim();
+  if (!value) return undefined;
+  if (/^[1-5]$/.test(value)) return Number(value);
+  throw new ReachError(
+    "INVALID_ARGUMENT",
+    `REACH_NATS_REPLICAS is ${quote(value)}; give the number of servers that keep a copy of each stream, from 1 to 5`,
   );
 }
