@@ -34,6 +34,17 @@ export function testStopping(scene: Scene) {
     for (const id of ids) t.expect(await admin.task(id).result()).toBe("done");
   });
 
+  test("through its stop delay a gateway is not ready, serves on, and keeps no connection open", async (t) => {
+    const { admin, fetch } = await scene.namespace(t);
+    await admin.serve({ name: "worker", capabilities: { quick: () => "done" } });
+    const { url, stop } = await scene.replica(t, { limits: { stopDelayMs: 4_000 } });
+    const call = () => fetch(`${url}/v1/call/quick`, post(null));
+    t.expect((await call()).headers.get("connection")).toBe("keep-alive");
+    void stop();
+    const [probe, late] = await Promise.all([fetch(`${url}/readyz`), call()]);
+    t.expect([probe.status, late.headers.get("connection"), await late.json()]).toEqual([503, "close", "done"]);
+  });
+
   test("a call that outlasts the stop is told where its result will be", async (t) => {
     const { fetch, held, stop, call } = await begin(t, 1_000, ["slow"]);
     const response = call("slow");

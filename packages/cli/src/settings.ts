@@ -25,8 +25,8 @@ const ofServices: SettingGroup[] = [
     title: "Services",
     page: "deployment.md",
     settings: {
-      REACH_REGISTRY_URL: ["for a router that runs by itself: the registry's `host:port`"],
-      REACH_CONTEXT_HUB_URL: ["for a router that runs by itself: the context hub's `host:port`"],
+      REACH_REGISTRY_URL: ["for a router that runs by itself: the registries' `host:port`, with commas between them"],
+      REACH_CONTEXT_HUB_URL: ["for a router that runs by itself: the context hubs' `host:port`, likewise"],
       REACH_URL: ["for an orchestrator, a bridge or a gateway that runs by itself: the routers"],
       REACH_MESH_NAME: ["the prefix of Redis's keys and NATS's streams, and the Postgres schema", "`reach`"],
       REACH_ADMIN_TOKEN: ["for the registry, the hub and routers: turns authentication on, and is the first token"],

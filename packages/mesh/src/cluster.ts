@@ -10,7 +10,7 @@ import * as services from "./services.ts";
 import {
   meshName,
   natsReplicas,
-  peerAddress,
+  peerAddresses,
   redisAccess,
   redisUrl,
   routerAddresses,
@@ -53,10 +53,10 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
         const credentials = { token: key === undefined ? undefined : () => key, tls: host.tls.client };
         const peers = {
           registry: host.life.closing(
-            new RemotePeer("the registry", peerAddress(env, "REACH_REGISTRY_URL"), host.limits, credentials),
+            new RemotePeer("the registry", peerAddresses(env, "REACH_REGISTRY_URL"), host.limits, credentials),
           ),
           hub: host.life.closing(
-            new RemotePeer("the context hub", peerAddress(env, "REACH_CONTEXT_HUB_URL"), host.limits, credentials),
+            new RemotePeer("the context hub", peerAddresses(env, "REACH_CONTEXT_HUB_URL"), host.limits, credentials),
           ),
         };
         const greeted = greet(peers.registry);

@@ -42,7 +42,7 @@ export async function gateway(
   const open = new Set<ServerResponse>();
   let closed = false;
   http.serve((request, response) => {
-    if (stopping.signal.aborted) response.setHeader("connection", "close");
+    if (monitor.phase === "stopping") response.setHeader("connection", "close");
     if (closed) return turnAway(response);
     open.add(response.once("close", () => open.delete(response)));
     start().then(

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { Bus } from "@agent-reach/bus";
-import { type Limits, messageOf, type Peer, ReachError, type TlsOptions } from "@agent-reach/protocol";
+import { type Limits, messageOf, type Peer, pause, ReachError, type TlsOptions } from "@agent-reach/protocol";
 import {
   checkListenOptions,
   createLog,
@@ -101,8 +101,9 @@ export function serve(
     const { life, limits, log } = host;
     const { adminTokens } = host.access;
     const served = await start(host, monitor);
+    const ready = (): boolean => monitor.phase !== "stopping" && served.ready();
     const { address, metrics } = life.stopping(
-      await serveGrpc(served, listen, { limits, log, adminTokens, tls: host.tls.server }),
+      await serveGrpc({ ...served, ready }, listen, { limits, log, adminTokens, tls: host.tls.server }),
     );
     monitor.checks(() => (served.ready() ? undefined : "it cannot use its data; its log says why"));
     monitor.reads(metrics);
@@ -142,18 +143,22 @@ async function onHost(
   warnIfInTheClear(listen, access.authenticates, tls.server, log);
   await checkPort(listen, "--port");
   if (httpPort) await checkPort({ ...listen, port: httpPort }, "--http-port");
-  const running = await Lifetime.of(async (life) => {
-    const http = await openHttpPort(life, { ...listen, port: httpPort ?? listen.port }, tls.server, routes);
-    const started = await start(
-      { life, limits, log, access, tls, webhookHosts, env },
-      { http, monitor, host: listen.host },
-    );
-    monitor.phase = "running";
-    life.atEnd(() => {
-      monitor.phase = "stopping";
-    });
-    return { ...started, httpUrl: dialable(http.url) };
-  }, limits.shutdownMs + windDownMs);
+  const running = await Lifetime.of(
+    async (life) => {
+      const http = await openHttpPort(life, { ...listen, port: httpPort ?? listen.port }, tls.server, routes);
+      const started = await start(
+        { life, limits, log, access, tls, webhookHosts, env },
+        { http, monitor, host: listen.host },
+      );
+      monitor.phase = "running";
+      life.atEnd(async () => {
+        monitor.phase = "stopping";
+        if (limits.stopDelayMs > 0) await pause(limits.stopDelayMs);
+      });
+      return { ...started, httpUrl: dialable(http.url) };
+    },
+    limits.stopDelayMs + limits.shutdownMs + windDownMs,
+  );
   return { ...running, tls: tls.own?.options ?? false };
 }
 

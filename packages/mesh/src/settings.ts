@@ -34,14 +34,18 @@ export function serverUrl(env: NodeJS.ProcessEnv, variable: keyof typeof servers
   );
 }
 
-export function peerAddress(env: NodeJS.ProcessEnv, variable: keyof typeof peerExamples): string {
+export function peerAddresses(env: NodeJS.ProcessEnv, variable: keyof typeof peerExamples): string[] {
   const example = peerExamples[variable];
   const value = required(env, variable, example);
-  const url = URL.parse(`grpc://${value}`);
-  if (url?.host === value && Number(url.port) > 0) return value;
+  const addresses = value.split(",").map((address) => address.trim());
+  const isHostAndPort = (address: string): boolean => {
+    const url = URL.parse(`grpc://${address}`);
+    return url?.host === address && Number(url.port) > 0;
+  };
+  if (addresses.every(isHostAndPort)) return addresses;
   throw new ReachError(
     "INVALID_ARGUMENT",
-    `${variable} is ${quote(value)}; give a host and a port, such as ${example}`,
+    `${variable} is ${quote(value)}; give a host and a port, such as ${example}, or several with commas between`,
   );
 }
 

@@ -108,6 +108,13 @@ export function hasReason(error: unknown, reason: Reason): error is ReachError {
   return error instanceof ReachError && error.reason === reason;
 }
 
+/** What a stopping server ends its streams with, and answers to the calls that it has not begun. */
+export const serverStopping = new ReachError("UNAVAILABLE", "this replica is stopping; use another");
+
+export function isServerStopping(error: unknown): boolean {
+  return hasReason(error, "UNAVAILABLE") && error.message === serverStopping.message;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

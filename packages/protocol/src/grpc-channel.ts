@@ -59,6 +59,8 @@ export class Channel implements Peer {
     return new Client(this.#address, secure?.credentials ?? credentials.createInsecure(), {
       ...secure?.options,
       "grpc.use_local_subchannel_pool": 1,
+      // Where a name has several addresses, clients spread over them, whatever order the resolver sorts them in.
+      "grpc.service_config": '{"loadBalancingConfig":[{"pick_first":{"shuffleAddressList":true}}]}',
       "grpc.initial_reconnect_backoff_ms": 100,
       "grpc.max_reconnect_backoff_ms": 2_000,
       "grpc.keepalive_time_ms": 30_000,

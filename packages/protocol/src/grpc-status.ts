@@ -59,6 +59,12 @@ export function toStatus(error: ReachError): StatusObject {
 /** The other side could not be reached, as opposed to its answering that something behind it could not. */
 export class NoAnswer extends ReachError {}
 
+/** The call never reached the other side, so it may be made again whatever it does. */
+export class NotSent extends NoAnswer {}
+
+/** How grpc-js words that. */
+const unsent = /^(No connection established|Name resolution failed|Channel closed before call|Stream refused)/;
+
 /** It says what to do, which is not to start the other side. It may still pass, as when a certificate is renewed. */
 export class HandshakeFailure extends NoAnswer {
   readonly fault: string;
@@ -90,5 +96,5 @@ export function fromStatus({ code, details, metadata }: StatusObject, peer: stri
     );
   }
   const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note: $/g, "");
-  return new NoAnswer("UNAVAILABLE", `${peer} did not answer (${cause})`);
+  return new (unsent.test(details) ? NotSent : NoAnswer)("UNAVAILABLE", `${peer} did not answer (${cause})`);
 }

@@ -20,7 +20,16 @@ export {
 } from "./callback.ts";
 export { childId } from "./child-id.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
-export { hasReason, messageOf, ReachError, type ReachErrorOptions, type Reason, reasons } from "./errors.ts";
+export {
+  hasReason,
+  isServerStopping,
+  messageOf,
+  ReachError,
+  type ReachErrorOptions,
+  type Reason,
+  reasons,
+  serverStopping,
+} from "./errors.ts";
 export { cutErrorText, type FailureData, fromFailure, toFailure } from "./failure.ts";
 export { checkAllow, checkFenceSize, type Fence, maxAllowPatterns, outsideFences, withFences } from "./fences.ts";
 export {
@@ -44,7 +53,7 @@ export {
   type ResponseOf,
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
-export { HandshakeFailure, NoAnswer, toStatus } from "./grpc-status.ts";
+export { HandshakeFailure, NoAnswer, NotSent, toStatus } from "./grpc-status.ts";
 export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
   anonymous,

@@ -181,6 +181,8 @@ export const defaultLimits = {
   eventsUrlMs: 60 * 60_000,
   /** The deadline of one call to a store or to another service. */
   requestTimeoutMs: 10_000,
+  /** How long a service that is told to stop first works on as not ready, so that balancers stop sending to it. */
+  stopDelayMs: 0,
   /** How long a stopping service goes on answering the calls that it has begun. */
   shutdownMs: 5_000,
 };

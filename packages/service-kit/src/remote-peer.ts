@@ -4,53 +4,70 @@ import {
   type Credentials,
   defaultNamespace,
   hasReason,
+  isServerStopping,
   type Limits,
+  NoAnswer,
+  NotSent,
   type Peer,
   pause,
   ReachError,
   type RequestInit,
   type ResponseOf,
 } from "@agent-reach/protocol";
-import { Health } from "@agent-reach/protocol/health";
+import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import type { DescMethod } from "@bufbuild/protobuf";
 
 const probeIntervalMs = 1_000;
 /** A stall of this process can spoil one probe, but not the next as well. */
 const maxUnansweredProbes = 2;
+/** While every replica is away, calls fail on the connection that there is, and dial each replica only this often. */
+const roundMs = 250;
 const prober = { namespace: defaultNamespace, identity: "router" };
 
+interface Connection {
+  /** Of its address. */
+  index: number;
+  channel: Channel;
+}
+
 /**
- * Another service, whose connection is replaced when it goes silent. gRPC's keepalive does not cover a connection
- * that was accepted and never answered, on which grpc-js waits for ever.
+ * The replicas of another service. Calls go to one until it stops, cannot be reached, goes silent, or is not ready while
+ * another is. Each move is to a new connection, which looks its name up again, so one name can stand for them all.
  */
 export class RemotePeer implements Peer {
   readonly #role: string;
-  readonly #address: string;
+  readonly #addresses: readonly string[];
   readonly #credentials: Credentials;
   readonly #closed = new AbortController();
-  readonly #calls = new Set<AbortController>();
-  #channel: Channel;
+  readonly #calls = new Map<AbortController, { connection: Connection; isStream: boolean }>();
+  #current: Connection;
+  #round = { endsAt: 0, moves: 0 };
   /** Set from its refusal of the key until its next answer. */
   keyRefusal: ReachError | undefined;
 
   /** `role` names the other side in errors, such as "the registry". */
-  constructor(role: string, address: string, { requestTimeoutMs }: Limits, credentials: Credentials) {
+  constructor(role: string, addresses: readonly string[], { requestTimeoutMs }: Limits, credentials: Credentials) {
     this.#credentials = credentials;
     this.#role = role;
-    this.#address = address;
-    this.#channel = new Channel(role, address, credentials);
+    this.#addresses = addresses;
+    this.#current = this.#dial(Math.floor(Math.random() * addresses.length));
     // Half a request's time in all, which by default leaves enough of a lease to renew it on the next connection.
     void this.#watch(Math.ceil(requestTimeoutMs / 2 / maxUnansweredProbes));
   }
 
   async unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>> {
-    const { signal, end, explain } = this.#begin(options);
-    const response = await this.#channel
-      .unary(method, request, { ...options, signal })
-      .catch(explain)
-      .finally(end);
-    this.keyRefusal = undefined;
-    return response;
+    for (let tries = 1; ; tries++) {
+      const { channel, signal, end, recover } = this.#begin(options, false);
+      try {
+        const response = await channel.unary(method, request, { ...options, signal });
+        this.keyRefusal = undefined;
+        return response;
+      } catch (error) {
+        recover(error, tries);
+      } finally {
+        end();
+      }
+    }
   }
 
   async *stream<M extends DescMethod>(
@@ -58,75 +75,126 @@ export class RemotePeer implements Peer {
     request: RequestInit<M>,
     options: CallOptions,
   ): AsyncIterable<ResponseOf<M>> {
-    const { signal, end, explain } = this.#begin(options);
-    try {
-      for await (const response of this.#channel.stream(method, request, { ...options, signal })) {
-        this.keyRefusal = undefined;
-        yield response;
+    for (let tries = 1; ; tries++) {
+      const { channel, signal, end, recover } = this.#begin(options, true);
+      try {
+        for await (const response of channel.stream(method, request, { ...options, signal })) {
+          this.keyRefusal = undefined;
+          // Only its reader knows where to go on from.
+          tries = Number.POSITIVE_INFINITY;
+          yield response;
+        }
+        return;
+      } catch (error) {
+        recover(error, tries);
+      } finally {
+        end();
       }
-    } catch (error) {
-      explain(error);
-    } finally {
-      end();
     }
   }
 
   close(): void {
     this.#closed.abort();
-    this.#channel.close();
+    this.#current.channel.close();
   }
 
-  #begin({ signal }: CallOptions): { signal: AbortSignal; end(): void; explain(error: unknown): never } {
+  /** One try of a call. `recover` throws, unless no replica has begun the call and another is worth trying. */
+  #begin(
+    { signal }: CallOptions,
+    isStream: boolean,
+  ): { channel: Channel; signal: AbortSignal; end(): void; recover(error: unknown, tries: number): void } {
+    const connection = this.#current;
     const call = new AbortController();
     const abort = (): void => call.abort(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
-    this.#calls.add(call);
+    this.#calls.set(call, { connection, isStream });
     return {
+      channel: connection.channel,
       signal: call.signal,
       end: () => {
         signal?.removeEventListener("abort", abort);
         this.#calls.delete(call);
       },
-      explain: (error) => {
+      recover: (error, tries) => {
+        if (call.signal.aborted) throw signal?.aborted ? error : call.signal.reason;
         // It is this service's key that was refused, and its client must not take that for a word on their own token.
         if (hasReason(error, "UNAUTHENTICATED")) {
           const advice = "give every service the same REACH_ADMIN_TOKEN";
-          const message = `${this.#role} at ${this.#address} refuses this router's key; ${advice}`;
-          this.keyRefusal = new ReachError("UNAVAILABLE", message);
+          this.keyRefusal = this.#unavailable(connection, `refuses this router's key; ${advice}`);
           throw this.keyRefusal;
         }
-        throw call.signal.aborted && !signal?.aborted ? call.signal.reason : error;
+        // A stream that a stopping server ends may have begun, but streams only read.
+        const unbegun = error instanceof NotSent || isServerStopping(error);
+        if (unbegun) this.#leave(connection);
+        const moved = connection !== this.#current && !this.#closed.signal.aborted;
+        if (!unbegun || !moved || tries > this.#addresses.length) throw error;
       },
     };
   }
 
+  #leave(connection: Connection): void {
+    if (connection !== this.#current || this.#closed.signal.aborted) return;
+    const now = performance.now();
+    if (now >= this.#round.endsAt) this.#round = { endsAt: now + roundMs, moves: 0 };
+    if (this.#round.moves++ < this.#addresses.length) this.#use(this.#dial(connection.index + 1));
+  }
+
+  /** Calls under way go on where they are. */
+  #use(next: Connection): void {
+    this.#current.channel.close();
+    this.#current = next;
+  }
+
+  #dial(place: number): Connection {
+    const index = place % this.#addresses.length;
+    return { index, channel: new Channel(this.#role, this.#addresses[index] as string, this.#credentials) };
+  }
+
+  /** gRPC's keepalive does not cover a connection that was accepted and never answered, on which grpc-js waits for ever. */
   async #watch(timeoutMs: number): Promise<void> {
     const { signal } = this.#closed;
     let unanswered = 0;
     while (!signal.aborted) {
       if (unanswered === 0) await pause(probeIntervalMs, signal);
-      if (unanswered === 0 && this.#calls.size === 0) continue;
-      unanswered = (await this.#isSilent(timeoutMs)) ? unanswered + 1 : 0;
+      if (signal.aborted || (unanswered === 0 && this.#calls.size === 0)) continue;
+      const connection = this.#current;
+      const health = await healthOf(connection, timeoutMs);
+      unanswered = health === "silent" && connection === this.#current ? unanswered + 1 : 0;
+      if (health === "not ready") await this.#findReadier(connection, timeoutMs);
+      if (health === "unreachable") this.#leave(connection);
       if (unanswered < maxUnansweredProbes || signal.aborted) continue;
-      this.#redial(unanswered * timeoutMs);
+      this.#use(this.#dial(connection.index + 1));
+      const silence = this.#unavailable(connection, `sent nothing for ${unanswered * timeoutMs} ms`);
+      for (const [call, { connection: on }] of this.#calls) if (on === connection) call.abort(silence);
       unanswered = 0;
     }
   }
 
-  /** A refusal is no silence: the channel knows of it, and dials again by itself. */
-  async #isSilent(timeoutMs: number): Promise<boolean> {
-    const signal = AbortSignal.timeout(timeoutMs);
-    return this.#channel.unary(Health.method.check, {}, { principal: prober, signal }).then(
-      () => false,
-      () => signal.aborted,
-    );
+  /** One that is not ready is kept unless another is: a registry with no Postgres still keeps leases. */
+  async #findReadier(connection: Connection, timeoutMs: number): Promise<void> {
+    const others = Math.max(1, this.#addresses.length - 1);
+    const other = this.#dial(connection.index + 1 + Math.floor(Math.random() * others));
+    const isReady = (await healthOf(other, timeoutMs)) === "ready";
+    if (!isReady || connection !== this.#current || this.#closed.signal.aborted) return other.channel.close();
+    this.#use(other);
+    const reason = this.#unavailable(connection, "is not ready");
+    for (const [call, { connection: on, isStream }] of this.#calls)
+      if (on === connection && isStream) call.abort(reason);
   }
 
-  #redial(silentMs: number): void {
-    const silence = new ReachError("UNAVAILABLE", `${this.#role} at ${this.#address} sent nothing for ${silentMs} ms`);
-    this.#channel.close();
-    this.#channel = new Channel(this.#role, this.#address, this.#credentials);
-    for (const call of this.#calls) call.abort(silence);
+  #unavailable({ index }: Connection, what: string): ReachError {
+    return new ReachError("UNAVAILABLE", `${this.#role} at ${this.#addresses[index]} ${what}`);
   }
+}
+
+function healthOf({ channel }: Connection, ms: number): Promise<"ready" | "not ready" | "unreachable" | "silent"> {
+  const signal = AbortSignal.timeout(ms);
+  return channel.unary(Health.method.check, {}, { principal: prober, signal }).then(
+    ({ status }) => (status === ServingStatus.SERVING ? "ready" : "not ready"),
+    (error) => {
+      if (signal.aborted) return "silent";
+      return error instanceof NoAnswer ? "unreachable" : "not ready";
+    },
+  );
 }

@@ -1,4 +1,4 @@
-import { type Principal, ReachError, type RequestOf, type ResponseInit } from "@agent-reach/protocol";
+import type { Principal, ReachError, RequestOf, ResponseInit } from "@agent-reach/protocol";
 import type { DescMethod, DescService } from "@bufbuild/protobuf";
 import type { Metadata } from "@grpc/grpc-js";
 import type { Authenticate } from "./access/doorkeeper.ts";
@@ -37,8 +37,8 @@ export interface Act {
   durationMs: number;
 }
 
-/** What a stopping server ends its streams with, and the reason of their signals. */
-export const serverStopping = new ReachError("UNAVAILABLE", "this replica is stopping; use another");
+/** The reason of a stream's signal when its server stops. */
+export { serverStopping } from "@agent-reach/protocol";
 
 export interface Call {
   principal: Principal;

@@ -25,6 +25,7 @@ export const ceilings: Partial<Record<LimitName, number>> = {
   maxInlinePayloadBytes: 640 * 1024,
   maxPayloadBytes: payloadCeilingBytes,
   blobGraceMs: maxDurationMs,
+  stopDelayMs: 60 * 60_000,
   shutdownMs: 24 * 60 * 60_000,
   historyMs: maxDurationMs,
   auditMs: maxDurationMs,
@@ -44,10 +45,11 @@ export function readLimits(env: NodeJS.ProcessEnv, overrides: Partial<Limits> = 
     if (given === undefined) continue;
     const value = Number(given);
     const ceiling = ceilings[name] ?? maxTimerMs;
-    if (!Number.isInteger(value) || value < 1 || value > ceiling) {
+    const floor = Math.min(1, defaultLimits[name]);
+    if (!Number.isInteger(value) || value < floor || value > ceiling) {
       throw new ReachError(
         "INVALID_ARGUMENT",
-        `${variableOf(name)} is ${quote(String(given))}; give a whole number from 1 to ${ceiling}`,
+        `${variableOf(name)} is ${quote(String(given))}; give a whole number from ${floor} to ${ceiling}`,
       );
     }
     limits[name] = value;

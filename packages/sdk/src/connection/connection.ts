@@ -5,6 +5,7 @@ import {
   type Credentials,
   defaultLimits,
   hasReason,
+  isServerStopping,
   NoAnswer,
   type Principal,
   pause,
@@ -225,6 +226,8 @@ export class Connection {
     this.#throwIfStopped(options);
     if (!hasReason(error, "UNAVAILABLE")) throw error;
     if (channel === this.#channel) this.avoid(this.#preferred);
+    // However long a stream was quiet before its router stopped, the search for another begins now.
+    if (outage.failures === 0 && isServerStopping(error)) outage.since = performance.now();
     const usualMs = options.principal?.attempt ? this.contextPatienceMs() : defaultPatienceMs;
     const patient = performance.now() - outage.since < (options.patienceMs ?? usualMs);
     if (!(error instanceof NoAnswer)) outage.answer = error;

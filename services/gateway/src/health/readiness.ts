@@ -9,8 +9,13 @@ const patienceMs = 3_000;
 export async function whyNotReady({ routers, log }: Pick<Parts, "routers" | "log">): Promise<string | undefined> {
   try {
     const options = { patienceMs: 0, signal: AbortSignal.timeout(patienceMs) };
-    const { status } = await routers.unary(Health.method.check, {}, options);
-    return status === ServingStatus.SERVING ? undefined : "its router is not ready";
+    for (const _ of routers.addresses) {
+      const asked = routers.preferred;
+      const { status } = await routers.unary(Health.method.check, {}, options);
+      if (status === ServingStatus.SERVING) return undefined;
+      routers.avoid(asked);
+    }
+    return "its router is not ready";
   } catch (error) {
     log.warn(messageOf(error));
     return "no router answers; its log says why";

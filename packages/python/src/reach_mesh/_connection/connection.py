@@ -21,6 +21,7 @@ from reach_mesh._protocol.limits import DEFAULT_LIMITS
 from reach_mesh._runtime.loop import later
 from reach_mesh._wire.pool import Method, Request, Response
 
+_STOPPING = "this replica is stopping; use another"
 _USUAL_PATIENCE = 2.0
 _UNARY_TIMEOUT = 15.0
 """Longer than a router's own deadline for a store, so that its explanation arrives first."""
@@ -237,6 +238,9 @@ class Connection:
             raise error
         if channel is self._channel:
             self.avoid(self.preferred)
+        # However long a stream was quiet before its router stopped, the search for another begins now.
+        if outage.failures == 0 and str(error) == _STOPPING:
+            outage.since = time.monotonic()
         if patience is None:
             patience = self.context_patience() if principal.task_id else _USUAL_PATIENCE
         if not isinstance(error, NoAnswer):
