@@ -51,7 +51,10 @@ export async function drain({ mesh, log, evidence, catchUp, patienceMs }) {
   return false;
 }
 
-/** Asks again for the outcome of every acknowledged task, and for the record of each that did not succeed at once. */
+/**
+ * Asks again for the outcome of every acknowledged task, and for the record of each that did not succeed at once.
+ * After a rolling restart it reads every record, since an attempt can be lost before its handler has started.
+ */
 export async function audit({ mesh, log, evidence, catchUp, patienceMs }) {
   await catchUp();
   const known = [...evidence.jobs.values()].filter(({ ids }) => ids.length > 0);
@@ -71,7 +74,7 @@ export async function audit({ mesh, log, evidence, catchUp, patienceMs }) {
 
   const onOurClock = (date) => date && date - Date.now() + now();
   const eventful = known.filter(({ succeeded, runs }) => !succeeded || runs.length !== 1 || runs[0].attempt > 1);
-  await inParallel(eventful, 32, async ({ name, ids: [id] }) => {
+  await inParallel(evidence.rolling ? known : eventful, 32, async ({ name, ids: [id] }) => {
     const task = await recordOf(mesh.task(id), now() + patienceMs);
     if (!task) return;
     const attempts = task.attempts.map(({ outcome, agent, startedAt, endedAt }) => ({

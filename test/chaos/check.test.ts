@@ -458,6 +458,68 @@ describe("trees", () => {
   });
 });
 
+describe("streams", () => {
+  const watched = (numbers) => [job("a", { deltas: 4 }), { event: "streamed", job: "a", attempts: { 1: numbers } }];
+
+  test("each delta comes once and in order, or a gap says that it was missed", () => {
+    for (const whole of [
+      [1, 2, 3, 4],
+      [1, -2, 4],
+      [1, -3],
+    ])
+      expect(broken(watched(whole))).toEqual([]);
+    for (const wrong of [[1, 2, 2, 3, 4], [1, 3, 4], [2, 1, 3, 4], [1, 2, 3], [1, -1, 4], undefined]) {
+      expect(broken(watched(wrong))).toEqual(["whole-stream"]);
+    }
+  });
+
+  test("a subscriber hears each notice once and in order", () => {
+    const hearing = (...heard) => broken(job("a"), { event: "notices", job: "a", published: [1, 2], heard });
+    expect(hearing(1, 2)).toEqual([]);
+    for (const heard of [[1], [2, 1], [1, 1, 2]]) expect(hearing(...heard)).toEqual(["every-notice"]);
+  });
+});
+
+describe("a rolling restart", () => {
+  const rolling = { event: "began", leaseMs: 4_000, rolling: true };
+  const restart = (target) => ({ event: "restart", target, from: 0, at: 500 });
+  const retried = (how, recorded) =>
+    job("a", {
+      runs: [
+        [10, 20, how, recorded],
+        [30, 40],
+      ],
+    });
+
+  test.each(
+    Object.entries({
+      "a submit that is given up": [job("a")[0], { event: "refused", job: "a", reason: "UNAVAILABLE" }],
+      "another call that fails": [job("a"), { event: "error", job: "a", what: "a cancel", reason: "UNAVAILABLE" }],
+      "a repeat that is given up": [job("a"), { event: "contradicted", job: "a", reason: "UNAVAILABLE" }],
+      "a call that finds no agent": without(job("a", { runs: [], outcome: { reason: "NO_AGENT" } }), "stored"),
+      "an attempt that fails with no handler's throw": amend(job("a"), "record", { attempts: [{ outcome: "failed" }] }),
+      "a gap": [job("a", { deltas: 2 }), { event: "streamed", job: "a", attempts: { 1: [-1, 2] } }],
+    }),
+  )("is noticed by %s, which a fault may cause", (_, entries) => {
+    expect(broken(entries)).toEqual([]);
+    expect(broken(rolling, entries)).toEqual(["noticed"]);
+  });
+
+  test("excuses no attempt that is lost or handed back, and is not blamed for a handler's own error", () => {
+    expect(broken(rolling, restart("router-1"), retried("throw"))).toEqual([]);
+    for (const recorded of ["lost", "released", "parked"]) {
+      expect(broken(rolling, restart("router-1"), retried("succeed", recorded))).toEqual(["given-up"]);
+    }
+  });
+
+  test("of an orchestrator may park a workflow's run", () => {
+    const attempts = [{ outcome: "parked", startedAt: 10, endedAt: 20 }, { outcome: "succeeded" }];
+    const run = amend(job("w", { runs: [], parts: [], outcome: { parts: {} } }), "record", { attempts });
+    expect(broken(rolling, restart("orchestrator-1"), run)).toEqual([]);
+    expect(broken(rolling, restart("router-1"), run)).toEqual(["given-up"]);
+  });
+});
+
 test("the tests above have made every rule fail", () => {
   expect([...shown].sort()).toEqual(Object.keys(rules).sort());
 });

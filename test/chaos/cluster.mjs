@@ -3,47 +3,52 @@ import { tsImport } from "tsx/esm/api";
 import { restartable, startChild, untilReady } from "../../scripts/child.mjs";
 import { startService } from "../../scripts/reach-processes.mjs";
 import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
-import { linkName, orchestrators, peers, routers, settings } from "./layout.mjs";
+import { linkName, orchestrators, routers } from "./layout.mjs";
 import { supervise } from "./member.mjs";
 
 const { startProxy } = await tsImport("../support/proxy.ts", import.meta.url);
 
-const variables = {
-  redis: "REACH_REDIS_URL",
-  nats: "REACH_NATS_URL",
-  postgres: "REACH_POSTGRES_URL",
-  registry: "REACH_REGISTRY_URL",
-  hub: "REACH_CONTEXT_HUB_URL",
-};
-
-/** The processes of a run, each of which reaches the others through proxies in this one. */
+/** The processes of a run. Where the layout says so, they reach one another through proxies in this one. */
 export class Cluster {
   members = {};
   #proxies = new Map();
   #starting = [];
   #stopped = false;
+  #layout;
   #run;
 
   /** `run` has the `folder` of the logs, and this process's `log`. */
-  constructor(run) {
+  constructor(layout, run) {
+    this.#layout = layout;
     this.#run = run;
   }
 
   async startMesh() {
+    const { registries, hubs, gateways, bridges } = this.#layout;
     await allOrNone([
       this.#add("redis", () => startRedis({ fsync: "always" })),
       this.#add("nats", () => startNats()),
       this.#add("postgres", () => startPostgres({ args: ["-c", "max_wal_size=128MB"] })),
     ]);
-    await allOrNone([this.#addService("registry", "registry"), this.#addService("hub", "context-hub")]);
-    await allOrNone(routers.map((name) => this.#addService(name, "router")));
-    await allOrNone(orchestrators.map((name) => this.#addOrchestrator(name)));
+    const redis = { REACH_REDIS_URL: ["redis"] };
+    const postgres = { REACH_POSTGRES_URL: ["postgres"] };
+    const core = { REACH_NATS_URL: ["nats"], REACH_REGISTRY_URL: registries, REACH_CONTEXT_HUB_URL: hubs };
+    await allOrNone([
+      ...this.#addService("registry", registries, { ...redis, ...postgres }),
+      ...this.#addService("context-hub", hubs, postgres),
+    ]);
+    await allOrNone(this.#addService("router", routers, { ...redis, ...core }));
+    await allOrNone([
+      ...this.#addService("orchestrator", orchestrators, { REACH_URL: routers }),
+      ...this.#addService("bridge", bridges, { REACH_URL: routers }),
+      ...this.#addService("gateway", gateways, { REACH_URL: routers }),
+    ]);
   }
 
   /** Runs a script of the load, which gets `options`, its `name`, the logs' `folder` and the routers' `url`. */
   startClient(name, script, options) {
     return this.#add(name, async () => {
-      const urls = await this.#linkToRouters(name);
+      const urls = await this.#addressesFor(name, routers);
       const path = fileURLToPath(new URL(`load/${script}`, import.meta.url));
       let lives = 0;
       return restartable(async () => {
@@ -58,7 +63,7 @@ export class Cluster {
   /** `link` is "from>to", where `to` may be "*". */
   proxiesOf(link) {
     const [from, to] = link.split(">");
-    return (to === "*" ? peers[from] : [to]).map((peer) => this.#proxies.get(linkName(from, peer)));
+    return (to === "*" ? this.#layout.proxied[from] : [to]).map((peer) => this.#proxies.get(linkName(from, peer)));
   }
 
   async stop() {
@@ -75,29 +80,26 @@ export class Cluster {
     return starting;
   }
 
-  #addService(name, service) {
-    return this.#add(name, async () => {
-      const env = { ...settings };
-      for (const peer of peers[name]) env[variables[peer]] = await this.#link(name, peer);
-      return startService(service, { name, env });
-    });
+  /** `peers` has, for each variable, the members whose addresses it lists. */
+  #addService(service, replicas, peers) {
+    return replicas.map((name) =>
+      this.#add(name, async () => {
+        const env = { ...this.#layout.settings };
+        for (const [variable, all] of Object.entries(peers)) env[variable] = `${await this.#addressesFor(name, all)}`;
+        return startService(service, { name, env });
+      }),
+    );
   }
 
-  #addOrchestrator(name) {
-    return this.#add(name, async () => {
-      const urls = await this.#linkToRouters(name);
-      return startService("orchestrator", { name, env: { ...settings, REACH_URL: urls.join(",") } });
-    });
-  }
-
-  async #linkToRouters(name) {
-    const urls = await Promise.all(routers.map((router) => this.#link(name, router)));
-    // Each begins at another router than the client before it.
+  async #addressesFor(name, peers) {
+    const urls = await Promise.all(peers.map((peer) => this.#link(name, peer)));
+    // Each begins at another one than the process before it.
     urls.push(...urls.splice(0, Number(name.at(-1)) % urls.length));
     return urls;
   }
 
   async #link(from, to) {
+    if (!this.#layout.proxied[from]?.includes(to)) return this.members[to].url;
     const proxy = await startProxy(this.members[to].url);
     this.#proxies.set(linkName(from, to), proxy);
     return proxy.url;

@@ -2,12 +2,16 @@ import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { faultKinds, scheduleFaults } from "./faults/schedule.mjs";
+import { faultKindsOf, scheduleFaults } from "./faults/schedule.mjs";
+import { layoutOf } from "./layout.mjs";
 import { followLogs, openLog } from "./log.mjs";
 
+const faultKinds = faultKindsOf(layoutOf());
+const scheduleOf = (seed, seconds) => scheduleFaults(layoutOf(), { seed, seconds });
+
 test("the schedule follows from the seed", () => {
-  expect(scheduleFaults(7, 600)).toEqual(scheduleFaults(7, 600));
-  expect(scheduleFaults(7, 600)).not.toEqual(scheduleFaults(8, 600));
+  expect(scheduleOf(7, 600)).toEqual(scheduleOf(7, 600));
+  expect(scheduleOf(7, 600)).not.toEqual(scheduleOf(8, 600));
 });
 
 test.each([
@@ -15,7 +19,7 @@ test.each([
   [600, 5],
 ])("%i seconds hold each kind of fault at least %i times, whatever the seed", (seconds, least) => {
   for (let seed = 0; seed < 50; seed++) {
-    const schedule = scheduleFaults(seed, seconds);
+    const schedule = scheduleOf(seed, seconds);
     const counts = faultKinds.map(({ kind }) => schedule.filter((fault) => fault.kind === kind).length);
     expect(Math.min(...counts)).toBeGreaterThanOrEqual(least);
     expect(schedule.at(-1).atMs).toBeLessThan(seconds * 1000);

@@ -52,6 +52,8 @@ export function supervise(name, program, { folder, log }) {
 
   return {
     url: program.url,
+    /** Of a service's probes. */
+    httpUrl: () => program.settings.REACH_HTTP_URL ?? program.settings.REACH_GATEWAY_URL,
     signal: (signal) => program.signal(signal),
     pause: () => program.pause(),
     resume: () => program.resume(),

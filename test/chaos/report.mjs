@@ -1,3 +1,5 @@
+import { hasGap } from "./check/streams.mjs";
+
 const shownForEachRule = 5;
 
 function countBy(items, keyOf) {
@@ -19,6 +21,7 @@ export function summarize(evidence, findings) {
   return {
     tasks: tasks.length,
     faults: evidence.faults.length,
+    restarts: evidence.restarts.length,
     lost,
     stuck,
     violations: findings.length - lost - stuck,
@@ -29,7 +32,10 @@ export function summarize(evidence, findings) {
     repeatedSteps: findings.filter(({ rule }) => rule === "step-once").length,
     recordedSteps: total(({ steps }) => steps?.size ?? 0),
     parkings: total(({ record }) => record?.attempts.filter(({ outcome }) => outcome === "parked").length ?? 0),
+    streams: total(({ streamed }) => Number(streamed !== undefined)),
+    streamsWithGaps: total(({ streamed }) => Number(hasGap(streamed))),
     faultsByKind: countBy(evidence.faults, ({ kind }) => kind),
+    restartsByService: countBy(evidence.restarts, ({ target }) => target.replace(/-\d$/, "")),
     successesByLane: countBy(
       tasks.filter(({ succeeded }) => succeeded),
       ({ name }) => name.split(".")[0],

@@ -7,6 +7,8 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { check } from "./check/check.mjs";
 import { Evidence } from "./check/evidence.mjs";
 import { Cluster } from "./cluster.mjs";
+import { faultKindsOf } from "./faults/schedule.mjs";
+import { layoutOf, usualLeaseMs } from "./layout.mjs";
 import { lanes } from "./load/lanes.mjs";
 import { followLogs, now, openLog } from "./log.mjs";
 import { describeRun, summarize } from "./report.mjs";
@@ -14,6 +16,7 @@ import { playScenario } from "./scenario.mjs";
 
 /** The checker holds every task in memory, at about 1.3 KB each. */
 const maxTasks = 1_000_000;
+const usualRate = 800;
 
 const wholeNumber = (least, most) => (text) => {
   if (/^\d+$/.test(text) && text >= least && text <= most) return Number(text);
@@ -28,7 +31,18 @@ const command = new Command("npm run chaos --")
     "decides the faults and the tasks (default: a random one)",
     wholeNumber(0, Number.MAX_SAFE_INTEGER),
   )
-  .option("--rate <n>", "tasks a second, at most", wholeNumber(1, 100_000), 800)
+  .option(
+    "--rate <n>",
+    `tasks a second, at most (default: ${usualRate}, or less in a long run)`,
+    wholeNumber(1, 100_000),
+  )
+  .addOption(
+    new Option("--rolling", "in place of faults, restart every service in turn, which no caller may notice").conflicts([
+      "gap",
+      "faults",
+    ]),
+  )
+  .option("--lease <ms>", "an agent's lease; other timeouts follow it", wholeNumber(2_000, 60_000), usualLeaseMs)
   .option(
     "--gap <ms>",
     "the mean time between faults (default: 3000, or less in a short run)",
@@ -36,12 +50,26 @@ const command = new Command("npm run chaos --")
   )
   .option("--patience <seconds>", "how long work may take to end after the faults", wholeNumber(1, 3_600), 90)
   .addOption(new Option("--only <lane...>", "leave out the other kinds of work").choices(Object.keys(lanes)))
+  .option("--faults <kind...>", "leave out the other kinds of fault")
   .option("--keep", "keep the logs even if the run passes")
   .option("--json", "end with one line of JSON")
   .addHelpText("after", "\nExample:\n  npm run chaos -- --seconds 600 --seed 1 --json")
   .parse();
-const options = { seed: randomInt(2 ** 32), only: Object.keys(lanes), ...command.opts() };
+const given = command.opts();
+const layout = layoutOf({ ...given, leaseMs: given.lease });
+const possible = Object.keys(lanes).filter((lane) => layout.rolling || !lanes[lane].rollingOnly);
+const options = {
+  seed: randomInt(2 ** 32),
+  rate: Math.min(usualRate, Math.floor(maxTasks / given.seconds)),
+  only: possible,
+  ...given,
+};
 const { seed, seconds, rate } = options;
+for (const lane of options.only) if (!possible.includes(lane)) command.error(`error: the lane ${lane} needs --rolling`);
+const kinds = faultKindsOf(layout).map(({ kind }) => kind);
+for (const kind of options.faults ?? []) {
+  if (!kinds.includes(kind)) command.error(`error: ${kind} is no fault of this layout, which has ${kinds.join(", ")}`);
+}
 if (seconds * rate > maxTasks) {
   command.error(`error: ${seconds} s at ${rate} tasks a second is over ${maxTasks} tasks; lower --seconds or --rate`);
 }
@@ -53,7 +81,7 @@ for (const name of Object.keys(process.env)) if (/^REACH_(?!LOG_LEVEL$)/.test(na
 
 const folder = mkdtempSync(join(tmpdir(), "reach-chaos-"));
 const log = openLog(folder, "harness");
-const cluster = new Cluster({ folder, log });
+const cluster = new Cluster(layout, { folder, log });
 const evidence = new Evidence();
 const catchUp = followLogs(folder, (entry, writer) => evidence.add(entry, writer));
 say(`seed ${seed}; the logs are in ${folder}`);
@@ -62,7 +90,7 @@ say(`seed ${seed}; the logs are in ${folder}`);
 const interrupted = new Promise((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve({ signal }));
 });
-const played = playScenario(options, { cluster, log, say, evidence, catchUp }).then(
+const played = playScenario(options, { layout, cluster, folder, log, say, evidence, catchUp }).then(
   () => ({}),
   (error) => ({ error: error.message }),
 );

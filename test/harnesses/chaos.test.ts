@@ -54,7 +54,9 @@ test.each([
   ["--seed -1", "'-1' is invalid. Give a whole number from 0 to"],
   ["--only plane", "Allowed choices are plain,"],
   ["--second 5", "Did you mean --seconds?"],
-  ["--seconds 36000", "lower --seconds or --rate"],
+  ["--seconds 36000 --rate 800", "lower --seconds or --rate"],
+  ["--only http", "the lane http needs --rolling"],
+  ["--faults kill-all", "kill-all is no fault of this layout, which has kill-router,"],
 ])("%s is refused", async (flags, message) => {
   const run = startChaos(flags);
   expect((await run.exited).code).toBe(1);

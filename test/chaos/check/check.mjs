@@ -3,14 +3,23 @@ import { deliveryRules } from "./delivery.mjs";
 import { concurrency, rate, tokens } from "./limits.mjs";
 import { keyOrder, oneAtATime, sequenceRules } from "./order.mjs";
 import { outcomeRules } from "./outcomes.mjs";
+import { streamRules } from "./streams.mjs";
 import { treeRules } from "./trees.mjs";
+import { noticed } from "./unnoticed.mjs";
 
 const forEachJob = (rule) =>
   function* (evidence) {
     for (const job of evidence.jobs.values()) for (const message of rule(job, evidence)) yield [job.name, message];
   };
 
-const jobRules = Object.entries({ ...outcomeRules, ...deliveryRules, ...sequenceRules, ...treeRules });
+const jobRules = Object.entries({
+  ...outcomeRules,
+  ...deliveryRules,
+  ...sequenceRules,
+  ...treeRules,
+  ...streamRules,
+  noticed,
+});
 
 export const rules = {
   lost,

@@ -1,5 +1,5 @@
 // Rules on how often one job's handler ran. Each yields what is wrong.
-import { capabilities, leaseMs, linkName, orchestrators, parkAfterMs, routers } from "../layout.mjs";
+import { capabilities, linkName, orchestrators, parkAfterMs, routers } from "../layout.mjs";
 import { mayBeCanceled } from "./outcomes.mjs";
 
 const names = (runs) => runs.map(({ run }) => run).join(", ");
@@ -10,7 +10,7 @@ function* atMostOnce({ sent, runs }) {
 
 /** No fault excuses a second start here: only the handler's own word that the first did nothing. */
 function* exactlyOnce({ sent, runs }) {
-  if (sent?.delivery !== "exactly_once" || capabilities[sent.capability].idempotent) return;
+  if (sent?.delivery !== "exactly_once" || capabilities[sent.capability]?.idempotent) return;
   for (const [index, next] of runs.slice(1).entries()) {
     const { run, how, endedAt } = runs[index];
     if (!["throw", "defer", "decline"].includes(how) || endedAt > next.at) {
@@ -43,8 +43,8 @@ function* attempts(job) {
   }
 }
 
-/** An instance may be dropped this long after the fault that silenced it, or its router, is over. */
-const aftermathMs = 2 * leaseMs;
+/** An instance may be dropped this many leases after the fault that silenced it, or its router, is over. */
+const aftermathLeases = 2;
 
 /** What can part an agent from the mesh. An outage of a server, the registry or the hub must cost no attempt. */
 const lifelines = (agent) => [
@@ -53,13 +53,14 @@ const lifelines = (agent) => [
   ...routers.flatMap((router) => [
     router,
     linkName(agent, router),
-    ...["redis", "registry", "*"].map((peer) => linkName(router, peer)),
+    ...["redis", "registry", "registry-1", "registry-2", "*"].map((peer) => linkName(router, peer)),
   ]),
 ];
 
 /** A run that the mesh gave up is free of order and limits, so it may give one up only for a cause. */
 function* givenUp(job, evidence) {
   const attempts = job.record?.attempts ?? [];
+  const aftermathMs = aftermathLeases * evidence.leaseMs;
   for (const [index, { outcome, agent, startedAt, endedAt }] of attempts.entries()) {
     // A task that goes back unstarted spends nothing, and leaves no run to let off.
     const unstarted = index + 1 < attempts.length && !job.runs.some(({ attempt }) => attempt === index + 1);
@@ -68,11 +69,16 @@ function* givenUp(job, evidence) {
       evidence.faults.some(
         ({ target, from, at }) => from <= endedAt && at + aftermathMs >= startedAt && lines.includes(target),
       );
+    const handedOver = () =>
+      job.sent?.parts &&
+      evidence.restarts.some(
+        ({ target, from, at }) => orchestrators.includes(target) && from <= endedAt && endedAt <= at,
+      );
     const hasCause = {
       lost: parted,
       released: () => unstarted || parted(),
       // The record's times are a router's, and the wait is counted by the agent.
-      parked: () => parted() || (job.sent?.waits && endedAt - startedAt >= parkAfterMs / 2),
+      parked: () => parted() || handedOver() || (job.sent?.waits && endedAt - startedAt >= parkAfterMs / 2),
       timed_out: () => job.sent?.timeoutMs !== undefined,
       canceled: () => mayBeCanceled(job, evidence),
     }[outcome];

@@ -1,3 +1,5 @@
+import { usualLeaseMs } from "../layout.mjs";
+
 /** Most jobs have one entry in each list, and a push or a spread would reserve room for seventeen. */
 const adding = (list, item) => list.concat(item);
 const none = Object.freeze([]);
@@ -24,6 +26,12 @@ class Job {
   contradictions = none;
   /** What built on its entry once it had ended, oldest first. */
   entries;
+  /** Of one that was watched: for each attempt, the numbers of its deltas, with a gap as minus what it missed. */
+  streamed;
+  /** The numbers of the notices that were `published` beside it, and of those `heard`. */
+  notices;
+  /** The calls about it that failed, other than its submit. */
+  errors = none;
   /** What the mesh said after the run: the outcome again, and for some jobs the task's record. */
   audited;
   record;
@@ -80,7 +88,11 @@ export const givenUpOutcomes = ["lost", "released", "parked", "timed_out", "canc
 /** The logs of a run, sorted by job. Each writer's entries must come in their order; writers may come in any. */
 export class Evidence {
   jobs = new Map();
+  leaseMs = usualLeaseMs;
+  rolling = false;
   faults = [];
+  /** Those of a rolling restart. Unlike faults, they excuse no loss. */
+  restarts = [];
   crashes = [];
   finishedCallers = new Set();
   /** The tasks that the mesh listed as unfinished at the very end. */
@@ -135,6 +147,15 @@ export class Evidence {
       case "entries":
         job.entries = fields.found;
         break;
+      case "streamed":
+        job.streamed = fields.attempts;
+        break;
+      case "notices":
+        job.notices = fields;
+        break;
+      case "error":
+        job.errors = adding(job.errors, fields);
+        break;
       case "audited":
         job.audited = fields;
         break;
@@ -146,6 +167,12 @@ export class Evidence {
         break;
       case "no-slot":
         this.withoutSlot.push(name);
+        break;
+      case "began":
+        Object.assign(this, { leaseMs: fields.leaseMs, rolling: fields.rolling });
+        break;
+      case "restart":
+        this.restarts.push(fields);
         break;
       case "fault":
         this.faults.push(fields);

@@ -49,7 +49,7 @@ function* justFailure(job, evidence) {
   if (!outcome?.reason || !sent) return;
   const { delivery, maxAttempts = defaultMaxAttempts } = sent;
   const once = delivery === "at_most_once";
-  const unrepeatable = delivery === "exactly_once" && !capabilities[sent.capability].idempotent;
+  const unrepeatable = delivery === "exactly_once" && !capabilities[sent.capability]?.idempotent;
   const attempts = record?.attempts.map(({ outcome }) => outcome) ?? [];
   const last = attempts.at(-1);
   const noneLeft = once || attempts.filter((outcome) => spent.includes(outcome)).length >= maxAttempts;

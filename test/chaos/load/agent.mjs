@@ -10,6 +10,7 @@ import { failureOfRun, Jobs, summaryOf } from "./jobs.mjs";
 const { name, life, folder, url } = JSON.parse(process.argv[2]);
 const writer = `${name}.${life}`;
 const log = openLog(folder, writer);
+const deltaGapMs = 100;
 let runs = 0;
 
 /** The ways in which a run can end. An input's `plan` names one for each attempt, and later attempts succeed. */
@@ -27,7 +28,7 @@ const endings = {
   decline: (_, task) => task.decline("another instance's turn"),
 };
 
-async function work({ job, ms, plan, children, tree, tokens, told, file }, task) {
+async function work({ job, ms, plan, children, tree, tokens, told, file, deltas = 0 }, task) {
   const run = `${writer}#${++runs}`;
   const { id, attempt, requestId } = task;
   log("start", { job, run, id, attempt, requestId, tokens, told });
@@ -39,6 +40,10 @@ async function work({ job, ms, plan, children, tree, tokens, told, file }, task)
   if (file) await mesh.context.write({ type: "draft", retention: "transient" });
   if (ms) await sleep(ms);
   if (file) await mesh.context.write({ type: "copy", content: file });
+  for (let number = 1; number <= deltas && !task.signal.aborted; number++) {
+    task.emit(number);
+    await sleep(deltaGapMs);
+  }
   if (planned === "hang" && !task.signal.aborted) await once(task.signal, "abort");
   const how = planned === "hang" ? "succeed" : planned;
   log("end", { job, run, how });

@@ -1,5 +1,10 @@
 // A job is one piece of work as its caller means it. Its name travels in its input, so the logs of callers and handlers
 // can be matched with no help from the mesh's ids.
+import { setTimeout as sleep } from "node:timers/promises";
+
+const noticeGapMs = 200;
+/** How long after the last notice's publishing a subscriber may hear of it. */
+const noticePatienceMs = 30_000;
 
 /** What a handler throws. The message comes back in the task's error, and so names the run that it came from. */
 export const failureOfRun = (run) => `run ${run} failed`;
@@ -58,7 +63,7 @@ export class Jobs {
 
   async cancel({ job, handle }) {
     this.#log("cancel", { job });
-    const { output: state } = await settled(handle.cancel());
+    const { output: state } = await this.#try(job, "a cancel", handle.cancel());
     if (state) this.#log("state", { job, state });
   }
 
@@ -73,22 +78,69 @@ export class Jobs {
   async completeWithContext(work) {
     const { job } = work;
     const { context } = this.#sender;
-    const { output: goal } = await settled(context.write({ type: "task_goal", content: job }));
+    const { output: goal } = await this.#try(
+      job,
+      "a write of context",
+      context.write({ type: "task_goal", content: job }),
+    );
     if (!goal) return;
     const file = Buffer.from(job.repeat(100));
     await this.complete({ ...work, input: { ...work.input, file }, options: { ...work.options, context: goal.id } });
     for (;;) {
-      const { output: entries, error } = await settled(context.descendants(goal.id));
+      const { output: entries, error } = await this.#try(job, "a read of context", context.descendants(goal.id));
       if (error?.reason === "UNAVAILABLE") continue;
       const describe = ({ type, content }) => (type === "copy" && !file.equals(content) ? "a wrong copy" : type);
       return this.#log("entries", { job, found: entries?.map(describe) ?? [error.reason] });
     }
   }
 
+  /** Submits a job whose handler emits numbered deltas, and logs those that a watcher is given. */
+  async completeWatched(work) {
+    const stored = await this.submit(work);
+    if (!stored) return;
+    const attempts = {};
+    const watch = async () => {
+      for await (const { type, attempt, data } of stored.handle.watch()) {
+        if (type === "state") continue;
+        attempts[attempt] ??= [];
+        attempts[attempt].push(type === "gap" ? -data.missed : data);
+      }
+    };
+    await Promise.all([this.#try(work.job, "a watch", watch()), stored.ended]);
+    this.#log("streamed", { job: work.job, attempts });
+  }
+
+  /** Publishes numbered notices on the job's name, logs those that a subscriber hears, and then sends the job. */
+  async completeAfterNotices(work, count) {
+    const { job } = work;
+    const [published, heard] = [[], []];
+    const onError = (error) => this.#failed(job, "a subscription", error);
+    const subscription = await this.#sender.subscribe(job, ({ data }) => heard.push(data), { onError }).catch(onError);
+    if (!subscription) return;
+    for (let number = 1; number <= count; number++, await sleep(noticeGapMs)) {
+      if ((await this.#try(job, "a publish", this.#sender.publish(job, number))).output) published.push(number);
+    }
+    for (let ms = 0; heard.length < published.length && ms < noticePatienceMs; ms += noticeGapMs)
+      await sleep(noticeGapMs);
+    await subscription.close();
+    this.#log("notices", { job, published, heard });
+    await this.complete(work);
+  }
+
+  async #try(job, what, call) {
+    const outcome = await settled(call);
+    if (outcome.error) this.#failed(job, what, outcome.error);
+    return outcome;
+  }
+
+  #failed(job, what, { reason, message }) {
+    this.#log("error", { job, what, reason, message });
+  }
+
   #send(method, { job, capability, input, options, after, parts }) {
     const waits = Boolean(parts ?? input?.children ?? input?.tree) || undefined;
     const ties = { parent: this.#parent?.job, after: after?.map(({ job }) => job), parts, waits };
-    this.#log("sent", { job, capability, ...options, ...ties });
+    this.#log("sent", { job, capability, ...options, ...ties, deltas: input?.deltas });
     for (const part of parts ?? []) {
       this.#log("sent", {
         job: `${job}/${part}`,

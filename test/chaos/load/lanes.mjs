@@ -1,6 +1,6 @@
 // The kinds of work. Each has a lane of its own, so that one that is held up does not stop the others.
 import { setTimeout as sleep } from "node:timers/promises";
-import { capabilities, parkAfterMs, ratePeriodMs, sharedLimits, workflow } from "../layout.mjs";
+import { action, capabilities, parkAfterMs, ratePeriodMs, sharedLimits, workflow } from "../layout.mjs";
 import { now } from "../log.mjs";
 import { seeded } from "../random.mjs";
 
@@ -40,6 +40,14 @@ function withChildren(random, work, count) {
   return { ...work, input: { ...work.input, children } };
 }
 
+/** Its handler takes up to 3 s. One in five fails after its last delta, and begins again. */
+const streaming = (random, job) => ({
+  job,
+  capability: "chaos.plain",
+  input: { deltas: random.between(1, 30), plan: random.chance(0.2) ? ["throw"] : undefined },
+  options: {},
+});
+
 function asTree(random, work, depth) {
   const branches = times(2, (index) => {
     const child = mixed(random, `${work.job}/${index}`, unlimited, { key: random.pick([undefined, `child ${index}`]) });
@@ -64,19 +72,19 @@ const bursts = (among, rate) => ({
 
 /**
  * `run` does one turn of about `tasks` tasks, which it names after `name`. The lane gets `share` of the load, as far as
- * `width` turns at a time allow.
+ * `width` turns at a time allow. One that is `rollingOnly` needs a gateway or a bridge, or promises nothing under faults.
  */
 export const lanes = {
   plain: {
     tasks: 1,
-    share: 0.14,
+    share: 0.1,
     width: 200,
     run: ({ jobs, name }) => jobs.call({ job: name, capability: "chaos.plain", options: {} }),
   },
 
   delivery: {
     tasks: 1,
-    share: 0.16,
+    share: 0.12,
     width: 300,
     run: ({ jobs, random, name }) =>
       jobs.complete(mixed(random, name, unlimited, { delayMs: random.chance(0.05) ? 300 : undefined })),
@@ -190,6 +198,50 @@ export const lanes = {
           return jobs.complete(random.chance(0.1) ? withChildren(random, work, 1) : work);
         }),
       ),
+  },
+
+  streams: {
+    tasks: 1,
+    share: 0.02,
+    width: 30,
+    run: ({ jobs, random, name }) => jobs.completeWatched(streaming(random, name)),
+  },
+
+  notices: {
+    rollingOnly: true,
+    tasks: 1,
+    share: 0.01,
+    width: 2,
+    run: ({ jobs, random, name }) => jobs.completeAfterNotices(mixed(random, name), 15),
+  },
+
+  http: {
+    rollingOnly: true,
+    tasks: 3,
+    share: 0.03,
+    width: 30,
+    run: ({ overHttp, random, name }) =>
+      Promise.all([
+        overHttp.call({
+          job: `${name}.call`,
+          capability: "chaos.plain",
+          input: { ms: random.pick([0, 1_500]) },
+          options: {},
+        }),
+        overHttp.complete(mixed(random, `${name}.submit`)),
+        overHttp.completeWatched(streaming(random, `${name}.stream`)),
+      ]),
+  },
+
+  actions: {
+    rollingOnly: true,
+    tasks: 1,
+    share: 0.02,
+    width: 30,
+    run({ jobs, random, name }) {
+      const input = { ms: random.pick([0, 100, 2_000]) };
+      return jobs.complete({ job: name, capability: action, input, options: { delivery: "exactly_once" } });
+    },
   },
 
   rate: bursts(["chaos.paced"], capabilities["chaos.paced"].rateLimit),
