@@ -165,7 +165,10 @@ test("its commands, started in its order, pass its health checks and do a mesh's
     if (command) {
       expect(await health(), `the health check of ${name} before it starts`).not.toBe(0);
       const words = [...(build ? ["reach"] : []), ...command.map(localize), ...(onLoopback[name] ?? [])];
-      ({ output } = spawnProcess(...localCommand(words), { env, cwd: tempFolder() }));
+      const child = spawnProcess(...localCommand(words), { env, cwd: tempFolder() });
+      output = child.output;
+      // Each check of a service is a Node process, too dear to run all through its start.
+      if (build) await child.waitFor(/^ready/m);
     }
     await expect
       .poll(async () => (await health()) === 0 || `${name}: ${output()}`, { interval: 250, timeout: 60_000 })

@@ -1,5 +1,5 @@
 // What stands in the store, and is the same from every replica.
-import { type Limits, otherName } from "@agent-reach/protocol";
+import { allResidents, type Limits, otherName } from "@agent-reach/protocol";
 import { BreakerState, type QueueStatus } from "@agent-reach/protocol/monitor";
 import { gauge, type Labels, type Metric, type Sample } from "@agent-reach/service-kit";
 import { type AlertKind, alertKinds, thresholdOf } from "../alerts/thresholds.ts";
@@ -62,6 +62,14 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
     if (thresholdMs === undefined || queues.some(({ capability }) => capability === otherName)) return [];
     return [{ labels: { namespace, capability: otherName }, variant: { kind: "no_agent" }, value: thresholdMs / 1000 }];
   }
+  const ofResidents = ({ namespace, policies }: Reading): Sample[] =>
+    allResidents.flatMap(({ kind, service, ownCapability }) =>
+      [ownCapability, ...(kind === "Workflow" ? policies.workflows : policies.actions).keys()].map((capability) => ({
+        labels: { namespace, capability },
+        variant: { service },
+        value: 1,
+      })),
+    );
 
   return [
     gauge(
@@ -104,6 +112,7 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       "Those of them that are in use.",
       ofQueue((queue) => queue.busySlots),
     ),
+    gauge("reach_capability_service", "1 for the service that serves it, if any.", readings.flatMap(ofResidents)),
     gauge(
       "reach_breaker_state",
       "1 for the state that its breaker is in.",
