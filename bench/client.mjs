@@ -3,8 +3,8 @@ import { startChild } from "../scripts/child.mjs";
 import { echo, inFlight } from "./contenders.mjs";
 
 /** Starts the process of the `worker` or the `caller`, which prints `ready`. */
-export function startClient(role, system, url, nodeFlags, token = "") {
-  const args = [...nodeFlags, fileURLToPath(new URL(`${role}.mjs`, import.meta.url)), system, url];
+export function startClient(role, system, url, nodeFlags, token = "", load = "calls") {
+  const args = [...nodeFlags, fileURLToPath(new URL(`${role}.mjs`, import.meta.url)), system, url, load];
   return startChild(process.execPath, args, {
     name: role,
     env: { REACH_TOKEN: token },

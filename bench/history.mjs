@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { echo } from "./contenders.mjs";
+import { echo, talk } from "./contenders.mjs";
 
 const PATIENCE_MS = 120_000;
 
@@ -11,9 +11,10 @@ export async function untilArchived(postgresUrl, meshName, expected) {
   try {
     const deadline = Date.now() + PATIENCE_MS;
     for (;;) {
-      const { rows } = await client.query(`select count(*)::int from ${meshName}.task_history where capability = $1`, [
-        echo,
-      ]);
+      const { rows } = await client.query(
+        `select count(*)::int from ${meshName}.task_history where capability in ($1, $2)`,
+        [echo, talk],
+      );
       const [{ count }] = rows;
       if (count === expected) return;
       if (count > expected || Date.now() > deadline)

@@ -7,9 +7,10 @@ import { pythonEnv } from "../scripts/python-env.mjs";
 import { startCluster } from "../scripts/reach-processes.mjs";
 import { startRedis } from "../scripts/servers.mjs";
 import { startClient, startPythonWorker } from "./client.mjs";
-import { echo, inFlight } from "./contenders.mjs";
+import { echo } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
 import { untilArchived } from "./history.mjs";
+import { loads } from "./loads.mjs";
 import { startObservers } from "./observers.mjs";
 
 const MESH_NAME = "bench";
@@ -30,9 +31,9 @@ async function applyStrategy(url, token, strategy) {
   await admin.close();
 }
 
-async function setUpMesh({ routers, authenticates = true, strategy, sampled }, { fsync }, nodeFlags) {
+async function setUpMesh({ routers, authenticates = true, strategy, scraped = true, sampled }, { fsync }, nodeFlags) {
   const adminToken = authenticates ? randomBytes(32).toString("hex") : "";
-  const observers = sampled && (await startObservers(sampled));
+  const observers = scraped ? await startObservers(sampled) : undefined;
   const env = { REACH_MESH_NAME: MESH_NAME, REACH_ADMIN_TOKEN: adminToken, ...observers?.env };
   const cluster = await startCluster({ fsync, env, nodeFlags, routerPorts: Array(routers).fill(0) });
   observers?.watch(cluster.members, adminToken);
@@ -61,7 +62,8 @@ export const setUps = {
   "one-router": (...args) => setUpMesh({ routers: 1 }, ...args),
   "two-routers": (...args) => setUpMesh({ routers: 2 }, ...args),
   "no-tokens": (...args) => setUpMesh({ routers: 1, authenticates: false }, ...args),
-  observed: (...args) => setUpMesh({ routers: 1, sampled: 0.01 }, ...args),
+  unobserved: (...args) => setUpMesh({ routers: 1, scraped: false }, ...args),
+  sampled: (...args) => setUpMesh({ routers: 1, sampled: 0.01 }, ...args),
   "all-spans": (...args) => setUpMesh({ routers: 1, sampled: 1 }, ...args),
   "least-active": (...args) => setUpMesh({ routers: 1, strategy: "least_active" }, ...args),
   adaptive: (...args) => setUpMesh({ routers: 1, strategy: "adaptive" }, ...args),
@@ -69,52 +71,45 @@ export const setUps = {
   "python-plain": (...args) => setUpPython("blocking", ...args),
 };
 
-export async function measure(contender, options) {
+/** The others are there to show what one choice costs a call. */
+export const takesEveryLoad = ["bullmq", "one-router", "two-routers"];
+
+export async function measure(contender, options, load = "calls") {
   const nodeFlags = (name) => options.nodeFlag.map((flag) => flag.replaceAll("{name}", `${contender}-${name}`));
   const stage = await setUps[contender](options, nodeFlags);
   const clients = ["worker", "caller"].map((role) =>
     role === "worker" && stage.pythonWorker
       ? startPythonWorker(stage.pythonWorker, stage.urls.worker, stage.tokens.worker)
-      : startClient(role, stage.system, stage.urls[role], nodeFlags(role), stage.tokens?.[role]),
+      : startClient(role, stage.system, stage.urls[role], nodeFlags(role), stage.tokens?.[role], load),
   );
   const members = [...clients, ...stage.members];
   const death = Promise.race(members.map((member) => member.exited.then(() => member)));
   const failure = death.then(({ name, output }) => Promise.reject(new Error(`${name} ended:\n${output()}`)));
   try {
-    return await Promise.race([failure, runLoads(stage, clients, members, options)]);
+    return await Promise.race([failure, runLoad(stage, clients, members, loads[load], options)]);
   } finally {
     await Promise.all(clients.map((client) => client.stop()));
     await stage.stop();
   }
 }
 
-async function runLoads(stage, clients, members, { seconds, warmUp }) {
+async function runLoad(stage, clients, members, load, options) {
   await Promise.all(clients.map((client) => untilReady(client, /^ready$/m)));
   const caller = clients.at(-1).process;
   let allCalls = 0;
 
   // A load is not over until history has every task, so work that is put off is still paid for.
-  async function load(request) {
+  async function run(request) {
+    const before = cpuTimes(members);
     caller.send(request);
     const [result] = await once(caller, "message");
     const answered = performance.now();
     allCalls += result.calls;
     await stage.untilArchived?.(allCalls);
-    return { ...result, historyLagMs: performance.now() - answered };
+    const historyLagMs = performance.now() - answered;
+    const cpu = Object.entries(cpuTimes(members)).map(([name, time]) => [name, time - before[name]]);
+    return { ...result, historyLagMs, cpu: Object.fromEntries(cpu) };
   }
 
-  await load({ inFlight, seconds: warmUp });
-  const before = cpuTimes(members);
-  const { calls, elapsedMs, historyLagMs } = await load({ inFlight, seconds });
-  const after = cpuTimes(members);
-  const { medianMs, p99Ms } = await load({ inFlight: 1, seconds: seconds / 2 });
-  return {
-    callsPerSecond: (calls * 1000) / (elapsedMs + historyLagMs),
-    historyLagMs,
-    medianMs,
-    p99Ms,
-    cpuMicrosecondsPerCall: Object.fromEntries(
-      Object.keys(after).map((name) => [name, (after[name] - before[name]) / calls]),
-    ),
-  };
+  return load.measure(run, options);
 }

@@ -6,7 +6,7 @@ import { setTimeout } from "node:timers/promises";
 
 const scrapeMs = 5000;
 
-/** `env` is for the services, `watch` takes them once they run, and `stop` throws unless both kinds of data came. */
+/** `env` is for the services, `watch` takes them once they run, and `stop` throws unless the data came. Spans need `sampled`. */
 export async function startObservers(sampled) {
   let spanBytes = 0;
   const collector = createServer(async (request, response) => {
@@ -30,7 +30,7 @@ export async function startObservers(sampled) {
   }
 
   return {
-    env: {
+    env: sampled && {
       OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}`,
       OTEL_TRACES_SAMPLER: "parentbased_traceidratio",
       OTEL_TRACES_SAMPLER_ARG: String(sampled),
@@ -46,7 +46,7 @@ export async function startObservers(sampled) {
       stopping.abort();
       const metrics = await scraping.finally(stopServices).finally(() => collector.close());
       if (!/^reach_tasks_ended_total\S*succeeded\S* [1-9]/m.test(metrics)) throw new Error("no scrape counted a task");
-      if (spanBytes === 0) throw new Error("no span was exported; give the load more seconds");
+      if (sampled && spanBytes === 0) throw new Error("no span was exported; give the load more seconds");
     },
   };
 }

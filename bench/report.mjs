@@ -1,51 +1,46 @@
-import { inFlight } from "./contenders.mjs";
+/** Each is one figure of one load, for one contender over another. */
+const ratios = {
+  throughputRatio: ["calls", "callsPerSecond", "one-router", "bullmq"],
+  twoRouterRatio: ["calls", "callsPerSecond", "two-routers", "bullmq"],
+  latencyRatio: ["calls", "medianMs", "one-router", "bullmq"],
+  bulkRatio: ["bulk", "tasksPerSecond", "one-router", "bullmq"],
+  twoRouterBulkRatio: ["bulk", "tasksPerSecond", "two-routers", "bullmq"],
+  streamRatio: ["streams", "p99Ms", "one-router", "bullmq"],
+  twoRouterStreamRatio: ["streams", "p99Ms", "two-routers", "bullmq"],
+  tokenRatio: ["calls", "callsPerSecond", "one-router", "no-tokens"],
+  sampledRatio: ["calls", "callsPerSecond", "sampled", "unobserved"],
+  allSpansRatio: ["calls", "callsPerSecond", "all-spans", "unobserved"],
+  adaptiveRatio: ["calls", "callsPerSecond", "adaptive", "least-active"],
+  pythonRatio: ["calls", "callsPerSecond", "python", "one-router"],
+  pythonPlainRatio: ["calls", "callsPerSecond", "python-plain", "one-router"],
+  otherRatio: ["calls", "callsPerSecond", "one-router", "other"],
+};
 
-/** Ours over BullMQ's, and over our own in other set-ups. A ratio is left out if one of its contenders did not run. */
+/** A ratio is left out if one of its contenders did not run. */
 export function ratiosOf(results) {
-  const {
-    bullmq,
-    "one-router": one,
-    "two-routers": two,
-    "no-tokens": open,
-    observed,
-    "all-spans": allSpans,
-    "least-active": leastActive,
-    adaptive,
-    python,
-    "python-plain": plain,
-    other,
-  } = results;
-  return {
-    throughputRatio: bullmq && one && one.callsPerSecond / bullmq.callsPerSecond,
-    twoRouterRatio: bullmq && two && two.callsPerSecond / bullmq.callsPerSecond,
-    latencyRatio: bullmq && one && one.medianMs / bullmq.medianMs,
-    tokenRatio: open && one && one.callsPerSecond / open.callsPerSecond,
-    observedRatio: observed && one && observed.callsPerSecond / one.callsPerSecond,
-    allSpansRatio: allSpans && one && allSpans.callsPerSecond / one.callsPerSecond,
-    adaptiveRatio: leastActive && adaptive && adaptive.callsPerSecond / leastActive.callsPerSecond,
-    pythonRatio: python && one && python.callsPerSecond / one.callsPerSecond,
-    pythonPlainRatio: plain && one && plain.callsPerSecond / one.callsPerSecond,
-    otherRatio: other && one && one.callsPerSecond / other.callsPerSecond,
-  };
+  const entries = Object.entries(ratios).flatMap(([name, [load, figure, ...sides]]) => {
+    const [over, under] = sides.map((side) => results[load]?.[side]?.[figure]);
+    return over && under ? [[name, over / under]] : [];
+  });
+  return Object.fromEntries(entries);
 }
 
-export function tableOf(results) {
+/** `rows` has a label for each figure. One that is given by process takes a row for the sum, and one for each. */
+export function tableOf(results, rows) {
   const columns = Object.values(results);
   const line = (label, cells) => label.padEnd(34) + cells.map((cell) => cell.padStart(13)).join("");
-  const row = (label, digits, pick) =>
+  const row = (label, values) =>
     line(
       label,
-      columns.map((result) => pick(result)?.toFixed(digits) ?? "-"),
+      values.map((value) => value?.toFixed(value < 100 ? 2 : 0) ?? "-"),
     );
-  const processes = new Set(columns.flatMap((result) => Object.keys(result.cpuMicrosecondsPerCall)));
-  const total = (result) => Object.values(result.cpuMicrosecondsPerCall).reduce((sum, time) => sum + time, 0);
-  return [
-    line("", Object.keys(results)),
-    row(`calls/s at ${inFlight} in flight`, 0, (result) => result.callsPerSecond),
-    row("  with a wait for history of, ms", 0, (result) => result.historyLagMs),
-    row("median at 1 in flight, ms", 2, (result) => result.medianMs),
-    row("p99 at 1 in flight, ms", 2, (result) => result.p99Ms),
-    ...(processes.size > 0 ? [row(`CPU a call at ${inFlight} in flight, µs`, 1, total)] : []),
-    ...[...processes].map((name) => row(`  ${name}`, 1, (result) => result.cpuMicrosecondsPerCall[name])),
-  ].join("\n");
+  const lines = Object.entries(rows).flatMap(([figure, label]) => {
+    const values = columns.map((result) => result[figure]);
+    if (typeof values[0] === "number") return row(label, values);
+    const sums = values.map((parts = {}) => Object.values(parts).reduce((sum, part) => sum + part, 0));
+    const names = new Set(values.flatMap((parts = {}) => Object.keys(parts)));
+    const partsOf = (name) => values.map((parts) => parts?.[name]);
+    return names.size > 0 ? [row(label, sums), ...[...names].map((name) => row(`  ${name}`, partsOf(name)))] : [];
+  });
+  return [line("", Object.keys(results)), ...lines].join("\n");
 }

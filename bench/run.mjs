@@ -3,7 +3,8 @@ import { availableParallelism, cpus } from "node:os";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { measure, setUps } from "./measure.mjs";
+import { loads } from "./loads.mjs";
+import { measure, setUps, takesEveryLoad } from "./measure.mjs";
 import { ratiosOf, tableOf } from "./report.mjs";
 import { medians } from "./statistics.mjs";
 
@@ -12,19 +13,19 @@ const positive = (isValid, kind) => (text) => {
   throw new InvalidArgumentError(`Give a ${kind} above 0.`);
 };
 const duration = positive(Number.isFinite, "number");
+const count = positive(Number.isInteger, "whole number");
 
 const options = new Command("npm run bench --")
   .option("--json", "end with one line of JSON")
-  .option(
-    "--rounds <n>",
-    "turns of each contender; medians are reported",
-    positive(Number.isInteger, "whole number"),
-    3,
-  )
-  .option("--seconds <n>", "length of the throughput load; the latency load takes half", duration, 6)
+  .option("--rounds <n>", "turns of each contender; medians are reported", count, 3)
+  .option("--seconds <n>", "length of the calls and of the streams; lone calls take half", duration, 6)
   .option("--warm-up <seconds>", "length of the load that is not measured", duration, 3)
+  .option("--tasks <n>", "size of the bulk load", count, 100_000)
   .addOption(new Option("--fsync <policy>", "Redis's appendfsync").choices(["everysec", "always"]).default("everysec"))
-  .addOption(new Option("--only <contender...>", "leave out the others").choices(Object.keys(setUps)))
+  .addOption(new Option("--only <contender...>", "who takes part").choices(Object.keys(setUps)).default(takesEveryLoad))
+  .addOption(
+    new Option("--loads <load...>", "what is measured").choices(Object.keys(loads)).default(Object.keys(loads)),
+  )
   .option("--against <folder>", 'another checkout, built, whose one-router runs too, as "other"')
   .option(
     "--node-flag <flag>",
@@ -34,33 +35,48 @@ const options = new Command("npm run bench --")
   )
   .addHelpText(
     "after",
-    "\nExample:\n  npm run bench -- --only one-router --rounds 1 --node-flag=--cpu-prof --node-flag=--cpu-prof-name={name}.cpuprofile",
+    "\nExample:\n  npm run bench -- --only one-router --loads calls --rounds 1 --node-flag=--cpu-prof --node-flag=--cpu-prof-name={name}.cpuprofile",
   )
   .parse()
   .opts();
 
-const contenders = Object.keys(setUps).filter((name) => options.only?.includes(name) ?? true);
 const other = options.against && (await import(pathToFileURL(resolve(options.against, "bench/measure.mjs"))));
-if (other) contenders.push("other");
-const rounds = Object.fromEntries(contenders.map((name) => [name, []]));
-for (let round = 0; round < options.rounds; round++) {
-  // Each round starts with the next contender, so that a machine that drifts favours none.
-  for (const turn of contenders.keys()) {
-    const name = contenders[(round + turn) % contenders.length];
-    const measuring = name === "other" ? other.measure("one-router", options) : measure(name, options);
-    const result = await measuring.catch((error) => {
-      console.error(`${name}: ${error.message}`);
-      process.exit(1);
-    });
-    rounds[name].push(result);
-    console.error(`round ${round + 1}, ${name}: ${result.callsPerSecond.toFixed(0)} calls/s`);
+const machine = `${availableParallelism()} × ${cpus()[0]?.model}, Node ${process.version}`;
+console.log(`${machine}; appendfsync ${options.fsync}; medians of ${options.rounds} rounds`);
+
+async function takeTurns(load, contenders) {
+  const rounds = Object.fromEntries(contenders.map((name) => [name, []]));
+  for (let round = 0; round < options.rounds; round++) {
+    // Each round starts with the next contender, so that a machine that drifts favours none.
+    for (const turn of contenders.keys()) {
+      const name = contenders[(round + turn) % contenders.length];
+      const measuring = name === "other" ? other.measure("one-router", options, load) : measure(name, options, load);
+      const result = await measuring.catch((error) => {
+        console.error(`${name}: ${error.message}`);
+        process.exit(1);
+      });
+      rounds[name].push(result);
+      const [[figure, label]] = Object.entries(loads[load].rows);
+      console.error(`round ${round + 1}, ${name}: ${result[figure].toFixed(0)} ${label}`);
+    }
   }
+  return rounds;
 }
 
-const results = Object.fromEntries(contenders.map((name) => [name, medians(rounds[name])]));
+const [rounds, results] = [{}, {}];
+for (const load of options.loads) {
+  const contenders = options.only.filter((name) => load === "calls" || takesEveryLoad.includes(name));
+  if (other) contenders.push("other");
+  if (contenders.length === 0) continue;
+  rounds[load] = await takeTurns(load, contenders);
+  results[load] = Object.fromEntries(contenders.map((name) => [name, medians(rounds[load][name])]));
+  console.log(`\n${tableOf(results[load], loads[load].rows)}`);
+}
+
 const ratios = ratiosOf(results);
-const machine = `${availableParallelism()} × ${cpus()[0]?.model}, Node ${process.version}`;
-console.log(`\n${machine}; appendfsync ${options.fsync}; medians of ${options.rounds} × ${options.seconds} s\n`);
-console.log(`${tableOf(results)}\n`);
-for (const [name, ratio] of Object.entries(ratios)) if (ratio) console.log(`${name.padEnd(16)} ${ratio.toFixed(2)}`);
+console.log(
+  `\n${Object.entries(ratios)
+    .map(([name, ratio]) => `${name.padEnd(22)}${ratio.toFixed(2)}`)
+    .join("\n")}`,
+);
 if (options.json) console.log(JSON.stringify({ ...ratios, machine, options, results, rounds }));

@@ -1,7 +1,13 @@
 import { PermanentError } from "agent-reach";
 import { describe, expect, test } from "vitest";
+import { onBusOpened } from "../support/opened-stores.ts";
 import { aborted, collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
+let appends = 0;
+onBusOpened((bus) => {
+  const append = bus.append.bind(bus);
+  bus.append = (log, body) => ++appends && append(log, body);
+});
 const scene = useTwoRouters({ noAgentMs: 1_000, reconnectGraceMs: 10_000 });
 const deltasOf = (events) => events.filter(({ type }) => type === "delta").map(({ data }) => data);
 const count = (to, task) => {
@@ -177,4 +183,54 @@ test("deltas past what an agent can buffer show as a gap, and the newest arrive"
   const [gap, ...otherGaps] = events.filter(({ type }) => type === "gap");
   expect(otherGaps).toEqual([]);
   expect(deltasOf(events).map(({ n }) => n)).toEqual([...Array(80).keys()].slice(gap.data.missed));
+});
+
+test("a watch that is not being read holds up no other, and misses nothing", async () => {
+  const { caller, serve } = await scene();
+  const filler = "x".repeat(10_000);
+  const emitted = gate();
+  await serve({
+    count,
+    flood: (_, task) => {
+      for (let n = 0; n < 300; n++) task.emit({ n, filler });
+      emitted.open();
+    },
+  });
+  const unread = caller.stream("flood");
+  await unread.next();
+  await emitted.opened;
+  expect(deltasOf(await collect(caller.stream("count", 3)))).toEqual([0, 1, 2]);
+  expect(deltasOf(await collect(unread)).map(({ n }) => n)).toEqual([...Array(300).keys()]);
+});
+
+test("deltas reach watchers on any router ahead of the log, which takes them together", async () => {
+  const { caller, host, serve } = await scene();
+  const steps = 40;
+  const [running, seen] = [gate(), [0, 0]];
+  let both = gate();
+  await serve({
+    converse: async (_, task) => {
+      await running.opened;
+      for (let n = 0; n < steps; n++) {
+        both = gate();
+        task.emit(n);
+        await both.opened;
+      }
+    },
+  });
+  const handle = await caller.submit("converse");
+  await untilState(handle, "running");
+  const before = appends;
+  running.open();
+  const watched = [caller, host].map(async (mesh, watcher) => {
+    for await (const { type, data } of mesh.task(handle.id).watch()) {
+      if (type !== "delta") continue;
+      expect(data).toBe(seen[watcher]++);
+      if (seen[0] === seen[1]) both.open();
+    }
+  });
+  await Promise.all(watched);
+  // Each delta was seen before the next was emitted, so with only the log to go by, each would have had its own append.
+  expect(appends - before).toBeLessThan(steps / 2);
+  expect(deltasOf(await collect(handle.watch()))).toEqual([...Array(steps).keys()]);
 });

@@ -39,28 +39,28 @@ import type { ReadJson } from "./values/json.ts";
 
 /** Connects to a mesh. It fails with `UNAVAILABLE` if none of its routers answers; later it reconnects for ever. */
 export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
-  return openMesh(JSON.parse, new Connection(readSettings(options)));
+  const connection = new Connection(readSettings(options));
+  return assemble(connection, await openCaller(connection, JSON.parse), JSON.parse);
 }
 
-export async function openMesh(read: ReadJson, connection: Connection): Promise<Mesh> {
-  let caller: Caller;
+export async function openCaller(connection: Connection, read: ReadJson): Promise<Caller> {
   try {
     if (connection.namespace === "") {
       const { namespace, identity } = await whoami(connection, { patienceMs: 0 });
       connection.self = { namespace, identity };
     }
-    caller = new Caller(connection, read);
+    const caller = new Caller(connection, read);
     await caller.open();
+    return caller;
   } catch (cause) {
     connection.close();
     if (!(cause instanceof NoAnswer) || cause instanceof HandshakeFailure) throw cause;
     const advice = 'start one with "reach dev", or set REACH_URL to the address of one that runs';
     throw new ReachError("UNAVAILABLE", `no mesh answers at ${connection.addresses.join(", ")}; ${advice}`, { cause });
   }
-  return assemble(connection, caller, read);
 }
 
-function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh {
+export function assemble(connection: Connection, caller: Caller, read: ReadJson): Mesh {
   const { namespace } = connection;
   const reader = new EntryReader(connection, read);
   const writer = new EntryWriter(connection, reader, read);

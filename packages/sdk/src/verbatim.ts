@@ -2,7 +2,7 @@ import { CallbackService } from "@agent-reach/protocol/callback";
 import type { AuditPage, AuditPageOptions } from "./audit/audit.ts";
 import { auditPage } from "./audit/calls.ts";
 import { type Relaying, relaying } from "./caller/relaying.ts";
-import { openMesh } from "./connect.ts";
+import { assemble, openCaller } from "./connect.ts";
 import { Connection } from "./connection/connection.ts";
 import { currentTask } from "./connection/current-task.ts";
 import { type ConnectOptions, readSettings } from "./connection/settings.ts";
@@ -47,9 +47,10 @@ export interface VerbatimMesh extends Mesh, Relaying {
 export async function connectVerbatim(options: ConnectOptions = {}, env?: NodeJS.ProcessEnv): Promise<VerbatimMesh> {
   const connection = new Connection(readSettings(options, env));
   const read = (json: string): JsonText => new JsonText(json);
+  const caller = await openCaller(connection, read);
   return {
-    ...(await openMesh(read, connection)),
-    ...relaying(connection),
+    ...assemble(connection, caller, read),
+    ...relaying(connection, caller),
     checkOutput: (output) => void writePayload("the output", output, connection.limits, "INVALID_OUTPUT"),
     unparked: (promise) => promise.finally(currentTask(connection.namespace)?.beginErrand()),
     callable: (filter = {}) => listCallable(connection, filter),

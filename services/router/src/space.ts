@@ -161,6 +161,12 @@ export class Space {
       case "changed":
         this.waiters.changed(letter.id);
         break;
+      case "follow":
+        this.attachments.get(letter.instance)?.attempts.follow(String(letter.stamp), letter.replica);
+        break;
+      case "event":
+        this.waiters.heard(letter);
+        break;
       case "abort":
         this.attachments.get(letter.instance)?.attempts.abort(String(letter.stamp), letter.reason);
         break;
@@ -201,8 +207,7 @@ export class Space {
       case "room":
       case "controls":
       case "abort":
-        this.receive(effect);
-        this.post.tellOthers(effect);
+        this.post.tellAll(effect);
         break;
       case "timer":
         this.timers.expect(effect.at, effect.timer);

@@ -26,10 +26,11 @@ export function committedFirst({ world, witness, network }: Scene): void {
 
   const { exchange, submit, cancelTask, getTask, watchTask } = RouterService.method;
   network.tap(exchange, {
-    response({ stored, duplicates, outcomes }, call) {
+    response({ stored, duplicates, outcomes, watched }, call) {
       for (const ref of stored) mustBeStored(witness.submitted(call, ref).id);
       for (const { taskId } of duplicates) mustBeStored(taskId);
       for (const outcome of outcomes) mustBeTrue(outcome);
+      for (const { outcome } of watched.flatMap(({ events }) => events)) if (outcome) mustBeTrue(outcome);
     },
   });
   network.tap(submit, {

@@ -100,7 +100,7 @@ export class Caller {
     task?: CurrentTask,
   ): AsyncGenerator<TaskEvent, void> {
     const { id, duplicate } = await this.submit(capability, input, options, task);
-    const { connection, read, cancellations } = this.#parts;
+    const { connection, cancellations } = this.#parts;
     const parent = parentFor(task, options);
     const signal = options?.signal;
     let final = false;
@@ -113,7 +113,7 @@ export class Caller {
     // The loop's body may be busy for long, and an abort must not wait for it.
     const stopListening = signal && onAbort(signal, cancel);
     try {
-      for await (const event of followTask(connection, read, {
+      for await (const event of followTask(this.#parts, {
         id,
         after: 0,
         needsAgent: !duplicate,
@@ -129,6 +129,11 @@ export class Caller {
       stopListening?.();
       cancel();
     }
+  }
+
+  /** A task's events. Meanwhile it fails for want of an agent as a call does. */
+  watchAsCall(id: string, signal: AbortSignal): AsyncGenerator<TaskEvent, void> {
+    return followTask(this.#parts, { id, after: 0, needsAgent: true, signal, waiter: undefined });
   }
 
   handle(id: string): Handle {

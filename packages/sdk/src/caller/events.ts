@@ -1,11 +1,12 @@
-import type { ReachError } from "@agent-reach/protocol";
+import { hasReason, type ReachError } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import * as wire from "@agent-reach/protocol/task";
 import { onAbort } from "../connection/abort.ts";
-import { abortedError, type Connection } from "../connection/connection.ts";
-import type { CurrentTask } from "../connection/current-task.ts";
+import { abortedError } from "../connection/connection.ts";
+import { type CurrentTask, currentTask, refuseUnderTest } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
+import type { CallerParts } from "./pending.ts";
 import { errorOf, type FinalState, type TaskState, taskStates } from "./task-info.ts";
 
 /** The data of a `state` event. The last one has the task's `output` or its `error`. */
@@ -37,29 +38,40 @@ export interface Following {
 
 /** A task's events up to its final state, each once, through any number of breaks. */
 export async function* followTask(
-  connection: Connection,
-  read: ReadJson,
+  { connection, exchange, read }: CallerParts,
   { id, after, needsAgent, signal, waiter }: Following,
 ): AsyncGenerator<TaskEvent, void> {
-  let afterSeq = BigInt(after);
+  refuseUnderTest(RouterService.method.watchTask.name);
+  if (signal?.aborted) throw abortedError(signal, id);
+  const feed = exchange.watches.open(id, BigInt(after), needsAgent);
   const stop = new AbortController();
-  const interrupt = (reason: ReachError): void => stop.abort(reason);
+  const interrupt = (reason: ReachError): void => {
+    stop.abort(reason);
+    exchange.watches.close(feed, reason);
+  };
   const stopListening = signal && onAbort(signal, () => interrupt(abortedError(signal, id)));
+  const endErrand = waiter ? undefined : currentTask(connection.namespace)?.beginErrand();
   const options = { signal: stop.signal, patienceMs: Number.POSITIVE_INFINITY };
-  const request = () => ({ id, afterSeq, needsAgent });
-  const responses = connection.stream(RouterService.method.watchTask, request, {
-    ...options,
-    suspends: waiter !== undefined,
-  });
+  let alone: AsyncGenerator<{ events: wire.TaskEvent[] }, void> | undefined;
   try {
-    if (signal?.aborted) throw abortedError(signal, id);
     for (;;) {
       const resume = waiter?.suspend(interrupt, id);
-      const next = await nextWithEvents(responses).finally(resume);
-      if (next.done) return;
-      for (const event of next.value.events) {
+      let events: wire.TaskEvent[];
+      try {
+        events = await (alone ? nextEvents(alone) : exchange.watches.read(feed));
+      } catch (error) {
+        if (alone || !hasReason(error, "UNAVAILABLE")) throw error;
+        // The fault may be that router's alone, and a stream of its own can go on to the next.
+        const request = () => ({ id, afterSeq: feed.seq, needsAgent });
+        alone = connection.stream(RouterService.method.watchTask, request, { ...options, suspends: true });
+        continue;
+      } finally {
+        resume?.();
+      }
+      if (events.length === 0) return;
+      for (const event of events) {
         stop.signal.throwIfAborted();
-        afterSeq = event.seq;
+        if (alone) feed.seq = event.seq;
         if (event.outcome) waiter?.heardOf(event.outcome);
         const output = event.outcome?.output;
         const shown = toTaskEvent(
@@ -76,17 +88,18 @@ export async function* followTask(
     throw stop.signal.aborted ? stop.signal.reason : error;
   } finally {
     stopListening?.();
-    await responses.return();
+    endErrand?.();
+    exchange.watches.close(feed);
+    await alone?.return();
   }
 }
 
 /** A heartbeat is no result: a handler that resumed for each would never be parked, nor found in a deadlock. */
-async function nextWithEvents<Response extends { events: unknown[] }>(
-  responses: AsyncIterator<Response, void>,
-): Promise<IteratorResult<Response, void>> {
+async function nextEvents(responses: AsyncIterator<{ events: wire.TaskEvent[] }, void>): Promise<wire.TaskEvent[]> {
   for (;;) {
     const next = await responses.next();
-    if (next.done || next.value.events.length > 0) return next;
+    if (next.done) return [];
+    if (next.value.events.length > 0) return next.value.events;
   }
 }
 

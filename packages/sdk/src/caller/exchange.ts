@@ -6,17 +6,19 @@ import { Link } from "../connection/link.ts";
 import type { Draft } from "./draft.ts";
 import { type Submission, Submissions, type Submitter } from "./submissions.ts";
 import { type Waiter, Waits } from "./waits.ts";
+import { Watches } from "./watches.ts";
 
 type ExchangeLink = Link<typeof RouterService.method.exchange>;
 
 const tickMs = 100;
 /** How long a stream that is not kept alive stays open for the next task. */
 const idleMs = 500;
-/** With their ids at the longest, this many waits and unwaits stay well inside a frame. */
+/** With their ids at the longest, this many waits, and as many watches, stay well inside a frame. */
 const maxWaitsInFrame = 5_000;
 
-/** The one stream that carries all of a program's submits and waits. */
+/** The one stream that carries all of a program's submits, waits and watches. */
 export class Exchange {
+  readonly watches: Watches = new Watches(() => outsideTask(this.#flushSoon));
   readonly #connection: Connection;
   /** Undefined while it is closed for being idle. */
   #link: ExchangeLink | undefined;
@@ -92,6 +94,7 @@ export class Exchange {
         if (this.#outage === undefined) {
           this.#submissions.reset();
           this.#waits.reset();
+          this.watches.reset();
         }
         this.#outage = error.message;
         this.#flush();
@@ -119,6 +122,7 @@ export class Exchange {
       if (unwaits.length > 0) this.#unwaitFrames++;
       this.#link.send({ submissions, unwaits, waits });
     }
+    while (this.#link?.writable && this.watches.hasChanges) this.#link.send(this.watches.takeChanges(maxWaitsInFrame));
     if (this.#submissions.hasHeld) {
       this.#ticker ??= setTimeout(() => {
         this.#ticker = undefined;
@@ -129,7 +133,7 @@ export class Exchange {
   }
 
   #openOnlyWhenNeeded(): void {
-    const needed = (): boolean => this.#keepAlive || this.#submissions.size + this.#waits.size > 0;
+    const needed = (): boolean => this.#keepAlive || this.#submissions.size + this.#waits.size + this.watches.size > 0;
     if (!this.#link && needed()) {
       const link = this.#newLink();
       this.#link = link;
@@ -145,7 +149,7 @@ export class Exchange {
     }
   }
 
-  #receive({ stored, ended, duplicates, refusals, outcomes }: ExchangeResponse): void {
+  #receive({ stored, ended, duplicates, refusals, outcomes, watched }: ExchangeResponse): void {
     const endedRefs = new Set(ended);
     for (const ref of stored) {
       const submission = this.#submissions.get(ref);
@@ -166,6 +170,7 @@ export class Exchange {
       }
     }
     for (const outcome of outcomes) this.#waits.settle(outcome);
+    for (const news of watched) this.watches.receive(news);
     if (this.#submissions.hasHeld || !this.#keepAlive) this.#flushSoon();
   }
 
@@ -190,5 +195,6 @@ export class Exchange {
     clearTimeout(this.#idleTimer);
     this.#submissions.failAll(error);
     this.#waits.failAll(error);
+    this.watches.failAll(error);
   }
 }

@@ -113,8 +113,7 @@ export class Handle implements TaskHandle {
     id("the task's id", this.id);
     checkOptions("watch", options, { signal: abortSignal, after: integer(0, Number.MAX_SAFE_INTEGER) });
     const { after = 0, signal } = options;
-    const { connection, read } = this.#parts;
-    yield* followTask(connection, read, { id: this.id, after, needsAgent: false, signal, waiter: this.#waiter() });
+    yield* followTask(this.#parts, { id: this.id, after, needsAgent: false, signal, waiter: this.#waiter() });
   }
 
   #waiter(): CurrentTask | undefined {

@@ -1,8 +1,8 @@
 import type { Connection } from "../connection/connection.ts";
 import { sendAnswer } from "../questions/calls.ts";
 import type { AnswerReceipt } from "../questions/questions.ts";
-import { JsonText } from "../values/json.ts";
-import { followTask, type TaskEvent } from "./events.ts";
+import type { Caller } from "./caller.ts";
+import type { TaskEvent } from "./events.ts";
 
 /** For a program that acts for a client who may leave, and come back with the same request. */
 export interface Relaying {
@@ -12,11 +12,9 @@ export interface Relaying {
   answerOnce(id: string, value: unknown, requestId: string): Promise<AnswerReceipt>;
 }
 
-export function relaying(connection: Connection): Relaying {
-  const read = (json: string): JsonText => new JsonText(json);
+export function relaying(connection: Connection, caller: Caller): Relaying {
   return {
-    watchAsCall: (id, signal) =>
-      followTask(connection, read, { id, after: 0, needsAgent: true, signal, waiter: undefined }),
+    watchAsCall: (id, signal) => caller.watchAsCall(id, signal),
     answerOnce: (id, value, requestId) => sendAnswer(connection, id, value, requestId),
   };
 }

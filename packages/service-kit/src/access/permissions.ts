@@ -53,7 +53,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   RouterService: {
     Call: startsTasks,
     Submit: startsTasks,
-    // Every connection of an SDK opens it. Each submit and wait on it is checked by itself.
+    // Every connection of an SDK opens it. Each submit, wait and watch on it is checked by itself.
     Exchange: anyToken,
     GetTask: readsTasks,
     ListTasks: readsTasks,

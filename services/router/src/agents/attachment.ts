@@ -8,6 +8,7 @@ import type { Card } from "../fleet/card.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
+import type { Post } from "../mail/post.ts";
 import type { TaskCounter } from "../monitoring/task-counter.ts";
 import type { Load } from "../routing/candidate.ts";
 import type { Scope } from "../scope.ts";
@@ -26,6 +27,7 @@ export interface AttachmentParts {
   leases: Leases;
   roster: RosterFollower;
   counter: TaskCounter;
+  post: Post;
 }
 
 /** One instance's stream, held under one epoch. Only this replica counts its slots and claims work for it. */

@@ -5,6 +5,7 @@ import { endingForBlobs } from "../blobs.ts";
 import type { Offering } from "../fleet/card.ts";
 import type { Applied, Ledger } from "../ledger/ledger.ts";
 import type { Reader } from "../ledger/reader.ts";
+import type { Post } from "../mail/post.ts";
 import type { TaskCounter } from "../monitoring/task-counter.ts";
 import { maxEventNumber } from "../progress/timeline.ts";
 import type { Scope } from "../scope.ts";
@@ -54,13 +55,13 @@ export class Attempts {
 
   constructor(
     scope: Scope,
-    { ledger, reader, counter }: { ledger: Ledger; reader: Reader; counter: TaskCounter },
+    { ledger, reader, counter, post }: { ledger: Ledger; reader: Reader; counter: TaskCounter; post: Post },
     owner: Owner,
   ) {
     this.#scope = scope;
     this.#ledger = ledger;
     this.#owner = owner;
-    this.#events = new EventPublisher(scope, owner);
+    this.#events = new EventPublisher(scope, post, owner);
     this.audit = new ClaimAudit({ ledger, reader }, owner, {
       stamps: () => [...this.#held.values()].map(({ stamp }) => stamp),
       knows: (stamp) => this.#held.has(String(stamp)) || this.launcher.underWay.has(stamp),
@@ -139,6 +140,14 @@ export class Attempts {
     });
   }
 
+  /** The watcher is about to read the log, and must not wait for what is missing there. */
+  follow(fence: string, replica: string): void {
+    const attempt = this.#held.get(fence);
+    if (!attempt) return;
+    attempt.followers.add(replica);
+    this.#events.release(attempt);
+  }
+
   finish(result: Result): void {
     const attempt = this.#held.get(result.fence);
     if (!attempt) this.#owner.outbox.settle(result.fence);
@@ -207,6 +216,7 @@ export class Attempts {
     if (attempt.occupiesSlot) this.#busy--;
     else this.#suspended--;
     attempt.over = true;
+    if (attempt.lastEvent > 0) this.#events.release(attempt);
     this.#owner.slotFreed();
   }
 

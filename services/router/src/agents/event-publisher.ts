@@ -1,39 +1,104 @@
 import { messageOf, oncePerTurn } from "@agent-reach/protocol";
+import type { Post } from "../mail/post.ts";
 import { encodeEvents, type LoggedEvent, logOf } from "../progress/log.ts";
 import type { Scope } from "../scope.ts";
 import type { HeldAttempt } from "./held-attempt.ts";
 import type { AgentLink, Outbox } from "./outbox.ts";
 
 const maxUnpublishedBytes = 16 * 1024 * 1024;
+/** A log takes a message for each append, so an attempt that emits more often has its events appended together. */
+const appendEveryMs = 1000;
+const timerSlackMs = 10;
+/** Well under what an instance can hold, since it keeps each event until that is in the log. */
+const maxDeferredBytes = { attempt: 16 * 1024, instance: 4 * 1024 * 1024 };
+const eventOverheadBytes = 128;
 
-/** Appends one instance's progress and deltas to their tasks' logs. What the bus does not take shows as a gap. */
+interface Deferred {
+  events: LoggedEvent[];
+  bytes: number;
+  since: number;
+}
+
+/**
+ * Appends one instance's progress and deltas to their tasks' logs. What the bus does not take shows as a gap.
+ * The replicas that are known to follow an attempt are also sent each event at once, which is what lets an append wait.
+ */
 export class EventPublisher {
   readonly #scope: Scope;
+  readonly #post: Post;
   readonly #stream: { link: AgentLink; outbox: Outbox };
+  /** The oldest come first. */
+  readonly #deferred = new Map<HeldAttempt, Deferred>();
+  #deferredBytes = 0;
+  #timer: NodeJS.Timeout | undefined;
+  /** To be appended in this turn. */
   readonly #gathered = new Map<HeldAttempt, LoggedEvent[]>();
   #unpublishedBytes = 0;
   #flushed: Promise<unknown> | undefined;
   #resolveFlushed: (appends: Promise<unknown>) => void = () => {};
   readonly #schedule = oncePerTurn(() => this.#flush());
 
-  constructor(scope: Scope, stream: { link: AgentLink; outbox: Outbox }) {
+  constructor(scope: Scope, post: Post, stream: { link: AgentLink; outbox: Outbox }) {
     this.#scope = scope;
+    this.#post = post;
     this.#stream = stream;
   }
 
   add(attempt: HeldAttempt, event: LoggedEvent): void {
+    const { record } = attempt.task;
+    const bytes = eventOverheadBytes + event.json.length;
+    // Until the attempt has committed that it runs, its copy of the record may not know of every watcher.
+    const relayed = record.state !== "queued" && bytes <= maxDeferredBytes.attempt;
+    if (relayed) {
+      const { id, createdAt } = record;
+      for (const replica of attempt.followers) {
+        this.#post.send(replica, { type: "event", id, createdAt, attempt: attempt.number, event });
+      }
+    }
     if (this.#unpublishedBytes > maxUnpublishedBytes && !this.#scope.bus.ready()) return;
+    const now = performance.now();
+    const deferred = this.#deferred.get(attempt) ?? { events: [], bytes: 0, since: now };
+    if (deferred.events.push(event) === 1) this.#deferred.set(attempt, deferred);
+    deferred.bytes += bytes;
+    this.#deferredBytes += bytes;
+    const mayWait =
+      relayed &&
+      deferred.since - attempt.appendedAt < appendEveryMs &&
+      deferred.bytes <= maxDeferredBytes.attempt &&
+      this.#deferredBytes <= maxDeferredBytes.instance;
+    if (mayWait) this.#timer ??= setTimeout(() => this.#releaseDue(), appendEveryMs).unref();
+    else this.release(attempt);
+  }
+
+  /** Has all its events appended in this turn. */
+  release(attempt: HeldAttempt): void {
+    const deferred = this.#deferred.get(attempt);
+    if (!deferred) return;
+    this.#deferred.delete(attempt);
+    this.#deferredBytes -= deferred.bytes;
     this.#flushed ??= new Promise((resolve) => {
       this.#resolveFlushed = resolve;
     });
-    const events = this.#gathered.get(attempt);
-    if (events) events.push(event);
-    else {
-      this.#gathered.set(attempt, [event]);
-      // Appends keep their order, so the latest turn's settles last.
-      attempt.published = this.#flushed;
-    }
+    const gathered = this.#gathered.get(attempt);
+    if (gathered) gathered.push(...deferred.events);
+    else this.#gathered.set(attempt, deferred.events);
+    // Appends keep their order, so the latest turn's settles last.
+    attempt.published = this.#flushed;
+    attempt.appendedAt = performance.now();
     this.#schedule();
+  }
+
+  #releaseDue(): void {
+    this.#timer = undefined;
+    const now = performance.now();
+    for (const [attempt, { since }] of this.#deferred) {
+      const leftMs = since + appendEveryMs - now;
+      if (leftMs > 0) {
+        this.#timer = setTimeout(() => this.#releaseDue(), Math.max(leftMs, timerSlackMs)).unref();
+        return;
+      }
+      this.release(attempt);
+    }
   }
 
   #flush(): void {

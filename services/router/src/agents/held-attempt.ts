@@ -32,6 +32,8 @@ export class HeldAttempt {
   uncharged: Usage | undefined;
   /** Settles once its events so far are in the log, or given up. */
   published: Promise<unknown> | undefined;
+  appendedAt = Number.NEGATIVE_INFINITY;
+  #followers: Set<string> | undefined;
   #ranMsBefore: number;
   #ranMsAtActivity: number;
 
@@ -44,6 +46,13 @@ export class HeldAttempt {
     this.since = now;
     this.#ranMsBefore = mayHaveStarted(task.record) ? ranMs : 0;
     this.#ranMsAtActivity = this.#ranMsBefore;
+  }
+
+  /** The replicas that are sent its events ahead of the log. */
+  get followers(): Set<string> {
+    const { followed, watchers } = this.task.record;
+    this.#followers ??= new Set(followed && watchers);
+    return this.#followers;
   }
 
   get occupiesSlot(): boolean {

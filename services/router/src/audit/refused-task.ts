@@ -53,9 +53,14 @@ export function auditRefusedTask(parts: RefusalParts, refused: RefusedTask): voi
 }
 
 /** A wait on the Exchange is refused by itself, and not as an RPC. */
-export function auditRefusedWait({ audit }: Scope, principal: Principal, error: FailureData | undefined): void {
+export function auditRefusedWait(
+  { audit }: Scope,
+  principal: Principal,
+  error: FailureData | undefined,
+  act: "WaitTask" | "WatchTask",
+): void {
   if (error?.reason !== "PERMISSION_DENIED") return;
-  const what = { kind: "refusal", outcome: "refused", act: "WaitTask", reason: error.reason } as const;
+  const what = { kind: "refusal", outcome: "refused", act, reason: error.reason } as const;
   audit.write({ ...actorOf(principal), ...what }, () => ({ message: error.message }));
 }
 

@@ -14,22 +14,23 @@ import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Call, Duplex } from "@agent-reach/service-kit";
 import { auditRefusedTask, auditRefusedWait, type RefusalParts } from "../audit/refused-task.ts";
 import type { TaskCounter } from "../monitoring/task-counter.ts";
+import type { WatchParts } from "../progress/watch.ts";
 import type { Scope } from "../scope.ts";
 import { Link } from "../streams/link.ts";
 import { welcomeOf } from "../streams/welcome.ts";
-import { type Outcome, outcomeMessage } from "../task/message.ts";
+import { bytesOfOutcome, type Outcome, outcomeMessage } from "../task/message.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { Pacer } from "./pacer.ts";
 import { haltingOnOutage } from "./plan.ts";
+import { StreamWatches, type Watched } from "./stream-watches.ts";
 import type { Stored, Submitter } from "./submitter.ts";
-import type { Waiter, Waiters } from "./waiters.ts";
+import type { Waiter } from "./waiters.ts";
 
 type Frame = ResponseInit<typeof RouterService.method.exchange>;
 
-interface Parts extends RefusalParts {
+interface Parts extends RefusalParts, WatchParts {
   submitter: Submitter;
   counter: TaskCounter;
-  waiters: Waiters;
 }
 
 /** A call's acknowledgement rides with the next frame, which is usually its outcome's, or goes alone after this. */
@@ -38,8 +39,9 @@ const lateAckMs = 200;
 const maxUnansweredBytes = 16 * 1024 * 1024;
 const maxGatheredBytes = 16 * 1024 * 1024;
 const submissionBytes = 1024;
+const watchedBytes = 64;
 
-/** One caller's stream of submits and waits. */
+/** One caller's stream of submits, waits and watches. */
 export class Exchange {
   readonly #scope: Scope;
   readonly #parts: Parts;
@@ -50,6 +52,8 @@ export class Exchange {
   /** All the stream's waits share these two, by whether they need an agent. */
   readonly #patient: Waiter;
   readonly #impatient: Waiter;
+  readonly #watches: StreamWatches;
+  #watched: [Watched, bytes: number][] = [];
   #stored: number[] = [];
   #ended: number[] = [];
   #duplicates: { ref: number; taskId: string }[] = [];
@@ -67,7 +71,12 @@ export class Exchange {
     this.#link = new Link(stream, signal, scope.limits, (frame) => this.#receive(frame));
     this.#patient = this.#waiter(false);
     this.#impatient = this.#waiter(true);
+    this.#watches = new StreamWatches(scope, parts, principal, (watched, bytes) => {
+      this.#watched.push([watched, watchedBytes + bytes]);
+      this.#schedule();
+    });
     signal.addEventListener("abort", () => {
+      this.#watches.stopAll();
       clearTimeout(this.#lateAck);
       for (const id of this.#waits.keys()) this.#unwait(id);
     });
@@ -83,24 +92,27 @@ export class Exchange {
       },
       ended: (outcome) => {
         this.#waits.delete(outcome.id);
-        if (!outcome.state) auditRefusedWait(this.#scope, this.#principal, outcome.error);
+        if (!outcome.state) auditRefusedWait(this.#scope, this.#principal, outcome.error, "WaitTask");
         this.#outcomes.push(outcome);
-        this.#gatheredBytes += bytesOf(outcome);
+        this.#gatheredBytes += bytesOfOutcome(outcome);
         this.#schedule();
       },
     };
   }
 
-  #receive({ hello, submissions, unwaits, waits }: ExchangeRequest): void {
+  #receive({ hello, submissions, unwaits, waits, unwatches, watches, resumes }: ExchangeRequest): void {
     if (!this.#link.welcomed) {
       this.#link.send({ welcome: welcomeOf(hello, this.#scope.replica, this.#scope.limits) });
       this.#link.welcomed = true;
     }
     if (submissions.length > 0) this.#accept(submissions);
-    if (unwaits.length + waits.length === 0) return;
+    if (unwaits.length + waits.length + unwatches.length + watches.length + resumes.length === 0) return;
     this.#pacer.next(() => {
       for (const id of unwaits) this.#unwait(id);
       for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
+      for (const ref of unwatches) this.#watches.stop(ref);
+      if (this.#link.open) for (const watch of watches) this.#watches.start(watch);
+      for (const ref of resumes) this.#watches.resume(ref);
     });
   }
 
@@ -168,8 +180,14 @@ export class Exchange {
     for (const refusals of splitBatch(this.#refusals, ({ error }) => 256 + error.message.length, frameBytes)) {
       frames.push([{ refusals }, 0]);
     }
-    for (const batch of splitBatch(this.#outcomes, bytesOf, frameBytes)) {
-      frames.push([{ outcomes: batch.map(outcomeMessage) }, batch.reduce((sum, outcome) => sum + bytesOf(outcome), 0)]);
+    for (const batch of splitBatch(this.#outcomes, bytesOfOutcome, frameBytes)) {
+      frames.push([
+        { outcomes: batch.map(outcomeMessage) },
+        batch.reduce((sum, outcome) => sum + bytesOfOutcome(outcome), 0),
+      ]);
+    }
+    for (const batch of splitBatch(this.#watched, ([, bytes]) => bytes, frameBytes)) {
+      frames.push([{ watched: batch.map(([watched]) => watched) }, batch.reduce((sum, [, bytes]) => sum + bytes, 0)]);
     }
     if (this.#stored.length > 0)
       frames[0] = [
@@ -181,16 +199,8 @@ export class Exchange {
     this.#duplicates = [];
     this.#refusals = [];
     this.#outcomes = [];
+    this.#watched = [];
     this.#gatheredBytes = 0;
     for (const [frame, bytes] of frames) this.#link.send(frame, bytes);
   }
-}
-
-function bytesOf({ output, error, entries }: Outcome): number {
-  return (
-    128 +
-    (output?.length ?? 0) +
-    (entries ? JSON.stringify(entries).length : 0) +
-    (error ? JSON.stringify(error).length : 0)
-  );
 }

@@ -1,6 +1,7 @@
 import { type Principal, ReachError, toFailure } from "@agent-reach/protocol";
 import { mayRead, maySteer, notOwn } from "../access/task-rights.ts";
 import type { Lookup } from "../history/lookup.ts";
+import type { RelayedEvent } from "../progress/log.ts";
 import { isDormant, patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
 import { type Outcome, outcomeOf } from "../task/message.ts";
@@ -17,6 +18,7 @@ export interface Waiter {
   /** Called once, and ends the wait. */
   ended(outcome: Outcome): void;
   changed?(): void;
+  heard?(relayed: RelayedEvent): void;
 }
 
 interface Awaited extends AwaitedCall {
@@ -108,6 +110,10 @@ export class Waiters {
   changed(id: string): void {
     this.#rouse(id);
     for (const waiter of this.#awaited.get(id)?.waiters ?? []) waiter.changed?.();
+  }
+
+  heard(relayed: RelayedEvent): void {
+    for (const waiter of this.#awaited.get(relayed.id)?.waiters ?? []) waiter.heard?.(relayed);
   }
 
   /** Waits in the manner of a unary call. */

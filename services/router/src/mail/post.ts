@@ -1,12 +1,13 @@
 import { maxBodyBytes } from "@agent-reach/bus";
 import { type FailureData, messageOf, oncePerTurn, splitBatch } from "@agent-reach/protocol";
 import type { Vitals } from "../agents/vitals.ts";
+import type { RelayedEvent } from "../progress/log.ts";
 import type { Sighting } from "../routing/forms.ts";
 import type { Scope } from "../scope.ts";
 import type { Outcome } from "../task/message.ts";
 import type { Task } from "../task/record.ts";
 
-/** What replicas tell each other. Each is a shortcut to what the store already says, so any may be lost. */
+/** What replicas tell each other. Each is a shortcut to what the store or a log says, so any may be lost. */
 export type Letter =
   /** A wake-up and a cache entry, never a claim. `instance` is the one that the sender counted it against. */
   | { type: "offer"; queueId: string; task: Task; instance?: string | undefined }
@@ -20,6 +21,9 @@ export type Letter =
   /** A large output is left out, to be read. */
   | { type: "ended"; outcome: Outcome; instance: string | undefined }
   | { type: "changed"; id: string }
+  /** That replica has a watcher of this attempt, and wants each `event`. */
+  | { type: "follow"; instance: string; stamp: number; replica: string }
+  | ({ type: "event" } & RelayedEvent)
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
   | { type: "load"; instance: string; active: number; silentMs: number; lingering: number; vitals?: Vitals | undefined }
   /** Unlike the rest it is in no store, but it is only a sample. */
@@ -62,6 +66,11 @@ export class Post {
   /** To every replica but this one. */
   tellOthers(letter: Letter): void {
     this.#add(everyone, letter);
+  }
+
+  tellAll(letter: Letter): void {
+    this.#receive(letter);
+    this.tellOthers(letter);
   }
 
   /** A queue is woken once in a turn, for all its tasks together. */

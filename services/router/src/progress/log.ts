@@ -12,6 +12,12 @@ export interface LoggedEvent {
   json: string;
 }
 
+/** An event that is sent to a watcher's replica ahead of the log. */
+export interface RelayedEvent extends Pick<TaskRecord, "id" | "createdAt"> {
+  attempt: number;
+  event: LoggedEvent;
+}
+
 interface Header {
   v: number;
   attempt: number;

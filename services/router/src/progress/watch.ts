@@ -1,47 +1,62 @@
-import { frameBytes, type Principal, type ResponseInit, splitBatch } from "@agent-reach/protocol";
-import type { RouterService, WatchTaskRequest } from "@agent-reach/protocol/router";
+import { frameBytes, type Principal } from "@agent-reach/protocol";
+import type { WatchTaskRequest } from "@agent-reach/protocol/router";
 import type { TaskEventSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { demandRead, maySteer } from "../access/task-rights.ts";
 import type { Waiter, Waiters } from "../callers/waiters.ts";
 import type { Found, Lookup } from "../history/lookup.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Post } from "../mail/post.ts";
 import { isDormant } from "../rules/parking/dormancy.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Scope } from "../scope.ts";
-import { outcomeMessage, outcomeOf, stateCodes } from "../task/message.ts";
-import { isFinal } from "../task/record.ts";
-import { decodeEvents, logOf } from "./log.ts";
+import { bytesOfOutcome, outcomeMessage, outcomeOf, stateCodes } from "../task/message.ts";
+import { holderOf, isFinal } from "../task/record.ts";
+import { decodeEvents, logOf, type RelayedEvent } from "./log.ts";
 import { Timeline, type TimelineEvent } from "./timeline.ts";
 
-interface Parts {
+export interface WatchParts {
   lookup: Lookup;
   ledger: Ledger;
   waiters: Waiters;
+  post: Post;
 }
 
-type Response = ResponseInit<typeof RouterService.method.watchTask>;
+/** With no events, it is a heartbeat. */
+interface Response {
+  events: MessageInitShape<typeof TaskEventSchema>[];
+  bytes: number;
+}
 
 /** Live events that a slow watcher may be behind by. Past that it reads them from the log, at its own pace. */
 const maxLiveBytes = 1024 * 1024;
 const logPage = 256;
+const eventOverheadBytes = 64;
 
 /** One client's watch of one task: live events while they follow on, and the record and the log whenever in doubt. */
 export class Watch {
   readonly #scope: Scope;
-  readonly #parts: Parts;
+  readonly #parts: WatchParts;
   readonly #id: string;
   readonly #timeline: Timeline;
   readonly #principal: Principal;
   readonly #needsAgent: boolean;
   #live: string[] = [];
   #liveBytes = 0;
+  /** Events that came ahead of the log, and wait for any that it has before them. */
+  #early: RelayedEvent[] = [];
+  #earlyBytes = 0;
   #behind = true;
   #logPosition = 0;
   #found: Found | undefined;
   #wake: () => void = () => {};
 
-  constructor(scope: Scope, parts: Parts, { id, afterSeq, needsAgent }: WatchTaskRequest, principal: Principal) {
+  constructor(
+    scope: Scope,
+    parts: WatchParts,
+    { id, afterSeq, needsAgent }: Omit<WatchTaskRequest, "$typeName">,
+    principal: Principal,
+  ) {
     this.#scope = scope;
     this.#parts = parts;
     this.#id = id;
@@ -62,7 +77,13 @@ export class Watch {
       this.#wake();
     };
     const needsAgent = this.#needsAgent && maySteer(principal, task);
-    const waiter: Waiter = { principal, needsAgent, congested: false, ended: fallBehind, changed: fallBehind };
+    const heard = (relayed: RelayedEvent): void => {
+      if (relayed.createdAt !== record.createdAt || this.#earlyBytes > maxLiveBytes) return;
+      this.#early.push(relayed);
+      this.#earlyBytes += eventOverheadBytes + relayed.event.json.length;
+      this.#wake();
+    };
+    const waiter: Waiter = { principal, needsAgent, congested: false, ended: fallBehind, changed: fallBehind, heard };
     const unfollow = isFinal(record.state)
       ? undefined
       : await bus.follow(logOf(namespace, record), (body) => this.#hear(body));
@@ -77,10 +98,13 @@ export class Watch {
     signal.addEventListener("abort", () => this.#wake());
     try {
       while (!signal.aborted) {
-        if (!this.#behind && this.#live.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+        if (!this.#behind && this.#live.length === 0 && !this.#addEarly()) {
+          await new Promise<void>((resolve) => (this.#wake = resolve));
+        }
         if (this.#addLive()) spoke = true;
         if (this.#behind) yield* this.#catchUp();
-        yield* this.#flush(true);
+        if (this.#addEarly()) spoke = true;
+        for (const response of this.#flush(true)) yield response;
         if (this.#found && isFinal(this.#found.task.record.state)) return;
       }
     } finally {
@@ -102,12 +126,25 @@ export class Watch {
   /** Gives whether there was anything. */
   #addLive(): boolean {
     const bodies = this.#live;
+    if (bodies.length === 0) return false;
     this.#live = [];
     this.#liveBytes = 0;
     for (const { attempt, events } of bodies.map(decodeEvents)) {
       if (!events.every((event) => this.#timeline.addLive(attempt, event))) this.#behind = true;
     }
-    return bodies.length > 0;
+    return true;
+  }
+
+  /** Gives whether any followed on. */
+  #addEarly(): boolean {
+    let count = 0;
+    for (const { attempt, event } of this.#early) {
+      if (!this.#timeline.addLive(attempt, event)) break;
+      this.#earlyBytes -= eventOverheadBytes + event.json.length;
+      count++;
+    }
+    if (count > 0) this.#early = this.#early.slice(count);
+    return count > 0;
   }
 
   async *#catchUp(): AsyncGenerator<Response> {
@@ -128,24 +165,40 @@ export class Watch {
     this.#timeline.addRecord(task.record);
   }
 
-  /** Reads the task, and makes sure that this replica is told of its next change. */
+  /** Reads the task, and makes sure that this replica is told of its next change, and of its attempt's events. */
   async #load(): Promise<Found> {
-    const { lookup, ledger } = this.#parts;
+    const { lookup, ledger, post } = this.#parts;
+    const { replica } = this.#scope;
     this.#found = await lookup.find(this.#id, { output: true });
     const { task } = this.#found;
     demandRead(this.#principal, task);
-    const watched = await ledger.apply(this.#id, { type: "watched", replica: this.#scope.replica, follow: true }, task);
+    const watched = await ledger.apply(this.#id, { type: "watched", replica, follow: true }, task);
+    const { claim } = task;
+    if (claim) post.tellAll({ type: "follow", instance: holderOf(claim).instance, stamp: claim.stamp, replica });
     const changedMeanwhile = watched.task?.version !== task.version + (watched.result === "changed" ? 1 : 0);
     if (changedMeanwhile) this.#behind = true;
     return this.#found;
   }
 
-  *#flush(orHeartbeat: boolean): Generator<Response> {
-    const events = this.#timeline.drain();
-    if (events.length === 0 && orHeartbeat) yield {};
-    for (const batch of splitBatch(events, (event) => 64 + ("json" in event ? event.json.length : 0), frameBytes / 2)) {
-      yield { events: batch.map((event) => this.#messageOf(event)) };
+  #flush(orHeartbeat: boolean): Response[] {
+    const responses: Response[] = [];
+    let last: Response | undefined;
+    for (const event of this.#timeline.drain()) {
+      const bytes = this.#bytesOf(event);
+      if (!last || last.bytes + bytes > frameBytes / 2) {
+        last = { events: [], bytes: 0 };
+        responses.push(last);
+      }
+      last.events.push(this.#messageOf(event));
+      last.bytes += bytes;
     }
+    return !last && orHeartbeat ? [{ events: [], bytes: 0 }] : responses;
+  }
+
+  #bytesOf(event: TimelineEvent): number {
+    if ("json" in event) return eventOverheadBytes + event.json.length;
+    const found = event.type === "state" && isFinal(event.state) ? this.#found : undefined;
+    return found ? bytesOfOutcome(outcomeOf(found.task.record, found.output)) : eventOverheadBytes;
   }
 
   #messageOf(event: TimelineEvent): MessageInitShape<typeof TaskEventSchema> {

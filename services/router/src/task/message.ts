@@ -63,6 +63,15 @@ export function outcomeOf({ id, state, error, entryIds, parentId }: TaskRecord, 
   return { id, state: state as FinalState, output, error, entries: entryIds && { ids: entryIds, parentId } };
 }
 
+export function bytesOfOutcome({ output, error, entries }: Outcome): number {
+  return (
+    128 +
+    (output?.length ?? 0) +
+    (entries ? JSON.stringify(entries).length : 0) +
+    (error ? JSON.stringify(error).length : 0)
+  );
+}
+
 export function outcomeMessage({ id, state, output, error, entries }: Outcome): MessageInitShape<typeof OutcomeSchema> {
   return {
     taskId: id,

@@ -23,7 +23,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/router.proto.
  */
 export const file_agentreach_router_v1_router: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9yb3V0ZXIucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjkKC0NhbGxSZXF1ZXN0EioKBHRhc2sYASABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiXwoMQ2FsbFJlc3BvbnNlEg8KB3Rhc2tfaWQYASABKAkSKwoGb3V0cHV0GAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSEQoJZHVwbGljYXRlGAMgASgIIjwKDVN1Ym1pdFJlcXVlc3QSKwoFdGFza3MYASADKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiRQoOU3VibWl0UmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlc3VsdCJeCgxTdWJtaXRSZXN1bHQSDwoHdGFza19pZBgBIAEoCRIqCgVlcnJvchgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhEKCWR1cGxpY2F0ZRgDIAEoCCLDAQoPRXhjaGFuZ2VSZXF1ZXN0EioKBWhlbGxvGAEgASgLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuSGVsbG8SEQoJaGVhcnRiZWF0GAIgASgIEjUKC3N1Ym1pc3Npb25zGAMgAygLMiAuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWlzc2lvbhIPCgd1bndhaXRzGAQgAygJEikKBXdhaXRzGAUgAygLMhouYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2FpdCJTCgpTdWJtaXNzaW9uEgsKA3JlZhgBIAEoDRIqCgR0YXNrGAIgASgLMhwuYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTcGVjEgwKBGNhbGwYAyABKAgiLAoEV2FpdBIPCgd0YXNrX2lkGAEgASgJEhMKC25lZWRzX2FnZW50GAIgASgIIokCChBFeGNoYW5nZVJlc3BvbnNlEi4KB3dlbGNvbWUYASABKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5XZWxjb21lEhEKCWhlYXJ0YmVhdBgCIAEoCBIOCgZzdG9yZWQYAyADKA0SLwoIcmVmdXNhbHMYBCADKAsyHS5hZ2VudHJlYWNoLnJvdXRlci52MS5SZWZ1c2FsEi0KCG91dGNvbWVzGAUgAygLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWUSMwoKZHVwbGljYXRlcxgGIAMoCzIfLmFnZW50cmVhY2gucm91dGVyLnYxLkR1cGxpY2F0ZRINCgVlbmRlZBgHIAMoDSIpCglEdXBsaWNhdGUSCwoDcmVmGAEgASgNEg8KB3Rhc2tfaWQYAiABKAkiQgoHUmVmdXNhbBILCgNyZWYYASABKA0SKgoFZXJyb3IYAiABKAsyGy5hZ2VudHJlYWNoLnRhc2sudjEuRmFpbHVyZSIcCg5HZXRUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCSI5Cg9HZXRUYXNrUmVzcG9uc2USJgoEdGFzaxgBIAEoCzIYLmFnZW50cmVhY2gudGFzay52MS5UYXNrImUKEExpc3RUYXNrc1JlcXVlc3QSLgoGZmlsdGVyGAEgASgLMh4uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tGaWx0ZXISDQoFbGltaXQYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJVChFMaXN0VGFza3NSZXNwb25zZRInCgV0YXNrcxgBIAMoCzIYLmFnZW50cmVhY2gudGFzay52MS5UYXNrEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIdCg9XYWl0VGFza1JlcXVlc3QSCgoCaWQYASABKAkiQAoQV2FpdFRhc2tSZXNwb25zZRIsCgdvdXRjb21lGAEgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLk91dGNvbWUiRgoQV2F0Y2hUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCRIRCglhZnRlcl9zZXEYAiABKAMSEwoLbmVlZHNfYWdlbnQYAyABKAgiQgoRV2F0Y2hUYXNrUmVzcG9uc2USLQoGZXZlbnRzGAEgAygLMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tFdmVudCIvChFDYW5jZWxUYXNrUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZyZWFzb24YAiABKAkiQgoSQ2FuY2VsVGFza1Jlc3BvbnNlEiwKBXN0YXRlGAEgASgOMh0uYWdlbnRyZWFjaC50YXNrLnYxLlRhc2tTdGF0ZTLkBQoNUm91dGVyU2VydmljZRJNCgRDYWxsEiEuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbFJlcXVlc3QaIi5hZ2VudHJlYWNoLnJvdXRlci52MS5DYWxsUmVzcG9uc2USUwoGU3VibWl0EiMuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWl0UmVxdWVzdBokLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlc3BvbnNlEl0KCEV4Y2hhbmdlEiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhjaGFuZ2VSZXF1ZXN0GiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuRXhjaGFuZ2VSZXNwb25zZSgBMAESVgoHR2V0VGFzaxIkLmFnZW50cmVhY2gucm91dGVyLnYxLkdldFRhc2tSZXF1ZXN0GiUuYWdlbnRyZWFjaC5yb3V0ZXIudjEuR2V0VGFza1Jlc3BvbnNlElwKCUxpc3RUYXNrcxImLmFnZW50cmVhY2gucm91dGVyLnYxLkxpc3RUYXNrc1JlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0VGFza3NSZXNwb25zZRJZCghXYWl0VGFzaxIlLmFnZW50cmVhY2gucm91dGVyLnYxLldhaXRUYXNrUmVxdWVzdBomLmFnZW50cmVhY2gucm91dGVyLnYxLldhaXRUYXNrUmVzcG9uc2USXgoJV2F0Y2hUYXNrEiYuYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2F0Y2hUYXNrUmVxdWVzdBonLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoVGFza1Jlc3BvbnNlMAESXwoKQ2FuY2VsVGFzaxInLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbFRhc2tSZXF1ZXN0GiguYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FuY2VsVGFza1Jlc3BvbnNlYgZwcm90bzM", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9yb3V0ZXIucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjkKC0NhbGxSZXF1ZXN0EioKBHRhc2sYASABKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiXwoMQ2FsbFJlc3BvbnNlEg8KB3Rhc2tfaWQYASABKAkSKwoGb3V0cHV0GAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLlBheWxvYWQSEQoJZHVwbGljYXRlGAMgASgIIjwKDVN1Ym1pdFJlcXVlc3QSKwoFdGFza3MYASADKAsyHC5hZ2VudHJlYWNoLnRhc2sudjEuVGFza1NwZWMiRQoOU3VibWl0UmVzcG9uc2USMwoHcmVzdWx0cxgBIAMoCzIiLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlc3VsdCJeCgxTdWJtaXRSZXN1bHQSDwoHdGFza19pZBgBIAEoCRIqCgVlcnJvchgCIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5GYWlsdXJlEhEKCWR1cGxpY2F0ZRgDIAEoCCKVAgoPRXhjaGFuZ2VSZXF1ZXN0EioKBWhlbGxvGAEgASgLMhsuYWdlbnRyZWFjaC5yb3V0ZXIudjEuSGVsbG8SEQoJaGVhcnRiZWF0GAIgASgIEjUKC3N1Ym1pc3Npb25zGAMgAygLMiAuYWdlbnRyZWFjaC5yb3V0ZXIudjEuU3VibWlzc2lvbhIPCgd1bndhaXRzGAQgAygJEikKBXdhaXRzGAUgAygLMhouYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2FpdBIRCgl1bndhdGNoZXMYBiADKA0SLAoHd2F0Y2hlcxgHIAMoCzIbLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoEg8KB3Jlc3VtZXMYCCADKA0iTQoFV2F0Y2gSCwoDcmVmGAEgASgNEg8KB3Rhc2tfaWQYAiABKAkSEQoJYWZ0ZXJfc2VxGAMgASgDEhMKC25lZWRzX2FnZW50GAQgASgIIo8BCgdXYXRjaGVkEgsKA3JlZhgBIAEoDRItCgZldmVudHMYAiADKAsyHS5hZ2VudHJlYWNoLnRhc2sudjEuVGFza0V2ZW50Eg4KBnBhdXNlZBgDIAEoCBIMCgRvdmVyGAQgASgIEioKBWVycm9yGAUgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUiUwoKU3VibWlzc2lvbhILCgNyZWYYASABKA0SKgoEdGFzaxgCIAEoCzIcLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3BlYxIMCgRjYWxsGAMgASgIIiwKBFdhaXQSDwoHdGFza19pZBgBIAEoCRITCgtuZWVkc19hZ2VudBgCIAEoCCK5AgoQRXhjaGFuZ2VSZXNwb25zZRIuCgd3ZWxjb21lGAEgASgLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuV2VsY29tZRIRCgloZWFydGJlYXQYAiABKAgSDgoGc3RvcmVkGAMgAygNEi8KCHJlZnVzYWxzGAQgAygLMh0uYWdlbnRyZWFjaC5yb3V0ZXIudjEuUmVmdXNhbBItCghvdXRjb21lcxgFIAMoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lEjMKCmR1cGxpY2F0ZXMYBiADKAsyHy5hZ2VudHJlYWNoLnJvdXRlci52MS5EdXBsaWNhdGUSDQoFZW5kZWQYByADKA0SLgoHd2F0Y2hlZBgIIAMoCzIdLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoZWQiKQoJRHVwbGljYXRlEgsKA3JlZhgBIAEoDRIPCgd0YXNrX2lkGAIgASgJIkIKB1JlZnVzYWwSCwoDcmVmGAEgASgNEioKBWVycm9yGAIgASgLMhsuYWdlbnRyZWFjaC50YXNrLnYxLkZhaWx1cmUiHAoOR2V0VGFza1JlcXVlc3QSCgoCaWQYASABKAkiOQoPR2V0VGFza1Jlc3BvbnNlEiYKBHRhc2sYASABKAsyGC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzayJlChBMaXN0VGFza3NSZXF1ZXN0Ei4KBmZpbHRlchgBIAEoCzIeLmFnZW50cmVhY2gudGFzay52MS5UYXNrRmlsdGVyEg0KBWxpbWl0GAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkiVQoRTGlzdFRhc2tzUmVzcG9uc2USJwoFdGFza3MYASADKAsyGC5hZ2VudHJlYWNoLnRhc2sudjEuVGFzaxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiHQoPV2FpdFRhc2tSZXF1ZXN0EgoKAmlkGAEgASgJIkAKEFdhaXRUYXNrUmVzcG9uc2USLAoHb3V0Y29tZRgBIAEoCzIbLmFnZW50cmVhY2gudGFzay52MS5PdXRjb21lIkYKEFdhdGNoVGFza1JlcXVlc3QSCgoCaWQYASABKAkSEQoJYWZ0ZXJfc2VxGAIgASgDEhMKC25lZWRzX2FnZW50GAMgASgIIkIKEVdhdGNoVGFza1Jlc3BvbnNlEi0KBmV2ZW50cxgBIAMoCzIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrRXZlbnQiLwoRQ2FuY2VsVGFza1JlcXVlc3QSCgoCaWQYASABKAkSDgoGcmVhc29uGAIgASgJIkIKEkNhbmNlbFRhc2tSZXNwb25zZRIsCgVzdGF0ZRgBIAEoDjIdLmFnZW50cmVhY2gudGFzay52MS5UYXNrU3RhdGUy5AUKDVJvdXRlclNlcnZpY2USTQoEQ2FsbBIhLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbGxSZXF1ZXN0GiIuYWdlbnRyZWFjaC5yb3V0ZXIudjEuQ2FsbFJlc3BvbnNlElMKBlN1Ym1pdBIjLmFnZW50cmVhY2gucm91dGVyLnYxLlN1Ym1pdFJlcXVlc3QaJC5hZ2VudHJlYWNoLnJvdXRlci52MS5TdWJtaXRSZXNwb25zZRJdCghFeGNoYW5nZRIlLmFnZW50cmVhY2gucm91dGVyLnYxLkV4Y2hhbmdlUmVxdWVzdBomLmFnZW50cmVhY2gucm91dGVyLnYxLkV4Y2hhbmdlUmVzcG9uc2UoATABElYKB0dldFRhc2sSJC5hZ2VudHJlYWNoLnJvdXRlci52MS5HZXRUYXNrUmVxdWVzdBolLmFnZW50cmVhY2gucm91dGVyLnYxLkdldFRhc2tSZXNwb25zZRJcCglMaXN0VGFza3MSJi5hZ2VudHJlYWNoLnJvdXRlci52MS5MaXN0VGFza3NSZXF1ZXN0GicuYWdlbnRyZWFjaC5yb3V0ZXIudjEuTGlzdFRhc2tzUmVzcG9uc2USWQoIV2FpdFRhc2sSJS5hZ2VudHJlYWNoLnJvdXRlci52MS5XYWl0VGFza1JlcXVlc3QaJi5hZ2VudHJlYWNoLnJvdXRlci52MS5XYWl0VGFza1Jlc3BvbnNlEl4KCVdhdGNoVGFzaxImLmFnZW50cmVhY2gucm91dGVyLnYxLldhdGNoVGFza1JlcXVlc3QaJy5hZ2VudHJlYWNoLnJvdXRlci52MS5XYXRjaFRhc2tSZXNwb25zZTABEl8KCkNhbmNlbFRhc2sSJy5hZ2VudHJlYWNoLnJvdXRlci52MS5DYW5jZWxUYXNrUmVxdWVzdBooLmFnZW50cmVhY2gucm91dGVyLnYxLkNhbmNlbFRhc2tSZXNwb25zZWIGcHJvdG8z", [file_agentreach_router_v1_stream, file_agentreach_task_v1_task]);
 
 /**
  * @generated from message agentreach.router.v1.CallRequest
@@ -153,7 +153,7 @@ export type ExchangeRequest = Message<"agentreach.router.v1.ExchangeRequest"> & 
   heartbeat: boolean;
 
   /**
-   * The router starts on the three lists in this order. Wait for a task only once it is stored, or use `call`.
+   * The router starts on the lists in this order. Wait for a task only once it is stored, or use `call`.
    *
    * @generated from field: repeated agentreach.router.v1.Submission submissions = 3;
    */
@@ -170,6 +170,25 @@ export type ExchangeRequest = Message<"agentreach.router.v1.ExchangeRequest"> & 
    * @generated from field: repeated agentreach.router.v1.Wait waits = 5;
    */
   waits: Wait[];
+
+  /**
+   * The refs of watches that are no longer wanted.
+   *
+   * @generated from field: repeated uint32 unwatches = 6;
+   */
+  unwatches: number[];
+
+  /**
+   * @generated from field: repeated agentreach.router.v1.Watch watches = 7;
+   */
+  watches: Watch[];
+
+  /**
+   * The refs of paused watches whose events have been read.
+   *
+   * @generated from field: repeated uint32 resumes = 8;
+   */
+  resumes: number[];
 };
 
 /**
@@ -178,6 +197,87 @@ export type ExchangeRequest = Message<"agentreach.router.v1.ExchangeRequest"> & 
  */
 export const ExchangeRequestSchema: GenMessage<ExchangeRequest> = /*@__PURE__*/
   messageDesc(file_agentreach_router_v1_router, 5);
+
+/**
+ * Asks for what WatchTask would give, as Watched.
+ *
+ * @generated from message agentreach.router.v1.Watch
+ */
+export type Watch = Message<"agentreach.router.v1.Watch"> & {
+  /**
+   * The client's number for it, apart from those of submissions. It replaces an open watch with the same one.
+   *
+   * @generated from field: uint32 ref = 1;
+   */
+  ref: number;
+
+  /**
+   * @generated from field: string task_id = 2;
+   */
+  taskId: string;
+
+  /**
+   * @generated from field: int64 after_seq = 3;
+   */
+  afterSeq: bigint;
+
+  /**
+   * As Wait's.
+   *
+   * @generated from field: bool needs_agent = 4;
+   */
+  needsAgent: boolean;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Watch.
+ * Use `create(WatchSchema)` to create a new message.
+ */
+export const WatchSchema: GenMessage<Watch> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_router, 6);
+
+/**
+ * @generated from message agentreach.router.v1.Watched
+ */
+export type Watched = Message<"agentreach.router.v1.Watched"> & {
+  /**
+   * @generated from field: uint32 ref = 1;
+   */
+  ref: number;
+
+  /**
+   * @generated from field: repeated agentreach.task.v1.TaskEvent events = 2;
+   */
+  events: TaskEvent[];
+
+  /**
+   * About 256 KiB have been sent, and no more come until the ref is in `resumes`.
+   *
+   * @generated from field: bool paused = 3;
+   */
+  paused: boolean;
+
+  /**
+   * Nothing more comes for this ref.
+   *
+   * @generated from field: bool over = 4;
+   */
+  over: boolean;
+
+  /**
+   * With `over`: how WatchTask would have failed.
+   *
+   * @generated from field: agentreach.task.v1.Failure error = 5;
+   */
+  error?: Failure | undefined;
+};
+
+/**
+ * Describes the message agentreach.router.v1.Watched.
+ * Use `create(WatchedSchema)` to create a new message.
+ */
+export const WatchedSchema: GenMessage<Watched> = /*@__PURE__*/
+  messageDesc(file_agentreach_router_v1_router, 7);
 
 /**
  * @generated from message agentreach.router.v1.Submission
@@ -211,7 +311,7 @@ export type Submission = Message<"agentreach.router.v1.Submission"> & {
  * Use `create(SubmissionSchema)` to create a new message.
  */
 export const SubmissionSchema: GenMessage<Submission> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 6);
+  messageDesc(file_agentreach_router_v1_router, 8);
 
 /**
  * Asks for one Outcome. Waits for the same id on one stream are merged.
@@ -238,7 +338,7 @@ export type Wait = Message<"agentreach.router.v1.Wait"> & {
  * Use `create(WaitSchema)` to create a new message.
  */
 export const WaitSchema: GenMessage<Wait> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 7);
+  messageDesc(file_agentreach_router_v1_router, 9);
 
 /**
  * @generated from message agentreach.router.v1.ExchangeResponse
@@ -288,6 +388,11 @@ export type ExchangeResponse = Message<"agentreach.router.v1.ExchangeResponse"> 
    * @generated from field: repeated uint32 ended = 7;
    */
   ended: number[];
+
+  /**
+   * @generated from field: repeated agentreach.router.v1.Watched watched = 8;
+   */
+  watched: Watched[];
 };
 
 /**
@@ -295,7 +400,7 @@ export type ExchangeResponse = Message<"agentreach.router.v1.ExchangeResponse"> 
  * Use `create(ExchangeResponseSchema)` to create a new message.
  */
 export const ExchangeResponseSchema: GenMessage<ExchangeResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 8);
+  messageDesc(file_agentreach_router_v1_router, 10);
 
 /**
  * As SubmitResult's `duplicate`. For a call, it is the earlier task that is waited for, without `needs_agent`.
@@ -319,7 +424,7 @@ export type Duplicate = Message<"agentreach.router.v1.Duplicate"> & {
  * Use `create(DuplicateSchema)` to create a new message.
  */
 export const DuplicateSchema: GenMessage<Duplicate> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 9);
+  messageDesc(file_agentreach_router_v1_router, 11);
 
 /**
  * @generated from message agentreach.router.v1.Refusal
@@ -343,7 +448,7 @@ export type Refusal = Message<"agentreach.router.v1.Refusal"> & {
  * Use `create(RefusalSchema)` to create a new message.
  */
 export const RefusalSchema: GenMessage<Refusal> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 10);
+  messageDesc(file_agentreach_router_v1_router, 12);
 
 /**
  * @generated from message agentreach.router.v1.GetTaskRequest
@@ -360,7 +465,7 @@ export type GetTaskRequest = Message<"agentreach.router.v1.GetTaskRequest"> & {
  * Use `create(GetTaskRequestSchema)` to create a new message.
  */
 export const GetTaskRequestSchema: GenMessage<GetTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 11);
+  messageDesc(file_agentreach_router_v1_router, 13);
 
 /**
  * @generated from message agentreach.router.v1.GetTaskResponse
@@ -377,7 +482,7 @@ export type GetTaskResponse = Message<"agentreach.router.v1.GetTaskResponse"> & 
  * Use `create(GetTaskResponseSchema)` to create a new message.
  */
 export const GetTaskResponseSchema: GenMessage<GetTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 12);
+  messageDesc(file_agentreach_router_v1_router, 14);
 
 /**
  * @generated from message agentreach.router.v1.ListTasksRequest
@@ -406,7 +511,7 @@ export type ListTasksRequest = Message<"agentreach.router.v1.ListTasksRequest"> 
  * Use `create(ListTasksRequestSchema)` to create a new message.
  */
 export const ListTasksRequestSchema: GenMessage<ListTasksRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 13);
+  messageDesc(file_agentreach_router_v1_router, 15);
 
 /**
  * @generated from message agentreach.router.v1.ListTasksResponse
@@ -430,7 +535,7 @@ export type ListTasksResponse = Message<"agentreach.router.v1.ListTasksResponse"
  * Use `create(ListTasksResponseSchema)` to create a new message.
  */
 export const ListTasksResponseSchema: GenMessage<ListTasksResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 14);
+  messageDesc(file_agentreach_router_v1_router, 16);
 
 /**
  * @generated from message agentreach.router.v1.WaitTaskRequest
@@ -447,7 +552,7 @@ export type WaitTaskRequest = Message<"agentreach.router.v1.WaitTaskRequest"> & 
  * Use `create(WaitTaskRequestSchema)` to create a new message.
  */
 export const WaitTaskRequestSchema: GenMessage<WaitTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 15);
+  messageDesc(file_agentreach_router_v1_router, 17);
 
 /**
  * @generated from message agentreach.router.v1.WaitTaskResponse
@@ -464,7 +569,7 @@ export type WaitTaskResponse = Message<"agentreach.router.v1.WaitTaskResponse"> 
  * Use `create(WaitTaskResponseSchema)` to create a new message.
  */
 export const WaitTaskResponseSchema: GenMessage<WaitTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 16);
+  messageDesc(file_agentreach_router_v1_router, 18);
 
 /**
  * @generated from message agentreach.router.v1.WatchTaskRequest
@@ -493,7 +598,7 @@ export type WatchTaskRequest = Message<"agentreach.router.v1.WatchTaskRequest"> 
  * Use `create(WatchTaskRequestSchema)` to create a new message.
  */
 export const WatchTaskRequestSchema: GenMessage<WatchTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 17);
+  messageDesc(file_agentreach_router_v1_router, 19);
 
 /**
  * @generated from message agentreach.router.v1.WatchTaskResponse
@@ -510,7 +615,7 @@ export type WatchTaskResponse = Message<"agentreach.router.v1.WatchTaskResponse"
  * Use `create(WatchTaskResponseSchema)` to create a new message.
  */
 export const WatchTaskResponseSchema: GenMessage<WatchTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 18);
+  messageDesc(file_agentreach_router_v1_router, 20);
 
 /**
  * @generated from message agentreach.router.v1.CancelTaskRequest
@@ -534,7 +639,7 @@ export type CancelTaskRequest = Message<"agentreach.router.v1.CancelTaskRequest"
  * Use `create(CancelTaskRequestSchema)` to create a new message.
  */
 export const CancelTaskRequestSchema: GenMessage<CancelTaskRequest> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 19);
+  messageDesc(file_agentreach_router_v1_router, 21);
 
 /**
  * @generated from message agentreach.router.v1.CancelTaskResponse
@@ -553,7 +658,7 @@ export type CancelTaskResponse = Message<"agentreach.router.v1.CancelTaskRespons
  * Use `create(CancelTaskResponseSchema)` to create a new message.
  */
 export const CancelTaskResponseSchema: GenMessage<CancelTaskResponse> = /*@__PURE__*/
-  messageDesc(file_agentreach_router_v1_router, 20);
+  messageDesc(file_agentreach_router_v1_router, 22);
 
 /**
  * Submits, follows and cancels tasks.
@@ -589,9 +694,9 @@ export const RouterService: GenService<{
     output: typeof SubmitResponseSchema;
   },
   /**
-   * Submit and WaitTask for many tasks on one stream, in batches: what SDKs use. After a break, a client
-   * sends its unanswered submits and its waits again, to any replica. A router that is stopping ends the
-   * stream with UNAVAILABLE.
+   * Submit, WaitTask and WatchTask for many tasks on one stream, in batches: what SDKs use. After a break, a
+   * client sends its unanswered submits, its waits and its watches again, to any replica. A router that is
+   * stopping ends the stream with UNAVAILABLE.
    *
    * @generated from rpc agentreach.router.v1.RouterService.Exchange
    */
