@@ -1,19 +1,22 @@
 import { claimsKey, headerOf, type ScriptCall, stampKey, userKey } from "./redis-layout.ts";
-import { opcodes } from "./redis-scripts.ts";
+import { maxArguments, opcodes } from "./redis-scripts.ts";
 import type { CommitResult, Guard, Listing, Take, Transaction, Write } from "./store.ts";
 
 /** The arguments that come before the values. */
-const fixedArguments = 4;
+const fixedArguments = 5;
 
 /** Writes a call in the form that the commit script reads. */
 class Program {
-  readonly steps: (number | string | boolean | [number, string, object[]])[] = [];
+  readonly steps: (number | string | boolean | [number, string, object[]] | number[] | string[])[] = [];
   readonly values: string[] = [];
   readonly guardedClaims: string[] = [];
+  /** One command finds that none of them exists, which spares one for each. */
+  readonly expectedAbsent: number[] = [];
   readonly keys: string[];
   hasOptional = false;
   readonly #positions = new Map<string, number>();
   readonly #prefix: string;
+  #lastPut: { version: number; value: string } | undefined;
 
   constructor(prefix: string, receiptKey: string) {
     this.#prefix = prefix;
@@ -32,6 +35,8 @@ class Program {
   }
 
   #guard(guard: Guard): void {
+    if (guard.on === "version" && guard.version === 0 && this.#expectAbsent(guard.key)) return;
+    if (guard.on === "size" && "atMost" in guard && guard.atMost === 0 && this.#expectAbsent(guard.index)) return;
     if (guard.on === "version") {
       const header = guard.version === 0 ? "" : headerOf(guard.version);
       this.steps.push(opcodes.version, this.#key(guard.key), header, `${Math.max(0, header.length - 1)}`);
@@ -55,11 +60,24 @@ class Program {
     }
   }
 
+  /** Only for a key that the call has not named yet, and so cannot have changed. An empty index does not exist. */
+  #expectAbsent(key: string): boolean {
+    const known = this.keys.length;
+    const position = this.#key(key);
+    if (position <= known || this.expectedAbsent.length === maxArguments) return false;
+    this.expectedAbsent.push(position);
+    this.steps.push(opcodes.absent, position, 0, 0);
+    return true;
+  }
+
   #write(write: Write): void {
     const { steps } = this;
     switch (write.op) {
       case "put": {
-        const value = fixedArguments + this.values.push(headerOf(write.version) + write.value);
+        const repeats = write.version === this.#lastPut?.version && write.value === this.#lastPut.value;
+        if (!repeats) this.values.push(headerOf(write.version) + write.value);
+        this.#lastPut = write;
+        const value = fixedArguments + this.values.length;
         if (write.ttlMs === undefined) steps.push(opcodes.put, this.#key(write.key), value, 0);
         else steps.push(opcodes.putExpiring, this.#key(write.key), value, `${write.ttlMs}`);
         break;
@@ -78,11 +96,20 @@ class Program {
         steps.push(opcodes.extend, this.#key(write.index), write.member, write.micros);
         break;
       case "delete":
-        for (const key of write.keys) steps.push(opcodes.delete, this.#key(key), 0, 0);
+        for (let from = 0; from < write.keys.length; from += maxArguments) {
+          const positions = write.keys.slice(from, from + maxArguments).map((key) => this.#key(key));
+          steps.push(opcodes.delete, 0, positions, 0);
+        }
         break;
       case "remove": {
         const index = this.#key(write.index);
-        for (const member of write.members) steps.push(opcodes.remove, index, member, 0);
+        const { members } = write;
+        if (members.length === 1) steps.push(opcodes.remove, index, members[0] as string, 0);
+        else {
+          for (let from = 0; from < members.length; from += maxArguments) {
+            steps.push(opcodes.removeAll, index, members.slice(from, from + maxArguments), 0);
+          }
+        }
         if (write.listing) this.#unlistIfEmpty(index, write.listing);
         break;
       }
@@ -120,9 +147,9 @@ export function encodeCommit(
 ): ScriptCall {
   const program = new Program(prefix, receiptKey);
   for (const transaction of transactions) program.append(transaction);
-  const { keys, hasOptional, guardedClaims, steps, values } = program;
-  const fixed = [`${voidAfter}`, hasOptional ? "1" : "0", JSON.stringify(guardedClaims), JSON.stringify(steps)];
-  return { keys, args: fixed.concat(values) };
+  const { keys, hasOptional, guardedClaims, expectedAbsent, steps, values } = program;
+  const lists = [guardedClaims, expectedAbsent, steps].map((list) => JSON.stringify(list));
+  return { keys, args: [`${voidAfter}`, hasOptional ? "1" : "0"].concat(lists, values) };
 }
 
 /** The stamps are consecutive, and `popped` has ids and their scores in turn. */

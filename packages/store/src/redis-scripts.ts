@@ -27,10 +27,12 @@ export const opcodes = {
   increment: 17,
   score: 18,
   scoreOfOther: 19,
+  absent: 20,
+  removeAll: 21,
 } as const;
 
 /** The arguments of one command, well under the 8,000 that `unpack` can give. */
-const maxArguments = 2000;
+export const maxArguments = 2000;
 
 const fetchAll = `
 local function fetchAll(list, first, last, ...)
@@ -46,7 +48,7 @@ end`;
 /**
  * KEYS: the call's receipt, the claims, the last stamp, then every key that the program names by its position.
  * ARGV: the time after which the call is void, "1" if any transaction is optional, the ids whose claims it guards on, the
- * program, then the values. The program is a flat list: for each transaction where the next one starts, then its
+ * keys that it expects to be absent, the program, then the values. The program is a flat list: for each transaction where the next one starts, then its
  * guards and writes, each an opcode and three operands. The reply is the time and, unless the call is void, the
  * outcomes of those transactions that were refused or that took.
  */
@@ -69,6 +71,13 @@ local claims, guarded = {}, cjson.decode(ARGV[3])
 for i, claim in ipairs(fetchAll(guarded, 1, #guarded, 'HMGET', KEYS[CLAIMS])) do
   claims[guarded[i]] = claim and string.match(claim, '%d+')
 end
+
+local function onKeys(name, positions)
+  for i = 1, #positions do positions[i] = KEYS[positions[i]] end
+  return call(name, unpack(positions))
+end
+local expected = cjson.decode(ARGV[4])
+local allAbsent = expected[1] and onKeys('EXISTS', expected) == 0
 
 -- Most of the cost is per command, so like writes to one key gather into one, until the key is next read.
 local deferred = {}
@@ -166,7 +175,7 @@ local function take(queue, allowed, held, holder, meters)
   return {left, stopped or false, first, first and popped}
 end
 
-local program, outcomes = cjson.decode(ARGV[4]), {text(now)}
+local program, outcomes = cjson.decode(ARGV[5]), {text(now)}
 local start, transaction = 1, 0
 while program[start] do
   for at = start + 1, program[start] - 1, 4 do
@@ -177,6 +186,7 @@ while program[start] do
       puts[putsLength + 1], puts[putsLength + 2], unwritten[key] = KEYS[key], ARGV[a], true
       putsLength = putsLength + 2
       if putsLength >= ${maxArguments} then flushPuts() end
+    elseif op == ${opcodes.absent} then holds = allAbsent or call('EXISTS', KEYS[key]) == 0
     elseif op == ${opcodes.version} then
       -- Only the header is read: a is what it must be, and b is where it ends.
       if unwritten[key] then flushPuts() end
@@ -194,9 +204,14 @@ while program[start] do
       if unwritten[key] then flushPuts() end
       call('SET', KEYS[key], ARGV[a], 'PX', b)
     elseif op == ${opcodes.delete} then
-      if unwritten[key] then flushPuts() end
-      deferred[key], ceilings[key] = nil, nil
-      call('UNLINK', KEYS[key])
+      for _, each in ipairs(a) do
+        if unwritten[each] then flushPuts() end
+        deferred[each], ceilings[each] = nil, nil
+      end
+      onKeys('UNLINK', a)
+    elseif op == ${opcodes.removeAll} then
+      flush(key)
+      call('ZREM', KEYS[key], unpack(a))
     elseif op == ${opcodes.unlistIfEmpty} then
       if count(key) == 0 then defer('ZREM', a, b) end
     elseif op == ${opcodes.take} then outcomes[#outcomes + 1] = {transaction, take(key, a, b[1], b[2], b[3])}

@@ -1,3 +1,5 @@
+import { rememberingLast } from "./remembering.ts";
+
 /** The router's keys within a namespace. Ids are safe as they are, and every name is encoded. */
 export const keys = {
   task: (id: string): string => `task:${id}`,
@@ -7,11 +9,11 @@ export const keys = {
   instance: (id: string): string => `instance:${id}`,
 
   /** Task ids by their place. A queue's id is JSON, and so encoded already. */
-  queue: (queueId: string): string => `queue:${queueId}`,
+  queue: rememberingLast((queueId) => `queue:${queueId}`),
   /** The ids of a capability's non-empty queues. */
-  queues: (capability: string): string => `queues:${encodeURIComponent(capability)}`,
+  queues: rememberingLast((capability) => `queues:${encodeURIComponent(capability)}`),
   /** The ids that an instance has claimed, by stamp. */
-  held: (instanceId: string): string => `held:${instanceId}`,
+  held: rememberingLast((instanceId) => `held:${instanceId}`),
   /** Instances that may hold claims, by the time from which the registry's word on them counts. */
   holders: "holders",
   /** `kind:id`, by when it is due. */
@@ -24,7 +26,7 @@ export const keys = {
   // Task ids by time of creation.
   /** Every task that is not yet in history. */
   tasks: "tasks",
-  unfinished: (capability: string): string => `unfinished:${encodeURIComponent(capability)}`,
+  unfinished: rememberingLast((capability) => `unfinished:${encodeURIComponent(capability)}`),
   labelled: (name: string, value: string): string => `label:${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
   descendants: (rootId: string): string => `tree:${rootId}`,
   /** The tasks of a trace, but for its usual root and that one's descendants. */

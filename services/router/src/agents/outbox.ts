@@ -5,14 +5,16 @@ import {
   type ResponseInit,
   splitBatch,
   type TraceContext,
-  unpackPayload,
 } from "@agent-reach/protocol";
-import type { AgentService, AttachRequest } from "@agent-reach/protocol/agent";
+import type { AgentService, Assignment as AssignmentMessage, AttachRequest } from "@agent-reach/protocol/agent";
+import { TraceContextSchema } from "@agent-reach/protocol/task";
 import type { Duplex } from "@agent-reach/service-kit";
+import { create } from "@bufbuild/protobuf";
 import { runsOnce } from "../rules/delivery/rule.ts";
 import { sequenceOf } from "../rules/ordering/rule.ts";
 import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Link } from "../streams/link.ts";
+import { payloadMessage } from "../task/message.ts";
 import type { TaskRecord } from "../task/record.ts";
 
 type Frame = ResponseInit<typeof AgentService.method.attach>;
@@ -133,25 +135,25 @@ function assignmentMessage({
   awaitsStart,
   idempotent,
   traceContext,
-}: Assignment): NonNullable<Frame["assignments"]>[number] {
-  const sequence = sequenceOf(record, Number(fence));
+}: Assignment): AssignmentMessage {
   return {
+    $typeName: "agentreach.router.v1.Assignment",
     taskId: record.id,
     fence,
     capability: record.capability,
-    input: unpackPayload(input),
+    input: payloadMessage(input),
     attempt: attemptsEnded(record) + 1,
     traceId: record.traceId,
-    traceContext,
+    traceContext: traceContext && create(TraceContextSchema, traceContext),
     caller: record.caller,
-    contextId: record.contextId,
-    project: record.project,
-    session: record.session,
-    labels: record.labels,
-    requestId: record.requestId,
+    contextId: record.contextId ?? "",
+    project: record.project ?? "",
+    session: record.session ?? "",
+    labels: record.labels ?? {},
+    requestId: record.requestId ?? "",
     awaitStart: awaitsStart && record.delivery !== undefined,
     runsOnce: runsOnce(record, idempotent),
-    orderingKey: record.orderingKey,
-    sequence: sequence === undefined ? undefined : BigInt(sequence),
+    orderingKey: record.orderingKey ?? "",
+    sequence: BigInt(sequenceOf(record, Number(fence)) ?? 0),
   };
 }

@@ -38,7 +38,8 @@ interface Parts extends HopelessParts {
 
 const tickMs = 250;
 const firstPollMs = 1000;
-const maxPollsInTick = 1000;
+/** The fewer, for as long as messages bring every ending and polls find none. */
+const maxPollsInTick = { needed: 1000, idle: 50 };
 /** However many dormant tasks are awaited, they cost no more than this. */
 const maxDormantPollsInTick = 10;
 
@@ -55,6 +56,8 @@ export class Waiters {
   /** Likewise, those whose wait may last for weeks. Nothing goes through them all. */
   readonly #dormant = new Map<string, Awaited>();
 
+  #pollsAreNeeded = false;
+
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
     this.#parts = parts;
@@ -68,9 +71,11 @@ export class Waiters {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());
     loops.every("failing calls that have no agent", tickMs, () => {
-      const calls = [...this.#awaited].filter(([, { waiters, limited }]) =>
-        waiters.some((waiter) => waiter.needsAgent && !limited?.has(waiter)),
-      );
+      const calls: [string, Awaited][] = [];
+      this.#awaited.forEach((awaited, id) => {
+        if (awaited.waiters.some((waiter) => waiter.needsAgent && !awaited.limited?.has(waiter)))
+          calls.push([id, awaited]);
+      });
       return failHopeless(this.#scope, this.#parts, calls);
     });
   }
@@ -183,15 +188,18 @@ export class Waiters {
   }
 
   /** Never throws: what cannot be read now is polled later. */
-  async #check(id: string): Promise<void> {
+  async #check(id: string, isPoll = false): Promise<void> {
     const { lookup, ledger } = this.#parts;
     try {
       const { task, output } = await lookup.find(id, { output: true });
       this.#vet(task);
       const { record } = task;
-      if (isFinal(record.state)) return this.#deliver(outcomeOf(record, output));
       const awaited = this.#find(id);
       if (!awaited) return;
+      if (isFinal(record.state)) {
+        this.#pollsAreNeeded ||= isPoll;
+        return this.#deliver(outcomeOf(record, output));
+      }
       if (isDormant(record)) {
         if (this.#awaited.delete(id)) this.#dormant.set(id, awaited);
       } else if (this.#dormant.has(id)) this.changed(id);
@@ -206,11 +214,13 @@ export class Waiters {
 
   async #poll(): Promise<void> {
     const now = performance.now();
+    const most = this.#pollsAreNeeded || !this.#scope.bus.ready() ? maxPollsInTick.needed : maxPollsInTick.idle;
+    this.#pollsAreNeeded = false;
     const due: [string, Awaited][] = [];
     for (const entry of this.#dormant) if (entry[1].pollAt > now || due.push(entry) === maxDormantPollsInTick) break;
     for (const entry of this.#awaited) {
       const [, { pollAt, waiters }] = entry;
-      if (pollAt <= now && !waiters.every(({ congested }) => congested) && due.push(entry) === maxPollsInTick) break;
+      if (pollAt <= now && !waiters.every(({ congested }) => congested) && due.push(entry) === most) break;
     }
     await Promise.all(
       due.map(([id, awaited]) => {
@@ -219,7 +229,7 @@ export class Waiters {
         const among = this.#dormant.has(id) ? this.#dormant : this.#awaited;
         among.delete(id);
         among.set(id, awaited);
-        return this.#check(id);
+        return this.#check(id, true);
       }),
     );
   }

@@ -1,7 +1,6 @@
 import { frameBytes, splitBatch } from "@agent-reach/protocol";
-import { type ArchivedTaskSchema, HistoryService } from "@agent-reach/protocol/history";
+import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history";
 import type { Write } from "@agent-reach/store";
-import type { MessageInitShape } from "@bufbuild/protobuf";
 import { governingCapability } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
@@ -161,25 +160,26 @@ function bytesOf({ task: { record }, text }: Final): number {
   );
 }
 
-function archivedTask({ task, text, output }: Final): MessageInitShape<typeof ArchivedTaskSchema> {
+function archivedTask({ task, text, output }: Final): ArchivedTask {
   const { record } = task;
   return {
+    $typeName: "agentreach.history.v1.ArchivedTask",
     id: record.id,
     capability: record.capability,
     state: stateCodes[record.state],
-    agent: agentOf(task),
+    agent: agentOf(task) ?? "",
     owner: ownerOf(record),
     governedBy: governingCapability(record),
     caller: record.caller,
-    tokenId: record.tokenId,
-    labels: record.labels,
+    tokenId: record.tokenId ?? "",
+    labels: record.labels ?? {},
     traceId: record.traceId,
-    rootId: record.rootId,
+    rootId: record.rootId ?? "",
     createdAtMs: BigInt(record.createdAt),
     endedAtMs: BigInt(record.endedAt ?? 0),
     record: text,
-    inputJson: task.input,
-    outputJson: output,
-    blobIds: record.blobIds as string[] | undefined,
+    inputJson: task.input ?? "",
+    outputJson: output ?? "",
+    blobIds: record.blobIds ? [...record.blobIds] : [],
   };
 }

@@ -29,6 +29,7 @@ export interface World {
 export class Change {
   /** A shallow copy: replace its lists and objects, never alter them. */
   readonly record: TaskRecord;
+  readonly key: string;
   claim: Claim | undefined;
   output: string | undefined;
   /** What an admit rule threw. It may rest on a presumption, so it stands only if the guards hold. */
@@ -51,7 +52,8 @@ export class Change {
     this.world = world;
     this.#input = task.input;
     this.isNew = task.version === 0;
-    this.guards = [{ on: "version", key: keys.task(task.record.id), version: task.version }];
+    this.key = keys.task(task.record.id);
+    this.guards = [{ on: "version", key: this.key, version: task.version }];
   }
 
   get policy(): Policy | undefined {

@@ -12,7 +12,7 @@ import { conclude } from "./conclusion.ts";
 import { type Conclusion, type TaskEvent, woken } from "./event.ts";
 import { passGates, wakeTimer, withdraw } from "./gates.ts";
 import { listingsOf, standingsOf } from "./listings.ts";
-import { isFinal, type Task, type TaskRecord } from "./record.ts";
+import { formatRecord, isFinal, type Task, type TaskRecord } from "./record.ts";
 
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
 const maxWatchers = 8;
@@ -103,13 +103,13 @@ function seal(change: Change, before: Task | undefined): Change {
   const { record } = change;
   noteWait(change);
   relist(change, before?.record);
-  const text = JSON.stringify(record);
+  const text = formatRecord(record);
   // Nothing changes a final task that has no holds, so this is reached once.
   if (isFinal(record.state) && !record.holds) {
     change.writes.push({ op: "add", index: keys.archive, member: record.id, score: change.world.now });
     change.effects.push({ type: "archivable", text, output: change.output });
   }
-  change.writes.push({ op: "put", key: keys.task(record.id), version: (before?.version ?? 0) + 1, value: text });
+  change.writes.push({ op: "put", key: change.key, version: (before?.version ?? 0) + 1, value: text });
   return change;
 }
 

@@ -1,16 +1,19 @@
 // A task as the protocol shows it.
 
-import { deliveries, type FailureData, priorities, unpackPayload } from "@agent-reach/protocol";
+import { deliveries, type FailureData, isPacked, priorities, unpackPayload } from "@agent-reach/protocol";
 import {
   AttemptOutcome,
   type AttemptSchema,
-  type OutcomeSchema,
+  FailureSchema,
+  type Outcome as OutcomeMessage,
+  type Payload,
+  PayloadSchema,
   type TaskSchema,
   TaskState,
   type UsageSchema,
   type WaitingForSchema,
 } from "@agent-reach/protocol/task";
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { attemptsEnded, numbered } from "../rules/parking/folding.ts";
 import { fencesBelow } from "./heritage.ts";
 import {
@@ -72,14 +75,21 @@ export function bytesOfOutcome({ output, error, entries }: Outcome): number {
   );
 }
 
-export function outcomeMessage({ id, state, output, error, entries }: Outcome): MessageInitShape<typeof OutcomeSchema> {
+/** The messages that every task needs are made whole, with their `$typeName`, which spares `create` its copy of each. */
+export function payloadMessage(text: string): Payload {
+  if (isPacked(text)) return create(PayloadSchema, unpackPayload(text));
+  return { $typeName: "agentreach.task.v1.Payload", body: { case: "json", value: text }, attachments: [] };
+}
+
+export function outcomeMessage({ id, state, output, error, entries }: Outcome): OutcomeMessage {
   return {
+    $typeName: "agentreach.task.v1.Outcome",
     taskId: id,
-    state: state && stateCodes[state],
-    output: output === undefined ? undefined : unpackPayload(output),
-    error,
-    entryIds: entries?.ids as string[] | undefined,
-    parentId: entries?.parentId,
+    state: state ? stateCodes[state] : TaskState.UNSPECIFIED,
+    output: output === undefined ? undefined : payloadMessage(output),
+    error: error && create(FailureSchema, error),
+    entryIds: entries ? [...entries.ids] : [],
+    parentId: entries?.parentId ?? "",
   };
 }
 

@@ -261,6 +261,16 @@ export interface Task {
 /** What an archived task leaves behind for a while, so that its submit, sent again, makes no second task. */
 export const stub = JSON.stringify({ v: recordFormat, archived: true });
 
+/** Most of its fields are undefined, and leaving those out first is quicker than having each passed over. */
+export function formatRecord(record: TaskRecord): string {
+  const used: Record<string, unknown> = {};
+  for (const field in record) {
+    const value = record[field as keyof TaskRecord];
+    if (value !== undefined) used[field] = value;
+  }
+  return JSON.stringify(used);
+}
+
 export function parseRecord(text: string): TaskRecord {
   const record = JSON.parse(text) as TaskRecord;
   checkFormat(`task ${record.id}`, record.v, recordFormat);

@@ -1,4 +1,5 @@
 import type { Priority } from "@agent-reach/protocol";
+import { rememberingLast } from "../remembering.ts";
 
 /** Narrows which instances may take a task. A field is absent or non-empty, and lists are sorted. */
 export interface Selector {
@@ -36,9 +37,11 @@ export interface Demand {
   priority?: Exclude<Priority, "normal"> | undefined;
 }
 
+const plainQueueId = rememberingLast((capability) => JSON.stringify([capability]));
+
 /** Equal demands give equal ids, and `demandOf` gives the demand back, so a queue needs no record. */
 export function queueIdOf({ capability, selector, preference, priority }: Demand): string {
-  if (!selector && !priority && !preference) return JSON.stringify([capability]);
+  if (!selector && !priority && !preference) return plainQueueId(capability);
   const { agent, instance, tags, version, refusedBy, declinedBy } = selector ?? {};
   const narrowing = { priority, agent, instance, tags, version, refusedBy, declinedBy };
   if (!preference) return JSON.stringify([capability, narrowing]);
