@@ -10,7 +10,7 @@ const text = randomBytes(PAYLOAD_BYTES)
   .toString("hex")
   .slice(0, PAYLOAD_BYTES - JSON.stringify({ n: next, text: "" }).length);
 /** For all the streams to begin, before any has a delta. */
-const STREAMS_START_MS = 2000;
+const STREAMS_START_MS = 4000;
 
 const [system, url, load] = process.argv.slice(2);
 const send = await { bullmq, fleet, mesh }[system][load].caller(url);

@@ -3,22 +3,25 @@ import { outputOf, runProcess } from "../support/processes.ts";
 
 // It shows that the benchmark works; a run this short says nothing about speed.
 test("the benchmark ends with its ratios, and accounts for every process", { timeout: 300_000 }, async () => {
-  const brief = ["--rounds", "1", "--seconds", "0.5", "--warm-up", "0.1"];
+  const brief = ["--rounds", "1", "--seconds", "0.5", "--warm-up", "0.1", "--tasks", "100"];
+  brief.push("--only", "bullmq", "one-router", "two-routers", "python");
   const output = await outputOf("node", ["bench/run.mjs", "--json", ...brief]);
-  const { throughputRatio, twoRouterRatio, latencyRatio, pythonRatio, results } = JSON.parse(
+  const { throughputRatio, twoRouterRatio, latencyRatio, pythonRatio, bulkRatio, streamRatio, results } = JSON.parse(
     output.trim().split("\n").at(-1),
   );
-  const { bullmq, "one-router": one, "two-routers": two } = results;
+  const { bullmq, "one-router": one, "two-routers": two, python } = results.calls;
 
   expect(throughputRatio).toBe(one.callsPerSecond / bullmq.callsPerSecond);
   expect(twoRouterRatio).toBe(two.callsPerSecond / bullmq.callsPerSecond);
   expect(latencyRatio).toBe(one.medianMs / bullmq.medianMs);
-  expect(pythonRatio).toBe(results.python.callsPerSecond / one.callsPerSecond);
+  expect(pythonRatio).toBe(python.callsPerSecond / one.callsPerSecond);
+  expect(bulkRatio).toBe(results.bulk["one-router"].tasksPerSecond / results.bulk.bullmq.tasksPerSecond);
+  expect(streamRatio).toBe(results.streams["one-router"].p99Ms / results.streams.bullmq.p99Ms);
   if (process.platform !== "linux") return;
-  expect(Object.keys(two.cpuMicrosecondsPerCall).sort().join(" ")).toBe(
+  expect(Object.keys(two.cpuMicroseconds).sort().join(" ")).toBe(
     "caller context-hub nats postgres redis registry router-1 router-2 worker",
   );
-  expect(bullmq.cpuMicrosecondsPerCall.caller).toBeGreaterThan(0);
+  expect(bullmq.cpuMicroseconds.caller).toBeGreaterThan(0);
 });
 
 test("a bad option is refused by name", async () => {

@@ -8,9 +8,10 @@ import type { AgentLink, Outbox } from "./outbox.ts";
 const maxUnpublishedBytes = 16 * 1024 * 1024;
 /** A log takes a message for each append, so an attempt that emits more often has its events appended together. */
 const appendEveryMs = 1000;
-const timerSlackMs = 10;
+/** The appends that have waited are spread out, since a thousand at once would hold up every event behind them. */
+const appendGapMs = 5;
 /** Well under what an instance can hold, since it keeps each event until that is in the log. */
-const maxDeferredBytes = { attempt: 16 * 1024, instance: 4 * 1024 * 1024 };
+const maxDeferredBytes = { attempt: 16 * 1024, instance: 16 * 1024 * 1024 };
 const eventOverheadBytes = 128;
 
 interface Deferred {
@@ -63,10 +64,10 @@ export class EventPublisher {
     this.#deferredBytes += bytes;
     const mayWait =
       relayed &&
-      deferred.since - attempt.appendedAt < appendEveryMs &&
+      (this.#deferred.size > 1 || deferred.since - attempt.appendedAt < appendEveryMs) &&
       deferred.bytes <= maxDeferredBytes.attempt &&
       this.#deferredBytes <= maxDeferredBytes.instance;
-    if (mayWait) this.#timer ??= setTimeout(() => this.#releaseDue(), appendEveryMs).unref();
+    if (mayWait) this.#timer ??= setTimeout(() => this.#releaseOldest(), appendEveryMs).unref();
     else this.release(attempt);
   }
 
@@ -88,17 +89,13 @@ export class EventPublisher {
     this.#schedule();
   }
 
-  #releaseDue(): void {
+  #releaseOldest(): void {
     this.#timer = undefined;
-    const now = performance.now();
-    for (const [attempt, { since }] of this.#deferred) {
-      const leftMs = since + appendEveryMs - now;
-      if (leftMs > 0) {
-        this.#timer = setTimeout(() => this.#releaseDue(), Math.max(leftMs, timerSlackMs)).unref();
-        return;
-      }
-      this.release(attempt);
-    }
+    const [oldest] = this.#deferred;
+    if (!oldest) return;
+    const leftMs = oldest[1].since + appendEveryMs - performance.now();
+    if (leftMs <= 0) this.release(oldest[0]);
+    this.#timer = setTimeout(() => this.#releaseOldest(), Math.max(leftMs, appendGapMs)).unref();
   }
 
   #flush(): void {
