@@ -142,6 +142,9 @@ class ExchangeRequest(_message.Message):
     SUBMISSIONS_FIELD_NUMBER: _builtins.int
     UNWAITS_FIELD_NUMBER: _builtins.int
     WAITS_FIELD_NUMBER: _builtins.int
+    UNWATCHES_FIELD_NUMBER: _builtins.int
+    WATCHES_FIELD_NUMBER: _builtins.int
+    RESUMES_FIELD_NUMBER: _builtins.int
     heartbeat: _builtins.bool
     @_builtins.property
     def hello(self) -> _stream_pb2.Hello: ...
@@ -151,6 +154,12 @@ class ExchangeRequest(_message.Message):
     def unwaits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def waits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Wait]: ...
+    @_builtins.property
+    def unwatches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def watches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Watch]: ...
+    @_builtins.property
+    def resumes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     def __init__(
         self,
         *,
@@ -159,14 +168,78 @@ class ExchangeRequest(_message.Message):
         submissions: _abc.Iterable[Global___Submission] | None = ...,
         unwaits: _abc.Iterable[_builtins.str] | None = ...,
         waits: _abc.Iterable[Global___Wait] | None = ...,
+        unwatches: _abc.Iterable[_builtins.int] | None = ...,
+        watches: _abc.Iterable[Global___Watch] | None = ...,
+        resumes: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["hello", b"hello"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "submissions", b"submissions", "unwaits", b"unwaits", "waits", b"waits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "resumes", b"resumes", "submissions", b"submissions", "unwaits", b"unwaits", "unwatches", b"unwatches", "waits", b"waits", "watches", b"watches"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExchangeRequest: _TypeAlias = ExchangeRequest  # noqa: Y015
+
+@_typing.final
+class Watch(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REF_FIELD_NUMBER: _builtins.int
+    TASK_ID_FIELD_NUMBER: _builtins.int
+    AFTER_SEQ_FIELD_NUMBER: _builtins.int
+    NEEDS_AGENT_FIELD_NUMBER: _builtins.int
+    ref: _builtins.int
+    task_id: _builtins.str
+    after_seq: _builtins.int
+    needs_agent: _builtins.bool
+    def __init__(
+        self,
+        *,
+        ref: _builtins.int = ...,
+        task_id: _builtins.str = ...,
+        after_seq: _builtins.int = ...,
+        needs_agent: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_seq", b"after_seq", "needs_agent", b"needs_agent", "ref", b"ref", "task_id", b"task_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Watch: _TypeAlias = Watch  # noqa: Y015
+
+@_typing.final
+class Watched(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REF_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    OVER_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    ref: _builtins.int
+    paused: _builtins.bool
+    over: _builtins.bool
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_task_pb2.TaskEvent]: ...
+    @_builtins.property
+    def error(self) -> _task_pb2.Failure: ...
+    def __init__(
+        self,
+        *,
+        ref: _builtins.int = ...,
+        events: _abc.Iterable[_task_pb2.TaskEvent] | None = ...,
+        paused: _builtins.bool = ...,
+        over: _builtins.bool = ...,
+        error: _task_pb2.Failure | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "events", b"events", "over", b"over", "paused", b"paused", "ref", b"ref"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Watched: _TypeAlias = Watched  # noqa: Y015
 
 @_typing.final
 class Submission(_message.Message):
@@ -227,6 +300,7 @@ class ExchangeResponse(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     DUPLICATES_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
+    WATCHED_FIELD_NUMBER: _builtins.int
     heartbeat: _builtins.bool
     @_builtins.property
     def welcome(self) -> _stream_pb2.Welcome: ...
@@ -240,6 +314,8 @@ class ExchangeResponse(_message.Message):
     def duplicates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]: ...
     @_builtins.property
     def ended(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def watched(self) -> _containers.RepeatedCompositeFieldContainer[Global___Watched]: ...
     def __init__(
         self,
         *,
@@ -250,10 +326,11 @@ class ExchangeResponse(_message.Message):
         outcomes: _abc.Iterable[_task_pb2.Outcome] | None = ...,
         duplicates: _abc.Iterable[Global___Duplicate] | None = ...,
         ended: _abc.Iterable[_builtins.int] | None = ...,
+        watched: _abc.Iterable[Global___Watched] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["welcome", b"welcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicates", b"duplicates", "ended", b"ended", "heartbeat", b"heartbeat", "outcomes", b"outcomes", "refusals", b"refusals", "stored", b"stored", "welcome", b"welcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicates", b"duplicates", "ended", b"ended", "heartbeat", b"heartbeat", "outcomes", b"outcomes", "refusals", b"refusals", "stored", b"stored", "watched", b"watched", "welcome", b"welcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
