@@ -28,6 +28,7 @@ export const Catalog = {
 
 export const Versions = {
   open: async (database: Database) => ({
+    lacking: async () => [],
     sealed: async () => database.config,
     ofNamespacesWith: async () => new Map(database.config ? [["default", database.config.version]] : []),
     async unannounced() {
