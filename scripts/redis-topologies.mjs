@@ -52,7 +52,7 @@ function startNode(index, lines, { fsync = "everysec", config = [], envOf, tls, 
 /** The first truthy result of `look`, which may fail meanwhile. */
 async function until(what, look) {
   let cause;
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(100)) {
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(250)) {
     const found = await look().catch((error) => {
       cause = error;
     });

@@ -112,7 +112,7 @@ describe.concurrent("Redis Sentinel", () => {
       REACH_REDIS_SENTINEL_PASSWORD: "hunter3",
       REACH_REDIS_WAIT_REPLICAS: "1",
     };
-    const mesh = await startOwnCluster(t, { env, startRedis: () => startRedisSentinel(options) });
+    const mesh = await startOwnCluster(t, { env, routers: 1, startRedis: () => startRedisSentinel(options) });
     const { caller, serve } = await mesh.joinBoth();
     await serve({ double: doubler().double });
     const load = keepSubmitting(caller, { everyMs: 200 });

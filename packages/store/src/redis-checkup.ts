@@ -69,10 +69,11 @@ export async function examinePrimaries(primaries: ReadonlyMap<string, Primary>):
       shared.set(observation.message, { observation, addresses });
     }
   }
-  const observations = [...shared.values()].map(({ observation, addresses }) => ({
-    ...observation,
-    message: `${observation.message} (${addresses.join(", ")})`,
-  }));
+  const observations = [...shared.values()].map(({ observation, addresses }) => {
+    const where = addresses.join(", ");
+    const { message } = observation;
+    return { ...observation, message: message.includes(where) ? message : `${message} (${where})` };
+  });
   const times = [...primaries.values()].map(({ connection }) => connection.clock.estimate()).filter(Number.isFinite);
   const gapMs = Math.max(...times) - Math.min(...times);
   if (gapMs > maxClockGapMs) {
