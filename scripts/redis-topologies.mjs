@@ -8,6 +8,7 @@ import { allOrNone, findProgram, freePort, installLine, startServer } from "./se
 const HOST = "127.0.0.1";
 const SLOTS = 16_384;
 const WAIT_MS = 90_000;
+const ANSWER_MS = 30_000;
 
 /**
  * A server of servers.mjs that keeps its role across a restart, and whose `ask(...words)` runs one command.
@@ -35,7 +36,14 @@ async function startMember(name, lines, { tls, password, env = {}, sentinel = fa
   });
   const pem = tls && Object.fromEntries(["ca", "cert", "key"].map((part) => [part, readFileSync(tls[part])]));
   async function ask(...words) {
-    const options = { password, tls: pem, protocol: 2, retryStrategy: null, commandTimeout: 5_000 };
+    const options = {
+      password,
+      tls: pem,
+      protocol: 2,
+      retryStrategy: null,
+      commandTimeout: ANSWER_MS,
+      connectTimeout: ANSWER_MS,
+    };
     const client = new Redis(server.port, HOST, { ...options, enableReadyCheck: false }).on("error", () => {});
     return client.call(...words).finally(() => client.disconnect());
   }
@@ -126,7 +134,8 @@ export function startRedisSentinel({ replicas = 2, downAfterMs = 2_000, sentinel
             sentinels.map((one) => one.ask("SENTINEL", "get-master-addr-by-name", name)),
           );
           const node = nodes.find((one) => one.port === Number(port));
-          return (await isPrimary(node)) && node;
+          // A frozen one is named until it is deposed, and must not hold up the next look.
+          return (await Promise.race([isPrimary(node), sleep(2_000, false, { ref: false })])) && node;
         }),
 
       /** Waits until every member runs and knows the others, so that a failover can succeed. */
@@ -200,7 +209,7 @@ export function startRedisCluster({ shards = 3, replicas = 1, downAfterMs = 2_00
         const keys = () => from.ask("CLUSTER", "GETKEYSINSLOT", slot, 1_000_000);
         const auth = options.password ? ["AUTH", options.password] : [];
         const move = (some) =>
-          some.length > 0 && from.ask("MIGRATE", HOST, to.port, "", 0, 5_000, ...auth, "KEYS", ...some);
+          some.length > 0 && from.ask("MIGRATE", HOST, to.port, "", 0, ANSWER_MS, ...auth, "KEYS", ...some);
         await to.ask("CLUSTER", "SETSLOT", slot, "IMPORTING", idOf(from));
         await from.ask("CLUSTER", "SETSLOT", slot, "MIGRATING", idOf(to));
         await move((await keys()).filter((_, n) => n % 2 === 0));

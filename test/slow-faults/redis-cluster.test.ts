@@ -108,7 +108,8 @@ describe.concurrent("Redis Cluster", () => {
 
   test("a mesh with a namespace on each shard loses nothing when a primary is killed and a slot moves", async (t) => {
     const { expect } = t;
-    const mesh = await startOwnCluster(t, { env: { REACH_REDIS_WAIT_REPLICAS: "1" }, startRedis: startRedisCluster });
+    const env = { REACH_REDIS_WAIT_REPLICAS: "1", REACH_REDIS_PASSWORD: "hunter2" };
+    const mesh = await startOwnCluster(t, { env, startRedis: () => startRedisCluster({ password: "hunter2" }) });
     const { redis } = mesh;
     const loads = await Promise.all(
       [beside, second, third].map(async (namespace) => {
