@@ -16,7 +16,8 @@ test("Fairness: under 5/s across two routers, 5 high pass 100 low, each level ke
   const lows = await many(caller, 100, "low");
   await resultsOf(lows.slice(0, 5));
   const highs = await many(host, 5, "high");
-  await resultsOf(await caller.submitMany(upTo(50).map(() => ({ capability: "other" }))));
+  // Ten of any higher priority that passed `work` for a slot would earn its low a start.
+  await resultsOf(await caller.submitMany(upTo(50).map(() => ({ capability: "other", priority: "low" }))));
   await resultsOf([...highs, ...lows.slice(0, 15)]);
 
   const queuedAt = (await highs[4].get()).createdAt.getTime();
