@@ -59,7 +59,7 @@ export default defineConfig({
     // Deadlines only end a test that hangs; no test relies on one, so they allow for a loaded machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    expect: { poll: { timeout: 30_000, interval: 60 } },
     // Whole-mesh tests spend much of their time waiting, so one worker more than the smallest machine's cores.
     maxWorkers: 3,
     // Loading a mesh's code and warming it up costs as much as most files' tests, so files share their processes.
@@ -111,7 +111,7 @@ export default defineConfig({
         },
       },
       { extends: true, test: { name: "packaging", include: ["test/packaging/*.test.ts"], ...patient } },
-      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"], isolate: true } },
+      { extends: true, test: { name: "interop", include: ["test/interop/*.test.ts"] } },
       { extends: true, test: { name: "sdk-conformance", include: ["test/conformance/sdk/*.test.ts"], isolate: true } },
       { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"], ...embedded } },
       { extends: true, test: { name: "observability", include: ["test/observability/*.test.ts"], ...cluster } },

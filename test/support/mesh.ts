@@ -1,14 +1,16 @@
 // A whole mesh in this process, on the drivers that REACH_TEST_DRIVERS names, whose services can be stopped one by one.
 import { randomBytes } from "node:crypto";
+import { openMemoryBus } from "@agent-reach/bus";
 import { Channel, type Limits, type Peer, ReachError } from "@agent-reach/protocol";
 import { createLog, localPeer, readLimits, readWebhookHosts, type Service } from "@agent-reach/service-kit";
+import { openMemoryStore } from "@agent-reach/store";
 import { readAccess } from "../../packages/mesh/src/access.ts";
 import { startService } from "../../packages/mesh/src/cluster.ts";
-import { openEmbeddedDrivers } from "../../packages/mesh/src/embedded.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
 import { onDemand } from "../../packages/mesh/src/on-demand.ts";
 import * as services from "../../packages/mesh/src/services.ts";
 import { readTls } from "../../packages/mesh/src/tls.ts";
+import { borrowDatabase } from "./spare-databases.ts";
 
 /** Starts a service; again on the port that it had, if it has one. */
 type Start = (port: number) => Promise<{ address?: string; stop(): Promise<void> }>;
@@ -132,7 +134,11 @@ async function clusterParts(life: Lifetime, limits: Limits, given: NodeJS.Proces
 }
 
 async function embeddedParts(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv) {
-  const drivers = await openEmbeddedDrivers(hostOf(life, limits, env), {});
+  const drivers = {
+    sql: life.closing(await borrowDatabase(limits)),
+    store: life.closing(await openMemoryStore({})),
+    bus: life.closing(await openMemoryBus({ limits })),
+  };
 
   async function behindLocalPeer(name: string, start: (host: services.Host, on: typeof drivers) => Promise<Service>) {
     let current: { peer: Peer; stopped: AbortSignal };

@@ -17,7 +17,7 @@ export function startEmbedded(options: EmbeddedOptions): Promise<Running> {
   });
 }
 
-export async function openEmbeddedDrivers({ life, limits, log }: Host, folders: Partial<Folders>): Promise<Drivers> {
+async function openEmbeddedDrivers({ life, limits, log }: Host, folders: Partial<Folders>): Promise<Drivers> {
   // The database starts in a thread of its own, during which this one loads the rest.
   const { openPglite } = await import("@agent-reach/sql");
   const opening = openPglite({ dir: folders.sql, limits, warn: (message) => log.warn(message) });
