@@ -7,6 +7,8 @@ const ratios = {
   twoRouterBulkRatio: ["bulk", "tasksPerSecond", "two-routers", "bullmq"],
   streamRatio: ["streams", "p99Ms", "one-router", "bullmq"],
   twoRouterStreamRatio: ["streams", "p99Ms", "two-routers", "bullmq"],
+  devStartRatio: ["start", "devMs", "reach", "bare"],
+  callStartRatio: ["start", "callMs", "reach", "bare"],
   tokenRatio: ["calls", "callsPerSecond", "one-router", "no-tokens"],
   sampledRatio: ["calls", "callsPerSecond", "sampled", "unobserved"],
   allSpansRatio: ["calls", "callsPerSecond", "all-spans", "unobserved"],

@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { loads } from "./loads.mjs";
 import { measure, setUps, takesEveryLoad } from "./measure.mjs";
 import { ratiosOf, tableOf } from "./report.mjs";
+import { measureStart, startRows } from "./start/measure.mjs";
 import { medians } from "./statistics.mjs";
 
 const positive = (isValid, kind) => (text) => {
@@ -14,6 +15,7 @@ const positive = (isValid, kind) => (text) => {
 };
 const duration = positive(Number.isFinite, "number");
 const count = positive(Number.isInteger, "whole number");
+const loadNames = [...Object.keys(loads), "start"];
 
 const options = new Command("npm run bench --")
   .option("--json", "end with one line of JSON")
@@ -23,9 +25,7 @@ const options = new Command("npm run bench --")
   .option("--tasks <n>", "size of the bulk load", count, 100_000)
   .addOption(new Option("--fsync <policy>", "Redis's appendfsync").choices(["everysec", "always"]).default("everysec"))
   .addOption(new Option("--only <contender...>", "who takes part").choices(Object.keys(setUps)).default(takesEveryLoad))
-  .addOption(
-    new Option("--loads <load...>", "what is measured").choices(Object.keys(loads)).default(Object.keys(loads)),
-  )
+  .addOption(new Option("--loads <load...>", "what is measured").choices(loadNames).default(loadNames))
   .option("--against <folder>", 'another checkout, built, whose one-router runs too, as "other"')
   .option(
     "--node-flag <flag>",
@@ -65,6 +65,11 @@ async function takeTurns(load, contenders) {
 
 const [rounds, results] = [{}, {}];
 for (const load of options.loads) {
+  if (load === "start") {
+    results.start = await measureStart(options);
+    console.log(`\n${tableOf(results.start, startRows)}`);
+    continue;
+  }
   const contenders = options.only.filter((name) => load === "calls" || takesEveryLoad.includes(name));
   if (other) contenders.push("other");
   if (contenders.length === 0) continue;

@@ -20,29 +20,35 @@ const plainEnv = { NODE_EXTRA_CA_CERTS: undefined };
 /** A `HealthCheckResponse` that says SERVING. */
 const servingHex = "0801";
 
-/** Gives `{ dev, call }`, each as `{ reachMs, bareMs, ratio }`: the medians of `rounds` runs, and their ratio. */
-export async function measureStart({ rounds = 15 } = {}) {
-  return { dev: await measureDev(rounds), call: await measureCall(rounds) };
+/** One start is short and its time scatters, so a round has several. */
+const runsInRound = 5;
+
+export const startRows = { devMs: "second start of dev, to ready, ms", callMs: "call, from start to exit, ms" };
+
+/** Gives the medians of `startRows`, for `reach` and for `bare`. */
+export async function measureStart({ rounds }) {
+  const dev = await measureDev(rounds * runsInRound);
+  const call = await measureCall(rounds * runsInRound);
+  return { bare: { devMs: dev.bare, callMs: call.bare }, reach: { devMs: dev.reach, callMs: call.reach } };
 }
 
 /** The first run of each is not counted: it makes the data folder, and fills the system's cache of files. */
-async function alternate(rounds, runs) {
+async function alternate(count, sides) {
   const samples = [];
-  for (let round = 0; round <= rounds; round++) {
+  for (let run = 0; run <= count; run++) {
     const sample = {};
-    for (const side of round % 2 ? ["bareMs", "reachMs"] : ["reachMs", "bareMs"]) sample[side] = await runs[side]();
+    for (const side of run % 2 ? ["bare", "reach"] : ["reach", "bare"]) sample[side] = await sides[side]();
     samples.push(sample);
   }
-  const { reachMs, bareMs } = medians(samples.slice(1));
-  return { reachMs, bareMs, ratio: reachMs / bareMs };
+  return medians(samples.slice(1));
 }
 
-async function measureDev(rounds) {
+async function measureDev(count) {
   const data = await mkdtemp(join(tmpdir(), "reach-bench-start-"));
   try {
-    return await alternate(rounds, {
-      reachMs: () => msToReady([cliPath, "dev", "--port", "0", "--data", data], (child) => child.stop()),
-      bareMs: () => msToReady([beside("bare-pglite.mjs"), join(data, "sql/data")], (child) => child.exited),
+    return await alternate(count, {
+      reach: () => msToReady([cliPath, "dev", "--port", "0", "--data", data], (child) => child.stop()),
+      bare: () => msToReady([beside("bare-pglite.mjs"), join(data, "sql/data")], (child) => child.exited),
     });
   } finally {
     await rm(data, { recursive: true });
@@ -59,7 +65,7 @@ async function msToReady(args, end) {
   return (await printed) - began;
 }
 
-async function measureCall(rounds) {
+async function measureCall(count) {
   const adminToken = randomBytes(32).toString("hex");
   const cluster = await startCluster({ env: { REACH_ADMIN_TOKEN: adminToken }, routerPorts: [0] });
   let admin;
@@ -69,9 +75,9 @@ async function measureCall(rounds) {
     await admin.serve({ name: "bench", capabilities: { "bench.negate": async (n) => -n } });
     const { token } = await admin.tokens.create("bench-caller", { call: ["bench.*"] });
     const env = { ...process.env, ...plainEnv, REACH_URL: url, REACH_TOKEN: token };
-    return await alternate(rounds, {
-      reachMs: () => msToExit([cliPath, "call", "bench.negate", "7"], env, "-7"),
-      bareMs: () => msToExit([beside("bare-call.cjs")], env, servingHex),
+    return await alternate(count, {
+      reach: () => msToExit([cliPath, "call", "bench.negate", "7"], env, "-7"),
+      bare: () => msToExit([beside("bare-call.cjs")], env, servingHex),
     });
   } finally {
     await admin?.close();

@@ -4,7 +4,7 @@ import { outputOf, runProcess } from "../support/processes.ts";
 // It shows that the benchmark works; a run this short says nothing about speed.
 test("the benchmark ends with its ratios, and accounts for every process", { timeout: 300_000 }, async () => {
   const brief = ["--rounds", "1", "--seconds", "0.5", "--warm-up", "0.1", "--tasks", "100"];
-  brief.push("--only", "bullmq", "one-router", "two-routers", "python");
+  brief.push("--only", "bullmq", "one-router", "two-routers", "python", "--loads", "calls", "bulk", "streams");
   const output = await outputOf("node", ["bench/run.mjs", "--json", ...brief]);
   const { throughputRatio, twoRouterRatio, latencyRatio, pythonRatio, bulkRatio, streamRatio, results } = JSON.parse(
     output.trim().split("\n").at(-1),
@@ -22,6 +22,14 @@ test("the benchmark ends with its ratios, and accounts for every process", { tim
     "caller context-hub nats postgres redis registry router-1 router-2 worker",
   );
   expect(bullmq.cpuMicroseconds.caller).toBeGreaterThan(0);
+});
+
+test("the start load sets reach dev and reach call beside bare scripts", { timeout: 300_000 }, async () => {
+  const output = await outputOf("node", ["bench/run.mjs", "--json", "--loads", "start", "--rounds", "1"]);
+  const { devStartRatio, callStartRatio, results } = JSON.parse(output.trim().split("\n").at(-1));
+  const { reach, bare } = results.start;
+  expect(devStartRatio).toBe(reach.devMs / bare.devMs);
+  expect(callStartRatio).toBe(reach.callMs / bare.callMs);
 });
 
 test("a bad option is refused by name", async () => {
