@@ -36,11 +36,14 @@ async function follow(page, programs) {
   return sessions;
 }
 
-test("the README's agent is under 15 lines, and answers as shown", async () => {
-  const [agent] = blocksOf("README.md", "js");
-  expect(agent.trimEnd().split("\n").length).toBeLessThan(15);
-  const [{ got, printed }] = await follow("README.md", { "cleaner.mjs": agent });
-  expect(got).toBe(printed);
+// Its session needs Python too, and so is in test/interop/languages.test.ts.
+test("the README's first agent is under 15 lines, and answers", async () => {
+  const [source] = blocksOf("README.md", "js");
+  expect(source.trimEnd().split("\n").length).toBeLessThan(15);
+  const env = { REACH_URL: mesh.urls[0], REACH_NAMESPACE: "readme" };
+  await spawnProcess(process.execPath, ["--input-type=module", "--eval", source], { cwd: root, env }).waitFor(/^ready/);
+  const answer = await outputOf(process.execPath, [cliPath, "call", "text.clean", '{"text":" hi "}'], { env });
+  expect(answer).toBe('{"text":"hi"}\n');
 });
 
 test("the getting-started page works from top to bottom", async () => {

@@ -23,7 +23,7 @@ const enter = async (namespace: string) => ({
   env: { REACH_URL: mesh.url, REACH_NAMESPACE: namespace },
 });
 
-test("the README's two agents share the work, and answer alike", async () => {
+test("the README's two agents cooperate, and answer as shown", async () => {
   const { client, env } = await enter("readme");
   const source = (language) =>
     new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(readFileSync("README.md", "utf8"))[1];
@@ -32,10 +32,12 @@ test("the README's two agents share the work, and answer alike", async () => {
     spawnProcess(process.execPath, ["--input-type=module", "--eval", source("js")], { env }).waitFor(/^ready/),
     spawnProcess(python, ["-c", source("python")], { env: { ...pythonSettings, ...env } }).waitFor(/^ready/),
   ]);
-  const outputs = (await client.agents()).map(({ id }) =>
-    client.call("text.clean", { text: " hi " }, { instance: id }),
-  );
-  expect(await Promise.all(outputs)).toEqual([{ text: "hi" }, { text: "hi" }]);
+  const [typed, ...printed] = source("console").split("\n");
+  const command = typed.replace("$ npx reach", `node "${cliPath}"`);
+  expect(await outputOf("sh", ["-c", command], { env })).toBe(printed.join("\n"));
+  const { tasks } = await client.tasks();
+  expect(tasks.map(({ agent }) => agent).sort()).toEqual(["cleaner", "greeter"]);
+  expect(tasks[0].traceId).toBe(tasks[1].traceId);
 });
 
 test("a TypeScript, a Python, a Go and a shell agent make one trace and one chain of context", async () => {
