@@ -6,6 +6,7 @@ import { createLog } from "./log.ts";
 import { RemotePeer } from "./remote-peer.ts";
 import { route } from "./service.ts";
 
+const heartbeatMs = 50;
 const options = { principal: { namespace: "default", identity: "router" } };
 const { getRoster, watchRoster } = LeaseService.method;
 
@@ -26,7 +27,7 @@ async function startReplica(name: string) {
   const server = await serveGrpc(
     { routes: [route(LeaseService, handlers)], ready: () => replica.isReady },
     { host: "127.0.0.1", port: 0 },
-    { limits: { ...defaultLimits, shutdownMs: 120_000 }, log: createLog("silent"), adminTokens: [] },
+    { limits: { ...defaultLimits, heartbeatMs, shutdownMs: 120_000 }, log: createLog("silent"), adminTokens: [] },
   );
   onTestFinished(server.stop);
   return Object.assign(replica, server);
@@ -51,6 +52,8 @@ test("a stopping replica ends the call that it has begun, and another takes the 
   await expect.poll(() => first.calls).toBe(2);
   const stopped = first.stop();
   expect(await Promise.all([ask(), ask(), ask()])).toEqual(Array(3).fill(second.name));
+  // The call must outlast the server's keepalives on the connection that the peer has left.
+  await pause(4 * heartbeatMs);
   release();
   expect(await begun).toBe(first.name);
   await stopped;

@@ -115,6 +115,7 @@ export class RemotePeer implements Peer {
       end: () => {
         signal?.removeEventListener("abort", abort);
         this.#calls.delete(call);
+        this.#closeIfDone(connection);
       },
       recover: (error, tries) => {
         if (call.signal.aborted) throw signal?.aborted ? error : call.signal.reason;
@@ -126,24 +127,33 @@ export class RemotePeer implements Peer {
         }
         // A stream that a stopping server ends may have begun, but streams only read.
         const unbegun = error instanceof NotSent || isServerStopping(error);
-        if (unbegun) this.#leave(connection);
+        if (unbegun) this.#leave(connection, { answers: isServerStopping(error) });
         const moved = connection !== this.#current && !this.#closed.signal.aborted;
         if (!unbegun || !moved || tries > this.#addresses.length) throw error;
       },
     };
   }
 
-  #leave(connection: Connection): void {
+  #leave(connection: Connection, why: { answers: boolean }): void {
     if (connection !== this.#current || this.#closed.signal.aborted) return;
     const now = performance.now();
     if (now >= this.#round.endsAt) this.#round = { endsAt: now + roundMs, moves: 0 };
-    if (this.#round.moves++ < this.#addresses.length) this.#use(this.#dial(connection.index + 1));
+    if (this.#round.moves++ < this.#addresses.length) this.#use(this.#dial(connection.index + 1), why);
   }
 
-  /** Calls under way go on where they are. */
-  #use(next: Connection): void {
-    this.#current.channel.close();
+  /** Calls under way go on where they are, if that replica still `answers`. Otherwise those that wait to be sent fail now. */
+  #use(next: Connection, { answers }: { answers: boolean }): void {
+    const left = this.#current;
     this.#current = next;
+    if (answers) this.#closeIfDone(left);
+    else left.channel.close();
+  }
+
+  /** A grpc-js server drops a closing connection at its next keepalive, with any call that is still on it. */
+  #closeIfDone(connection: Connection): void {
+    if (connection === this.#current) return;
+    for (const { connection: on } of this.#calls.values()) if (on === connection) return;
+    connection.channel.close();
   }
 
   #dial(place: number): Connection {
@@ -162,9 +172,9 @@ export class RemotePeer implements Peer {
       const health = await healthOf(connection, timeoutMs);
       unanswered = health === "silent" && connection === this.#current ? unanswered + 1 : 0;
       if (health === "not ready") await this.#findReadier(connection, timeoutMs);
-      if (health === "unreachable") this.#leave(connection);
+      if (health === "unreachable") this.#leave(connection, { answers: false });
       if (unanswered < maxUnansweredProbes || signal.aborted) continue;
-      this.#use(this.#dial(connection.index + 1));
+      this.#use(this.#dial(connection.index + 1), { answers: false });
       const silence = this.#unavailable(connection, `sent nothing for ${unanswered * timeoutMs} ms`);
       for (const [call, { connection: on }] of this.#calls) if (on === connection) call.abort(silence);
       unanswered = 0;
@@ -177,7 +187,7 @@ export class RemotePeer implements Peer {
     const other = this.#dial(connection.index + 1 + Math.floor(Math.random() * others));
     const isReady = (await healthOf(other, timeoutMs)) === "ready";
     if (!isReady || connection !== this.#current || this.#closed.signal.aborted) return other.channel.close();
-    this.#use(other);
+    this.#use(other, { answers: true });
     const reason = this.#unavailable(connection, "is not ready");
     for (const [call, { connection: on, isStream }] of this.#calls)
       if (on === connection && isStream) call.abort(reason);
