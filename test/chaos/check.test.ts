@@ -458,8 +458,25 @@ describe("trees", () => {
   });
 });
 
+test.each(["redis", "nats", "postgres"])("a failover of %s excuses no lost task and no lost attempt", (server) => {
+  const failover = { ...fault(server), kind: `failover-${server}` };
+  const retried = job("a", {
+    runs: [
+      [10, 20, "succeed", "lost"],
+      [30, 40],
+    ],
+  });
+  expect(broken(failover, retried)).toEqual(["given-up"]);
+  expect(broken(failover, amend(job("a"), "audited", { run: undefined, reason: "NOT_FOUND" }))).toEqual(["lost"]);
+});
+
 describe("streams", () => {
-  const watched = (numbers) => [job("a", { deltas: 4 }), { event: "streamed", job: "a", attempts: { 1: numbers } }];
+  const watched = (numbers) => [
+    job("a", { deltas: 4 }),
+    { event: "streamed", job: "a", at: 900, attempts: { 1: numbers } },
+  ];
+  const ofNats = (kind, from, at) => ({ ...fault("nats", from, at), kind });
+  const failover = ofNats("failover-nats");
 
   test("each delta comes once and in order, or a gap says that it was missed", () => {
     for (const whole of [
@@ -467,16 +484,44 @@ describe("streams", () => {
       [1, -2, 4],
       [1, -3],
     ])
-      expect(broken(watched(whole))).toEqual([]);
+      expect(broken(failover, watched(whole))).toEqual([]);
     for (const wrong of [[1, 2, 2, 3, 4], [1, 3, 4], [2, 1, 3, 4], [1, 2, 3], [1, -1, 4], undefined]) {
-      expect(broken(watched(wrong))).toEqual(["whole-stream"]);
+      expect(broken(failover, watched(wrong))).toEqual(["whole-stream"]);
     }
   });
 
-  test("a subscriber hears each notice once and in order", () => {
-    const hearing = (...heard) => broken(job("a"), { event: "notices", job: "a", published: [1, 2], heard });
-    expect(hearing(1, 2)).toEqual([]);
-    for (const heard of [[1], [2, 1], [1, 1, 2]]) expect(hearing(...heard)).toEqual(["every-notice"]);
+  test("a gap needs a fault between a router and NATS, while the task was watched", () => {
+    const gap = watched([1, -2, 4]);
+    for (const cause of [failover, fault("router-1>nats"), { ...fault("router-1"), kind: "freeze-router" }]) {
+      expect(broken(cause, gap)).toEqual([]);
+    }
+    const others = [fault("redis"), fault("postgres"), fault("router-1"), ofNats("failover-nats", 1_000, 2_000)];
+    expect(broken(others, gap)).toEqual(["just-gap"]);
+  });
+
+  const hearing = (heard) => [
+    job("a"),
+    { event: "notices", job: "a", from: 100, at: 900, published: [1, 3], unsure: [2], heard },
+  ];
+
+  test("through a failover a subscriber hears each acknowledged notice once and in order, and any other once or never", () => {
+    for (const heard of [
+      [1, 3],
+      [1, 2, 3],
+      [1, 3, 2],
+    ])
+      expect(broken(failover, hearing(heard))).toEqual([]);
+    for (const heard of [[1], [3, 1], [1, 1, 3], [1, 2, 3, 2], [1, 3, 4]]) {
+      expect(broken(failover, hearing(heard))).toEqual(["every-notice"]);
+    }
+  });
+
+  test("a stream that is deleted meanwhile may lose or repeat a notice, and reorder none", () => {
+    for (const heard of [[3], [1, 1, 3]]) {
+      expect(broken(ofNats("wipe-stream"), hearing(heard))).toEqual([]);
+      expect(broken(ofNats("wipe-stream", 0, 50), hearing(heard))).toEqual(["every-notice"]);
+    }
+    expect(broken(ofNats("wipe-stream"), hearing([3, 1]))).toEqual(["every-notice"]);
   });
 });
 
@@ -498,7 +543,11 @@ describe("a rolling restart", () => {
       "a repeat that is given up": [job("a"), { event: "contradicted", job: "a", reason: "UNAVAILABLE" }],
       "a call that finds no agent": without(job("a", { runs: [], outcome: { reason: "NO_AGENT" } }), "stored"),
       "an attempt that fails with no handler's throw": amend(job("a"), "record", { attempts: [{ outcome: "failed" }] }),
-      "a gap": [job("a", { deltas: 2 }), { event: "streamed", job: "a", attempts: { 1: [-1, 2] } }],
+      "a gap": [
+        fault("nats"),
+        job("a", { deltas: 2 }),
+        { event: "streamed", job: "a", at: 900, attempts: { 1: [-1, 2] } },
+      ],
     }),
   )("is noticed by %s, which a fault may cause", (_, entries) => {
     expect(broken(entries)).toEqual([]);

@@ -1,7 +1,10 @@
 import { fileURLToPath } from "node:url";
 import { tsImport } from "tsx/esm/api";
 import { restartable, startChild, untilReady } from "../../scripts/child.mjs";
+import { startNatsCluster } from "../../scripts/nats-cluster.mjs";
+import { startPostgresPair } from "../../scripts/postgres-pair.mjs";
 import { startService } from "../../scripts/reach-processes.mjs";
+import { startRedisCluster, startRedisSentinel } from "../../scripts/redis-topologies.mjs";
 import { allOrNone, startNats, startPostgres, startRedis } from "../../scripts/servers.mjs";
 import { linkName, orchestrators, routers } from "./layout.mjs";
 import { supervise } from "./member.mjs";
@@ -11,6 +14,8 @@ const { startProxy } = await tsImport("../support/proxy.ts", import.meta.url);
 /** The processes of a run. Where the layout says so, they reach one another through proxies in this one. */
 export class Cluster {
   members = {};
+  /** By server, where they are replicated. Their processes are among the members. */
+  groups = {};
   #proxies = new Map();
   #starting = [];
   #stopped = false;
@@ -25,11 +30,7 @@ export class Cluster {
 
   async startMesh() {
     const { registries, hubs, gateways, bridges } = this.#layout;
-    await allOrNone([
-      this.#add("redis", () => startRedis({ fsync: "always" })),
-      this.#add("nats", () => startNats()),
-      this.#add("postgres", () => startPostgres({ args: ["-c", "max_wal_size=128MB"] })),
-    ]);
+    await allOrNone(this.#addServers());
     const redis = { REACH_REDIS_URL: ["redis"] };
     const postgres = { REACH_POSTGRES_URL: ["postgres"] };
     const core = { REACH_NATS_URL: ["nats"], REACH_REGISTRY_URL: registries, REACH_CONTEXT_HUB_URL: hubs };
@@ -60,6 +61,10 @@ export class Cluster {
     });
   }
 
+  urlOf(name) {
+    return (this.groups[name] ?? this.members[name]).url;
+  }
+
   /** `link` is "from>to", where `to` may be "*". */
   proxiesOf(link) {
     const [from, to] = link.split(">");
@@ -71,6 +76,31 @@ export class Cluster {
     await Promise.allSettled(this.#starting);
     await Promise.all(Object.values(this.members).map((member) => member.stop()));
     await Promise.all([...this.#proxies.values()].map((proxy) => proxy.close()));
+  }
+
+  #addServers() {
+    const { replicated, stores, leaseMs } = this.#layout;
+    const [redis, postgres] = [{ fsync: "always" }, { args: ["-c", "max_wal_size=128MB"] }];
+    if (!replicated) {
+      const starts = { redis: () => startRedis(redis), nats: startNats, postgres: () => startPostgres(postgres) };
+      return Object.entries(starts).map(([name, start]) => this.#add(name, start));
+    }
+    const startRedisGroup = { sentinel: startRedisSentinel, cluster: startRedisCluster }[stores];
+    return [
+      // Two, so that a write still finds one after a failover.
+      this.#addGroup("redis", startRedisGroup({ ...redis, replicas: 2, downAfterMs: Math.round(leaseMs / 2) })),
+      this.#addGroup("nats", startNatsCluster()),
+      this.#addGroup("postgres", startPostgresPair({ ...postgres, synchronous: true })),
+    ];
+  }
+
+  #addGroup(name, starting) {
+    const added = starting.then((group) => {
+      this.groups[name] = group;
+      for (const member of group.members) this.members[member.name] = supervise(member.name, member, this.#run);
+    });
+    this.#starting.push(added);
+    return added;
   }
 
   async #add(name, start) {
@@ -99,7 +129,7 @@ export class Cluster {
   }
 
   async #link(from, to) {
-    if (!this.#layout.proxied[from]?.includes(to)) return this.members[to].url;
+    if (!this.#layout.proxied[from]?.includes(to)) return this.urlOf(to);
     const proxy = await startProxy(this.members[to].url);
     this.#proxies.set(linkName(from, to), proxy);
     return proxy.url;

@@ -39,7 +39,7 @@ export function layoutOf({ stores = "single", rolling = false, leaseMs = usualLe
     bridges: rolling ? pair("bridge") : [],
     /** For each process, the peers that it dials through a proxy of their own. */
     proxied: Object.fromEntries(rolling ? [] : links),
-    settings: settingsOf(leaseMs, rolling),
+    settings: { ...settingsOf(leaseMs, rolling), ...(replicated && { REACH_REDIS_WAIT_REPLICAS: "1" }) },
   };
 }
 

@@ -36,11 +36,11 @@ export function supervise(name, program, { folder, log }) {
     await ended;
   }
 
-  async function revive() {
+  async function revive(restart) {
     const deadline = now() + revivePatienceMs;
     while (!stopped) {
       try {
-        await program.restart();
+        await restart();
         return watch();
       } catch (error) {
         keep(error.message, "did not start");
@@ -57,9 +57,13 @@ export function supervise(name, program, { folder, log }) {
     signal: (signal) => program.signal(signal),
     pause: () => program.pause(),
     resume: () => program.resume(),
-    kill: () => end("SIGKILL", () => (name === "postgres" ? killPostgres(program) : program.kill())),
+    kill() {
+      if (name === "postgres") return end("SIGKILL", () => killPostgres(program));
+      // One of a pair starts again on a new copy, and so could not free the shared memory that SIGKILL leaves.
+      return end(name.startsWith("postgres") ? "code 0" : "SIGKILL", () => program.kill());
+    },
     drain: () => end("code 0", () => program.stop("SIGTERM")),
-    revive: () => (reviving = revive()),
+    revive: (restart = () => program.restart()) => (reviving = revive(restart)),
     async stop() {
       stopped = true;
       await reviving?.catch(() => {});

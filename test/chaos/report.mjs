@@ -34,6 +34,7 @@ export function summarize(evidence, findings) {
     parkings: total(({ record }) => record?.attempts.filter(({ outcome }) => outcome === "parked").length ?? 0),
     streams: total(({ streamed }) => Number(streamed !== undefined)),
     streamsWithGaps: total(({ streamed }) => Number(hasGap(streamed))),
+    notices: total(({ notices }) => notices?.heard.length ?? 0),
     faultsByKind: countBy(evidence.faults, ({ kind }) => kind),
     restartsByService: countBy(evidence.restarts, ({ target }) => target.replace(/-\d$/, "")),
     successesByLane: countBy(

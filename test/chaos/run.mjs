@@ -42,6 +42,11 @@ const command = new Command("npm run chaos --")
       "faults",
     ]),
   )
+  .addOption(
+    new Option("--stores <layout>", "replicates all three servers, with Redis under Sentinel or as a Cluster")
+      .choices(["single", "sentinel", "cluster"])
+      .default("single"),
+  )
   .option("--lease <ms>", "an agent's lease; other timeouts follow it", wholeNumber(2_000, 60_000), usualLeaseMs)
   .option(
     "--gap <ms>",
@@ -53,11 +58,11 @@ const command = new Command("npm run chaos --")
   .option("--faults <kind...>", "leave out the other kinds of fault")
   .option("--keep", "keep the logs even if the run passes")
   .option("--json", "end with one line of JSON")
-  .addHelpText("after", "\nExample:\n  npm run chaos -- --seconds 600 --seed 1 --json")
+  .addHelpText("after", "\nExample:\n  npm run chaos -- --seconds 600 --stores sentinel --seed 1 --json")
   .parse();
 const given = command.opts();
 const layout = layoutOf({ ...given, leaseMs: given.lease });
-const possible = Object.keys(lanes).filter((lane) => layout.rolling || !lanes[lane].rollingOnly);
+const possible = Object.keys(lanes).filter((lane) => lanes[lane].needs?.(layout) ?? true);
 const options = {
   seed: randomInt(2 ** 32),
   rate: Math.min(usualRate, Math.floor(maxTasks / given.seconds)),
@@ -65,7 +70,10 @@ const options = {
   ...given,
 };
 const { seed, seconds, rate } = options;
-for (const lane of options.only) if (!possible.includes(lane)) command.error(`error: the lane ${lane} needs --rolling`);
+for (const lane of options.only) {
+  if (!possible.includes(lane))
+    command.error(`error: ${lane} is no lane of this layout, which has ${possible.join(", ")}`);
+}
 const kinds = faultKindsOf(layout).map(({ kind }) => kind);
 for (const kind of options.faults ?? []) {
   if (!kinds.includes(kind)) command.error(`error: ${kind} is no fault of this layout, which has ${kinds.join(", ")}`);

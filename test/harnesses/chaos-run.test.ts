@@ -26,3 +26,13 @@ test("no caller notices a rolling restart of every service", async () => {
   expect(summary.restartsByService).toEqual({ registry: 2, hub: 2, router: 2, orchestrator: 2, bridge: 2, gateway: 2 });
   expect(summary.streams).toBeGreaterThan(0);
 });
+
+test.each(["sentinel", "cluster"])("a failover of each store loses nothing, with Redis as a %s", async (stores) => {
+  const run = startChaos(`--stores ${stores} --seconds 60 --seed 1 --rate 100 --json`);
+  expect((await run.exited).code, run.output()).toBe(0);
+  const summary = run.summary();
+  expect(summary).toMatchObject({ lost: 0, stuck: 0, violations: 0 });
+  expect(Object.keys(summary.faultsByKind).filter((kind) => kind.startsWith("failover"))).toHaveLength(6);
+  expect(summary.notices).toBeGreaterThan(0);
+  expect(run.leftovers()).toEqual([]);
+});

@@ -55,7 +55,7 @@ test.each([
   ["--only plane", "Allowed choices are plain,"],
   ["--second 5", "Did you mean --seconds?"],
   ["--seconds 36000 --rate 800", "lower --seconds or --rate"],
-  ["--only http", "the lane http needs --rolling"],
+  ["--only http", "http is no lane of this layout"],
   ["--faults kill-all", "kill-all is no fault of this layout, which has kill-router,"],
 ])("%s is refused", async (flags, message) => {
   const run = startChaos(flags);

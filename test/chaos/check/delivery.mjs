@@ -43,10 +43,7 @@ function* attempts(job) {
   }
 }
 
-/** An instance may be dropped this many leases after the fault that silenced it, or its router, is over. */
-const aftermathLeases = 2;
-
-/** What can part an agent from the mesh. An outage of a server, the registry or the hub must cost no attempt. */
+/** What can part an agent from the mesh. An outage or a failover of a server, the registry or the hub must cost no attempt. */
 const lifelines = (agent) => [
   agent,
   linkName(agent, "*"),
@@ -60,15 +57,11 @@ const lifelines = (agent) => [
 /** A run that the mesh gave up is free of order and limits, so it may give one up only for a cause. */
 function* givenUp(job, evidence) {
   const attempts = job.record?.attempts ?? [];
-  const aftermathMs = aftermathLeases * evidence.leaseMs;
   for (const [index, { outcome, agent, startedAt, endedAt }] of attempts.entries()) {
     // A task that goes back unstarted spends nothing, and leaves no run to let off.
     const unstarted = index + 1 < attempts.length && !job.runs.some(({ attempt }) => attempt === index + 1);
     const lines = (job.sent?.parts ? orchestrators : [agent]).flatMap(lifelines);
-    const parted = () =>
-      evidence.faults.some(
-        ({ target, from, at }) => from <= endedAt && at + aftermathMs >= startedAt && lines.includes(target),
-      );
+    const parted = () => evidence.faultsBetween(startedAt, endedAt).some(({ target }) => lines.includes(target));
     const handedOver = () =>
       job.sent?.parts &&
       evidence.restarts.some(

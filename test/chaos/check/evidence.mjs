@@ -28,7 +28,8 @@ class Job {
   entries;
   /** Of one that was watched: for each attempt, the numbers of its deltas, with a gap as minus what it missed. */
   streamed;
-  /** The numbers of the notices that were `published` beside it, and of those `heard`. */
+  watchedUntil;
+  /** The numbers of the notices beside it: those `published`, those `unsure` since their publish failed, and those `heard`. */
   notices;
   /** The calls about it that failed, other than its submit. */
   errors = none;
@@ -85,6 +86,9 @@ class Job {
 
 export const givenUpOutcomes = ["lost", "released", "parked", "timed_out", "canceled"];
 
+/** A fault may be felt this many leases after it is over: an instance that it silenced is dropped, or a server is dialled again. */
+const aftermathLeases = 2;
+
 /** The logs of a run, sorted by job. Each writer's entries must come in their order; writers may come in any. */
 export class Evidence {
   jobs = new Map();
@@ -99,6 +103,11 @@ export class Evidence {
   unfinished = [];
   /** The jobs that found no room when every slot should have been free. */
   withoutSlot = [];
+
+  /** The faults that were under way at some time between `from` and `until`, or whose aftermath was. */
+  faultsBetween(from, until) {
+    return this.faults.filter((fault) => fault.from <= until && fault.at + aftermathLeases * this.leaseMs >= from);
+  }
 
   job(name) {
     if (!this.jobs.has(name)) this.jobs.set(name, new Job(name));
@@ -149,6 +158,7 @@ export class Evidence {
         break;
       case "streamed":
         job.streamed = fields.attempts;
+        job.watchedUntil = fields.at;
         break;
       case "notices":
         job.notices = fields;

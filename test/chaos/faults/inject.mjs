@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "nats";
 import { now } from "../log.mjs";
+import { seeded } from "../random.mjs";
+import { failovers } from "./failovers.mjs";
 
 /** Before a cut, so that it loses requests and replies that were on their way. */
 const inFlightMs = 50;
 
 /** Each does its harm, awaits `lasting`, and resolves once the harm is undone. */
 const actions = {
+  ...failovers,
   async kill(cluster, target, lasting) {
     await cluster.members[target].kill();
     await lasting();
@@ -24,7 +27,7 @@ const actions = {
   },
   /** Every stream goes, with its messages and consumers. */
   async wipe(cluster, target) {
-    const nats = await connect({ servers: cluster.members[target].url });
+    const nats = await connect({ servers: cluster.urlOf(target).split(",") });
     try {
       const { streams } = await nats.jetstreamManager();
       // A NATS that has just come back may have no streams yet.
@@ -59,12 +62,13 @@ const actions = {
 export async function injectFaults(schedule, { cluster, log, say }) {
   const began = now();
   const latest = new Map();
-  const inject = async ({ kind, action, target, forMs }) => {
+  const inject = async ({ kind, action, target, atMs, forMs }) => {
     const from = now();
     say(`${kind} ${target}${action === "wipe" ? "" : ` for ${forMs} ms`}`);
-    await actions[action](cluster, target, () => sleep(forMs)).catch((cause) => {
+    const leaders = await actions[action](cluster, target, () => sleep(forMs), seeded(atMs, forMs)).catch((cause) => {
       throw new Error(`${kind} of ${target} failed: ${cause.message}`, { cause });
     });
+    if (leaders) say(`${kind} is over: from ${leaders.map(({ name }) => name).join(" to ")}`);
     log("fault", { kind, target, from });
   };
   await Promise.all(

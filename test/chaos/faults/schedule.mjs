@@ -2,15 +2,18 @@ import { agents, callers, linkName, orchestrators, routers, servers } from "../l
 import { seeded } from "../random.mjs";
 
 /** `times` is how often a kind comes in one round: more for those that have more targets. */
-export function faultKindsOf({ registries, hubs, proxied }) {
+export function faultKindsOf({ replicated, registries, hubs, proxied }) {
   const processes = {
     router: routers,
     orchestrator: orchestrators,
     agent: agents,
     registry: registries,
     hub: hubs,
-    ...Object.fromEntries(servers.map((name) => [name, [name]])),
+    ...Object.fromEntries(replicated ? [] : servers.map((name) => [name, [name]])),
   };
+  const failovers = (replicated ? servers : []).flatMap((name) =>
+    [`failover-${name}`, `failover-frozen-${name}`].map((kind) => ({ kind, action: kind, targets: [name], times: 1 })),
+  );
   // Each link alone, and all the links of a client or a router at once.
   const links = [
     ...Object.entries(proxied).flatMap(([from, all]) => all.map((to) => linkName(from, to))),
@@ -20,6 +23,7 @@ export function faultKindsOf({ registries, hubs, proxied }) {
     ...Object.entries(processes).flatMap(([role, targets]) =>
       ["kill", "freeze"].map((action) => ({ kind: `${action}-${role}`, action, targets, times: 1 })),
     ),
+    ...failovers,
     { kind: "drain-router", action: "drain", targets: routers, times: 1 },
     { kind: "drain-orchestrator", action: "drain", targets: orchestrators, times: 1 },
     { kind: "drain-agent", action: "drain", targets: agents, times: 1 },

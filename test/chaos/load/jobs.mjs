@@ -1,10 +1,11 @@
 // A job is one piece of work as its caller means it. Its name travels in its input, so the logs of callers and handlers
 // can be matched with no help from the mesh's ids.
 import { setTimeout as sleep } from "node:timers/promises";
+import { now } from "../log.mjs";
 
 const noticeGapMs = 200;
 /** How long after the last notice's publishing a subscriber may hear of it. */
-const noticePatienceMs = 30_000;
+const noticePatienceMs = 60_000;
 
 /** What a handler throws. The message comes back in the task's error, and so names the run that it came from. */
 export const failureOfRun = (run) => `run ${run} failed`;
@@ -113,17 +114,19 @@ export class Jobs {
   /** Publishes numbered notices on the job's name, logs those that a subscriber hears, and then sends the job. */
   async completeAfterNotices(work, count) {
     const { job } = work;
-    const [published, heard] = [[], []];
+    const [published, unsure, heard] = [[], [], []];
+    const from = now();
     const onError = (error) => this.#failed(job, "a subscription", error);
     const subscription = await this.#sender.subscribe(job, ({ data }) => heard.push(data), { onError }).catch(onError);
     if (!subscription) return;
     for (let number = 1; number <= count; number++, await sleep(noticeGapMs)) {
-      if ((await this.#try(job, "a publish", this.#sender.publish(job, number))).output) published.push(number);
+      const { error } = await this.#try(job, "a publish", this.#sender.publish(job, number));
+      (error ? unsure : published).push(number);
     }
-    for (let ms = 0; heard.length < published.length && ms < noticePatienceMs; ms += noticeGapMs)
-      await sleep(noticeGapMs);
+    const isBehind = () => published.length > 0 && !heard.includes(published.at(-1));
+    for (let ms = 0; isBehind() && ms < noticePatienceMs; ms += noticeGapMs) await sleep(noticeGapMs);
     await subscription.close();
-    this.#log("notices", { job, published, heard });
+    this.#log("notices", { job, from, published, unsure, heard });
     await this.complete(work);
   }
 

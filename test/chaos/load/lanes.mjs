@@ -72,7 +72,7 @@ const bursts = (among, rate) => ({
 
 /**
  * `run` does one turn of about `tasks` tasks, which it names after `name`. The lane gets `share` of the load, as far as
- * `width` turns at a time allow. One that is `rollingOnly` needs a gateway or a bridge, or promises nothing under faults.
+ * `width` turns at a time allow. One with `needs` runs only in a layout of which that is true.
  */
 export const lanes = {
   plain: {
@@ -208,7 +208,7 @@ export const lanes = {
   },
 
   notices: {
-    rollingOnly: true,
+    needs: ({ rolling, replicated }) => rolling || replicated,
     tasks: 1,
     share: 0.01,
     width: 2,
@@ -216,7 +216,7 @@ export const lanes = {
   },
 
   http: {
-    rollingOnly: true,
+    needs: ({ gateways }) => gateways.length > 0,
     tasks: 3,
     share: 0.03,
     width: 30,
@@ -234,7 +234,7 @@ export const lanes = {
   },
 
   actions: {
-    rollingOnly: true,
+    needs: ({ bridges }) => bridges.length > 0,
     tasks: 1,
     share: 0.02,
     width: 30,
