@@ -125,6 +125,12 @@ export class RedisConnection {
       const Refusal = /^(MOVED|CLUSTERDOWN|READONLY) /.test(said) ? TurnedAway : ReachError;
       return new Refusal("UNAVAILABLE", `${this.name} refused the call: ${said}`);
     }
+    if (this.connected && error === undefined) {
+      return new ReachError(
+        "UNAVAILABLE",
+        `${this.name} is connected, but not yet known to take calls; try again shortly`,
+      );
+    }
     const cause = this.connected ? said : this.#lastError;
     const advice = adviceOn(cause, this.#endpoint);
     return new ReachError("UNAVAILABLE", `${this.name} does not answer (${cause}); ${advice}`);

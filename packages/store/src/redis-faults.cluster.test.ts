@@ -7,6 +7,7 @@ import { freePort, startRedis } from "../../../scripts/servers.mjs";
 import { startProxy } from "../../../test/support/proxy.ts";
 import { openRedisStore } from "./redis-store.ts";
 import { add, always, put, take } from "./store.suite.ts";
+import { Primary } from "./topology/primary.ts";
 
 // These tests do harm to their server, so each has its own.
 let server: Awaited<ReturnType<typeof startRedis>>;
@@ -30,6 +31,15 @@ async function open({ url = server.url, limits = {}, warn = (_message) => {} } =
 const next = (version) => ({ guards: [{ on: "version", key: "a", version }], writes: [put("a", version + 1)] });
 const versionOf = async (store) => (await store.read("n", { records: ["a"] })).records[0]?.version;
 const unavailable = (text) => ({ reason: "UNAVAILABLE", message: expect.stringContaining(text) });
+
+test("a primary that is connected and has not passed its first probe says so", async () => {
+  const endpoint = { address: { host: "127.0.0.1", port: server.port }, db: 0, mode: "standalone" };
+  let fault: unknown;
+  const primary = new Primary(endpoint, async () => (fault = primary.fault()), { limits: defaultLimits, warn() {} });
+  onTestFinished(() => primary.close());
+  await primary.open();
+  expect(fault).toMatchObject(unavailable("is connected, but not yet known to take calls"));
+});
 
 /** A relay whose new connections go to `port`, and which can lose replies alone. */
 async function startRelay(port) {
