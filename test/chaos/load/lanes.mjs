@@ -211,7 +211,7 @@ export const lanes = {
     needs: ({ rolling, replicated }) => rolling || replicated,
     tasks: 1,
     share: 0.01,
-    width: 2,
+    width: 10,
     run: ({ jobs, random, name }) => jobs.completeAfterNotices(mixed(random, name), 15),
   },
 
