@@ -1,6 +1,6 @@
 // The manual's programs and terminal sessions, run as they are printed.
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startTestMesh } from "../support/mesh.ts";
@@ -65,4 +65,26 @@ test("every claim of the guarantees page names a test that exists", () => {
     expect(named, claim).not.toEqual([]);
     for (const [, title, file] of named) expect(read(file), file).toContain(`"${title}`);
   }
+});
+
+test("every link of the manual leads to a file, and to a heading if it names one", () => {
+  const proseOf = (page) => read(page).replace(/^```.*?^```/gms, "");
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w\- ]/g, "")
+      .replaceAll(" ", "-");
+  const anchorsOf = (page) => [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
+  const manual = readdirSync(join(root, "docs")).filter((name) => name.endsWith(".md"));
+  const links = ["README.md", "CONTRIBUTING.md", ...manual.map((name) => `docs/${name}`)].flatMap((page) =>
+    [...proseOf(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)\s]+))?\)/g)].map(([, path, anchor]) => ({
+      page,
+      target: path ? join(dirname(page), path) : page,
+      anchor,
+    })),
+  );
+  expect(links.length).toBeGreaterThan(500);
+  const leadsThere = ({ target, anchor }) =>
+    existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor));
+  expect(links.filter((link) => !leadsThere(link))).toEqual([]);
 });
