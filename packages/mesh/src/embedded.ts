@@ -25,9 +25,12 @@ async function openEmbeddedDrivers({ life, limits, log }: Host, folders: Partial
   life.atEnd(async () => (await opened)?.close());
   const { openMemoryStore } = await import("@agent-reach/store/memory");
   const { openMemoryBus } = await import("@agent-reach/bus/memory");
-  return {
-    store: life.closing(await openMemoryStore({ dir: folders.store })),
-    bus: life.closing(await openMemoryBus({ dir: folders.bus, limits })),
-    sql: await opening,
-  };
+  const store = life.closing(await openMemoryStore({ dir: folders.store }));
+  const bus = life.closing(await openMemoryBus({ dir: folders.bus, limits }));
+  await Promise.all([
+    import("@agent-reach/registry"),
+    import("@agent-reach/context-hub"),
+    import("@agent-reach/router"),
+  ]);
+  return { store, bus, sql: await opening };
 }

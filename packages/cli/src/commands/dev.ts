@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { adminTokensOf, defaultPort } from "@agent-reach/protocol";
 import { type Command, Option } from "commander";
 import type { AppliedFolder } from "../config/applied-folder.ts";
@@ -15,6 +16,12 @@ interface DevFlags extends ListenFlags {
   apply?: string;
   watch?: boolean;
 }
+
+/**
+ * The bytes of WebAssembly that a function runs before V8 optimises it. At Node 20's tenth of this, much of what PGlite
+ * runs only to start is optimised, which is a third of the start's CPU time. What is hot still gets there.
+ */
+const wasmTieringBudget = 20_000_000;
 
 export function define(program: Command): void {
   const command = defineCommand(program, "dev", "Run the whole mesh in this process, with nothing but Node", [
@@ -49,6 +56,7 @@ async function run(flags: DevFlags, command: Command): Promise<void> {
   const dataDir = flags.ephemeral ? undefined : resolve(flags.data);
   const stop = stopSignal();
   if (!flags.json) note(`Starting a mesh that keeps ${dataDir ? `its data in ${printable(dataDir)}` : "nothing"}.`);
+  setFlagsFromString(`--wasm-tiering-budget=${wasmTieringBudget}`);
   const { startEmbedded } = await import("@agent-reach/mesh");
   const mesh = await startEmbedded({
     dataDir,
