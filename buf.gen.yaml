@@ -3,4 +3,4 @@ clean: true
 plugins:
   - local: protoc-gen-es
     out: packages/protocol/src/gen
-    opt: [target=ts, import_extension=ts]
+    opt: [target=ts, import_extension=ts, "rewrite_imports=@bufbuild/protobuf/codegenv2:#lazy-descriptors"]

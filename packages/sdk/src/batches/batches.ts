@@ -31,8 +31,6 @@ import type {
   BatchStatus,
 } from "./batch.ts";
 
-const { getBatch, listBatches, listBatchResults, cancelBatch, retryBatch, setBatchBudget, forgetBatch } =
-  BatchService.method;
 const finalState = oneOf(["succeeded", "failed", "timed_out", "canceled"]);
 const maxKeysInRequest = 1_000;
 const [firstPollMs, maxPollMs] = [20, 1_000];
@@ -44,7 +42,10 @@ export function batches(connection: Connection, read: ReadJson): Batches {
     batch: ((batchName) => new NamedBatch(connection, read, batchName)) as Batches["batch"],
     async batches(options = {}) {
       checkOptions("batches", options, { limit: integer(1, 1_000), page: text });
-      const page = await connection.unary(listBatches, { limit: options.limit, pageToken: options.page });
+      const page = await connection.unary(BatchService.method.listBatches, {
+        limit: options.limit,
+        pageToken: options.page,
+      });
       return { batches: page.batches.map(toStatus), next: page.nextPageToken || undefined };
     },
   };
@@ -63,7 +64,9 @@ class NamedBatch implements Batch {
   }
 
   async status(): Promise<BatchStatus> {
-    return toStatus((await this.#connection.unary(getBatch, { name: this.name })).batch as wire.Batch);
+    return toStatus(
+      (await this.#connection.unary(BatchService.method.getBatch, { name: this.name })).batch as wire.Batch,
+    );
   }
 
   async wait(options: WaitOptions = {}): Promise<BatchStatus> {
@@ -76,7 +79,8 @@ class NamedBatch implements Batch {
     try {
       for (let polls = 1; !interruption; polls++) {
         const status = toStatus(
-          (await this.#connection.unary(getBatch, { name: this.name }, patient)).batch as wire.Batch,
+          (await this.#connection.unary(BatchService.method.getBatch, { name: this.name }, patient))
+            .batch as wire.Batch,
         );
         if (status.unfinished === 0) return status;
         await pause(backoffMs(polls, firstPollMs, maxPollMs), signal);
@@ -91,7 +95,7 @@ class NamedBatch implements Batch {
     checkOptions("results", options, { state: oneOrMore(finalState) });
     const request = { name: this.name, states: taskStates.numbersOf(options.state) };
     const ask = (pageToken: string) =>
-      this.#connection.unary(listBatchResults, { ...request, pageToken }, patienceFor(pageToken));
+      this.#connection.unary(BatchService.method.listBatchResults, { ...request, pageToken }, patienceFor(pageToken));
     for await (const { results } of pages(ask)) {
       for (const { key, taskId, state, output, error, fallbackFrom } of results) {
         const result: BatchResult = { key, taskId, state: taskStates.nameOf(state) };
@@ -107,7 +111,7 @@ class NamedBatch implements Batch {
     text("the reason", reason);
     const request = { name: this.name, reason: cutText(reason, maxErrorBytes) };
     const ask = (pageToken: string) =>
-      this.#connection.unary(cancelBatch, { ...request, pageToken }, patienceFor(pageToken));
+      this.#connection.unary(BatchService.method.cancelBatch, { ...request, pageToken }, patienceFor(pageToken));
     let count = 0;
     for await (const { canceled } of pages(ask)) count += canceled;
     return count;
@@ -123,7 +127,7 @@ class NamedBatch implements Batch {
     for (const keys of options.keys ? splitBatch(options.keys, () => 1, maxKeysInRequest) : [[]]) {
       const ask = (pageToken: string) =>
         this.#connection.unary(
-          retryBatch,
+          BatchService.method.retryBatch,
           { ...request, keys, pageToken },
           { principal, signal, ...patienceFor(pageToken) },
         );
@@ -143,12 +147,12 @@ class NamedBatch implements Batch {
   async setBudget(limits: Budget): Promise<BatchStatus> {
     budget("the budget", limits);
     const request = { name: this.name, budget: budgetMessage(limits) };
-    return toStatus((await this.#connection.unary(setBatchBudget, request)).batch as wire.Batch);
+    return toStatus((await this.#connection.unary(BatchService.method.setBatchBudget, request)).batch as wire.Batch);
   }
 
   async forget(): Promise<boolean> {
     const ask = (pageToken: string) =>
-      this.#connection.unary(forgetBatch, { name: this.name, pageToken }, patienceFor(pageToken));
+      this.#connection.unary(BatchService.method.forgetBatch, { name: this.name, pageToken }, patienceFor(pageToken));
     let existed = false;
     for await (const { found } of pages(ask)) existed ||= found;
     return existed;

@@ -23,7 +23,6 @@ import type {
   RollbackOptions,
 } from "./config.ts";
 
-const { method } = ConfigService;
 const maxVersion = 2 ** 32 - 1;
 const versionRule = integer(0, maxVersion);
 const fileRule = rule(
@@ -40,7 +39,9 @@ export async function apply(
   checkOptions("config.apply", options, { dryRun: flag, prune: flag });
   const { dryRun, prune } = options;
   const request = { requestId: v7(), files: files.map(({ name, text }) => ({ name, text })), dryRun, prune };
-  const { result } = await connection.unary(method.applyConfig, request, { principal: connection.author({}) });
+  const { result } = await connection.unary(ConfigService.method.applyConfig, request, {
+    principal: connection.author({}),
+  });
   if (result.case === "refusal") throw errorOf(result.value);
   return outcomeOf(result.value as Outcome);
 }
@@ -48,7 +49,9 @@ export async function apply(
 export async function rollback(connection: Connection, options: RollbackOptions): Promise<ConfigOutcome> {
   checkOptions("config.rollback", options, { version: versionRule, dryRun: flag });
   const request = { requestId: v7(), version: options.version, dryRun: options.dryRun };
-  const { outcome } = await connection.unary(method.rollbackConfig, request, { principal: connection.author({}) });
+  const { outcome } = await connection.unary(ConfigService.method.rollbackConfig, request, {
+    principal: connection.author({}),
+  });
   return outcomeOf(outcome as Outcome);
 }
 
@@ -57,7 +60,7 @@ export async function get(
   options: { version?: number | undefined },
 ): ReturnType<Config["get"]> {
   checkOptions("config.get", options, { version: versionRule });
-  const { version, documents } = await connection.unary(method.getConfig, { version: options.version });
+  const { version, documents } = await connection.unary(ConfigService.method.getConfig, { version: options.version });
   return { version, documents: documents.map(({ kind, name, yaml, file }) => ({ kind, name, yaml, file })) };
 }
 
@@ -67,7 +70,7 @@ export async function history(connection: Connection, options: HistoryOptions): 
   const found: ConfigVersion[] = [];
   for (let before = options.before; found.length < limit && before !== 1; before = found.at(-1)?.version) {
     const request = { beforeVersion: before, limit: limit - found.length };
-    const { versions } = await connection.unary(method.listConfigVersions, request);
+    const { versions } = await connection.unary(ConfigService.method.listConfigVersions, request);
     if (versions.length === 0) break;
     for (const { version, createdAtMs, author, restoredVersion, changes } of versions) {
       found.push({ version, createdAt: dateOf(createdAtMs), author, restoredVersion, changes: changes.map(summaryOf) });

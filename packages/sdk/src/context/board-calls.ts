@@ -8,8 +8,6 @@ import { dateOf } from "../values/time.ts";
 import type { Board, BoardChange, BoardHistoryOptions, BoardWatchOptions, BoardWriteOptions } from "./board.ts";
 import type { ContextParts } from "./parts.ts";
 
-const { writeBoard, getBoardValue, listBoardValues, listBoardHistory, watchBoard } = wire.BoardService.method;
-
 const maxLimit = 2 ** 32 - 1;
 const counter = integer(0, Number.MAX_SAFE_INTEGER);
 const writeRules: Rules<BoardWriteOptions> = { ifVersion: counter, detached: flag };
@@ -47,7 +45,9 @@ export function boardOf(
       json === undefined ? { case: "delete", value: true } : { case: "valueJson", value: json };
     const ifVersion = options.ifVersion === undefined ? undefined : BigInt(options.ifVersion);
     const request = { project, key, action, ifVersion, writeId: randomUUID() };
-    const { change } = await connection.unary(writeBoard, request, { principal: connection.author(options) });
+    const { change } = await connection.unary(wire.BoardService.method.writeBoard, request, {
+      principal: connection.author(options),
+    });
     return change && show(change, json);
   }
 
@@ -56,7 +56,11 @@ export function boardOf(
     let bytes = 0;
     for (let revision: bigint | undefined; ; ) {
       const request = { project, revision, afterKey: changes.at(-1)?.key };
-      const part: wire.ListBoardValuesResponse = await connection.unary(listBoardValues, request, options);
+      const part: wire.ListBoardValuesResponse = await connection.unary(
+        wire.BoardService.method.listBoardValues,
+        request,
+        options,
+      );
       for (const change of part.changes) {
         changes.push(show(change));
         bytes += Buffer.byteLength(change.key) + Buffer.byteLength(change.valueJson ?? "");
@@ -79,7 +83,11 @@ export function boardOf(
       // So revisions only rise, and a program that resumes after any of them misses nothing.
       yield* changes.sort((a, b) => a.revision - b.revision);
     }
-    for await (const { changes } of connection.stream(watchBoard, () => ({ project, afterRevision }), options)) {
+    for await (const { changes } of connection.stream(
+      wire.BoardService.method.watchBoard,
+      () => ({ project, afterRevision }),
+      options,
+    )) {
       for (const change of changes) {
         afterRevision = change.revision;
         yield show(change);
@@ -91,7 +99,7 @@ export function boardOf(
     project,
     async get(key) {
       checkKey(key);
-      const { change } = await connection.unary(getBoardValue, { project, key }, asReader());
+      const { change } = await connection.unary(wire.BoardService.method.getBoardValue, { project, key }, asReader());
       return change ? show(change) : { key, value: undefined, version: 0 };
     },
     async set(key, value, options = {}) {
@@ -114,7 +122,7 @@ export function boardOf(
       for (let more = true; more && changes.length < limit; ) {
         const beforeVersion = BigInt(changes.at(-1)?.version ?? before);
         const part = await connection.unary(
-          listBoardHistory,
+          wire.BoardService.method.listBoardHistory,
           {
             project,
             key,

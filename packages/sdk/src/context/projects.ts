@@ -30,11 +30,10 @@ export interface Projects {
   reopenProject(name: string): Promise<Project>;
 }
 
-const { closeProject, reopenProject, listProjects } = ProjectService.method;
-
 export function projects({ connection }: ContextParts): Projects {
-  const changing = (method: typeof closeProject | typeof reopenProject) => async (project: string) => {
+  const changing = (how: "closeProject" | "reopenProject") => async (project: string) => {
     name("the project", project);
+    const method = ProjectService.method[how];
     const answer = await connection.unary(method, { name: project }, { principal: connection.author({}) });
     return toProject(answer.project as wire.Project);
   };
@@ -44,14 +43,14 @@ export function projects({ connection }: ContextParts): Projects {
       const all: Project[] = [];
       let pageToken = "";
       do {
-        const page = await connection.unary(listProjects, { pageToken }, { principal });
+        const page = await connection.unary(ProjectService.method.listProjects, { pageToken }, { principal });
         all.push(...page.projects.map(toProject));
         pageToken = page.nextPageToken;
       } while (pageToken);
       return all;
     },
-    closeProject: changing(closeProject),
-    reopenProject: changing(reopenProject),
+    closeProject: changing("closeProject"),
+    reopenProject: changing("reopenProject"),
   };
 }
 

@@ -14,8 +14,6 @@ export interface ReadOptions {
 
 type Link = ContextEntry | HiddenEntry;
 
-const { getEntry, getChain, getDescendants } = ContextService.method;
-
 /** Reads entries as the current task's agent, or else as the program. */
 export class EntryReader {
   readonly #connection: Connection;
@@ -36,11 +34,11 @@ export class EntryReader {
   }
 
   chain(entryId: string, options: ReadOptions = {}): Promise<Link[]> {
-    return this.#walk("context.chain", getChain, entryId, options);
+    return this.#walk("context.chain", ContextService.method.getChain, entryId, options);
   }
 
   descendants(entryId: string, options: ReadOptions = {}): Promise<Link[]> {
-    return this.#walk("context.descendants", getDescendants, entryId, options);
+    return this.#walk("context.descendants", ContextService.method.getDescendants, entryId, options);
   }
 
   /** The entries as users are given them. */
@@ -63,13 +61,13 @@ export class EntryReader {
     options: RequestOptions,
   ): Promise<Link> {
     const principal = this.#connection.reader();
-    const { entry } = await this.#connection.unary(getEntry, request, { principal, ...options });
+    const { entry } = await this.#connection.unary(ContextService.method.getEntry, request, { principal, ...options });
     return (await this.show([entry as Entry], options))[0] as Link;
   }
 
   async #walk(
     owner: string,
-    method: typeof getChain | typeof getDescendants,
+    method: typeof ContextService.method.getChain | typeof ContextService.method.getDescendants,
     entryId: string,
     options: ReadOptions,
   ): Promise<Link[]> {

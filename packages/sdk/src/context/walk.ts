@@ -32,7 +32,6 @@ export interface Walking {
   walk(id: string, options?: WalkOptions): AsyncGenerator<WalkedEntry | HiddenEntry, void>;
 }
 
-const { getEntry, getChain, getDescendants } = ContextService.method;
 const rules: Rules<WalkOptions> = { down: flag, content: flag };
 
 export function walking(parts: ContextParts): Walking {
@@ -48,12 +47,15 @@ export function walking(parts: ContextParts): Walking {
       const request = { id: entryId, omitContent: options.content === false };
       const calls = { principal: connection.reader() };
       if (options.down) {
-        yield show((await connection.unary(getEntry, { ...request, allowHidden: true }, calls)).entry as Entry);
+        yield show(
+          (await connection.unary(ContextService.method.getEntry, { ...request, allowHidden: true }, calls))
+            .entry as Entry,
+        );
       }
       // After a break the stream starts over.
       const given = new Set<string>();
       for await (const { entries } of connection.stream(
-        options.down ? getDescendants : getChain,
+        options.down ? ContextService.method.getDescendants : ContextService.method.getChain,
         () => request,
         calls,
       )) {

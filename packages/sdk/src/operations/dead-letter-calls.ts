@@ -8,8 +8,6 @@ import { checkOptions, flag } from "../values/options.ts";
 import type { DeadLetter, DeadLetters, ReplayOutcome, RetryOptions } from "./dead-letters.ts";
 import { chunksOf, getLetter, listLetters, selectLetters } from "./find-letters.ts";
 
-const { method } = OperatorService;
-
 export function deadLetters(connection: Connection, caller: Caller): DeadLetters {
   /** Gives each replay its task or its error. If the mesh goes away, what was done until then is still known. */
   async function send(replays: ReplayOutcome[], { fromStart }: RetryOptions): Promise<void> {
@@ -19,7 +17,7 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
       const response = outage
         ? undefined
         : await connection
-            .unary(method.replayDeadLetters, request, { principal: connection.reader() })
+            .unary(OperatorService.method.replayDeadLetters, request, { principal: connection.reader() })
             .catch((error) => {
               if (!(error instanceof ReachError)) throw error;
               outage = error;
@@ -44,7 +42,9 @@ export function deadLetters(connection: Connection, caller: Caller): DeadLetters
   async function dropAll(letters: DeadLetter[]): Promise<DeadLetter[]> {
     const dropped = new Set<string>();
     for (const chunk of chunksOf(letters)) {
-      const { taskIds } = await connection.unary(method.dropDeadLetters, { taskIds: chunk.map(({ id }) => id) });
+      const { taskIds } = await connection.unary(OperatorService.method.dropDeadLetters, {
+        taskIds: chunk.map(({ id }) => id),
+      });
       for (const id of taskIds) dropped.add(id);
     }
     return letters.filter(({ id }) => dropped.has(id));

@@ -16,7 +16,6 @@ type Selection = DeadLetterFilter & { ids?: readonly string[]; all?: boolean };
 /** The most that one request may replay or drop. */
 const maxAtOnce = 100;
 const maxPage = 1000;
-const { method } = wire.OperatorService;
 const date = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
 const filterRules: Rules<DeadLetterFilter> = {
   capability: name,
@@ -35,7 +34,9 @@ export async function listLetters(connection: Connection, options: ListDeadLette
 
 export async function getLetter(connection: Connection, taskId: string): Promise<DeadLetter> {
   id("the task's id", taskId);
-  return toLetter((await connection.unary(method.getDeadLetter, { taskId })).letter as wire.DeadLetter);
+  return toLetter(
+    (await connection.unary(wire.OperatorService.method.getDeadLetter, { taskId })).letter as wire.DeadLetter,
+  );
 }
 
 /** The letters as they are now, in the order in which their tasks were made or, within a millisecond, ended. */
@@ -71,7 +72,7 @@ async function readPages(
   const letters: DeadLetter[] = [];
   for (let pageToken = first; ; ) {
     const request = { filter, limit: Math.min(limit - letters.length, maxPage), pageToken };
-    const page = await connection.unary(method.listDeadLetters, request);
+    const page = await connection.unary(wire.OperatorService.method.listDeadLetters, request);
     letters.push(...page.letters.map(toLetter));
     pageToken = page.nextPageToken;
     if (!pageToken || letters.length >= limit) return { letters, next: pageToken || undefined, total: page.total };

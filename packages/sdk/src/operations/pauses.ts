@@ -28,21 +28,24 @@ export interface ResumeOutcome {
   stillHeldBy: Pause[];
 }
 
-const { method } = wire.OperatorService;
 const targetRules = { capability: name, agent: name, trace: id, everything: rule("true", (value) => value === true) };
 
 export async function pause(connection: Connection, target: PauseTarget): Promise<PauseOutcome> {
-  const { pause, changed, warnings } = await connection.unary(method.pause, { target: toTarget("pause", target) });
+  const { pause, changed, warnings } = await connection.unary(wire.OperatorService.method.pause, {
+    target: toTarget("pause", target),
+  });
   return { ...toPause(pause as wire.Pause), changed, warnings };
 }
 
 export async function resume(connection: Connection, target: PauseTarget): Promise<ResumeOutcome> {
-  const { ended, stillHeldBy } = await connection.unary(method.resume, { target: toTarget("resume", target) });
+  const { ended, stillHeldBy } = await connection.unary(wire.OperatorService.method.resume, {
+    target: toTarget("resume", target),
+  });
   return { ended: ended && toPause(ended), stillHeldBy: stillHeldBy.map(toPause) };
 }
 
 export async function listPauses(connection: Connection): Promise<Pause[]> {
-  return (await connection.unary(method.listPauses, {})).pauses.map(toPause);
+  return (await connection.unary(wire.OperatorService.method.listPauses, {})).pauses.map(toPause);
 }
 
 function toTarget(owner: string, given: unknown): wire.PauseTarget {

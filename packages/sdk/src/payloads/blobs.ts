@@ -15,7 +15,6 @@ import { currentTask } from "../connection/current-task.ts";
 
 export type TransferOptions = Pick<RequestOptions, "signal" | "patienceMs">;
 
-const { startUpload, writeChunk, finishUpload, readChunk } = BlobService.method;
 /** Of one connection, however many blobs it moves: it bounds what the router and the hub hold on its behalf. */
 const maxCalls = 3;
 
@@ -35,10 +34,12 @@ export class Blobs {
   async upload(content: Uint8Array, secret: boolean, options: TransferOptions): Promise<BlobRef> {
     const bytes = secret ? Buffer.concat([randomBytes(saltBytes), content]) : content;
     const blob = { id: idOf(bytes), size: content.length, unsaltedId: secret ? idOf(content) : undefined };
-    const { uploadId } = await this.#call(startUpload, { blob }, options);
+    const { uploadId } = await this.#call(BlobService.method.startUpload, { blob }, options);
     if (uploadId === "") return blob;
-    await eachChunk(bytes, (number, data) => this.#call(writeChunk, { uploadId, number, data }, options));
-    await this.#call(finishUpload, { uploadId, blobId: blob.id }, options);
+    await eachChunk(bytes, (number, data) =>
+      this.#call(BlobService.method.writeChunk, { uploadId, number, data }, options),
+    );
+    await this.#call(BlobService.method.finishUpload, { uploadId, blobId: blob.id }, options);
     return blob;
   }
 
@@ -49,7 +50,7 @@ export class Blobs {
   ): Promise<Uint8Array<ArrayBuffer>> {
     const bytes = new Uint8Array(size + (unsaltedId ? saltBytes : 0));
     await eachChunk(bytes, async (number, place) => {
-      place.set((await this.#call(readChunk, { blobId, number }, options)).data);
+      place.set((await this.#call(BlobService.method.readChunk, { blobId, number }, options)).data);
     });
     return unsaltedId ? bytes.slice(saltBytes) : bytes;
   }

@@ -8,7 +8,6 @@ import { checkOptions, id, integer, labels, mistyped, name, oneOf, type Rules, t
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type { AnswerReceipt, Question, QuestionFilter, Questions } from "./questions.ts";
 
-const { method } = QuestionService;
 const kindCodes = { question: QuestionKind.QUESTION, approval: QuestionKind.APPROVAL };
 
 const filterRules: Rules<QuestionFilter> = {
@@ -30,7 +29,7 @@ export function questions(connection: Connection, read: ReadJson): Questions {
       const filter = { ...rest, kind: kind && kindCodes[kind] };
       const found: Question[] = [];
       for (let pageToken = page; ; ) {
-        const response = await connection.unary(method.listQuestions, {
+        const response = await connection.unary(QuestionService.method.listQuestions, {
           filter,
           limit: limit - found.length,
           pageToken,
@@ -45,7 +44,8 @@ export function questions(connection: Connection, read: ReadJson): Questions {
 
     async question(questionId) {
       id("the question's id", questionId);
-      const message = (await connection.unary(method.getQuestion, { id: questionId })).question as QuestionMessage;
+      const message = (await connection.unary(QuestionService.method.getQuestion, { id: questionId }))
+        .question as QuestionMessage;
       const question = toQuestion(message, read);
       if (namesBlobs(message.input)) question.input = await receive(connection, read, roles.input, message.input);
       return question;
@@ -65,7 +65,7 @@ export async function sendAnswer(
   if (value === undefined) throw mistyped("the answer", value, "a JSON value, such as true");
   const valueJson = writeJson("the answer", value, connection.limits.maxInlinePayloadBytes, "INVALID_INPUT");
   const { kind, by, atMs, approved, asksAgain } = await connection.unary(
-    method.answerQuestion,
+    QuestionService.method.answerQuestion,
     { id: questionId, valueJson, requestId },
     { principal: connection.author({}) },
   );

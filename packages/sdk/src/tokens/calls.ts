@@ -9,7 +9,6 @@ import type { Identities, Identity, TokenInfo } from "./tokens.ts";
 
 const defaultGraceMs = 60 * 60_000;
 const rightRules = Object.fromEntries(rightNames.map((right) => [right, listOf(text)])) as Record<Right, Rule>;
-const { method } = TokenService;
 
 export async function whoami(connection: Connection, options?: RequestOptions): Promise<Identity> {
   const { namespace, identity, tokenId, rights } = await connection.unary(IdentityService.method.whoAmI, {}, options);
@@ -28,7 +27,7 @@ export function identities(connection: Connection): Identities {
           note: name,
         });
         const { id, token } = newToken();
-        const response = await connection.unary(method.createToken, {
+        const response = await connection.unary(TokenService.method.createToken, {
           token: { id, sha256: hashOf(token) },
           identity,
           rights: rightsOf(options) as MessageInitShape<typeof RightsSchema>,
@@ -44,7 +43,7 @@ export function identities(connection: Connection): Identities {
         let pageToken = "";
         do {
           const request = { identity: filter.identity, includeEnded: filter.all, pageToken };
-          const page = await connection.unary(method.listTokens, request);
+          const page = await connection.unary(TokenService.method.listTokens, request);
           listed.push(...page.tokens.map(infoOf));
           pageToken = page.nextPageToken;
         } while (pageToken);
@@ -53,14 +52,14 @@ export function identities(connection: Connection): Identities {
 
       async revoke(id) {
         text("the token's id", id);
-        return infoOf((await connection.unary(method.revokeToken, { id })).token);
+        return infoOf((await connection.unary(TokenService.method.revokeToken, { id })).token);
       },
 
       async rotate(id, options = {}) {
         text("the token's id", id);
         checkOptions("tokens.rotate", options, { graceMs: milliseconds(0, maxDurationMs) });
         const { id: successorId, token } = newToken();
-        const response = await connection.unary(method.rotateToken, {
+        const response = await connection.unary(TokenService.method.rotateToken, {
           id,
           successor: { id: successorId, sha256: hashOf(token) },
           graceMs: BigInt(Math.ceil(options.graceMs ?? defaultGraceMs)),

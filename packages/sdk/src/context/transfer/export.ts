@@ -10,8 +10,6 @@ import type { ExportOptions, ExportSummary } from "../transfer.ts";
 import { writeTo } from "./files.ts";
 import { blobBytes, header, Lines, type RecordInit } from "./format.ts";
 
-const { planExport, readExport, endExport, listBoards } = TransferService.method;
-
 /** Long enough for a hub to restart, since starting over can cost far more. */
 export const patienceMs = 30_000;
 /** Past this many, a blob that entries share may be written again, which costs room and nothing else. */
@@ -48,7 +46,11 @@ export async function exportContext(
 
 async function* boardRecords(connection: Connection, calls: RequestOptions, project: string | undefined): Records {
   for (let afterProject: string | undefined = ""; afterProject !== undefined; ) {
-    const part: { boards: BoardRevision[] } = await connection.unary(listBoards, { project, afterProject }, calls);
+    const part: { boards: BoardRevision[] } = await connection.unary(
+      TransferService.method.listBoards,
+      { project, afterProject },
+      calls,
+    );
     for (const board of part.boards) {
       yield { case: "board", value: board };
       yield* changeRecords(connection, calls, board);
@@ -77,10 +79,10 @@ async function* entryRecords(
   const { exportId } = scope;
   const writtenBlobs = new Set<string>();
   try {
-    while (!(await connection.unary(planExport, scope, calls)).planned);
+    while (!(await connection.unary(TransferService.method.planExport, scope, calls)).planned);
     let after = 0n;
     do {
-      const { entries, next } = await connection.unary(readExport, { exportId, after }, calls);
+      const { entries, next } = await connection.unary(TransferService.method.readExport, { exportId, after }, calls);
       for (const entry of entries) {
         yield* blobRecords(connection, calls, entry, writtenBlobs);
         yield { case: "entry", value: entry };
@@ -89,7 +91,9 @@ async function* entryRecords(
     } while (after !== 0n);
   } finally {
     // The hub drops the plan by itself if this does not arrive.
-    await connection.unary(endExport, { exportId }, { principal: calls.principal, patienceMs: 0 }).catch(() => {});
+    await connection
+      .unary(TransferService.method.endExport, { exportId }, { principal: calls.principal, patienceMs: 0 })
+      .catch(() => {});
   }
 }
 

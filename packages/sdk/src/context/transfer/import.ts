@@ -12,9 +12,6 @@ import { openSource } from "./files.ts";
 import { blobBytes } from "./format.ts";
 import { atLine, type ReadRecord, readRecords } from "./read.ts";
 
-const { importEntries, importBoardChanges } = TransferService.method;
-const { startUpload, writeChunk, finishUpload } = BlobService.method;
-
 const maxBatchItems = 500;
 const outcomeNames = new EnumNames<"added" | "unchanged" | "filled" | "erased" | "uncompared">(ImportOutcome);
 
@@ -92,9 +89,13 @@ class Pass {
     const items = batch.map(({ record }) => record.value);
     const [checkOnly, project] = [this.#checkOnly, this.#project];
     const { refusal, outcomes } = await (batch[0]?.record.case === "entry"
-      ? this.#connection.unary(importEntries, { entries: items as Entry[], checkOnly }, this.#calls)
+      ? this.#connection.unary(
+          TransferService.method.importEntries,
+          { entries: items as Entry[], checkOnly },
+          this.#calls,
+        )
       : this.#connection.unary(
-          importBoardChanges,
+          TransferService.method.importBoardChanges,
           { project, changes: items as BoardChange[], checkOnly },
           this.#calls,
         ));
@@ -106,7 +107,7 @@ class Pass {
     if (this.#checkOnly) return;
     // A blob that no entry names is kept for only a while, so entries must not wait behind many uploads.
     this.#batchBytes += blob.size;
-    const { uploadId } = await this.#connection.unary(startUpload, { blob }, this.#calls);
+    const { uploadId } = await this.#connection.unary(BlobService.method.startUpload, { blob }, this.#calls);
     this.#upload = uploadId === "" ? undefined : { uploadId, blobId: blob.id, number: 0, left: blobBytes(blob) };
     await this.#finishIfWhole();
   }
@@ -114,12 +115,17 @@ class Pass {
   async #writeChunk(data: Uint8Array): Promise<void> {
     const upload = this.#upload;
     if (!upload) return;
-    await this.#connection.unary(writeChunk, { uploadId: upload.uploadId, number: upload.number++, data }, this.#calls);
+    await this.#connection.unary(
+      BlobService.method.writeChunk,
+      { uploadId: upload.uploadId, number: upload.number++, data },
+      this.#calls,
+    );
     upload.left -= data.length;
     await this.#finishIfWhole();
   }
 
   async #finishIfWhole(): Promise<void> {
-    if (this.#upload?.left === 0) await this.#connection.unary(finishUpload, this.#upload, this.#calls);
+    if (this.#upload?.left === 0)
+      await this.#connection.unary(BlobService.method.finishUpload, this.#upload, this.#calls);
   }
 }

@@ -4,8 +4,8 @@
 // @generated from file agentreach/audit/v1/audit.proto (package agentreach.audit.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { ArchivedTask } from "../../history/v1/history_pb.ts";
 import { file_agentreach_history_v1_history } from "../../history/v1/history_pb.ts";
 import type { Message } from "@bufbuild/protobuf";

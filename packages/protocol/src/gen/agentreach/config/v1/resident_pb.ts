@@ -5,8 +5,8 @@
 // @generated from file agentreach/config/v1/resident.proto (package agentreach.config.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { RosterConfig } from "../../registry/v1/lease_pb.ts";
 import { file_agentreach_registry_v1_lease } from "../../registry/v1/lease_pb.ts";
 import type { Message } from "@bufbuild/protobuf";

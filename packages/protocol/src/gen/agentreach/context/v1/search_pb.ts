@@ -4,8 +4,8 @@
 // @generated from file agentreach/context/v1/search.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { Entry } from "./context_pb.ts";
 import { file_agentreach_context_v1_context } from "./context_pb.ts";
 import type { Message } from "@bufbuild/protobuf";

@@ -4,8 +4,8 @@
 // @generated from file agentreach/context/v1/transfer.proto (package agentreach.context.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { BoardChange } from "./board_pb.ts";
 import { file_agentreach_context_v1_board } from "./board_pb.ts";
 import type { Entry } from "./context_pb.ts";

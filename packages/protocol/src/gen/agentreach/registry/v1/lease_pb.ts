@@ -4,8 +4,8 @@
 // @generated from file agentreach/registry/v1/lease.proto (package agentreach.registry.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { AgentCard, Vitals } from "./registry_pb.ts";
 import { file_agentreach_registry_v1_registry } from "./registry_pb.ts";
 import type { Message } from "@bufbuild/protobuf";

@@ -4,8 +4,8 @@
 // @generated from file agentreach/registry/v1/token.proto (package agentreach.registry.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { Message } from "@bufbuild/protobuf";
 
 /**

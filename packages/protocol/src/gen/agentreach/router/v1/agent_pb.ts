@@ -4,8 +4,8 @@
 // @generated from file agentreach/router/v1/agent.proto (package agentreach.router.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { AgentCard, Vitals } from "../../registry/v1/registry_pb.ts";
 import { file_agentreach_registry_v1_registry } from "../../registry/v1/registry_pb.ts";
 import type { Hello, Welcome } from "./stream_pb.ts";

@@ -4,8 +4,8 @@
 // @generated from file agentreach/router/v1/operator.proto (package agentreach.router.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { Failure } from "../../task/v1/task_pb.ts";
 import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";

@@ -11,8 +11,8 @@
 // @generated from file agentreach/router/v1/router.proto (package agentreach.router.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { Hello, Welcome } from "./stream_pb.ts";
 import { file_agentreach_router_v1_stream } from "./stream_pb.ts";
 import type { Failure, Outcome, Payload, Task, TaskEvent, TaskFilter, TaskSpec, TaskState } from "../../task/v1/task_pb.ts";

@@ -4,8 +4,8 @@
 // @generated from file agentreach/router/v1/stream.proto (package agentreach.router.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage } from "#lazy-descriptors";
+import { fileDesc, messageDesc } from "#lazy-descriptors";
 import type { Message } from "@bufbuild/protobuf";
 
 /**

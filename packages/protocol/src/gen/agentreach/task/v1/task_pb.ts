@@ -5,8 +5,8 @@
 // @generated from file agentreach/task/v1/task.proto (package agentreach.task.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "#lazy-descriptors";
+import { enumDesc, fileDesc, messageDesc } from "#lazy-descriptors";
 import type { Message } from "@bufbuild/protobuf";
 
 /**

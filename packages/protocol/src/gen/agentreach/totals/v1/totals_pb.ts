@@ -4,8 +4,8 @@
 // @generated from file agentreach/totals/v1/totals.proto (package agentreach.totals.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "#lazy-descriptors";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "#lazy-descriptors";
 import type { Usage } from "../../task/v1/task_pb.ts";
 import { file_agentreach_task_v1_task } from "../../task/v1/task_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
