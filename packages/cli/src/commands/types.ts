@@ -2,12 +2,13 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf, ReachError } from "@agent-reach/protocol";
 import type { Command } from "commander";
+import { newestOfEach } from "../declarations/declared.ts";
+import { declareInPython } from "../declarations/python/module.ts";
+import { declareCapabilities } from "../declarations/typescript/declaration.ts";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { printJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { note, printPart } from "../output/streams.ts";
-import { declareInPython } from "../python/module.ts";
-import { declareCapabilities, newestOfEach } from "../typescript/declaration.ts";
 import { withMesh } from "../with-mesh.ts";
 
 export function define(program: Command): void {

@@ -1,8 +1,7 @@
-import type { CapabilityInfo } from "@agent-reach/sdk";
+import type { Declared } from "../declared.ts";
+import { oneLine } from "../text.ts";
 import { SchemaTypes } from "./schema-types.ts";
-import { Declarations, oneLine, pascalCase, pythonString } from "./source.ts";
-
-type Declared = Pick<CapabilityInfo, "name" | "version" | "description" | "inputSchema" | "outputSchema">;
+import { Declarations, pascalCase, pythonString } from "./source.ts";
 
 interface Signature {
   /** The capability and the input. */

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import ts from "typescript";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { declareCapabilities, newestOfEach } from "./declaration.ts";
+import { newestOfEach } from "../declared.ts";
+import { declareCapabilities } from "./declaration.ts";
 
 const tree = z.object({
   name: z.string(),

@@ -1,15 +1,5 @@
 // Python has no intersection of types, so `$ref` and `allOf` are flattened into the parts that a value must all fit.
-import { unescape as percentDecoded } from "node:querystring";
-
-export type Keywords = Record<string, unknown>;
-
-export function isKeywords(value: unknown): value is Keywords {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
+import { isKeywords, type Keywords, listOf, stepsOf, targetOf } from "../keywords.ts";
 
 const shaping = [
   ...["type", "const", "enum", "nullable", "anyOf", "oneOf"],
@@ -24,7 +14,6 @@ export interface Flattened {
   label: string | undefined;
 }
 
-/** Schemas come from any agent, so a `$ref` is followed within `root` alone, never to a file or a URL. */
 export function flatten(schemas: readonly unknown[], root: unknown): Flattened {
   const found = new Set(schemas);
   let label: string | undefined;
@@ -34,16 +23,10 @@ export function flatten(schemas: readonly unknown[], root: unknown): Flattened {
     const steps = stepsOf(schema.$ref);
     if (!steps) continue;
     label ??= steps.at(-1);
-    found.add(steps.reduce((parent, step) => (parent as Keywords | undefined)?.[step], root));
+    found.add(targetOf(steps, root));
   }
   const parts = [...found].map((schema) => (schema === false ? nothing : schema)).filter(isKeywords);
   return { parts: parts.filter((part) => shaping.some((keyword) => keyword in part)), label };
-}
-
-function stepsOf(ref: unknown): string[] | undefined {
-  if (typeof ref !== "string" || (ref !== "#" && !ref.startsWith("#/"))) return undefined;
-  const steps = ref.split("/").slice(1);
-  return steps.map((step) => percentDecoded(step).replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** The JSON types that all the parts allow. Undefined if they say nothing of it. */

@@ -1,10 +1,8 @@
 // Users' text as Python source.
-import { literal } from "../typescript/schema-types.ts";
+import { literal, oneLine } from "../text.ts";
 
 /** JSON's escapes are Python's too. */
 export const pythonString = (text: string): string => literal(text);
-
-export const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ").trim();
 
 /** A comment and its line end. It is quoted, and has no other "#", so that no checker takes it for a directive. */
 export function comment(text: unknown, indent: string): string {

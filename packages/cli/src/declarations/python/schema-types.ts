@@ -1,4 +1,5 @@
-import { flatten, isKeywords, type Keywords, kindsOf, listOf } from "./schema-parts.ts";
+import { isKeywords, type Keywords, listOf } from "../keywords.ts";
+import { flatten, kindsOf } from "./schema-parts.ts";
 import { comment, type Declarations, pascalCase, pythonString } from "./source.ts";
 
 /** Where in a schema a type is wanted. */

@@ -1,12 +1,6 @@
-import type { CapabilityInfo } from "@agent-reach/sdk";
-import { docComment, literal, SchemaTypes } from "./schema-types.ts";
-
-type Declared = Pick<CapabilityInfo, "name" | "version" | "description" | "inputSchema" | "outputSchema">;
-
-/** The registry lists each capability's newest version first. */
-export function newestOfEach<Offering extends Declared>(offerings: Offering[]): Offering[] {
-  return offerings.filter(({ name }, index) => name !== offerings[index - 1]?.name);
-}
+import type { Declared } from "../declared.ts";
+import { literal } from "../text.ts";
+import { docComment, SchemaTypes } from "./schema-types.ts";
 
 /** A module that adds the capabilities to the SDK's `Capabilities` interface. */
 export function declareCapabilities(capabilities: Declared[]): string {

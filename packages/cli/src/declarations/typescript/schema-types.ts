@@ -1,25 +1,10 @@
-type Keywords = Record<string, unknown>;
-
-function isKeywords(value: unknown): value is Keywords {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-/** A JSON value as TypeScript source, which cannot end the line that it stands on. */
-export function literal(value: unknown): string {
-  return JSON.stringify(value).replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (found) => {
-    return `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
-}
+import { isKeywords, type Keywords, listOf, stepsOf, targetOf } from "../keywords.ts";
+import { literal, oneLine } from "../text.ts";
 
 /** A doc comment and its line end, which the text cannot close; nothing if there is no text. */
 export function docComment(text: unknown, indent: string): string {
   if (typeof text !== "string" || text.trim() === "") return "";
-  const line = text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ").replaceAll("*/", "*\\/");
-  return `${indent}/** ${line.trim()} */\n`;
+  return `${indent}/** ${oneLine(text).replaceAll("*/", "*\\/")} */\n`;
 }
 
 function union(types: string[]): string {
@@ -33,10 +18,7 @@ function intersection(types: string[]): string {
   return known.length > 1 ? known.map((type) => `(${type})`).join(" & ") : (known[0] ?? "unknown");
 }
 
-/**
- * TypeScript for one JSON Schema. A rule that types cannot state, such as `minimum` or `not`, is left to the mesh.
- * Schemas come from any agent, so a `$ref` is followed within the schema alone, never to a file or a URL.
- */
+/** TypeScript for one JSON Schema. A rule that types cannot state, such as `minimum` or `not`, is left to the mesh. */
 export class SchemaTypes {
   readonly #root: unknown;
   readonly #aliases: string[];
@@ -108,18 +90,14 @@ export class SchemaTypes {
 
   /** A reference becomes a name, so that a recursive schema gives a recursive type. */
   #alias(ref: string): string {
-    if (ref !== "#" && !ref.startsWith("#/")) return "unknown";
+    const steps = stepsOf(ref);
+    if (!steps) return "unknown";
     const known = this.#names.get(ref);
     if (known) return known;
-    const steps = ref
-      .split("/")
-      .slice(1)
-      .map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
-    const target = steps.reduce((parent, step) => (parent as Keywords | undefined)?.[step], this.#root);
     const place = this.#aliases.push("");
     const name = `${/^[A-Z][A-Za-z]*/.exec(steps.at(-1) ?? "")?.[0] ?? "Schema"}_${place}`;
     this.#names.set(ref, name);
-    this.#aliases[place - 1] = `type ${name} = ${this.typeOf(target, "")};\n`;
+    this.#aliases[place - 1] = `type ${name} = ${this.typeOf(targetOf(steps, this.#root), "")};\n`;
     return name;
   }
 }
