@@ -1,5 +1,6 @@
 import { checkName, shellWord } from "@agent-reach/protocol";
 import { sharedTaskOptions, type TaskFlags } from "../input/task-flags.ts";
+import { counted } from "../output/counted.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printable, printableJson } from "../output/printable.ts";
 import { note } from "../output/streams.ts";
@@ -53,7 +54,7 @@ export async function runFile(capability: string, path: string, flags: RunFlags)
       throw new Interrupted(`interrupted; the tasks that were submitted keep running; ${advice}`);
     }
 
-    progress.explain("start", `batch ${name}: ${lines(input.count)}`);
+    progress.explain("start", `batch ${name}: ${counted(input.count, "line")}`);
     void progress.follow(mesh, name);
     const job = { mesh, name, capability, options: sharedTaskOptions(flags), retryFailed, progress };
     try {
@@ -73,14 +74,10 @@ function summarize(name: string, { written, failed, known, retried }: Progress, 
     note(printableJson(JSON.stringify({ name, total: written, succeeded: written - failed, failed, reused, retried })));
     return;
   }
-  note(`${lines(written)}: ${written - failed} succeeded, ${failed} failed`);
+  note(`${counted(written, "line")}: ${written - failed} succeeded, ${failed} failed`);
   if (reused > 0) {
     const advice = `to start afresh, first run "reach batch forget ${printable(shellWord(name))}"`;
     note(`${reused} came from an earlier run; ${advice}`);
   }
   if (failed > 0 && !retryFailed) note("To run the failed again, correct their lines or add --retry-failed.");
-}
-
-function lines(count: number): string {
-  return `${count} ${count === 1 ? "line" : "lines"}`;
 }

@@ -2,6 +2,7 @@ import { isId, quote, ReachError, shellWord } from "@agent-reach/protocol";
 import type { Mesh } from "@agent-reach/sdk";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { counted } from "../output/counted.ts";
 import { Interrupted } from "../output/failure.ts";
 import { printJson, toJson } from "../output/json.ts";
 import { note, print } from "../output/streams.ts";
@@ -66,7 +67,6 @@ function importFrom(file: string, flags: ClientFlags & { dryRun?: boolean }): Pr
   });
 }
 
-const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
 const entries = (count: number): string => counted(count, "entry", "entries");
 
 function describe({ entries: count, blobs, boards, boardChanges }: Held): string {

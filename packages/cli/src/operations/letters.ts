@@ -1,5 +1,6 @@
 import type { DeadLetter } from "@agent-reach/sdk";
 import type { CommonFlags } from "../define-command.ts";
+import { counted } from "../output/counted.ts";
 import { printListing } from "../output/listing.ts";
 import { note } from "../output/streams.ts";
 import { excerpt } from "../output/table.ts";
@@ -8,7 +9,7 @@ import { formatAge } from "../output/times.ts";
 export const noLetters = "No dead letters match.";
 
 export function countLetters(count: number): string {
-  return `${count} dead letter${count === 1 ? "" : "s"}`;
+  return counted(count, "dead letter");
 }
 
 export function printLetters(letters: DeadLetter[], ifEmpty = noLetters): Promise<void> {

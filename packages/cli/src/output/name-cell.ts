@@ -1,4 +1,4 @@
-import { clipMiddle } from "../watch/widths.ts";
+import { clipMiddle } from "./widths.ts";
 
 const maxWidth = 32;
 

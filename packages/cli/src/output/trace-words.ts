@@ -1,6 +1,8 @@
 // What a line of a trace says of its node.
+
 import type { TraceNode } from "@agent-reach/sdk";
 import { describeBudget } from "./budget.ts";
+import { counted } from "./counted.ts";
 import { excerpt } from "./table.ts";
 import { formatDuration } from "./times.ts";
 
@@ -53,7 +55,7 @@ function describeWait({ kind, children }: TraceNode, wait: NonNullable<TraceNode
 
 function describeItems({ items, children }: TraceNode): string {
   if (items === undefined) return tally(children);
-  const count = items === 1 ? "1 item" : `${items} items`;
+  const count = counted(items, "item");
   return children.length > 0 ? `${count}: ${tally(children)}` : count;
 }
 

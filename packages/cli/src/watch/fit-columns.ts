@@ -2,8 +2,8 @@
 import stringWidth from "string-width";
 import { printable } from "../output/printable.ts";
 import { cellsOf, type Drawable, type Heading, headingsOf, type Row } from "../output/task-tree.ts";
+import { clip, clipStart, pad } from "../output/widths.ts";
 import type { Activity } from "./activity.ts";
-import { clip, clipStart, pad } from "./widths.ts";
 
 export interface Look {
   width: number;

@@ -3,10 +3,10 @@ import { stripVTControlCharacters } from "node:util";
 import stringWidth from "string-width";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { rowsOf } from "../output/task-tree.ts";
+import { clipMiddle } from "../output/widths.ts";
 import { frameOf } from "./frame.ts";
 import { Screen } from "./screen.ts";
 import { restMs } from "./tree-poll.ts";
-import { clipMiddle } from "./widths.ts";
 
 const task = (name, state, ...children) => ({ kind: "task", name, capability: "工作", state, taskId: name, children });
 const group = (at, state) =>

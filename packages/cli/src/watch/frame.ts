@@ -4,11 +4,11 @@ import { printable } from "../output/printable.ts";
 import { excerpt } from "../output/table.ts";
 import { type Row, totalsOf } from "../output/task-tree.ts";
 import { tally } from "../output/trace-words.ts";
+import { clip, wrap } from "../output/widths.ts";
 import { fitColumns, type Look } from "./fit-columns.ts";
 import { fitRows } from "./fit-rows.ts";
 import { focusOf, hasFailed, needsHelp } from "./focus.ts";
 import type { Sighting } from "./tree-poll.ts";
-import { clip, wrap } from "./widths.ts";
 
 export interface Scene {
   sighting: Sighting | undefined;
