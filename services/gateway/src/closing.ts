@@ -5,10 +5,3 @@ export function whenClosed({ env: { outgoing } }: RequestContext, then: () => vo
   if (outgoing.destroyed) then();
   else outgoing.once("close", then);
 }
-
-/** Aborts if the client leaves before its answer is complete. Hono's own signal misses one who left before it was read. */
-export function departureOf(context: RequestContext): AbortSignal {
-  const left = new AbortController();
-  whenClosed(context, () => context.env.outgoing.writableEnded || left.abort());
-  return left.signal;
-}
