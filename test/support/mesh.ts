@@ -6,6 +6,7 @@ import { createLog, localPeer, readLimits, readWebhookHosts, type Service } from
 import { openMemoryStore } from "@agent-reach/store";
 import { readAccess } from "../../packages/mesh/src/access.ts";
 import { startService } from "../../packages/mesh/src/cluster.ts";
+import { type Host, serve } from "../../packages/mesh/src/host.ts";
 import { Lifetime } from "../../packages/mesh/src/lifetime.ts";
 import { onDemand } from "../../packages/mesh/src/on-demand.ts";
 import * as services from "../../packages/mesh/src/services.ts";
@@ -74,7 +75,7 @@ export async function startTestMesh({ routers = 1, limits = {}, env: given }: Op
   return { ...mesh, close: stop };
 }
 
-function hostOf(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv): services.Host {
+function hostOf(life: Lifetime, limits: Limits, env: NodeJS.ProcessEnv): Host {
   const log = createLog(env.REACH_LOG_LEVEL);
   return {
     life,
@@ -140,7 +141,7 @@ async function embeddedParts(life: Lifetime, limits: Limits, env: NodeJS.Process
     bus: life.closing(await openMemoryBus({ limits })),
   };
 
-  async function behindLocalPeer(name: string, start: (host: services.Host, on: typeof drivers) => Promise<Service>) {
+  async function behindLocalPeer(name: string, start: (host: Host, on: typeof drivers) => Promise<Service>) {
     let current: { peer: Peer; stopped: AbortSignal };
     const service = await restartable(life, () =>
       Lifetime.of(async (own) => {
@@ -157,7 +158,7 @@ async function embeddedParts(life: Lifetime, limits: Limits, env: NodeJS.Process
   const registry = await behindLocalPeer("the registry", (host, on) => services.registry(host, on, env));
   const hub = await behindLocalPeer("the context hub", services.contextHub);
   const startRouter = (port: number) =>
-    services.serve({ listen: loopback(port), env, limits }, "silent", (host) =>
+    serve({ listen: loopback(port), env, limits }, "silent", (host) =>
       services.router(host, drivers, { registry: registry.peer, hub: hub.peer }),
     );
   return { registry, hub, startRouter };

@@ -4,6 +4,7 @@ import { TokenLookupService } from "@agent-reach/protocol/token";
 import { RemotePeer } from "@agent-reach/service-kit";
 import type { Sql } from "@agent-reach/sql";
 import type { Store } from "@agent-reach/store";
+import { type Host, type HostOptions, type Running, serve } from "./host.ts";
 import type { Monitor } from "./monitoring/monitor.ts";
 import { readServerTls } from "./server-tls.ts";
 import * as services from "./services.ts";
@@ -19,7 +20,7 @@ import {
 } from "./settings.ts";
 
 export type ServiceName = "registry" | "context-hub" | "router" | "orchestrator" | "bridge" | "gateway" | "all";
-export type ServiceOptions = services.HostOptions;
+export type ServiceOptions = HostOptions;
 
 const checksTokens: readonly ServiceName[] = ["registry", "context-hub", "router", "all"];
 
@@ -28,7 +29,7 @@ const bridgeShutdownMs = 70_000;
 const greetingMs = 2_000;
 
 /** One service, or all behind one port, on Redis, NATS and Postgres. */
-export async function startService(name: ServiceName, options: ServiceOptions): Promise<services.Running> {
+export async function startService(name: ServiceName, options: ServiceOptions): Promise<Running> {
   const { env } = options;
   if (env.REACH_SERVICE_KEY?.trim() && !env.REACH_ADMIN_TOKEN?.trim() && checksTokens.includes(name)) {
     const message = `"${name}" checks its clients, for which REACH_SERVICE_KEY is not enough; set REACH_ADMIN_TOKEN`;
@@ -37,7 +38,7 @@ export async function startService(name: ServiceName, options: ServiceOptions): 
   const patient = name === "bridge" && !env.REACH_SHUTDOWN_MS?.trim();
   const limits = patient ? { shutdownMs: bridgeShutdownMs, ...options.limits } : options.limits;
   if (name === "gateway") return services.serveGateway(options, routerAddresses(env));
-  return services.serve({ ...options, limits, name }, "info", async (host, monitor) => {
+  return serve({ ...options, limits, name }, "info", async (host, monitor) => {
     const open = drivers(host, monitor, env);
     // Each case reads all its settings before it opens anything, so that a mistake is not hidden behind an outage.
     switch (name) {
@@ -96,7 +97,7 @@ interface Openers {
   sql(url: string): Promise<Sql>;
 }
 
-function drivers({ life, limits, log }: services.Host, monitor: Monitor, env: NodeJS.ProcessEnv): Openers {
+function drivers({ life, limits, log }: Host, monitor: Monitor, env: NodeJS.ProcessEnv): Openers {
   const common = { mesh: meshName(env), limits, warn: (message: string) => log.warn(message) };
   const redis = { ...common, waitReplicas: waitReplicas(env) };
   return {

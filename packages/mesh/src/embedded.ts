@@ -1,5 +1,6 @@
 import { type Folders, openDataFolder } from "./data-folder.ts";
-import { allServices, type Drivers, type Host, type HostOptions, type Running, serve } from "./services.ts";
+import { type Host, type HostOptions, type Running, serve } from "./host.ts";
+import { allServices, type Drivers } from "./services.ts";
 
 export interface EmbeddedOptions extends HostOptions {
   /** With none, nothing outlives the mesh. */

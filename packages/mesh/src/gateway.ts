@@ -5,7 +5,7 @@ import { sendProblem } from "@agent-reach/gateway/http-server";
 import { readGatewaySettings } from "@agent-reach/gateway/settings";
 import { messageOf, ReachError, serviceKeyOf } from "@agent-reach/protocol";
 import { isLoopback } from "@agent-reach/service-kit";
-import type { Front, Host } from "./services.ts";
+import type { Front, Host } from "./host.ts";
 
 /** With `lazily`, none of its code is loaded until its first request, and the process's own router speaks for its readiness. */
 export async function gateway(

@@ -1,7 +1,7 @@
 import { defaultNamespace, type Peer, residents } from "@agent-reach/protocol";
 import { ResidentWatchService } from "@agent-reach/protocol/resident";
 import { Loops, type Service } from "@agent-reach/service-kit";
-import type { Host } from "./services.ts";
+import type { Host } from "./host.ts";
 
 const rewatchMs = 500;
 
