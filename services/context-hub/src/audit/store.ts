@@ -2,7 +2,7 @@ import type { Limits } from "@agent-reach/protocol";
 import { AuditLineSchema, type StoredLine } from "@agent-reach/protocol/audit";
 import { toBinary } from "@bufbuild/protobuf";
 import { sql } from "kysely";
-import { expiryPageRows } from "../history/expiry.ts";
+import { removeInPages } from "../remove-in-pages.ts";
 import { type Db, nowMs } from "../tables.ts";
 
 export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise<void> {
@@ -29,17 +29,10 @@ export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise
 /** By time alone, since a stranger's refusals can name any number of namespaces. */
 export async function expireLines(db: Db, { auditMs, historyMs }: Limits, signal: AbortSignal): Promise<void> {
   const kept = [
-    [sql`audit_lines`, sql`at_ms`, auditMs],
-    [sql`shadowed_tasks`, sql`ended_at_ms`, historyMs],
+    ["audit_lines", sql`at_ms`, auditMs],
+    ["shadowed_tasks", sql`ended_at_ms`, historyMs],
   ] as const;
   for (const [table, time, keptMs] of kept) {
-    for (let removed = expiryPageRows; removed === expiryPageRows && !signal.aborted; ) {
-      const { numAffectedRows } = await sql`
-        delete from ${table} where ctid = any(array(
-          select ctid from ${table} where ${time} < ${nowMs} - ${keptMs}::int8
-          order by ${time} limit ${expiryPageRows} for update skip locked
-        ))`.execute(db);
-      removed = Number(numAffectedRows);
-    }
+    await removeInPages(db, { table, where: sql`${time} < ${nowMs} - ${keptMs}::int8`, orderBy: time }, signal);
   }
 }

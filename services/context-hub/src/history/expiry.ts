@@ -1,24 +1,15 @@
 import { sql } from "kysely";
+import { removeInPages } from "../remove-in-pages.ts";
 import { type Db, nowMs } from "../tables.ts";
 
-/** Few enough that archiving never waits long behind one page. */
-export const expiryPageRows = 2_000;
-
-/** Removes the tasks that ended over `historyMs` ago. Replicas that do so at once take different rows. */
+/** Removes the tasks that ended over `historyMs` ago. */
 export async function expireHistory(db: Db, historyMs: number, signal: AbortSignal): Promise<void> {
   const cutoff = sql`${nowMs} - ${historyMs}::int8`;
   for (let namespace = await nextNamespace(db, ""); namespace; namespace = await nextNamespace(db, namespace)) {
-    for (let removed = expiryPageRows; removed === expiryPageRows; ) {
-      if (signal.aborted) return;
-      // A task ends after it is created, so the index of creation times leads to all of these, and they need no other.
-      const { numAffectedRows } = await sql`
-        delete from task_history where ctid = any(array(
-          select ctid from task_history
-          where namespace = ${namespace} and created_at_ms < ${cutoff} and ended_at_ms < ${cutoff}
-          order by created_at_ms limit ${expiryPageRows} for update skip locked
-        ))`.execute(db);
-      removed = Number(numAffectedRows);
-    }
+    // A task ends after it is created, so the index of creation times leads to all of these, and they need no other.
+    const where = sql`namespace = ${namespace} and created_at_ms < ${cutoff} and ended_at_ms < ${cutoff}`;
+    await removeInPages(db, { table: "task_history", where, orderBy: sql`created_at_ms` }, signal);
+    if (signal.aborted) return;
   }
 }
 

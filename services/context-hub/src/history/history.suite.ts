@@ -5,7 +5,7 @@ import { TaskState } from "@agent-reach/protocol/task";
 import { toBinary } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
-import { expiryPageRows } from "./expiry.ts";
+import { expiryPageRows } from "../remove-in-pages.ts";
 import { maxExamined } from "./search.ts";
 
 /** `hub` has `peer`, and `startReplica()`. */
