@@ -1,9 +1,7 @@
 import { ReachError } from "@agent-reach/protocol";
 import { type RawBuilder, sql } from "kysely";
-import { queryWordsOf } from "../search/query-words.ts";
+import { maxQueryBytes, queryWordsOf } from "../search/query-words.ts";
 import { holds, tsqueryOf, unpackedTerms } from "../search/tsquery.ts";
-
-const maxQueryBytes = 16 * 1024;
 
 /** Of a row of `context_entries`: for each word of the query, "1" if the entry has it and "0" if not. */
 export function matchedWords(query: string): RawBuilder<string> {

@@ -11,12 +11,10 @@ import {
 } from "@agent-reach/protocol";
 import { shedDeadBuffers } from "@agent-reach/service-kit";
 import { sql } from "kysely";
+import { failedWith } from "../sql-state.ts";
 import { type Db, nowMs } from "../tables.ts";
 import { refusalOf, storedBytes } from "./read.ts";
 import { touchBlobs } from "./renew.ts";
-
-const uniqueViolation = "23505";
-const foreignKeyViolation = "23503";
 
 /** Gives the upload's id, or nothing if the blob is there already. */
 export async function startUpload(
@@ -71,7 +69,7 @@ export async function writeChunk(
       insert into blob_chunks (upload_id, number, data) values (${uploadId}, ${number}, ${bytes})
       on conflict do nothing`.execute(db);
   } catch (error) {
-    throw codeOf(error) === foreignKeyViolation ? noSuchUpload(uploadId) : error;
+    throw failedWith(error, "foreignKeyViolation") ? noSuchUpload(uploadId) : error;
   }
 }
 
@@ -135,13 +133,9 @@ async function makeWhole(db: Db, uploadId: string): Promise<boolean> {
     await sql`update blobs set whole = true, touched_at_ms = ${nowMs} where upload_id = ${uploadId}`.execute(db);
     return true;
   } catch (error) {
-    if (codeOf(error) === uniqueViolation) return false;
+    if (failedWith(error, "uniqueViolation")) return false;
     throw error;
   }
-}
-
-function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string }).code;
 }
 
 function noSuchUpload(uploadId: string): ReachError {

@@ -3,6 +3,7 @@ import type { WriteBoardRequest } from "@agent-reach/protocol/board";
 import { sql } from "kysely";
 import type { Hub } from "../hub.ts";
 import { closedAmong, projectClosed } from "../projects/closed.ts";
+import { failedWith } from "../sql-state.ts";
 import type { Db } from "../tables.ts";
 import { type BoardName, type ChangeRow, checkCounter, factColumns, onBoard } from "./change.ts";
 
@@ -14,8 +15,6 @@ interface Write {
   ifVersion: number | undefined;
   writeId: string | null;
 }
-
-const uniqueViolation = "23505";
 
 /** Gives the change without its value, or nothing if there was no value to delete. */
 export async function writeBoard(
@@ -93,8 +92,8 @@ async function apply(db: Db, { identity, attempt }: Principal, write: Write): Pr
   try {
     return (await statement.execute(db)).rows[0];
   } catch (error) {
-    const { code, constraint } = error as { code?: string; constraint?: string };
-    if (code === uniqueViolation && constraint === "board_changes_once") return undefined;
+    const { constraint } = error as { constraint?: string };
+    if (failedWith(error, "uniqueViolation") && constraint === "board_changes_once") return undefined;
     throw error;
   }
 }

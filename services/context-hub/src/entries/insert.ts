@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import { int8Array, stringArray } from "../binary-array.ts";
 import { termsOf } from "../search/terms.ts";
+import { failedWith } from "../sql-state.ts";
 import { type Db, inNamespaceByKey, nowMs } from "../tables.ts";
 import { blobsIn, excerptOf } from "./content.ts";
 import type { Draft } from "./draft.ts";
@@ -14,8 +15,6 @@ export interface NewRow extends Draft, Pick<EntriesTable, "author" | "task_id" |
   erasedAtMs?: number | undefined;
 }
 
-/** SQLSTATEs: an id is taken, or two writers waited for each other's ids. */
-const raceCodes = ["23505", "40P01"];
 /** More than a field's tag and length take in a message. */
 const fieldOverheadBytes = 8;
 const numbersBytes = 64;
@@ -101,7 +100,8 @@ export async function insertEntries(
     return outcome?.count === rows.length ? outcome.now : undefined;
   } catch (error) {
     // Repeats are rare, and allowing for one here would cost every row a further lookup and log record.
-    if (raceCodes.includes((error as { code?: string }).code ?? "")) return undefined;
+    // Two writers that wait for each other's ids deadlock.
+    if (failedWith(error, "uniqueViolation", "deadlock")) return undefined;
     throw error;
   }
 }

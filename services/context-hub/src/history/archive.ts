@@ -1,9 +1,8 @@
 import type { ArchivedTask } from "@agent-reach/protocol/history";
 import { sql } from "kysely";
 import { int8Array, stringArray } from "../binary-array.ts";
+import { failedWith } from "../sql-state.ts";
 import { type Db, inNamespaceByKey } from "../tables.ts";
-
-const uniqueViolation = "23505";
 
 /** Every task passes through here, so a batch is one statement with one parameter for each column. */
 export async function archiveTasks(db: Db, namespace: string, batch: readonly ArchivedTask[]): Promise<void> {
@@ -44,7 +43,7 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
     await insert.execute(db);
   } catch (error) {
     // Repeats are rare, and allowing for one costs every row a further lookup and log record.
-    if ((error as { code?: string }).code !== uniqueViolation) throw error;
+    if (!failedWith(error, "uniqueViolation")) throw error;
     await sql`${insert} on conflict do nothing`.execute(db);
     // A caller that takes an old task's id again must not thereby stay out of the audit log.
     await sql`

@@ -1,5 +1,6 @@
 import { isUnspaced, stopWords, tokensOf, wordsOf } from "@agent-reach/service-kit/words";
 
+export const maxQueryBytes = 16 * 1024;
 /** The most words of one query that count. */
 export const maxQueryWords = 64;
 /** More than a dictionary's word has; a longer run, as of Korean, is known by its start. */

@@ -11,7 +11,7 @@ import { seenBy } from "../entries/visibility.ts";
 import type { Hub } from "../hub.ts";
 import { fingerprintOf, type Place, readCursor, writeCursor } from "./cursor.ts";
 import { conditionsOf } from "./filter.ts";
-import { queryWordsOf } from "./query-words.ts";
+import { maxQueryBytes, queryWordsOf } from "./query-words.ts";
 import { type Ranking, rankingOf, standardsFor } from "./ranking.ts";
 import { countHolders } from "./rarity.ts";
 import { unpackedTerms } from "./tsquery.ts";
@@ -24,7 +24,6 @@ interface Page {
 
 type Hit = Place & { bytes: number };
 
-const maxQueryBytes = 16 * 1024;
 const defaultLimit = 20;
 const maxLimit = 1_000;
 

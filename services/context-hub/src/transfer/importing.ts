@@ -1,6 +1,8 @@
 // What importing entries and importing a board's changes share.
+
 import { checkId, checkName, type FailureData, maxWrittenEntries, ReachError, toFailure } from "@agent-reach/protocol";
 import type { ImportOutcome } from "@agent-reach/protocol/transfer";
+import { failedWith } from "../sql-state.ts";
 
 type Answer = { outcomes: ImportOutcome[] } | { refusal: { index: number; error: FailureData } };
 
@@ -16,7 +18,6 @@ class Refusal extends Error {
 /** Rolls a round's transaction back: what it judged by has changed, so it must judge again. */
 export class Overtaken extends Error {}
 
-const deadlock = "40P01";
 /** The last moment that a `Date` can hold. */
 const maxTimeMs = 8_640_000_000_000_000n;
 
@@ -45,7 +46,7 @@ export async function importInRounds(count: number, round: () => Promise<ImportO
       return { outcomes: await round() };
     } catch (error) {
       if (error instanceof Refusal) return { refusal: { index: error.index, error: toFailure(error.cause) } };
-      if (!(error instanceof Overtaken) && (error as { code?: string }).code !== deadlock) throw error;
+      if (!(error instanceof Overtaken) && !failedWith(error, "deadlock")) throw error;
     }
   }
 }
