@@ -1,6 +1,7 @@
 export { type Change, changesBetween, sameSpec } from "./changes.ts";
 export { type Draft, maxTextBytes, readFiles, readFilesInTurns, type SourceFile } from "./draft.ts";
 export { Digits, isMap, memberOf } from "./expressions/values.ts";
+export { secretPattern } from "./kinds/action/http-auth.ts";
 export { referencesOf, yamlOf } from "./kinds/all.ts";
 export { merge, unknownCapabilities } from "./merge.ts";
 export { fullAllowance } from "./source/allowance.ts";

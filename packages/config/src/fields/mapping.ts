@@ -26,6 +26,10 @@ export interface MappingRules<S extends Shape, Required extends keyof S, Default
   refused?: Readonly<Record<string, string>>;
 }
 
+/** For `refused`: several fields with one reason. */
+export const refusing = (fields: readonly string[], why: string): Record<string, string> =>
+  Object.fromEntries(fields.map((field) => [field, why]));
+
 export interface MappingField<T> extends Field<T> {
   write(value: T): string[];
 }

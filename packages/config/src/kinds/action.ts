@@ -1,6 +1,6 @@
 import { described, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText } from "../fields/json-schema.ts";
-import { mapping } from "../fields/mapping.ts";
+import { mapping, refusing } from "../fields/mapping.ts";
 import { flag } from "../fields/scalars.ts";
 import type { Use } from "../fields/uses.ts";
 import { checkRequestUses, confirm } from "./action/confirm.ts";
@@ -9,9 +9,6 @@ import { middleware } from "./action/middleware.ts";
 import { examples } from "./examples.ts";
 import type { Kind } from "./kind.ts";
 import { declaredName, description } from "./shared-fields.ts";
-
-const refusing = (fields: string[], why: string): Record<string, string> =>
-  Object.fromEntries(fields.map((field) => [field, why]));
 
 const fields = mapping(
   {

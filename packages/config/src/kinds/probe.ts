@@ -2,7 +2,7 @@ import { reservedPrefix } from "@agent-reach/protocol";
 import { checks } from "../fields/checks.ts";
 import { template } from "../fields/expressions.ts";
 import { described, type Field, refuse, type ValueOf } from "../fields/field.ts";
-import { mapping } from "../fields/mapping.ts";
+import { mapping, refusing } from "../fields/mapping.ts";
 import { capability, name } from "../fields/scalars.ts";
 import { duration } from "../fields/time.ts";
 import { closed } from "../fields/uses.ts";
@@ -32,7 +32,7 @@ const timeout: Field<number> = {
 const check = closed(["output", "input"], checks("`output` and `input`", "the probe"));
 
 const misnamed = (field: string, ...others: string[]) =>
-  others.map((other) => [other, `is not a field of a Probe; did you mean "${field}"?`]);
+  refusing(others, `is not a field of a Probe; did you mean "${field}"?`);
 
 const fields = mapping(
   {
@@ -54,18 +54,14 @@ const fields = mapping(
     apart: [["every", "cron"]],
     together: [["timeZone", "cron"]],
     refused: {
-      ...Object.fromEntries([
-        ...misnamed("check", "checks", "expect", "assert", "output"),
-        ...misnamed("every", "interval", "period"),
-        ...misnamed("capability", "call"),
-      ]),
+      ...misnamed("check", "checks", "expect", "assert", "output"),
+      ...misnamed("every", "interval", "period"),
+      ...misnamed("capability", "call"),
       schedule: 'is not a field of a Probe; give "every" or "cron" in its place',
       that: 'belongs under "check"; indent it there',
       message: 'belongs under "check", beside "that"; indent it there',
       agent: "is not a field of a Probe, which tests every agent that offers its capability; remove it",
-      ...Object.fromEntries(
-        ["maxAttempts", "retries"].map((field) => [field, "is not a field of a Probe, which has one attempt"]),
-      ),
+      ...refusing(["maxAttempts", "retries"], "is not a field of a Probe, which has one attempt"),
     },
   },
 );

@@ -3,7 +3,7 @@ import { checks } from "../fields/checks.ts";
 import { template } from "../fields/expressions.ts";
 import { described, type ValueOf } from "../fields/field.ts";
 import { jsonSchemaText, misfitOf } from "../fields/json-schema.ts";
-import { entryOf, mapping } from "../fields/mapping.ts";
+import { entryOf, mapping, refusing } from "../fields/mapping.ts";
 import { providing, reportUnbound, type Use, unbound } from "../fields/uses.ts";
 import { examples } from "./examples.ts";
 import type { Kind, Reference } from "./kind.ts";
@@ -35,14 +35,10 @@ const fields = mapping(
       cron: 'belongs under "schedule"; indent it there',
       timeZone: 'belongs under "schedule"; indent it there',
       topic: 'belongs under "notice"; indent it there',
-      ...Object.fromEntries(
-        ["on", "trigger", "triggers"].map((field) => [field, 'is not a field; give "schedule" or "notice"']),
-      ),
-      ...Object.fromEntries(
-        ["timeout", "totalTimeout", "budget", "concurrency", "approval"].map((field) => [
-          field,
-          'is not a field of a Workflow; put it in a Policy whose "capability" is the workflow\'s name',
-        ]),
+      ...refusing(["on", "trigger", "triggers"], 'is not a field; give "schedule" or "notice"'),
+      ...refusing(
+        ["timeout", "totalTimeout", "budget", "concurrency", "approval"],
+        'is not a field of a Workflow; put it in a Policy whose "capability" is the workflow\'s name',
       ),
     },
   },

@@ -1,3 +1,4 @@
+import { secretPattern } from "@agent-reach/config";
 import { quote, ReachError } from "@agent-reach/protocol";
 import { itemsOf, type Members, membersOf, textOf, textsOf } from "../document/data.ts";
 import type { Operation } from "../document/operations.ts";
@@ -16,7 +17,6 @@ export interface Auth {
   scopes?: string[];
 }
 
-const secretPattern = /^[A-Z][A-Z0-9]*(_[A-Z0-9]+)*$/;
 const places = ["header", "query", "cookie"];
 
 /** Chooses among the ways in which a document lets an operation be authorised. */

@@ -1,6 +1,6 @@
 import { dictionary, list } from "../../fields/collections.ts";
 import { described, type Field, textOf, type ValueOf } from "../../fields/field.ts";
-import { entryOf, mapping } from "../../fields/mapping.ts";
+import { entryOf, mapping, refusing } from "../../fields/mapping.ts";
 import { choice, name, text } from "../../fields/scalars.ts";
 import { fixedUrlOrPath, maxEnvironments } from "./http-address.ts";
 import { adviceOnSecrets } from "./http-auth-names.ts";
@@ -10,7 +10,7 @@ const maxAuths = 8;
 const maxScopes = 100;
 
 /** No `__`, which sets a namespace apart in the variable's name. */
-const secretPattern = /^[A-Z][A-Z0-9]*(_[A-Z0-9]+)*$/;
+export const secretPattern = /^[A-Z][A-Z0-9]*(_[A-Z0-9]+)*$/;
 /** Keys in capitals alone, as some clouds give out. */
 const keyPattern = /^(?=.*\d.*[A-Z].*\d)[A-Z0-9]{20,}$/;
 
@@ -33,11 +33,9 @@ const tokenUrl: Field<string | Record<string, string>> = {
   schema: { anyOf: [fixedUrlOrPath.schema, tokenUrls.schema] },
 };
 
-const refused = Object.fromEntries(
-  ["token", "password", "key", "apiKey", "value", "clientSecret"].map((field) => [
-    field,
-    `is not a field, since a file holds no credential; ${adviceOnSecrets}`,
-  ]),
+const refused = refusing(
+  ["token", "password", "key", "apiKey", "value", "clientSecret"],
+  `is not a field, since a file holds no credential; ${adviceOnSecrets}`,
 );
 
 const shared = <Type extends string>(type: Type): { type: Field<Type>; secret: Field<string> } => ({

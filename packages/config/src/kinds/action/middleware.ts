@@ -1,7 +1,7 @@
 import { list } from "../../fields/collections.ts";
 import { template } from "../../fields/expressions.ts";
 import { described, type Field, refuse, textOf, type ValueOf } from "../../fields/field.ts";
-import { mapping } from "../../fields/mapping.ts";
+import { mapping, refusing } from "../../fields/mapping.ts";
 import { payload } from "../../fields/payload.ts";
 import { choice, decimal, flag, name } from "../../fields/scalars.ts";
 import { closed } from "../../fields/uses.ts";
@@ -98,10 +98,10 @@ const stageFields = mapping(
   {
     some: { of: ["normalize", "redact", "log", "module"], count: "exactly one" },
     together: [["options", "module"]],
-    refused: Object.fromEntries([
-      ...["fields", "patterns"].map((field) => [field, 'belongs under "redact"; indent it there']),
-      ...["sample", "bodies"].map((field) => [field, 'belongs under "log"; indent it there']),
-    ]),
+    refused: {
+      ...refusing(["fields", "patterns"], 'belongs under "redact"; indent it there'),
+      ...refusing(["sample", "bodies"], 'belongs under "log"; indent it there'),
+    },
   },
 );
 

@@ -4,7 +4,7 @@ import { list, notEmpty } from "../../fields/collections.ts";
 import { expression, items, orExpression, template, textTemplate } from "../../fields/expressions.ts";
 import { described, type Field, refuse } from "../../fields/field.ts";
 import { jsonSchemaText, misfitOf } from "../../fields/json-schema.ts";
-import { entryOf, type Members, mapping } from "../../fields/mapping.ts";
+import { entryOf, type Members, mapping, refusing } from "../../fields/mapping.ts";
 import { capability, flag, name, wholeNumber } from "../../fields/scalars.ts";
 import { duration } from "../../fields/time.ts";
 import { providing, type Use, unbound } from "../../fields/uses.ts";
@@ -88,10 +88,8 @@ const refused = {
   capability: 'is not a field of a step; did you mean "call"?',
   when: 'is not a field; did you mean "if"?',
   options: 'is not a field; put a task\'s options beside "call"',
-  ...Object.fromEntries(
-    ["id", "name", "key"].map((field) => [field, 'is not a field: a step is known by its key under "steps"']),
-  ),
-  ...Object.fromEntries(["steps", "until", "max"].map((field) => [field, 'belongs under "repeat"; indent it there'])),
+  ...refusing(["id", "name", "key"], 'is not a field: a step is known by its key under "steps"'),
+  ...refusing(["steps", "until", "max"], 'belongs under "repeat"; indent it there'),
 };
 
 const fallbackFields = mapping(
