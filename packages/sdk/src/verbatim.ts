@@ -17,6 +17,7 @@ import { JsonText } from "./values/json.ts";
 
 export { type UnopenedCheck, unopenedCheck } from "./agent/unopened-check.ts";
 export { type UpstreamOption, upstream } from "./caller/draft.ts";
+export { finalStates, taskStates, unfinishedStates } from "./caller/states.ts";
 export { leaveRunning } from "./connection/abort.ts";
 export { asLentTask, lendTask } from "./scripts/script-task.ts";
 export { passingOn } from "./telemetry/current-span.ts";

@@ -2,7 +2,7 @@ import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState, ty
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import { quote } from "@agent-reach/protocol";
 import type { TaskState as MeshState, Question } from "@agent-reach/sdk";
-import type { JsonText } from "@agent-reach/sdk/verbatim";
+import { type JsonText, unfinishedStates } from "@agent-reach/sdk/verbatim";
 import { resultOf } from "./output.ts";
 import { answerable, questionOf } from "./questions.ts";
 import { contextLabel, statusOf, taskOf } from "./task-view.ts";
@@ -15,7 +15,6 @@ const maxPageSize = 100;
 /** A page ends early once its outputs come to this much. */
 const maxPageBytes = 8 * 1024 * 1024;
 
-const unfinished: MeshState[] = ["waiting", "queued", "assigned", "running", "suspended"];
 const meshStates: Partial<Record<TaskState, MeshState[]>> = {
   [TaskState.TASK_STATE_COMPLETED]: ["succeeded"],
   [TaskState.TASK_STATE_FAILED]: ["failed", "timed_out"],
@@ -31,7 +30,7 @@ export async function listTasks(visit: Visit, request: ListTasksRequest): Promis
   const { tasks: infos, next } = await visit.mesh.tasks({
     capability: visit.capability,
     labels,
-    state: wanted ? (meshStates[wanted] ?? unfinished) : undefined,
+    state: wanted ? (meshStates[wanted] ?? unfinishedStates) : undefined,
     limit: windowSize,
     page: window || undefined,
   });

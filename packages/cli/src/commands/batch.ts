@@ -1,5 +1,6 @@
 import { ReachError, shellWord } from "@agent-reach/protocol";
 import type { Batch, BatchStatus, Budget, FinalState } from "@agent-reach/sdk";
+import { finalStates } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { runFile } from "../batch/run.ts";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
@@ -12,8 +13,6 @@ import { printListing } from "../output/listing.ts";
 import { note, print } from "../output/streams.ts";
 import { formatAge, formatSpan } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
-
-const finalStates: FinalState[] = ["succeeded", "failed", "timed_out", "canceled"];
 
 export function define(program: Command): void {
   const batch = defineRun(program, "batch", "Run each line of a JSON Lines file; started again, it repeats nothing", [

@@ -1,5 +1,6 @@
 import { shellWord } from "@agent-reach/protocol";
 import type { TaskState } from "@agent-reach/sdk";
+import { taskStates } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
 import { collectLabel, someOf, wholeNumber } from "../input/flag-values.ts";
@@ -18,14 +19,11 @@ interface TasksFlags extends ClientFlags {
   page?: string;
 }
 
-const unfinished: TaskState[] = ["waiting", "queued", "assigned", "running", "suspended"];
-const states: TaskState[] = [...unfinished, "succeeded", "failed", "timed_out", "canceled"];
-
 export function define(program: Command): void {
   defineClientCommand(program, "tasks", "List tasks, newest first", [
     "reach tasks --state failed,timed_out --label order=123",
   ])
-    .option("--state <states>", `in any of these, with commas: ${states.join(", ")}`, someOf(states))
+    .option("--state <states>", `in any of these, with commas: ${taskStates.join(", ")}`, someOf(taskStates))
     .option("--capability <name>", "of this capability")
     .option("--agent <name>", "last run by this agent")
     .option("--label <key=value>", "with this label (repeatable)", collectLabel)

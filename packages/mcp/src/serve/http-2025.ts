@@ -1,6 +1,8 @@
 // What the 2025 revisions keep in a session, with nothing kept: any replica takes any message of any session.
+
 import { createHash, randomUUID } from "node:crypto";
 import { isId, pause } from "@agent-reach/protocol";
+import { unfinishedStates } from "@agent-reach/sdk/verbatim";
 import {
   type InitializeRequest,
   isJSONRPCNotification,
@@ -14,7 +16,6 @@ import type { Session, Visit } from "./visit.ts";
 export const sessionHeader = "mcp-session-id";
 const formsMark = ".forms";
 const label = "mcp.request";
-const unfinished = ["waiting", "queued", "assigned", "running", "suspended"] as const;
 /** A cancellation can overtake its call, so a task that is not found is looked for again after each of these. */
 const lookAgainMs = [100, 400, 1500];
 const keepAliveMs = 15_000;
@@ -51,7 +52,7 @@ export async function takeAside(visit: Visit, sessionId: string | null, message:
     return true;
   }
   if (!sessionId || !isJSONRPCNotification(message) || message.method !== "notifications/cancelled") return false;
-  const filter = { labels: labelsFor(sessionId, message.params?.requestId), state: unfinished, limit: 1 };
+  const filter = { labels: labelsFor(sessionId, message.params?.requestId), state: unfinishedStates, limit: 1 };
   for (const waitMs of [0, ...lookAgainMs]) {
     await pause(waitMs);
     // Its children inherit the label.

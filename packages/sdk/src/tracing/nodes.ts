@@ -1,5 +1,7 @@
 // What all kinds of node are made with.
+
 import { builtIn, costUnits, isBuiltIn } from "@agent-reach/protocol";
+import { unfinishedStates } from "../caller/states.ts";
 import type { TaskInfo } from "../caller/task-info.ts";
 import type { Usage } from "../values/usage.ts";
 import type { Details } from "./details.ts";
@@ -30,7 +32,7 @@ export function nameOf(key: string | undefined): string | undefined {
 }
 
 export function isUnderWay({ state }: { state: TraceState }): boolean {
-  return ["waiting", "queued", "assigned", "running", "suspended"].includes(state);
+  return unfinishedStates.some((each) => each === state);
 }
 
 export function hasFailed({ state }: { state: TraceState }): boolean {

@@ -1,4 +1,5 @@
 // What the shapes of the routes' JSON are made with. Replies may gain members, so only what a request may hold is closed.
+
 import {
   budgetRanges,
   deliveries,
@@ -12,6 +13,7 @@ import {
   priorities,
   reasons,
 } from "@agent-reach/protocol";
+import { taskStates } from "@agent-reach/sdk/verbatim";
 import type { Schema } from "./operation.ts";
 
 export const string = { type: "string" };
@@ -26,17 +28,7 @@ export const id = { type: "string", pattern: "^[A-Za-z0-9_-]{1,64}$" };
 export const name = { type: "string", minLength: 1, maxLength: maxNameBytes };
 export const fraction = { type: "number", minimum: 0, maximum: 1 };
 export const choice = (...values: readonly string[]): Schema => ({ type: "string", enum: values });
-export const taskState = choice(
-  "waiting",
-  "queued",
-  "assigned",
-  "running",
-  "suspended",
-  "succeeded",
-  "failed",
-  "timed_out",
-  "canceled",
-);
+export const taskState = choice(...taskStates);
 export const instanceStatus = choice("idle", "busy", "draining", "gone");
 export const questionKind = choice("question", "approval");
 

@@ -1,7 +1,5 @@
-import { ref } from "../api/shapes.ts";
-
-const string = { type: "string" };
-const endings = ["succeeded", "failed", "timed_out", "canceled"];
+import { finalStates } from "@agent-reach/sdk/verbatim";
+import { ref, string } from "../api/shapes.ts";
 
 const headers = {
   "webhook-id": "The same in every attempt and replay.",
@@ -16,7 +14,7 @@ const outcome = {
     id: string,
     namespace: string,
     capability: string,
-    state: { enum: endings },
+    state: { enum: finalStates },
     caller: string,
     labels: { type: "object", additionalProperties: string },
     retryOf: { ...string, description: "The task that this one ran again." },
@@ -30,7 +28,7 @@ const event = {
   type: "object",
   required: ["type", "timestamp", "data"],
   properties: {
-    type: { enum: endings.map((state) => `task.${state}`) },
+    type: { enum: finalStates.map((state) => `task.${state}`) },
     timestamp: { ...string, format: "date-time", description: "When the task ended." },
     data: outcome,
   },
