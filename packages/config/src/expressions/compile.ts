@@ -9,7 +9,7 @@ import { withNamesInBrackets } from "./names.ts";
 import { patternOf } from "./patterns.ts";
 import { fieldOf, isAccess, type Macro, macroForms, macroOf } from "./syntax.ts";
 
-export const maxExpressionLength = 4096;
+const maxExpressionLength = 4096;
 
 /** A mistake in how an expression or a template is written. */
 export class Miswritten extends Error {

@@ -3,7 +3,7 @@ import { keysOf, type Members } from "./values.ts";
 /** For one expression, or all those of one template. A unit is about the work of reading one field. */
 export const maxCost = 2_000_000;
 /** So that the limit allows one pass over a text as long as the largest payload. */
-export const charactersPerUnit = 32;
+const charactersPerUnit = 32;
 
 /** Not a `Fault`, so no `||` or `exists` can pass over it. */
 export class CostExceeded extends Error {}

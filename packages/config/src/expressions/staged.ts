@@ -21,7 +21,7 @@ export interface Staged {
 }
 
 /** Of one part's value, as JSON. */
-export const maxPartLength = 1024;
+const maxPartLength = 1024;
 
 export const staged: (expression: Expression) => Staged = remembered((expression) => {
   const parts: ASTNode[] = [];

@@ -20,7 +20,7 @@ const maxDeltaLength = 20_000;
 const maxProgress = 20;
 const retryMs = 2000;
 
-export function withEvent(before: Said, event: TaskEvent): Said {
+function withEvent(before: Said, event: TaskEvent): Said {
   const said = event.attempt > before.attempt ? { ...nothing, attempt: event.attempt } : before;
   if (event.type === "gap") return { ...said, partial: true };
   if (event.type === "progress") return { ...said, progress: [...said.progress, event].slice(-maxProgress) };

@@ -5,7 +5,7 @@ import { toJson } from "@agent-reach/config/expressions";
 import { compileSchema } from "@agent-reach/protocol";
 import { isTrue, itemsOf, type Members, present, proseOf, textOf, textsOf } from "../document/data.ts";
 
-export const maxFieldDescriptionBytes = 1024;
+const maxFieldDescriptionBytes = 1024;
 const maxDefaultLength = 1024;
 const maxEnumLength = 32 * 1024;
 

@@ -22,7 +22,7 @@ export function resultRole(key: string): Role {
   return { what: `the result of the step ${quote(key)}`, malformed: "INVALID_ARGUMENT" };
 }
 
-export function writeResult(key: string, result: unknown, limits: PayloadLimits): JsonText {
+function writeResult(key: string, result: unknown, limits: PayloadLimits): JsonText {
   const { what, malformed } = resultRole(key);
   const written = writePayload(what, result, limits, malformed);
   return typeof written === "string" ? new JsonText(written) : written.value;

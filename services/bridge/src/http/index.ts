@@ -1,6 +1,6 @@
 export { HttpClient } from "./client.ts";
-export type { Call, CallingTask, FollowUp, HttpAction, HttpSettings, HttpTarget, Reply } from "./contract.ts";
-export { type FailureCode, HttpFailure } from "./failure.ts";
+export type { Call, CallingTask, HttpTarget, Reply } from "./contract.ts";
+export { HttpFailure } from "./failure.ts";
 export { retryAfterOf } from "./refusal.ts";
 export { taskErrorOf } from "./task-error.ts";
 export { factsOf } from "./templates.ts";

@@ -6,7 +6,7 @@ import type { Db } from "../tables.ts";
 /** Enough to search by, and to show what a large content is about. */
 const excerptBytes = 16 * 1024;
 
-export function noSuchBlob(namespace: string, id: string): ReachError {
+function noSuchBlob(namespace: string, id: string): ReachError {
   const advice = "upload it first: one that no task or entry refers to is removed after a while";
   return new ReachError("NOT_FOUND", `the blob ${id} is not in the namespace ${quote(namespace)}; ${advice}`);
 }

@@ -67,7 +67,7 @@ export async function* readDescendants(db: Db, reader: Reader, { id, omitContent
 }
 
 /** The entries, in this order, in runs that fit a message. */
-export async function* readFrames(
+async function* readFrames(
   db: Db,
   reader: Reader,
   links: readonly Link[],
