@@ -1,6 +1,7 @@
 import { messageOf, ReachError } from "./errors.ts";
 import type { Payload } from "./gen/agentreach/task/v1/task_pb.ts";
-import { maxJsonDepth } from "./limits.ts";
+import { jsonFaultIn } from "./json-syntax.ts";
+import { frameBytes, maxJsonDepth } from "./limits.ts";
 
 /** The reason for which a value that is not JSON is refused. */
 export type Malformed = "INVALID_INPUT" | "INVALID_OUTPUT" | "INVALID_ARGUMENT";
@@ -40,6 +41,17 @@ export function nestsTooDeep(what: string): ReachError {
 function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth === 0 || Object.values(value).some((member) => nestsDeeperThan(member, depth - 1));
+}
+
+/** As `parsePayload`, for text that may be longer than a frame: that is checked in no more memory than it has. */
+export function checkJson(what: string, json: string, maxBytes: number, malformed: Malformed): void {
+  if (json.length <= frameBytes) return void parsePayload(what, json, maxBytes, malformed);
+  checkSize(what, json, maxBytes);
+  const fault = jsonFaultIn(json);
+  if (fault === undefined) return;
+  if (fault === "too deep") throw nestsTooDeep(what);
+  const found = fault.position < json.length ? JSON.stringify(json[fault.position]) : "end";
+  throw new ReachError(malformed, `${what} is not JSON: unexpected ${found} at position ${fault.position}`);
 }
 
 /** Checks the size, syntax and depth of JSON text. The value is for checks alone: the text is what travels. */

@@ -1,4 +1,4 @@
-import { type Limits, parsePayload, ReachError } from "@agent-reach/protocol";
+import { checkJson, type Limits, ReachError } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import { readText } from "./body.ts";
 import { whenClosed } from "./closing.ts";
@@ -22,7 +22,7 @@ export class Bodies {
     whenClosed(context, () => this.release(context));
     const text = await readText(context.env.incoming, maxBytes, (bytes) => this.#charge(context, bytes));
     if (!/\S/.test(text)) return undefined;
-    parsePayload("the body", text, maxBytes, "INVALID_ARGUMENT");
+    checkJson("the body", text, maxBytes, "INVALID_ARGUMENT");
     return new JsonText(text);
   }
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { parsePayload, ReachError } from "@agent-reach/protocol";
+import { checkJson, ReachError } from "@agent-reach/protocol";
 
 /** JSON as it came, a form as an object of strings, and nothing as `null`. */
 export async function readJson(request: IncomingMessage, maxBytes: number): Promise<string> {
@@ -10,7 +10,7 @@ export async function readJson(request: IncomingMessage, maxBytes: number): Prom
   if (/^application\/x-www-form-urlencoded\b/i.test(type) && /^[^{["][^=]*=/.test(text)) {
     return JSON.stringify(Object.fromEntries(new URLSearchParams(text)));
   }
-  parsePayload("the body", text, maxBytes, "INVALID_ARGUMENT");
+  checkJson("the body", text, maxBytes, "INVALID_ARGUMENT");
   return text;
 }
 

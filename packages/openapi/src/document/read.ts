@@ -1,6 +1,6 @@
 import { fullAllowance, isMap, parseFile, type SourceFile, type Value } from "@agent-reach/config";
 import { fromJson } from "@agent-reach/config/expressions";
-import { quote, ReachError } from "@agent-reach/protocol";
+import { checkJson, hasReason, quote, ReachError } from "@agent-reach/protocol";
 import { type Members, textOf } from "./data.ts";
 
 export const maxDocumentBytes = 64 * 1024 * 1024;
@@ -37,8 +37,10 @@ function whyNotOpenApi(root: Members): string | undefined {
 
 function documentsIn(file: SourceFile): unknown[] {
   try {
+    checkJson(file.name, file.text, maxDocumentBytes, "INVALID_ARGUMENT");
     return [fromJson(file.text)];
-  } catch {
+  } catch (error) {
+    if (hasReason(error, "TOO_LARGE")) throw error;
     // It is YAML, or JSON with a mistake, whose line the reader of YAML can name.
     return yamlDocumentsIn(file);
   }

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import {
   type Attachment,
   checkAttachmentCount,
+  checkJson,
   checkPayloadBytes,
   checkReference,
   type Malformed,
   messageOf,
   type PayloadData,
-  parsePayload,
   ReachError,
   toPayload,
 } from "@agent-reach/protocol";
@@ -33,7 +33,7 @@ export function writePayload(
   const { text, attachments } = typeof json === "string" ? new JsonText(json) : json;
   const cargo = new Cargo(what, text, attachments, limits, malformed);
   // No service will open it, and `serialize` has checked only what it wrote itself.
-  if (value instanceof JsonText) parsePayload(what, text, limits.maxPayloadBytes, malformed);
+  if (value instanceof JsonText) checkJson(what, text, limits.maxPayloadBytes, malformed);
   return cargo;
 }
 

@@ -1,5 +1,5 @@
 import { TextDecoder } from "node:util";
-import { parsePayload } from "@agent-reach/protocol";
+import { checkJson } from "@agent-reach/protocol";
 import type { Answer } from "./exchange.ts";
 
 /** In lower case, without its parameters. Empty if the reply names none. */
@@ -22,7 +22,7 @@ export function decoded(bytes: Buffer, { headers }: Answer): string | undefined 
 /** Whether it is JSON that the mesh can carry. The parser's own message would quote the text, secrets and all. */
 export function isJson(text: string): boolean {
   try {
-    parsePayload("the reply", text, Number.POSITIVE_INFINITY, "INVALID_OUTPUT");
+    checkJson("the reply", text, Number.POSITIVE_INFINITY, "INVALID_OUTPUT");
     return true;
   } catch {
     return false;

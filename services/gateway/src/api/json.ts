@@ -1,4 +1,4 @@
-import { quote, ReachError } from "@agent-reach/protocol";
+import { checkSize, frameBytes, quote, ReachError } from "@agent-reach/protocol";
 import { type Attached, fillIn, JsonText, stringifyWith, tokensOf } from "@agent-reach/sdk/verbatim";
 import { errorData } from "../problem.ts";
 
@@ -32,28 +32,37 @@ async function fileOf({ pointer, value }: Attached): Promise<[pointer: string, j
   return [pointer, JSON.stringify({ name, mediaType, size: bytes.length, base64: bytes.toString("base64") })];
 }
 
-/** The members of a body that must be an object, of which `verbatim` is kept as it was written. */
+/** The members of a body that must be an object, of which `verbatim` is kept as it was written, and is never parsed. */
 export function membersOf(body: JsonText | undefined, example: string, verbatim?: string): Record<string, unknown> {
   const text = body?.text ?? "null";
-  const members: unknown = JSON.parse(text);
+  const [from, to] = (verbatim !== undefined && placeOf(verbatim, text)) || [];
+  const rest = from === undefined ? text : `${text.slice(0, from)}null${text.slice(to)}`;
+  checkSize(verbatim === undefined ? "the body" : `the body without its ${verbatim}`, rest, frameBytes, "send less");
+  const members: unknown = JSON.parse(rest);
   if (!isObject(members))
     throw new ReachError("INVALID_ARGUMENT", `the body must be a JSON object, such as ${example}`);
-  if (verbatim === undefined) return members;
+  if (verbatim !== undefined && from !== undefined) members[verbatim] = new JsonText(text.slice(from, to).trim());
+  return members;
+}
+
+/** Where the value of an object's member stands. Of several with that name the last counts, as for `JSON.parse`. */
+function placeOf(member: string, json: string): [from: number, to: number] | undefined {
+  let place: [number, number] | undefined;
   let depth = 0;
   let previous = "";
   let from: number | undefined;
-  for (const [start, end] of tokensOf(text)) {
-    const token = text.slice(start, end);
-    if (depth === 1 && token === ":" && JSON.parse(previous) === verbatim) from = end;
+  for (const [start, end] of tokensOf(json)) {
+    const token = json.slice(start, end);
+    if (depth === 1 && token === ":" && JSON.parse(previous) === member) from = end;
     if (depth === 1 && from !== undefined && (token === "," || token === "}")) {
-      members[verbatim] = new JsonText(text.slice(from, start).trim());
+      place = [from, start];
       from = undefined;
     }
     if (token === "{" || token === "[") depth++;
     else if (token === "}" || token === "]") depth--;
     previous = token;
   }
-  return members;
+  return place;
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {
