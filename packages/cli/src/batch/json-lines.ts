@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Readable } from "node:stream";
-import { hasReason, parsePayload, payloadCeilingBytes, ReachError } from "@agent-reach/protocol";
+import { checkJson, hasReason, payloadCeilingBytes, ReachError } from "@agent-reach/protocol";
 import { cannotRead } from "../input/read-json.ts";
 
 export interface JsonLine {
@@ -10,6 +10,7 @@ export interface JsonLine {
   json: string;
 }
 
+const [lineFeed, carriageReturn] = [0x0a, 0x0d];
 const splitArray = `write one item on each line, as "jq -c '.[]'" does`;
 
 /** Yields each value of a JSON Lines file, and throws at the first line that is not one. `file` names it in errors. */
@@ -21,11 +22,11 @@ export async function* readJsonLines(
   let line = 0;
   let values = 0;
   let last: JsonLine | undefined;
-  for await (const raw of rawLines(file, stream, maxBytes)) {
+  for await (const { parts, length } of rawLines(file, stream, maxBytes)) {
     const where = `${file}:${++line}`;
-    if (raw.length > maxBytes) {
+    if (length > maxBytes) {
       const advice =
-        values === 0 && /^\W{0,3}\[/.test(raw)
+        values === 0 && /^\W{0,3}\[/.test(Buffer.concat(parts, 4).toString("latin1"))
           ? `if the file is a JSON array, ${splitArray}`
           : "send it in smaller parts";
       throw new ReachError(
@@ -33,15 +34,15 @@ export async function* readJsonLines(
         `${where}: the line is over ${maxBytes} bytes, more than a mesh takes; ${advice}`,
       );
     }
-    const bytes = Buffer.from(raw, "latin1");
-    if (!isUtf8(bytes) || raw.includes("\0")) {
+    const bytes = Buffer.concat(parts);
+    if (!isUtf8(bytes) || bytes.includes(0)) {
       throw invalid(`${where}: the line is not UTF-8 text; save the file as UTF-8, not as UTF-16 or a code page`);
     }
     // This drops a byte-order mark too, also where files were joined.
     const json = bytes.toString().trim();
     if (json === "") continue;
     try {
-      parsePayload(`${where}: the line`, json, maxBytes, "INVALID_ARGUMENT");
+      checkJson(`${where}: the line`, json, maxBytes, "INVALID_ARGUMENT");
     } catch (error) {
       throw hasReason(error, "INVALID_ARGUMENT")
         ? invalid(`${error.message}; ${adviceFor(json, values === 0)}`)
@@ -57,27 +58,41 @@ export async function* readJsonLines(
   }
 }
 
+interface RawLine {
+  parts: Buffer[];
+  length: number;
+}
+
 /**
- * Lines with one character for each byte, so that a fault of encoding has a line too. One that is too long is given
- * as soon as that is known. Node's readline would hold it whole.
+ * Lines as bytes, so that a fault of encoding has a line too, and a long one stays off the heap. One that is too long
+ * is given as soon as that is known. Node's readline would hold it whole.
  */
-async function* rawLines(file: string, stream: Readable, maxBytes: number): AsyncGenerator<string, void> {
-  let rest = "";
+async function* rawLines(file: string, stream: Readable, maxBytes: number): AsyncGenerator<RawLine, void> {
+  let line: RawLine = { parts: [], length: 0 };
+  const add = (part: Buffer): void => {
+    line.parts.push(part);
+    line.length += part.length;
+  };
   let afterCr = false;
   try {
-    for await (const chunk of stream.setEncoding("latin1")) {
-      // A CRLF may be cut in two. Only the new chunk is searched, or a long line would be searched again and again.
-      const lines: string[] = (afterCr ? chunk.replace(/^\n/, "") : chunk).split(/\r\n?|\n/);
-      afterCr = chunk.endsWith("\r");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() as string;
-      yield* lines;
-      if (rest.length > maxBytes) break;
+    for await (const read of stream as AsyncIterable<Buffer>) {
+      // A CRLF may be cut in two.
+      const chunk: Buffer = afterCr && read[0] === lineFeed ? read.subarray(1) : read;
+      afterCr = chunk.at(-1) === carriageReturn;
+      let from = 0;
+      for (const { index, 0: end } of chunk.toString("latin1").matchAll(/\r\n?|\n/g)) {
+        add(chunk.subarray(from, index));
+        yield line;
+        line = { parts: [], length: 0 };
+        from = index + end.length;
+      }
+      add(chunk.subarray(from));
+      if (line.length > maxBytes) break;
     }
   } catch (error) {
     throw cannotRead(JSON.stringify(file), error as NodeJS.ErrnoException);
   }
-  yield rest;
+  yield line;
 }
 
 function adviceFor(json: string, first: boolean): string {

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, ReadStream, statSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { messageOf, payloadCeilingBytes, quote, ReachError } from "@agent-reach/protocol";
 
@@ -63,8 +63,10 @@ export async function readBounded(
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
+    // A file says how large it is, so one that is too large need not be read up to the limit.
+    const stated = size === 0 && stream instanceof ReadStream && stream.path ? statSync(stream.path).size : 0;
     size += chunk.length;
-    if (size > maxBytes) {
+    if (Math.max(size, stated) > maxBytes) {
       throw new ReachError(
         "TOO_LARGE",
         `${what} is over ${maxBytes} bytes, more than a mesh takes; send it in smaller parts`,
