@@ -52,3 +52,22 @@ test("a schema that refers to itself without end gives a problem, and does not t
   const loop = { $defs: { a: { anyOf: [{ type: "string" }, { $ref: "#/$defs/a" }] } }, $ref: "#/$defs/a" };
   expect(problem(loop, 5)).toContain("cannot be checked");
 });
+
+test("references that multiply are cut short, and a large value may use many", () => {
+  const twice = (n) => (n < 59 ? { anyOf: Array(2).fill({ $ref: `#/$defs/${n + 1}` }) } : false);
+  const $defs = { ...Array.from({ length: 60 }, (_, n) => twice(n)) };
+  expect(problem({ $defs, $ref: "#/$defs/0" }, 1)).toContain("passes the limit of 100100 uses of $ref");
+  expect(problem({ items: { $ref: "#" } }, Array(150_000).fill([]))).toBeUndefined();
+});
+
+test("a check that runs under a timer gives the same answers", () => {
+  const schema = { uniqueItems: true, items: { pattern: "^(?!-)(\\p{L})+\\d*$" } };
+  const words = Array.from({ length: 300 }, (_, n) => `é${n}`);
+  expect(problem(schema, words)).toBeUndefined();
+  expect(problem(schema, [...words, "é0"])).toContain("must NOT have duplicate items");
+  expect(problem(schema, ["-"])).toContain("input[0] must match pattern");
+});
+
+test("a pattern that backtracks without a repeated group is cut short too", () => {
+  expect(problem({ pattern: `^(?!-)${"a*".repeat(12)}$` }, `${"a".repeat(200)}!`)).toContain("the limit of 1000 ms");
+});

@@ -1,8 +1,9 @@
 import { createRequire } from "node:module";
-import type { Ajv, AnySchemaObject, ErrorObject, Options, ValidateFunction } from "ajv";
+import type { _, Ajv, AnySchemaObject, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { FormatsPlugin } from "ajv-formats";
 import { messageOf, ReachError } from "./errors.ts";
 import { quote } from "./names.ts";
+import { meter, withinEffort } from "./schema-effort.ts";
 import { compilePattern } from "./schema-pattern.ts";
 
 /** Gives what is wrong with a value, naming the field from `root` down, or undefined if nothing is. */
@@ -15,6 +16,8 @@ const options: Options = {
   strict: false,
   logger: false,
   ownProperties: true,
+  // Or a large definition would be compiled again at each place that names it.
+  inlineRefs: 8,
   code: { regExp: Object.assign((source: string) => compilePattern(source), { code: "compilePattern" }) },
 };
 
@@ -28,21 +31,21 @@ const dialects: [RegExp, module: string][] = [
 ];
 const metaCheckers = new Map<typeof Ajv, Ajv>();
 
-function compile(given: AnySchemaObject | boolean): ValidateFunction {
+function compile(given: AnySchemaObject | boolean | null): ValidateFunction {
+  if (given === null) throw new Error("it is null; give an object, true or false");
   // The dialect's address has many spellings, so it only chooses the compiler.
   const { $schema = "2020-12", ...keywords } = typeof given === "object" ? given : {};
   const schema = typeof given === "object" && !Array.isArray(given) ? keywords : given;
   const module = dialects.find(([name]) => name.test($schema))?.[1];
   if (!module) throw new Error(`its $schema is ${quote(String($schema))}; use draft 2020-12, 2019-09, 07 or 06`);
   if (keywords.$async) throw new Error("$async is not supported");
-  const Dialect = load(module) as typeof Ajv;
+  const Dialect = load(module) as typeof Ajv & { _: typeof _ };
   const metaChecker = metaCheckers.get(Dialect) ?? new Dialect({ strict: false, logger: false });
   metaCheckers.set(Dialect, metaChecker);
   metaChecker.validateSchema(schema, true);
   // A compiler of its own, so that no schema's `$id` can touch another's.
-  return (load("ajv-formats") as FormatsPlugin)(
-    new Dialect({ ...options, meta: false, validateSchema: false }),
-  ).compile(schema);
+  const compiler = meter(new Dialect({ ...options, meta: false, validateSchema: false }), Dialect._);
+  return (load("ajv-formats") as FormatsPlugin)(compiler).compile(schema);
 }
 
 /** Throws `INVALID_ARGUMENT` if the text is not a JSON Schema. `what` names it in that message. */
@@ -51,7 +54,8 @@ export function compileSchema(what: string, json: string): SchemaCheck {
     const validate = compile(JSON.parse(json));
     return (value, root) => {
       try {
-        return validate(value) ? undefined : describe(validate.errors?.at(-1), root).slice(0, maxProblemLength);
+        if (withinEffort(validate, value)) return undefined;
+        return describe(validate.errors?.at(-1), root).slice(0, maxProblemLength);
       } catch (error) {
         // A schema that refers to itself without descending compiles, and then overflows the stack.
         return `${root} cannot be checked, since the schema fails on it: ${messageOf(error)}`;
