@@ -15,6 +15,7 @@ import type { Doorkeeper } from "./access/doorkeeper.ts";
 import { permissionOf } from "./access/permissions.ts";
 import { type Arrival, Visit } from "./access/visit.ts";
 import type { Log } from "./log.ts";
+import { decoded } from "./request-decoder.ts";
 import { type Call, type Duplex, type Service, serverStopping } from "./service.ts";
 
 type Stream = ServerWritableStream<unknown, unknown> | ServerDuplexStream<unknown, unknown>;
@@ -72,7 +73,7 @@ export class GrpcHandlers {
       const visit = this.#visit(method, call);
       try {
         const principal = await visit.admit((why) => gone.abort(why));
-        const response = await handler(call.request, { principal, signal: gone.signal });
+        const response = await handler(decoded(call.request), { principal, signal: gone.signal });
         respond(null, response);
         visit.end({ response });
       } catch (thrown) {
@@ -93,7 +94,7 @@ export class GrpcHandlers {
     return (stream: ServerWritableStream<unknown, unknown>) =>
       this.#open(method, stream, async (call, end) => {
         const { signal } = call;
-        for await (const response of handler(stream.request, call)) {
+        for await (const response of handler(decoded(stream.request), call)) {
           if (signal.aborted) return;
           if (!stream.write(response)) await once(stream, "drain", { signal });
         }
@@ -109,7 +110,7 @@ export class GrpcHandlers {
         const listen = (receive: (frame: unknown) => void): void =>
           void stream.on("data", (frame) => {
             try {
-              if (!signal.aborted) receive(frame);
+              if (!signal.aborted) receive(decoded(frame));
             } catch (error) {
               end(error);
             }

@@ -8,6 +8,7 @@ import type { Log } from "./log.ts";
 import type { Metric } from "./metrics.ts";
 import { clearText, turnTlsOn, withPortCheckup } from "./port-checkup.ts";
 import { addReflection } from "./reflection.ts";
+import { requestDecoder } from "./request-decoder.ts";
 import { RpcCounts } from "./rpc-counts.ts";
 import { RenewableCredentials, type ServerTls } from "./server-tls.ts";
 import { type Route, route, type Service } from "./service.ts";
@@ -89,7 +90,12 @@ export async function serveGrpc(
   ];
   for (const { service: descriptor, handlers: own } of routes) {
     server.addService(
-      Object.fromEntries(descriptor.methods.map((method) => [method.localName, methodDefinition(method)])),
+      Object.fromEntries(
+        descriptor.methods.map((method) => [
+          method.localName,
+          { ...methodDefinition(method), requestDeserialize: requestDecoder(method) },
+        ]),
+      ),
       Object.fromEntries(
         descriptor.methods.map((method) => [method.localName, handlers.adapt(method, own[method.localName])]),
       ),
