@@ -1,8 +1,9 @@
 import {
   type FailureData,
+  frameBytes,
+  hasReason,
   inlineJsonOf,
   isId,
-  maxMessageBytes,
   type Principal,
   packPayload,
   parsePayload,
@@ -92,10 +93,12 @@ async function detailsOf(
   const origin = { ...who, parentId: parent?.id, traceId: above?.traceId, requester: above?.requester };
   let value: unknown;
   try {
-    value = parsePayload("the input", inlineJsonOf(spec.input), maxMessageBytes, "INVALID_INPUT");
-  } catch {
+    value = parsePayload("the input", inlineJsonOf(spec.input), frameBytes, "INVALID_INPUT");
+  } catch (unread) {
+    // What is far past the limit would take more memory to redact than any input that is taken.
+    if (hasReason(unread, "TOO_LARGE")) return { ...origin, message: unread.message };
     // The parser's own message quotes the text.
-    return { ...origin, message: "the input is not JSON, or nests too deep" };
+    return { ...origin, message: "the input is not JSON" };
   }
   const call = { input: packPayload(spec.input), message: error.message };
   const shown = redact(call, marksOf(view, spec.capability, value), others);

@@ -68,7 +68,9 @@ export function witnessOf({ audit, tokens }: Shared, spaces: Spaces): (act: Act)
         refuse((request as CallRequest).task, error);
       return;
     }
-    for (const [at, spec] of (request as SubmitRequest).tasks.entries()) {
+    // A batch past its limit is one refusal: its sender chose how many tasks it has.
+    const specs = error?.reason === "TOO_LARGE" ? [undefined] : (request as SubmitRequest).tasks;
+    for (const [at, spec] of specs.entries()) {
       const why = error ?? (response as SubmitResponse).results[at]?.error;
       if (why) refuse(spec, why);
     }
