@@ -108,7 +108,7 @@ export class Connections {
       try {
         return await client.query(withDeadline(text, values, timeoutMs));
       } catch (error) {
-        if (error instanceof pg.DatabaseError && !outageCodes.test(error.code ?? "")) throw error;
+        if (error instanceof pg.DatabaseError && !outageCodes.test(error.code ?? "")) throw refusalIn(error);
         broken = this.#outage(error);
         throw broken;
       }
@@ -120,6 +120,15 @@ export class Connections {
   #outage(error: unknown): ReachError {
     return new ReachError("UNAVAILABLE", `${this.#options.name} is unavailable (${causeOf(error)})`);
   }
+}
+
+/** SQLSTATEs that blame a value: a NUL in text or in JSON, a number out of range, a key too long for its index. */
+const valueCodes = /^(22021|22P05|22003|54000)$/;
+
+/** Services check what users give them, and name the field. This is for what routers give, which they take on trust. */
+function refusalIn(error: pg.DatabaseError): Error {
+  if (!valueCodes.test(error.code ?? "")) return error;
+  return new ReachError("INVALID_ARGUMENT", `the database refuses a value of this request (${error.message})`);
 }
 
 function withDeadline(text: string, values: unknown[], timeoutMs: number): pg.QueryConfig & { query_timeout: number } {

@@ -9,7 +9,8 @@ import type { Kysely } from "kysely";
  * `text` refuses NUL, and `jsonb` reorders keys: users' payloads belong in neither `jsonb` nor, unless JSON, `text`.
  *
  * A query that cannot reach the database, or passes the request timeout, fails with a `ReachError` whose reason is
- * `UNAVAILABLE`, and may or may not have been applied. Any other failure is an `Error` whose `code` is the SQLSTATE.
+ * `UNAVAILABLE`, and may or may not have been applied. One with a value that no column can hold fails with
+ * `INVALID_ARGUMENT`. Any other failure is an `Error` whose `code` is the SQLSTATE.
  * PGlite has one connection, which a transaction holds: inside one, never query through anything else.
  */
 export interface Sql extends Examinable {

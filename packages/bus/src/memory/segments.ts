@@ -77,19 +77,24 @@ function readSegment(path: string): StoredEntry[] {
   // What follows the last newline is a torn write, which was never acknowledged.
   const [header, ...lines] = readFileSync(path, "utf8").split("\n").slice(0, -1);
   if (header === undefined) return [];
-  const parse = <T>(line: string): T => {
+  const parse = <T>(line: string, types: Record<keyof T, string>): T => {
     try {
-      return JSON.parse(line);
+      const parsed = JSON.parse(line);
+      if (Object.entries(types).every(([member, type]) => typeof parsed[member] === type)) return parsed;
     } catch {
-      throw new ReachError("INTERNAL", `${path} is damaged; delete it, which loses only recent notices or progress`);
+      // Refused below.
     }
+    const advice = "delete it, which loses only recent notices or progress";
+    throw new ReachError("INVALID_ARGUMENT", `${path} is damaged; ${advice}`);
   };
-  const { version } = parse<{ version: number }>(header);
+  const { version } = parse<{ version: number }>(header, { version: "number" });
   if (version > formatVersion) {
     throw new ReachError(
       "INVALID_ARGUMENT",
       `${path} has format version ${version}, and this release reads ${formatVersion}; upgrade Agent-Reach`,
     );
   }
-  return lines.map((line) => parse<StoredEntry>(line));
+  return lines.map((line) =>
+    parse<StoredEntry>(line, { position: "number", atMs: "number", key: "string", body: "string" }),
+  );
 }

@@ -39,7 +39,10 @@ export function* parseFile(
   }
 }
 
-/** As `Parser.parse`, but it stops when the allowance is spent, and at text that can belong to no document. */
+/** Well past the depth that a tree may have, whose own check names the place better. */
+const maxOpenNodes = 1000;
+
+/** As `Parser.parse`, but it stops at a limit, and at text that can belong to no document. */
 function* tokensOf(file: string, text: string, lines: LineCounter, allowance: Allowance): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
@@ -52,6 +55,10 @@ function* tokensOf(file: string, text: string, lines: LineCounter, allowance: Al
       yield token;
       if (token.type === "error") return;
     }
+    if (parser.stack.length > maxOpenNodes) {
+      yield { type: "error", offset: parser.offset, message: tooDeep, source: "" };
+      return;
+    }
   }
   yield* parser.end();
 }
@@ -61,7 +68,7 @@ const unquotedExpression = `YAML misreads "\${{" inside { } or [ ], and a ": " w
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
   const line = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1)[0] as string;
   if (code === "TAB_AS_INDENT") return "this line is indented with a tab, which YAML forbids; indent with spaces";
-  if (code === "RESOURCE_EXHAUSTION") return tooDeep;
+  if (code === "RESOURCE_EXHAUSTION" || message === tooDeep) return tooDeep;
   if (line.startsWith("```")) return "this line is a Markdown fence; remove it, and its partner";
   if (/^[^"']*\$\{\{/.test(line.replace(/"[^"]*"|'[^']*'/g, ""))) return unquotedExpression;
   if (code === "TAG_RESOLVE_FAILED") return noTags;
