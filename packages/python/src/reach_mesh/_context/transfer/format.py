@@ -60,8 +60,10 @@ class Lines:
             if not isinstance(record, dict):
                 raise TypeError("it is not an object")
             line = json_format.ParseDict(record, ExportLine())
-        except (json_format.ParseError, TypeError) as error:
-            fault = str(error).partition("\n")[0][:200]
+        # protobuf's C code raises SystemError for a member whose name has half of a surrogate pair.
+        except (json_format.ParseError, TypeError, SystemError) as error:
+            cause = error.__cause__ if isinstance(error, SystemError) else error
+            fault = str(cause).partition("\n")[0][:200].encode(errors="backslashreplace").decode()
             raise invalid(f"the line is no part of an export ({fault}); export it again") from None
         record.pop("check", None)
         if line.check != self._advance(line, record):
