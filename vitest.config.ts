@@ -4,7 +4,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const e2e = "test/e2e/**/*.test.ts";
-const quickFaults = "test/faults/**/*.test.ts";
+const quickFaults = "test/{faults/**/*,inputs/mesh}.test.ts";
 const context = ["test/context/**/*.test.ts"];
 const teams = ["test/teams/**/*.test.ts"];
 const security = ["test/security/**/*.test.ts"];
@@ -22,6 +22,7 @@ const embeddedOnly = unlessOnBoth([
   "test/gateway/{a2a,http,mcp,webhooks}.test.ts",
 ]);
 const clusterOnly = unlessOnBoth([
+  "test/inputs/mesh.test.ts",
   "test/e2e/{alerts,batches,breakers,cli-batch,cli-operations,dead-letters,delivery,demo,limits,pauses,why}.test.ts",
   "test/e2e/{strategies,totals}.test.ts",
   "test/faults/{bad-input,dead-letter-upkeep,failover,fairness,late-start,names,ordering,queue-full,waiting}.test.ts",
@@ -75,7 +76,10 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unit",
-          include: ["{packages,services,scripts,bench,examples,test/support}/**/*.test.ts"],
+          include: [
+            "{packages,services,scripts,bench,examples,test/support}/**/*.test.ts",
+            "test/inputs/parsers.test.ts",
+          ],
           exclude: [...defaultExclude, needServers],
         },
       },
