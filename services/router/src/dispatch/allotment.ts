@@ -4,7 +4,8 @@ import { type Contest, type Entry, patienceFor } from "../routing/contest.ts";
 import { decidedFor, standingsOf } from "../routing/standings.ts";
 import type { Scope } from "../scope.ts";
 import { withChoice } from "../task/record.ts";
-import { choose, isEligible } from "./choose.ts";
+import { isEligible } from "./choose.ts";
+import { isOpen } from "./crew.ts";
 import { type HeadWait, type HeadWatch, lookAgainMs } from "./head-watch.ts";
 import type { Holds, Queue, Taker } from "./takers.ts";
 
@@ -14,16 +15,13 @@ export type Allotment = Map<Taker, number>;
 /** Of the candidates, how many a task's record names. */
 const maxRecorded = 6;
 
-const isOpen = ({ load, throttles }: Taker): boolean => load.takesWork && !throttles.some(({ blocks }) => blocks);
-
-export function allotPlainly(takers: readonly Taker[], wanted: number, scope: Scope): Allotment {
+export function allotPlainly({ takers, crew }: Queue, wanted: number, scope: Scope): Allotment {
   const counts: Allotment = new Map();
-  const open = takers.filter(isOpen);
   for (let asked = 0; asked < wanted; ) {
-    const best = choose(open, scope);
+    const best = crew.choose(scope);
     if (!best) break;
     const { load } = best;
-    const count = open.length > 1 ? 1 : Math.min(wanted - asked, load.concurrency - load.active);
+    const count = takers.length > 1 ? 1 : Math.min(wanted - asked, load.concurrency - load.active);
     counts.set(best, (counts.get(best) ?? 0) + count);
     load.reserved += count;
     asked += count;

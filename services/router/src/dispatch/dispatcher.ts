@@ -8,6 +8,7 @@ import type { Chooser } from "../routing/chooser.ts";
 import type { Scope } from "../scope.ts";
 import type { Task } from "../task/record.ts";
 import { allotByContest, allotPlainly } from "./allotment.ts";
+import { recall } from "./crew.ts";
 import { HeadWatch } from "./head-watch.ts";
 import { Line, overtake } from "./line.ts";
 import { OfferCache } from "./offer-cache.ts";
@@ -62,7 +63,10 @@ export class Dispatcher {
     loops.every("looking for queued work", sweepMs, async () => {
       const seen = await this.sweep(this.#parts.attachments.capabilities(), offerFlightMs);
       for (const [id, queue] of this.#queues) {
-        if (!seen.has(id) && (queue.backlog.idle || this.#takers.of(queue).length === 0)) this.#queues.delete(id);
+        // One in steady use is kept though it is empty just now, since finding its takers costs as many as they are.
+        const unused = !queue.woken && !seen.has(id);
+        if (unused && (queue.backlog.idle || this.#takers.of(queue).length === 0)) this.#queues.delete(id);
+        queue.woken = false;
       }
     });
     loops.every("forgetting offers", cacheAgeMs, () => this.#cache.age());
@@ -77,11 +81,13 @@ export class Dispatcher {
     const queue = this.#queueOf(queueId);
     queue.backlog.announce(offered, count);
     queue.offered ||= offered;
+    queue.woken = true;
     this.#revisit(queue);
   }
 
   /** The instance may be able to take more than when it was last asked. */
   free(attachment: Attachment): void {
+    recall(attachment);
     for (const queue of this.#untilLessBusy.get(attachment) ?? []) this.#revisit(queue);
     this.#untilLessBusy.delete(attachment);
     if (this.#slotLines.get(attachment)?.empty !== false) return;
@@ -161,12 +167,7 @@ export class Dispatcher {
   #dispatch(): void {
     for (const queue of this.#woken) {
       this.#newcomers.add(queue);
-      // It goes behind those that were waiting already, unless its priority is higher.
-      if (this.#freed.size + this.#opened.size === 0) continue;
-      for (const { load, throttles } of this.#takers.of(queue)) {
-        if (this.#freed.has(load)) this.#slotLineOf(load).add(queue);
-        for (const throttle of throttles) if (this.#opened.has(throttle)) throttle.line.add(queue);
-      }
+      if (this.#freed.size + this.#opened.size > 0) this.#joinMovingLines(queue);
     }
     // One queue at a time: only the answer to its take says whether there is room for the next.
     for (const throttle of this.#opened) {
@@ -183,6 +184,19 @@ export class Dispatcher {
     }
     this.#serveLine(this.#newcomers, () => true);
     for (const news of [this.#woken, this.#freed, this.#opened]) if (news.size > 0) news.clear();
+  }
+
+  /** It goes behind those that were waiting already, unless its priority is higher. */
+  #joinMovingLines(queue: Queue): void {
+    const takers = this.#takers.of(queue);
+    if (this.#opened.size === 0 && this.#freed.size < takers.length) {
+      for (const load of this.#freed) if (queue.crew.has(load)) this.#slotLineOf(load).add(queue);
+      return;
+    }
+    for (const { load, throttles } of takers) {
+      if (this.#freed.has(load)) this.#slotLineOf(load).add(queue);
+      for (const throttle of throttles) if (this.#opened.has(throttle)) throttle.line.add(queue);
+    }
   }
 
   #serveLine(line: Line<Queue>, goOn: (queue: Queue, asked: number) => boolean): void {
@@ -209,7 +223,7 @@ export class Dispatcher {
     queue.barred = undefined;
     const counts = chooser.isContested(queue.demand)
       ? allotByContest(queue, takers, wanted, { scope: this.#scope, chooser, heads: this.#heads })
-      : allotPlainly(takers, wanted, this.#scope);
+      : allotPlainly(queue, wanted, this.#scope);
     let asked = 0;
     for (const count of counts.values()) asked += count;
     backlog.wanted -= asked;
@@ -235,7 +249,13 @@ export class Dispatcher {
       queue.backlog.wanted = 0;
       queue.barred = { at: performance.now(), takers: all, roster: this.#parts.roster.current };
     }
-    for (const { load, throttles } of takers) (throttles.find(blocks)?.line ?? this.#slotLineOf(load)).add(queue);
+    const join = ({ load, throttles }: Taker): boolean => {
+      (throttles.find(blocks)?.line ?? this.#slotLineOf(load)).add(queue);
+      // A meter can begin to block while the instance is full, and the queue must then be in that line too.
+      return throttles.length === 0;
+    };
+    if (held) takers.forEach(join);
+    else queue.crew.queueForEach(join);
   }
 
   #slotLineOf(attachment: Attachment): Line<Queue> {

@@ -20,7 +20,7 @@ interface Estimate extends Load {
   reportedAt: number;
 }
 
-const reportMs = 100;
+export const reportMs = 100;
 
 /** Every instance's load as this replica sees it: what its holder last reported, plus the offers made since. */
 export class Loads {

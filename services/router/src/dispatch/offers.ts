@@ -1,14 +1,15 @@
 import type { Seat } from "../fleet/roster.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { maxCarriedLength, type Post } from "../mail/post.ts";
-import type { Candidate } from "../routing/candidate.ts";
+import { type Candidate, isFree } from "../routing/candidate.ts";
 import type { Chooser } from "../routing/chooser.ts";
 import type { Scope } from "../scope.ts";
 import type { Task, TaskRecord } from "../task/record.ts";
 import type { Demand } from "../task/selector.ts";
-import { choose } from "./choose.ts";
+import { isEligible } from "./choose.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import type { Loads } from "./loads.ts";
+import { type Loads, reportMs } from "./loads.ts";
+import { Rota } from "./rota.ts";
 
 interface Parts {
   roster: RosterFollower;
@@ -22,6 +23,7 @@ interface Parts {
 export class Offers {
   readonly #scope: Scope;
   readonly #parts: Parts;
+  readonly #rotas = new WeakMap<readonly Seat[], Rota<Seat>>();
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -60,12 +62,12 @@ export class Offers {
   #best(demand: Demand, queueId: string, seats: readonly Seat[]): Candidate | undefined {
     const { loads, chooser } = this.#parts;
     if (!chooser.isContested(demand)) {
-      const candidates = seats.map(({ member, offering }) => ({
-        instance: member.instance,
-        offering,
-        load: loads.of(member),
-      }));
-      return choose(candidates, this.#scope);
+      const rota = this.#rotas.get(seats) ?? new Rota(seats);
+      this.#rotas.set(seats, rota);
+      return rota.choose(({ member, offering }) => {
+        const candidate = { instance: member.instance, offering, load: loads.of(member) };
+        return isFree(candidate) && isEligible(candidate, this.#scope) ? candidate : "passed";
+      }, reportMs);
     }
     const contest = chooser.contest(demand, queueId);
     return chooser.pick(

@@ -11,6 +11,7 @@ import { rules } from "../rules/all.ts";
 import { formatHolder } from "../task/record.ts";
 import { type Demand, demandOf } from "../task/selector.ts";
 import { Backlog } from "./backlog.ts";
+import { Crew } from "./crew.ts";
 import type { Contender } from "./line.ts";
 import { Throttle } from "./throttle.ts";
 
@@ -45,17 +46,35 @@ export class Queue implements Contender {
   passed = 0;
   /** Another replica chose this one for a task, and has told nobody else. */
   offered = false;
-  takers: Taker[] = [];
+  /** Since the last sweep. */
+  woken = false;
   held: Holds | undefined;
   /** While its last contest let no instance here in: when that was, and among whom. */
   barred: { at: number; takers: readonly Taker[]; roster: Roster } | undefined;
   /** When `takers` was found. */
   generation = -1;
+  #takers: Taker[] = [];
+  #crew: Crew | undefined;
 
   constructor(id: string) {
     this.id = id;
     this.demand = demandOf(id);
     this.level = priorities.indexOf(this.demand.priority ?? "normal");
+  }
+
+  /** As `Takers.of` last found them. */
+  get takers(): Taker[] {
+    return this.#takers;
+  }
+
+  set takers(takers: Taker[]) {
+    this.#takers = takers;
+    this.#crew = undefined;
+  }
+
+  get crew(): Crew {
+    this.#crew ??= new Crew(this.#takers);
+    return this.#crew;
   }
 }
 
@@ -71,6 +90,8 @@ export class Takers {
   readonly #opened: (throttle: Throttle<Queue>) => void;
   /** By their meter's index, and then its member. */
   readonly #throttles = new Map<string, Map<string, Throttle<Queue>>>();
+  /** Takers that have no throttle to go stale, so that an instance which comes or goes has no other's made anew. */
+  #unmetered = new WeakMap<Attachment, WeakMap<Offering, Taker>>();
   #generation = 0;
   #basis: unknown[] = [];
 
@@ -82,11 +103,9 @@ export class Takers {
   of(queue: Queue): Taker[] {
     const { attachments, roster, controls } = this.#parts;
     const [generation, policies, pauses] = this.#basis;
-    if (
-      generation !== attachments.generation ||
-      policies !== roster.current.policies ||
-      pauses !== controls.current.pauses
-    ) {
+    const termsChanged = policies !== roster.current.policies || pauses !== controls.current.pauses;
+    if (termsChanged) this.#unmetered = new WeakMap();
+    if (termsChanged || generation !== attachments.generation) {
       this.#basis = [attachments.generation, roster.current.policies, controls.current.pauses];
       this.#generation++;
       this.#forgetIdleThrottles();
@@ -105,7 +124,9 @@ export class Takers {
     }
   }
 
-  #takerOf(offering: Offering, load: Attachment): Taker[] {
+  #takerOf(offering: Offering, load: Attachment): Taker | [] {
+    const known = this.#unmetered.get(load)?.get(offering);
+    if (known) return known;
     const { capability, agent, version, agentVersion } = offering;
     const { pauses } = this.#parts.controls.current;
     const taking = {
@@ -133,7 +154,18 @@ export class Takers {
     });
     const unpaused: Guard = { on: "version", key: keys.pauses, version: pauses.version };
     const throttles = meters.map((meter) => this.#throttleOf(meter));
-    return [{ instance: load.id, offering, load, holder, guards: [load.fence, unpaused], meters, throttles }];
+    const taker: Taker = {
+      instance: load.id,
+      offering,
+      load,
+      holder,
+      guards: [load.fence, unpaused],
+      meters,
+      throttles,
+    };
+    if (meters.length === 0)
+      this.#unmetered.set(load, (this.#unmetered.get(load) ?? new WeakMap()).set(offering, taker));
+    return taker;
   }
 
   #throttleOf(meter: Meter): Throttle<Queue> {
