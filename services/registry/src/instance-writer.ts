@@ -44,6 +44,8 @@ interface Change {
   update: Update;
   after: State;
   transaction: Transaction;
+  /** Whether it advances a revision that is watched. Most renewals do not. */
+  isNews?: boolean;
 }
 
 /** Changes instances in batches of one read and then guarded commits. Each guard is on the instance's own record. */
@@ -116,7 +118,7 @@ export class InstanceWriter {
       else update.reject(new ReachError("UNAVAILABLE", `instance ${quote(update.id)} keeps changing; try again`));
     }
     this.#waiting = again.concat(this.#waiting);
-    this.#revisions.changed();
+    if (changes.some(({ isNews }) => isNews)) this.#revisions.changed();
   }
 
   #decide(update: Update, ref: InstanceRef, stored: Versioned | undefined): Change & { record: Versioned | undefined } {
@@ -151,10 +153,9 @@ export class InstanceWriter {
     }
     const rerouted = routingOf(before) !== routingOf(after);
     if (rerouted) writes.push(this.#revisions.advance(namespace, "roster"));
-    if (rerouted || (before && after && statusOf(before) !== statusOf(after))) {
-      writes.push(this.#revisions.advance(namespace, "status"));
-    }
-    return { update, after, record, transaction: { guards, writes } };
+    const isNews = rerouted || (!!before && !!after && statusOf(before) !== statusOf(after));
+    if (isNews) writes.push(this.#revisions.advance(namespace, "status"));
+    return { update, after, record, isNews, transaction: { guards, writes } };
   }
 }
 

@@ -35,6 +35,10 @@ interface Renewed {
 const tickMs = 250;
 /** How often a count of slots is reported while it only varies; turning busy, idle or draining is reported at once. */
 const loadReportMs = 1000;
+/** In one call. In a fleet that turns busy and idle faster, the rest wait, at the longest for their lease's renewal. */
+const maxLoadReports = 50;
+/** Of a heartbeat's interval. It is under the whole, so that an answer which comes a little early is still passed on. */
+const renewAfterShare = 0.8;
 
 /** Keeps the registry informed of the instances that are attached here, and lets the idle ones of a large fleet rest. */
 export class Leases {
@@ -77,15 +81,22 @@ export class Leases {
     await registry.unary(LeaseService.method.deregister, { instanceId, epoch: BigInt(epoch) }, callOptions);
   }
 
-  #isDue(attachment: Attachment, now: number): boolean {
-    const { link, registration, attempts } = attachment;
-    const last = this.#renewed.get(attachment);
-    if (!last || last.draining !== registration.draining || last.restEndsAt > link.restEndsAt) return true;
+  #dueOf(attachments: Iterable<Attachment>, now: number): Attachment[] {
+    const due: Attachment[] = [];
+    const changed: { attachment: Attachment; at: number }[] = [];
+    for (const attachment of attachments) {
+      const last = this.#renewed.get(attachment);
+      if (!last || this.#needsRenewal(attachment, last, now)) due.push(attachment);
+      else if (hasOtherLoad(attachment, last, now)) changed.push({ attachment, at: last.at });
+    }
+    changed.sort((a, b) => a.at - b.at);
+    return due.concat(changed.slice(0, maxLoadReports).map(({ attachment }) => attachment));
+  }
+
+  #needsRenewal({ link, registration }: Attachment, last: Renewed, now: number): boolean {
+    if (last.draining !== registration.draining || last.restEndsAt > link.restEndsAt) return true;
     const sinceMs = now - last.at;
-    const active = attempts.busy;
-    if (active !== last.active && (active === 0 || last.active === 0 || sinceMs >= loadReportMs)) return true;
-    const heardSince = link.unheardMs < sinceMs;
-    return heardSince && sinceMs + last.silentMs >= this.#scope.limits.heartbeatMs / 2;
+    return sinceMs + last.silentMs >= renewAfterShare * this.#scope.limits.heartbeatMs && link.unheardMs < sinceMs;
   }
 
   /** One call at a time, so that a rest's ending cannot overtake its granting. */
@@ -132,9 +143,10 @@ export class Leases {
   async #renew(attachments: Iterable<Attachment>): Promise<void> {
     const { registry, callOptions } = this.#scope;
     const at = performance.now();
-    const due = [...attachments]
-      .filter((attachment) => this.#isDue(attachment, at))
-      .map((attachment) => ({ attachment, report: this.#reportOf(attachment, at) }));
+    const due = this.#dueOf(attachments, at).map((attachment) => ({
+      attachment,
+      report: this.#reportOf(attachment, at),
+    }));
     if (due.length === 0) return;
     const renewals = due.map(({ attachment: { id, registration, vitals }, report }) => {
       const { silentMs, active, draining, restEndsAt } = report;
@@ -166,4 +178,8 @@ export class Leases {
     if (epoch !== attachment.registration.epoch) attachment.supersede();
     else if (attachment.link.open) attachment.useCard(await this.register(attachment.registration));
   }
+}
+
+function hasOtherLoad({ attempts: { busy } }: Attachment, last: Renewed, now: number): boolean {
+  return busy !== last.active && (busy === 0 || last.active === 0 || now - last.at >= loadReportMs);
 }

@@ -1,3 +1,4 @@
+import type { Policies } from "@agent-reach/config/policies";
 import { splitBatch } from "@agent-reach/protocol";
 import { type Evidence, EvidenceSchema, EvidenceService, type Profile } from "@agent-reach/protocol/profile";
 import { sharedRun } from "@agent-reach/service-kit";
@@ -13,6 +14,10 @@ const exchangeMs = 1000;
 const rereadMs = 30_000;
 /** With names of the greatest length, this many fit in a message. */
 const perRequest = 1000;
+/** Each is a row for the registry to rewrite. Past this many in an exchange they take turns, and their sums grow meanwhile. */
+const usualSums = 50;
+/** Within so many exchanges each has its turn. */
+const maxTurns = 20;
 
 const idOf = ({ capability, agent, agentVersion }: Performer): string => `${capability}\n${agent}\n${agentVersion}`;
 
@@ -22,7 +27,7 @@ export class Profiles {
   readonly refresh: () => Promise<void> = sharedRun(() => this.#read());
   readonly #scope: Scope;
   readonly #roster: RosterFollower;
-  #unsent = new Map<string, Evidence>();
+  readonly #unsent = new Map<string, Evidence>();
   #known = new Map<string, Profile>();
   #last: { policies: unknown; asOfMs: bigint; wholeAt: number } | undefined;
 
@@ -64,10 +69,18 @@ export class Profiles {
   /** What fails to arrive is dropped: it would count twice if it had arrived after all, and it is only a sample. */
   async #send(): Promise<void> {
     const { registry, callOptions } = this.#scope;
-    const unsent = this.#unsent;
-    if (unsent.size === 0) return;
-    this.#unsent = new Map();
-    for (const evidence of splitBatch(unsent.values(), () => 1, perRequest)) {
+    const { policies } = this.#roster.current;
+    const room = Math.max(usualSums, this.#unsent.size / maxTurns);
+    // Those that routing reads do not wait.
+    const due = [...this.#unsent].filter(
+      ([, { performer }], at) => at < room || isRouted(policies, performer?.capability ?? ""),
+    );
+    for (const [id] of due) this.#unsent.delete(id);
+    for (const evidence of splitBatch(
+      due.map(([, sums]) => sums),
+      () => 1,
+      perRequest,
+    )) {
       await registry.unary(EvidenceService.method.addEvidence, { evidence }, callOptions);
     }
   }
@@ -78,7 +91,7 @@ export class Profiles {
     const last =
       this.#last?.policies === policies && store.now() - this.#last.wholeAt < rereadMs ? this.#last : undefined;
     const known = last ? this.#known : new Map<string, Profile>();
-    const wanted = policies.governed.filter((name) => policies.of(name)?.strategy ?? policies.of(name)?.canary);
+    const wanted = policies.governed.filter((name) => isRouted(policies, name));
     let asOfMs: bigint | undefined;
     for (const capabilities of splitBatch(wanted, () => 1, perRequest)) {
       let pageToken = "";
@@ -93,4 +106,9 @@ export class Profiles {
     this.#known = known;
     this.#last = { policies, asOfMs: asOfMs ?? 0n, wholeAt: last?.wholeAt ?? store.now() };
   }
+}
+
+function isRouted(policies: Policies, capability: string): boolean {
+  const policy = policies.of(capability);
+  return (policy?.strategy ?? policy?.canary) !== undefined;
 }
