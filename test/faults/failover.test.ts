@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { bareClient, cardOf } from "../support/bare-stubs.ts";
+import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
 import { attemptOutcomes, liveInstances, proxyTo } from "../support/fault-scenes.ts";
 import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
@@ -66,7 +66,7 @@ test("Reconnect: an agent that came back through another router is not disturbed
 });
 
 test("attached agents keep their tasks, get new ones and can change routers while the registry is down", async () => {
-  const { mesh, caller, host, serve } = await setUp();
+  const { mesh, namespace, caller, host, serve } = await setUp();
   onTestFinished(() => Promise.all([mesh.startRegistry(), mesh.startRouter(1)]));
   const finish = gate<string>();
   const agent = await serve({ echo: (input) => input, wait: () => finish.opened });
@@ -76,6 +76,12 @@ test("attached agents keep their tasks, get new ones and can change routers whil
   await mesh.stopRegistry();
   expect((await failureOf(caller.agents())).reason).toBe("UNAVAILABLE");
   expect(await Promise.all([caller.call("echo", 1), host.call("echo", 2)])).toEqual([1, 2]);
+  // It may have been registered through another router just before.
+  const unheardOf = bareClient(mesh.urls[0], { namespace }).call(taskSpec("unheard-of"));
+  expect(await failureOf(unheardOf)).toMatchObject({
+    reason: "UNAVAILABLE",
+    message: expect.stringContaining("the registry does not answer"),
+  });
   await mesh.stopRouter(1);
   expect(await caller.call("echo", 3, pastTheLease)).toBe(3);
 

@@ -12,16 +12,12 @@ export function randomLoad(jobs: Jobs) {
     const { random } = world;
     const sender = new Sender(mesh, scene, jobs);
     const sent: Promise<unknown>[] = [];
-    // A replica that cannot read the registry goes by its last view, which at the very start may have no agent.
-    const unlessTooEarly = (error) => {
-      if (error.reason !== "UNKNOWN_CAPABILITY" || world.lastFaultAt < 0 || world.now > 1000) throw error;
-    };
     const failure = new AbortController();
     while (world.now < plan.loadEndsAt && !failure.signal.aborted) {
       for (let left = random.wholeDuration(1, 6); left > 0; left--) {
         const job = jobs.root();
         const labels = { caller: world.current.name, number: String(sent.length) };
-        const sending = sender.send({ ...job, options: { ...job.options, labels } }).catch(unlessTooEarly);
+        const sending = sender.send({ ...job, options: { ...job.options, labels } });
         sent.push(sending.then(witness.awaits(`the caller of ${job.input.name}`), (error) => failure.abort(error)));
       }
       await pause((2 * random.next() * plan.loadEndsAt) / plan.bursts, failure.signal);

@@ -164,7 +164,8 @@ export class Submitter {
       const task = await this.#parts.ledger.create(draft, submission, reread).catch(async (refusal) => {
         if (!hasReason(refusal, "UNKNOWN_CAPABILITY") && !hasReason(refusal, "INVALID_INPUT")) throw refusal;
         // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
-        if ((await roster.refresh().catch(() => roster.current)) === judged) throw refusal;
+        const answered = await roster.tryRefresh();
+        if (roster.current === judged) throw answered ? refusal : unconfirmed(refusal);
         return this.#parts.ledger.create(draft, submission, reread);
       });
       const found = task?.record ?? (await this.#checkRepeat(spec, submission));
@@ -221,6 +222,13 @@ export class Submitter {
       { taskId: id },
     );
   }
+}
+
+/** Only the registry can say that nobody offers a capability. A schema that this replica has read stands without it. */
+function unconfirmed(refusal: ReachError): ReachError {
+  if (refusal.reason !== "UNKNOWN_CAPABILITY") return refusal;
+  const message = `the registry does not answer, and by this router's last view of it, ${refusal.message}`;
+  return new ReachError("UNAVAILABLE", message);
 }
 
 function asDependency(error: unknown): never {
