@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { messageOf } from "@agent-reach/protocol";
+import { type Limits, messageOf } from "@agent-reach/protocol";
 import type { Log } from "./log.ts";
 
 interface Ticker {
@@ -7,12 +7,19 @@ interface Ticker {
   timer: NodeJS.Timeout;
 }
 
+const maxDozeMs = 1000;
+
 /** A service's background work, which stops together. */
 export class Loops {
   readonly #stop = new AbortController();
   readonly #running = new Set<Promise<void>>();
   readonly #tickers: Map<number, Ticker>;
   readonly #log: Log;
+  /** The steps that are slowed by a doze, with their own intervals. */
+  readonly #brisk = new Map<() => void, number>();
+  #dozeMs = 0;
+  #dozing = false;
+  #stirred = true;
   readonly signal: AbortSignal = this.#stop.signal;
 
   /** It shares the timers of `sibling`, and stops by itself. */
@@ -43,8 +50,40 @@ export class Loops {
     const tick = (): void => {
       if (!running) this.run(what, attempt());
     };
-    this.#addTick(intervalMs, tick);
+    const isBrisk = intervalMs < this.#dozeMs;
+    if (isBrisk) this.#brisk.set(tick, intervalMs);
+    if (!isBrisk || !this.#dozing) this.#addTick(intervalMs, tick);
+    this.signal.addEventListener("abort", () => this.#removeTick(intervalMs, tick));
     tick();
+  }
+
+  /**
+   * Lets the steps that are added from now on slow down to once a second, after a second with no `stir` and while not
+   * `isBusy`: waking a process costs more than most steps do. Under a short heartbeat, that second is shorter too.
+   */
+  mayDoze({ heartbeatMs }: Pick<Limits, "heartbeatMs">, isBusy?: () => boolean): void {
+    const intervalMs = Math.min(maxDozeMs, Math.ceil(heartbeatMs / 5));
+    const tickSlowly = (): void => {
+      if (isBusy?.()) this.stir();
+      if (!this.#stirred && !this.#dozing) {
+        this.#dozing = true;
+        for (const [tick, ownMs] of this.#brisk) this.#removeTick(ownMs, tick);
+      }
+      this.#stirred = false;
+      if (this.#dozing) for (const tick of this.#brisk.keys()) tick();
+    };
+    if (this.signal.aborted) return;
+    this.#dozeMs = intervalMs;
+    this.#addTick(intervalMs, tickSlowly);
+    this.signal.addEventListener("abort", () => this.#removeTick(intervalMs, tickSlowly));
+  }
+
+  /** Something has happened, so every step runs at its own interval. */
+  stir(): void {
+    this.#stirred = true;
+    if (!this.#dozing || this.signal.aborted) return;
+    this.#dozing = false;
+    for (const [tick, ownMs] of this.#brisk) this.#addTick(ownMs, tick);
   }
 
   /** Adopts work that nobody awaits: `stop` waits for it, and its failure is logged. */
@@ -66,12 +105,13 @@ export class Loops {
   #addTick(intervalMs: number, tick: () => void): void {
     const { ticks, timer } = this.#tickers.get(intervalMs) ?? startTicker(intervalMs);
     this.#tickers.set(intervalMs, { ticks: ticks.add(tick), timer });
-    this.signal.addEventListener("abort", () => {
-      ticks.delete(tick);
-      if (ticks.size > 0) return;
-      clearInterval(timer);
-      this.#tickers.delete(intervalMs);
-    });
+  }
+
+  #removeTick(intervalMs: number, tick: () => void): void {
+    const ticker = this.#tickers.get(intervalMs);
+    if (!ticker?.ticks.delete(tick) || ticker.ticks.size > 0) return;
+    clearInterval(ticker.timer);
+    this.#tickers.delete(intervalMs);
   }
 }
 

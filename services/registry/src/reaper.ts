@@ -14,6 +14,7 @@ export class Reaper {
   /** Since when, and until when, this replica is known to have been running and in touch with the store. */
   #watch: { since: number; until: number } | undefined;
 
+  #nextLookAt = 0;
   #expiredCount = 0;
 
   constructor(parts: Parts) {
@@ -24,12 +25,17 @@ export class Reaper {
   }
 
   start(loops: Loops): void {
-    loops.every("checking leases", this.#intervalMs, () =>
-      this.#expire().catch((error) => {
+    loops.every("checking leases", this.#intervalMs, async () => {
+      if (performance.now() < this.#nextLookAt) return;
+      const leftMs = await this.#expire().catch((error) => {
         this.noteOutage();
         throw error;
-      }),
-    );
+      });
+      // No lease can run out before the oldest does, and the watch must have no gap.
+      const restMs = Math.min(leftMs, this.#maxGapMs) / 2 - this.#intervalMs;
+      this.#nextLookAt = performance.now() + restMs;
+      if (restMs < 2 * this.#intervalMs) loops.stir();
+    });
     // A loop of its own, since it needs SQL and leases must not wait for that.
     const eraseMs = Math.min(10_000, this.#parts.limits.goneInstanceMs);
     loops.every("erasing gone instances", eraseMs, () => this.#erase());
@@ -38,6 +44,7 @@ export class Reaper {
   /** Gives everyone a full lease from when the store next answers. */
   noteOutage(): void {
     this.#watch = undefined;
+    this.#nextLookAt = 0;
   }
 
   metrics(): Metric[] {
@@ -45,14 +52,23 @@ export class Reaper {
     return [counter("reach_leases_expired_total", "Instances that went silent, and were declared dead.", samples)];
   }
 
-  async #expire(): Promise<void> {
+  /** Gives how long the oldest lease had left. */
+  async #expire(): Promise<number> {
     const { store, writer, limits } = this.#parts;
     const cutoff = store.now() - limits.leaseMs;
-    const silent = await this.#upTo(keys.leases, cutoff);
+    const index = keys.leases;
+    const { ranges } = await store.read(home, {
+      ranges: [
+        { index, max: cutoff, limit: pageSize },
+        { index, limit: 1 },
+      ],
+    });
+    const silent = (ranges[0] ?? []).map(({ member }) => member);
+    const leftMs = (ranges[1]?.[0]?.score ?? Number.POSITIVE_INFINITY) - cutoff;
     const now = store.now();
     const since = this.#watch && now - this.#watch.until <= this.#maxGapMs ? this.#watch.since : now;
     this.#watch = { since, until: now };
-    if (since > cutoff) return;
+    if (since > cutoff) return leftMs;
     await Promise.all(
       silent.map(parseRef).map(async ({ namespace, id }) => {
         let before: InstanceState | undefined;
@@ -63,12 +79,14 @@ export class Reaper {
         if (after !== before) this.#expiredCount++;
       }),
     );
+    return leftMs;
   }
 
   async #erase(): Promise<void> {
     const { store, catalog, writer, revisions, limits } = this.#parts;
     const cutoff = store.now() - limits.goneInstanceMs;
-    const refs = await this.#upTo(keys.gone, cutoff);
+    const { ranges } = await store.read(home, { ranges: [{ index: keys.gone, max: cutoff, limit: pageSize }] });
+    const refs = (ranges[0] ?? []).map(({ member }) => member as InstanceRef);
     if (refs.length === 0) return;
     const { records } = await store.read(home, { records: refs.map(keys.instance) });
     const lastSeen = new Map<string, Map<string, number>>();
@@ -91,10 +109,5 @@ export class Reaper {
         ),
     );
     if (refs.length === pageSize) await this.#erase();
-  }
-
-  async #upTo(index: string, max: number): Promise<InstanceRef[]> {
-    const { ranges } = await this.#parts.store.read(home, { ranges: [{ index, max, limit: pageSize }] });
-    return (ranges[0] ?? []).map(({ member }) => member as InstanceRef);
   }
 }

@@ -36,6 +36,7 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
   const tokens = await Tokens.open(sql, () => store.now());
   const profiles = await Profiles.open(sql, () => store.now(), limits);
   const loops = new Loops(log);
+  loops.mayDoze(limits);
   const revisions = new Revisions(store, loops);
   const writer = new InstanceWriter(store, revisions);
   const directory = new Directory(store, catalog, versions, writer);
@@ -53,7 +54,7 @@ export async function startRegistry({ store, sql, limits, log, env = {} }: Regis
       leaseRoute(parts, reaper),
       configRoute(parts, versions, announcer),
       namespaceWatchRoute(parts, versions),
-      ...tokenRoutes(tokens),
+      ...tokenRoutes(tokens, parts),
       ...profileRoutes(profiles, () => store.now()),
       meanings.route,
       checkupRoute("registry", [store, sql], limits, () => [meanings.examine(examinationMs(limits))]),

@@ -6,12 +6,12 @@ import type { Store, Versioned, Write } from "@agent-reach/store";
 import { home, keys } from "./keys.ts";
 
 /** `roster`: what routers need. `status`: what `WatchInstances` shows. `catalog`: the rows in SQL. */
-export type Topic = "roster" | "status" | "catalog" | "config";
+export type Topic = "roster" | "status" | "catalog" | "config" | "tokens";
 
-/** The namespace of the topic `config`, which changes with any namespace's configuration. No user can name it. */
+/** The namespace of the topics `config` and `tokens`, which change with any namespace's. No user can name it. */
 export const wholeMesh = "";
 
-/** How soon a change made through another replica is seen. It costs one read, and none while nobody watches. */
+/** How soon a change made through another replica is seen, or else in a second if all was quiet. It costs one read. */
 const pollMs = 250;
 
 interface Watcher {
@@ -50,6 +50,11 @@ export class Revisions {
 
   configChanged(namespace: string): Promise<void> {
     return this.catalogChanged(namespace, this.advance(wholeMesh, "config"));
+  }
+
+  async tokensChanged(): Promise<void> {
+    await this.#store.commit(home, [{ guards: [], writes: [this.advance(wholeMesh, "tokens")] }]);
+    this.changed();
   }
 
   async catalogChanged(namespace: string, ...more: Write[]): Promise<void> {
@@ -91,6 +96,7 @@ export class Revisions {
     for (const [i, watcher] of watchers.entries()) {
       const revision = revisionOf(records[i]);
       if (watcher.latest === revision) continue;
+      this.#loops.stir();
       watcher.latest = revision;
       watcher.wake.abort();
     }

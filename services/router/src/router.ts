@@ -47,7 +47,7 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   const telemetry = readTelemetry(options.env ?? {});
   const spans = telemetry && (await (await import("./telemetry/exporter.ts")).startExporter(telemetry, replica, log));
   const loops = new Loops(log);
-  const tokens = new KnownTokens(registry, limits, loops);
+  const tokens = new KnownTokens(options, loops);
   const audit = new AuditLog({ ...options, log });
   const tally = new Tally();
   const flusher = new TotalsFlusher({ ...options, log }, tally, replica);

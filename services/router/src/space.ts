@@ -78,6 +78,7 @@ export class Space {
   /** Each part names the others that it needs, and is made after them. */
   constructor(scope: Scope) {
     this.scope = scope;
+    scope.loops.mayDoze(scope.limits, () => this.waiters.size > 0 || this.attachments.haveAttempts);
     this.reader = new Reader(scope);
     this.committer = new Committer(scope);
     this.demand = new ResidentDemand(scope);
@@ -136,6 +137,7 @@ export class Space {
 
   /** A kind of letter that only a newer release knows is ignored. */
   receive(letter: Letter): void {
+    this.scope.loops.stir();
     switch (letter.type) {
       case "offer":
         this.dispatcher.remember(letter.task);
@@ -181,6 +183,7 @@ export class Space {
 
   #announce(task: Task, effect: Effect): void {
     const { record } = task;
+    this.scope.loops.stir();
     this.counter.committed(record, effect);
     if (record.tracing?.exported) exportSpanOf(this, task, effect);
     this.lookout.signs.committed(record, effect);

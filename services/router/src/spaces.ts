@@ -17,7 +17,6 @@ interface Tenancy {
   streams: number;
 }
 
-const discoverMs = 1000;
 const maxNamespaces = 100_000;
 
 /**
@@ -34,7 +33,8 @@ export class Spaces {
     this.#options = options;
     this.#replica = replica;
     this.#loops = new Loops(options.log);
-    this.#loops.every("listing namespaces", discoverMs, async () => {
+    this.#loops.mayDoze(options.limits);
+    this.#loops.every("listing namespaces", Math.ceil(options.limits.heartbeatMs / 2), async () => {
       const listed = { index: directory.index, limit: maxNamespaces };
       const { ranges } = await options.store.read(directory.namespace, { ranges: [listed] });
       for (const { member } of ranges.flat()) this.#tenancyOf(member);

@@ -5,8 +5,10 @@ import type { Reader } from "./ledger/reader.ts";
 import type { Scope } from "./scope.ts";
 
 const maxFiring = 512;
-/** How late a timer can be when the replica that set it has died. */
+/** How late a timer can be when the replica that set it has died; twice that if this one dozes. */
 const pollMs = 500;
+/** A timer that is this near keeps the polls from slowing down, so that it fires on time. */
+const nearMs = 3000;
 /** Lets the replica that set a timer fire it before the others try. */
 const maxYieldMs = 50;
 const maxPostponeMs = 2000;
@@ -55,6 +57,7 @@ export class Timers {
   expect(at: number, timer?: string): void {
     const { loops, store } = this.#scope;
     const inMs = at - store.now();
+    if (inMs < nearMs) loops.stir();
     if (timer !== undefined && inMs <= 0) this.#begin(timer);
     else if (at < this.#alarmAt && inMs <= pollMs + maxYieldMs && !loops.signal.aborted) {
       clearTimeout(this.#alarm);

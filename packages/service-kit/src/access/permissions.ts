@@ -145,7 +145,7 @@ export const permissions: Readonly<Record<string, Readonly<Record<string, Permis
   },
 
   HandOverService: { CheckHandOver: routers },
-  TokenLookupService: { LookUpTokens: routers },
+  TokenLookupService: { LookUpTokens: routers, WatchTokens: routers },
   LeaseService: { Register: routers, Renew: routers, Deregister: routers, GetRoster: routers, WatchRoster: routers },
   EvidenceService: { AddEvidence: routers, AddRating: routers, SetProbeResult: routers, ReadProfiles: routers },
   MeaningService: { CompareMeanings: routers },

@@ -2,11 +2,13 @@ import { ReachError } from "@agent-reach/protocol";
 import { Token_State as State, TokenLookupService, type TokenSchema, TokenService } from "@agent-reach/protocol/token";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { Parts } from "../parts.ts";
+import { wholeMesh } from "../revisions.ts";
 import { checkAuthenticated } from "./checks.ts";
 import type { TokenRow } from "./tables.ts";
 import { maxPage, type Tokens } from "./tokens.ts";
 
-export function tokenRoutes(tokens: Tokens): Route[] {
+export function tokenRoutes(tokens: Tokens, { revisions, limits }: Parts): Route[] {
   const shown = (row: TokenRow): MessageInitShape<typeof TokenSchema> => ({
     id: row.id,
     namespace: row.namespace,
@@ -20,6 +22,12 @@ export function tokenRoutes(tokens: Tokens): Route[] {
     revokedAtMs: BigInt(row.revoked_at_ms ?? 0),
     replacedBy: row.replaced_by ?? "",
   });
+  async function announced(change: Promise<TokenRow>): Promise<MessageInitShape<typeof TokenSchema>> {
+    const row = await change;
+    // It holds all the same: while the store is away, routers ask about their tokens every second.
+    revisions.tokensChanged().catch(() => {});
+    return shown(row);
+  }
   return [
     route(TokenService, {
       async createToken(request, { principal }) {
@@ -33,11 +41,11 @@ export function tokenRoutes(tokens: Tokens): Route[] {
       },
       async revokeToken({ id }, { principal }) {
         checkAuthenticated(principal);
-        return { token: shown(await tokens.revoke(id, principal)) };
+        return { token: await announced(tokens.revoke(id, principal)) };
       },
       async rotateToken(request, { principal }) {
         checkAuthenticated(principal);
-        return { token: shown(await tokens.rotate(request, principal)) };
+        return { token: await announced(tokens.rotate(request, principal)) };
       },
     }),
     route(TokenLookupService, {
@@ -50,6 +58,10 @@ export function tokenRoutes(tokens: Tokens): Route[] {
           expiresInMs: row.expires_at_ms === null ? undefined : BigInt(row.expires_at_ms - tokens.now()),
         }));
         return { found };
+      },
+      async *watchTokens(_request, { signal }) {
+        for await (const revision of revisions.watch(wholeMesh, "tokens", limits.heartbeatMs, signal))
+          yield { revision };
       },
     }),
   ];

@@ -15,6 +15,7 @@ import {
   TokenLookupService,
 } from "@agent-reach/protocol/token";
 import { type Bearer, type Loops, sharedRun } from "@agent-reach/service-kit";
+import type { RouterOptions } from "../scope.ts";
 
 interface Known {
   sha256: Uint8Array;
@@ -36,8 +37,9 @@ const maxLookedUp = 500;
 const principal = { namespace: defaultNamespace, identity: "router" };
 
 /**
- * The tokens that this replica's clients use. It asks the registry about each once, and then about all of them every
- * second, so a call waits for nothing, and clients that are known go on working while the registry is away.
+ * The tokens that this replica's clients use. It asks the registry about each once, and about all of them whenever the
+ * registry says that any has changed. So a call waits for nothing, and clients that are known go on working while the
+ * registry is away. That word can be lost, so it also asks once a heartbeat, and every second while it could not come.
  */
 export class KnownTokens {
   readonly #registry: Peer;
@@ -51,14 +53,29 @@ export class KnownTokens {
     return this.#lookUp(ids);
   });
 
-  constructor(registry: Peer, limits: Limits, loops: Loops) {
+  readonly #review = sharedRun(async () => {
+    this.#reviewAt = performance.now() + this.#limits.heartbeatMs;
+    await this.#lookUp([...this.#known].flatMap(([id, { revoked }]) => (revoked ? [] : id))).catch((error) => {
+      this.#reviewAt = 0;
+      throw error;
+    });
+  });
+  #reviewAt = 0;
+  /** Undefined while there is no watch. */
+  #revision: string | undefined;
+
+  constructor({ registry, limits, store }: Pick<RouterOptions, "registry" | "limits" | "store">, loops: Loops) {
     this.#registry = registry;
     this.#limits = limits;
     // Apart, so that a registry which hangs does not keep a token from expiring.
     loops.every("ending expired tokens", reviewMs, () => this.#sweep());
-    loops.every("asking which tokens were revoked", reviewMs, () =>
-      this.#lookUp([...this.#known].flatMap(([id, { revoked }]) => (revoked ? [] : id))),
-    );
+    loops.every("asking which tokens were revoked", reviewMs, async () => {
+      if (this.#revision === undefined || !store.ready()) this.#reviewAt = 0;
+      if (performance.now() >= this.#reviewAt) await this.#review();
+    });
+    loops.every("watching for revoked tokens", reviewMs, async () => {
+      if (this.#known.size > 0) await this.#watch(loops.signal);
+    });
   }
 
   readonly authenticate = async (token: string): Promise<Bearer> => {
@@ -90,6 +107,20 @@ export class KnownTokens {
   ownerOf(token: string): Bearer | undefined {
     const known = this.#known.get(tokenIdOf(token) ?? "");
     return known && timingSafeEqual(known.sha256, hashOf(token)) ? known.bearer : undefined;
+  }
+
+  async #watch(signal: AbortSignal): Promise<void> {
+    const revisions = this.#registry.stream(TokenLookupService.method.watchTokens, {}, { principal, signal });
+    try {
+      for await (const { revision } of revisions) {
+        if (revision === this.#revision) continue;
+        this.#revision = revision;
+        // The loop tries again, and reports it.
+        this.#review().catch(() => {});
+      }
+    } finally {
+      this.#revision = undefined;
+    }
   }
 
   async #find(id: string): Promise<Known | undefined> {
@@ -130,6 +161,8 @@ export class KnownTokens {
       const bearer = { namespace, identity, grant: { tokenId: id, rights: rightsOf(rights) }, watch };
       known = { sha256, bearer, revoked: false, replacedBy, expiresAt: Number.POSITIVE_INFINITY, usedAt: now, calls };
       this.#known.set(id, known);
+      // The word of its revocation may have overtaken this answer.
+      this.#reviewAt = 0;
     }
     // None is ever undone, so an answer that was overtaken does no harm.
     known.replacedBy ||= replacedBy;

@@ -17,6 +17,11 @@ export class Attachments {
     return this.#byId.values();
   }
 
+  get haveAttempts(): boolean {
+    for (const { attempts } of this.#byId.values()) if (attempts.size > 0) return true;
+    return false;
+  }
+
   capabilities(): Iterable<string> {
     return this.#byCapability.keys();
   }

@@ -35,7 +35,7 @@ export class AuditLog {
     this.#loops = new Loops(options.log);
     this.#spool = new Spool(options);
     this.#loops.every("storing audit lines", flushMs, this.flush);
-    this.#loops.every("moving audit lines to the hub", flushMs, this.#spool.drain);
+    this.#loops.every("moving audit lines to the hub", flushMs, () => this.#spool.drainIfDue());
   }
 
   /** `describe` is asked only if it gets a line of its own, so one of a flood costs no more than its count. */

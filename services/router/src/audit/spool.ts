@@ -19,11 +19,22 @@ const principal = { namespace: defaultNamespace, identity: "router" };
  */
 export class Spool {
   readonly #options: RouterOptions;
+  #idleUntil = 0;
   /** Moves all that was put before this call. */
   readonly drain = sharedRun(() => this.#drain());
 
   constructor(options: RouterOptions) {
     this.#options = options;
+  }
+
+  /** With none of its own to move, a replica looks only once a heartbeat, for those of one that has died. */
+  async drainIfDue(): Promise<void> {
+    if (performance.now() < this.#idleUntil) return;
+    this.#idleUntil = performance.now() + this.#options.limits.heartbeatMs;
+    await this.drain().catch((error) => {
+      this.#idleUntil = 0;
+      throw error;
+    });
   }
 
   /** Gives those for which there was no room. Refusals get half of it, so that they cannot crowd out the acts. */
@@ -43,6 +54,7 @@ export class Spool {
       };
     });
     const results = await store.commit(directory.namespace, transactions);
+    this.#idleUntil = 0;
     return lines.filter((_, at) => !results[at]?.applied);
   }
 

@@ -88,6 +88,8 @@ export class Dispatcher {
   /** The instance may be able to take more than when it was last asked. */
   free(attachment: Attachment): void {
     recall(attachment);
+    // So that the registry hears of it soon.
+    if (attachment.registration.draining) this.#scope.loops.stir();
     for (const queue of this.#untilLessBusy.get(attachment) ?? []) this.#revisit(queue);
     this.#untilLessBusy.delete(attachment);
     if (this.#slotLines.get(attachment)?.empty !== false) return;
@@ -102,6 +104,7 @@ export class Dispatcher {
 
   /** A policy, a pause or a breaker has changed. */
   reconsider(): void {
+    this.#scope.loops.stir();
     this.#takers.room();
     this.#scope.loops.run("looking for work again", this.sweep(this.#parts.attachments.capabilities()));
   }
@@ -275,6 +278,7 @@ export class Dispatcher {
     const lines = [from, this.#slotLineOf(load), ...throttles.map(({ line }) => line)];
     const overtook = overtake(queue, new Set(lines.flatMap((line) => line.firstsBelow(queue.level))), count);
     const answered = backlog.ask(count);
+    this.#scope.loops.stir();
     for (const throttle of throttles) throttle.asked();
     let [taken, left] = [0, 0];
     try {

@@ -16,7 +16,7 @@ type Lists = Map<Resident, Map<string, number>>;
 const renewMs = 60_000;
 /** After which the resident leaves the namespace. A task that is still unfinished renews the listing all the while. */
 const keptMs = 60 * 60_000;
-const pollMs = 500;
+const pollMs = 1000;
 const maxListed = 100_000;
 const maxNamed = 1000;
 
