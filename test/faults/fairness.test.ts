@@ -43,8 +43,10 @@ test.for([
     await makeKnown(scene, "work");
     const handles = [...(await many(scene.caller, 5, "low")), ...(await many(scene.caller, 35, "high"))];
     const ran = [];
-    await scene.serve({ work: (name) => void ran.push(name) }, { concurrency });
-    await resultsOf(handles);
+    await scene.serve({ work: (name) => ran.push(name) && name }, { concurrency });
+    const starts = new Map(await Promise.all(handles.map(async (one) => [await one.result(), await startOf(one)])));
+    // Of two tasks that are claimed back to back, the second can reach its handler first.
+    ran.sort((a, b) => starts.get(a) - starts.get(b));
 
     const run = (priority, from, count) => upTo(count).map((n) => `${priority} ${from + n}`);
     const rounds = upTo(3).flatMap((round) => [...run("high", 10 * round, 10), `low ${round}`]);
