@@ -45,7 +45,7 @@ export function summarize(evidence, findings) {
     runs: total(({ runs }) => runs.length),
     supersededRuns: total(({ runs, currentRuns }) => runs.length - currentRuns.length),
     duplicates: total(({ acknowledgements }) => acknowledgements.filter(({ duplicate }) => duplicate).length),
-    unacknowledged: total(({ sent, acknowledged }) => Number(sent !== undefined && !acknowledged)),
+    unacknowledged: total(({ sent, acknowledged }) => Number(sent !== undefined && !sent.parent && !acknowledged)),
   };
 }
 
