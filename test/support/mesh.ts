@@ -186,7 +186,7 @@ function stoppablePeer(current: () => { peer: Peer; stopped: AbortSignal }): Pee
 }
 
 /** The servers may be ones that outlive the test run. */
-async function removeStoredData(env: Record<string, string | undefined>) {
+export async function removeStoredData(env: Record<string, string | undefined>) {
   const mesh = env.REACH_MESH_NAME;
   const [{ Redis }, { connect }, { Client }] = await Promise.all([import("ioredis"), import("nats"), import("pg")]);
   const { stop } = await Lifetime.of(async (life) => {
