@@ -135,6 +135,13 @@ test("other damage stops the start, and changes nothing", async () => {
   }
 });
 
+test("whatever else a caller's transaction carries stays out of the file", async () => {
+  const store = await open();
+  await store.commit("", [{ ...always(put("a", 1, "stored")), draft: "in passing" }]);
+  expect(readFileSync(file, "utf8")).toContain("stored");
+  expect(readFileSync(file, "utf8")).not.toContain("in passing");
+});
+
 test("a newer format is refused by name", async () => {
   const header = '{"format":2}';
   writeFileSync(file, `${crc32(header).toString(16).padStart(8, "0")}${header}\n`);

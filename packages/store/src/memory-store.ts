@@ -83,7 +83,12 @@ class MemoryStore implements Store {
     checkTransactions(transactions);
     const at = this.now();
     try {
-      this.#journal?.append({ namespace, at, transactions });
+      // A caller's transaction may be a larger object, whose other members are no part of the format.
+      this.#journal?.append({
+        namespace,
+        at,
+        transactions: transactions.map(({ guards, writes }) => ({ guards, writes })),
+      });
     } catch (error) {
       throw new ReachError("UNAVAILABLE", `the store cannot write its journal (${messageOf(error)}); check the disk`);
     }
