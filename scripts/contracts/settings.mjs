@@ -13,7 +13,7 @@ const inner = ["REACH_ORCHESTRATOR_URL", "REACH_BRIDGE_URL", "REACH_HTTP_URL", "
 
 export const settingsSnapshot = () => [
   "",
-  ...[...listed, ...limits].sort().map((variable) => `reads ${variable}`),
+  ...[...new Set([...listed, ...limits])].sort().map((variable) => `reads ${variable}`),
   "",
   ...scriptVariables.toSorted().map((variable) => `gives a script ${variable}`),
 ];

@@ -19,6 +19,9 @@ if (releases().some((release) => release.version === version)) {
   process.exit(1);
 }
 
+// The meshes inherit this process's settings, and a developer's own could put an address or a secret in a fixture.
+for (const name of Object.keys(process.env)) if (/^(REACH|OTEL)_/.test(name)) delete process.env[name];
+
 const work = mkdtempSync(join(tmpdir(), "reach-fixtures-"));
 process.on("exit", () => rmSync(work, { recursive: true, force: true }));
 const config = readFileSync(new URL("config.yaml", import.meta.url), "utf8");
