@@ -128,7 +128,7 @@ test("a list or a trace reads its own tasks, and not the backlog that lies befor
   await expectFound(async () => (await caller.trace(child)).tasks, [running.id, child]);
   await expectFound(async () => (await caller.trace(done.id)).tasks, [done.id, followsOn.id]);
   const audited = (filter) => collect(caller.audit({ kind: "task", limit: 50, ...filter }));
-  await expectFound(() => audited({ identity: "other" }), [queued.id]);
+  await expectFound(() => audited({ caller: "other" }), [queued.id]);
   await expectFound(() => audited({ outcome: "failed" }), [child]);
 
   end.open();

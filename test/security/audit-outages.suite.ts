@@ -29,7 +29,7 @@ export function testOutages() {
     await operator.close();
     await mesh.stopRouter(0);
     await mesh.startHub();
-    const lines = await all((await open(context, "outage", "auditor", 1)).audit({ identity: "operator" }));
+    const lines = await all((await open(context, "outage", "auditor", 1)).audit({ caller: "operator" }));
     expect(lines.map(({ act, count }) => `${act} ${count}`).sort()).toEqual([
       "Pause 1",
       ...Array(5).fill("Submit 1"),

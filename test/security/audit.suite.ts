@@ -54,10 +54,10 @@ export function testAudit(scene: Scene) {
       count: 1,
     });
     await untilInHistory(scene, context, name, 1);
-    const filter = { identity: "shop", tokenId: shop.issued.id, capability: "order.*", outcome: "succeeded" };
+    const filter = { caller: "shop", tokenId: shop.issued.id, capability: "order.*", outcome: "succeeded" };
     expect(await all(admin.audit({ ...filter, since: line.at, until: line.at, trace: handle.id }))).toEqual([line]);
     for (const other of [
-      { identity: "worker" },
+      { caller: "worker" },
       { tokenId: "admin" },
       { capability: "*.cancel" },
       { capability: "o(der.*" },
@@ -162,7 +162,7 @@ export function testAudit(scene: Scene) {
     const shop = await space.as("shop", { call: ["*"] });
     const run = await shop.submit("trip", { password: secret });
     await run.result();
-    const lines = await all(space.admin.audit({ trace: run.id, identity: "shop", tokenId: shop.issued.id }));
+    const lines = await all(space.admin.audit({ trace: run.id, caller: "shop", tokenId: shop.issued.id }));
     const { trip, inner, ...leaves } = Object.fromEntries(lines.map((line) => [line.capability, line]));
     const step = { kind: "task", outcome: "succeeded", requester: "shop", agent: "worker" };
     expect([trip, inner]).toMatchObject([{ arguments: { password: "[redacted]" } }, { parentId: run.id }]);
@@ -171,7 +171,7 @@ export function testAudit(scene: Scene) {
       vote: { ...step, parentId: run.id },
       "inner.step": { ...step, parentId: inner.id },
     });
-    expect(await all(space.admin.audit({ identity: "reach.orchestrator" }))).toEqual([]);
+    expect(await all(space.admin.audit({ caller: "reach.orchestrator" }))).toEqual([]);
   });
 
   test.concurrent("a marked value stays hidden in what is detached, and in what a subscriber is refused", async (context) => {
@@ -259,7 +259,7 @@ export function testAudit(scene: Scene) {
     const shop = await as("shop", { call: ["*"] });
     const items = (count, item) => Array.from({ length: count }, (_, at) => item(at));
     await shop.submitMany(items(600, (at) => ({ capability: `made.up${at}` })));
-    const refusals = await all(admin.audit({ kind: "refusal", identity: "shop" }));
+    const refusals = await all(admin.audit({ kind: "refusal", caller: "shop" }));
     expect(refusals.reduce((sum, { count }) => sum + count, 0)).toBe(600);
     expect(refusals).toHaveLength(100 + 20 + 1);
 

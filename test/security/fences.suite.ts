@@ -47,7 +47,7 @@ export function testFences(scene: Scene) {
     for (const name of ["pay.roll.run", "pay.roll.ruin"]) {
       expect(await outcomeOf(clerk.gather(name, 1))).toMatchObject(denied(`"call" on "${name}"`));
     }
-    expect(await all(space.admin.audit({ kind: "refusal", identity: "clerk" }))).toHaveLength(7);
+    expect(await all(space.admin.audit({ kind: "refusal", caller: "clerk" }))).toHaveLength(7);
   });
 
   test.concurrent("a handler calls with its own token, and needs none for steps, sleeps and questions", async (context) => {
@@ -106,7 +106,7 @@ export function testFences(scene: Scene) {
     expect(await tidier.batch("b").retryFailed()).toMatchObject({ retried: 0, error: lacks });
     await until(() => outcomeOf(tidier.deadLetters.get(failed.id)).then((letter) => !(letter instanceof Error)));
     expect(await outcomeOf(tidier.deadLetters.replay(failed.id))).toMatchObject(lacks);
-    const refusals = await all(space.admin.audit({ kind: "refusal", identity: "tidier" }));
+    const refusals = await all(space.admin.audit({ kind: "refusal", caller: "tidier" }));
     expect(refusals.map(({ act }) => act).sort()).toEqual(["ReplayDeadLetters", "RetryBatch", "RetryTask"]);
 
     const operator = await space.as("operator", { admin: ["tasks"], call: ["flaky"] });

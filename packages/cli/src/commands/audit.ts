@@ -13,8 +13,7 @@ import { type Cell, excerpt } from "../output/table.ts";
 import { formatDuration } from "../output/times.ts";
 import { withMesh } from "../with-mesh.ts";
 
-interface AuditFlags extends ClientFlags, Omit<AuditFilter, "identity"> {
-  caller?: string;
+interface AuditFlags extends ClientFlags, AuditFilter {
   format?: "table" | "jsonl" | "csv";
 }
 
@@ -49,7 +48,7 @@ function run(flags: AuditFlags, command: Command): Promise<void> {
   if (format === "table" && (limit ?? 0) > maxTableLines) {
     command.error(`a table has at most ${maxTableLines} lines; for more, add --format jsonl or --format csv`);
   }
-  const filter = { since, until, identity: caller, tokenId, capability, act, kind, outcome, trace, limit };
+  const filter = { since, until, caller, tokenId, capability, act, kind, outcome, trace, limit };
   return withMesh(flags, async (mesh) => {
     if (format === "table") await printTable(mesh, filter);
     else if (format === "csv") await printCsv(mesh.audit(filter));

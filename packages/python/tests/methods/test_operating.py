@@ -193,7 +193,7 @@ def test_tokens_are_made_used_rotated_revoked_and_audited(admin, secured, mesh):
     assert [line.act for line in lines] == ["RevokeToken", "RotateToken", "CreateToken"]
     assert list(admin.audit(kind=["act"], limit=2)) == lines[:2]
     assert list(admin.audit(act="CreateToken", since=lines[2].at)) == lines[2:]
-    assert eventually(lambda: list(admin.audit(identity="clerk", outcome="refused")))[0].token_id == issued.id
+    assert eventually(lambda: list(admin.audit(caller="clerk", outcome="refused")))[0].token_id == issued.id
 
 
 def test_a_held_caller_is_listed_and_released(admin):

@@ -5,7 +5,8 @@ export interface AuditFilter {
   /** Both inclusive. */
   since?: Date | undefined;
   until?: Date | undefined;
-  identity?: string | undefined;
+  /** Who asked: the line's `identity`. */
+  caller?: string | undefined;
   tokenId?: string | undefined;
   /** A name, or a pattern such as `order.*`. */
   capability?: string | undefined;

@@ -12,7 +12,7 @@ const date = rule("a valid Date, from 1970 on", (value) => value instanceof Date
 const filterRules: Rules<AuditFilter> = {
   since: date,
   until: date,
-  identity: name,
+  caller: name,
   tokenId: name,
   capability: name,
   act: name,
@@ -51,9 +51,10 @@ export function auditing(connection: Connection, read: ReadJson): Audit {
 
 export async function auditPage(connection: Connection, read: ReadJson, options: AuditPageOptions): Promise<AuditPage> {
   checkOptions("audit", options, { ...filterRules, limit: integer(1, pageLines), page: text });
-  const { since, until, kind = [], outcome = [], trace, limit, page, ...names } = options;
+  const { since, until, caller, kind = [], outcome = [], trace, limit, page, ...names } = options;
   const filter = {
     ...names,
+    identity: caller,
     sinceAtMs: since && BigInt(since.getTime()),
     untilAtMs: until && BigInt(until.getTime()),
     kinds: [kind].flat(),

@@ -28,8 +28,7 @@ export const adminOperations: Operation[] = [
     },
     replies: { 200: jsonReply("Newest first.", page("lines", "AuditLine")) },
     fails: ["NOT_FOUND"],
-    handle: async ({ mesh, query: { caller, ...filter } }) =>
-      json(await mesh.auditPage({ ...filter, identity: caller })),
+    handle: async ({ mesh, query }) => json(await mesh.auditPage(query)),
   }),
   operation({
     id: "getConfig",

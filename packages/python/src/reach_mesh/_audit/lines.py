@@ -56,7 +56,7 @@ class AuditLine:
 _RULES: rules.Rules = {
     "since": moment,
     "until": moment,
-    "identity": rules.name,
+    "caller": rules.name,
     "token_id": rules.name,
     "capability": rules.name,
     "act": rules.name,
@@ -72,7 +72,7 @@ async def audit(
     *,
     since: datetime | None = None,
     until: datetime | None = None,
-    identity: str | None = None,
+    caller: str | None = None,
     token_id: str | None = None,
     capability: str | None = None,
     act: str | None = None,
@@ -83,13 +83,14 @@ async def audit(
 ) -> AsyncGenerator[AuditLine, None]:
     """The lines of the audit log that match all that is given, newest first, fetched as the loop asks for them.
 
-    `capability` may be a pattern, `act` is an RPC's name, and `trace` is a trace's id or that of any task in it.
+    `caller` is a line's `identity`, `capability` may be a pattern, `act` is an RPC's name, and `trace` is a trace's
+    id or that of any task in it.
     """
     check_arguments("audit", locals(), _RULES)
     wanted = wire.AuditFilter(
         since_at_ms=at_ms(since),
         until_at_ms=at_ms(until),
-        identity=identity or "",
+        identity=caller or "",
         token_id=token_id or "",
         capability=capability or "",
         act=act or "",
