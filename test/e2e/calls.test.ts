@@ -5,7 +5,7 @@ import { aborted, collect, failureOf, gate, untilState, useTwoRouters } from "..
 
 const maxInlinePayloadBytes = 64 * 1024;
 const maxPayloadBytes = 2 * maxInlinePayloadBytes;
-const scene = useTwoRouters({ maxInlinePayloadBytes, maxPayloadBytes, maxBatchTasks: 100 });
+const scene = useTwoRouters({ maxInlinePayloadBytes, maxPayloadBytes, maxRpcTasks: 100 });
 const echo = (input) => input;
 const textOfBytes = (bytes) => "x".repeat(bytes - 2);
 

@@ -7,7 +7,7 @@ import { proxyTo, resultsOf, upTo } from "../support/fault-scenes.ts";
 import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const idempotencyMs = 3_000;
-const scene = useTwoRouters({ idempotencyMs, noAgentMs: 200, maxBatchTasks: 100 });
+const scene = useTwoRouters({ idempotencyMs, noAgentMs: 200, maxRpcTasks: 100 });
 
 describe("an idempotency key", () => {
   test("sent 50 times across replicas is one task; other input conflicts; after the window it is a new task", async () => {

@@ -5,7 +5,7 @@ import { bareClient, cardOf, taskSpec } from "../support/bare-stubs.ts";
 import { attemptOutcomes, untilArchived, upTo } from "../support/fault-scenes.ts";
 import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
-const setUp = useTwoRouters({ maxBatchTasks: 20 });
+const setUp = useTwoRouters({ maxRpcTasks: 20 });
 
 const maxBytes = defaultLimits.maxInlinePayloadBytes;
 /** Mostly of three-byte characters, so that a count of characters would be far under the limit. */

@@ -140,7 +140,7 @@ export const defaultLimits = {
    */
   maxPayloadBytes: 64 * 1024 * 1024,
   /** Tasks in one RPC or frame. The SDKs split by themselves. */
-  maxBatchTasks: 10_000,
+  maxRpcTasks: 10_000,
   /** Unfinished tasks of one capability. */
   maxQueuedTasks: 1_000_000,
   /** Non-empty queues, which is to say distinct selectors, of one capability. */

@@ -112,13 +112,13 @@ export class Exchange {
   #flush(): void {
     if (this.#stopped) return;
     if (!this.#link || !this.#keepAlive) this.#openOnlyWhenNeeded();
-    const { maxBatchTasks } = this.#connection.limits;
+    const { maxRpcTasks } = this.#connection.limits;
     while (this.#link?.writable && (this.#submissions.hasDue || this.#waits.hasChanges)) {
-      const submissions = this.#submissions.takeDue(maxBatchTasks, performance.now()).map((submission) => {
+      const submissions = this.#submissions.takeDue(maxRpcTasks, performance.now()).map((submission) => {
         submission.unwaitsBefore = this.#unwaitFrames;
         return { ref: submission.ref, task: submission.draft.spec, call: submission.call };
       });
-      const { unwaits, waits } = this.#waits.takeChanges(Math.min(maxBatchTasks - submissions.length, maxWaitsInFrame));
+      const { unwaits, waits } = this.#waits.takeChanges(Math.min(maxRpcTasks - submissions.length, maxWaitsInFrame));
       if (unwaits.length > 0) this.#unwaitFrames++;
       this.#link.send({ submissions, unwaits, waits });
     }

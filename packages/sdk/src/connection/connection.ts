@@ -37,7 +37,7 @@ export interface RouterLimits {
   maxSuspended: number;
   maxInlinePayloadBytes: number;
   maxPayloadBytes: number;
-  maxBatchTasks: number;
+  maxRpcTasks: number;
 }
 
 /** One call's failures in a row. */

@@ -157,7 +157,7 @@ export class Link<M extends DescMethod> {
         maxSuspended: welcome.maxSuspended || defaultLimits.maxSuspended,
         maxInlinePayloadBytes: welcome.maxInlinePayloadBytes || defaultLimits.maxInlinePayloadBytes,
         maxPayloadBytes: welcome.maxPayloadBytes || defaultLimits.maxPayloadBytes,
-        maxBatchTasks: welcome.maxBatchTasks || defaultLimits.maxBatchTasks,
+        maxRpcTasks: welcome.maxBatchTasks || defaultLimits.maxRpcTasks,
       };
       clearTimeout(stream.silence);
       stream.silence = this.#watchSilence(this.#connection.limits.leaseMs);

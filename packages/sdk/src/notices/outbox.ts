@@ -41,7 +41,7 @@ export class Outbox {
     this.#connection = connection;
     this.#lanes = new Lanes({
       what: "notices",
-      maxItems: () => connection.limits.maxBatchTasks,
+      maxItems: () => connection.limits.maxRpcTasks,
       send: (principal, notices) => this.#publish(principal, notices),
     });
   }

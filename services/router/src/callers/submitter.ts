@@ -78,9 +78,9 @@ export class Submitter {
   }
 
   checkBatchSize(count: number): void {
-    const { maxBatchTasks } = this.#scope.limits;
-    if (count > maxBatchTasks) {
-      throw new ReachError("TOO_LARGE", `the batch has ${count} tasks, and the limit is ${maxBatchTasks}; split it`);
+    const { maxRpcTasks } = this.#scope.limits;
+    if (count > maxRpcTasks) {
+      throw new ReachError("TOO_LARGE", `the batch has ${count} tasks, and the limit is ${maxRpcTasks}; split it`);
     }
   }
 

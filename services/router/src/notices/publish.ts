@@ -34,9 +34,9 @@ export async function publish(
   tiesOf: TiesOf,
   signal: AbortSignal,
 ): Promise<Published[]> {
-  const { maxBatchTasks } = parts.limits;
-  if (specs.length > maxBatchTasks) {
-    throw new ReachError("TOO_LARGE", `${specs.length} notices are past the limit of ${maxBatchTasks} in one call`);
+  const { maxRpcTasks } = parts.limits;
+  if (specs.length > maxRpcTasks) {
+    throw new ReachError("TOO_LARGE", `${specs.length} notices are past the limit of ${maxRpcTasks} in one call`);
   }
   const originOf = await originsOf(parts, publisher, specs, tiesOf);
   const items = specs.map((spec) => {

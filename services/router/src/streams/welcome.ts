@@ -11,7 +11,7 @@ export function welcomeOf(hello: Hello | undefined, replica: string, limits: Lim
       `the client speaks protocol version ${hello.protocolVersion}, and this router up to ${protocolVersion}; upgrade the mesh`,
     );
   }
-  const { heartbeatMs, leaseMs, maxInlinePayloadBytes, maxPayloadBytes, maxBatchTasks } = limits;
+  const { heartbeatMs, leaseMs, maxInlinePayloadBytes, maxPayloadBytes, maxRpcTasks } = limits;
   return {
     protocolVersion,
     routerId: replica,
@@ -19,7 +19,7 @@ export function welcomeOf(hello: Hello | undefined, replica: string, limits: Lim
     leaseMs,
     maxInlinePayloadBytes,
     maxPayloadBytes,
-    maxBatchTasks,
+    maxBatchTasks: maxRpcTasks,
     parkAfterMs: BigInt(limits.parkAfterMs),
     maxSuspended: limits.maxSuspended,
   };
