@@ -4,8 +4,8 @@ import { evaluate, fromJson, renderText, toJson } from "@agent-reach/config/expr
 import { checkedPlanRequest, compileSchema, parsePayload, ReachError } from "@agent-reach/protocol";
 import { expect } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { declareInPython } from "../../../packages/cli/src/python/module.ts";
-import { declareCapabilities } from "../../../packages/cli/src/typescript/declaration.ts";
+import { declareInPython } from "../../../packages/cli/src/declarations/python/module.ts";
+import { declareCapabilities } from "../../../packages/cli/src/declarations/typescript/declaration.ts";
 import { everyAction, everyField, marked } from "../../../packages/config/src/config.suite.ts";
 import { policiesOf } from "../../../packages/config/src/in-force.ts";
 import { importActions } from "../../../packages/openapi/src/index.ts";
