@@ -54,6 +54,7 @@ export {
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
 export { HandshakeFailure, NoAnswer, NotSent, toStatus } from "./grpc-status.ts";
+export { pointerKey, pointerKeys, pointerStep, refKeys } from "./json-pointer.ts";
 export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
   anonymous,

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { _, Ajv, AnySchemaObject, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { FormatsPlugin } from "ajv-formats";
 import { messageOf, ReachError } from "./errors.ts";
+import { pointerKeys } from "./json-pointer.ts";
 import { quote } from "./names.ts";
 import { meter, withinEffort } from "./schema-effort.ts";
 import { compilePattern } from "./schema-pattern.ts";
@@ -68,8 +69,7 @@ export function compileSchema(what: string, json: string): SchemaCheck {
 
 function describe(error: ErrorObject | undefined, root: string): string {
   if (!error) return `${root} does not fit`;
-  const steps = error.instancePath.split("/").slice(1);
-  const path = root + steps.map((step) => pathStep(step.replaceAll("~1", "/").replaceAll("~0", "~"))).join("");
+  const path = root + pointerKeys(error.instancePath).map(pathStep).join("");
   const { missingProperty, additionalProperty, allowedValues } = error.params;
   if (missingProperty !== undefined) return `${path}${pathStep(missingProperty)} is required`;
   if (additionalProperty !== undefined) return `${path}${pathStep(additionalProperty)} is not allowed`;

@@ -1,4 +1,5 @@
 // Where a JSON Schema has room for text and for files. It never judges a value: the routers do that.
+import { refKeys } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
 import { isObject } from "../parts.ts";
 
@@ -67,9 +68,7 @@ function formsOf(schema: unknown, root: JsonSchema, seen = new Set<unknown>()): 
 }
 
 function lookUp(root: JsonSchema, reference: string): unknown {
-  const [start, ...steps] = reference.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-  if (start !== "#") return undefined;
-  return steps.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root);
+  return refKeys(reference)?.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root);
 }
 
 function kindsOf(schema: unknown, root: JsonSchema): Set<Kind> {

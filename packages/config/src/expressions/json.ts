@@ -1,5 +1,13 @@
 // JSON text to values and back, with every digit kept.
-import { defaultLimits, maxAttachments, maxJsonDepth, nestsTooDeep, ReachError } from "@agent-reach/protocol";
+import {
+  defaultLimits,
+  maxAttachments,
+  maxJsonDepth,
+  nestsTooDeep,
+  pointerKey,
+  pointerStep,
+  ReachError,
+} from "@agent-reach/protocol";
 import { Digits, isMap, keysOf, kindOf, type Members } from "./values.ts";
 
 /** An attachment, and the JSON Pointer of the `null` that stands for it in the text. */
@@ -26,7 +34,7 @@ export function fromJson(text: string, attachments: readonly AttachedLeaf<unknow
     let place = { holder: root, key: "" };
     let found: unknown = root;
     for (const step of pointer.split("/")) {
-      place = { holder: found as Members, key: step.replaceAll("~1", "/").replaceAll("~0", "~") };
+      place = { holder: found as Members, key: pointerKey(step) };
       const open = (Array.isArray(found) || isMap(found)) && Object.hasOwn(found, place.key);
       found = open ? place.holder[place.key] : undefined;
     }
@@ -96,7 +104,7 @@ export function toJson(
   function write(given: unknown): string {
     const kind = kindOf(given);
     if (kind === "file" || kind === "bytes") {
-      const pointer = path.map((key) => `/${`${key}`.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+      const pointer = path.map((key) => `/${pointerStep(key)}`).join("");
       if (attachments.push({ pointer, value: given as Blob }) <= maxAttachments) return counted("null");
       throw new ReachError("TOO_LARGE", `${what} holds over ${maxAttachments} attachments; pass on fewer`);
     }

@@ -1,3 +1,4 @@
+import { pointerKeys } from "@agent-reach/protocol";
 import { type Field, refuse, textOf } from "./field.ts";
 
 const step = /\.?(?:\[(\*|\d*)\]|\[("(?:[^"\\]|\\.)*")\]|([^.[\]]+))/y;
@@ -22,12 +23,7 @@ export const fieldPath: Field<{ keys: string[] }> = {
 };
 
 function keysOf(given: string): string[] | undefined {
-  if (given.startsWith("/")) {
-    return given
-      .slice(1)
-      .split("/")
-      .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-  }
+  if (given.startsWith("/")) return pointerKeys(given);
   const text = given.replace(/^\$\.\./, "**.").replace(/^\$(?=[.[])/, "");
   if (text.includes("${{")) return undefined;
   const keys: string[] = [];

@@ -1,5 +1,5 @@
 import { isMap, memberOf } from "@agent-reach/config";
-import { quote } from "@agent-reach/protocol";
+import { pointerKey, quote } from "@agent-reach/protocol";
 import { Unsupported } from "../unsupported.ts";
 import { type Members, membersOf } from "./data.ts";
 
@@ -14,7 +14,7 @@ export function targetOf(root: Members, reference: string): unknown {
   if (anchor) throw new Unsupported(`it refers to ${quote(reference)}, which is not a pointer that begins with "#/"`);
   let found: unknown = root;
   for (const step of steps) {
-    found = memberOf(found, Array.isArray(found) ? Number(step) : step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    found = memberOf(found, Array.isArray(found) ? Number(step) : pointerKey(step));
   }
   if (found === undefined) throw new Unsupported(`it refers to ${quote(reference)}, which is not in the document`);
   return found;

@@ -1,6 +1,14 @@
 // Files and other bytes within a value. They travel beside its JSON, which has `null` in their places.
 import { types } from "node:util";
-import { type Malformed, maxJsonDepth, nestsTooDeep, quote, ReachError } from "@agent-reach/protocol";
+import {
+  type Malformed,
+  maxJsonDepth,
+  nestsTooDeep,
+  pointerKey,
+  pointerStep,
+  quote,
+  ReachError,
+} from "@agent-reach/protocol";
 
 export type Bytes = Blob | Uint8Array;
 
@@ -17,7 +25,7 @@ function isBytes(value: object): value is Bytes {
 }
 
 export function pointerTo(parent: string, key: string | number): string {
-  return `${parent}/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
+  return `${parent}/${pointerStep(key)}`;
 }
 
 /** False if it certainly has none. Every value that is sent passes through here, so it builds nothing. */
@@ -87,7 +95,7 @@ export function attach(
     let place = { holder: root, key: "" };
     let value: unknown = root;
     for (const step of pointer.split("/")) {
-      place = { holder: value as Members, key: step.replaceAll("~1", "/").replaceAll("~0", "~") };
+      place = { holder: value as Members, key: pointerKey(step) };
       value =
         typeof value === "object" && value && Object.hasOwn(value, place.key) ? place.holder[place.key] : undefined;
     }

@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
+import { pointerKeys } from "@agent-reach/protocol";
 import { isObject } from "../api/json.ts";
 
 const singleOrList = new Set([
@@ -52,8 +53,7 @@ export class Targets {
     const [resource, fragment] = located(reference, base);
     let schema = this.#named.get(resource);
     if (fragment.startsWith("/")) {
-      for (const step of fragment.split("/").slice(1)) {
-        const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+      for (const key of pointerKeys(fragment)) {
         schema = Object.hasOwn(Object(schema), key) ? (schema as Record<string, unknown>)[key] : undefined;
       }
     } else {

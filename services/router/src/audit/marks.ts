@@ -1,5 +1,5 @@
 // Which fields of a payload the audit log must not show.
-import { unescape as percentDecoded } from "node:querystring";
+import { refKeys } from "@agent-reach/protocol";
 
 /** The keys that lead to a field. `*` is any one key or index, and `**` any number of them. Empty for the whole value. */
 export type Mark = readonly string[];
@@ -64,12 +64,10 @@ export function marksInSchema(json: string): Mark[] {
 
 /** Undefined unless the reference is a JSON Pointer into the same document. */
 function resolve(root: unknown, reference: string): unknown {
-  if (!/^#(\/|$)/.test(reference)) return undefined;
-  const steps = reference.split("/").slice(1);
-  return steps.reduce((node, step) => {
-    const key = percentDecoded(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    return isNode(node) && Object.hasOwn(node, key) ? node[key] : undefined;
-  }, root);
+  return refKeys(reference)?.reduce(
+    (node, key) => (isNode(node) && Object.hasOwn(node, key) ? node[key] : undefined),
+    root,
+  );
 }
 
 /** Every field that has the name of a marked one. */

@@ -1,5 +1,6 @@
 // Python has no intersection of types, so `$ref` and `allOf` are flattened into the parts that a value must all fit.
-import { isKeywords, type Keywords, listOf, stepsOf, targetOf } from "../keywords.ts";
+import { refKeys } from "@agent-reach/protocol";
+import { isKeywords, type Keywords, listOf, targetOf } from "../keywords.ts";
 
 const shaping = [
   ...["type", "const", "enum", "nullable", "anyOf", "oneOf"],
@@ -20,7 +21,7 @@ export function flatten(schemas: readonly unknown[], root: unknown): Flattened {
   for (const schema of found) {
     if (!isKeywords(schema)) continue;
     for (const member of listOf(schema.allOf)) found.add(member);
-    const steps = stepsOf(schema.$ref);
+    const steps = refKeys(schema.$ref);
     if (!steps) continue;
     label ??= steps.at(-1);
     found.add(targetOf(steps, root));

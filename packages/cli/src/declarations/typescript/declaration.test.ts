@@ -33,6 +33,7 @@ const cases = [
   [{ properties: { a: text }, oneOf: [{ required: ["a"] }, { required: ["b"] }] }, "{ b: 1 }", "{}"],
   [z.toJSONSchema(tree), '{ name: "", children: [{ name: "", children: [] }] }', '{ name: "", children: [{}] }'],
   [{ $ref: "#/$defs/a~1b", $defs: { "a/b": { type: "number" } } }, "1", '""'],
+  [{ $ref: "#/$defs/100%", $defs: { "100%": { type: "number" } } }, "1", '""'],
   [{ required: ["a"], properties: { a: { $ref: "other.json", description: "*/ ends\nnothing" } } }, "{ a: 1 }", "{}"],
   [z.toJSONSchema(z.json()), "{ a: [1, { b: null }] }", "{ a: [() => 1] }"],
 ];

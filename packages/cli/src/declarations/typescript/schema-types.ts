@@ -1,4 +1,5 @@
-import { isKeywords, type Keywords, listOf, stepsOf, targetOf } from "../keywords.ts";
+import { refKeys } from "@agent-reach/protocol";
+import { isKeywords, type Keywords, listOf, targetOf } from "../keywords.ts";
 import { literal, oneLine } from "../text.ts";
 
 /** A doc comment and its line end, which the text cannot close; nothing if there is no text. */
@@ -90,7 +91,7 @@ export class SchemaTypes {
 
   /** A reference becomes a name, so that a recursive schema gives a recursive type. */
   #alias(ref: string): string {
-    const steps = stepsOf(ref);
+    const steps = refKeys(ref);
     if (!steps) return "unknown";
     const known = this.#names.get(ref);
     if (known) return known;

@@ -1,6 +1,6 @@
 // What a JSON Schema says of the parts of a value. Wherever it says nothing plain, anything is taken to fit.
 import { isMap } from "@agent-reach/config/expressions";
-import type { SchemaCheck } from "@agent-reach/protocol";
+import { pointerStep, refKeys, type SchemaCheck } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
 import type { PartChecks } from "./part-checks.ts";
 
@@ -90,12 +90,11 @@ export function shapeOf(root: JsonSchema | undefined, checks: PartChecks): Shape
   return shapeAt("");
 }
 
-const escaped = (name: string): string => encodeURIComponent(name.replaceAll("~", "~0").replaceAll("/", "~1"));
+const escaped = (name: string): string => encodeURIComponent(pointerStep(name));
 
 function find(root: unknown, pointer: string): unknown {
   let found = root;
-  for (const step of pointer.split("/").slice(1)) {
-    const name = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
+  for (const name of refKeys(`#${pointer}`) ?? []) {
     const holder = found as Record<string, unknown> | undefined;
     found = typeof holder === "object" && holder && Object.hasOwn(holder, name) ? holder[name] : undefined;
   }
