@@ -1,5 +1,6 @@
 // A2A's parts, to and from the values that the mesh carries.
 import type { Part } from "@a2a-js/sdk";
+import { isObject } from "@agent-reach/protocol";
 
 /** A file that a part only points to. Nothing here ever fetches one. */
 export interface FileLink {
@@ -62,8 +63,4 @@ export function isWirePart(part: unknown): boolean {
   const { text, data, raw, url } = part;
   if ([text, data, raw, url].filter((member) => member != null).length !== 1) return false;
   return data != null || typeof (text ?? url) === "string" || (typeof raw === "string" && !/[^\w+/=\s-]/.test(raw));
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -54,6 +54,7 @@ export {
 } from "./grpc-channel.ts";
 export { methodDefinition } from "./grpc-method.ts";
 export { HandshakeFailure, NoAnswer, NotSent, toStatus } from "./grpc-status.ts";
+export { isObject } from "./json-object.ts";
 export { pointerKey, pointerKeys, pointerStep, refKeys } from "./json-pointer.ts";
 export { compileSchema, type SchemaCheck } from "./json-schema.ts";
 export {
@@ -157,7 +158,7 @@ export {
   priorities,
   restFeature,
 } from "./task-options.ts";
-export { backoffMs, pause } from "./timing.ts";
+export { backoffMs, maxTimerMs, pause } from "./timing.ts";
 export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
 export { certificatesIn, type KeyPair, keyPairOf, keyPairSource } from "./tls/pem.ts";
 export { Renewable, renewalLookMs } from "./tls/renewable.ts";
@@ -184,4 +185,4 @@ export {
   webhookCapability,
   writeDelivery,
 } from "./webhook.ts";
-export { fitsWildcard } from "./wildcard.ts";
+export { fitsHost, fitsWildcard } from "./wildcard.ts";

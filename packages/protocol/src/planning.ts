@@ -1,5 +1,6 @@
 // What callers, routers and orchestrators must agree on about a request in plain words.
 import { ReachError } from "./errors.ts";
+import { isObject } from "./json-object.ts";
 import { quote } from "./names.ts";
 
 /** A request is a task of this capability, which only orchestrators run. */
@@ -37,8 +38,7 @@ export type PlanFailure = "NO_MODEL" | "MODEL_FAILED" | "NO_PLAN" | "INVALID_PLA
 export function checkedPlanRequest(input: unknown): PlanRequest {
   const invalid = (fault: string): ReachError =>
     new ReachError("INVALID_INPUT", `the input of "${doCapability}" ${fault}`);
-  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
-  const { text, dryRun, ...rest } = (isObject ? input : {}) as Record<string, unknown>;
+  const { text, dryRun, ...rest } = isObject(input) ? input : {};
   if (typeof text !== "string" || text.trim() === "") throw invalid('has no text; give { "text": "what you want" }');
   if (dryRun !== undefined && typeof dryRun !== "boolean") throw invalid('has a "dryRun" that is not true or false');
   // Above all a misspelt "dryRun", which would run the plan.

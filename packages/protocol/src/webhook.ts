@@ -1,6 +1,7 @@
 // What routers and bridges must agree on about a webhook's delivery.
 import { messageOf, ReachError } from "./errors.ts";
 import { quote } from "./names.ts";
+import { fitsHost } from "./wildcard.ts";
 
 /** A delivery is a task of this capability. Only routers make them, and only bridges run them. */
 export const webhookCapability = "reach.webhook";
@@ -27,8 +28,7 @@ export function checkedWebhookUrl(given: string, hosts: readonly string[]): URL 
   }
   // Callers choose the URL, so an entry with no port opens only the scheme's own, and not every service on that host.
   const names = url.port ? [url.host] : [url.host, `${url.host}:${url.protocol === "https:" ? 443 : 80}`];
-  const isNamedBy = (entry: string): boolean =>
-    names.some((name) => (entry.startsWith("*.") ? name.endsWith(entry.slice(1)) : name === entry));
+  const isNamedBy = (entry: string): boolean => names.some((name) => fitsHost(entry, name));
   if (hosts.some(isNamedBy)) return url;
   throw new ReachError(
     "PERMISSION_DENIED",

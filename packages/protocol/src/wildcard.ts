@@ -12,3 +12,8 @@ export function fitsWildcard(pattern: string, name: string): boolean {
   }
   return name.slice(from).endsWith(last);
 }
+
+/** For an operator's list of hosts, in which "*.example.com" stands for every name below that domain. */
+export function fitsHost(entry: string, host: string): boolean {
+  return entry.startsWith("*.") ? host.endsWith(entry.slice(1)) : host === entry;
+}

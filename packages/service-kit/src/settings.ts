@@ -3,6 +3,7 @@ import {
   type Limits,
   maxAttemptsLimit,
   maxDurationMs,
+  maxTimerMs,
   payloadCeilingBytes,
   quote,
   ReachError,
@@ -13,9 +14,6 @@ type LimitName = keyof Limits;
 export function variableOf(name: LimitName): string {
   return `REACH_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 }
-
-/** Timers take 32 bits of milliseconds. */
-export const maxTimerMs = 2 ** 31 - 1;
 
 export const ceilings: Partial<Record<LimitName, number>> = {
   maxAttempts: maxAttemptsLimit,

@@ -1,7 +1,8 @@
 // The one input and output of every skill, since a card gives no schemas.
 import type { Part } from "@a2a-js/sdk";
+import { isObject } from "@agent-reach/protocol";
 import { PermanentError } from "@agent-reach/sdk";
-import { type Content, contentOf, type FileLink, filePart, isObject, textPart, valuePart } from "../parts.ts";
+import { type Content, contentOf, type FileLink, filePart, textPart, valuePart } from "../parts.ts";
 
 export interface Input {
   text?: string;

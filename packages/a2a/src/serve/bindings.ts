@@ -10,8 +10,7 @@ import {
   toJsonRpcError,
   toRestErrorBody,
 } from "@a2a-js/sdk/errors";
-import { quote, ReachError, type Reason } from "@agent-reach/protocol";
-import { isObject } from "../parts.ts";
+import { isObject, quote, ReachError, type Reason } from "@agent-reach/protocol";
 import { type Incoming, NotJsonError, perform, readBody } from "./operation.ts";
 
 export type Reply = { status: number; body: unknown } | { events: AsyncGenerator<string, void> };

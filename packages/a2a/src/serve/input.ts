@@ -1,10 +1,10 @@
 // How a message's parts become a capability's input, or a question's answer.
 import type { Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, RequestMalformedError } from "@a2a-js/sdk/errors";
-import { quote } from "@agent-reach/protocol";
+import { isObject, quote } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
-import { type Content, contentOf, isObject } from "../parts.ts";
+import { type Content, contentOf } from "../parts.ts";
 import { type Field, type Shape, shapeOf, takesFiles, textFieldOf } from "./shape.ts";
 
 const words = new Map([

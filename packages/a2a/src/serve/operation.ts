@@ -8,8 +8,8 @@ import {
   VersionNotSupportedError,
 } from "@a2a-js/sdk/errors";
 import { JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
-import { hasReason, quote } from "@agent-reach/protocol";
-import { isObject, isWirePart } from "../parts.ts";
+import { hasReason, isObject, quote } from "@agent-reach/protocol";
+import { isWirePart } from "../parts.ts";
 import { endpoint } from "./endpoint.ts";
 import type { Visit } from "./visit.ts";
 

@@ -1,7 +1,8 @@
 // How a task's output becomes artifacts.
 import { Artifact, Message, type Part } from "@a2a-js/sdk";
+import { isObject } from "@agent-reach/protocol";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
-import { filePart, isObject, isWirePart, textPart, valuePart } from "../parts.ts";
+import { filePart, isWirePart, textPart, valuePart } from "../parts.ts";
 
 export interface Result {
   artifacts: Artifact[];

@@ -1,7 +1,6 @@
 // Where a JSON Schema has room for text and for files. It never judges a value: the routers do that.
-import { refKeys } from "@agent-reach/protocol";
+import { isObject, refKeys } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
-import { isObject } from "../parts.ts";
 
 type Node = Record<string, unknown>;
 

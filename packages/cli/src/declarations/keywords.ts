@@ -2,10 +2,6 @@
 
 export type Keywords = Record<string, unknown>;
 
-export function isKeywords(value: unknown): value is Keywords {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

@@ -1,5 +1,5 @@
 // One connection to an outside server: for one on stdio, one life of its process.
-import { messageOf, pause } from "@agent-reach/protocol";
+import { maxTimerMs, messageOf, pause } from "@agent-reach/protocol";
 import { Client, SdkHttpError, type Tool } from "@modelcontextprotocol/client";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { implementation } from "../implementation.ts";
@@ -19,8 +19,8 @@ export interface Session {
   close(why: string): Promise<void>;
 }
 
-/** The longest that a timer can wait. A call has its task's timeouts, and no others. */
-export const noTimeoutMs = 2 ** 31 - 1;
+/** A call has its task's timeouts, and no others. */
+export const noTimeoutMs = maxTimerMs;
 /** Time for npx or uvx to install the server. */
 const startMs = 120_000;
 /** Some 2025 servers on stdio never answer a request that comes before `initialize`. */

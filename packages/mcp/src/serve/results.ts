@@ -1,4 +1,4 @@
-import { ReachError } from "@agent-reach/protocol";
+import { isObject, ReachError } from "@agent-reach/protocol";
 import type { JsonText } from "@agent-reach/sdk/verbatim";
 import { type CallToolResult, type ContentBlock, INTERNAL_ERROR, ProtocolError } from "@modelcontextprotocol/server";
 import { type FileContents, open } from "./contents.ts";
@@ -9,10 +9,9 @@ const errorKey = "agent-reach/error";
 /** `hasSchema` is whether the tool states an output schema, and so owes structured content. */
 export async function resultOf(output: JsonText, hasSchema: boolean): Promise<CallToolResult> {
   const { value, text, files, isFile } = await open(output);
-  const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
   return {
     content: [...(isFile ? [] : [{ type: "text" as const, text }]), ...files.map(blockOf)],
-    ...((hasSchema || isObject) && { structuredContent: value }),
+    ...((hasSchema || isObject(value)) && { structuredContent: value }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { messageOf, ReachError } from "@agent-reach/protocol";
+import { maxTimerMs, messageOf, ReachError } from "@agent-reach/protocol";
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { watchOffers } from "./offers.ts";
@@ -15,8 +15,8 @@ export interface StdioOptions {
   onTrouble(message: string): void;
 }
 
-/** The longest that a timer can wait. A question is open for as long as its task says. */
-const noTimeoutMs = 2 ** 31 - 1;
+/** A question is open for as long as its task says. */
+const noTimeoutMs = maxTimerMs;
 
 /** Serves one client until it closes stdin or `signal` aborts. The tasks of calls that are under way are canceled. */
 export async function serveOnStdio(mesh: VerbatimMesh, options: StdioOptions): Promise<void> {

@@ -1,4 +1,4 @@
-import { messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
+import { maxTimerMs, messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask, outsideTask } from "../connection/current-task.ts";
 import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
@@ -43,7 +43,7 @@ export interface AgentParts {
 
 const defaultDrainMs = 30_000;
 /** Up to the longest that a timer can wait. */
-const drainTimeout = milliseconds(0, 2 ** 31 - 1);
+const drainTimeout = milliseconds(0, maxTimerMs);
 
 export function checkCloseOptions(options: CloseOptions): void {
   checkOptions("close", options, { timeoutMs: drainTimeout });

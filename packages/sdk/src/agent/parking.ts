@@ -1,4 +1,4 @@
-import { maxAwaitedTasks } from "@agent-reach/protocol";
+import { maxAwaitedTasks, maxTimerMs } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -6,8 +6,6 @@ import type { Attempt } from "./attempt.ts";
 const tellAfterMs = 200;
 /** A handler that runs again repeats its calls. Up to this many are thought cheap. */
 const cheapCalls = 100;
-/** Node fires a longer timer at once. */
-const maxTimerMs = 2 ** 31 - 1;
 
 /** Decides when an instance's suspended handlers are parked. Call it in no handler's async context. */
 export class Parking {

@@ -1,6 +1,5 @@
 import { once, setMaxListeners } from "node:events";
-
-export const maxTimerMs = 2 ** 31 - 1;
+import { maxTimerMs } from "@agent-reach/protocol";
 
 /** The time that a piece of work has in all, however many requests it takes and however slowly replies drip. */
 export interface Deadline {

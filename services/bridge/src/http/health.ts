@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "@agent-reach/protocol";
+import { maxTimerMs, messageOf } from "@agent-reach/protocol";
 import type { Dispatcher } from "undici";
 import type { HttpSettings } from "./contract.ts";
-import { type Deadline, maxTimerMs, within } from "./deadline.ts";
+import { type Deadline, within } from "./deadline.ts";
 import { codeOf, exchange } from "./exchange.ts";
 
 export interface Check {

@@ -1,4 +1,4 @@
-import { checkSize, frameBytes, quote, ReachError } from "@agent-reach/protocol";
+import { checkSize, frameBytes, isObject, quote, ReachError } from "@agent-reach/protocol";
 import { type Attached, fillIn, JsonText, stringifyWith, tokensOf } from "@agent-reach/sdk/verbatim";
 import { errorData } from "../problem.ts";
 
@@ -63,10 +63,6 @@ function placeOf(member: string, json: string): [from: number, to: number] | und
     previous = token;
   }
   return place;
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The SDK checks its value. */

@@ -1,7 +1,7 @@
 // A capability's schema is a document of its own, in any of four drafts. Within /openapi.json, a reference would be read
 // from that document's root and an old keyword as draft 2020-12's, so each is written anew.
+import { isObject } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
-import { isObject } from "../api/json.ts";
 import type { Schema } from "../api/operation.ts";
 import { ref } from "../api/shapes.ts";
 import { type Found, holdsSchemas, mapSubschemas, Targets } from "./targets.ts";

@@ -1,6 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
-import { pointerKeys } from "@agent-reach/protocol";
-import { isObject } from "../api/json.ts";
+import { isObject, pointerKeys } from "@agent-reach/protocol";
 
 const singleOrList = new Set([
   ...["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"],

@@ -1,6 +1,6 @@
 // Python has no intersection of types, so `$ref` and `allOf` are flattened into the parts that a value must all fit.
-import { refKeys } from "@agent-reach/protocol";
-import { isKeywords, type Keywords, listOf, targetOf } from "../keywords.ts";
+import { isObject, refKeys } from "@agent-reach/protocol";
+import { type Keywords, listOf, targetOf } from "../keywords.ts";
 
 const shaping = [
   ...["type", "const", "enum", "nullable", "anyOf", "oneOf"],
@@ -19,14 +19,14 @@ export function flatten(schemas: readonly unknown[], root: unknown): Flattened {
   const found = new Set(schemas);
   let label: string | undefined;
   for (const schema of found) {
-    if (!isKeywords(schema)) continue;
+    if (!isObject(schema)) continue;
     for (const member of listOf(schema.allOf)) found.add(member);
     const steps = refKeys(schema.$ref);
     if (!steps) continue;
     label ??= steps.at(-1);
     found.add(targetOf(steps, root));
   }
-  const parts = [...found].map((schema) => (schema === false ? nothing : schema)).filter(isKeywords);
+  const parts = [...found].map((schema) => (schema === false ? nothing : schema)).filter(isObject);
   return { parts: parts.filter((part) => shaping.some((keyword) => keyword in part)), label };
 }
 

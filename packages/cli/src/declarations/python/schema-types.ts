@@ -1,4 +1,5 @@
-import { isKeywords, type Keywords, listOf } from "../keywords.ts";
+import { isObject } from "@agent-reach/protocol";
+import { type Keywords, listOf } from "../keywords.ts";
 import { flatten, kindsOf } from "./schema-parts.ts";
 import { comment, type Declarations, pascalCase, pythonString } from "./source.ts";
 
@@ -146,7 +147,7 @@ export class SchemaTypes {
     const members = keys.map((key) => {
       const schemas = properties.get(key) ?? [];
       const type = this.#typeOf(schemas, within(key));
-      const described = comment(schemas.find(isKeywords)?.description, "    ");
+      const described = comment(schemas.find(isObject)?.description, "    ");
       return `${described}    ${pythonString(key)}: ${required.has(key) ? type : `NotRequired[${type}]`},\n`;
     });
     return this.#declarations.typedDict(name, members.join(""));

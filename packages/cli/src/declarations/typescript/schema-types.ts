@@ -1,5 +1,5 @@
-import { refKeys } from "@agent-reach/protocol";
-import { isKeywords, type Keywords, listOf, targetOf } from "../keywords.ts";
+import { isObject, refKeys } from "@agent-reach/protocol";
+import { type Keywords, listOf, targetOf } from "../keywords.ts";
 import { literal, oneLine } from "../text.ts";
 
 /** A doc comment and its line end, which the text cannot close; nothing if there is no text. */
@@ -32,7 +32,7 @@ export class SchemaTypes {
   }
 
   typeOf(schema: unknown, indent: string): string {
-    if (!isKeywords(schema)) return schema === false ? "never" : "unknown";
+    if (!isObject(schema)) return schema === false ? "never" : "unknown";
     const nested = (member: unknown): string => this.typeOf(member, indent);
     const type = intersection([
       this.#ownType(schema, indent),
@@ -60,11 +60,11 @@ export class SchemaTypes {
   #objectType(schema: Keywords, indent: string): string {
     const inner = `${indent}  `;
     const required = new Set(listOf(schema.required).map(String));
-    const properties = new Map(Object.entries(isKeywords(schema.properties) ? schema.properties : {}));
+    const properties = new Map(Object.entries(isObject(schema.properties) ? schema.properties : {}));
     const lines = [...new Set([...properties.keys(), ...required])].map((key) => {
       const member = properties.get(key);
       const name = (/^[A-Za-z_]\w*$/.test(key) ? key : literal(key)) + (required.has(key) ? "" : "?");
-      return `${docComment(isKeywords(member) && member.description, inner)}${inner}${name}: ${this.typeOf(member, inner)};\n`;
+      return `${docComment(isObject(member) && member.description, inner)}${inner}${name}: ${this.typeOf(member, inner)};\n`;
     });
     // Beside named properties, other keys are typed only where the schema asks for them: so a misspelt one is caught.
     if (lines.length === 0 || schema.additionalProperties || schema.patternProperties) {

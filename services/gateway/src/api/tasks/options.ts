@@ -1,10 +1,9 @@
 // What a request's headers say of its task, and of how it wants to be answered.
-import { messageOf, quote, ReachError, type TraceContext, traceContextOf } from "@agent-reach/protocol";
+import { isObject, messageOf, quote, ReachError, type TraceContext, traceContextOf } from "@agent-reach/protocol";
 import type { TaskOptions } from "@agent-reach/sdk";
 import { accepts } from "hono/accepts";
 import { headerText, percentDecoded } from "../../headers.ts";
 import type { RequestContext } from "../../parts.ts";
-import { isObject } from "../json.ts";
 import { taskOptions } from "../shapes.ts";
 
 export const mediaTypes = {
