@@ -128,6 +128,7 @@ export {
   residentServing,
   residents,
 } from "./residents.ts";
+export { askedWaitOf, retryAfterOf } from "./retry-after.ts";
 export {
   type Area,
   type AreaRight,

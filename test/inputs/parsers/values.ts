@@ -7,7 +7,6 @@ import { budgetAmount } from "../../../packages/cli/src/input/budget-flags.ts";
 import * as flags from "../../../packages/cli/src/input/flag-values.ts";
 import { parseMoment } from "../../../packages/cli/src/input/moment.ts";
 import { pathWithin } from "../../../services/bridge/src/http/allowed-hosts.ts";
-import { retryAfterOf } from "../../../services/bridge/src/http/refusal.ts";
 import { readCursor, writeCursor } from "../../../services/context-hub/src/search/cursor.ts";
 import { seal, unseal } from "../../../services/gateway/src/api/events/ticket.ts";
 import type { Parser } from "./parser.ts";
@@ -96,7 +95,7 @@ export const values: Record<string, Parser> = {
   },
   "a reply's Retry-After": {
     valid: ["1.5", "Wed, 21 Oct 2026 07:28:00 GMT"],
-    parse: (text) => within(0, protocol.maxDurationMs, retryAfterOf({ "retry-after": text }) ?? 0),
+    parse: (text) => within(0, protocol.maxDurationMs, protocol.retryAfterOf({ "retry-after": text }) ?? 0),
     lenient: true,
   },
 };

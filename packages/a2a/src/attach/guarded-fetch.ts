@@ -1,5 +1,5 @@
 // Every request to an outside agent passes through here, whatever its card or its replies point to.
-import { messageOf, quote } from "@agent-reach/protocol";
+import { messageOf, quote, retryAfterOf } from "@agent-reach/protocol";
 import { PermanentError, RetryAfterError } from "@agent-reach/sdk";
 
 export interface Reach {
@@ -11,7 +11,6 @@ export interface Reach {
 /** Of one reply, and of all that a task has produced. The SDK bounds each event of a stream to 4 MiB. */
 export const maxReplyBytes = 32 * 1024 * 1024;
 const maxRedirects = 5;
-const maxRetryAfterMs = 60 * 60_000;
 
 export function tooLarge(what: string): PermanentError {
   return new PermanentError(`${what} is over the limit of ${maxReplyBytes} bytes`, { code: "TOO_LARGE" });
@@ -55,10 +54,9 @@ async function accepted(response: Response): Promise<Response> {
     const message = `the agent refused the request with the status ${status}; attach it with credentials that it takes, by --bearer-env or --header-env`;
     throw new PermanentError(message, { code: status === 401 ? "UNAUTHENTICATED" : "PERMISSION_DENIED" });
   }
-  const after = response.headers.get("retry-after") ?? "";
-  const afterMs = (/^\d+$/.test(after) ? 1000 * Number(after) : Date.parse(after) - Date.now()) || 0;
+  const afterMs = retryAfterOf(Object.fromEntries(response.headers)) ?? 0;
   const message = "the agent answered 429 Too Many Requests";
-  throw new RetryAfterError({ afterMs: Math.min(Math.max(afterMs, 0), maxRetryAfterMs), message });
+  throw new RetryAfterError({ afterMs, message });
 }
 
 /** A stream that was asked for is read an event at a time, so it may go on for any length. */

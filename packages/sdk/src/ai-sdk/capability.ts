@@ -6,7 +6,7 @@ import { currentTask } from "../connection/current-task.ts";
 import type { Mesh } from "../mesh.ts";
 import { anything, callback, checkOptions, integer, mistyped, type Rules } from "../values/options.ts";
 import type { Usage } from "../values/usage.ts";
-import { retryAfterOf } from "./rate-limit.ts";
+import { rateLimitOf } from "./rate-limit.ts";
 import { throwIfHalted } from "./tools.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: an Agent is invariant in its tools and its output
@@ -120,7 +120,7 @@ async function converse(
     return result;
   } catch (error) {
     // Whatever came first stands, and the loop goes no further.
-    halt.abort(retryAfterOf(error) ?? error);
+    halt.abort(rateLimitOf(error) ?? error);
     throw abortSignal.reason;
   }
 }

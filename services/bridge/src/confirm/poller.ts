@@ -1,8 +1,8 @@
 import { type ConfirmSpec, type PollSpec, verdictOn } from "@agent-reach/config/confirm";
 import { fromJson, renderText } from "@agent-reach/config/expressions";
-import { messageOf } from "@agent-reach/protocol";
+import { messageOf, retryAfterOf } from "@agent-reach/protocol";
 import { JsonText } from "@agent-reach/sdk/verbatim";
-import { type Call, factsOf, HttpFailure, type HttpTarget, retryAfterOf } from "../http/index.ts";
+import { type Call, factsOf, HttpFailure, type HttpTarget } from "../http/index.ts";
 import { jsonTextOf, valueIn } from "../middleware/payloads.ts";
 import { withoutEchoes } from "./echoes.ts";
 import type { Acceptance } from "./journal.ts";

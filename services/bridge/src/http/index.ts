@@ -1,6 +1,5 @@
 export { HttpClient } from "./client.ts";
 export type { Call, CallingTask, HttpTarget, Reply } from "./contract.ts";
 export { HttpFailure } from "./failure.ts";
-export { retryAfterOf } from "./refusal.ts";
 export { taskErrorOf } from "./task-error.ts";
 export { factsOf } from "./templates.ts";

@@ -1,5 +1,6 @@
 // A reply whose status is not a success.
 import { STATUS_CODES } from "node:http";
+import { retryAfterOf } from "@agent-reach/protocol";
 import { excerptOf, gistOf } from "./excerpt.ts";
 import type { Answer } from "./exchange.ts";
 import { type FailureDetails, HttpFailure } from "./failure.ts";
@@ -9,8 +10,6 @@ import type { Scrubber } from "./scrubber.ts";
 /** Far past what is shown, so that a secret which begins within that is whole. */
 const maxReadBytes = 64 * 1024;
 const maxLocationLength = 200;
-/** A wait also holds the action's rate limits, so a target's mistake must not stop them for days. */
-const maxRetryAfterMs = 60 * 60_000;
 
 export async function refusalOf(answer: Answer, scrubber: Scrubber): Promise<HttpFailure> {
   const { origin, status, headers } = answer;
@@ -43,14 +42,4 @@ async function startOf(answer: Answer): Promise<string> {
   }
   const bytes = Buffer.concat(chunks);
   return decoded(bytes, answer) ?? bytes.toString();
-}
-
-export function retryAfterOf(headers: Readonly<Record<string, string>>): number | undefined {
-  const given = headers["retry-after"]?.trim() ?? "";
-  // A date is by the target's clock, which need not agree with ours. Its oldest form leaves the zone unsaid.
-  const untilDate = /^[a-z]{3}/i.test(given)
-    ? Date.parse(given.replace(/ \d{4}$/, "$& GMT")) - (Date.parse(headers.date ?? "") || Date.now())
-    : Number.NaN;
-  const ms = /^\d+(\.\d+)?$/.test(given) ? Math.ceil(Number(given) * 1000) : untilDate;
-  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), maxRetryAfterMs);
 }

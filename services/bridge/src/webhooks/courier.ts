@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { alertWebhookUrl, checkedWebhookUrl, messageOf, readDelivery } from "@agent-reach/protocol";
+import { alertWebhookUrl, checkedWebhookUrl, messageOf, readDelivery, retryAfterOf } from "@agent-reach/protocol";
 import type { Home } from "@agent-reach/resident";
 import { PermanentError, ReachError, RetryAfterError, type Task } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
@@ -7,7 +7,7 @@ import { readWebhookHosts } from "@agent-reach/service-kit";
 import { Agent } from "undici";
 import { within } from "../http/deadline.ts";
 import { type Answer, exchange } from "../http/exchange.ts";
-import { retryAfterOf, taskErrorOf } from "../http/index.ts";
+import { taskErrorOf } from "../http/index.ts";
 import { type AlertWebhook, checkAlertWebhook } from "./alert-webhook.ts";
 import { readSigningKeys, signedHeaders } from "./signature.ts";
 

@@ -1,6 +1,6 @@
 // One exchange with an OpenAI-compatible endpoint. Whatever leaves this file has had the secrets taken out.
 import { unescape as percentDecoded } from "node:querystring";
-import { type PlanFailure, ReachError } from "@agent-reach/protocol";
+import { askedWaitOf, type PlanFailure, ReachError } from "@agent-reach/protocol";
 import { RetryAfterError } from "@agent-reach/sdk";
 import { planFailure, shortened } from "./failures.ts";
 import type { ModelSettings } from "./settings.ts";
@@ -28,7 +28,8 @@ export interface Completion {
 
 interface Answer {
   status: number;
-  retryAfter: string | null;
+  /** The wait that it asks for; 0 if none. */
+  afterMs: number;
   /** Undefined if it is over the limit. */
   body: string | undefined;
 }
@@ -95,7 +96,8 @@ async function post({ url, apiKey, timeoutMs }: ModelSettings, request: object, 
       redirect: "manual",
       signal: AbortSignal.any([signal, deadline]),
     });
-    return { status: response.status, retryAfter: response.headers.get("retry-after"), body: await bodyOf(response) };
+    const afterMs = askedWaitOf(Object.fromEntries(response.headers)) ?? 0;
+    return { status: response.status, afterMs, body: await bodyOf(response) };
   } catch (error) {
     signal.throwIfAborted();
     if (deadline.aborted) throw passing(`the model gave no answer in ${timeoutMs} ms (REACH_PLANNER_TIMEOUT_MS)`);
@@ -117,7 +119,7 @@ async function bodyOf({ body }: Response): Promise<string | undefined> {
 }
 
 function failureOf(answer: Answer, settings: ModelSettings): Error {
-  const { status, retryAfter, body } = answer;
+  const { status, afterMs, body } = answer;
   const answered = `the model's endpoint answered ${status}`;
   // Such an answer tends to quote a part of the key.
   if (status === 401 || status === 403) return planFailure("MODEL_FAILED", `${answered}; check REACH_PLANNER_API_KEY`);
@@ -126,7 +128,6 @@ function failureOf(answer: Answer, settings: ModelSettings): Error {
   if (status !== 429) return planFailure("MODEL_FAILED", `${said}; check REACH_PLANNER_URL and REACH_PLANNER_MODEL`);
   // OpenAI's 429 for an empty account, which no wait will fill.
   if (body?.includes("insufficient_quota")) return planFailure("MODEL_FAILED", said);
-  const afterMs = waitOf(retryAfter ?? "");
   if (afterMs <= maxWaitMs) return new RetryAfterError({ afterMs, message: said });
   return planFailure(
     "MODEL_FAILED",
@@ -139,12 +140,6 @@ function noCompletion(answer: Answer, settings: ModelSettings): Error {
   const message = `the model's endpoint gave no chat completion${excerptOf(answer, settings)}; ${advice}`;
   // A busy API may answer 200 with an error or with nothing, but a web page will be the same the next time.
   return /^\s*(\{|$)/.test(answer.body ?? "") ? passing(message) : planFailure("MODEL_FAILED", message);
-}
-
-/** 0 if it names no time to come. */
-function waitOf(retryAfter: string): number {
-  const ms = Number.isNaN(Number(retryAfter)) ? Date.parse(retryAfter) - Date.now() : 1000 * Number(retryAfter);
-  return ms > 0 ? Math.ceil(ms) : 0;
 }
 
 /** The task's next attempt asks again. */
