@@ -33,8 +33,10 @@ export async function readNamespace(space: Space): Promise<Reading> {
   return { ...standing, namespace: scope.namespace, policies, limited, unarchived, repairs: repairs?.counts ?? {} };
 }
 
+type Read = (queue: QueueStatus, reading: Reading) => Iterable<[variant: Labels, value: number | bigint | boolean]>;
+type ByCapability = (read: Read) => Iterable<Sample>;
+
 export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[] {
-  type Read = (queue: QueueStatus, reading: Reading) => Iterable<[variant: Labels, value: number | bigint | boolean]>;
   const rows = readings.flatMap((reading) =>
     reading.queues.map((queue) => ({
       reading,
@@ -47,21 +49,17 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       for (const [variant, value] of read(queue, reading)) yield { labels, variant, value: Number(value) };
     }
   }
+  return [
+    ...queueGauges(readings, byCapability),
+    ...breakerGauges(byCapability),
+    ...alertGauges(readings, byCapability, limits),
+    ...namespaceGauges(readings),
+  ];
+}
+
+function queueGauges(readings: readonly Reading[], byCapability: ByCapability): Metric[] {
   const ofQueue = (read: (queue: QueueStatus, reading: Reading) => number | bigint | boolean): Iterable<Sample> =>
     byCapability((queue, reading) => [[{}, read(queue, reading)]]);
-  const ofNamespace = (read: (reading: Reading) => number): Sample[] =>
-    readings.map((reading) => ({ labels: { namespace: reading.namespace }, value: read(reading) }));
-  const thresholds: Read = ({ capability }, { policies }) =>
-    alertKinds.flatMap((kind) => {
-      const threshold = thresholdOf(kind, limits, policies.of(capability));
-      return threshold === undefined ? [] : [[{ kind }, timed.has(kind) ? threshold / 1000 : threshold]];
-    });
-  function ofUnregistered({ namespace, policies, queues }: Reading): Sample[] {
-    const thresholdMs = thresholdOf("no_agent", limits, policies.of(otherName));
-    // A Policy gives it a row among the others.
-    if (thresholdMs === undefined || queues.some(({ capability }) => capability === otherName)) return [];
-    return [{ labels: { namespace, capability: otherName }, variant: { kind: "no_agent" }, value: thresholdMs / 1000 }];
-  }
   const ofResidents = ({ namespace, policies }: Reading): Sample[] =>
     allResidents.flatMap(({ kind, service, ownCapability }) =>
       [ownCapability, ...(kind === "Workflow" ? policies.workflows : policies.actions).keys()].map((capability) => ({
@@ -70,7 +68,6 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
         value: 1,
       })),
     );
-
   return [
     gauge(
       "reach_tasks_unfinished",
@@ -113,6 +110,11 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       ofQueue((queue) => queue.busySlots),
     ),
     gauge("reach_capability_service", "1 for the service that serves it, if any.", readings.flatMap(ofResidents)),
+  ];
+}
+
+function breakerGauges(byCapability: ByCapability): Metric[] {
+  return [
     gauge(
       "reach_breaker_state",
       "1 for the state that its breaker is in.",
@@ -125,6 +127,22 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
       "Instances whose own breakers are not closed.",
       byCapability(({ breaker }) => (breaker ? [[{}, breaker.trippedInstances.length]] : [])),
     ),
+  ];
+}
+
+function alertGauges(readings: readonly Reading[], byCapability: ByCapability, limits: Limits): Metric[] {
+  const thresholds: Read = ({ capability }, { policies }) =>
+    alertKinds.flatMap((kind) => {
+      const threshold = thresholdOf(kind, limits, policies.of(capability));
+      return threshold === undefined ? [] : [[{ kind }, timed.has(kind) ? threshold / 1000 : threshold]];
+    });
+  function ofUnregistered({ namespace, policies, queues }: Reading): Sample[] {
+    const thresholdMs = thresholdOf("no_agent", limits, policies.of(otherName));
+    // A Policy gives it a row among the others.
+    if (thresholdMs === undefined || queues.some(({ capability }) => capability === otherName)) return [];
+    return [{ labels: { namespace, capability: otherName }, variant: { kind: "no_agent" }, value: thresholdMs / 1000 }];
+  }
+  return [
     gauge("reach_alert_threshold", "Of each alert that is not switched off: a share, tasks or seconds.", [
       ...byCapability(thresholds),
       ...readings.flatMap(ofUnregistered),
@@ -132,6 +150,13 @@ export function gaugesOf(readings: readonly Reading[], limits: Limits): Metric[]
     gauge("reach_alert_min_tasks", "The fewest tasks or attempts on which failures or latency fires.", [
       { labels: {}, value: limits.alertMinTasks },
     ]),
+  ];
+}
+
+function namespaceGauges(readings: readonly Reading[]): Metric[] {
+  const ofNamespace = (read: (reading: Reading) => number): Sample[] =>
+    readings.map((reading) => ({ labels: { namespace: reading.namespace }, value: read(reading) }));
+  return [
     gauge(
       "reach_instances",
       "Instances that take work.",

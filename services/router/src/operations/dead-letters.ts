@@ -4,7 +4,6 @@ import {
   frameBytes,
   mayIn,
   type Principal,
-  quote,
   ReachError,
   type ResponseInit,
 } from "@agent-reach/protocol";
@@ -21,13 +20,8 @@ import { notOwn } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
 import { type DeadLetter, letterRemoval, readLetter } from "../rules/dead-letters/letter.ts";
 import type { Space } from "../space.ts";
+import { maxRead, maxScanned, pageLimitOf, stampIn } from "../stamp-pages.ts";
 import { labelsOf } from "../task/draft.ts";
-
-const defaultLimit = 50;
-const maxLimit = 1000;
-/** Letters examined for one page, so that no filter makes a page slow, and for one read of the store. */
-const maxScanned = 2000;
-const maxRead = 250;
 
 /** A letter's score is its stamp, in microseconds and shared with no other, so one marks where a page ended. */
 export async function listDeadLetters(
@@ -36,15 +30,12 @@ export async function listDeadLetters(
   principal: Principal,
 ): Promise<ResponseInit<typeof OperatorService.method.listDeadLetters>> {
   const { filter = create(DeadLetterFilterSchema), pageToken } = request;
-  const limit = request.limit || defaultLimit;
-  if (limit > maxLimit) {
-    throw new ReachError("TOO_LARGE", `the limit is ${limit}, and a page holds at most ${maxLimit}`);
-  }
+  const limit = pageLimitOf(request.limit);
   checkFilter(filter);
   const index = keys.deadLetters;
   const min = stampAt(filter.sinceAtMs ?? 0n);
   const until = filter.untilAtMs === undefined ? Number.MAX_SAFE_INTEGER : stampAt(filter.untilAtMs + 1n) - 1;
-  let max = Math.min(until, pageToken ? parseToken(pageToken) : until);
+  let max = Math.min(until, pageToken ? stampIn(pageToken, "dead letters") : until);
   const total = mayIn(principal, "read", "tasks") ? await reader.size(index) : undefined;
   const letters: DeadLetterMessage[] = [];
   let bytes = 0;
@@ -107,11 +98,6 @@ export function noLetter(taskId: string): ReachError {
 
 function stampAt(ms: bigint): number {
   return Math.min(Math.max(0, Number(ms) * 1000), Number.MAX_SAFE_INTEGER);
-}
-
-function parseToken(token: string): number {
-  if (/^\d{1,16}$/.test(token)) return Number(token);
-  throw new ReachError("INVALID_ARGUMENT", `the page ${quote(token)} is not one that a list of dead letters gave`);
 }
 
 function checkFilter({ capability, reason, agent, labels }: DeadLetterFilter): void {

@@ -4,8 +4,6 @@ import {
   checkName,
   frameBytes,
   type Principal,
-  quote,
-  ReachError,
   type ResponseInit,
   unpackPayload,
 } from "@agent-reach/protocol";
@@ -23,18 +21,13 @@ import { keys } from "../keys.ts";
 import { deadlineOf, type OpenQuestion, openQuestionOf, subjectOf } from "../rules/questions/question.ts";
 import type { AskRequest } from "../rules/questions/request.ts";
 import type { Space } from "../space.ts";
+import { maxRead, maxScanned, pageLimitOf, stampIn } from "../stamp-pages.ts";
 import { labelsOf } from "../task/draft.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { audienceOf, includes } from "./audience.ts";
 import { notOpen } from "./closed.ts";
 import { demandQuestion, maySeeQuestion, seesEveryQuestion } from "./rights.ts";
 import { verdictSchema } from "./verdict.ts";
-
-const defaultLimit = 50;
-const maxLimit = 1000;
-/** Questions examined for one page, so that no filter makes a page slow, and for one read of the store. */
-const maxScanned = 2000;
-const maxRead = 250;
 
 const kindCodes = { question: QuestionKind.QUESTION, approval: QuestionKind.APPROVAL };
 
@@ -45,10 +38,7 @@ export async function listQuestions(
 ): Promise<ResponseInit<typeof QuestionService.method.listQuestions>> {
   const { reader, roster } = space;
   const { filter = create(QuestionFilterSchema), pageToken } = request;
-  const limit = request.limit || defaultLimit;
-  if (limit > maxLimit) {
-    throw new ReachError("TOO_LARGE", `the limit is ${limit}, and a page holds at most ${maxLimit}`);
-  }
+  const limit = pageLimitOf(request.limit);
   checkFilter(filter);
   const [{ policies }, total] = await Promise.all([
     roster.view(),
@@ -57,7 +47,7 @@ export async function listQuestions(
   const wanted = (record: TaskRecord): boolean =>
     matches(record, filter, policies) && maySeeQuestion(principal, record);
   const index = filter.traceId ? keys.questionsIn(filter.traceId) : keys.questions;
-  const { records, next } = await scan(space, index, pageToken ? parseToken(pageToken) : 0, limit, wanted);
+  const { records, next } = await scan(space, index, pageToken ? stampIn(pageToken, "questions") : 0, limit, wanted);
   const inputs = await Promise.all(records.map((record) => reader.input(record)));
   const questions = records.flatMap((record, at) => {
     const input = inputs[at];
@@ -104,11 +94,6 @@ async function scan(
     if (listed.length < count) return { records };
     if (scanned >= maxScanned) return { records, next: min };
   }
-}
-
-function parseToken(token: string): number {
-  if (/^\d{1,16}$/.test(token)) return Number(token);
-  throw new ReachError("INVALID_ARGUMENT", `the page ${quote(token)} is not one that a list of questions gave`);
 }
 
 function checkFilter({ capability, agent, approver, traceId, labels }: QuestionFilter): void {

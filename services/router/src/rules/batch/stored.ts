@@ -8,7 +8,6 @@ export const batchFormat = 1;
 
 /** Each has an index, and an item is in exactly one. */
 export const itemStates = ["unfinished", "succeeded", "failed", "timed_out", "canceled"] as const;
-export type ItemState = (typeof itemStates)[number];
 
 /** It outlasts its task's move to history. */
 export interface Item {
