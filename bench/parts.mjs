@@ -22,11 +22,14 @@ export function commandFor(script, parts) {
 function lineOf({ name, value, digits, atMost, atLeast, missed }) {
   const bound = (atMost && `at most ${atMost}`) ?? (atLeast && `at least ${atLeast}`) ?? "";
   const shown = value.toFixed(digits ?? (value >= 100 || Number.isInteger(value) ? 0 : 2));
-  return `  ${name.padEnd(48)}${shown.padStart(10)}  ${bound}${missed ? ": MISSED" : ""}`.trimEnd();
+  return `  ${name.padEnd(58)}${shown.padStart(10)}  ${bound}${missed ? ": MISSED" : ""}`.trimEnd();
 }
 
-/** Gives each part `atEnd`, to name what must be stopped after it. The process fails if a figure misses its bound. */
-export async function runParts(parts, options, measure) {
+/**
+ * Gives each part `atEnd`, to name what must be stopped after it. What `summaryOf` makes of all the figures is printed
+ * after them. The process fails if a figure misses its bound.
+ */
+export async function runParts(parts, options, measure, summaryOf) {
   const machine = `${availableParallelism()} × ${cpus()[0]?.model}, Node ${process.version}`;
   console.log(machine);
   const results = {};
@@ -43,6 +46,7 @@ export async function runParts(parts, options, measure) {
     }
     console.log(`\n${name}\n${results[name].map(lineOf).join("\n")}`);
   }
+  if (summaryOf) console.log(`\n${summaryOf(results)}`);
   const passed = !Object.values(results).some((figures) => figures.some(({ missed }) => missed));
   if (options.json) console.log(JSON.stringify({ passed, machine, options, results }));
   process.exitCode = passed ? 0 : 1;

@@ -1,23 +1,23 @@
 // One call with a large input and a large output, while small calls go through the same router.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { connect } from "agent-reach";
 import { startChild, untilReady } from "../../scripts/child.mjs";
+import { peakMbOf } from "../memory.mjs";
 import { timed } from "./stage.mjs";
 
 const smallInFlight = 4;
 /** A small call that takes longer is not flowing. */
 const stallMs = 1_000;
 
-/** The growth is of the kernel's own high-water mark, so no peak falls between samples. See proc_pid_clear_refs(5). */
-function watchPeak({ pid }) {
-  const peakMb = () => Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024e-6;
-  writeFileSync(`/proc/${pid}/clear_refs`, "5");
-  const before = peakMb();
-  return () => peakMb() - before;
+/** It first lowers the high-water mark to the present; see proc_pid_clear_refs(5). */
+function watchPeak(member) {
+  writeFileSync(`/proc/${member.pid}/clear_refs`, "5");
+  const before = peakMbOf(member);
+  return () => peakMbOf(member) - before;
 }
 
 export async function measurePayload({ startMesh, atEnd }, { payloadMib, warmUp }) {
