@@ -5,6 +5,7 @@ import { ProfileService } from "@agent-reach/protocol/profile";
 import { RegistryService } from "@agent-reach/protocol/registry";
 import { TokenService } from "@agent-reach/protocol/token";
 import { Loops, route, type Service } from "@agent-reach/service-kit";
+import { publisherOf, verified } from "./access/handler-calls.ts";
 import { identityRoute } from "./access/identity-route.ts";
 import { KnownTokens } from "./access/known-tokens.ts";
 import { AuditLog } from "./audit/log.ts";
@@ -22,7 +23,6 @@ import { Scrapes } from "./metrics/scrape.ts";
 import { TotalsFlusher } from "./monitoring/flusher.ts";
 import { monitoringRoutes } from "./monitoring/routes.ts";
 import { Tally } from "./monitoring/tally.ts";
-import type { Publisher } from "./notices/origins.ts";
 import { startNotices } from "./notices/service.ts";
 import { triggersOf } from "./notices/triggers.ts";
 import { operatorRoute } from "./operations/routes.ts";
@@ -35,7 +35,6 @@ import { scheduleRoute } from "./schedules/route.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
 import { welcomeOf } from "./streams/welcome.ts";
-import { currentAttempt } from "./task/attempt.ts";
 import { readTelemetry } from "./telemetry/settings.ts";
 
 /** Starts one replica. It keeps nothing that another could not read from the store. */
@@ -71,35 +70,13 @@ export async function startRouter(options: RouterOptions): Promise<Service> {
   spaces = started;
   const scrapes = new Scrapes(shared, replica, () => started.all());
 
-  /** A call from inside a handler is made as that task's agent, and only while the attempt lasts. */
-  async function verify(principal: Principal): Promise<Principal> {
-    const { attempt } = principal;
-    if (!attempt) return principal;
-    const { record, agent } = currentAttempt(
-      attempt,
-      await started.of(principal).reader.task(attempt.taskId),
-      principal,
-    );
-    return { ...principal, identity: agent, attempt: { ...attempt, traceId: record.traceId, project: record.project } };
-  }
-
-  async function publisherOf(principal: Principal): Promise<Publisher> {
-    const { namespace, grant, attempt } = principal;
-    if (!attempt) return principal;
-    const { record, agent } = currentAttempt(
-      attempt,
-      await started.of(principal).reader.task(attempt.taskId),
-      principal,
-    );
-    return { namespace, identity: agent, grant, task: record };
-  }
-
+  const verify = (principal: Principal): Promise<Principal> => verified(started, principal);
   const notices = startNotices({
     store,
     bus,
     limits,
     log,
-    publisherOf,
+    publisherOf: (principal) => publisherOf(started, principal),
     triggersOf: (principal) => triggersOf(started.of(principal)),
     tiesOf: (principal, origin) => tiesOf(origin, principal, started.of(principal)),
     welcome: (hello) => welcomeOf(hello, replica, limits),

@@ -17,6 +17,11 @@ const historyRules: Rules<BoardHistoryOptions> = {
 };
 const watchRules: Rules<BoardWatchOptions> = { after: counter, signal: abortSignal };
 
+interface Target extends Pick<ContextParts, "connection" | "read"> {
+  project: string;
+  maxListBytes: number;
+}
+
 /** `maxListBytes` bounds the values that `list` holds, for a program that shares its memory among callers. */
 export function boardOf(
   { connection, read }: Pick<ContextParts, "connection" | "read">,
@@ -24,7 +29,129 @@ export function boardOf(
   maxListBytes = Number.POSITIVE_INFINITY,
 ): Board {
   name("the board's project", project);
-  const show = (change: wire.BoardChange, json = change.valueJson): BoardChange => ({
+  const board: Target = { connection, read, project, maxListBytes };
+  return {
+    project,
+    async get(key) {
+      checkKey(key);
+      const { change } = await connection.unary(
+        wire.BoardService.method.getBoardValue,
+        { project, key },
+        asReader(board),
+      );
+      return change ? show(board, change) : { key, value: undefined, version: 0 };
+    },
+    async set(key, value, options = {}) {
+      checkKey(key);
+      const what = `the value of ${quote(key)}`;
+      if (value === undefined) throw mistyped(what, value, "JSON (to remove a key, use delete)");
+      const json = writeJson(what, value, connection.limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
+      return (await write(board, key, json, options)) as BoardChange;
+    },
+    async delete(key, options = {}) {
+      checkKey(key);
+      return (await write(board, key, undefined, options)) as BoardChange<undefined> | undefined;
+    },
+    list: async () => (await snapshot(board, asReader(board))).changes,
+    async history(key, options = {}) {
+      checkKey(key);
+      checkOptions("board.history", options, historyRules);
+      return history(board, key, options);
+    },
+    async *watch(options = {}) {
+      checkOptions("board.watch", options, watchRules);
+      const { signal } = options;
+      for await (const change of follow(board, options)) {
+        if (signal?.aborted) throw abortedError(signal);
+        yield change;
+      }
+    },
+  };
+}
+
+async function write(board: Target, key: string, json: string | undefined, options: BoardWriteOptions) {
+  const { connection, project } = board;
+  checkOptions(json === undefined ? "board.delete" : "board.set", options, writeRules);
+  const action: wire.WriteBoardRequest["action"] =
+    json === undefined ? { case: "delete", value: true } : { case: "valueJson", value: json };
+  const ifVersion = options.ifVersion === undefined ? undefined : BigInt(options.ifVersion);
+  const request = { project, key, action, ifVersion, writeId: randomUUID() };
+  const { change } = await connection.unary(wire.BoardService.method.writeBoard, request, {
+    principal: connection.author(options),
+  });
+  return change && show(board, change, json);
+}
+
+async function snapshot(board: Target, options: RequestOptions): Promise<{ changes: BoardChange[]; revision: bigint }> {
+  const { connection, project, maxListBytes } = board;
+  const changes: BoardChange[] = [];
+  let bytes = 0;
+  for (let revision: bigint | undefined; ; ) {
+    const request = { project, revision, afterKey: changes.at(-1)?.key };
+    const part: wire.ListBoardValuesResponse = await connection.unary(
+      wire.BoardService.method.listBoardValues,
+      request,
+      options,
+    );
+    for (const change of part.changes) {
+      changes.push(show(board, change));
+      bytes += Buffer.byteLength(change.key) + Buffer.byteLength(change.valueJson ?? "");
+    }
+    if (bytes > maxListBytes) {
+      const message = `the board of ${quote(project)} holds more than the limit of ${maxListBytes} bytes`;
+      throw new ReachError("TOO_LARGE", `${message}; read its keys one by one`);
+    }
+    revision = part.revision;
+    if (!part.more) return { changes, revision };
+  }
+}
+
+async function history(board: Target, key: string, options: BoardHistoryOptions): Promise<BoardChange[]> {
+  const { connection, project } = board;
+  const { limit = maxLimit, before = 0 } = options;
+  const changes: BoardChange[] = [];
+  for (let more = true; more && changes.length < limit; ) {
+    const beforeVersion = BigInt(changes.at(-1)?.version ?? before);
+    const part = await connection.unary(
+      wire.BoardService.method.listBoardHistory,
+      {
+        project,
+        key,
+        beforeVersion,
+        limit: limit - changes.length,
+      },
+      asReader(board),
+    );
+    for (const change of part.changes) changes.push(show(board, change));
+    more = part.more;
+  }
+  return changes;
+}
+
+async function* follow(board: Target, { after, signal }: BoardWatchOptions): AsyncGenerator<BoardChange, void> {
+  const { connection, project } = board;
+  const options = { ...asReader(board), signal, patienceMs: Number.POSITIVE_INFINITY };
+  let afterRevision = BigInt(after ?? 0);
+  if (after === undefined) {
+    const { changes, revision } = await snapshot(board, options);
+    afterRevision = revision;
+    // So revisions only rise, and a program that resumes after any of them misses nothing.
+    yield* changes.sort((a, b) => a.revision - b.revision);
+  }
+  for await (const { changes } of connection.stream(
+    wire.BoardService.method.watchBoard,
+    () => ({ project, afterRevision }),
+    options,
+  )) {
+    for (const change of changes) {
+      afterRevision = change.revision;
+      yield show(board, change);
+    }
+  }
+}
+
+function show({ read }: Target, change: wire.BoardChange, json = change.valueJson): BoardChange {
+  return {
     key: change.key,
     value: json === undefined ? undefined : read(json),
     version: Number(change.version),
@@ -34,117 +161,12 @@ export function boardOf(
     taskId: change.taskId || undefined,
     traceId: change.traceId || undefined,
     changedAt: dateOf(change.changedAtMs),
-  });
-
-  /** With a token, a handler has its task's board only as that attempt. */
-  const asReader = (): RequestOptions => (connection.credentials.token ? { principal: connection.reader() } : {});
-
-  async function write(key: string, json: string | undefined, options: BoardWriteOptions) {
-    checkOptions(json === undefined ? "board.delete" : "board.set", options, writeRules);
-    const action: wire.WriteBoardRequest["action"] =
-      json === undefined ? { case: "delete", value: true } : { case: "valueJson", value: json };
-    const ifVersion = options.ifVersion === undefined ? undefined : BigInt(options.ifVersion);
-    const request = { project, key, action, ifVersion, writeId: randomUUID() };
-    const { change } = await connection.unary(wire.BoardService.method.writeBoard, request, {
-      principal: connection.author(options),
-    });
-    return change && show(change, json);
-  }
-
-  async function snapshot(options: RequestOptions): Promise<{ changes: BoardChange[]; revision: bigint }> {
-    const changes: BoardChange[] = [];
-    let bytes = 0;
-    for (let revision: bigint | undefined; ; ) {
-      const request = { project, revision, afterKey: changes.at(-1)?.key };
-      const part: wire.ListBoardValuesResponse = await connection.unary(
-        wire.BoardService.method.listBoardValues,
-        request,
-        options,
-      );
-      for (const change of part.changes) {
-        changes.push(show(change));
-        bytes += Buffer.byteLength(change.key) + Buffer.byteLength(change.valueJson ?? "");
-      }
-      if (bytes > maxListBytes) {
-        const message = `the board of ${quote(project)} holds more than the limit of ${maxListBytes} bytes`;
-        throw new ReachError("TOO_LARGE", `${message}; read its keys one by one`);
-      }
-      revision = part.revision;
-      if (!part.more) return { changes, revision };
-    }
-  }
-
-  async function* follow({ after, signal }: BoardWatchOptions): AsyncGenerator<BoardChange, void> {
-    const options = { ...asReader(), signal, patienceMs: Number.POSITIVE_INFINITY };
-    let afterRevision = BigInt(after ?? 0);
-    if (after === undefined) {
-      const { changes, revision } = await snapshot(options);
-      afterRevision = revision;
-      // So revisions only rise, and a program that resumes after any of them misses nothing.
-      yield* changes.sort((a, b) => a.revision - b.revision);
-    }
-    for await (const { changes } of connection.stream(
-      wire.BoardService.method.watchBoard,
-      () => ({ project, afterRevision }),
-      options,
-    )) {
-      for (const change of changes) {
-        afterRevision = change.revision;
-        yield show(change);
-      }
-    }
-  }
-
-  return {
-    project,
-    async get(key) {
-      checkKey(key);
-      const { change } = await connection.unary(wire.BoardService.method.getBoardValue, { project, key }, asReader());
-      return change ? show(change) : { key, value: undefined, version: 0 };
-    },
-    async set(key, value, options = {}) {
-      checkKey(key);
-      const what = `the value of ${quote(key)}`;
-      if (value === undefined) throw mistyped(what, value, "JSON (to remove a key, use delete)");
-      const json = writeJson(what, value, connection.limits.maxInlinePayloadBytes, "INVALID_ARGUMENT");
-      return (await write(key, json, options)) as BoardChange;
-    },
-    async delete(key, options = {}) {
-      checkKey(key);
-      return (await write(key, undefined, options)) as BoardChange<undefined> | undefined;
-    },
-    list: async () => (await snapshot(asReader())).changes,
-    async history(key, options = {}) {
-      checkKey(key);
-      checkOptions("board.history", options, historyRules);
-      const { limit = maxLimit, before = 0 } = options;
-      const changes: BoardChange[] = [];
-      for (let more = true; more && changes.length < limit; ) {
-        const beforeVersion = BigInt(changes.at(-1)?.version ?? before);
-        const part = await connection.unary(
-          wire.BoardService.method.listBoardHistory,
-          {
-            project,
-            key,
-            beforeVersion,
-            limit: limit - changes.length,
-          },
-          asReader(),
-        );
-        for (const change of part.changes) changes.push(show(change));
-        more = part.more;
-      }
-      return changes;
-    },
-    async *watch(options = {}) {
-      checkOptions("board.watch", options, watchRules);
-      const { signal } = options;
-      for await (const change of follow(options)) {
-        if (signal?.aborted) throw abortedError(signal);
-        yield change;
-      }
-    },
   };
+}
+
+/** With a token, a handler has its task's board only as that attempt. */
+function asReader({ connection }: Target): RequestOptions {
+  return connection.credentials.token ? { principal: connection.reader() } : {};
 }
 
 function checkKey(key: string): void {

@@ -90,58 +90,20 @@ export class Submitter {
     sequel: Sequel | undefined,
     behindAnother: boolean,
   ): Promise<Stored> {
-    const { limits, replica, store, namespace } = this.#scope;
-    const { roster, archiver, reader, lookup } = this.#parts;
+    const { limits } = this.#scope;
+    const { roster, ledger, reader, lookup } = this.#parts;
     if (!roster.loaded) await roster.refresh();
     const unopened = namesBlobs(spec.input) ? spec.input : undefined;
     // A sequel's input is the mesh's own, and may wrap an output of the greatest size.
     if (unopened && !sequel) checkReference("the input", unopened, limits, "INVALID_INPUT");
     const input = packPayload(spec.input);
-    const now = store.now();
-    // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
-    this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
-    const policy = roster.current.policies.of(spec.capability);
-    const draft = draftOf(spec, input.length, {
-      caller: principal.identity,
-      replica,
-      now,
-      place: this.#lastPlace,
-      limits,
-      policy,
-    });
-    if (sequel?.heritage) inherit(draft, sequel.heritage);
+    const draft = this.#draft(spec, input.length, principal, sequel);
     if (spec.idempotencyKey) checkName("the idempotency key", spec.idempotencyKey);
     if (spec.parent) checkId("the parent's id", spec.parent.taskId);
-    let submission: Submission = {
-      namespace,
-      principal,
-      authority: principal,
-      input,
-      value: unopened
-        ? undefined
-        : sequel
-          ? JSON.parse(input)
-          : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
-      idempotencyKey: spec.idempotencyKey || undefined,
-      batch: spec.batch,
-      budget: checkedBudget("the budget", spec.budget),
-      parent: spec.parent && { taskId: spec.parent.taskId, fence: spec.parent.fence, task: undefined },
-      dependencies: undefined,
-      behindAnother,
-      unarchived: archiver.backlog,
-      ticket: sequel?.ticket,
-      mandate: sequel?.mandate,
-      arbitrates: sequel?.arbitrates,
-      reports: sequel?.reports,
-      probe: sequel?.probe,
-      retryOf: sequel?.retryOf,
-      fromStart: sequel?.fromStart,
-      reused: sequel?.reused,
-      failure: sequel?.failure,
-    };
+    let submission = this.#submission(spec, input, principal, sequel, behindAnother);
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
     if (spec.parent || draft.dependsOn) submission = await reread(submission);
-    const inquirer = { scope: this.#scope, ledger: this.#parts.ledger, reader, lookup, roster: roster.current };
+    const inquirer = { scope: this.#scope, ledger, reader, lookup, roster: roster.current };
     for (const inquire of inquiries) {
       const reading = inquire(submission, draft, spec, inquirer);
       if (reading) await reading;
@@ -161,12 +123,12 @@ export class Submitter {
     }
     const judged = roster.current;
     try {
-      const task = await this.#parts.ledger.create(draft, submission, reread).catch(async (refusal) => {
+      const task = await ledger.create(draft, submission, reread).catch(async (refusal) => {
         if (!hasReason(refusal, "UNKNOWN_CAPABILITY") && !hasReason(refusal, "INVALID_INPUT")) throw refusal;
         // An agent that attached elsewhere a moment ago may not be in this replica's view yet.
         const answered = await roster.tryRefresh();
         if (roster.current === judged) throw answered ? refusal : unconfirmed(refusal);
-        return this.#parts.ledger.create(draft, submission, reread);
+        return ledger.create(draft, submission, reread);
       });
       const found = task?.record ?? (await this.#checkRepeat(spec, submission));
       return { id: spec.id, duplicate: false, record: task?.record, ended: !found || isFinal(found.state) };
@@ -174,16 +136,71 @@ export class Submitter {
       if (!(refusal instanceof Duplicate)) throw refusal;
       const duplicate = refusal.taskId !== spec.id;
       if (duplicate && spec.idempotencyKey && !spec.batch) {
-        const { task } = await this.#parts.ledger.applyInTurn(refusal.taskId, rejoin);
+        const { task } = await ledger.applyInTurn(refusal.taskId, rejoin);
         // It gave up just now, and so the key is free again.
         if (task && gaveUpUnrun(task.record)) return this.#submit(spec, principal, sequel, behindAnother);
         const above = submission.parent?.task?.record;
         const call = above && callOf(draft, spec.idempotencyKey, input);
-        if (call && hasRoomFor(above, call))
-          await this.#parts.ledger.applyInTurn(above.id, noteMatch(call, refusal.taskId));
+        if (call && hasRoomFor(above, call)) await ledger.applyInTurn(above.id, noteMatch(call, refusal.taskId));
       }
       return { id: refusal.taskId, duplicate, record: undefined };
     }
+  }
+
+  #draft(spec: TaskSpec, inputLength: number, principal: Principal, sequel: Sequel | undefined): TaskRecord {
+    const { limits, replica, store } = this.#scope;
+    const now = store.now();
+    // In microseconds, so that tasks of one millisecond keep their order. Returns to the queue add to it.
+    this.#lastPlace = Math.max(this.#lastPlace + 1, now * 1000);
+    const policy = this.#parts.roster.current.policies.of(spec.capability);
+    const draft = draftOf(spec, inputLength, {
+      caller: principal.identity,
+      replica,
+      now,
+      place: this.#lastPlace,
+      limits,
+      policy,
+    });
+    if (sequel?.heritage) inherit(draft, sequel.heritage);
+    return draft;
+  }
+
+  /** What the rules judge beside the draft. The tasks that it names are yet to be read. */
+  #submission(
+    spec: TaskSpec,
+    input: string,
+    principal: Principal,
+    sequel: Sequel | undefined,
+    behindAnother: boolean,
+  ): Submission {
+    const { limits, namespace } = this.#scope;
+    return {
+      namespace,
+      principal,
+      authority: principal,
+      input,
+      value: namesBlobs(spec.input)
+        ? undefined
+        : sequel
+          ? JSON.parse(input)
+          : parsePayload("the input", input, limits.maxInlinePayloadBytes, "INVALID_INPUT"),
+      idempotencyKey: spec.idempotencyKey || undefined,
+      batch: spec.batch,
+      budget: checkedBudget("the budget", spec.budget),
+      parent: spec.parent && { taskId: spec.parent.taskId, fence: spec.parent.fence, task: undefined },
+      dependencies: undefined,
+      behindAnother,
+      unarchived: this.#parts.archiver.backlog,
+      ticket: sequel?.ticket,
+      mandate: sequel?.mandate,
+      arbitrates: sequel?.arbitrates,
+      reports: sequel?.reports,
+      probe: sequel?.probe,
+      retryOf: sequel?.retryOf,
+      fromStart: sequel?.fromStart,
+      reused: sequel?.reused,
+      failure: sequel?.failure,
+    };
   }
 
   async #readRelated({ id: own, dependsOn }: TaskRecord, submission: Submission): Promise<Submission> {
