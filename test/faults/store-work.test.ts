@@ -47,6 +47,21 @@ test.each(["one router", "two routers"])("a plain task costs three commits and n
   expect(costs.filter((cost) => cost === "2 writes, 1 take, 0 reads").length).toBeGreaterThan(costs.length / 2);
 });
 
+test("the result of a task that the same connection submitted costs no read, unless it is large", async () => {
+  const { mesh, namespace, caller, host, serve } = await setUp();
+  await serve({ work: (length) => "x".repeat(length) });
+  const handles = await caller.submitMany([10, 20, 100_000].map((input) => ({ capability: "work", input })));
+  const [own, others, large] = handles.map(idOf);
+  await untilArchived(mesh, namespace, [own, others, large]);
+
+  const items = [];
+  meter.items = items;
+  const outputs = await Promise.all([handles[0].result(), host.task(others).result(), handles[2].result()]);
+  meter.items = undefined;
+  expect(outputs.map(({ length }) => length)).toEqual([10, 20, 100_000]);
+  expect([own, others, large].map((id) => items.includes(`"task:${id}"`))).toEqual([false, true, true]);
+});
+
 test("40,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {
   const { mesh, namespace, caller, serve } = await setUp();
   const work = (_input, task) => task.id;

@@ -13,6 +13,7 @@ import type { ExchangeRequest, RouterService, Submission } from "@agent-reach/pr
 import type { TaskSpec } from "@agent-reach/protocol/task";
 import type { Call, Duplex } from "@agent-reach/service-kit";
 import { auditRefusedTask, auditRefusedWait, type RefusalParts } from "../audit/refused-task.ts";
+import type { Committer } from "../ledger/committer.ts";
 import type { TaskCounter } from "../monitoring/task-counter.ts";
 import type { WatchParts } from "../progress/watch.ts";
 import type { Scope } from "../scope.ts";
@@ -30,6 +31,7 @@ type Frame = ResponseInit<typeof RouterService.method.exchange>;
 
 interface Parts extends RefusalParts, WatchParts {
   submitter: Submitter;
+  committer: Committer;
   counter: TaskCounter;
 }
 
@@ -47,7 +49,7 @@ export class Exchange {
   readonly #parts: Parts;
   readonly #principal: Principal;
   readonly #link: Link<ExchangeRequest, Frame>;
-  readonly #pacer = new Pacer();
+  readonly #pacer: Pacer;
   readonly #waits = new Map<string, Waiter>();
   /** All the stream's waits share these two, by whether they need an agent. */
   readonly #patient: Waiter;
@@ -68,6 +70,7 @@ export class Exchange {
     this.#scope = scope;
     this.#parts = parts;
     this.#principal = principal;
+    this.#pacer = new Pacer(parts.committer);
     this.#link = new Link(stream, signal, scope.limits, (frame) => this.#receive(frame));
     this.#patient = this.#waiter(false);
     this.#impatient = this.#waiter(true);
@@ -143,6 +146,7 @@ export class Exchange {
       if (ended && task.parent) this.#ended.push(ref);
       // The earlier task may be a submit, which nobody else's impatience may end.
       if (call) this.#wait(id, !duplicate, record);
+      else if (record && !ended) this.#parts.waiters.expect(id, this.#principal);
       if (!call || duplicate || task.orderingKey) this.#schedule();
       else if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
     } catch (thrown) {

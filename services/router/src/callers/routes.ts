@@ -48,7 +48,7 @@ export function callerRoute(spaces: Spaces): Route {
     },
 
     async submit({ tasks }, { principal }) {
-      const { submitter, counter } = spaces.of(principal);
+      const { submitter, counter, committer } = spaces.of(principal);
       submitter.checkBatchSize(tasks.length);
       // However many are refused, the response must fit in a message.
       const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
@@ -58,7 +58,7 @@ export function callerRoute(spaces: Spaces): Route {
         specs,
         haltingOnOutage((spec) => submitter.submit(spec, principal)),
       );
-      const results = await new Pacer().each(specs, (spec) =>
+      const results = await new Pacer(committer).each(specs, (spec) =>
         submit(spec).then(
           ({ id, duplicate }) => ({ taskId: id, duplicate }),
           (refusal) => {

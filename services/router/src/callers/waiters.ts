@@ -8,6 +8,7 @@ import { type Outcome, outcomeOf } from "../task/message.ts";
 import { isFinal, type Task, type TaskRecord } from "../task/record.ts";
 import type { Demand } from "../task/selector.ts";
 import { type AwaitedCall, failHopeless, type HopelessParts } from "./hopeless-calls.ts";
+import { RecentSubmits } from "./recent-submits.ts";
 
 export interface Waiter {
   readonly principal: Principal;
@@ -55,6 +56,7 @@ export class Waiters {
   readonly #awaited = new Map<string, Awaited>();
   /** Likewise, those whose wait may last for weeks. Nothing goes through them all. */
   readonly #dormant = new Map<string, Awaited>();
+  readonly #recent = new RecentSubmits();
 
   #pollsAreNeeded = false;
 
@@ -70,6 +72,8 @@ export class Waiters {
   start(): void {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());
+    // Twice this is less than the life of a stub, so none of them is a later task with the same id.
+    loops.every("forgetting submits", this.#scope.limits.stubMs / 4, () => this.#recent.age());
     loops.every("failing calls that have no agent", tickMs, () => {
       const calls: [string, Awaited][] = [];
       this.#awaited.forEach((awaited, id) => {
@@ -85,6 +89,12 @@ export class Waiters {
    * nothing is read.
    */
   add(id: string, waiter: Waiter, known?: TaskRecord): void {
+    const recent = this.#recent.take(id);
+    const isOwn = recent?.principal === waiter.principal && !waiter.needsAgent;
+    if (isOwn && recent.outcome && !waiter.congested) {
+      waiter.ended(recent.outcome);
+      return;
+    }
     let awaited = this.#find(id);
     if (awaited) awaited.waiters.push(waiter);
     else {
@@ -93,6 +103,7 @@ export class Waiters {
       awaited = { waiters: [waiter], demand, pollAt, pollMs: firstPollMs, unmatchedSince: undefined };
       this.#awaited.set(id, awaited);
     }
+    if (isOwn && !recent.outcome && !known) return;
     if (!known && waiter.principal.grant) limit(awaited, waiter, "unproven");
     // One that a gate ended at its submit was announced before anybody could wait for it.
     if (!known || isFinal(known.state)) void this.#check(id);
@@ -101,11 +112,17 @@ export class Waiters {
     }
   }
 
+  /** For a task that this replica has just stored, and whose submitter may come to wait for it. */
+  expect(id: string, principal: Principal): void {
+    this.#recent.add(id, principal);
+  }
+
   remove(id: string, waiter: Waiter): void {
     this.#keep(id, (other) => other !== waiter);
   }
 
   ended(outcome: Outcome): void {
+    this.#recent.ended(outcome);
     this.#rouse(outcome.id);
     if (!this.#awaited.has(outcome.id)) return;
     if (outcome.state === "succeeded" && outcome.output === undefined) void this.#check(outcome.id);

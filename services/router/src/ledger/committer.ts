@@ -15,6 +15,8 @@ interface Pending {
 export class Committer {
   /** Runs last in each turn, so that what it commits shares the call and sees the turn's other writes. */
   beforeFlush: () => void = () => {};
+  /** Says whether the store answered the latest call, which it does after all earlier ones. */
+  lastCall: Promise<boolean> = Promise.resolve(true);
   readonly #scope: Scope;
   #pending: Pending[] = [];
   #flushing = false;
@@ -41,12 +43,14 @@ export class Committer {
     this.#pending = [];
     for (const call of splitBatch(pending, bytesOf, maxCallBytes, maxTransactions)) {
       const transactions = call.map(({ transaction }) => transaction);
-      this.#scope.store.commit(this.#scope.namespace, transactions).then(
+      this.lastCall = this.#scope.store.commit(this.#scope.namespace, transactions).then(
         (results) => {
           for (const [index, { resolve }] of call.entries()) resolve(results[index] as CommitResult);
+          return true;
         },
         (error) => {
           for (const { reject } of call) reject(error);
+          return false;
         },
       );
     }
