@@ -8,15 +8,15 @@ import { derivedId } from "../../task/digest.ts";
 import { heritageBeside } from "../../task/heritage.ts";
 import { askedFor, type TaskRecord } from "../../task/record.ts";
 import { withMember, wrapPayload } from "../../task/wrap.ts";
-import { errorJson, followUp } from "./follow-up.ts";
+import { errorJson, followUp, readHeld } from "./follow-up.ts";
 import { uncalled } from "./rule.ts";
 
 /** Submits a final task's `onComplete`, once. */
 export const callOnComplete: Chore = async (parts, id) => {
-  const { reader } = parts;
-  const record = (await reader.task(id))?.record;
-  if (record?.holds?.includes(uncalled)) {
-    const input = outcomePayload(record, await reader.output(record));
+  const held = await readHeld(parts, id, uncalled);
+  if (held) {
+    const { record, output } = held;
+    const input = outcomePayload(record, output);
     const spec = create(TaskSpecSchema, { id: derivedId(uncalled, id), capability: record.onComplete, input });
     const sequel = { ticket: { index: keys.uncalled, member: id }, heritage: heritageBeside(record), mandate: record };
     await followUp(parts, record, spec, sequel);

@@ -6,6 +6,18 @@ import type { TaskRecord } from "../../task/record.ts";
 import { withMember } from "../../task/wrap.ts";
 import type { Sequel } from "../rule.ts";
 
+/** Undefined unless the task still has that hold. Another replica may lift it, and archive the task, between the reads. */
+export async function readHeld(
+  { reader }: ChoreParts,
+  id: string,
+  hold: string,
+): Promise<{ record: TaskRecord; output: string | undefined } | undefined> {
+  const record = (await reader.task(id))?.record;
+  if (!record?.holds?.includes(hold)) return undefined;
+  const output = await reader.output(record);
+  return output === undefined && record.outputLength !== undefined ? undefined : { record, output };
+}
+
 /** Submits it in the ended task's name, once for its ticket. A refusal that will pass is thrown; any other becomes a failed task. */
 export async function followUp(
   parts: ChoreParts,

@@ -8,7 +8,7 @@ import { derivedId } from "../../task/digest.ts";
 import { heritageOf } from "../../task/heritage.ts";
 import { askedFor, type TaskRecord } from "../../task/record.ts";
 import { withMember } from "../../task/wrap.ts";
-import { errorJson, followUp } from "../on-complete/follow-up.ts";
+import { errorJson, followUp, readHeld } from "../on-complete/follow-up.ts";
 import { unreported } from "./rule.ts";
 
 /** Below the 100 kB at which common web frameworks refuse a body, which no retry would mend. */
@@ -16,10 +16,10 @@ const maxOutputBytes = 64 * 1024;
 
 /** Submits the delivery of a final task's outcome, once. */
 export const submitDelivery: Chore = async (parts, id) => {
-  const { reader, scope } = parts;
-  const record = (await reader.task(id))?.record;
-  if (record?.webhook && record.holds?.includes(unreported)) {
-    const body = bodyOf(scope.namespace, record, await reader.output(record));
+  const { scope } = parts;
+  const { record, output } = (await readHeld(parts, id, unreported)) ?? {};
+  if (record?.webhook) {
+    const body = bodyOf(scope.namespace, record, output);
     const spec = create(TaskSpecSchema, {
       // Receivers drop repeats by it, and callers choose tasks' ids, which can be used again.
       id: derivedId(unreported, scope.namespace, id, String(record.createdAt)),
