@@ -157,7 +157,7 @@ export class Link<M extends DescMethod> {
         maxSuspended: welcome.maxSuspended || defaultLimits.maxSuspended,
         maxInlinePayloadBytes: welcome.maxInlinePayloadBytes || defaultLimits.maxInlinePayloadBytes,
         maxPayloadBytes: welcome.maxPayloadBytes || defaultLimits.maxPayloadBytes,
-        maxRpcTasks: welcome.maxBatchTasks || defaultLimits.maxRpcTasks,
+        maxRpcTasks: welcome.maxRpcTasks || defaultLimits.maxRpcTasks,
       };
       clearTimeout(stream.silence);
       stream.silence = this.#watchSilence(this.#connection.limits.leaseMs);

@@ -19,7 +19,7 @@ export function welcomeOf(hello: Hello | undefined, replica: string, limits: Lim
     leaseMs,
     maxInlinePayloadBytes,
     maxPayloadBytes,
-    maxBatchTasks: maxRpcTasks,
+    maxRpcTasks,
     parkAfterMs: BigInt(limits.parkAfterMs),
     maxSuspended: limits.maxSuspended,
   };

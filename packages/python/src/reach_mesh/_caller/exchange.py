@@ -113,7 +113,7 @@ class Exchange(LinkListener[ExchangeRequest, ExchangeResponse]):
     def _flush(self) -> None:
         if self._stopped:
             return
-        max_tasks = self._connection.limits.max_batch_tasks
+        max_tasks = self._connection.limits.max_rpc_tasks
         while self._link.writable and (self._submissions.has_due or self._waits.has_changes):
             frame = ExchangeRequest()
             for submission in self._submissions.take_due(max_tasks, time.monotonic()):

@@ -29,7 +29,7 @@ class Outbox:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._lanes = Lanes("notices", lambda: connection.limits.max_batch_tasks, self._send)
+        self._lanes = Lanes("notices", lambda: connection.limits.max_rpc_tasks, self._send)
 
     async def publish(
         self, topic: str, data: JsonText, idempotency_key: str | None, detached: bool, span: TraceContext | None

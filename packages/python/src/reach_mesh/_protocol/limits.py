@@ -44,7 +44,7 @@ class RouterLimits:
     max_suspended: int = 1000
     max_inline_payload_bytes: int = 512 * 1024
     max_payload_bytes: int = 64 * 1024 * 1024
-    max_batch_tasks: int = 10_000
+    max_rpc_tasks: int = 10_000
 
 
 DEFAULT_LIMITS = RouterLimits()
@@ -57,5 +57,5 @@ def limits_of(welcome: Welcome) -> RouterLimits:
         max_suspended=welcome.max_suspended or DEFAULT_LIMITS.max_suspended,
         max_inline_payload_bytes=welcome.max_inline_payload_bytes or DEFAULT_LIMITS.max_inline_payload_bytes,
         max_payload_bytes=welcome.max_payload_bytes or DEFAULT_LIMITS.max_payload_bytes,
-        max_batch_tasks=welcome.max_batch_tasks or DEFAULT_LIMITS.max_batch_tasks,
+        max_rpc_tasks=welcome.max_rpc_tasks or DEFAULT_LIMITS.max_rpc_tasks,
     )

@@ -52,7 +52,7 @@ class Welcome(_message.Message):
     HEARTBEAT_MS_FIELD_NUMBER: _builtins.int
     LEASE_MS_FIELD_NUMBER: _builtins.int
     MAX_INLINE_PAYLOAD_BYTES_FIELD_NUMBER: _builtins.int
-    MAX_BATCH_TASKS_FIELD_NUMBER: _builtins.int
+    MAX_RPC_TASKS_FIELD_NUMBER: _builtins.int
     MAX_PAYLOAD_BYTES_FIELD_NUMBER: _builtins.int
     PARK_AFTER_MS_FIELD_NUMBER: _builtins.int
     MAX_SUSPENDED_FIELD_NUMBER: _builtins.int
@@ -61,7 +61,7 @@ class Welcome(_message.Message):
     heartbeat_ms: _builtins.int
     lease_ms: _builtins.int
     max_inline_payload_bytes: _builtins.int
-    max_batch_tasks: _builtins.int
+    max_rpc_tasks: _builtins.int
     max_payload_bytes: _builtins.int
     park_after_ms: _builtins.int
     max_suspended: _builtins.int
@@ -76,14 +76,14 @@ class Welcome(_message.Message):
         heartbeat_ms: _builtins.int = ...,
         lease_ms: _builtins.int = ...,
         max_inline_payload_bytes: _builtins.int = ...,
-        max_batch_tasks: _builtins.int = ...,
+        max_rpc_tasks: _builtins.int = ...,
         max_payload_bytes: _builtins.int = ...,
         park_after_ms: _builtins.int = ...,
         max_suspended: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "heartbeat_ms", b"heartbeat_ms", "lease_ms", b"lease_ms", "max_batch_tasks", b"max_batch_tasks", "max_inline_payload_bytes", b"max_inline_payload_bytes", "max_payload_bytes", b"max_payload_bytes", "max_suspended", b"max_suspended", "park_after_ms", b"park_after_ms", "protocol_version", b"protocol_version", "router_id", b"router_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "heartbeat_ms", b"heartbeat_ms", "lease_ms", b"lease_ms", "max_inline_payload_bytes", b"max_inline_payload_bytes", "max_payload_bytes", b"max_payload_bytes", "max_rpc_tasks", b"max_rpc_tasks", "max_suspended", b"max_suspended", "park_after_ms", b"park_after_ms", "protocol_version", b"protocol_version", "router_id", b"router_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

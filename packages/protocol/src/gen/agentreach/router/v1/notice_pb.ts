@@ -153,7 +153,7 @@ export const NoticeSchema: GenMessage<Notice> = /*@__PURE__*/
  */
 export type PublishRequest = Message<"agentreach.router.v1.PublishRequest"> & {
   /**
-   * At most Welcome's `max_batch_tasks`.
+   * At most Welcome's `max_rpc_tasks`.
    *
    * @generated from field: repeated agentreach.router.v1.NoticeSpec notices = 1;
    */

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentreach/router/v1/stream.proto.
  */
 export const file_agentreach_router_v1_stream: GenFile = /*@__PURE__*/
-  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAki9AEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIXCg9tYXhfYmF0Y2hfdGFza3MYByABKA0SGQoRbWF4X3BheWxvYWRfYnl0ZXMYCCABKA0SFQoNcGFya19hZnRlcl9tcxgJIAEoBBIVCg1tYXhfc3VzcGVuZGVkGAogASgNYgZwcm90bzM");
+  fileDesc("CiFhZ2VudHJlYWNoL3JvdXRlci92MS9zdHJlYW0ucHJvdG8SFGFnZW50cmVhY2gucm91dGVyLnYxIjMKBUhlbGxvEhgKEHByb3RvY29sX3ZlcnNpb24YASABKA0SEAoIZmVhdHVyZXMYAiADKAki8gEKB1dlbGNvbWUSGAoQcHJvdG9jb2xfdmVyc2lvbhgBIAEoDRIQCghmZWF0dXJlcxgCIAMoCRIRCglyb3V0ZXJfaWQYAyABKAkSFAoMaGVhcnRiZWF0X21zGAQgASgNEhAKCGxlYXNlX21zGAUgASgNEiAKGG1heF9pbmxpbmVfcGF5bG9hZF9ieXRlcxgGIAEoDRIVCg1tYXhfcnBjX3Rhc2tzGAcgASgNEhkKEW1heF9wYXlsb2FkX2J5dGVzGAggASgNEhUKDXBhcmtfYWZ0ZXJfbXMYCSABKAQSFQoNbWF4X3N1c3BlbmRlZBgKIAEoDWIGcHJvdG8z");
 
 /**
  * In a client's first frame.
@@ -84,9 +84,9 @@ export type Welcome = Message<"agentreach.router.v1.Welcome"> & {
   maxInlinePayloadBytes: number;
 
   /**
-   * @generated from field: uint32 max_batch_tasks = 7;
+   * @generated from field: uint32 max_rpc_tasks = 7;
    */
-  maxBatchTasks: number;
+  maxRpcTasks: number;
 
   /**
    * Of all the blobs of one payload.
