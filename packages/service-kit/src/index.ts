@@ -1,6 +1,4 @@
-export { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
-export type { Authenticate, Bearer } from "./access/doorkeeper.ts";
-export { bearerTokenOf } from "./access/doorkeeper.ts";
+export { type Authenticate, type Bearer, bearerTokenOf } from "./access/doorkeeper.ts";
 export { type Permission, permissionOf, permissions } from "./access/permissions.ts";
 export { checkupRoute, examinationMs } from "./checkup.ts";
 export { shedDeadBuffers } from "./dead-buffers.ts";

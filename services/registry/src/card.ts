@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import {
   checkName,
   checkNotOther,
+  compileSchema,
   maxTags,
   parsePayload,
   quote,
@@ -11,7 +12,6 @@ import {
   residentServing,
 } from "@agent-reach/protocol";
 import { type AgentCard, AgentCardSchema, type Capability } from "@agent-reach/protocol/registry";
-import { compileSchema } from "@agent-reach/service-kit";
 import { create, toBinary } from "@bufbuild/protobuf";
 import semver from "semver";
 

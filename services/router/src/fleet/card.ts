@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { fromJson } from "@agent-reach/config/expressions";
+import { compileSchema, type SchemaCheck } from "@agent-reach/protocol";
 import type { AgentCard, Capability } from "@agent-reach/protocol/registry";
-import { compileSchema, type SchemaCheck } from "@agent-reach/service-kit";
 import SemVer from "semver/classes/semver.js";
 import satisfies from "semver/functions/satisfies.js";
 import { type Mark, marksInSchema } from "../audit/marks.ts";
