@@ -9,7 +9,9 @@ export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise
   const rows = stored
     .flatMap(({ namespace, line }) => (line ? [{ namespace, line }] : []))
     // Two routers may store the same lines at once, and in different orders they could deadlock.
-    .sort((a, b) => (a.line.id < b.line.id ? -1 : 1))
+    .sort((a, b) => (a.line.id === b.line.id ? Number(b.line.count - a.line.count) : a.line.id < b.line.id ? -1 : 1))
+    // One statement cannot write a row twice, so of lines with one id only the highest count stays.
+    .filter(({ line }, at, all) => line.id !== all[at - 1]?.line.id)
     .map(({ namespace, line }) => {
       const { atMs, count, id, kind, outcome, identity, tokenId, capability, act, traceId } = line;
       // A refused name may be any text, and Postgres takes no NUL.

@@ -1,6 +1,7 @@
 import { checkName, may, type Principal, ReachError, splitBatch } from "@agent-reach/protocol";
 import { EvidenceService, type Performer, ProfileService } from "@agent-reach/protocol/profile";
 import { type Route, route } from "@agent-reach/service-kit";
+import semver from "semver";
 import { newestFirst } from "../offering-list.ts";
 import { byText, type Paging, pageAfter } from "../pages.ts";
 import { seesWhole } from "../sight.ts";
@@ -19,9 +20,13 @@ const updatesPerStatement = 1000;
 /** A row is stamped a little before it is committed, so readers go back this far. */
 const commitLagMs = 2000;
 
+/** A router's word is taken for a version, and one that is none must not keep the others from being listed. */
+const byVersion = (a: string, b: string): number =>
+  newestFirst(semver.valid(a) ? a : "0.0.0", semver.valid(b) ? b : "0.0.0") || byText(b, a);
+
 const paging: Paging<StoredProfile> = {
   keyOf: ({ agent, agentVersion, capability }) => [agent, agentVersion, capability],
-  order: [byText, newestFirst, byText],
+  order: [byText, byVersion, byText],
   bytesOf: ({ id, profile }) => Buffer.byteLength(id + encodeProfile(profile)),
 };
 
