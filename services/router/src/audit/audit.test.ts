@@ -26,6 +26,12 @@ test.each([
   ],
   ["the root", hidden, "word", x],
   [
+    "a definition of an embedded schema, whose name the root has too",
+    { $defs: { pin: {} }, properties: { card: { $id: "card", $defs: { pin: hidden }, $ref: "#/$defs/pin" } } },
+    { card: "word", b: 2 },
+    { card: x, b: 2 },
+  ],
+  [
     "nothing, for a field named as a marker",
     { properties: { writeOnly: { const: true } } },
     { writeOnly: 1 },

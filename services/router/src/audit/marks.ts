@@ -31,6 +31,8 @@ export function marksInSchema(json: string): Mark[] {
   const root: unknown = JSON.parse(json);
   const found = new Map<Node, Mark[] | "unfinished">();
   let recurs = false;
+  // Below an inner `$id`, "#" is that schema and not the root.
+  const hasInnerId = JSON.stringify({ ...(root as Node), $id: undefined }).includes('"$id":"');
 
   function marksOf(node: unknown): Mark[] {
     if (!isNode(node)) return [];
@@ -54,7 +56,7 @@ export function marksInSchema(json: string): Mark[] {
 
   function referredTo({ $ref, $dynamicRef, $recursiveRef }: Node): Mark[] {
     if (($ref ?? $dynamicRef ?? $recursiveRef) === undefined) return [];
-    const target = typeof $ref === "string" ? resolve(root, $ref) : undefined;
+    const target = typeof $ref === "string" && !hasInnerId ? resolve(root, $ref) : undefined;
     return target === undefined ? everything : marksOf(target);
   }
 
