@@ -11,6 +11,7 @@ import type { Asker } from "../history/askers.ts";
 import { allStates, type Clues } from "../history/leads.ts";
 import type { Found } from "../history/lookup.ts";
 import { compare, type Place, scanStore } from "../history/scan.ts";
+import { pageLimitOf } from "../page-limit.ts";
 import type { Space } from "../space.ts";
 import { isFinal, parseRecord, type Task } from "../task/record.ts";
 import { admitsTasks, checkedFilter, matchesTask } from "./filter.ts";
@@ -26,8 +27,6 @@ interface Part {
   horizon: Place | undefined;
 }
 
-const defaultLimit = 50;
-const maxLimit = 1000;
 /** Lines that are made together, which bounds the related tasks in memory. */
 const madeAtOnce = 50;
 const lineBytes = 2048;
@@ -37,10 +36,7 @@ export async function listLines(
   space: Space,
   request: ListAuditLinesRequest,
 ): Promise<{ lines: AuditLine[]; nextPageToken: string }> {
-  const limit = request.limit || defaultLimit;
-  if (limit > maxLimit) {
-    throw new ReachError("TOO_LARGE", `the limit is ${limit}, and a page holds at most ${maxLimit}`);
-  }
+  const limit = pageLimitOf(request.limit);
   const filter = await checkedFilter(space.lookup, request.filter ?? create(AuditFilterSchema));
   const until = filter.untilAtMs === undefined ? undefined : { createdAt: Number(filter.untilAtMs) + 1, id: "" };
   const after = request.pageToken ? parseToken(request.pageToken) : until;

@@ -2,6 +2,7 @@ import { checkName, mayIn, type Principal, quote, ReachError } from "@agent-reac
 import type { BatchSchema, ListBatchesRequest, ListBatchesResponseSchema } from "@agent-reach/protocol/batch";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
+import { pageLimitOf } from "../page-limit.ts";
 import { keptMs } from "../rules/batch/rule.ts";
 import { type Item, itemStates, parseItem, parseLastEnding } from "../rules/batch/stored.ts";
 import { readAccount } from "../rules/budgets/status.ts";
@@ -11,8 +12,8 @@ import { type BatchRight, demandBatch, mayUseBatch } from "./rights.ts";
 
 type Status = MessageInitShape<typeof BatchSchema>;
 
-const defaultListed = 50;
-const maxListed = 1000;
+/** For one page of a caller who may not read them all. */
+const maxExamined = 1000;
 
 export async function readStatus({ reader, scope }: Space, name: string): Promise<Status | undefined> {
   checkName("the batch's name", name);
@@ -58,10 +59,9 @@ export async function listBatches(
   { limit, pageToken }: ListBatchesRequest,
   principal: Principal,
 ): Promise<MessageInitShape<typeof ListBatchesResponseSchema>> {
-  if (limit > maxListed) throw new ReachError("INVALID_ARGUMENT", `the limit is ${limit}; give at most ${maxListed}`);
   const { after } = parseToken(pageToken);
-  const wanted = limit || defaultListed;
-  const examined = mayIn(principal, "read", "tasks") ? wanted : maxListed;
+  const wanted = pageLimitOf(limit);
+  const examined = mayIn(principal, "read", "tasks") ? wanted : maxExamined;
   const page = await readPage(space.reader, [keys.batches], { after, limit: examined, reverse: true });
   const allowed = await Promise.all(
     page.members.map(({ member }) => mayUseBatch(space.reader, principal, "read", member)),

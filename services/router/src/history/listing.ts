@@ -17,6 +17,7 @@ import { type TaskFilter, TaskFilterSchema, TaskState } from "@agent-reach/proto
 import { create } from "@bufbuild/protobuf";
 import { mayRead } from "../access/task-rights.ts";
 import type { Reader } from "../ledger/reader.ts";
+import { pageLimitOf } from "../page-limit.ts";
 import type { Scope } from "../scope.ts";
 import { labelsOf } from "../task/draft.ts";
 import { stateCodes } from "../task/message.ts";
@@ -24,9 +25,6 @@ import { agentOf, parseRecord, stateOf, type Task } from "../task/record.ts";
 import type { Asker } from "./askers.ts";
 import { allStates, type Clues } from "./leads.ts";
 import { compare, type Part, type Place, scanStore } from "./scan.ts";
-
-const defaultLimit = 50;
-const maxLimit = 1000;
 
 /** One page of those tasks in the store and in history that the principal may read, merged. */
 export async function listTasks(
@@ -36,9 +34,7 @@ export async function listTasks(
   principal: Principal,
 ): Promise<{ tasks: Task[]; next: string }> {
   const { filter = create(TaskFilterSchema), pageToken } = request;
-  const limit = request.limit || defaultLimit;
-  if (limit > maxLimit)
-    throw new ReachError("TOO_LARGE", `the limit is ${limit}, and a page holds at most ${maxLimit}`);
+  const limit = pageLimitOf(request.limit);
   checkFilter(filter);
   const after = pageToken ? parseToken(pageToken) : undefined;
   // The store first: a task that moves in between is then found in history.

@@ -18,9 +18,10 @@ import {
 import { create } from "@bufbuild/protobuf";
 import { notOwn } from "../access/task-rights.ts";
 import { keys } from "../keys.ts";
+import { pageLimitOf } from "../page-limit.ts";
 import { type DeadLetter, letterRemoval, readLetter } from "../rules/dead-letters/letter.ts";
 import type { Space } from "../space.ts";
-import { maxRead, maxScanned, pageLimitOf, stampIn } from "../stamp-pages.ts";
+import { maxRead, maxScanned, stampIn } from "../stamp-pages.ts";
 import { labelsOf } from "../task/draft.ts";
 
 /** A letter's score is its stamp, in microseconds and shared with no other, so one marks where a page ended. */

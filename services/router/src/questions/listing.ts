@@ -18,10 +18,11 @@ import {
 } from "@agent-reach/protocol/question";
 import { create } from "@bufbuild/protobuf";
 import { keys } from "../keys.ts";
+import { pageLimitOf } from "../page-limit.ts";
 import { deadlineOf, type OpenQuestion, openQuestionOf, subjectOf } from "../rules/questions/question.ts";
 import type { AskRequest } from "../rules/questions/request.ts";
 import type { Space } from "../space.ts";
-import { maxRead, maxScanned, pageLimitOf, stampIn } from "../stamp-pages.ts";
+import { maxRead, maxScanned, stampIn } from "../stamp-pages.ts";
 import { labelsOf } from "../task/draft.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { audienceOf, includes } from "./audience.ts";
