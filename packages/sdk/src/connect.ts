@@ -82,6 +82,7 @@ export function assemble(connection: Connection, caller: Caller, read: ReadJson)
     agents.delete(agent);
     // The program did not ask for this, so it will not close the connection, which must not keep it from ending.
     if (reason !== "closed" && agents.size === 0) caller.keepAlive(false);
+    else if (agents.size === 0 && !closing) caller.keepAlive(true);
   }
 
   async function closeAll(options: CloseOptions): Promise<void> {
@@ -109,9 +110,9 @@ export function assemble(connection: Connection, caller: Caller, read: ReadJson)
     async serve(options) {
       if (closing) throw closedError();
       const agent = new ServedAgent({ connection, runner, notices, onClosed }, options as ServeOptions);
-      agents.add(agent);
-      caller.keepAlive(true);
+      if (agents.add(agent).size === 1) caller.keepAlive(true);
       await agent.open();
+      if (agents.has(agent)) caller.closeUntilUsed();
       return agent;
     },
     stream: ((capability: string, input: unknown, options?: TaskOptions) =>

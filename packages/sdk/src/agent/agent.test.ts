@@ -35,7 +35,7 @@ async function scriptedAgent(capabilities, card = {}) {
   onTestFinished(() => mesh.close({ timeoutMs: 0 }));
   const agent = await mesh.serve({ name: "scripted", capabilities, ...card });
   const results = () => heard.flatMap((frame) => frame.results.map(({ fence, result }) => `${fence} ${result.case}`));
-  return { agent, open, heard, results, send: (frame) => attached.write(frame) };
+  return { mesh, agent, open, heard, results, send: (frame) => attached.write(frame) };
 }
 
 const assignment = (fence, rest = {}) => ({ taskId: "task", fence, capability: "work", ...rest });
@@ -53,6 +53,21 @@ test("told to leave, an agent finishes what it has, says why it left, and holds 
   expect([await agent.closed, results()]).toEqual(["drained", ["1 output"]]);
   await expect.poll(() => open.size).toBe(0);
   expect(process.listenerCount("SIGTERM")).toBe(listeners);
+});
+
+test("an agent that calls nobody holds one stream, and its program opens the other when it needs it", async () => {
+  const { mesh, agent, open } = await scriptedAgent({ work() {} });
+  const paths = () => [...open].map((stream) => stream.getPath().split("/").at(-1)).sort();
+  await expect.poll(paths).toEqual(["Attach"]);
+  await agent.close();
+  await expect.poll(paths).toEqual(["Exchange"]);
+  await mesh.serve({ name: "again", capabilities: { work() {} } });
+  await expect.poll(paths).toEqual(["Attach"]);
+  const waiting = new AbortController();
+  const result = mesh.task("some").result({ signal: waiting.signal });
+  await expect.poll(paths).toEqual(["Attach", "Exchange"]);
+  waiting.abort();
+  await expect(result).rejects.toMatchObject({ reason: "CANCELED" });
 });
 
 test("a start that comes twice, or after an abort, starts nothing more", async () => {

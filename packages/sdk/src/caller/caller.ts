@@ -145,6 +145,10 @@ export class Caller {
     this.#parts.exchange.keepAlive(on);
   }
 
+  closeUntilUsed(): void {
+    this.#parts.exchange.closeUntilUsed();
+  }
+
   /** Whatever still waits fails with `CANCELED`; its task goes on. */
   async close(): Promise<void> {
     const over = new AbortController();

@@ -28,6 +28,9 @@ export class Exchange {
   /** Runs only while submissions are held up. */
   #ticker: NodeJS.Timeout | undefined;
   #keepAlive = true;
+  #used = false;
+  /** Until its first use it is not kept alive, as an agent's stream keeps the process running. */
+  #spared = false;
   #idleTimer: NodeJS.Timeout | undefined;
   #outage: string | undefined;
   #unwaitFrames = 0;
@@ -45,6 +48,13 @@ export class Exchange {
 
   keepAlive(on: boolean): void {
     this.#keepAlive = on;
+    this.#spared = false;
+    outsideTask(this.#flushSoon);
+  }
+
+  /** Most agents call nobody, and each connection costs its router memory and heartbeats. */
+  closeUntilUsed(): void {
+    this.#spared = !this.#used;
     outsideTask(this.#flushSoon);
   }
 
@@ -111,7 +121,8 @@ export class Exchange {
 
   #flush(): void {
     if (this.#stopped) return;
-    if (!this.#link || !this.#keepAlive) this.#openOnlyWhenNeeded();
+    this.#used ||= this.#isBusy;
+    if (!this.#link || !this.#isKept) this.#openOnlyWhenNeeded();
     const { maxRpcTasks } = this.#connection.limits;
     while (this.#link?.writable && (this.#submissions.hasDue || this.#waits.hasChanges)) {
       const submissions = this.#submissions.takeDue(maxRpcTasks, performance.now()).map((submission) => {
@@ -132,8 +143,16 @@ export class Exchange {
     }
   }
 
+  get #isBusy(): boolean {
+    return this.#submissions.size + this.#waits.size + this.watches.size > 0;
+  }
+
+  get #isKept(): boolean {
+    return this.#keepAlive && (this.#used || !this.#spared);
+  }
+
   #openOnlyWhenNeeded(): void {
-    const needed = (): boolean => this.#keepAlive || this.#submissions.size + this.#waits.size + this.watches.size > 0;
+    const needed = (): boolean => this.#isKept || this.#isBusy;
     if (!this.#link && needed()) {
       const link = this.#newLink();
       this.#link = link;
