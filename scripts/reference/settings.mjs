@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { settingGroups } from "../../packages/cli/src/settings.ts";
 import { defaultLimits } from "../../packages/protocol/src/limits.ts";
-import { ceilings, maxTimerMs, variableOf } from "../../packages/service-kit/src/settings.ts";
+import { maxTimerMs } from "../../packages/protocol/src/timing.ts";
+import { ceilings, variableOf } from "../../packages/service-kit/src/settings.ts";
 import { code, commentsOn, notice, table } from "./markdown.mjs";
 
 const limitsSource = "packages/protocol/src/limits.ts";
