@@ -127,7 +127,7 @@ export const GetBatchResponseSchema: GenMessage<GetBatchResponse> = /*@__PURE__*
  */
 export type ListBatchesRequest = Message<"agentreach.router.v1.ListBatchesRequest"> & {
   /**
-   * 50 if 0; at most 1,000.
+   * 50 if 0. Past 1,000 the call fails with TOO_LARGE.
    *
    * @generated from field: uint32 limit = 1;
    */
