@@ -27,6 +27,12 @@ export function usePlace(): Place {
   return placeOf(useSyncExternalStore(subscribe, () => location.hash));
 }
 
+/** The browser announces a new address only later, and a key that came first would act on the old one. */
+export function replacePlace(to: string): void {
+  location.replace(to);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 export function href(to: string, query?: Query): string {
   return `#${to}${queryText(query)}`;
 }

@@ -11,7 +11,7 @@ import { Facts, Page, Panel } from "../../parts/page.tsx";
 import { Segments } from "../../parts/segments.tsx";
 import { Ago, Took } from "../../parts/times.tsx";
 import { WholeId } from "../../parts/whole-id.tsx";
-import { href, hrefWith, usePlace } from "../../shell/place.ts";
+import { href, hrefWith, replacePlace, usePlace } from "../../shell/place.ts";
 import { Cause } from "./cause.tsx";
 import { LineDetails } from "./line-details.tsx";
 import { culpritOf, linesOf, namesOf } from "./lines.ts";
@@ -91,7 +91,7 @@ function Details({ trace }: { trace: Trace }): ReactNode {
         {asGraph ? (
           <WorkflowGraph runs={runs} lines={lines} chosen={chosen} />
         ) : shown.length > 0 ? (
-          <Waterfall lines={shown} chosen={chosen} choose={({ key }) => location.replace(hrefWith({ at: key }))} />
+          <Waterfall lines={shown} chosen={chosen} choose={({ key }) => replacePlace(hrefWith({ at: key }))} />
         ) : (
           <Empty title="Nothing failed, and all has ended">Choose All to see every line.</Empty>
         )}
