@@ -10,7 +10,9 @@ const text = randomBytes(PAYLOAD_BYTES)
   .toString("hex")
   .slice(0, PAYLOAD_BYTES - JSON.stringify({ n: next, text: "" }).length);
 /** For all the streams to begin, before any has a delta. */
-const STREAMS_START_MS = 4000;
+const STREAMS_START_MS = 3000;
+/** All the streams end together, which is a load of another kind, so their last deltas are not measured. */
+const STREAMS_END_DELTAS = 5;
 
 const [system, url, load] = process.argv.slice(2);
 const send = await { bullmq, fleet, mesh }[system][load].caller(url);
@@ -49,14 +51,17 @@ const loads = {
   },
 
   async streams({ seconds, warmUp }) {
-    const [unmeasured, count] = [warmUp, warmUp + seconds].map((length) => Math.ceil((length * 1000) / deltaEveryMs));
+    const [unmeasured, measured] = [warmUp, warmUp + seconds].map((length) =>
+      Math.ceil((length * 1000) / deltaEveryMs),
+    );
+    const count = measured + STREAMS_END_DELTAS;
     const begin = monotonicMs() + STREAMS_START_MS;
     const latencies = [];
     async function listen(_, index) {
       let expected = 0;
       await send({ firstAt: begin + (index * deltaEveryMs) / streams, count }, ({ n, at }) => {
         if (n !== expected++) throw new Error(`delta ${n} came in place of ${expected - 1}`);
-        if (n >= unmeasured) latencies.push(monotonicMs() - at);
+        if (n >= unmeasured && n < measured) latencies.push(monotonicMs() - at);
       });
       if (expected !== count) throw new Error(`a stream ended after ${expected} of its ${count} deltas`);
     }
