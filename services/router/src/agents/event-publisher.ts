@@ -9,7 +9,8 @@ const maxUnpublishedBytes = 16 * 1024 * 1024;
 /** A log takes a message for each append, so an attempt that emits more often has its events appended together. */
 const appendEveryMs = 1000;
 /** The appends that have waited are spread out, since a thousand at once would hold up every event behind them. */
-const appendGapMs = 5;
+const appendGapMs = 20;
+const appendsAtOnce = 4;
 /** Well under what an instance can hold, since it keeps each event until that is in the log. */
 const maxDeferredBytes = { attempt: 16 * 1024, instance: 16 * 1024 * 1024 };
 const eventOverheadBytes = 128;
@@ -91,11 +92,15 @@ export class EventPublisher {
 
   #releaseOldest(): void {
     this.#timer = undefined;
-    const [oldest] = this.#deferred;
-    if (!oldest) return;
-    const leftMs = oldest[1].since + appendEveryMs - performance.now();
-    if (leftMs <= 0) this.release(oldest[0]);
-    this.#timer = setTimeout(() => this.#releaseOldest(), Math.max(leftMs, appendGapMs)).unref();
+    let released = 0;
+    for (const [attempt, { since }] of this.#deferred) {
+      const leftMs = since + appendEveryMs - performance.now();
+      if (leftMs > 0 || released++ === appendsAtOnce) {
+        this.#timer = setTimeout(() => this.#releaseOldest(), Math.max(leftMs, appendGapMs)).unref();
+        return;
+      }
+      this.release(attempt);
+    }
   }
 
   #flush(): void {

@@ -2,7 +2,7 @@ import { type Principal, toFailure } from "@agent-reach/protocol";
 import type { WatchedSchema, Watch as WatchMessage } from "@agent-reach/protocol/router";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { auditRefusedWait } from "../audit/refused-task.ts";
-import { Watch, type WatchParts } from "../progress/watch.ts";
+import { type Shortcut, Watch, type WatchParts } from "../progress/watch.ts";
 import type { Scope } from "../scope.ts";
 
 export type Watched = MessageInitShape<typeof WatchedSchema>;
@@ -55,8 +55,15 @@ export class StreamWatches {
     const { signal } = open.stop;
     const watch = new Watch(this.#scope, this.#parts, { id, afterSeq, needsAgent }, this.#principal);
     let sentBytes = 0;
+    const shortcut: Shortcut = {
+      isOpen: () => sentBytes < windowBytes && this.#open.get(ref) === open,
+      send: ({ events, bytes }) => {
+        sentBytes += bytes;
+        this.#send({ $typeName: "agentreach.router.v1.Watched", ref, events, paused: false, over: false }, bytes);
+      },
+    };
     try {
-      for await (const { events, bytes } of watch.responses(signal)) {
+      for await (const { events, bytes } of watch.responses(signal, shortcut)) {
         if (signal.aborted) return;
         if (events.length === 0) continue;
         sentBytes += bytes;

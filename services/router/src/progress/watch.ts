@@ -1,7 +1,6 @@
 import { frameBytes, type Principal } from "@agent-reach/protocol";
 import type { WatchTaskRequest } from "@agent-reach/protocol/router";
-import type { TaskEventSchema } from "@agent-reach/protocol/task";
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { TaskEvent } from "@agent-reach/protocol/task";
 import { demandRead, maySteer } from "../access/task-rights.ts";
 import type { Waiter, Waiters } from "../callers/waiters.ts";
 import type { Found, Lookup } from "../history/lookup.ts";
@@ -24,8 +23,14 @@ export interface WatchParts {
 
 /** With no events, it is a heartbeat. */
 interface Response {
-  events: MessageInitShape<typeof TaskEventSchema>[];
+  events: TaskEvent[];
   bytes: number;
+}
+
+/** Takes an event that simply follows on, which then costs no turn of the generator. */
+export interface Shortcut {
+  isOpen(): boolean;
+  send(response: Response): void;
 }
 
 /** Live events that a slow watcher may be behind by. Past that it reads them from the log, at its own pace. */
@@ -49,6 +54,7 @@ export class Watch {
   #behind = true;
   #logPosition = 0;
   #found: Found | undefined;
+  #resting = false;
   #wake: () => void = () => {};
 
   constructor(
@@ -65,7 +71,7 @@ export class Watch {
     this.#needsAgent = needsAgent;
   }
 
-  async *responses(signal: AbortSignal): AsyncGenerator<Response> {
+  async *responses(signal: AbortSignal, shortcut?: Shortcut): AsyncGenerator<Response> {
     const { bus, namespace, limits } = this.#scope;
     const { waiters } = this.#parts;
     const principal = this.#principal;
@@ -79,16 +85,21 @@ export class Watch {
     const needsAgent = this.#needsAgent && maySteer(principal, task);
     const heard = (relayed: RelayedEvent): void => {
       if (relayed.createdAt !== record.createdAt || this.#earlyBytes > maxLiveBytes) return;
+      if (this.#isLevel && shortcut?.isOpen() && this.#timeline.addLive(relayed.attempt, relayed.event)) {
+        spoke = true;
+        for (const response of this.#flush(false)) shortcut.send(response);
+        return;
+      }
       this.#early.push(relayed);
       this.#earlyBytes += eventOverheadBytes + relayed.event.json.length;
       this.#wake();
     };
+    let spoke = true;
     const waiter: Waiter = { principal, needsAgent, congested: false, ended: fallBehind, changed: fallBehind, heard };
     const unfollow = isFinal(record.state)
       ? undefined
       : await bus.follow(logOf(namespace, record), (body) => this.#hear(body));
     waiters.add(this.#id, waiter, record);
-    let spoke = true;
     const heartbeats = setInterval(() => {
       // Whatever was lost on the way shows at the next event; a silent task has none, so it is read again.
       if (!spoke && !(this.#found && isDormant(this.#found.task.record))) this.#behind = true;
@@ -99,7 +110,9 @@ export class Watch {
     try {
       while (!signal.aborted) {
         if (!this.#behind && this.#live.length === 0 && !this.#addEarly()) {
+          this.#resting = true;
           await new Promise<void>((resolve) => (this.#wake = resolve));
+          this.#resting = false;
         }
         if (this.#addLive()) spoke = true;
         if (this.#behind) yield* this.#catchUp();
@@ -112,6 +125,11 @@ export class Watch {
       unfollow?.();
       waiters.remove(this.#id, waiter);
     }
+  }
+
+  /** Whether its consumer has taken all that is known. */
+  get #isLevel(): boolean {
+    return this.#resting && !this.#behind && this.#live.length + this.#early.length === 0;
   }
 
   #hear(body: string): void {
@@ -201,15 +219,20 @@ export class Watch {
     return found ? bytesOfOutcome(outcomeOf(found.task.record, found.output)) : eventOverheadBytes;
   }
 
-  #messageOf(event: TimelineEvent): MessageInitShape<typeof TaskEventSchema> {
-    const seq = BigInt(event.seq);
-    const { attempt } = event;
-    if (event.type === "gap") return { seq, attempt, data: { case: "gap", value: event.missed } };
-    if (event.type !== "state") {
-      return { seq, attempt, data: { case: event.type === "delta" ? "deltaJson" : "progressJson", value: event.json } };
-    }
-    const found = isFinal(event.state) ? this.#found : undefined;
-    const outcome = found && outcomeMessage(outcomeOf(found.task.record, found.output));
-    return { seq, attempt, data: { case: "state", value: stateCodes[event.state] }, outcome };
+  #messageOf(event: TimelineEvent): TaskEvent {
+    const found = event.type === "state" && isFinal(event.state) ? this.#found : undefined;
+    return {
+      $typeName: "agentreach.task.v1.TaskEvent",
+      seq: BigInt(event.seq),
+      attempt: event.attempt,
+      data: dataOf(event),
+      outcome: found && outcomeMessage(outcomeOf(found.task.record, found.output)),
+    };
   }
+}
+
+function dataOf(event: TimelineEvent): TaskEvent["data"] {
+  if (event.type === "gap") return { case: "gap", value: event.missed };
+  if (event.type === "state") return { case: "state", value: stateCodes[event.state] };
+  return { case: event.type === "delta" ? "deltaJson" : "progressJson", value: event.json };
 }
