@@ -5,6 +5,7 @@ import { keys } from "../keys.ts";
 import type { Committer } from "../ledger/committer.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Scope } from "../scope.ts";
+import { Crowd } from "./crowd.ts";
 
 export type Standing = "attached" | "detached" | "evicted";
 
@@ -27,11 +28,13 @@ export function epochGuard(instance: string, epoch: number): Guard {
 
 /** Each change of an instance's standing raises its epoch, so an earlier holder can neither take for it nor evict it. */
 export class Epochs {
+  readonly crowd: Crowd;
   readonly #scope: Scope;
   readonly #reader: Reader;
   readonly #committer: Committer;
 
   constructor(scope: Scope, { reader, committer }: { reader: Reader; committer: Committer }) {
+    this.crowd = new Crowd(scope.limits);
     this.#scope = scope;
     this.#reader = reader;
     this.#committer = committer;
@@ -47,7 +50,7 @@ export class Epochs {
 
   async attach(instance: string, agent?: string): Promise<number> {
     for (;;) {
-      const { epoch, agent: earlier = agent } = await this.read(instance);
+      const { epoch, standing, agent: earlier = agent } = await this.read(instance);
       if (agent !== undefined && earlier !== agent) {
         const message = `instance ${instance} is not one of ${quote(agent)}'s; make each instance's id at random`;
         throw new ReachError("PERMISSION_DENIED", message);
@@ -56,7 +59,9 @@ export class Epochs {
       const raised = await this.#raise(instance, epoch, { standing: "attached", safeUntil, agent }, [
         cancelGrace(instance),
       ]);
-      if (raised) return raised;
+      if (!raised) continue;
+      if (standing === "attached") this.crowd.arrived();
+      return raised;
     }
   }
 

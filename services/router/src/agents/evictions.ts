@@ -72,7 +72,7 @@ export class Evictions {
         throw error;
       });
     this.#reachableSince = since ?? performance.now();
-    if (!this.#gaveAChance()) return;
+    if (epochs.crowd.isArriving(performance.now()) || !this.#gaveAChance()) return;
     const suspects = holders
       .map(({ member }) => member)
       .filter((id) => !roster.current.members.has(id) && !attachments.get(id));
