@@ -122,11 +122,13 @@ export async function serveGrpc(
       unwatch?.();
       const until = performance.now() + limits.shutdownMs;
       const [drained, closed] = [new AbortController(), new AbortController()];
-      // Calls are answered before any connection is told to close: the next keepalive would cut that one short.
       handlers.drain(() => drained.abort());
       await pause(limits.shutdownMs, drained.signal);
+      // A keepalive would destroy a closing connection, with the replies that it has yet to send. grpc-js has no public
+      // way to end them. In their place, a frozen client is waited for no longer than a lease.
+      Reflect.set(server, "keepaliveTimeMs", -1);
       server.tryShutdown(() => closed.abort());
-      await pause(Math.max(0, until - performance.now()), closed.signal);
+      await pause(Math.max(0, Math.min(limits.leaseMs, until - performance.now())), closed.signal);
       server.forceShutdown();
     },
   };

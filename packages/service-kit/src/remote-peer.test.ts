@@ -59,6 +59,19 @@ test("a stopping replica ends the call that it has begun, and another takes the 
   await stopped;
 });
 
+test("a stopping replica's last reply arrives, though a keepalive is due before it has been sent", async () => {
+  const { first, ask } = await startPair();
+  let stopped: Promise<void> | undefined;
+  first.before = async () => {
+    stopped = first.stop();
+    // It stalls in a timer, so that the keepalive's comes next.
+    await pause(1);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 * heartbeatMs);
+  };
+  expect(await ask()).toBe(first.name);
+  await stopped;
+});
+
 test("a stream opens on the replica that is left, and with none a call fails", async () => {
   const { first, second, ask, watch } = await startPair();
   await first.stop();
