@@ -118,7 +118,8 @@ const costly: typeof overGrpc = {
 };
 
 /** The most that a process has had in memory, of which its heap is only a part. */
-const peakMiB = (pid: number) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+const peakMiBIn = (status: string) => Number(/VmHWM:\s*(\d+)/.exec(status)[1]) / 1024;
+const peakMiB = (pid: number) => peakMiBIn(readFileSync(`/proc/${pid}/status`, "utf8"));
 
 export function testLimits(sceneOf: () => Scene) {
   test.for(Object.entries({ ...overGrpc, ...(isHunt && costly) }))("over gRPC: %s", async ([, [limit, build]]) => {
@@ -225,11 +226,13 @@ export function testLimits(sceneOf: () => Scene) {
     const file = join(tempFolder(), "holes");
     writeFileSync(file, "");
     truncateSync(file, 100 * 1024 * MiB);
-    const reportPeak = "data:text/javascript,process.on('exit', () => console.log(process.resourceUsage().maxRSS))";
+    // Not its `maxRSS`, which starts at that of the process that it was forked from.
+    const reportStatus = `import { readFileSync } from "node:fs";
+      process.on("exit", () => console.log(readFileSync("/proc/self/status", "utf8")));`;
     const args = [
       heapCap,
       "--import",
-      reportPeak,
+      `data:text/javascript,${encodeURIComponent(reportStatus)}`,
       cliPath,
       ...command.split(" ").map((word) => word.replace("FILE", file)),
     ];
@@ -237,6 +240,6 @@ export function testLimits(sceneOf: () => Scene) {
       env: { ...sceneOf().settings, REACH_TOKEN: adminToken },
     });
     expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(limit) });
-    expect(Number(stdout) / 1024).toBeLessThan(mostMiB);
+    expect(peakMiBIn(stdout)).toBeLessThan(mostMiB);
   });
 }
