@@ -1,6 +1,7 @@
 // Real Redis, NATS and Postgres servers, each on a free loopback port with its data in a temporary folder.
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
@@ -26,16 +27,22 @@ export function installLine(debianPackage) {
     : `sudo apt-get install ${debianPackage}`;
 }
 
-/** One below those that the system hands out, so that it is still free when a killed program starts on it again. */
+/**
+ * A TCP port that stays free until its program has started, and while a killed one starts again. It is below those that
+ * the system hands out. Other callers, in any process, are kept off it by its UDP twin, which is held until we end.
+ */
 export async function freePort() {
   for (;;) {
     const port = randomInt(10_000, 32_768);
-    const listener = createServer().listen(port, HOST);
+    const twin = createSocket("udp4").bind(port, HOST).unref();
     try {
+      await once(twin, "listening");
+      const listener = createServer().listen(port, HOST);
       await once(listener, "listening");
       await once(listener.close(), "close");
       return port;
     } catch (error) {
+      twin.close();
       if (error.code !== "EADDRINUSE") throw error;
     }
   }
