@@ -226,7 +226,8 @@ export const lanes = {
           job: `${name}.call`,
           capability: "chaos.plain",
           input: { ms: random.pick([0, 1_500]) },
-          options: {},
+          // A stopping gateway waits for it only so long, which behind the other lanes' backlog it could outlast.
+          options: { priority: "high" },
         }),
         overHttp.complete(mixed(random, `${name}.submit`)),
         overHttp.completeWatched(streaming(random, `${name}.stream`)),
