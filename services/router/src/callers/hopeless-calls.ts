@@ -3,12 +3,11 @@ import { type FailureData, isBuiltIn, quote } from "@agent-reach/protocol";
 import type { Controls } from "../controls/controls.ts";
 import { explainAbsence } from "../fleet/absence.ts";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
-import { keys } from "../keys.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Chooser } from "../routing/chooser.ts";
 import { explainExclusion } from "../routing/standings.ts";
 import { isQueuedUnapproved } from "../rules/approval/need.ts";
-import { fallbackOf } from "../rules/breaker/rule.ts";
+import { blockedUntil, fallbackOf } from "../rules/breaker/rule.ts";
 import { openBreakers } from "../rules/breaker/state.ts";
 import { patientUntil } from "../rules/parking/dormancy.ts";
 import type { Scope } from "../scope.ts";
@@ -104,13 +103,13 @@ function noAgent({ record, world: { roster, limits, now } }: Change, chooser: Ch
 function circuitOpen(change: Change): FailureData | undefined {
   const { record, world, policy } = change;
   if (world.now < patientUntil(record, world.limits.noAgentMs)) return undefined;
-  const open = fallbackOf(change) ? undefined : openBreakers(record, world);
-  if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  const until = fallbackOf(change) ? undefined : blockedUntil(change);
+  if (until === undefined) return undefined;
   // Somebody who approves a task behind an open breaker means it to be the next trial.
   if (record.approval?.policyOf === record.capability) return undefined;
   const barred = policy?.breaker?.fallback && !record.noFallback ? " (this caller may not call its fallback)" : "";
   const message =
     `the breaker of ${quote(record.capability)} is open, after ${policy?.breaker?.failures} failure(s) in a row, and ` +
-    `lets a trial through in ${open.until - world.now} ms${barred}; call again then, or submit the task, which waits for a trial`;
+    `lets a trial through in ${until - world.now} ms${barred}; call again then, or submit the task, which waits for a trial`;
   return { ...failure("CIRCUIT_OPEN", message, true), cause: record.attempts.at(-1)?.error };
 }

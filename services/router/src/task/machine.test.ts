@@ -1,3 +1,4 @@
+import { noPolicies } from "@agent-reach/config/policies";
 import { defaultLimits } from "@agent-reach/protocol";
 import { AgentCardSchema } from "@agent-reach/protocol/registry";
 import { TaskSpecSchema } from "@agent-reach/protocol/task";
@@ -5,6 +6,7 @@ import { openMemoryStore } from "@agent-reach/store";
 import { create } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { formatPauses } from "../controls/pauses.ts";
 import { noControls } from "../controls/view.ts";
 import { compileCard } from "../fleet/card.ts";
 import { Roster } from "../fleet/roster.ts";
@@ -168,6 +170,35 @@ describe("schemas", () => {
         .seats.map(({ member }) => member.card),
     ).toEqual([wantsText]);
   });
+});
+
+test("a pause that the replica has not heard of keeps a task from its breaker's fallback", async () => {
+  const breaker = { failures: 1, openMs: 1000, trials: 1, fallback: { outputJson: "1" } };
+  const policies = { ...noPolicies, of: () => ({ defaults: {}, enforced: {}, limits: [], breaker }) };
+  const roster = new Roster([{ card: card("1.0.0"), lastSeenAt: 0 }], [], policies);
+  const controls = { ...noControls, breakers: new Map([["work", start + 1000]]) };
+  const gateAgain = (facts?) =>
+    decide(
+      { record: submit().record, version: 0 },
+      { type: "amended", amend: () => true },
+      { ...world(start, facts, roster), controls },
+    );
+  const store = await openMemoryStore();
+  const paused = { version: 1, value: formatPauses([{ kind: "capability", name: "work", by: "me", at: start }]) };
+  const writes = [
+    { op: "add", index: keys.breakers, member: "work", score: (start + 1000) * 1000 },
+    { op: "put", key: keys.pauses, ...paused },
+  ];
+
+  const stale = gateAgain();
+  const [, result] = await store.commit("default", [{ guards: [], writes }, stale]);
+  await store.close();
+  expect(stale.record.state).toBe("succeeded");
+  expect(stale.guards[result.guard]).toMatchObject({ key: keys.pauses });
+
+  const facts = new Facts();
+  facts.records.set(keys.pauses, paused);
+  expect(gateAgain(facts).record.state).toBe("queued");
 });
 
 test("under any order of events, stale ones too, the store and the record agree and a final state stays", async () => {

@@ -8,6 +8,7 @@ import type { Conclusion } from "../../task/event.ts";
 import { holderOf, type TaskRecord } from "../../task/record.ts";
 import { isInDoubt } from "../delivery/rule.ts";
 import { mayFallBackTo } from "../fences/rule.ts";
+import { storedPauses } from "../pause/rule.ts";
 import type { Rule } from "../rule.ts";
 import { breakerName, openBreakers } from "./state.ts";
 
@@ -90,13 +91,18 @@ export function fallbackOf({ record, policy, world }: Change): Breaker["fallback
   return mayFallBackTo(record, fallback.capability, world.roster.policies) ? fallback : undefined;
 }
 
+/** When the breakers that leave the task no instance let a trial through. The commit holds only if they still do so. */
+export function blockedUntil(change: Change): number | undefined {
+  const open = openBreakers(change.record, change.world);
+  if (!open?.names.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  return storedPauses(change).holding(change.record.capability).length > 0 ? undefined : open.until;
+}
+
 /** Follows the fallbacks for as long as their breakers are open too. A configuration has no cycle of them. */
 function fallBack(change: Change): Conclusion | undefined {
   const { record, world } = change;
   const fallback = world.controls.breakers.size > 0 ? fallbackOf(change) : undefined;
-  const names = fallback && openBreakers(record, world)?.names;
-  if (!fallback || isInDoubt(record)) return undefined;
-  if (!names?.every((name) => change.contains(keys.breakers, name, true))) return undefined;
+  if (!fallback || isInDoubt(record) || blockedUntil(change) === undefined) return undefined;
   record.fallbackFrom ??= record.capability;
   if ("outputJson" in fallback) return { state: "succeeded", output: fallback.outputJson };
   change.unlistFrom(keys.unfinished(record.capability));

@@ -1,6 +1,7 @@
 import { quote, shellWord } from "@agent-reach/protocol";
 import { type Pause, Pauses } from "../../controls/pauses.ts";
 import { keys } from "../../keys.ts";
+import type { Change } from "../../task/change.ts";
 import type { Rule } from "../rule.ts";
 
 /** Its subject is a trace that has been resumed. The commit that resumes it must set this. */
@@ -18,14 +19,19 @@ export const pause: Rule = {
 
   gate(change) {
     const { traceId } = change.record;
-    const { pauses } = change.world.controls;
-    if (!pauses.of("trace", traceId)) return undefined;
+    if (!change.world.controls.pauses.of("trace", traceId)) return undefined;
     // A task that joined the list after the resume would never be woken.
-    const stored = change.lookUp(keys.pauses, pauses.stored);
-    const found = (stored === pauses.stored ? pauses : new Pauses(stored)).of("trace", traceId);
+    const found = storedPauses(change).of("trace", traceId);
     return found && { reason: "paused", message: describePause(found), listedIn: keys.pausedIn(traceId) };
   },
 };
+
+/** The pauses as they are at the commit, which this replica's view may lag behind. */
+export function storedPauses(change: Change): Pauses {
+  const { pauses } = change.world.controls;
+  const stored = change.lookUp(keys.pauses, pauses.stored);
+  return stored === pauses.stored ? pauses : new Pauses(stored);
+}
 
 export function describePause({ kind, name, by, at }: Pause): string {
   const target = kind === "everything" ? kind : `the ${kind} ${quote(name)}`;
