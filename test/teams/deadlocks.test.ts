@@ -1,13 +1,19 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { keys } from "../../services/router/src/keys.ts";
 import { attemptOutcomes, upTo } from "../support/fault-scenes.ts";
 import { configure, serveOnBoth } from "../support/flow-scenes.ts";
+import { onStoreOpened } from "../support/opened-stores.ts";
 import { runReach } from "../support/processes.ts";
 import { aborted, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 // Neither parking nor the reconciler comes to the rescue, so a cycle that is not found at once hangs its test.
 const hour = 3_600_000;
 const scene = useTwoRouters({ parkAfterMs: hour, reconcileMs: hour });
+
+/** The last store that was opened. */
+const opened = { store: undefined };
+onStoreOpened((store) => (opened.store = store));
 
 const callsItself = (depth, task) => (depth === 0 ? "done" : task.call("skill", depth - 1));
 const reasonOf = (promise) => promise.then(String, (error) => error.reason);
@@ -361,6 +367,17 @@ describe("in random teams", () => {
   });
 });
 
+/** A wait is followed by a look from its task and then one through the limit, and either would break a cycle that it met. */
+async function untilWaitsAreLookedInto({ namespace }, handles) {
+  const query = { records: handles.map(({ id }) => keys.task(id)), ranges: [{ index: keys.timers, limit: 100 }] };
+  const outstanding = async () => {
+    const { records, ranges } = await opened.store.read(namespace, query);
+    const untold = records.filter(({ value }) => !JSON.parse(value).awaiting);
+    return [...untold, ...ranges[0].filter(({ member }) => /^(deadlock|places):/.test(member))];
+  };
+  await expect.poll(outstanding).toEqual([]);
+}
+
 /** Two parents wait for children that need the third place, which is then done away with. */
 async function lowerLimitOnParents(own) {
   await configure(own, { capability: "skill", concurrency: 3 });
@@ -370,8 +387,7 @@ async function lowerLimitOnParents(own) {
   const [busy, ...parents] = await own.caller.submitMany([-1, 1, 1].map((input) => ({ capability: "skill", input })));
   for (const handle of [busy, ...parents]) await untilState(handle, "running");
   both.open();
-  for (const parent of parents) await untilState(parent, "suspended");
-  await untilWaitsAreTold(own);
+  await untilWaitsAreLookedInto(own, parents);
   await configure(own, { capability: "skill", concurrency: 2 });
   await busy.cancel();
   return parents;
