@@ -143,7 +143,8 @@ export function testResources(scene: Scene) {
     t.expect(await refusalOf(fetch(`${path}/answer`, post(4)))).toBe("409 VERSION_CONFLICT");
   });
 
-  test("an approval that is sent again under its key does not give the second one that its task needs", async (t) => {
+  /** A task that is held for one approval, and after that for another. */
+  async function heldTwice(t) {
     const { admin, as } = await scene.namespace(t);
     const text = `{ kind: Policy, capability: pay, approval: {} }
 ---
@@ -153,17 +154,38 @@ export function testResources(scene: Scene) {
       name: "worker",
       capabilities: { pay: () => "paid", charge: () => Promise.reject(new Error("down")) },
     });
-    const { fetch } = await as("ada", { answer: ["*"] });
     const task = await admin.submit("charge");
-    const approve = (key) => fetch(`/v1/questions/${task.id}/answer`, post(true, { "idempotency-key": key }));
     const open = async () => (await admin.questions()).questions.map((question) => question.text);
-    const second = [t.expect.stringContaining("as the fallback")];
-
     await t.expect.poll(open).toHaveLength(1);
+    return { admin, as, task, open, second: [t.expect.stringContaining("as the fallback")] };
+  }
+
+  test("an approval that is sent again under its key does not give the second one that its task needs", async (t) => {
+    const { as, task, open, second } = await heldTwice(t);
+    const { fetch } = await as("ada", { answer: ["*"] });
+    const approve = (key) => fetch(`/v1/questions/${task.id}/answer`, post(true, { "idempotency-key": key }));
+
     await approve("first");
     await t.expect.poll(open).toEqual(second);
     t.expect([(await approve("first")).status, await open()]).toEqual([200, second]);
     await approve("second");
+    t.expect(await task.result()).toBe("paid");
+  });
+
+  test("an approval that says when its question was asked is given to no other", async (t) => {
+    const { admin, as, task, open, second } = await heldTwice(t);
+    const [ada, bo] = [await as("ada", { answer: ["*"] }), await as("bo", { answer: ["*"] })];
+    const approve = ({ fetch }, { askedAt }) =>
+      fetch(`/v1/questions/${task.id}/answer?askedAt=${askedAt.toISOString()}`, post(true));
+    const first = await admin.question(task.id);
+
+    t.expect(await refusalOf(approve(ada, { askedAt: new Date(0) }))).toBe("409 VERSION_CONFLICT");
+    t.expect(await jsonOf(approve(ada, first))).toMatchObject({ by: "ada", approved: true });
+    await t.expect.poll(open).toEqual(second);
+    t.expect(await refusalOf(approve(bo, first))).toBe("409 VERSION_CONFLICT");
+    t.expect(await jsonOf(approve(ada, first))).toMatchObject({ by: "ada", asksAgain: true });
+    t.expect(await open()).toEqual(second);
+    await approve(bo, await admin.question(task.id));
     t.expect(await task.result()).toBe("paid");
   });
 }

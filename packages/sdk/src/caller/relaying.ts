@@ -8,13 +8,16 @@ import type { TaskEvent } from "./events.ts";
 export interface Relaying {
   /** A task's events. Meanwhile it fails for want of an agent as a call does, but aborting only stops the watch. */
   watchAsCall(id: string, signal: AbortSignal): AsyncGenerator<TaskEvent, void>;
-  /** An answer that, under the same `requestId`, closes no second question of the same trace. */
-  answerOnce(id: string, value: unknown, requestId: string): Promise<AnswerReceipt>;
+  /**
+   * An answer that, under the same `requestId`, closes no second question of the same trace. With `askedAt`, it closes
+   * only the question that was asked then.
+   */
+  answerOnce(id: string, value: unknown, requestId: string, askedAt?: Date): Promise<AnswerReceipt>;
 }
 
 export function relaying(connection: Connection, caller: Caller): Relaying {
   return {
     watchAsCall: (id, signal) => caller.watchAsCall(id, signal),
-    answerOnce: (id, value, requestId) => sendAnswer(connection, id, value, requestId),
+    answerOnce: (id, value, requestId, askedAt) => sendAnswer(connection, id, value, requestId, askedAt),
   };
 }

@@ -60,13 +60,14 @@ export async function sendAnswer(
   questionId: string,
   value: unknown,
   requestId: string,
+  askedAt?: Date,
 ): Promise<AnswerReceipt> {
   id("the question's id", questionId);
   if (value === undefined) throw mistyped("the answer", value, "a JSON value, such as true");
   const valueJson = writeJson("the answer", value, connection.limits.maxInlinePayloadBytes, "INVALID_INPUT");
   const { kind, by, atMs, approved, asksAgain } = await connection.unary(
     QuestionService.method.answerQuestion,
-    { id: questionId, valueJson, requestId },
+    { id: questionId, valueJson, requestId, ...(askedAt && { askedAtMs: BigInt(askedAt.getTime()) }) },
     { principal: connection.author({}) },
   );
   return { by, at: dateOf(atMs), approved: kind === QuestionKind.APPROVAL ? approved : undefined, asksAgain };

@@ -1,8 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { hashOf, ReachError, uuidOf } from "@agent-reach/protocol";
 import type { Question } from "@agent-reach/sdk";
 import { json } from "./json.ts";
 import { jsonReply, type Operation, operation } from "./operation.ts";
-import { labels, paging, text } from "./query.ts";
+import { labels, paging, text, time } from "./query.ts";
 import { id, name, page, questionKind, ref } from "./shapes.ts";
 import { idempotencyKeyOf } from "./tasks/options.ts";
 
@@ -38,6 +39,9 @@ export const questionOperations: Operation[] = [
     method: "post",
     path: "/v1/questions/{id}/answer",
     summary: "Answer a question",
+    query: {
+      askedAt: time("That of the question which was read. An approval that its task has asked for since stays open."),
+    },
     headers: ["Idempotency-Key"],
     body: {
       schema: {
@@ -48,14 +52,14 @@ export const questionOperations: Operation[] = [
     },
     replies: { 200: jsonReply("It is recorded.", ref("Receipt")) },
     fails: ["VERSION_CONFLICT", "INVALID_INPUT"],
-    async handle({ context, parts, mesh, subject }) {
+    async handle({ context, parts, mesh, subject, query }) {
       const answer = await parts.bodies.read(context, parts.limits.maxInlinePayloadBytes);
       // An answer cannot be taken back, so one that was forgotten does not count as `null`.
       if (!answer) throw new ReachError("INVALID_ARGUMENT", "the body is empty; send the answer as JSON, such as true");
       // A task can need two approvals in a row, and a request that is sent again must not give the second.
       const key = idempotencyKeyOf(context);
-      if (!key) return json(await mesh.answer(subject, answer));
-      return json(await mesh.answerOnce(subject, answer, uuidOf(hashOf(JSON.stringify([subject, key, answer.text])))));
+      const requestId = key ? uuidOf(hashOf(JSON.stringify([subject, key, answer.text]))) : randomUUID();
+      return json(await mesh.answerOnce(subject, answer, requestId, query.askedAt));
     },
   }),
 ];

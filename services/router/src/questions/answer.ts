@@ -29,7 +29,7 @@ export async function answer(
   principal: Principal,
 ): Promise<Receipt> {
   const { scope, lookup, ledger, roster } = space;
-  const { id, valueJson } = request;
+  const { id, valueJson, askedAtMs } = request;
   if (request.requestId) checkId("the request id", request.requestId);
   const value = parsePayload("the answer", valueJson, scope.limits.maxInlinePayloadBytes, "INVALID_INPUT");
   const reply: Reply = { who, json: valueJson.trim(), value, requestId: request.requestId || undefined };
@@ -41,7 +41,7 @@ export async function answer(
   const earlier = key && (await space.reader.record(key));
   if (earlier) return { kind: QuestionKind.QUESTION, by: who.identity, atMs: BigInt(earlier.version) };
   const question = openQuestionOf(task.record);
-  if (question) {
+  if (question && (askedAtMs === undefined || askedAtMs === BigInt(question.askedAt))) {
     // Who may answer is in the policies, which a replica that has just started has not read.
     await roster.view();
     await ledger.apply(id, answering(reply, question.askedAt, task.input as string), task);

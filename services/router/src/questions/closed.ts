@@ -3,9 +3,14 @@ import type { Reader } from "../ledger/reader.ts";
 import { byTimeout, type Closing, openQuestionOf } from "../rules/questions/question.ts";
 import { isFinal, maxNamedTasks, type TaskRecord } from "../task/record.ts";
 
-/** What to tell somebody who looks for a question in a task that has none open. */
+/** What to tell somebody who looks for a question in a task that has none open, or has another. */
 export async function notOpen(reader: Reader, record: TaskRecord): Promise<ReachError> {
   const { id, closing, state } = record;
+  const open = openQuestionOf(record);
+  if (open) {
+    const message = `task ${id} now waits for another answer, asked for at ${new Date(open.askedAt).toISOString()}`;
+    return new ReachError("VERSION_CONFLICT", `${message}; read that question, and answer it`, { taskId: id });
+  }
   const asked = await questionUnder(reader, record);
   if (asked) {
     const message = `task ${id} has no open question of its own, but waits for question ${asked}; use that id`;

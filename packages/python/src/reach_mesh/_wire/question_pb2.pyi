@@ -290,21 +290,26 @@ class AnswerQuestionRequest(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     VALUE_JSON_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ASKED_AT_MS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     value_json: _builtins.str
     request_id: _builtins.str
+    asked_at_ms: _builtins.int
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         value_json: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        asked_at_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_asked_at_ms", b"_asked_at_ms", "asked_at_ms", b"asked_at_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "request_id", b"request_id", "value_json", b"value_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_asked_at_ms", b"_asked_at_ms", "asked_at_ms", b"asked_at_ms", "id", b"id", "request_id", b"request_id", "value_json", b"value_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__asked_at_ms: _TypeAlias = _typing.Literal["asked_at_ms"]  # noqa: Y015
+    _WhichOneofArgType__asked_at_ms: _TypeAlias = _typing.Literal["_asked_at_ms", b"_asked_at_ms"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__asked_at_ms) -> _WhichOneofReturnType__asked_at_ms | None: ...
 
 Global___AnswerQuestionRequest: _TypeAlias = AnswerQuestionRequest  # noqa: Y015
 
