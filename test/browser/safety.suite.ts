@@ -1,5 +1,6 @@
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
+import { post } from "../gateway/client.ts";
 import { button, link, panel, shows } from "./browser.ts";
 
 const markup = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
@@ -62,6 +63,40 @@ export default function safety({ setUp, gateway, newPage }) {
     await button(page, "Approve").click();
     expect(await held[2].result()).toBe("paid");
     expect((await mesh.questions()).questions.map(({ id }) => id)).toEqual([held[1].id]);
+  });
+
+  test("an approval is not given to the one that its task asks for next", async (test) => {
+    const { mesh, open, as } = await setUp(test);
+    const text = `{ kind: Policy, capability: pay, approval: {} }
+---
+{ kind: Policy, capability: charge, approval: {}, breaker: { failures: 1, openFor: 1h, fallback: { capability: pay } } }`;
+    await mesh.config.apply([{ name: "pay.yaml", text }]);
+    const charge = () => Promise.reject(new Error("down"));
+    await mesh.serve({ name: "clerk", capabilities: { pay: () => "paid", charge } });
+    const colleague = await as("legal", { answer: ["*"] });
+    const approve = (id) => colleague.fetch(`/v1/questions/${id}/answer`, post(true));
+    const wordsOf = async (id) => (await mesh.question(id).catch((error) => ({ text: error.message }))).text;
+    // Once this has opened the breaker, a task's second approval follows its first at once.
+    const tripping = await mesh.submit("charge", 0);
+    await approve(tripping.id);
+    await expect.poll(() => wordsOf(tripping.id)).toContain("as the fallback");
+
+    const overtaken = await mesh.submit("charge", 1);
+    const page = await open(`/inbox?question=${overtaken.id}`, (await as("finance", { answer: ["*"] })).issued.token);
+    await page.route(/\/answer/, (route) => approve(overtaken.id).then(() => route.continue()), { times: 1 });
+    await button(page, "Approve").click();
+    await shows(page.getByRole("status"), /Approve failed .* now waits for another answer/);
+    expect(await wordsOf(overtaken.id)).toContain("as the fallback");
+
+    const aimedAt = await mesh.submit("charge", 2);
+    await page.evaluate((id) => location.assign(`#/inbox?question=${id}`), aimedAt.id);
+    const cards = page.locator("article");
+    await shows(cards, aimedAt.id.slice(-8));
+    await button(page, "Approve").hover();
+    await approve(aimedAt.id);
+    await shows(cards, /no longer open.*as the fallback/);
+    await button(cards.last(), "Approve").click();
+    expect(await aimedAt.result()).toBe("paid");
   });
 
   test("a double click or a held key acts once, however soon the mesh answers", async (test) => {

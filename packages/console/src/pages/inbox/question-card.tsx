@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { SchemaForm } from "../../form/schema-form.tsx";
-import { path } from "../../mesh/address.ts";
+import { path, queryText } from "../../mesh/address.ts";
 import { post } from "../../mesh/http.ts";
 import { type Lack, useViewer } from "../../mesh/rights.ts";
 import type { Question } from "../../mesh/wire.ts";
@@ -19,9 +19,9 @@ import { href, hrefs } from "../../shell/place.ts";
 interface CardProps {
   question: Question;
   /** It is from a list, which leaves a large input out. */
-  listed?: boolean;
+  listed: boolean;
   /** It keeps its size, and takes no answer. */
-  closed?: boolean;
+  closed: boolean;
 }
 
 export function QuestionCard({ question, listed, closed }: CardProps): ReactNode {
@@ -113,11 +113,10 @@ function Approval({ question, lack }: { question: Question; lack: Lack }): React
   );
 }
 
-/** The key keeps a second click from also giving an approval that the task asks for next. */
+/** A task's approvals share an id, so `askedAt` says which of them was on the screen. */
 async function answer({ id, taskId, askedAt }: Question, json: string, title: string): Promise<Done> {
-  const { asksAgain } = await post<{ asksAgain: boolean }>(path`/questions/${id}/answer`, json, {
-    "idempotency-key": askedAt,
-  });
+  const route = path`/questions/${id}/answer` + queryText({ askedAt });
+  const { asksAgain } = await post<{ asksAgain: boolean }>(route, json);
   return {
     title: asksAgain ? `${title}; it now needs another approval` : title,
     more: <a href={hrefs.task(taskId)}>Follow the task</a>,

@@ -35,7 +35,7 @@ function All(): ReactNode {
     <Loaded read={read} lack={lack}>
       {({ questions, next }) => (
         <>
-          <Cards key={page} questions={questions} />
+          <Cards key={page} questions={questions} listed />
           <Pager next={next} />
         </>
       )}
@@ -43,12 +43,12 @@ function All(): ReactNode {
   );
 }
 
-function Cards({ questions }: { questions: Question[] }): ReactNode {
+function Cards({ questions, listed = false }: { questions: Question[]; listed?: boolean }): ReactNode {
   const [cards, holding] = useInPlace(questions, keyOf);
   return (
     <div className="stack" {...holding}>
       {cards.map(({ item, gone }) => (
-        <QuestionCard key={keyOf(item)} question={item} listed closed={gone} />
+        <QuestionCard key={keyOf(item)} question={item} listed={listed} closed={gone} />
       ))}
       {cards.length === 0 && (
         <div className="panel">
@@ -70,7 +70,7 @@ function One({ id }: { id: string }): ReactNode {
           {sentence(read.error?.message ?? "")}
         </Note>
       ) : (
-        <Loaded read={read}>{(question) => <QuestionCard key={keyOf(question)} question={question} />}</Loaded>
+        <Loaded read={read}>{(question) => <Cards key={id} questions={[question]} />}</Loaded>
       )}
       <p>
         <a href="#/inbox">All that wait</a>
