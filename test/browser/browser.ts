@@ -19,8 +19,9 @@ export function useBrowser() {
 
   /** The test fails if its page throws, breaks its content security policy or asks another host for anything. */
   return async function newPage({ onTestFinished }, origin: string): Promise<Page> {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-    page.setDefaultTimeout(60_000);
+    const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+    context.setDefaultTimeout(60_000);
+    const page = await context.newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(`a script said ${dialog.message()}`) && dialog.dismiss());
@@ -29,7 +30,7 @@ export function useBrowser() {
       if (message.type() === "error" && !message.text().startsWith("Failed to load")) faults.push(message.text());
     });
     onTestFinished(async () => {
-      await page.context().close();
+      await context.close();
       expect(faults).toEqual([]);
     });
     return page;
@@ -46,6 +47,12 @@ export function button(page, name: string) {
 
 export function panel(page, name: string) {
   return page.getByRole("region", { name, exact: true });
+}
+
+export async function signIn(page: Page, token: string): Promise<void> {
+  await page.getByLabel("Token", { exact: true }).fill(token);
+  await button(page, "Sign in").click();
+  await page.getByRole("navigation", { name: "Pages", exact: true }).waitFor();
 }
 
 /** Waits for the text to have this, and shows all of it if it never does. */

@@ -1,6 +1,6 @@
 import { describe } from "vitest";
 import { useGateway } from "../gateway/scene.ts";
-import { button, useBrowser } from "./browser.ts";
+import { signIn, useBrowser } from "./browser.ts";
 
 const newPage = useBrowser();
 const gateway = useGateway({ auth: true, limits: { totalsFlushMs: 100, alertHoldMs: 400 } });
@@ -14,9 +14,7 @@ const scene = {
     async function open(view: string, token = gateway.adminToken) {
       const page = await newPage(test, gateway.url);
       await page.goto(`${gateway.url}/?namespace=${own.name}#${view}`);
-      await page.getByLabel("Token", { exact: true }).fill(token);
-      await button(page, "Sign in").click();
-      await page.getByRole("navigation", { name: "Pages", exact: true }).waitFor();
+      await signIn(page, token);
       return page;
     }
     return { ...own, mesh: own.admin, open };

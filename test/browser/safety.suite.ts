@@ -1,7 +1,7 @@
 import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { post } from "../gateway/client.ts";
-import { button, link, panel, shows } from "./browser.ts";
+import { button, link, panel, shows, signIn } from "./browser.ts";
 
 const markup = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
 const oddName = "<b>翻译/a?b=c#d %zz&+</b>";
@@ -97,6 +97,29 @@ export default function safety({ setUp, gateway, newPage }) {
     await shows(cards, /no longer open.*as the fallback/);
     await button(cards.last(), "Approve").click();
     expect(await aimedAt.result()).toBe("paid");
+  });
+
+  test("signing out reaches the browser's other tabs, also one that is on another page meanwhile", async (test) => {
+    const { open } = await setUp(test);
+    const page = await open("/agents");
+    async function signedInTab() {
+      const tab = await page.context().newPage();
+      await tab.goto(page.url());
+      await signIn(tab, gateway.adminToken);
+      return tab;
+    }
+    const [beside, away] = [await signedInTab(), await signedInTab()];
+    await away.goto(`${gateway.url}/console.svg`);
+
+    await page.getByTitle("Change the namespace, or who you are").click();
+    await button(page, "Sign out").click();
+    await button(page, "Sign in").waitFor();
+    await away.goBack();
+    for (const tab of [beside, away]) {
+      await button(tab, "Sign in").waitFor();
+      expect(await tab.evaluate(() => JSON.stringify(sessionStorage))).not.toContain(gateway.adminToken);
+    }
+    await signIn(beside, gateway.adminToken);
   });
 
   test("a double click or a held key acts once, however soon the mesh answers", async (test) => {

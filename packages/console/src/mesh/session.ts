@@ -10,6 +10,21 @@ export interface Session {
 
 const tokenKey = "reach.token";
 const identityKey = "reach.identity";
+/** The browser's has the time of its last sign-out, and a tab's has the last that this tab has heeded. */
+const signOutKey = "reach.signedOutAt";
+
+/** Lets the tab's token go, and says so, if any tab has signed out since this one last looked. */
+function heedSignOut(): boolean {
+  const latest = localStorage.getItem(signOutKey);
+  if (latest === null || latest === sessionStorage.getItem(signOutKey)) return false;
+  sessionStorage.removeItem(tokenKey);
+  sessionStorage.setItem(signOutKey, latest);
+  return true;
+}
+
+// A tab that was discarded, or was on another page, has had no event.
+heedSignOut();
+for (const type of ["storage", "pageshow"]) addEventListener(type, () => heedSignOut() && location.reload());
 
 export const session: Session = {
   token: sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey) ?? undefined,
@@ -24,8 +39,10 @@ export function signIn(token: string, remembered: boolean): void {
   location.reload();
 }
 
+/** Of every tab of this browser, whichever token it has. */
 export function signOut(): void {
   forgetToken();
+  localStorage.setItem(signOutKey, String(Date.now()));
   location.reload();
 }
 
