@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formOf, jsonOf } from "./fields.ts";
 
@@ -55,6 +56,26 @@ test.each([
   [{ lines: '1, "id": 2' }, '"lines" is not JSON'],
 ])("%j is refused by name", (typed, message) => {
   expect(() => filledIn(order, typed)).toThrow(message);
+});
+
+test("whatever is typed into a field is its value and no other's, or is refused by name", () => {
+  const scraps = fc.string({ unit: fc.constantFrom(...'[]{}",:\\ \n-+.e019', "null", '"id"', "\ud800"), maxLength: 8 });
+  const typing = fc.oneof(scraps, fc.json()).filter((text) => text.trim() !== "");
+  fc.assert(
+    fc.property(fc.constantFrom("count", "lines"), typing, (name, text) => {
+      let value: unknown;
+      try {
+        value = JSON.parse(text);
+      } catch {
+        // It stays undefined, which no JSON is.
+      }
+      const send = () => JSON.parse(filledIn(order, { [name]: text }));
+      const fits = name === "count" ? typeof value === "number" : value !== undefined;
+      if (fits) expect(send()).toEqual({ id: "", count: 1, [name]: value });
+      else expect(send).toThrow(`"${name}" is `);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });
 
 test("a schema that refers to itself, has no form or names an object's own members still gives one", () => {
