@@ -1,8 +1,6 @@
 import type { ReactNode } from "react";
-import { useRead } from "../mesh/reading.ts";
-import { useViewer } from "../mesh/rights.ts";
-import type { Alert } from "../mesh/wire.ts";
 import { useInboxCounts } from "../pages/inbox/counts.ts";
+import { useAlerts } from "../pages/overview/alerts.tsx";
 import { compact } from "../parts/format.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { Account } from "./account.tsx";
@@ -30,7 +28,7 @@ const sections: Section[] = [
 export function Sidebar(): ReactNode {
   const [current = ""] = usePlace().segments;
   const { questions = 0, letters = 0 } = useInboxCounts();
-  const alerts = useRead<{ alerts: Alert[] }>("/alerts", {}, { enabled: !useViewer().lacksIn("read", "tasks") });
+  const alerts = useAlerts();
   const counts: Record<string, { count: number; of: string; tone: string }> = {
     Overview: { count: alerts.data?.alerts.length ?? 0, of: "open alerts", tone: "bad" },
     Inbox: { count: questions + letters, of: "waiting", tone: "info" },

@@ -6,6 +6,7 @@ import type { Instance } from "../../mesh/wire.ts";
 import { Act, type Done } from "../../parts/act.tsx";
 import { Badge, Tags } from "../../parts/badge.tsx";
 import { percent, whole } from "../../parts/format.ts";
+import { InstanceId } from "../../parts/instance-id.tsx";
 import { legible } from "../../parts/legible.ts";
 import { Load } from "../../parts/load.tsx";
 import { Empty, Loaded } from "../../parts/loaded.tsx";
@@ -71,7 +72,7 @@ function Instances({ instances }: { instances: Instance[] }): ReactNode {
       rows={instances}
       keyOf={({ id }) => id}
       columns={[
-        { title: "Instance", cell: ({ id }) => <code title={id}>{id.slice(0, 13)}</code> },
+        { title: "Instance", cell: ({ id }) => <InstanceId id={id} /> },
         { title: "Status", cell: ({ status }) => <Badge state={status} /> },
         { title: "Version", is: "spare", cell: ({ version }) => version },
         {

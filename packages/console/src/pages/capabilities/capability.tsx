@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { path } from "../../mesh/address.ts";
 import { useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
-import type { Alert, ConfigDocument, Offering } from "../../mesh/wire.ts";
+import type { ConfigDocument, Offering } from "../../mesh/wire.ts";
 import { whole } from "../../parts/format.ts";
 import { Json } from "../../parts/json.tsx";
 import { legible } from "../../parts/legible.ts";
@@ -17,7 +17,7 @@ import { Ago } from "../../parts/times.tsx";
 import { href, hrefWith, usePlace } from "../../shell/place.ts";
 import { useRegistryLack } from "../agents/fleet.ts";
 import { Profiles } from "../agents/profiles.tsx";
-import { Alerts } from "../overview/alerts.tsx";
+import { Alerts, useAlerts } from "../overview/alerts.tsx";
 import { Standing } from "./standing.tsx";
 import { Trial } from "./trial.tsx";
 
@@ -25,8 +25,7 @@ export function CapabilityPage({ name }: { name: string }): ReactNode {
   const { version } = usePlace().query;
   const lack = useRegistryLack();
   const read = useRead<{ capabilities: Offering[] }>(path`/capabilities/${name}`, {}, { enabled: !lack });
-  const mayWatch = !useViewer().lacksIn("read", "tasks");
-  const alerts = useRead<{ alerts: Alert[] }>("/alerts", {}, { enabled: mayWatch }).data?.alerts ?? [];
+  const alerts = useAlerts().data?.alerts ?? [];
   const offerings = read.data?.capabilities ?? [];
   const asked = offerings.find((one) => one.version === version);
   const shown = asked ?? offerings.find(({ liveInstances }) => liveInstances > 0) ?? offerings[0];

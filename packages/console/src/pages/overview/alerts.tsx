@@ -1,4 +1,6 @@
 import type { ReactNode } from "react";
+import { type Reading, useRead } from "../../mesh/reading.ts";
+import { useViewer } from "../../mesh/rights.ts";
 import type { Alert } from "../../mesh/wire.ts";
 import { sentence } from "../../parts/format.ts";
 import { CapabilityLink } from "../../parts/links.tsx";
@@ -14,6 +16,10 @@ const kinds = new Map([
   ["no_agent", { title: "No agent", state: undefined }],
   ["untaken", { title: "Nobody takes it", state: "queued" }],
 ]);
+
+export function useAlerts(): Reading<{ alerts: Alert[] }> {
+  return useRead("/alerts", {}, { enabled: !useViewer().lacksIn("read", "tasks") });
+}
 
 export function Alerts({ alerts }: { alerts: Alert[] }): ReactNode {
   return (

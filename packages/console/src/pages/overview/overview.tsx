@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
 import { type Reading, useRead } from "../../mesh/reading.ts";
 import { useViewer } from "../../mesh/rights.ts";
-import type { Alert, Queue, Totals } from "../../mesh/wire.ts";
+import type { Queue, Totals } from "../../mesh/wire.ts";
 import { Forbidden, Loaded } from "../../parts/loaded.tsx";
 import { Note } from "../../parts/note.tsx";
 import { Page, Panel } from "../../parts/page.tsx";
 import { PauseNote, usePauses } from "../../parts/pause.tsx";
 import { Segments } from "../../parts/segments.tsx";
 import { usePlace } from "../../shell/place.ts";
-import { Alerts } from "./alerts.tsx";
+import { Alerts, useAlerts } from "./alerts.tsx";
 import { CallMap } from "./call-map.tsx";
 import { Folded } from "./folded.tsx";
 import { MeasureCard } from "./measure-card.tsx";
@@ -53,7 +53,7 @@ function useTotals(spanMs: number, ...by: string[]): Reading<Totals> {
 }
 
 function Overview({ spanMs }: { spanMs: number }): ReactNode {
-  const alerts = useRead<{ alerts: Alert[] }>("/alerts");
+  const alerts = useAlerts();
   const queues = useRead<{ queues: Queue[] }>("/queues").data?.queues ?? [];
   const overall = useTotals(spanMs);
   const series = useTotals(spanMs, "time");

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { isUnfinished } from "../../mesh/states.ts";
 import type { Task } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
+import { InstanceId } from "../../parts/instance-id.tsx";
 import { legible } from "../../parts/legible.ts";
 import { AgentLink } from "../../parts/links.tsx";
 import { Empty } from "../../parts/loaded.tsx";
@@ -31,7 +32,7 @@ export function Attempts({ task }: { task: Task }): ReactNode {
             {
               title: "Instance",
               is: "spare",
-              cell: ({ instance }) => <code title={instance}>{instance.slice(0, 13)}</code>,
+              cell: ({ instance }) => <InstanceId id={instance} />,
             },
             { title: "Started", is: "spare figure", cell: ({ startedAt }) => <Ago at={startedAt} /> },
             {

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Explanation } from "../../mesh/wire.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { sentence, whole } from "../../parts/format.ts";
+import { InstanceId } from "../../parts/instance-id.tsx";
 import { legible } from "../../parts/legible.ts";
 import { AgentLink } from "../../parts/links.tsx";
 import { Note } from "../../parts/note.tsx";
@@ -92,7 +93,7 @@ export function Candidates({ choice }: { choice: NonNullable<Explanation["choice
           {
             title: "Instance",
             is: "spare",
-            cell: ({ instance }) => instance && <code title={instance}>{instance.slice(0, 13)}</code>,
+            cell: ({ instance }) => instance && <InstanceId id={instance} />,
           },
           {
             title: "Score",
