@@ -13,6 +13,7 @@ from types import MappingProxyType
 from uuid import UUID
 
 import pytest
+from pydantic import BaseModel, Field
 
 from reach_mesh import Budget, File, Mesh, ReachError
 from reach_mesh._caller.draft import Draft
@@ -80,6 +81,33 @@ def test_what_is_not_json_is_refused_by_its_place(value, message):
         Mesh().call("echo", value)
     assert message in caught.value.message
     assert caught.value.reason == "INVALID_INPUT"
+
+
+class Section(BaseModel):
+    parts: list["Section"] = []
+    parent: "Section | None" = Field(default=None, exclude=True)
+    note: object = None
+
+
+@pytest.mark.parametrize("note", [None, b"scan"])
+def test_a_model_whose_parts_refer_back_to_it_is_written_without_what_it_excludes(note):
+    book = Section(note=note)
+    book.parts = [Section(parent=book), Section(parent=book)]
+    whole = written(book)
+    assert json.loads(whole.text) == {"parts": [{"parts": [], "note": None}] * 2, "note": None}
+    assert [one.data for one in whole.attachments] == ([note] if note else [])
+
+
+@pytest.mark.parametrize("note", [None, b"scan"])
+@pytest.mark.parametrize("through", ["its fields", "a list of its own"])
+def test_a_model_that_holds_itself_is_refused(note, through):
+    book = Section(note=[note])
+    if through == "its fields":
+        book.parts = [book, book]
+    else:
+        book.note += [book.note, book.note]
+    with pytest.raises(ReachError, match=r"the input is not JSON: .*(Circular|holds itself)"):
+        written(book)
 
 
 @pytest.mark.parametrize("core", [1, b"", "[{" * 200, "]}" * 200, '\\"[[\\', '"]]"'])

@@ -10,7 +10,6 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
-from reach_mesh._protocol.limits import MAX_JSON_DEPTH
 from reach_mesh._values.file import File
 
 BYTES = (bytes, bytearray, memoryview, File)
@@ -62,27 +61,37 @@ def _dump(model: Any) -> object:
     return jsonable_but_for_bytes(model.model_dump(by_alias=True))
 
 
-def holds_bytes(value: Any, depth: int = 0) -> bool:
-    if value is None or isinstance(value, str | int | float) or depth > MAX_JSON_DEPTH:
-        return False
-    if isinstance(value, dict):
-        members: Any = value.values()
-    elif isinstance(value, list | tuple | set | frozenset):
-        members = value
-    elif _is_model(value):
-        members = (member for _, member in value)
-    elif _is_dataclass(value):
-        members = (getattr(value, field.name) for field in dataclasses.fields(value))
-    else:
-        return isinstance(value, BYTES)
-    return any(holds_bytes(member, depth + 1) for member in members)
+def holds_bytes(whole: object) -> bool:
+    """It looks into each object once, since a model may refer back to its holder by a field that is not dumped."""
+    pending: list[Any] = [whole]
+    seen: set[int] = set()
+    while pending:
+        value = pending.pop()
+        if value is None or isinstance(value, str | int | float) or id(value) in seen:
+            continue
+        if isinstance(value, BYTES):
+            return True
+        seen.add(id(value))
+        if isinstance(value, dict):
+            pending += value.values()
+        elif isinstance(value, list | tuple | set | frozenset):
+            pending += value
+        elif _is_model(value):
+            pending += (member for _, member in value)
+        elif _is_dataclass(value):
+            pending += (getattr(value, field.name) for field in dataclasses.fields(value))
+    return False
 
 
-def jsonable_but_for_bytes(value: object) -> object:
+def jsonable_but_for_bytes(value: object, ancestors: tuple[int, ...] = ()) -> object:
+    """Raises `ValueError` for a cycle, which Pydantic leaves in what it dumps as Python."""
     from pydantic_core import to_jsonable_python
 
+    if not isinstance(value, dict | list | tuple | set | frozenset):
+        return value if isinstance(value, BYTES) else to_jsonable_python(value)
+    if id(value) in ancestors:
+        raise ValueError("it holds itself; send data with no cycle")
+    within = (*ancestors, id(value))
     if isinstance(value, dict):
-        return {to_jsonable_python(key): jsonable_but_for_bytes(member) for key, member in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [jsonable_but_for_bytes(member) for member in value]
-    return value if isinstance(value, BYTES) else to_jsonable_python(value)
+        return {to_jsonable_python(key): jsonable_but_for_bytes(member, within) for key, member in value.items()}
+    return [jsonable_but_for_bytes(member, within) for member in value]
