@@ -161,7 +161,7 @@ export {
 } from "./task-options.ts";
 export { backoffMs, maxTimerMs, pause } from "./timing.ts";
 export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
-export { certificatesIn, type KeyPair, keyPairOf, keyPairSource } from "./tls/pem.ts";
+export { certificatesIn, clientPemOf, type KeyPair, keyPairOf, keyPairSource } from "./tls/pem.ts";
 export { Renewable, renewalLookMs } from "./tls/renewable.ts";
 export { readTlsSettings, type TlsSettings } from "./tls/settings.ts";
 export { adminTokensOf, checkedToken, hashOf, newToken, type ServiceRole, serviceKeyOf, tokenIdOf } from "./token.ts";

@@ -23,7 +23,7 @@ test.each([
   ["postgres://db/reach?sslmode=on", 'sslmode "on"; give one of disable, allow'],
   ["postgres://db/reach?sslmode=verify-ca", "no private authority"],
   ["postgres://db/reach?sslmode=require&sslrootcert=system", "no private authority"],
-  ["postgres://db/reach?sslrootcert=/no/such/file", "sslrootcert that cannot be read (ENOENT)"],
+  ["postgres://db/reach?sslrootcert=/no/such/file", 'sslrootcert ("/no/such/file") cannot be read'],
   [`postgres://db/reach?sslcert=${import.meta.filename}`, "a certificate needs its key"],
   ["postgres://db/reach?sslpassword=hunter", "sslpassword, which is not supported"],
   ["postgres://db/reach?channel_binding=require", "cannot be enforced"],
@@ -32,5 +32,5 @@ test.each([
   ["postgres://db/reach?sslrootcert=ca.crt", "REACH_POSTGRES_TLS_CA is set too", { ...none, ca: "pem" }],
 ])("%s is refused: %s", (url, complaint, tls = undefined) => {
   expect(() => readPostgresUrl(url, tls)).toThrow(complaint);
-  expect(() => readPostgresUrl(url, tls)).toThrow(/^REACH_POSTGRES_URL (?!.*hunter)/);
+  expect(() => readPostgresUrl(url, tls)).toThrow(/^REACH_POSTGRES_URL\b(?!.*hunter)/);
 });

@@ -1,7 +1,6 @@
 // REACH_POSTGRES_URL as libpq reads it. pg itself knows one host only, and gives `sslmode` other meanings.
-import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
-import { quote, ReachError } from "@agent-reach/protocol";
+import { clientPemOf, keyPairSource, quote, ReachError, Renewable } from "@agent-reach/protocol";
 import pg from "pg";
 
 /** PEM. It is read for each connection, so it may change. */
@@ -11,7 +10,7 @@ export type PostgresTls = Readonly<Record<"ca" | "cert" | "key", string | undefi
 export interface Host {
   /** `host:port` */
   address: string;
-  /** How to connect to it, in the order to try: with TLS, without, or both. Each reads the TLS files anew. */
+  /** How to connect to it, in the order to try: with TLS, without, or both. Each follows the TLS files as they change. */
   ways: (() => pg.ClientConfig)[];
 }
 
@@ -117,19 +116,8 @@ function modeOf(parameters: URLSearchParams, tls: PostgresTls | undefined): Mode
 function tlsOptionsOf(mode: Mode, parameters: URLSearchParams, tls: PostgresTls | undefined): () => ConnectionOptions {
   if (mode === "disable") return () => ({});
   const system = parameters.get("sslrootcert") === "system";
-  const pem = (part: keyof PostgresTls): string | undefined => {
-    const [parameter, given] = [fileParameters[part], tls?.[part]];
-    const path = parameters.get(parameter);
-    if (!path) return given;
-    if (given) throw invalid(`has ${parameter}, and REACH_POSTGRES_TLS_${part.toUpperCase()} is set too; keep one`);
-    try {
-      return system && part === "ca" ? undefined : readFileSync(path, "utf8");
-    } catch (error) {
-      throw invalid(
-        `has a ${parameter} that cannot be read (${(error as NodeJS.ErrnoException).code}); check its path`,
-      );
-    }
-  };
+  const files = filesOf(parameters, tls);
+  const pem = (part: keyof PostgresTls): string | undefined => tls?.[part] ?? files.current()[part];
   const options = (): ConnectionOptions => {
     const ca = pem("ca");
     return {
@@ -142,11 +130,25 @@ function tlsOptionsOf(mode: Mode, parameters: URLSearchParams, tls: PostgresTls 
       ...(mode !== "verify-full" && { checkServerIdentity: () => undefined }),
     };
   };
-  const { ca, cert, key } = options();
-  if (!cert !== !key) throw invalid("has one of sslcert and sslkey; a certificate needs its key");
   // Any public authority's certificate, for any name, would pass.
-  if (mode !== "verify-full" && (system || (mode === "verify-ca" && !ca))) {
+  if (mode !== "verify-full" && (system || (mode === "verify-ca" && !pem("ca")))) {
     throw invalid(`has sslmode=${mode} with no private authority; set REACH_POSTGRES_TLS_CA, or use verify-full`);
   }
   return options;
+}
+
+/** Those that the URL itself names. */
+function filesOf(parameters: URLSearchParams, tls: PostgresTls | undefined): Renewable<PostgresTls> {
+  const named = (part: keyof PostgresTls): [string, string | undefined] => {
+    const parameter = fileParameters[part];
+    const path = parameters.get(parameter) || undefined;
+    if (path && tls?.[part]) {
+      throw invalid(`has ${parameter}, and REACH_POSTGRES_TLS_${part.toUpperCase()} is set too; keep one`);
+    }
+    return [`REACH_POSTGRES_URL's ${parameter}`, path];
+  };
+  const [setting, given] = named("ca");
+  const ca = given && given !== "system" ? { setting, given } : undefined;
+  const pair = keyPairSource(named("cert"), named("key"));
+  return new Renewable((read) => clientPemOf({ ca, pair }, read));
 }

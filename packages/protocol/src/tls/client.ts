@@ -3,7 +3,7 @@ import { checkServerIdentity, createSecureContext } from "node:tls";
 import { type ChannelCredentials, type ChannelOptions, credentials } from "@grpc/grpc-js";
 import { ReachError } from "../errors.ts";
 import { quote } from "../names.ts";
-import { certificatesIn, type KeyPairSource, keyPairOf, keyPairSource, type Pem, type PemSource } from "./pem.ts";
+import { type ClientSources, clientPemOf, keyPairSource, type Pem } from "./pem.ts";
 import { Renewable } from "./renewable.ts";
 
 /** Each certificate or key is the path of a PEM file, which is read again when it changes, or the PEM itself. */
@@ -17,9 +17,7 @@ export interface TlsOptions {
   serverName?: string | undefined;
 }
 
-interface Sources {
-  ca?: PemSource | undefined;
-  pair?: KeyPairSource | undefined;
+interface Sources extends ClientSources {
   serverName?: string | undefined;
 }
 
@@ -38,10 +36,8 @@ export class ClientTls {
     }
     this.options = { ca: ca?.given, cert: pair?.cert.given, key: pair?.key.given, serverName };
     this.#context = new Renewable((read) => {
-      const { cert, key } = pair ? keyPairOf(pair, read) : {};
       // Whatever is given is trusted, be it a root, an intermediate or the server's own certificate.
-      const trusted = ca && { ca: certificatesIn(ca, read(ca)).map(String), allowPartialTrustChain: true };
-      return createSecureContext({ cert, key, ...trusted });
+      return createSecureContext({ ...clientPemOf({ ca, pair }, read), allowPartialTrustChain: ca !== undefined });
     });
   }
 

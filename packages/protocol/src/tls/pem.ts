@@ -17,7 +17,8 @@ export interface KeyPairSource {
   key: PemSource;
 }
 
-const certificatePattern = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
+const certificateStart = "-----BEGIN CERTIFICATE-----";
+const encodingsByMark: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
 function isPath(given: Pem): given is string {
   return typeof given === "string" && !given.includes("-----BEGIN");
@@ -47,34 +48,50 @@ export function textOf(source: PemSource): string {
     throw invalid(source, `cannot be read: ${causes[code] ?? code}; give the path of a PEM file`);
   }
   // Windows PowerShell saves text as UTF-16, and a variable often has "\n" for its line breaks.
-  const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
-  return text.replaceAll("\\n", "\n").replace(/^[ \t]+/gm, "");
+  const text = new TextDecoder(encodingsByMark[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
+  // Files that were joined each bring their own byte-order mark.
+  return text.replaceAll("\\n", "\n").replace(/^[ \t\uFEFF]+/gm, "");
+}
+
+/** OpenSSL passes over whatever is no whole block, and Node takes an empty list of authorities to mean its own. */
+function checkWhole(source: PemSource, text: string): void {
+  if (text.trim() === "") throw invalid(source, "is empty; copy it again");
+  if (text.match(/-----BEGIN/g)?.length !== text.match(/-----END [^-]*-----/g)?.length) {
+    throw invalid(source, "is cut short; copy it again");
+  }
 }
 
 export function certificatesIn(source: PemSource, text: string): [X509Certificate, ...X509Certificate[]] {
-  const blocks = text.match(certificatePattern) ?? [];
-  if (blocks.length === 0) {
+  checkWhole(source, text);
+  if (!text.includes(certificateStart)) {
     const advice = text.includes("PRIVATE KEY")
       ? "it holds a private key, so the two may be swapped"
       : 'if it is DER, convert it with "openssl x509 -inform der"';
     throw invalid(source, `holds no certificate in PEM; ${advice}`);
   }
   try {
-    if (blocks.length < text.split("-----BEGIN CERTIFICATE").length - 1) throw new Error("it is cut short");
-    return blocks.map((block) => new X509Certificate(block)) as [X509Certificate];
+    const blocks = text.split(certificateStart).slice(1);
+    return blocks.map((block) => new X509Certificate(certificateStart + block)) as [X509Certificate];
   } catch (error) {
     throw invalid(source, `holds a damaged certificate (${messageOf(error)}); copy it again`);
   }
 }
 
 function keyIn(source: PemSource, text: string): KeyObject {
+  checkWhole(source, text);
+  if (!text.includes("PRIVATE KEY")) {
+    const advice = text.includes(certificateStart)
+      ? "it holds a certificate, so the two may be swapped"
+      : 'if it is DER, convert it with "openssl pkey -inform der"';
+    throw invalid(source, `holds no private key in PEM; ${advice}`);
+  }
   if (/^(-----BEGIN |Proc-Type: 4,)ENCRYPTED/m.test(text)) {
     throw invalid(source, 'is locked with a passphrase; remove that with "openssl pkey"');
   }
   try {
     return createPrivateKey(text);
   } catch {
-    throw invalid(source, "holds no private key in PEM");
+    throw invalid(source, "holds a damaged private key; copy it again");
   }
 }
 
@@ -97,6 +114,20 @@ export function keyPairOf(source: KeyPairSource, read: (source: PemSource) => st
   }
   if (Date.parse(leaf.validTo) < Date.now()) throw invalid(source.cert, `expired on ${leaf.validTo}; renew it`);
   return { cert: chain.join(""), key: key.export({ type: "pkcs8", format: "pem" }) as string, leaf };
+}
+
+export interface ClientSources {
+  ca?: PemSource | undefined;
+  pair?: KeyPairSource | undefined;
+}
+
+/** What a client trusts and what it shows, as Node's TLS takes them. */
+export function clientPemOf(
+  { ca, pair }: ClientSources,
+  read: (source: PemSource) => string = textOf,
+): Record<"ca" | "cert" | "key", string | undefined> {
+  const { cert, key } = pair ? keyPairOf(pair, read) : {};
+  return { ca: ca && certificatesIn(ca, read(ca)).join(""), cert, key };
 }
 
 /** Either both are given, or neither. */

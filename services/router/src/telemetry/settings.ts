@@ -1,6 +1,5 @@
 // OpenTelemetry's standard variables. Its libraries would read only the process's own, and pass over a wrong one.
-import { readFileSync } from "node:fs";
-import { messageOf, quote, ReachError } from "@agent-reach/protocol";
+import { clientPemOf, keyPairSource, quote, ReachError } from "@agent-reach/protocol";
 
 const protocols = ["http/protobuf", "http/json", "grpc"] as const;
 const samplers = ["always_on", "always_off", "traceidratio"].flatMap((name) => [`parentbased_${name}`, name]);
@@ -53,9 +52,6 @@ export function readTelemetry(env: Env): TelemetrySettings | undefined {
 
 function collectorOf(env: Env): Collector {
   const protocol = choice(env, otlp(env, "PROTOCOL"), protocols) ?? "http/protobuf";
-  const [ca, cert, key] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"].map((name) => file(env, otlp(env, name)));
-  if (!cert !== !key)
-    throw wrong(otlp(env, "CLIENT_CERTIFICATE"), `goes with ${otlp(env, "CLIENT_KEY")}; set both or neither`);
   return {
     protocol,
     url: urlOf(env, protocol === "grpc"),
@@ -63,7 +59,7 @@ function collectorOf(env: Env): Collector {
     timeoutMillis: whole(env, otlp(env, "TIMEOUT"), 1) ?? 10_000,
     compression: choice(env, otlp(env, "COMPRESSION"), ["none", "gzip"] as const) ?? "none",
     variables: { endpoint: otlp(env, "ENDPOINT"), protocol: otlp(env, "PROTOCOL"), headers: otlp(env, "HEADERS") },
-    tls: { ca, cert, key },
+    tls: tlsOf(env),
   };
 }
 
@@ -77,6 +73,15 @@ function urlOf(env: Env, grpc: boolean): URL {
   if (!url || !/^https?:$/.test(url.protocol)) throw wrong(variable, `is not a URL such as ${example}`);
   if (!grpc && !variable.includes("TRACES")) url.pathname = `${url.pathname.replace(/\/$/, "")}/v1/traces`;
   return url;
+}
+
+function tlsOf(env: Env): Collector["tls"] {
+  const named = (name: string): [string, string | undefined] => [otlp(env, name), text(env, otlp(env, name))];
+  const [setting, given] = named("CERTIFICATE");
+  const pair = keyPairSource(named("CLIENT_CERTIFICATE"), named("CLIENT_KEY"));
+  const { ca, cert, key } = clientPemOf({ ca: given ? { setting, given } : undefined, pair });
+  const bytes = (pem: string | undefined): Buffer | undefined => (pem ? Buffer.from(pem) : undefined);
+  return { ca: bytes(ca), cert: bytes(cert), key: bytes(key) };
 }
 
 function headersOf(env: Env, variable: string): Record<string, string> {
@@ -138,13 +143,4 @@ function pairs(env: Env, variable: string): Record<string, string> {
     }
   });
   return Object.fromEntries(entries);
-}
-
-function file(env: Env, variable: string): Buffer | undefined {
-  const path = text(env, variable);
-  try {
-    return path === undefined ? undefined : readFileSync(path);
-  } catch (error) {
-    throw wrong(variable, `names a file that cannot be read: ${messageOf(error)}`);
-  }
 }
