@@ -87,6 +87,31 @@ describe("serve", () => {
     await caller.broadcast("heard");
     expect(await trouble.opened).toMatchObject({ reason: "HANDLER_FAILED", message: "heard" });
   });
+
+  test("onBroadcast can await the closing of its own agent, which then drains", async () => {
+    const { caller, serve } = await scene();
+    const [started, begun] = [gate(), gate()];
+    const work = () => {
+      started.open();
+      return begun.opened;
+    };
+    const agent = await serve({ work }, { onBroadcast: () => agent.close().then(() => begun.open(agent.healthy)) });
+    const handle = await caller.submit("work");
+    await started.opened;
+    await caller.broadcast();
+    expect(await begun.opened).toBe(true);
+    expect(await handle.result()).toBe(true);
+    expect(await agent.closed).toBe("closed");
+  });
+
+  test("what onBroadcast leaves behind waits for the whole of a close", async () => {
+    const { caller, serve } = await scene();
+    const closed = gate();
+    const close = () => agent.close().then(() => closed.open(agent.healthy));
+    const agent = await serve({ echo }, { onBroadcast: () => void setImmediate(close) });
+    await caller.broadcast();
+    expect(await closed.opened).toBe(false);
+  });
 });
 
 describe("update", () => {

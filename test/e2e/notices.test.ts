@@ -268,6 +268,23 @@ describe("a group", () => {
 });
 
 describe("with agents", () => {
+  test("what a handler leaves behind waits for the whole of a close", async () => {
+    const mesh = await join(0);
+    let afterClose: string | undefined;
+    async function close() {
+      await mesh.close();
+      afterClose = await mesh.agents().then(
+        () => "still open",
+        ({ reason }) => reason,
+      );
+    }
+    await mesh.serve({ name: "worker", capabilities: { work: () => null } });
+    await mesh.subscribe("stop", () => void setImmediate(close));
+    await (await join(1)).publish("stop");
+    await expect.poll(() => afterClose).toBeDefined();
+    expect(afterClose).toBe("CANCELED");
+  });
+
   test("a broadcast reaches every instance", async () => {
     const heard = [[], []];
     for (const [router, own] of heard.entries()) {

@@ -1,7 +1,8 @@
 import { maxTimerMs, messageOf, pause, quote, ReachError } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask, outsideTask } from "../connection/current-task.ts";
-import { broadcastTopic, type Notices, type Subscription } from "../notices/notices.ts";
+import { broadcastTopic, type Notices } from "../notices/notices.ts";
+import type { LiveSubscription } from "../notices/subscription.ts";
 import { callback, checkOptions, flag, milliseconds, name, record } from "../values/options.ts";
 import { buildCard, cardRules } from "./card.ts";
 import type { CardOptions, Schemas, ServeOptions } from "./definition.ts";
@@ -29,7 +30,7 @@ export interface Agent {
   update<Inputs extends Schemas, Outputs extends Schemas>(parts: CardOptions<Inputs, Outputs>): Promise<void>;
   /**
    * Takes no more work, parks its suspended handlers, lets the others finish, and leaves the mesh. In one of its own
-   * handlers, it only begins to.
+   * handlers, or its `onBroadcast`, it only begins to.
    */
   close(options?: CloseOptions): Promise<void>;
 }
@@ -64,7 +65,8 @@ export class ServedAgent implements Agent {
   readonly #parts: AgentParts;
   readonly #options: ServeOptions;
   readonly #instance: Instance;
-  #broadcasts: Promise<Subscription> | undefined;
+  #subscribing: Promise<LiveSubscription> | undefined;
+  #broadcasts: LiveSubscription | undefined;
   #updates: Promise<unknown> = Promise.resolve();
   /** Set once it has begun to leave. */
   #reason: CloseReason | undefined;
@@ -94,9 +96,9 @@ export class ServedAgent implements Agent {
     const { onBroadcast, drainOnSigterm = true } = this.#options;
     if (drainOnSigterm) this.#ignoreSigterm = onSigterm(() => this.#dismiss("sigterm"));
     const onError = (error: unknown): void => this.#report(error);
-    this.#broadcasts = onBroadcast && this.#parts.notices.subscribe(broadcastTopic, onBroadcast, { onError });
+    this.#subscribing = onBroadcast && this.#parts.notices.open(broadcastTopic, onBroadcast, { onError });
     try {
-      await Promise.all([this.#instance.open(), this.#broadcasts]);
+      [, this.#broadcasts] = await Promise.all([this.#instance.open(), this.#subscribing]);
     } catch (error) {
       await this.close({ timeoutMs: 0 });
       throw error;
@@ -122,6 +124,7 @@ export class ServedAgent implements Agent {
 
   /** Whether this is called from one of its handlers that is still at work. */
   get isHandling(): boolean {
+    if (this.#broadcasts?.isHandling) return true;
     const task = currentTask(this.#parts.connection.namespace);
     return task !== undefined && !task.ending && this.#instance.holds(task.fence);
   }
@@ -134,7 +137,7 @@ export class ServedAgent implements Agent {
   async #leave(reason: CloseReason, timeoutMs = this.#options.drainTimeoutMs ?? defaultDrainMs): Promise<void> {
     this.#reason ??= reason;
     // A subscription that failed to open was reported by `open`.
-    const unsubscribed = this.#broadcasts?.then((subscription) => subscription.close()).catch(() => {});
+    const unsubscribed = this.#subscribing?.then((subscription) => subscription.close()).catch(() => {});
     const over = new AbortController();
     const unsubscribedInTime = Promise.race([unsubscribed, pause(timeoutMs, over.signal)]);
     await Promise.all([this.#instance.drain(timeoutMs), unsubscribedInTime]);

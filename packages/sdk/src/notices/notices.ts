@@ -79,6 +79,16 @@ export class Notices {
     handler: (notice: Notice<Data>) => unknown,
     options: SubscribeOptions = {},
   ): Promise<Subscription> {
+    const subscription = await this.open(pattern, handler as (notice: Notice) => unknown, options);
+    return { close: () => subscription.close() };
+  }
+
+  /** As `subscribe`, with more than users are given. */
+  async open(
+    pattern: string,
+    handler: (notice: Notice) => unknown,
+    options: SubscribeOptions,
+  ): Promise<LiveSubscription> {
     name("the pattern", pattern);
     callback("the handler of subscribe", handler);
     checkOptions("subscribe", options, subscribeRules);
@@ -91,7 +101,7 @@ export class Notices {
     if (this.#closed) throw closedError();
     const onClosed = (closed: LiveSubscription): void => void this.#subscriptions.delete(closed);
     const parts = { connection: this.#connection, read: this.#read, onClosed };
-    const subscription = new LiveSubscription(parts, pattern, handler as (notice: Notice) => unknown, { ...options });
+    const subscription = new LiveSubscription(parts, pattern, handler, { ...options });
     this.#subscriptions.add(subscription);
     try {
       await subscription.open();
@@ -99,10 +109,10 @@ export class Notices {
       onClosed(subscription);
       throw error;
     }
-    return { close: () => subscription.close() };
+    return subscription;
   }
 
-  /** Whether this is called from one of its handlers. */
+  /** Whether this is called from one of its handlers that is still at work. */
   get isHandling(): boolean {
     return [...this.#subscriptions].some((subscription) => subscription.isHandling);
   }

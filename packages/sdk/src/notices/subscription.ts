@@ -65,8 +65,8 @@ const openingMs = 2_000;
 const drainMs = 30_000;
 const goodbyeMs = 2_000;
 
-/** The subscription whose handler led here. */
-const handling = new AsyncLocalStorage<Subscription>();
+/** The subscription whose handler led here. It is unset once that has ended, for the timers and promises that it left. */
+const handling = new AsyncLocalStorage<{ of: Subscription | undefined }>();
 
 export interface SubscriptionParts {
   connection: Connection;
@@ -125,7 +125,7 @@ export class LiveSubscription implements Subscription {
   }
 
   get isHandling(): boolean {
-    return handling.getStore() === this;
+    return handling.getStore()?.of === this;
   }
 
   close(): Promise<void> {
@@ -191,14 +191,17 @@ export class LiveSubscription implements Subscription {
       traceId: traceId || undefined,
       traceContext,
     };
+    const run: { of: Subscription | undefined } = { of: this };
     try {
       const current = { namespace: this.#parts.connection.namespace, id, inChain: traceId !== "" };
-      const handle = (): unknown => handling.run(this, () => runOnNotice(current, () => this.#handler(notice)));
+      const handle = (): unknown => handling.run(run, () => runOnNotice(current, () => this.#handler(notice)));
       await inSpan(traceContext, () => passingOn(traceContext, handle));
       return true;
     } catch (error) {
       this.#report(error, notice);
       return false;
+    } finally {
+      run.of = undefined;
     }
   }
 
