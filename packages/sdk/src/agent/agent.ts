@@ -3,7 +3,7 @@ import type { Connection } from "../connection/connection.ts";
 import { currentTask, outsideTask } from "../connection/current-task.ts";
 import { broadcastTopic, type Notices } from "../notices/notices.ts";
 import type { LiveSubscription } from "../notices/subscription.ts";
-import { callback, checkOptions, flag, milliseconds, name, record } from "../values/options.ts";
+import { callback, checkOptions, flag, milliseconds, name, record, withDefaults } from "../values/options.ts";
 import { buildCard, cardRules } from "./card.ts";
 import type { CardOptions, Schemas, ServeOptions } from "./definition.ts";
 import { Instance } from "./instance.ts";
@@ -107,9 +107,9 @@ export class ServedAgent implements Agent {
 
   async update(parts: object): Promise<void> {
     checkOptions<CardOptions>("update", parts, cardRules);
-    const given = Object.fromEntries(Object.entries(parts).filter(([, part]) => part !== undefined));
+    const given = { ...parts };
     const replace = (): Promise<void> =>
-      this.#instance.replaceCard(buildCard(this.#options.name, { ...this.#instance.card.options, ...given }));
+      this.#instance.replaceCard(buildCard(this.#options.name, withDefaults(this.#instance.card.options, given)));
     const updated = this.#updates.then(replace);
     this.#updates = updated.catch(() => {});
     await updated;

@@ -35,6 +35,16 @@ test("what is not a list of items is refused", async () => {
   await expect(submitMany(callerThat(), items[0])).rejects.toThrow(/must be an array or another iterable/);
 });
 
+test("an item's option that is undefined leaves its default, and one that is null does not", async () => {
+  const start = (_capability, _input, options, _task, stored) => {
+    setImmediate(() => stored(options));
+    return 1;
+  };
+  const item = { capability: "c", allow: undefined, priority: "high", context: null };
+  const [sent] = await submitMany({ start }, [item], { allow: ["search.*"], priority: "low", context: "entry" });
+  expect(sent).toMatchObject({ allow: ["search.*"], priority: "high", context: null });
+});
+
 /** Stores each task a turn later, under its input as id, and lists what it was sent. */
 function recordingCaller() {
   const sent = [];

@@ -1,7 +1,7 @@
 import { frameBytes, maxDependencies, quote, ReachError } from "@agent-reach/protocol";
 import type { CurrentTask } from "../connection/current-task.ts";
 import { withCurrentSpan } from "../telemetry/option.ts";
-import { checkOptions, listOf, mistyped, name, type Rule, record } from "../values/options.ts";
+import { checkOptions, listOf, mistyped, name, type Rule, record, withDefaults } from "../values/options.ts";
 import type { Caller } from "./caller.ts";
 import { type Joining, parentFor } from "./draft.ts";
 import { ItemGraph, type ItemResult } from "./item-graph.ts";
@@ -80,7 +80,7 @@ class Run {
     refusing(settle, () => {
       record("an item of submitMany", item);
       const { capability, input, ...own } = item;
-      const options = { ...this.#defaults, ...own };
+      const options = withDefaults(this.#defaults, own);
       if (options.key !== undefined) claimed = this.#claim(options.key, options);
       if (options.dependsOn !== undefined) dependsOn('option "dependsOn" of a task', options.dependsOn);
       const send = (resolved: TaskOptions): void =>

@@ -7,7 +7,7 @@ import { currentTask } from "../connection/current-task.ts";
 import { attemptOf } from "../durable/step-scope.ts";
 import { currentNotice, runOnNotice } from "../notices/current-notice.ts";
 import type { CapabilityInfo } from "../registry/capabilities.ts";
-import { checkOptions, type Rules, text } from "../values/options.ts";
+import { checkOptions, type Rules, text, withDefaults } from "../values/options.ts";
 import { filterRules, listCallable } from "./callable.ts";
 import { inputFrom, signatureOf } from "./signature.ts";
 import { type ObjectSchema, perCallOptions, type Tool, type Tools, type ToolsOptions } from "./tools.ts";
@@ -41,8 +41,7 @@ function startAsNow({ namespace }: Connection, caller: Caller, defaults: TaskOpt
     const current = currentTask(namespace);
     // Within the owner's attempt, the current one knows which step it is in.
     const task = owner && !(current && attemptOf(current) === attemptOf(owner)) ? owner : current;
-    const given = Object.entries(options).filter(([, value]) => value !== undefined);
-    const merged = { ...defaults, ...Object.fromEntries(given) };
+    const merged = withDefaults(defaults, options);
     if (notice && !owner && !task?.standIns) return runOnNotice(notice, () => caller.call(capability, input, merged));
     return (task?.standIns?.children ?? caller).call(capability, input, merged, task);
   };

@@ -31,6 +31,13 @@ export function checkOptions<Options>(owner: string, options: Options, rules: Ru
   }
 }
 
+/** As everywhere, an option that is `undefined` counts as absent, and so does not hide its default. */
+export function withDefaults<Options extends object>(defaults: Options, given: Options): Options {
+  const options = { ...defaults, ...given };
+  for (const option in defaults) if (options[option] === undefined) options[option] = defaults[option];
+  return options;
+}
+
 export function rule(expected: string, fits: (value: unknown) => boolean): Rule {
   return (what, value) => {
     if (!fits(value)) throw mistyped(what, value, expected);
