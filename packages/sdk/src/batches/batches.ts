@@ -15,6 +15,7 @@ import type { WaitOptions } from "../caller/handle.ts";
 import { errorOf, taskStates } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
+import { pages } from "../connection/pages.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import { budget, toBudgetStatus } from "../values/budget.ts";
 import type { ReadJson } from "../values/json.ts";
@@ -157,17 +158,6 @@ class NamedBatch implements Batch {
     for await (const { found } of pages(ask)) existed ||= found;
     return existed;
   }
-}
-
-async function* pages<Page extends { nextPageToken: string }>(
-  ask: (pageToken: string) => Promise<Page>,
-): AsyncGenerator<Page, void> {
-  let pageToken = "";
-  do {
-    const page = await ask(pageToken);
-    yield page;
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
 }
 
 function patienceFor(pageToken: string): { patienceMs?: number } {

@@ -1,5 +1,6 @@
 import { RouterService } from "@agent-reach/protocol/router";
 import type { Connection } from "../connection/connection.ts";
+import { fullPage } from "../connection/pages.ts";
 import { checkOptions, id, integer, labels, name, oneOf, oneOrMore, type Rules, text } from "../values/options.ts";
 import { type TaskInfo, type TaskState, taskStates, toTaskInfo } from "./task-info.ts";
 
@@ -39,15 +40,12 @@ const filterRules: Rules<TaskFilter> = {
 
 export async function listTasks(connection: Connection, options: TaskFilter = {}): Promise<TaskPage> {
   checkOptions("tasks", options, filterRules);
-  const { state, limit = 50, page = "", ...rest } = options;
+  const { state, limit, page, ...rest } = options;
   const filter = { ...rest, states: taskStates.numbersOf(state) };
-  const tasks: TaskInfo[] = [];
-  let pageToken = page;
-  do {
-    const request = { filter, limit: limit - tasks.length, pageToken };
-    const response = await connection.unary(RouterService.method.listTasks, request);
-    tasks.push(...response.tasks.map((task) => toTaskInfo(task)));
-    pageToken = response.nextPageToken;
-  } while (pageToken !== "" && tasks.length < limit);
-  return { tasks, next: pageToken || undefined };
+  const { items, next } = await fullPage(
+    { limit, page },
+    (part) => connection.unary(RouterService.method.listTasks, { filter, ...part }),
+    ({ tasks }) => tasks.map((task) => toTaskInfo(task)),
+  );
+  return { tasks: items, next };
 }

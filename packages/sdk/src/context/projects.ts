@@ -1,5 +1,6 @@
 import type * as wire from "@agent-reach/protocol/project";
 import { ProjectService } from "@agent-reach/protocol/project";
+import { wholeList } from "../connection/pages.ts";
 import { name } from "../values/options.ts";
 import { dateIfSet } from "../values/time.ts";
 import type { Retention } from "./entry.ts";
@@ -40,14 +41,10 @@ export function projects({ connection }: ContextParts): Projects {
   return {
     async projects() {
       const principal = connection.reader();
-      const all: Project[] = [];
-      let pageToken = "";
-      do {
-        const page = await connection.unary(ProjectService.method.listProjects, { pageToken }, { principal });
-        all.push(...page.projects.map(toProject));
-        pageToken = page.nextPageToken;
-      } while (pageToken);
-      return all;
+      return wholeList(
+        (pageToken) => connection.unary(ProjectService.method.listProjects, { pageToken }, { principal }),
+        (page) => page.projects.map(toProject),
+      );
     },
     closeProject: changing("closeProject"),
     reopenProject: changing("reopenProject"),

@@ -1,6 +1,7 @@
 import { ReachError, type Reason } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/operator";
 import type { Connection } from "../connection/connection.ts";
+import { fullPage } from "../connection/pages.ts";
 import { checkOptions, flag, id, integer, labels, listOf, name, type Rules, rule, text } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 import type {
@@ -28,8 +29,7 @@ const filterRules: Rules<DeadLetterFilter> = {
 
 export async function listLetters(connection: Connection, options: ListDeadLettersOptions): Promise<DeadLetterPage> {
   checkOptions("deadLetters.list", options, { ...filterRules, limit: integer(1, maxPage), page: text });
-  const { limit = 50, page = "", ...filter } = options;
-  return readPages(connection, filter, limit, page);
+  return readPages(connection, options);
 }
 
 export async function getLetter(connection: Connection, taskId: string): Promise<DeadLetter> {
@@ -51,7 +51,9 @@ export async function selectLetters(
   if ([ids, all, narrows].filter(Boolean).length !== 1) {
     throw new ReachError("INVALID_ARGUMENT", `${owner} needs just one of: { ids }, a filter, or { all: true }`);
   }
-  const letters: DeadLetter[] = ids ? [] : (await readPages(connection, filter, Infinity, "")).letters.reverse();
+  const letters: DeadLetter[] = ids
+    ? []
+    : (await readPages(connection, { ...filter, limit: Infinity })).letters.reverse();
   for (const chunk of chunksOf([...new Set(ids)])) {
     letters.push(...(await Promise.all(chunk.map((taskId) => getLetter(connection, taskId)))));
   }
@@ -64,19 +66,16 @@ export function* chunksOf<Item>(items: readonly Item[]): Generator<Item[]> {
 
 async function readPages(
   connection: Connection,
-  { since, until, ...rest }: DeadLetterFilter,
-  limit: number,
-  first: string,
+  { since, until, limit, page, ...rest }: ListDeadLettersOptions,
 ): Promise<DeadLetterPage> {
   const filter = { ...rest, sinceAtMs: since && BigInt(since.getTime()), untilAtMs: until && BigInt(until.getTime()) };
-  const letters: DeadLetter[] = [];
-  for (let pageToken = first; ; ) {
-    const request = { filter, limit: Math.min(limit - letters.length, maxPage), pageToken };
-    const page = await connection.unary(wire.OperatorService.method.listDeadLetters, request);
-    letters.push(...page.letters.map(toLetter));
-    pageToken = page.nextPageToken;
-    if (!pageToken || letters.length >= limit) return { letters, next: pageToken || undefined, total: page.total };
-  }
+  const { listDeadLetters } = wire.OperatorService.method;
+  const { items, next, last } = await fullPage(
+    { limit, page },
+    (part) => connection.unary(listDeadLetters, { filter, ...part, limit: Math.min(part.limit, maxPage) }),
+    ({ letters }) => letters.map(toLetter),
+  );
+  return { letters: items, next, total: last.total };
 }
 
 function toLetter(letter: wire.DeadLetter): DeadLetter {

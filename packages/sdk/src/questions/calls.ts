@@ -2,6 +2,7 @@ import { inlineJsonOf, namesBlobs } from "@agent-reach/protocol";
 import { QuestionKind, type Question as QuestionMessage, QuestionService } from "@agent-reach/protocol/question";
 import { v7 } from "uuid";
 import type { Connection } from "../connection/connection.ts";
+import { fullPage } from "../connection/pages.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { checkOptions, id, integer, labels, mistyped, name, oneOf, type Rules, text } from "../values/options.ts";
@@ -25,21 +26,14 @@ export function questions(connection: Connection, read: ReadJson): Questions {
   return {
     async questions(options = {}) {
       checkOptions("questions", options, filterRules);
-      const { kind, limit = 50, page = "", ...rest } = options;
+      const { kind, limit, page, ...rest } = options;
       const filter = { ...rest, kind: kind && kindCodes[kind] };
-      const found: Question[] = [];
-      for (let pageToken = page; ; ) {
-        const response = await connection.unary(QuestionService.method.listQuestions, {
-          filter,
-          limit: limit - found.length,
-          pageToken,
-        });
-        found.push(...response.questions.map((one) => toQuestion(one, read)));
-        pageToken = response.nextPageToken;
-        if (pageToken === "" || found.length >= limit) {
-          return { questions: found, next: pageToken || undefined, total: response.total };
-        }
-      }
+      const { items, next, last } = await fullPage(
+        { limit, page },
+        (part) => connection.unary(QuestionService.method.listQuestions, { filter, ...part }),
+        (response) => response.questions.map((one) => toQuestion(one, read)),
+      );
+      return { questions: items, next, total: last.total };
     },
 
     async question(questionId) {

@@ -1,5 +1,6 @@
 import { type Capability, type Offering, RegistryService } from "@agent-reach/protocol/registry";
 import type { Connection } from "../connection/connection.ts";
+import { wholeList } from "../connection/pages.ts";
 import { name } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 
@@ -47,14 +48,10 @@ function toOffering({ capability, agent, agentVersion, liveInstances, lastSeenAt
 
 export async function listCapabilities(connection: Connection, only?: string): Promise<CapabilityOffering[]> {
   if (only !== undefined) name("the capability", only);
-  const offerings: CapabilityOffering[] = [];
-  let pageToken = "";
-  do {
-    const page = await connection.unary(RegistryService.method.listCapabilities, { name: only, pageToken });
-    for (const offering of page.offerings) offerings.push(toOffering(offering));
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
-  return offerings;
+  return wholeList(
+    (pageToken) => connection.unary(RegistryService.method.listCapabilities, { name: only, pageToken }),
+    (page) => page.offerings.map(toOffering),
+  );
 }
 
 export async function forgetCapability(

@@ -1,5 +1,6 @@
 import * as wire from "@agent-reach/protocol/registry";
 import type { Connection } from "../connection/connection.ts";
+import { wholeList } from "../connection/pages.ts";
 import { EnumNames } from "../values/enums.ts";
 import { abortSignal, checkOptions, name, oneOf, oneOrMore, type Rules, tags } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
@@ -59,14 +60,10 @@ export async function listInstances(
 ): Promise<InstanceInfo[]> {
   checkOptions("agents", options, filterRules);
   const filter = { ...toFilter(options), version };
-  const instances: InstanceInfo[] = [];
-  let pageToken = "";
-  do {
-    const page = await connection.unary(wire.RegistryService.method.listInstances, { filter, pageToken });
-    for (const instance of page.instances) instances.push(toInstanceInfo(instance));
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
-  return instances;
+  return wholeList(
+    (pageToken) => connection.unary(wire.RegistryService.method.listInstances, { filter, pageToken }),
+    (page) => page.instances.map(toInstanceInfo),
+  );
 }
 
 export async function* watchInstances(

@@ -1,5 +1,6 @@
 import * as wire from "@agent-reach/protocol/profile";
 import type { Connection } from "../connection/connection.ts";
+import { wholeList } from "../connection/pages.ts";
 import { checkOptions, name } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 
@@ -56,14 +57,10 @@ export interface ProfileFilter {
 export async function listProfiles(connection: Connection, filter: ProfileFilter = {}): Promise<Profile[]> {
   checkOptions("profiles", filter, { agent: name, capability: name });
   const { agent, capability } = filter;
-  const profiles: Profile[] = [];
-  let pageToken = "";
-  do {
-    const page = await connection.unary(wire.ProfileService.method.listProfiles, { agent, capability, pageToken });
-    for (const profile of page.profiles) profiles.push(toProfile(profile));
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
-  return profiles;
+  return wholeList(
+    (pageToken) => connection.unary(wire.ProfileService.method.listProfiles, { agent, capability, pageToken }),
+    (page) => page.profiles.map(toProfile),
+  );
 }
 
 function toProfile(profile: wire.Profile): Profile {

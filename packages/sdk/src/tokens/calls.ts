@@ -3,6 +3,7 @@ import { IdentityService } from "@agent-reach/protocol/identity";
 import { type RightsSchema, Token_State as State, type Token, TokenService } from "@agent-reach/protocol/token";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
+import { wholeList } from "../connection/pages.ts";
 import { checkOptions, flag, listOf, milliseconds, name, type Rule, text } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type { Identities, Identity, TokenInfo } from "./tokens.ts";
@@ -39,15 +40,11 @@ export function identities(connection: Connection): Identities {
 
       async list(filter = {}) {
         checkOptions("tokens.list", filter, { identity: name, all: flag });
-        const listed: TokenInfo[] = [];
-        let pageToken = "";
-        do {
-          const request = { identity: filter.identity, includeEnded: filter.all, pageToken };
-          const page = await connection.unary(TokenService.method.listTokens, request);
-          listed.push(...page.tokens.map(infoOf));
-          pageToken = page.nextPageToken;
-        } while (pageToken);
-        return listed;
+        const request = { identity: filter.identity, includeEnded: filter.all };
+        return wholeList(
+          (pageToken) => connection.unary(TokenService.method.listTokens, { ...request, pageToken }),
+          (page) => page.tokens.map(infoOf),
+        );
       },
 
       async revoke(id) {

@@ -3,6 +3,7 @@ import { type CallableFilterSchema, CatalogService } from "@agent-reach/protocol
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
+import { wholeList } from "../connection/pages.ts";
 import { currentNotice } from "../notices/current-notice.ts";
 import { type CapabilityInfo, toCapabilityInfo } from "../registry/capabilities.ts";
 import { flag, name, oneOrMore, type Rules } from "../values/options.ts";
@@ -41,14 +42,10 @@ export async function listCallable(connection: Connection, wanted: CallableFilte
     return allowed.filter(({ name }) => (only.length === 0 || matchesAny(only, name)) && !matchesAny(except, name));
   }
   const options = { principal: connection.author({}) };
-  const capabilities: CapabilityInfo[] = [];
-  let pageToken = "";
-  do {
-    const page = await connection.unary(CatalogService.method.listCallable, { filter, pageToken }, options);
-    for (const capability of page.capabilities) capabilities.push(toCapabilityInfo(capability));
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
-  return capabilities;
+  return wholeList(
+    (pageToken) => connection.unary(CatalogService.method.listCallable, { filter, pageToken }, options),
+    (page) => page.capabilities.map(toCapabilityInfo),
+  );
 }
 
 export async function* watchCallable(
