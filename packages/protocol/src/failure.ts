@@ -1,5 +1,6 @@
 import { messageOf, ReachError, type Reason } from "./errors.ts";
 import { maxErrorBytes } from "./limits.ts";
+import { cutText } from "./text.ts";
 
 /** An error as it is sent and stored: `agentreach.task.v1.Failure` as a plain object. */
 export interface FailureData {
@@ -43,5 +44,5 @@ export function cutErrorText(text: string): string {
   const bytes = Buffer.byteLength(text);
   if (bytes <= maxErrorBytes) return text;
   const notice = `... (cut: this error's text is ${bytes} bytes, and the limit is ${maxErrorBytes})`;
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxErrorBytes - notice.length)).read) + notice;
+  return cutText(text, maxErrorBytes - notice.length) + notice;
 }

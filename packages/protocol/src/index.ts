@@ -159,6 +159,7 @@ export {
   priorities,
   restFeature,
 } from "./task-options.ts";
+export { cutText, shortened } from "./text.ts";
 export { backoffMs, maxTimerMs, pause } from "./timing.ts";
 export { ClientTls, clientTlsOf, type TlsOptions } from "./tls/client.ts";
 export { certificatesIn, clientPemOf, type KeyPair, keyPairOf, keyPairSource } from "./tls/pem.ts";
@@ -176,7 +177,7 @@ export {
   type TotalName,
   totalNames,
 } from "./totals.ts";
-export { maxTracestateLength, spanIn, type TraceContext, traceContextOf, traceparentOf } from "./trace-context.ts";
+export { spanIn, type TraceContext, traceContextOf, traceparentOf } from "./trace-context.ts";
 export {
   alertWebhookUrl,
   checkedWebhookUrl,

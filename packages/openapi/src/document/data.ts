@@ -1,5 +1,7 @@
 // Nothing in a document is trusted to have the type that the specification gives it.
+
 import { Digits, isMap } from "@agent-reach/config";
+import { shortened } from "@agent-reach/protocol";
 
 export type Members = Record<string, unknown>;
 
@@ -28,7 +30,5 @@ export function proseOf(value: unknown, maxBytes: number): string | undefined {
     ?.slice(0, 2 * maxBytes)
     .replace(/\r\n?/g, "\n")
     .trim();
-  if (!text || Buffer.byteLength(text) <= maxBytes) return text || undefined;
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - "...".length));
-  return `${text.slice(0, read)}...`;
+  return text ? shortened(text, maxBytes) : undefined;
 }

@@ -1,4 +1,11 @@
-import { maxAwaitedTasks, maxDependencies, maxErrorBytes, parsePayload, ReachError } from "@agent-reach/protocol";
+import {
+  cutText,
+  maxAwaitedTasks,
+  maxDependencies,
+  maxErrorBytes,
+  parsePayload,
+  ReachError,
+} from "@agent-reach/protocol";
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Outcome } from "@agent-reach/protocol/task";
 import type { Connection } from "../connection/connection.ts";
@@ -6,7 +13,6 @@ import { type CurrentTask, insideStep, parkedCode, type StandIns } from "../conn
 import { Lineage } from "../connection/lineage.ts";
 import { writeJson } from "../values/json.ts";
 import { text } from "../values/options.ts";
-import { cutText } from "../values/text.ts";
 import { addUsage, type Usage, type UsageReport } from "../values/usage.ts";
 import { type BufferedEvent, type EventBudget, EventBuffer } from "./event-buffer.ts";
 import { markAsChilds } from "./failure.ts";

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import {
   cutErrorText,
+  cutText,
   type FailureData,
   maxDurationMs,
   maxErrorBytes,
@@ -10,7 +11,6 @@ import {
 } from "@agent-reach/protocol";
 import { writeJson } from "../values/json.ts";
 import { anything, checkOptions, milliseconds, text } from "../values/options.ts";
-import { cutText } from "../values/text.ts";
 import type { AttemptResult } from "./result.ts";
 
 export interface PermanentErrorOptions {

@@ -2,6 +2,7 @@ import {
   type Budget,
   backoffMs,
   budgetMessage,
+  cutText,
   fromFailure,
   maxErrorBytes,
   pause,
@@ -20,7 +21,6 @@ import { receive, roles } from "../payloads/receive.ts";
 import { budget, toBudgetStatus } from "../values/budget.ts";
 import type { ReadJson } from "../values/json.ts";
 import { abortSignal, checkOptions, flag, integer, listOf, name, oneOf, oneOrMore, text } from "../values/options.ts";
-import { cutText } from "../values/text.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type {
   Batch,

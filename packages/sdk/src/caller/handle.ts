@@ -1,11 +1,10 @@
-import { maxErrorBytes } from "@agent-reach/protocol";
+import { cutText, maxErrorBytes } from "@agent-reach/protocol";
 import { FeedbackService } from "@agent-reach/protocol/feedback";
 import { RouterService } from "@agent-reach/protocol/router";
 import { type Task, TaskState } from "@agent-reach/protocol/task";
 import { type CurrentTask, currentTask, parkedCode } from "../connection/current-task.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import { abortSignal, checkOptions, flag, fraction, id, integer, text } from "../values/options.ts";
-import { cutText } from "../values/text.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { type CallerParts, Pending, quietly } from "./pending.ts";
 import { type FinalState, type TaskInfo, taskStates, toTaskInfo } from "./task-info.ts";

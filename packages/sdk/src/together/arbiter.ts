@@ -1,6 +1,5 @@
-import { quote, ReachError } from "@agent-reach/protocol";
+import { cutText, quote, ReachError } from "@agent-reach/protocol";
 import { ask } from "../questions/ask.ts";
-import { cutText } from "../values/text.ts";
 import { describeTally, leaders, readOpinion, type Verdict, type Vote } from "./ballots.ts";
 import type { Sitting } from "./sitting.ts";
 import type { DecideOptions } from "./together.ts";

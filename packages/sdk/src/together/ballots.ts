@@ -1,6 +1,5 @@
-import { maxNameBytes, quote } from "@agent-reach/protocol";
+import { cutText, maxNameBytes, quote } from "@agent-reach/protocol";
 import { isRecord } from "../values/options.ts";
-import { cutText } from "../values/text.ts";
 import { missingFor, type Replies } from "./poll.ts";
 import type { Ballot, Decision } from "./together.ts";
 import { plain } from "./values.ts";

@@ -1,5 +1,4 @@
-import { quote, ReachError } from "@agent-reach/protocol";
-import { cutText } from "../values/text.ts";
+import { cutText, quote, ReachError } from "@agent-reach/protocol";
 import { arbitrate, type Impasse } from "./arbiter.ts";
 import { countBallots, describeTally, leaders, readOpinion, type Verdict, type Vote } from "./ballots.ts";
 import { type Panel, seatPanel } from "./panel.ts";

@@ -1,7 +1,6 @@
-import { ReachError, type Reason } from "@agent-reach/protocol";
+import { cutText, ReachError, type Reason } from "@agent-reach/protocol";
 import { noFallback } from "../caller/draft.ts";
 import type { TaskOptions } from "../caller/task-options.ts";
-import { cutText } from "../values/text.ts";
 import type { Panel } from "./panel.ts";
 import type { Sitting } from "./sitting.ts";
 import type { Gathered, MissingReply } from "./together.ts";

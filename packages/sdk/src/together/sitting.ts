@@ -1,12 +1,11 @@
 import { createHash } from "node:crypto";
-import { maxNameBytes, ReachError } from "@agent-reach/protocol";
+import { cutText, maxNameBytes, ReachError } from "@agent-reach/protocol";
 import type { Caller } from "../caller/caller.ts";
 import { parentFor } from "../caller/draft.ts";
 import type { Connection } from "../connection/connection.ts";
 import { type CurrentTask, currentTask } from "../connection/current-task.ts";
 import type { EntryWriter } from "../context/writer.ts";
 import type { Steps } from "../durable/steps.ts";
-import { cutText } from "../values/text.ts";
 import type { GatherOptions } from "./together.ts";
 import { frozen, type JsonText, plain } from "./values.ts";
 

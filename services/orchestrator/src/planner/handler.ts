@@ -1,11 +1,11 @@
-import { checkedPlanRequest, messageOf, type PlanProgress } from "@agent-reach/protocol";
+import { checkedPlanRequest, messageOf, type PlanProgress, shortened } from "@agent-reach/protocol";
 import type { Home } from "@agent-reach/resident";
 import { PermanentError, type Task } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import { keys } from "../run/keys.ts";
 import { runWorkflow } from "../run/run.ts";
 import type { Accepted } from "./checks/plan.ts";
-import { planFailure, shortened } from "./failures.ts";
+import { planFailure } from "./failures.ts";
 import type { Planner } from "./planner.ts";
 import { recorded } from "./recorded.ts";
 import { readModelSettings } from "./settings.ts";

@@ -1,8 +1,8 @@
 // One exchange with an OpenAI-compatible endpoint. Whatever leaves this file has had the secrets taken out.
 import { unescape as percentDecoded } from "node:querystring";
-import { askedWaitOf, type PlanFailure, ReachError } from "@agent-reach/protocol";
+import { askedWaitOf, type PlanFailure, ReachError, shortened } from "@agent-reach/protocol";
 import { RetryAfterError } from "@agent-reach/sdk";
-import { planFailure, shortened } from "./failures.ts";
+import { planFailure } from "./failures.ts";
 import type { ModelSettings } from "./settings.ts";
 
 export interface Message {

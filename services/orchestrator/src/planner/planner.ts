@@ -1,11 +1,11 @@
 // The conversation with the model. Each reply is a step, so no replay asks for it again.
-import { messageOf, type PlanProgress } from "@agent-reach/protocol";
+import { messageOf, type PlanProgress, shortened } from "@agent-reach/protocol";
 import { PermanentError, RetryAfterError, type Task, type TaskInfo } from "@agent-reach/sdk";
 import type { VerbatimMesh } from "@agent-reach/sdk/verbatim";
 import { keys } from "../run/keys.ts";
 import { allowanceOf } from "./allowance.ts";
 import { type Accepted, type Brief, judge, type Verdict } from "./checks/plan.ts";
-import { planFailure, shortened } from "./failures.ts";
+import { planFailure } from "./failures.ts";
 import { complete, type Message, rateLimited } from "./model.ts";
 import { correction, opening, replySchema } from "./prompt.ts";
 import { recorded } from "./recorded.ts";

@@ -1,7 +1,7 @@
 // What the model is told. Nothing here keeps it within bounds: the checks do.
+import { shortened } from "@agent-reach/protocol";
 import type { JsonSchema } from "@agent-reach/sdk";
 import type { Brief } from "./checks/plan.ts";
-import { shortened } from "./failures.ts";
 import type { Message } from "./model.ts";
 import type { Offer } from "./shortlist.ts";
 

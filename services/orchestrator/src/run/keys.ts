@@ -1,6 +1,8 @@
 // The keys of a run's children. Changing how one is made would make the runs in flight start their steps twice.
 // The SDK reads them back, in tracing/run-layout.ts.
+
 import { createHash } from "node:crypto";
+import { cutText } from "@agent-reach/protocol";
 
 /** Leaves room, within the 256 bytes of a key, for a generation and a suffix. */
 const maxPathBytes = 200;
@@ -39,6 +41,6 @@ export function idempotencyKeyAt(key: string, given: string): string {
 
 function bounded(path: string): string {
   if (path.length * 3 <= maxPathBytes || Buffer.byteLength(path) <= maxPathBytes) return path;
-  const { read } = new TextEncoder().encodeInto(path, new Uint8Array(maxPathBytes - hashLength - 1));
-  return `${path.slice(0, read)}~${createHash("sha256").update(path).digest("hex").slice(0, hashLength)}`;
+  const start = cutText(path, maxPathBytes - hashLength - 1);
+  return `${start}~${createHash("sha256").update(path).digest("hex").slice(0, hashLength)}`;
 }

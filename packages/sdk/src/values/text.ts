@@ -1,4 +1,0 @@
-/** As many whole characters as fit in `maxBytes` of UTF-8. */
-export function cutText(text: string, maxBytes: number): string {
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
-}
