@@ -2,7 +2,7 @@
 import { ReachError } from "./errors.ts";
 import { checkName, quote } from "./names.ts";
 
-export function checkPattern(what: string, pattern: string): void {
+export function checkPattern(what: string, pattern: string, examples: string = '"order.*" or "order.**"'): void {
   checkName(what, pattern);
   const segments = pattern.split(".");
   const isWhole = (segment: string, at: number): boolean =>
@@ -11,7 +11,7 @@ export function checkPattern(what: string, pattern: string): void {
   throw new ReachError(
     "INVALID_ARGUMENT",
     `${what} ${quote(pattern)} has a misplaced wildcard; "*" is one whole segment, and "**" only the last, ` +
-      'as in "order.*" or "order.**"',
+      `as in ${examples}`,
   );
 }
 
@@ -33,7 +33,8 @@ export function covers(wider: string, narrower: string): boolean {
   return fits(outer, inner);
 }
 
-function fits(pattern: string[], segments: string[]): boolean {
+/** Both are split at their dots. */
+export function fits(pattern: string[], segments: string[]): boolean {
   const open = pattern.at(-1) === "**";
   if (open ? segments.length < pattern.length : segments.length !== pattern.length) return false;
   return pattern.every((segment, at) => segment === "*" || segment === "**" || segment === segments[at]);

@@ -2,6 +2,7 @@ import { frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol"
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
+import { type UsageMessage, usageMessage } from "../values/usage.ts";
 import { Attempt, type AttemptOwner } from "./attempt.ts";
 import type { BufferedEvent } from "./event-buffer.ts";
 import { Parking } from "./parking.ts";
@@ -13,7 +14,7 @@ type Frame = {
   stepped: string[];
   suspensions: { fence: string; suspended: boolean; awaitedTaskIds: string[] | undefined }[];
   events: { fence: string; number: number; data: BufferedEvent["data"] }[];
-  usages: { fence: string; total: { inputTokens: bigint; outputTokens: bigint; cost: number } }[];
+  usages: { fence: string; total: UsageMessage }[];
   results: { fence: string; result: AttemptResult; events: number; entryIds: string[] | undefined }[];
 };
 
@@ -167,11 +168,7 @@ export class Attempts implements AttemptOwner {
       if (attempt.stepped) frame.stepped.push(fence);
       attempt.stepped = false;
       if (usage && usage !== attempt.usageSent) {
-        const { inputTokens, outputTokens, cost } = usage;
-        frame.usages.push({
-          fence,
-          total: { inputTokens: BigInt(inputTokens), outputTokens: BigInt(outputTokens), cost },
-        });
+        frame.usages.push({ fence, total: usageMessage(usage) });
         attempt.usageSent = usage;
       }
       while (bytes < frameBytes) {

@@ -13,6 +13,7 @@ import type * as wire from "@agent-reach/protocol/batch";
 import { BatchService } from "@agent-reach/protocol/batch";
 import { v7 } from "uuid";
 import type { WaitOptions } from "../caller/handle.ts";
+import { finalStates } from "../caller/states.ts";
 import { errorOf, taskStates } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
@@ -32,7 +33,7 @@ import type {
   BatchStatus,
 } from "./batch.ts";
 
-const finalState = oneOf(["succeeded", "failed", "timed_out", "canceled"]);
+const finalState = oneOf(finalStates);
 const maxKeysInRequest = 1_000;
 const [firstPollMs, maxPollMs] = [20, 1_000];
 /** Work of many pages should not be lost to a short outage. */

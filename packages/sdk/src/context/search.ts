@@ -1,5 +1,5 @@
 import { SearchService } from "@agent-reach/protocol/search";
-import { checkOptions, flag, id, integer, name, oneOrMore, type Rules, rule, text } from "../values/options.ts";
+import { checkOptions, date, flag, id, integer, name, oneOrMore, type Rules, text } from "../values/options.ts";
 import type { ContextEntry, EntryType } from "./entry.ts";
 import type { ContextParts } from "./parts.ts";
 import type { ReadOptions } from "./reader.ts";
@@ -40,8 +40,6 @@ export interface Searching {
   /** Finds entries by their words, in English or Chinese. The query is plain text; an empty one lists the newest. */
   search(query?: string, filters?: SearchFilter): Promise<SearchPage>;
 }
-
-const date = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
 
 const filterRules: Rules<SearchFilter> = {
   type: oneOrMore(name),

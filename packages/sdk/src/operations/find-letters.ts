@@ -2,7 +2,7 @@ import { ReachError, type Reason } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/operator";
 import type { Connection } from "../connection/connection.ts";
 import { fullPage } from "../connection/pages.ts";
-import { checkOptions, flag, id, integer, labels, listOf, name, type Rules, rule, text } from "../values/options.ts";
+import { checkOptions, date, flag, id, integer, labels, listOf, name, type Rules, text } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 import type {
   DeadLetter,
@@ -17,7 +17,6 @@ type Selection = DeadLetterFilter & { ids?: readonly string[]; all?: boolean };
 /** The most that one request may replay or drop. */
 const maxAtOnce = 100;
 const maxPage = 1000;
-const date = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
 const filterRules: Rules<DeadLetterFilter> = {
   capability: name,
   reason: name,

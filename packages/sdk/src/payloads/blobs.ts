@@ -12,6 +12,7 @@ import { BlobService } from "@agent-reach/protocol/blob";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type { Connection, RequestOptions } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
+import { sideBySide } from "../connection/side-by-side.ts";
 
 export type TransferOptions = Pick<RequestOptions, "signal" | "patienceMs">;
 
@@ -92,17 +93,9 @@ export class Blobs {
   }
 }
 
-async function eachChunk(
-  bytes: Uint8Array,
-  move: (number: number, chunk: Uint8Array) => Promise<unknown>,
-): Promise<void> {
-  function* numbers(): Generator<number> {
-    for (let number = 0; number * chunkBytes < bytes.length; number++) yield number;
-  }
-  // The lanes share the generator, so one that fails ends it for all.
-  const shared = numbers();
-  const lane = async (): Promise<void> => {
-    for (const number of shared) await move(number, bytes.subarray(number * chunkBytes, (number + 1) * chunkBytes));
-  };
-  await Promise.all(Array.from({ length: maxCalls }, lane));
+function eachChunk(bytes: Uint8Array, move: (number: number, chunk: Uint8Array) => Promise<unknown>): Promise<void> {
+  const numbers = Array(Math.ceil(bytes.length / chunkBytes)).keys();
+  return sideBySide(numbers, maxCalls, (number) =>
+    move(number, bytes.subarray(number * chunkBytes, (number + 1) * chunkBytes)),
+  );
 }

@@ -1,9 +1,11 @@
 // What a trace shows that a list of tasks does not have, since it is in a payload.
+
 import { builtIn, childId, hasReason, orchestratorAgent } from "@agent-reach/protocol";
 import { RouterService } from "@agent-reach/protocol/router";
 import { type Task, TaskState } from "@agent-reach/protocol/task";
 import { type TaskInfo, toTaskInfo } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
+import { sideBySide } from "../connection/side-by-side.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import type { MissingReply } from "../together/together.ts";
 import { definitionKey, type Outline, outlineOf, type PinnedStep } from "./run-layout.ts";
@@ -26,7 +28,7 @@ interface JournalEntry {
   notes: { type: string; key: string; taskId: string }[];
 }
 
-const readsAtOnce = 32;
+export const readsAtOnce = 32;
 
 export async function readDetails(connection: Connection, tasks: readonly TaskInfo[]): Promise<Details> {
   const details: Details = { outlines: new Map(), joined: new Map(), facts: new Map(), missing: new Map() };
@@ -44,13 +46,13 @@ export async function readDetails(connection: Connection, tasks: readonly TaskIn
     const { output } = await payloadsOf<JournalEntry>(id);
     // A retry inherits the entries of the runs before it.
     const notes = output?.runId === runId ? output.notes.filter(({ type }) => type === "joined") : [];
-    await inTurns(notes, async ({ key, taskId }) => {
+    await sideBySide(notes, readsAtOnce, async ({ key, taskId }) => {
       const task = await findTask(connection, taskId);
       if (task) details.joined.set(runId, (details.joined.get(runId) ?? new Map()).set(key, toTaskInfo(task)));
     });
   }
 
-  await inTurns(tasks, async ({ id, capability, key = "", parentId = "" }) => {
+  await sideBySide(tasks, readsAtOnce, async ({ id, capability, key = "", parentId = "" }) => {
     const isStep = capability === builtIn.step;
     if (runIds.has(id)) {
       const { output } = await payloadsOf<{ workflow: { steps: PinnedStep[] } }>(childId(id, definitionKey));
@@ -78,15 +80,4 @@ export async function findTask(connection: Connection, id: string): Promise<Task
     if (hasReason(error, "NOT_FOUND") || hasReason(error, "PERMISSION_DENIED")) return undefined;
     throw error;
   }
-}
-
-export async function inTurns<Item>(items: Iterable<Item>, read: (item: Item) => Promise<void>): Promise<void> {
-  // The lanes share the generator, so one that fails ends it for all.
-  const queue = (function* () {
-    yield* items;
-  })();
-  const lane = async (): Promise<void> => {
-    for (const item of queue) await read(item);
-  };
-  await Promise.all(Array.from({ length: readsAtOnce }, lane));
 }

@@ -4,8 +4,9 @@ import type { Task } from "@agent-reach/protocol/task";
 import { type TaskInfo, toTaskInfo } from "../caller/task-info.ts";
 import { listTasks } from "../caller/task-list.ts";
 import type { Connection } from "../connection/connection.ts";
+import { sideBySide } from "../connection/side-by-side.ts";
 import { id as checkId, checkOptions, integer } from "../values/options.ts";
-import { findTask, inTurns, readDetails } from "./details.ts";
+import { findTask, readDetails, readsAtOnce } from "./details.ts";
 import { sumUsage } from "./nodes.ts";
 import type { Trace, TraceOptions } from "./trace.ts";
 import { growTree } from "./tree.ts";
@@ -44,7 +45,7 @@ async function addAncestors(connection: Connection, found: Map<string, TaskInfo>
   for (let level = [...found.values()]; level.length > 0; ) {
     const above = new Set(level.flatMap(({ parentId, startedBy }) => parentId ?? startedBy ?? []));
     const added: TaskInfo[] = [];
-    await inTurns(above, async (id) => {
+    await sideBySide(above, readsAtOnce, async (id) => {
       const task = found.has(id) ? undefined : await findTask(connection, id);
       if (task) added.push(toTaskInfo(task));
     });

@@ -51,6 +51,7 @@ export const callback = rule("a function", (value) => typeof value === "function
 export const record = rule("an object", isRecord);
 export const abortSignal = rule("an AbortSignal", (value) => value instanceof AbortSignal);
 
+export const date = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()));
 export const fraction = rule("a number from 0 to 1", (value) => within(value, 0, 1));
 
 export const name: Rule = (what, value) => {

@@ -1,9 +1,11 @@
 // The lines of an export file. docs/export.md describes them for those who write another reader.
+
 import { createHash } from "node:crypto";
 import { messageOf, ReachError, saltBytes } from "@agent-reach/protocol";
 import type { BlobRef } from "@agent-reach/protocol/task";
 import { type ExportLine, ExportLineSchema } from "@agent-reach/protocol/transfer";
 import { create, fromJson, type JsonObject, type MessageInitShape, toJson } from "@bufbuild/protobuf";
+import { sortMembers } from "../../values/json-tokens.ts";
 import { isRecord } from "../../values/options.ts";
 import type { ExportSummary } from "../transfer.ts";
 
@@ -78,12 +80,8 @@ export class Lines {
     if (record.case === "board") summary.boards++;
     if (record.case === "change") summary.boardChanges++;
     // Of the value and not its spelling, so that a tool may change spaces, escapes and the order of keys.
-    const hash = createHash("sha256").update(this.#check).update(JSON.stringify(json, withSortedKeys));
+    const hash = createHash("sha256").update(this.#check).update(JSON.stringify(json, sortMembers));
     this.#check = hash.digest("hex").slice(0, checkDigits);
     return this.#check;
   }
-}
-
-function withSortedKeys(_key: string, value: unknown): unknown {
-  return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
