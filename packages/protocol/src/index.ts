@@ -19,6 +19,7 @@ export {
   withoutCallbackSecrets,
 } from "./callback.ts";
 export { childId } from "./child-id.ts";
+export { ChurnMap, ChurnSet } from "./churn.ts";
 export { checkSummary, distinctIn } from "./entry.ts";
 export {
   hasReason,

@@ -1,4 +1,4 @@
-import { frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol";
+import { ChurnMap, ChurnSet, frameBytes, oncePerTurn, type ReachError } from "@agent-reach/protocol";
 import type { Assignment } from "@agent-reach/protocol/agent";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
@@ -34,8 +34,8 @@ export class Attempts implements AttemptOwner {
   readonly eventBudget = { freeBytes: maxEventBytes };
   readonly slots: Slots = new Slots();
   readonly #outlet: () => Outlet;
-  readonly #byFence = new Map<string, Attempt>();
-  readonly #changed = new Set<Attempt>();
+  readonly #byFence = new ChurnMap<string, Attempt>();
+  readonly #changed = new ChurnSet<Attempt>();
   #heartbeatsOwed = 0;
   #lingeringSent = 0;
   readonly #parking: Parking;

@@ -1,4 +1,4 @@
-import { backoffMs, frameBytes, ReachError, splitBatch } from "@agent-reach/protocol";
+import { backoffMs, ChurnMap, ChurnSet, frameBytes, ReachError, splitBatch } from "@agent-reach/protocol";
 import type { Draft } from "./draft.ts";
 
 export interface Submitter {
@@ -45,9 +45,9 @@ export const resendMs = 60_000;
  * an ordering key are so as one lane.
  */
 export class Submissions {
-  readonly #unanswered = new Map<number, Submission>();
+  readonly #unanswered = new ChurnMap<number, Submission>();
   readonly #lanes = new Map<string, Lane>();
-  readonly #due = new Set<Submission | Lane>();
+  readonly #due = new ChurnSet<Submission | Lane>();
   /** With the time at which each is due again. */
   readonly #resting = new Map<Submission | Lane, number>();
   #lastRef = 0;

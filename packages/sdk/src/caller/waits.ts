@@ -1,4 +1,4 @@
-import type { ReachError } from "@agent-reach/protocol";
+import { ChurnMap, type ReachError } from "@agent-reach/protocol";
 import type { Outcome } from "@agent-reach/protocol/task";
 
 export interface Waiter {
@@ -21,7 +21,7 @@ export interface WaitChanges {
 
 /** Who waits for which task, and what the router has yet to be told of that. It holds one wait for each id. */
 export class Waits {
-  readonly #byTask = new Map<string, Wait>();
+  readonly #byTask = new ChurnMap<string, Wait>();
   readonly #changed = new Set<string>();
 
   get size(): number {

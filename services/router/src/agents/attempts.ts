@@ -1,4 +1,4 @@
-import { backoffMs, type FailureData, hasReason, isPacked, messageOf, pause } from "@agent-reach/protocol";
+import { backoffMs, ChurnMap, type FailureData, hasReason, isPacked, messageOf, pause } from "@agent-reach/protocol";
 import type { AttemptEvent, Result, Suspension, UsageReport } from "@agent-reach/protocol/agent";
 import type { Claim, Guard } from "@agent-reach/store";
 import { endingForBlobs } from "../blobs.ts";
@@ -48,7 +48,7 @@ export class Attempts {
   readonly #ledger: Ledger;
   readonly #owner: Owner;
   readonly #events: EventPublisher;
-  readonly #held = new Map<string, HeldAttempt>();
+  readonly #held = new ChurnMap<string, HeldAttempt>();
   #busy = 0;
   #suspended = 0;
   #heartbeatsAnswered = 0;

@@ -1,4 +1,5 @@
 import {
+  ChurnMap,
   type FailureData,
   frameBytes,
   oncePerTurn,
@@ -50,7 +51,7 @@ export class Exchange {
   readonly #principal: Principal;
   readonly #link: Link<ExchangeRequest, Frame>;
   readonly #pacer: Pacer;
-  readonly #waits = new Map<string, Waiter>();
+  readonly #waits = new ChurnMap<string, Waiter>();
   /** All the stream's waits share these two, by whether they need an agent. */
   readonly #patient: Waiter;
   readonly #impatient: Waiter;

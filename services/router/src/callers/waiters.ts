@@ -1,4 +1,4 @@
-import { type Principal, ReachError, toFailure } from "@agent-reach/protocol";
+import { ChurnMap, type Principal, ReachError, toFailure } from "@agent-reach/protocol";
 import { mayRead, maySteer, notOwn } from "../access/task-rights.ts";
 import type { Lookup } from "../history/lookup.ts";
 import type { RelayedEvent } from "../progress/log.ts";
@@ -53,9 +53,9 @@ export class Waiters {
   readonly #scope: Scope;
   readonly #parts: Parts;
   /** Those polled longest ago come first. */
-  readonly #awaited = new Map<string, Awaited>();
+  readonly #awaited = new ChurnMap<string, Awaited>();
   /** Likewise, those whose wait may last for weeks. Nothing goes through them all. */
-  readonly #dormant = new Map<string, Awaited>();
+  readonly #dormant = new ChurnMap<string, Awaited>();
   readonly #recent = new RecentSubmits();
 
   #pollsAreNeeded = false;
@@ -76,10 +76,10 @@ export class Waiters {
     loops.every("forgetting submits", this.#scope.limits.stubMs / 4, () => this.#recent.age());
     loops.every("failing calls that have no agent", tickMs, () => {
       const calls: [string, Awaited][] = [];
-      this.#awaited.forEach((awaited, id) => {
-        if (awaited.waiters.some((waiter) => waiter.needsAgent && !awaited.limited?.has(waiter)))
-          calls.push([id, awaited]);
-      });
+      for (const entry of this.#awaited) {
+        const [, { waiters, limited }] = entry;
+        if (waiters.some((waiter) => waiter.needsAgent && !limited?.has(waiter))) calls.push(entry);
+      }
       return failHopeless(this.#scope, this.#parts, calls);
     });
   }

@@ -1,3 +1,4 @@
+import { ChurnMap } from "@agent-reach/protocol";
 import type { Task } from "../task/record.ts";
 
 const maxBytes = 32 * 1024 * 1024;
@@ -5,8 +6,8 @@ const recordBytes = 1024;
 
 /** Queued tasks that this replica expects to take, so that taking them needs no read. */
 export class OfferCache {
-  #young = new Map<string, Task>();
-  #old = new Map<string, Task>();
+  #young = new ChurnMap<string, Task>();
+  #old = new ChurnMap<string, Task>();
   #bytes = 0;
 
   /** When it is full the newcomer is left out, since a queue gives up its oldest first. */
@@ -27,7 +28,7 @@ export class OfferCache {
   age(): void {
     for (const task of this.#old.values()) this.#bytes -= bytesOf(task);
     this.#old = this.#young;
-    this.#young = new Map();
+    this.#young = new ChurnMap();
   }
 
   #remove(id: string): Task | undefined {
