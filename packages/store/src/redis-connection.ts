@@ -2,11 +2,12 @@ import { backoffMs, messageOf, pause, ReachError } from "@agent-reach/protocol";
 import { Redis } from "ioredis";
 import { RedisClock } from "./redis-clock.ts";
 import { adviceOn, type Endpoint, tlsOptionsOf } from "./redis-dialling.ts";
+import { Eval } from "./redis-eval.ts";
 import type { ScriptCall } from "./redis-layout.ts";
 import { type RedisMode, textOfAddress, urlForms } from "./redis-url.ts";
 
-/** What may await a reply, in UTF-16 units, before further calls are refused. */
-const maxUnansweredText = 256 * 1024 * 1024;
+/** What may await a reply before further calls are refused. */
+const maxUnansweredBytes = 256 * 1024 * 1024;
 const closeMs = 1_000;
 const modeNames: Record<RedisMode, string> = {
   standalone: "a single server",
@@ -27,7 +28,7 @@ export class RedisConnection {
   session = 0;
   readonly #endpoint: Endpoint;
   #lastError = "the connection closed";
-  #unansweredText = 0;
+  #unansweredBytes = 0;
 
   constructor(endpoint: Endpoint, timeoutMs: number) {
     const { address, login, db, mode } = endpoint;
@@ -84,23 +85,22 @@ export class RedisConnection {
   }
 
   /** Every script's reply begins with the server's time. */
-  async run<Reply extends [now: number, ...unknown[]]>(script: string, { keys, args }: ScriptCall): Promise<Reply> {
+  async run<Reply extends [now: number, ...unknown[]]>(script: string, call: ScriptCall): Promise<Reply> {
     if (!this.connected) throw this.unavailable();
-    if (this.#unansweredText > maxUnansweredText) {
+    if (this.#unansweredBytes > maxUnansweredBytes) {
       throw new ReachError("UNAVAILABLE", `${this.name} is too far behind with its answers; try again shortly`);
     }
-    let text = script.length;
-    for (const arg of args) text += arg.length;
-    this.#unansweredText += text;
+    const command = new Eval(script, call);
+    this.#unansweredBytes += command.byteLength;
     const sentAt = performance.now();
     try {
-      const reply = (await this.client.call("eval", [script, `${keys.length}`].concat(keys, args))) as Reply;
+      const reply = (await this.client.sendCommand(command)) as Reply;
       this.clock.observe(reply[0], sentAt, performance.now());
       return reply;
     } catch (error) {
       throw this.unavailable(error);
     } finally {
-      this.#unansweredText -= text;
+      this.#unansweredBytes -= command.byteLength;
     }
   }
 
