@@ -2,6 +2,7 @@ import { defaultHttpPort, defaultPort } from "@agent-reach/protocol";
 import { Argument, type Command } from "commander";
 import { defineCommand } from "../define-command.ts";
 import { addListenFlags, httpPortOf, type ListenFlags, printReady } from "../listening.ts";
+import { tuneHeap } from "../service-heap.ts";
 import { serviceSettingsHelp } from "../settings.ts";
 import { stopSignal, whenAborted } from "../stop-signal.ts";
 
@@ -39,6 +40,7 @@ async function run(name: keyof typeof services, flags: ListenFlags, command: Com
   const httpPort = name === "gateway" ? undefined : httpPortOf(flags, usual);
   const { host, port = usualPort, allowUnauthenticatedRemote } = flags;
   const stop = stopSignal();
+  tuneHeap();
   const { startService } = await import("@agent-reach/mesh");
   const starting = startService(name, {
     listen: { host, port, allowUnauthenticatedRemote },
