@@ -9,7 +9,7 @@ import { startRedis } from "../scripts/servers.mjs";
 import { startClient, startPythonWorker } from "./client.mjs";
 import { echo } from "./contenders.mjs";
 import { cpuTimes } from "./cpu-time.mjs";
-import { untilArchived } from "./history.mjs";
+import { untilArchived, untilNoneAwaitsHistory } from "./history.mjs";
 import { loads } from "./loads.mjs";
 import { startObservers } from "./observers.mjs";
 
@@ -43,7 +43,8 @@ async function setUpMesh({ routers, authenticates = true, strategy, scraped = tr
     system: strategy ? "fleet" : "mesh",
     urls: { caller: cluster.routers[0].url, worker: cluster.routers.at(-1).url },
     members: cluster.members,
-    untilArchived: (calls) => untilArchived(cluster.settings.REACH_POSTGRES_URL, MESH_NAME, calls),
+    untilArchived: () => untilNoneAwaitsHistory(cluster.settings.REACH_REDIS_URL, MESH_NAME),
+    checkArchived: (calls) => untilArchived(cluster.settings.REACH_POSTGRES_URL, MESH_NAME, calls, 0),
     stop: () => (observers ? observers.stop(cluster.stop) : cluster.stop()),
   };
 }
@@ -105,9 +106,10 @@ async function runLoad(stage, clients, members, load, options) {
     const [result] = await once(caller, "message");
     const answered = performance.now();
     allCalls += result.calls;
-    await stage.untilArchived?.(allCalls);
+    await stage.untilArchived?.();
     const historyLagMs = performance.now() - answered;
     const cpu = Object.entries(cpuTimes(members)).map(([name, time]) => [name, time - before[name]]);
+    await stage.checkArchived?.(allCalls);
     return { ...result, historyLagMs, cpu: Object.fromEntries(cpu) };
   }
 
