@@ -105,15 +105,14 @@ const commands = {
     return turn - first;
   },
 
-  /** Gives the last task's ids, and the size of its input. */
+  /** Gives the last task's id, and the size of its input. */
   async submit({ count, options }) {
     let last;
     for (let left = count; left > 0; left -= inFlight) {
       const itemOf = () => ({ capability: echo, input: newInput(), ...options });
       last = (await submitAll(Array.from({ length: Math.min(left, inFlight) }, itemOf))).at(-1);
     }
-    const { id, traceId } = await last.get();
-    return { id, traceId, inputBytes: JSON.stringify(newInput()).length };
+    return { id: last.id, inputBytes: JSON.stringify(newInput()).length };
   },
 
   /** Submits `depth` tasks on each of the keys at once, and waits for them all. */

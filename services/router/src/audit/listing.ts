@@ -13,7 +13,8 @@ import type { Found } from "../history/lookup.ts";
 import { compare, type Place, scanStore } from "../history/scan.ts";
 import { pageLimitOf } from "../page-limit.ts";
 import type { Space } from "../space.ts";
-import { isFinal, parseRecord, type Task } from "../task/record.ts";
+import { isFinal, type Task } from "../task/record.ts";
+import { parseRecord } from "../task/record-text.ts";
 import { admitsTasks, checkedFilter, matchesTask } from "./filter.ts";
 import { RelatedSecrets } from "./related-secrets.ts";
 import { taskLine } from "./task-line.ts";
@@ -99,8 +100,11 @@ async function searchHub(
   const request = { filter, limit, after: after && { atMs: BigInt(after.createdAt), id: after.id } };
   const method = AuditStoreService.method.searchAudit;
   const { lines, tasks, horizon } = await scope.hub.unary(method, request, scope.callOptions);
-  const archived = tasks.map(({ record, inputJson, outputJson }) =>
-    entryOf({ task: { record: parseRecord(record), version: 0, input: inputJson }, output: outputJson || undefined }),
+  const archived = tasks.map(({ id, record, inputJson, outputJson }) =>
+    entryOf({
+      task: { record: parseRecord(id, record), version: 0, input: inputJson },
+      output: outputJson || undefined,
+    }),
   );
   return {
     entries: [...archived, ...lines.map((line) => ({ createdAt: Number(line.atMs), id: line.id, line }))],

@@ -6,7 +6,8 @@ import { HistoryService } from "@agent-reach/protocol/history";
 import { keys } from "../keys.ts";
 import type { RouterOptions } from "../scope.ts";
 import type { Spaces } from "../spaces.ts";
-import { isFinal, parseRecord, stub, type TaskRecord } from "../task/record.ts";
+import { isFinal, type TaskRecord } from "../task/record.ts";
+import { parseRecord, stub } from "../task/record-text.ts";
 
 /** Gives whether the callback is settled, by this body. */
 export async function deliver(
@@ -48,13 +49,13 @@ async function peek(
   id: string,
 ): Promise<TaskRecord | undefined> {
   const [stored] = (await store.read(namespace, { records: [keys.task(id)] })).records;
-  if (stored && stored.value !== stub) return parseRecord(stored.value);
+  if (stored && stored.value !== stub) return parseRecord(id, stored.value);
   const asRouter = { principal: { namespace, identity: "router" }, timeoutMs: limits.requestTimeoutMs };
   let record: string | undefined;
   for await (const { tasks } of hub.stream(HistoryService.method.readTasks, { ids: [id] }, asRouter)) {
     record ??= tasks[0]?.record;
   }
-  return record === undefined ? undefined : parseRecord(record);
+  return record === undefined ? undefined : parseRecord(id, record);
 }
 
 function settles(body: string, conditions: Conditions): boolean {

@@ -101,6 +101,8 @@ export class Roster {
     if (this.residentOf(demand.capability) && all.some(isResidents)) {
       return all.filter((entry) => isResidents(entry) && entry.offering.input).map(({ offering }) => offering);
     }
+    const [only] = all;
+    if (all.length === 1 && only && !isResidents(only)) return [only.offering];
     const known = all.filter((entry) => !isResidents(entry));
     const recent = known.filter(({ members, lastSeenAt }) => members.length > 0 || lastSeenAt >= since);
     return (recent.length > 0 ? recent : known).map(({ offering }) => offering);

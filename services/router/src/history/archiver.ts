@@ -9,7 +9,8 @@ import { advanceKeyOf } from "../rules/steps/advance.ts";
 import type { Scope } from "../scope.ts";
 import { listingsOf } from "../task/listings.ts";
 import { stateCodes } from "../task/message.ts";
-import { agentOf, ownerOf, stub, type Task } from "../task/record.ts";
+import { agentOf, ownerOf, type Task } from "../task/record.ts";
+import { formatRecord, stub } from "../task/record-text.ts";
 
 interface Final {
   task: Task;
@@ -17,6 +18,18 @@ interface Final {
   text: string;
   output: string | undefined;
 }
+
+/** All that moving a task needs, which is far less than its record takes in memory. */
+interface Parcel {
+  archived: ArchivedTask;
+  bytes: number;
+  version: number;
+  listings: string[];
+  advanceKey: string | undefined;
+}
+
+/** One whose payloads are yet to be read stays as it is. */
+type Cargo = Parcel | Final;
 
 const flushMs = 100;
 /** Batches in flight. One alone waits its turn at the hub, Postgres and Redis, and falls behind a busy router. */
@@ -35,7 +48,7 @@ export class Archiver {
   readonly #scope: Scope;
   readonly #reader: Reader;
   readonly #committer: Committer;
-  #gathered: Final[] = [];
+  #gathered: Cargo[] = [];
   #gatheredBytes = 0;
   #sweptAt = 0;
   /** Until a batch goes through, or none is left: a turn with nothing to move is no recovery. */
@@ -63,8 +76,9 @@ export class Archiver {
 
   add(final: Final): void {
     if (this.#gatheredBytes > maxGatheredBytes) return;
-    this.#gathered.push(final);
-    this.#gatheredBytes += bytesOf(final);
+    const cargo = isWhole(final) ? parcelOf(final) : final;
+    this.#gathered.push(cargo);
+    this.#gatheredBytes += bytesOf(cargo);
   }
 
   /** Archives what its owner did not, for about as long as one sweep is apart from the next. */
@@ -81,14 +95,14 @@ export class Archiver {
       if (ids.length < maxBatchTasks) this.#sweptAt = performance.now();
       const tasks = await Promise.all(ids.map((id) => this.#reader.task(id)));
       await this.#archive(
-        tasks.flatMap((task) => (task ? [{ task, text: JSON.stringify(task.record), output: undefined }] : [])),
+        tasks.flatMap((task) => (task ? [{ task, text: formatRecord(task.record), output: undefined }] : [])),
       );
       if (ids.length < maxBatchTasks) return;
     }
   }
 
-  async #archive(finals: Final[]): Promise<void> {
-    const batches = splitBatch(finals, bytesOf, frameBytes, maxBatchTasks);
+  async #archive(cargo: Cargo[]): Promise<void> {
+    const batches = splitBatch(cargo, bytesOf, frameBytes, maxBatchTasks);
     // The lanes share the generator, so one that fails ends it for all.
     const lane = async (): Promise<void> => {
       for (const batch of batches) if (!this.#scope.loops.signal.aborted) await this.#move(batch);
@@ -98,47 +112,48 @@ export class Archiver {
     if (failed) throw failed.reason;
   }
 
-  async #move(batch: Final[]): Promise<void> {
+  async #move(batch: Cargo[]): Promise<void> {
     const { hub, callOptions } = this.#scope;
-    const whole = batch.every(isWhole)
+    const parcels = batch.every(isParcel)
       ? batch
-      : (await Promise.all(batch.map((final) => this.#complete(final)))).filter(isWhole);
+      : (await Promise.all(batch.map((cargo) => (isParcel(cargo) ? cargo : this.#complete(cargo))))).flat();
+    const tasks = parcels.map(({ archived }) => archived);
     try {
-      await hub.unary(HistoryService.method.archiveTasks, { tasks: whole.map(archivedTask) }, callOptions);
+      await hub.unary(HistoryService.method.archiveTasks, { tasks }, callOptions);
       this.#hubFailure = undefined;
     } catch (error) {
       this.#hubFailure = error;
       throw error;
     }
-    await this.#committer.commit({ guards: [], writes: this.#removal(whole) });
+    await this.#committer.commit({ guards: [], writes: this.#removal(parcels) });
   }
 
-  /** It stays incomplete only if another replica has archived it meanwhile. */
-  async #complete({ task, text, output }: Final): Promise<Final> {
+  /** It gives none if another replica has archived it meanwhile. */
+  async #complete({ task, text, output }: Final): Promise<Parcel | []> {
     const [input, read] = await Promise.all([
       task.input ?? this.#reader.input(task.record),
       output ?? this.#reader.output(task.record),
     ]);
-    return { task: { ...task, input }, text, output: read };
+    const final = { task: { ...task, input }, text, output: read };
+    return isWhole(final) ? parcelOf(final) : [];
   }
 
-  #removal(finals: Final[]): Write[] {
+  #removal(parcels: Parcel[]): Write[] {
     const writes: Write[] = [];
     const payloads: string[] = [];
-    const members = new Map<string, string[]>([[keys.archive, finals.map(({ task }) => task.record.id)]]);
-    for (const { task } of finals) {
-      const { id } = task.record;
+    const members = new Map<string, string[]>([[keys.archive, parcels.map(({ archived }) => archived.id)]]);
+    for (const { archived, version, listings, advanceKey } of parcels) {
+      const { id } = archived;
       writes.push({
         op: "put",
         key: keys.task(id),
-        version: task.version + 1,
+        version: version + 1,
         value: stub,
         ttlMs: this.#scope.limits.stubMs,
       });
       payloads.push(keys.input(id), keys.output(id));
-      const advance = advanceKeyOf(task.record);
-      if (advance) payloads.push(advance);
-      for (const index of listingsOf(task.record)) members.get(index)?.push(id) ?? members.set(index, [id]);
+      if (advanceKey) payloads.push(advanceKey);
+      for (const index of listings) members.get(index)?.push(id) ?? members.set(index, [id]);
     }
     writes.push({ op: "delete", keys: payloads });
     for (const [index, ids] of members) writes.push({ op: "remove", index, members: ids });
@@ -150,14 +165,21 @@ function isWhole({ task, output }: Final): boolean {
   return task.input !== undefined && (output !== undefined || task.record.outputLength === undefined);
 }
 
+function isParcel(cargo: Cargo): cargo is Parcel {
+  return "archived" in cargo;
+}
+
+function parcelOf(final: Final): Parcel {
+  const { record, version } = final.task;
+  const [listings, advanceKey] = [listingsOf(record), advanceKeyOf(record)];
+  return { archived: archivedTask(final), bytes: bytesOf(final), version, listings, advanceKey };
+}
+
 /** Labels and the ids of blobs go twice: in the record, and beside it. */
-function bytesOf({ task: { record }, text }: Final): number {
-  return (
-    record.inputLength +
-    (record.outputLength ?? 0) +
-    (record.labels || record.blobIds ? 2 : 1) * text.length +
-    fieldBytes
-  );
+function bytesOf(cargo: Cargo): number {
+  if (isParcel(cargo)) return cargo.bytes;
+  const { inputLength, outputLength = 0, labels, blobIds } = cargo.task.record;
+  return inputLength + outputLength + (labels || blobIds ? 2 : 1) * cargo.text.length + fieldBytes;
 }
 
 function archivedTask({ task, text, output }: Final): ArchivedTask {

@@ -1,9 +1,9 @@
 // Where in the store to look for the tasks that a list wants, so that a backlog of others is not read.
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
-import { usualRootOf } from "../task/listings.ts";
 import { stateCodes } from "../task/message.ts";
 import { holderOf, isFinal, type State } from "../task/record.ts";
+import { usualRootOf } from "../task/trace-id.ts";
 import { type Asker, parseAsker } from "./askers.ts";
 
 /** What is true of every match. It only leads the search: each task that is found is still examined. */

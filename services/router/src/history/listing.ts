@@ -21,7 +21,8 @@ import { pageLimitOf } from "../page-limit.ts";
 import type { Scope } from "../scope.ts";
 import { labelsOf } from "../task/draft.ts";
 import { stateCodes } from "../task/message.ts";
-import { agentOf, parseRecord, stateOf, type Task } from "../task/record.ts";
+import { agentOf, stateOf, type Task } from "../task/record.ts";
+import { parseRecord } from "../task/record-text.ts";
 import type { Asker } from "./askers.ts";
 import { allStates, type Clues } from "./leads.ts";
 import { compare, type Part, type Place, scanStore } from "./scan.ts";
@@ -119,7 +120,7 @@ async function searchHistory(
   const sight = sightOf(principal);
   const request = { filter, sight, limit, beforeCreatedAtMs: BigInt(after?.createdAt ?? 0), beforeId: after?.id };
   const response = await hub.unary(HistoryService.method.searchTasks, request, callOptions);
-  const tasks = response.tasks.map(({ record }) => ({ record: parseRecord(record), version: 0 }));
+  const tasks = response.tasks.map(({ id, record }) => ({ record: parseRecord(id, record), version: 0 }));
   // No id comes before "-", so this place is past every task of its millisecond.
   const edge = response.searchedToMs ? { createdAt: Number(response.searchedToMs), id: "-" } : undefined;
   return {

@@ -3,7 +3,8 @@ import { type ArchivedTask, HistoryService } from "@agent-reach/protocol/history
 import { type Ask, BatchedReads } from "../ledger/batched-reads.ts";
 import type { Reader } from "../ledger/reader.ts";
 import type { Scope } from "../scope.ts";
-import { parseRecord, type Task } from "../task/record.ts";
+import type { Task } from "../task/record.ts";
+import { parseRecord } from "../task/record-text.ts";
 
 export interface Found {
   task: Task;
@@ -41,7 +42,7 @@ export class Lookup {
       throw new ReachError("NOT_FOUND", `${message}; see "reach tasks"`, { taskId: id });
     }
     return {
-      task: { record: parseRecord(archived.record), version: 0, input: archived.inputJson },
+      task: { record: parseRecord(id, archived.record), version: 0, input: archived.inputJson },
       output: archived.outputJson || undefined,
     };
   }

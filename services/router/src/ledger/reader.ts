@@ -1,7 +1,8 @@
 import type { Claim, Listing, Member, Query, Range, Snapshot, Versioned } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
-import { parseRecord, stub, type Task, type TaskRecord } from "../task/record.ts";
+import type { Task, TaskRecord } from "../task/record.ts";
+import { parseRecord, stub } from "../task/record-text.ts";
 import { BatchedReads } from "./batched-reads.ts";
 
 /** Reads from the store, a turn's worth at a time. */
@@ -46,7 +47,7 @@ export class Reader {
   async task(id: string): Promise<Task | undefined> {
     const [stored, claim] = await this.#tasks.read(id);
     return stored && stored.value !== stub
-      ? { record: parseRecord(stored.value), version: stored.version, claim }
+      ? { record: parseRecord(id, stored.value), version: stored.version, claim }
       : undefined;
   }
 

@@ -6,7 +6,7 @@ import { type Pause, passesPauseOfEverything } from "../controls/pauses.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { listTasks } from "../history/listing.ts";
 import type { Space } from "../space.ts";
-import { usualRootOf } from "../task/listings.ts";
+import { usualRootOf } from "../task/trace-id.ts";
 
 export type Target = Pick<Pause, "kind" | "name">;
 

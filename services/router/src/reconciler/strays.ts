@@ -3,7 +3,8 @@ import type { Claim, Guard, Write } from "@agent-reach/store";
 import { keys } from "../keys.ts";
 import type { Reader } from "../ledger/reader.ts";
 import { listingOf } from "../task/gates.ts";
-import { askedFor, holderOf, isFinal, parseRecord, storedOrderingKey, stub, type TaskRecord } from "../task/record.ts";
+import { askedFor, holderOf, isFinal, storedOrderingKey, type TaskRecord } from "../task/record.ts";
+import { parseRecord, stub } from "../task/record-text.ts";
 import { demandOf, queueIdOf } from "../task/selector.ts";
 import { has, type Repair, type RepairKind } from "./repairs.ts";
 
@@ -69,7 +70,7 @@ export async function findStrays(reader: Reader, entries: { id: string; of: Memb
   const { records, claims, scores } = await reader.read({ records: ids.map(keys.task), claims: ids, scores: listings });
   return entries.flatMap(({ id, of: { kind, index, admits, eviction } }, at): Repair[] => {
     const [stored, claim] = [records[at], claims[at]];
-    const record = stored && stored.value !== stub ? parseRecord(stored.value) : undefined;
+    const record = stored && stored.value !== stub ? parseRecord(id, stored.value) : undefined;
     if (scores[at] === undefined || admits(record, claim)) return [];
     const guards: Guard[] = [
       { on: "version", key: keys.task(id), version: stored?.version ?? 0 },

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Policy, PolicyOptions } from "@agent-reach/config/policies";
 import {
   checkAllow,
@@ -19,6 +18,7 @@ import type { Selector as SelectorMessage, TaskSpec } from "@agent-reach/protoco
 import validRange from "semver/ranges/valid.js";
 import { recordFormat, type TaskRecord } from "./record.ts";
 import type { Selector } from "./selector.ts";
+import { traceIdOf } from "./trace-id.ts";
 
 export interface Origin {
   caller: string;
@@ -110,14 +110,6 @@ export function labelsOf(labels: Record<string, string>): Record<string, string>
     if (value !== "") checkName(`the value of label ${quote(name)}`, value);
   }
   return labels;
-}
-
-/** A UUID's own digits where the id is one: time-ordered ids then keep history's index of traces cheap to add to. */
-function traceIdOf(id: string): string {
-  const digits = id.replaceAll("-", "");
-  return id.length === 36 && /^(?!0{32})[0-9a-f]{32}$/.test(digits)
-    ? digits
-    : createHash("sha256").update(id).digest("hex").slice(0, 32);
 }
 
 function checkRange(option: string, value: number, min: number, max: number): void {

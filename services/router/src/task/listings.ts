@@ -1,20 +1,16 @@
 import { keys } from "../keys.ts";
 import { isFinal, type TaskRecord } from "./record.ts";
+import { isUsualRoot } from "./trace-id.ts";
 
 /** The indexes by which a task is found, from its submit until it moves to history. */
 export function listingsOf(record: TaskRecord): string[] {
   const { id, traceId, labels, rootId, contextId, blobIds, entryIds } = record;
   const indexes: string[] = [keys.tasks];
   if (rootId) indexes.push(keys.descendants(rootId));
-  if ((rootId ?? id) !== usualRootOf(traceId)) indexes.push(keys.traced(traceId));
+  if (!isUsualRoot(rootId ?? id, traceId)) indexes.push(keys.traced(traceId));
   if (labels) for (const [name, value] of Object.entries(labels)) indexes.push(keys.labelled(name, value));
   if (contextId || blobIds || entryIds) indexes.push(...referencesOf(record));
   return indexes;
-}
-
-/** Most traces have the digits of their root's UUID, so that root and its tree need no index by trace. */
-export function usualRootOf(traceId: string): string {
-  return `${traceId.slice(0, 8)}-${traceId.slice(8, 12)}-${traceId.slice(12, 16)}-${traceId.slice(16, 20)}-${traceId.slice(20)}`;
 }
 
 const none: readonly string[] = [];

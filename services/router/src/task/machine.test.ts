@@ -17,7 +17,8 @@ import { Facts } from "./facts.ts";
 import { failure } from "./failures.ts";
 import { listingOf } from "./gates.ts";
 import { admit, decide } from "./machine.ts";
-import { formatHolder, isFinal, parseRecord } from "./record.ts";
+import { formatHolder, isFinal } from "./record.ts";
+import { parseRecord } from "./record-text.ts";
 import { queueIdOf } from "./selector.ts";
 
 const card = (version, inputSchema?) =>
@@ -244,7 +245,7 @@ test("under any order of events, stale ones too, the store and the record agree 
         sizes: indexes,
         ranges: [{ index: keys.timers, limit: 9 }],
       });
-      const task = { record: parseRecord(records[0].value), version: records[0].version, claim: claims[0] };
+      const task = { record: parseRecord("t", records[0].value), version: records[0].version, claim: claims[0] };
       return { task, sizes, timers: ranges[0], output: records[1]?.value };
     };
     await store.commit("n", [submit(spec)]);

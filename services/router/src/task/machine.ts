@@ -12,7 +12,8 @@ import { conclude } from "./conclusion.ts";
 import { type Conclusion, type TaskEvent, woken } from "./event.ts";
 import { passGates, wakeTimer, withdraw } from "./gates.ts";
 import { listingsOf, standingsOf } from "./listings.ts";
-import { formatRecord, isFinal, type Task, type TaskRecord } from "./record.ts";
+import { isFinal, type Task, type TaskRecord } from "./record.ts";
+import { formatRecord } from "./record-text.ts";
 
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
 const maxWatchers = 8;

@@ -1,7 +1,6 @@
 import type { Delivery, FailureData, Fence } from "@agent-reach/protocol";
 import type { Claim } from "@agent-reach/store";
 import type { Mark } from "../audit/marks.ts";
-import { checkFormat } from "../format.ts";
 import type { Standings } from "../routing/standings.ts";
 import type { CallbackKey } from "../rules/callbacks/rule.ts";
 import type { Runaway } from "../rules/loops/runaways.ts";
@@ -93,7 +92,7 @@ export interface Membership {
 }
 
 /**
- * A task as the store keeps it, as JSON, and as history keeps it once final. Payloads are stored apart.
+ * A task as the store keeps it, in the JSON of `formatRecord`, and as history keeps it once final. Payloads are stored apart.
  * Times are on the store's clock. A field that a task does not use is absent.
  */
 export interface TaskRecord extends Demand {
@@ -256,25 +255,6 @@ export interface Task {
   claim?: Claim | undefined;
   /** Carried along by whoever has it, to spare a read. */
   input?: string | undefined;
-}
-
-/** What an archived task leaves behind for a while, so that its submit, sent again, makes no second task. */
-export const stub = JSON.stringify({ v: recordFormat, archived: true });
-
-/** Most of its fields are undefined, and leaving those out first is quicker than having each passed over. */
-export function formatRecord(record: TaskRecord): string {
-  const used: Record<string, unknown> = {};
-  for (const field in record) {
-    const value = record[field as keyof TaskRecord];
-    if (value !== undefined) used[field] = value;
-  }
-  return JSON.stringify(used);
-}
-
-export function parseRecord(text: string): TaskRecord {
-  const record = JSON.parse(text) as TaskRecord;
-  checkFormat(`task ${record.id}`, record.v, recordFormat);
-  return record;
 }
 
 export function isFinal(state: State): state is FinalState {
