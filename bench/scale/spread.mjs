@@ -4,6 +4,7 @@ import { startStage } from "./stage.mjs";
 
 /** One that runs at once, and one that waits for its turn. */
 const tasksOfKey = 2;
+const warmUpTurns = 2;
 
 export async function measureCapabilities(run) {
   const sides = await bothSizes(run.capabilities, async (capabilities, side) => {
@@ -37,11 +38,13 @@ export async function measureRouters(run) {
     const stage = await startStage(side, run, { routers });
     const callers = [];
     for (const url of stage.urls) {
-      await stage.startAgents({ url });
+      await stage.startAgents({ url, concurrency: run.routerSlots });
       callers.push(await stage.startCaller(url));
     }
-    const { seconds } = run;
-    return { stage, load: async () => sumOf(await Promise.all(callers.map((caller) => caller("call", { seconds })))) };
+    const load = async (seconds) => sumOf(await Promise.all(callers.map((caller) => caller("call", { seconds }))));
+    // Each router compiles its code as its own tasks come, so one of four needs four times as long to be as warm.
+    await stage.untilArchived(await load(warmUpTurns * run.seconds * routers));
+    return { stage, load: () => load(run.seconds) };
   });
   return compare("routers", sides, run);
 }

@@ -11,6 +11,7 @@ import { Controls } from "./controls/controls.ts";
 import { Dispatcher } from "./dispatch/dispatcher.ts";
 import { Loads } from "./dispatch/loads.ts";
 import { Offers } from "./dispatch/offers.ts";
+import { Paces } from "./dispatch/paces.ts";
 import { RosterFollower } from "./fleet/roster-follower.ts";
 import { Archiver } from "./history/archiver.ts";
 import { Lookup } from "./history/lookup.ts";
@@ -54,6 +55,7 @@ export class Space {
   readonly attachments = new Attachments();
   readonly dispatcher: Dispatcher;
   readonly loads: Loads;
+  readonly paces: Paces;
   readonly offers: Offers;
   readonly forms: Forms;
   readonly profiles: Profiles;
@@ -100,6 +102,7 @@ export class Space {
       committed: (task, effect) => this.#announce(task, effect),
     });
     this.loads = new Loads(scope, this);
+    this.paces = new Paces(scope, this);
     this.standing = new Standing(scope, this);
     this.forms = new Forms(scope, this);
     this.profiles = new Profiles(scope, this);
@@ -120,7 +123,7 @@ export class Space {
     const { roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters } = this;
     for (const part of [roster, controls, dispatcher, loads, leases, evictions, timers, reception, archiver, waiters])
       part.start();
-    for (const part of [this.forms, this.profiles, this.canaries]) part.start();
+    for (const part of [this.paces, this.forms, this.profiles, this.canaries]) part.start();
     scope.loops.every("sending queued tasks to fallbacks", divertMs, () => divertQueued(this));
     const sweeper = new ApprovalSweeper(this);
     scope.loops.every("holding queued tasks for approval", divertMs, () => sweeper.sweep());
@@ -174,6 +177,9 @@ export class Space {
         break;
       case "load":
         this.loads.reported(letter.instance, letter.active, letter.silentMs, letter.lingering, letter.vitals);
+        break;
+      case "pace":
+        this.paces.hear(letter.queueId, letter.replica, letter.pace);
         break;
       case "attempts":
         this.forms.hear(letter.capability, letter.sightings);

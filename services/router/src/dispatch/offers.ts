@@ -9,11 +9,13 @@ import type { Demand } from "../task/selector.ts";
 import { isEligible } from "./choose.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { type Loads, reportMs } from "./loads.ts";
+import type { Paces } from "./paces.ts";
 import { Rota } from "./rota.ts";
 
 interface Parts {
   roster: RosterFollower;
   loads: Loads;
+  paces: Paces;
   dispatcher: Dispatcher;
   post: Post;
   chooser: Chooser;
@@ -30,17 +32,26 @@ export class Offers {
     this.#parts = parts;
   }
 
-  /** When every candidate is here, the take can share a call with the commit that queues the task. */
+  /** When the task is to stay here, the take can share a call with the commit that queues it. */
   queueing(record: TaskRecord, queueId: string): void {
-    const { roster, dispatcher } = this.#parts;
+    const { roster, dispatcher, paces } = this.#parts;
     if (roster.current.match(record, queueId).soleHolder === this.#scope.replica) dispatcher.wake(queueId);
+    else if (paces.keeps(queueId)) dispatcher.wake(queueId, true);
   }
 
   queued(task: Task, queueId: string): void {
-    const { roster, dispatcher, post } = this.#parts;
+    const { roster, dispatcher, post, paces, chooser } = this.#parts;
     const { seats, soleHolder } = roster.current.match(task.record, queueId);
     if (soleHolder === this.#scope.replica) {
       dispatcher.remember(task);
+      return;
+    }
+    if (!soleHolder && !chooser.isContested(task.record)) paces.count(queueId, seats);
+    const kept = paces.keeps(queueId);
+    if (kept) {
+      dispatcher.remember(task);
+      // Its commit may have been sent before that was decided.
+      if (kept === "newly") dispatcher.wake(queueId, true);
       return;
     }
     const carried = task.record.inputLength > maxCarriedLength ? { ...task, input: undefined } : task;

@@ -26,6 +26,8 @@ export type Letter =
   | ({ type: "event" } & RelayedEvent)
   | { type: "abort"; instance: string; stamp: number; reason: FailureData }
   | { type: "load"; instance: string; active: number; silentMs: number; lingering: number; vitals?: Vitals | undefined }
+  /** The tasks a second with which that replica fills a queue. */
+  | { type: "pace"; queueId: string; replica: string; pace: number }
   /** Unlike the rest it is in no store, but it is only a sample. */
   | { type: "attempts"; capability: string; sightings: readonly Sighting[] };
 
