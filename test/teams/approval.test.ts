@@ -275,6 +275,26 @@ describe("a policy's approval", () => {
     expect(await open()).toMatchObject([{ id: first.id }]);
   });
 
+  test("that says when it was asked for is not given to the next that its task needs", async () => {
+    const breaker = { failures: 1, openFor: "1h", fallback: { capability: "pay" } };
+    const parts = await scene({ approval: {} }, { capability: "charge", breaker, approval: {} });
+    const { caller, finance, join, open, serve } = parts;
+    await serve({ charge: () => Promise.reject(new Error("down")) });
+    const task = await caller.submit("charge", 1);
+    const [{ askedAt }] = await open();
+    const legal = await join({ identity: "legal" });
+    const mistyped = await failureOf(finance.answer(task.id, true, { askedAt: askedAt.toISOString() }));
+    expect(mistyped.message).toMatch(/"askedAt" of answer must be a valid Date/);
+
+    await finance.answer(task.id, true, { askedAt });
+    const [next] = await open();
+    expect((await failureOf(legal.answer(task.id, true, { askedAt }))).reason).toBe("VERSION_CONFLICT");
+    expect(await finance.answer(task.id, true, { askedAt })).toMatchObject({ asksAgain: true });
+    expect(await open()).toEqual([next]);
+    await legal.answer(task.id, true, { askedAt: next.askedAt });
+    expect(await task.result()).toBe("paid");
+  });
+
   test("on breakerOpen holds what is queued and what comes, and has an approved call wait for a trial", async () => {
     const parts = await scene({
       concurrency: 1,

@@ -15,26 +15,32 @@ test("reach questions and reach answer take a person from the list to an answer 
   const held = await caller.submit("pay", { amount: 500 });
   const named = spawnReach(["call", "name", ...where]);
   await expect.poll(async () => (await caller.questions()).total).toBe(2);
-  const [, question] = (await caller.questions()).questions;
+  const [approval, question] = (await caller.questions()).questions;
+  const askedAt = ["--asked-at", approval.askedAt.toISOString()];
+  const approve = (...args) => reach("answer", held.id, "--approve", "--identity", "finance", ...args);
 
-  const [list, shown, denied, reasoned] = await Promise.all([
+  const [list, shown, denied, reasoned, stale, vague] = await Promise.all([
     reach("questions"),
     reach("questions", held.id),
     reach("answer", held.id, "--approve"),
     reach("answer", question.id, "--reject", "--reason", "no"),
+    approve("--asked-at", "2020-03-01T09:30:15.250+01:00"),
+    approve("--asked-at", "2h"),
   ]);
   expect(list.stdout).toMatch(/approval +pay +tester +finance .*\{"amount":500\}\n.*Which \\u001b\[31mname\?/);
   expect(shown.stdout).toMatch(/default +reject\ninput +\{"amount":500\}/);
-  expect(shown.stderr).toContain(`reach answer ${held.id} --identity NAME --approve`);
+  expect(shown.stderr).toContain(`reach answer ${held.id} --identity NAME ${askedAt.join(" ")} --approve`);
   expect(denied).toMatchObject({ code: 1, stderr: expect.stringContaining('"cli" may not answer') });
   expect(reasoned).toMatchObject({ code: 1, stderr: expect.stringContaining("--reason is for an approval") });
+  expect(stale).toMatchObject({ code: 1, stderr: expect.stringContaining("now waits for another answer") });
+  expect(vague).toMatchObject({ code: 2, stderr: expect.stringContaining("give the exact time with its zone") });
 
   await expect.poll(() => named.stderr()).toContain(`see "reach questions ${question.id}"`);
   expect(named.stderr()).toContain('it waits for anybody to answer "Which \\u001b[31mname?"');
 
   await Promise.all([
     reach("answer", question.id, "--text", 'the "old" one'),
-    reach("answer", held.id, "--reject", "--reason", "too much", "--identity", "finance"),
+    reach("answer", held.id, "--reject", "--reason", "too much", "--identity", "finance", ...askedAt),
   ]);
   expect(await named.exited).toMatchObject({ code: 0 });
   expect(JSON.parse(named.stdout())).toBe('the "old" one');

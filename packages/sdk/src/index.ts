@@ -93,7 +93,7 @@ export type { DrainOptions, DrainOutcome } from "./operations/drain.ts";
 export type { Pause, PauseOutcome, PauseTarget, ResumeOutcome } from "./operations/pauses.ts";
 export type { Plan } from "./planning/planning.ts";
 export type { Answer, AskOptions } from "./questions/ask.ts";
-export type { AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
+export type { AnswerOptions, AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
 export type { Pairing, Performance, ProbeResult, Profile, ProfileFilter } from "./registry/profiles.ts";

@@ -3,6 +3,7 @@ import type { Mesh } from "@agent-reach/sdk";
 import { JsonText } from "@agent-reach/sdk/verbatim";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
+import { parseInstant } from "../input/moment.ts";
 import { readJson, readString } from "../input/read-json.ts";
 import { printJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
@@ -14,6 +15,7 @@ interface AnswerFlags extends ClientFlags {
   approve?: boolean;
   reject?: boolean;
   reason?: string;
+  askedAt?: Date;
 }
 
 export function define(program: Command): void {
@@ -28,6 +30,7 @@ export function define(program: Command): void {
     .option("--approve", "let the task run; the same as the answer true")
     .option("--reject", "fail the task with REJECTED; the same as the answer false")
     .option("--reason <text>", "why, for an approval; the caller of a rejected task is told")
+    .option("--asked-at <time>", 'answer only the question asked then, as "reach questions ID" gives it', parseInstant)
     .action(async (id: string, json: string | undefined, flags: AnswerFlags, command: Command) => {
       const { approve, reject, reason } = flags;
       if ([json !== undefined, approve, reject].filter(Boolean).length !== 1) {
@@ -60,7 +63,7 @@ async function checkTakesReason(mesh: Mesh, id: string): Promise<void> {
 function send(id: string, value: unknown, flags: AnswerFlags): Promise<void> {
   return withMesh(flags, async (mesh) => {
     if (flags.reason !== undefined) await checkTakesReason(mesh, id);
-    const receipt = await mesh.answer(id, value);
+    const receipt = await mesh.answer(id, value, { askedAt: flags.askedAt });
     if (flags.json) return printJson({ id, ...receipt });
     const { by, approved, asksAgain } = receipt;
     const done = approved === undefined ? "Answered" : approved ? "Approved" : "Rejected";

@@ -71,7 +71,9 @@ function show(id: string, flags: ClientFlags): Promise<void> {
     const question = await mesh.question(id);
     if (flags.json) return printJson(question);
     await print(describe(question));
-    const how = question.kind === "approval" ? "--approve, or --reject --reason TEXT" : "JSON";
+    // A task's approvals share an id, and by the time that this one is answered another may be open.
+    const verdict = `--asked-at ${question.askedAt.toISOString()} --approve, or --reject --reason TEXT`;
+    const how = question.kind === "approval" ? verdict : "JSON";
     const who = question.approvers || question.barred.length > 0 ? " --identity NAME" : "";
     note(`\nAnswer with: reach answer ${id}${who} ${how}`);
   });

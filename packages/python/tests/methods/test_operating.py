@@ -61,6 +61,22 @@ def test_an_approval_shows_its_files_only_when_asked_for_by_itself(mesh, mended,
     assert handle.result() == File(b"bytes")
 
 
+async def test_an_answer_that_says_when_it_was_asked_reaches_no_other_question(mesh, async_mesh, mended, url):
+    apply(mesh, {"kind": "Policy", "capability": "work", "approval": {}})
+    handle = mesh.submit("work", 0)
+    [held] = eventually(lambda: mesh.questions().questions)
+    earlier = held.asked_at - timedelta(milliseconds=1)
+    with refused("VERSION_CONFLICT", "now waits for another answer"):
+        await async_mesh.answer(held.id, True, asked_at=earlier)
+    with Mesh(url, namespace=mesh.namespace, identity="boss") as boss:
+        with refused("VERSION_CONFLICT", "now waits for another answer"):
+            boss.answer(held.id, True, asked_at=earlier)
+        with refused("INVALID_ARGUMENT", "a datetime with a time zone"):
+            boss.answer(held.id, True, asked_at=held.asked_at.replace(tzinfo=None))
+        assert boss.answer(held.id, True, asked_at=held.asked_at).approved is True
+    assert handle.result() == 0
+
+
 async def test_a_batch_is_awaited_read_retried_and_forgotten(mesh, async_mesh, mended):
     items = [{"capability": "work", "input": input, "key": key} for key, input in {"a": 0, "b": b"b", "c": 2}.items()]
     mesh.submit_many(items, batch="night", budget=Budget(tasks=100))

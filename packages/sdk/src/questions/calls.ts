@@ -5,7 +5,7 @@ import type { Connection } from "../connection/connection.ts";
 import { fullPage } from "../connection/pages.ts";
 import { receive, roles } from "../payloads/receive.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
-import { checkOptions, id, integer, labels, mistyped, name, oneOf, type Rules, text } from "../values/options.ts";
+import { checkOptions, date, id, integer, labels, mistyped, name, oneOf, type Rules, text } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
 import type { AnswerReceipt, Question, QuestionFilter, Questions } from "./questions.ts";
 
@@ -45,7 +45,10 @@ export function questions(connection: Connection, read: ReadJson): Questions {
       return question;
     },
 
-    answer: (questionId, value) => sendAnswer(connection, questionId, value, v7()),
+    async answer(questionId, value, options = {}) {
+      checkOptions("answer", options, { askedAt: date });
+      return sendAnswer(connection, questionId, value, v7(), options.askedAt);
+    },
   };
 }
 

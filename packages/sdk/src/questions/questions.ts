@@ -59,6 +59,14 @@ export interface QuestionPage {
   total?: number | undefined;
 }
 
+export interface AnswerOptions {
+  /**
+   * That of the question which was read. A task's approvals share its id, so without this an answer goes to whichever
+   * is open. With it, any other stays open.
+   */
+  askedAt?: Date | undefined;
+}
+
 /** An answer as the mesh has recorded it. */
 export interface AnswerReceipt {
   by: string;
@@ -80,5 +88,5 @@ export interface Questions {
    * Answers as this connection's `identity`. An approval takes `true`, `false` or `{ approved, reason }`.
    * After `INVALID_INPUT` or `PERMISSION_DENIED` the question is still open. The same answer can be sent again.
    */
-  answer(id: string, value: unknown): Promise<AnswerReceipt>;
+  answer(id: string, value: unknown, options?: AnswerOptions): Promise<AnswerReceipt>;
 }

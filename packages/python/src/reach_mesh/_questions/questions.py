@@ -10,7 +10,7 @@ from reach_mesh._payloads.receive import INPUT, inline_json_of, names_blobs, rec
 from reach_mesh._protocol.names import new_id
 from reach_mesh._registry.capabilities import JsonSchema
 from reach_mesh._values import options as rules
-from reach_mesh._values.arguments import check_arguments, whole_text
+from reach_mesh._values.arguments import at_ms, check_arguments, moment, whole_text
 from reach_mesh._values.enums import EnumNames
 from reach_mesh._values.json import JsonText, read_json, write_json
 from reach_mesh._values.time import time_if_set, time_of
@@ -132,11 +132,12 @@ async def question(core: Core, id: str) -> Question:
     return _to_question(found, await receive(core.connection, INPUT, found.input))
 
 
-async def answer(core: Core, id: str, value: JsonText) -> AnswerReceipt:
+async def answer(core: Core, id: str, value: JsonText, asked_at: datetime | None) -> AnswerReceipt:
     rules.an_id("the question's id", id)
+    check_arguments("answer", locals(), {"asked_at": moment})
     connection = core.connection
     text = write_json("the answer", value, connection.limits.max_inline_payload_bytes, "INVALID_INPUT")
-    request = wire.AnswerQuestionRequest(id=id, value_json=text, request_id=new_id())
+    request = wire.AnswerQuestionRequest(id=id, value_json=text, request_id=new_id(), asked_at_ms=at_ms(asked_at))
     taken = await connection.unary(QuestionService.answer_question, request, principal=connection.author())
     approved = taken.approved if taken.kind == wire.QUESTION_KIND_APPROVAL else None
     return AnswerReceipt(by=taken.by, at=time_of(taken.at_ms), approved=approved, asks_again=taken.asks_again)
