@@ -7,7 +7,7 @@ import pytest
 from agent_scenes import failure_of, outcomes
 from pydantic import AnyUrl, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
 
-from reach_mesh import File
+from reach_mesh import File, MeshAgent
 from reach_mesh._agent.card import build_capability
 
 if TYPE_CHECKING:
@@ -175,3 +175,11 @@ def unresolved(input: "Missing"): ...  # noqa: F821
 )
 def test_a_schema_that_cannot_be_used_is_named(handler, options, message):
     assert message in failure_of(card_of, handler, **options).message
+
+
+def test_an_option_that_is_none_leaves_that_of_the_definition_which_it_decorates():
+    agent = MeshAgent("worker")
+    definition = {"handler": lambda input: input, "input": {"type": "integer"}, "description": "Its own."}
+    agent.capability("count", input=None, description="Another.")(definition)
+    offered = agent.capabilities["count"]
+    assert (offered["input"], offered["description"]) == ({"type": "integer"}, "Another.")

@@ -41,6 +41,13 @@ def test_a_bad_item_fails_alone(mesh):
     assert mesh.submit_many([]) == []
 
 
+def test_an_items_option_that_is_none_leaves_its_default_except_for_context(mesh):
+    entry = mesh.context.write("goal")
+    items = [{"capability": "echo", "priority": None, "context": None}, {"capability": "echo", "priority": "low"}]
+    tasks = [handle.get() for handle in mesh.submit_many(items, priority="high", context=entry.id)]
+    assert [(task.priority, task.context_id) for task in tasks] == [("high", None), ("low", entry.id)]
+
+
 def test_items_name_each_other_by_key_in_any_order(mesh):
     earlier = mesh.submit("echo")
     join, left, right, *rest = mesh.submit_many(

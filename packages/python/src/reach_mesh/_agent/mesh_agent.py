@@ -55,7 +55,11 @@ class MeshAgent:
             raise invalid('agent.capability needs a name, as in @agent.capability("text.clean")')
 
         def offer(handler: H) -> H:
-            given: Any = {**handler, **options} if isinstance(handler, Mapping) else {**options, "handler": handler}
+            given: Any = (
+                rules.with_defaults(handler, options)
+                if isinstance(handler, Mapping)
+                else {**options, "handler": handler}
+            )
             definition = define(name, given)
             if name in self._capabilities:
                 raise invalid(f"agent {quote(self.name)} offers {quote(name)} already; give this one another name")

@@ -14,7 +14,7 @@ from reach_mesh._protocol.errors import ReachError, invalid
 from reach_mesh._protocol.limits import FRAME_BYTES, MAX_DEPENDENCIES
 from reach_mesh._runtime.jobs import Home, loop_home, thread_home
 from reach_mesh._runtime.loop import post
-from reach_mesh._values.options import check_options, list_of, mistyped, name, record
+from reach_mesh._values.options import check_options, list_of, mistyped, name, record, with_defaults
 
 _WINDOW_BYTES = 8 * FRAME_BYTES
 """Enough unanswered frames to keep a router busy. No more items are drawn until half of that is answered."""
@@ -86,7 +86,7 @@ class _Feed:
         options: dict[str, Any] = {}
         try:
             record("an item of submit_many", item)
-            options = {**self._defaults, **item}
+            options = with_defaults(self._defaults, item)
             draft = Draft(options.pop("capability", None), options.pop("input", None), options, _ITEM_RULES)
         except ReachError as error:
             if (task := running_task.get()) and options.get("detached") is not True:

@@ -50,8 +50,7 @@ class ToolCaller:
             return await AsyncCalls._over(self._core).call(capability, input, **self._merged(options))
 
     def _merged(self, options: TaskOptions) -> dict[str, Any]:
-        given = {option: value for option, value in options.items() if value is not None or option == "context"}
-        return {**self._defaults, **given}
+        return rules.with_defaults(self._defaults, options)
 
     @property
     def _is_in_another_handler(self) -> bool:

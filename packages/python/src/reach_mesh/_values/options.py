@@ -34,6 +34,12 @@ def check_options(owner: str, options: Mapping[str, object], rules: Rules) -> No
             check(f'option "{option}" of {owner}', value)
 
 
+def with_defaults(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """An option that is `None` counts as absent, and so does not hide its default. Only for `context` is it a value."""
+    kept = {option: value for option, value in defaults.items() if given.get(option) is None and option != "context"}
+    return {**defaults, **given, **kept}
+
+
 def _unknown(owner: str, option: str, rules: Rules) -> ReachError:
     [nearest] = difflib.get_close_matches(option[:64], rules, n=1, cutoff=0)
     unit = ", in seconds" if option.endswith(("_ms", "Ms")) else ""
