@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextvars import copy_context
 from queue import SimpleQueue
 
 from refusals import refused
@@ -114,6 +115,19 @@ def test_closing_waits_for_a_handler_which_may_publish_and_may_itself_close(mesh
     closing.close()
     with refused("CANCELED"):
         closing.subscribe("t", print)
+
+
+def test_what_a_handler_leaves_behind_waits_for_the_whole_of_a_close(mesh, url, namespace):
+    contexts = SimpleQueue()
+    closing = Mesh(url, namespace=namespace)
+    closing.subscribe("t", lambda notice: contexts.put(copy_context()))
+    mesh.publish("t")
+    mesh.publish("t")
+    # The second begins only once the first has ended.
+    left_behind, _ = take(contexts, 2)
+    left_behind.run(closing.close)
+    with refused("CANCELED"):
+        closing.agents()
 
 
 def test_a_member_whose_loop_has_closed_leaves_its_share_to_the_group(mesh):
