@@ -1,6 +1,8 @@
 """Settings, tokens and TLS."""
 
+import codecs
 import pickle
+import ssl
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -38,7 +40,7 @@ def refusal(*url, **options):
         ({}, {"REACH_TLS_CLIENT_KEY": "secret"}, "and REACH_TLS_CLIENT_CERT is not"),
         ({"tls": {"key": "secret"}}, {}, "must be True, False or Tls"),
         ({"tls": Tls(ca=Path("/no/such.crt"))}, {}, 'tls.ca ("/no/such.crt") cannot be read: No such file'),
-        ({"tls": Tls(ca="-----BEGIN PRIVATE KEY-----\nsecret")}, {}, "the two may be swapped"),
+        ({"tls": Tls(ca="-----BEGIN PRIVATE KEY-----\nsecret")}, {}, "is cut short"),
         ({"tls": Tls(ca="-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----")}, {}, "damaged"),
         ({"tls": Tls(server_name="router:8478")}, {}, "give no scheme or port"),
     ],
@@ -50,6 +52,34 @@ def test_a_bad_setting_is_named_and_no_secret_is_shown(options, variables, messa
         Mesh(**options)
     assert message in caught.value.message
     assert "secret" not in caught.value.message
+
+
+def test_a_file_that_is_empty_cut_short_der_or_swapped_is_named_with_its_fault(tmp_path):
+    pair = make_certificate(tmp_path, "client")
+    cert, key = (Path(path).read_bytes() for path in pair)
+    der, wrong = ssl.PEM_cert_to_DER_cert(cert.decode()), tmp_path / "wrong"
+    for setting, content, fault in [
+        *((setting, b" \n", "is empty; copy it again") for setting in ("ca", "cert", "key")),
+        ("ca", cert + cert[:15], "is cut short; copy it again"),
+        ("cert", cert[:-40], "is cut short; copy it again"),
+        ("key", key[:-40], "is cut short; copy it again"),
+        ("cert", der, 'holds no certificate in PEM; if it is DER, convert it with "openssl x509 -inform der"'),
+        ("key", der, 'holds no private key in PEM; if it is DER, convert it with "openssl pkey -inform der"'),
+        ("cert", key, "holds no certificate in PEM; it holds a private key, so the two may be swapped"),
+        ("key", cert, "holds no private key in PEM; it holds a certificate, so the two may be swapped"),
+        ("key", key.replace(b"\n", b"\n-", 1), "holds a damaged private key; copy it again"),
+    ]:
+        wrong.write_bytes(content)
+        with pytest.raises(ReachError) as caught:
+            Mesh(tls=replace(Tls(cert=pair.cert, key=pair.key), **{setting: wrong}))
+        assert caught.value.message.startswith(f"tls.{setting}")
+        assert caught.value.message.endswith(f" {fault}")
+
+
+def test_a_certificate_may_be_big_endian_utf_16(secured):
+    ca = codecs.BOM_UTF16_BE + Path(secured.tls.ca).read_text().encode("utf-16-be")
+    with Mesh(secured.url, token=secured.admin_token, tls=replace(secured.tls, ca=ca)) as mesh:
+        assert mesh.namespace == "default"
 
 
 def test_a_mesh_says_why_it_cannot_be_pickled():

@@ -52,8 +52,15 @@ class _Source:
             raise self.refusal(f"cannot be read: {error.strerror}; give the path of a PEM file") from None
         # Windows PowerShell saves text as UTF-16, and a variable often has "\n" for its line breaks.
         if isinstance(given, bytes):
-            given = given.decode("utf-16" if given.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig", "replace")
-        return "\n".join(line.strip() for line in str(given).replace("\\n", "\n").splitlines())
+            is_utf_16 = given.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            given = given.decode("utf-16" if is_utf_16 else "utf-8-sig", "replace")
+        text = "\n".join(line.strip() for line in str(given).replace("\\n", "\n").splitlines())
+        if not text.strip():
+            raise self.refusal("is empty; copy it again")
+        # Whatever is no whole block would be passed over, even the last authority of several.
+        if text.count("-----BEGIN") != len(re.findall("-----END [^-]*-----", text)):
+            raise self.refusal("is cut short; copy it again")
+        return text
 
     def certificates(self) -> bytes:
         text = self.text()
@@ -63,7 +70,7 @@ class _Source:
             advice = swapped if "PRIVATE KEY" in text else 'if it is DER, convert it with "openssl x509 -inform der"'
             raise self.refusal(f"holds no certificate in PEM; {advice}")
         if len(blocks) < text.count("-----BEGIN CERTIFICATE"):
-            raise self.refusal("holds a certificate that is cut short; copy it again")
+            raise self.refusal("holds a damaged certificate; copy it again")
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata="\n".join(blocks))
         except (ssl.SSLError, TypeError):
@@ -72,11 +79,15 @@ class _Source:
 
     def key(self) -> bytes:
         text = self.text()
+        if "PRIVATE KEY" not in text:
+            swapped = "it holds a certificate, so the two may be swapped"
+            der = 'if it is DER, convert it with "openssl pkey -inform der"'
+            raise self.refusal(f"holds no private key in PEM; {swapped if '-----BEGIN CERTIFICATE' in text else der}")
         if re.search("^(-----BEGIN |Proc-Type: 4,)ENCRYPTED", text, re.MULTILINE):
             raise self.refusal('is locked with a passphrase; remove that with "openssl pkey"')
         block = re.search("-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----", text)
         if not block:
-            raise self.refusal("holds no private key in PEM")
+            raise self.refusal("holds a damaged private key; copy it again")
         return f"{block[0]}\n".encode()
 
 
