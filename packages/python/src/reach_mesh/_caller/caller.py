@@ -11,6 +11,7 @@ from reach_mesh._caller.pending import CallerParts, Pending, Stored, is_refusal
 from reach_mesh._caller.submissions import RESEND
 from reach_mesh._connection.connection import Connection
 from reach_mesh._connection.current_task import CurrentTask, current_notice
+from reach_mesh._durable.steps import STEP
 from reach_mesh._payloads.cargo import Shipped
 from reach_mesh._payloads.departures import Departures
 from reach_mesh._protocol.errors import ReachError
@@ -51,7 +52,7 @@ class Caller:
         return await self.submit_draft(draft_for(task, capability, input, options), task)
 
     async def submit_step(self, key: str, result: object, entries: StepEntries | None, task: CurrentTask) -> Stored:
-        draft = draft_for(task, "reach.step", result, {"key": key, "context": None})
+        draft = draft_for(task, STEP, result, {"key": key, "context": None})
         if entries is not None:
             draft.spec.step_entries.CopyFrom(entries)
         return await self.submit_draft(draft, task)

@@ -16,6 +16,8 @@ from reach_mesh._values import options as rules
 from reach_mesh._values.json import JsonText, serialize
 from reach_mesh._wire.task_pb2 import StepEntries
 
+STEP = "reach.step"
+
 _Outcome = asyncio.Future[JsonText | BaseException]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from reach_mesh._core import Core
 from reach_mesh._protocol.limits import MAX_SAFE_INTEGER
 from reach_mesh._values import options as rules
-from reach_mesh._values.arguments import at_ms, moment
+from reach_mesh._values.arguments import at_ms, check_arguments, moment
 from reach_mesh._values.enums import EnumNames
 from reach_mesh._values.time import Duration, ms_of, time_if_set, time_of
 from reach_mesh._values.usage import Usage, to_usage
@@ -106,8 +106,7 @@ async def totals(
 
     `by` tells rows apart; with none, one row sums everything. Each of the three names that is given must match.
     """
-    given = locals()
-    rules.check_options("totals", {option: given[option] for option in _RULES}, _RULES)
+    check_arguments("totals", locals(), _RULES)
     request = wire.GetTotalsRequest(
         span_ms=ms_of(span or 0),
         until_at_ms=at_ms(until) or 0,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 from reach_mesh._caller.draft import Draft
 from reach_mesh._caller.pending import is_refusal
 from reach_mesh._connection.current_task import CurrentTask
-from reach_mesh._durable.steps import RecordedStep, result_name
+from reach_mesh._durable.steps import STEP, RecordedStep, result_name
 from reach_mesh._payloads.cargo import Shipped, write_payload
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._protocol.limits import DEFAULT_LIMITS
@@ -17,7 +17,6 @@ from reach_mesh._wire.task_pb2 import Payload, TraceContext
 
 Options = Mapping[str, Any]
 
-_STEP = "reach.step"
 _WEBHOOK = "reach.webhook"
 
 
@@ -67,14 +66,14 @@ class LocalChildren:
             raise
 
     async def recall(self, task: CurrentTask, key: str) -> RecordedStep | None:
-        request = Request(child_id(task.task_id, key), _STEP, "")
+        request = Request(child_id(task.task_id, key), STEP, "")
         return self._steps[key] if self._find(request, request.id) else None
 
     async def record(self, task: CurrentTask, key: str, step: RecordedStep) -> None:
         write_payload(result_name(key), step.result, DEFAULT_LIMITS, "INVALID_ARGUMENT")
         if task.ending:
             raise task.ending
-        request = Request(child_id(task.task_id, key), _STEP, "")
+        request = Request(child_id(task.task_id, key), STEP, "")
         if not self._find(request, request.id) and self.refuse_new:
             self.refuse_new(f"ran the step {quote(key)}")
         self._requests[request.id], self._steps[key] = request, step

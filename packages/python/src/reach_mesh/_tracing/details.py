@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from reach_mesh._caller.task_info import TaskInfo, to_task_info
 from reach_mesh._connection.connection import Connection
 from reach_mesh._durable.ask import ASK
+from reach_mesh._durable.steps import STEP
 from reach_mesh._payloads.receive import INPUT, OUTPUT, receive
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._protocol.names import child_id
@@ -18,7 +19,6 @@ from reach_mesh._wire.task_pb2 import Task
 
 T = TypeVar("T")
 
-STEP = "reach.step"
 _ORCHESTRATOR = "reach.orchestrator"
 _READS_AT_ONCE = 32
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from reach_mesh._caller.task_info import TaskInfo
 from reach_mesh._durable.ask import ASK
 from reach_mesh._durable.sleep import SLEEP
-from reach_mesh._tracing.details import STEP, Details
+from reach_mesh._durable.steps import STEP
+from reach_mesh._tracing.details import Details
 from reach_mesh._tracing.trace import TraceError, TraceKind, TraceNode, TraceState
 from reach_mesh._values.usage import Usage
 

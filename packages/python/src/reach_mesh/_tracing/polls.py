@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reach_mesh._caller.task_info import TaskInfo
-from reach_mesh._tracing.details import STEP
+from reach_mesh._durable.steps import STEP
 from reach_mesh._tracing.nodes import UNDER_WAY, Parts, group_node, name_of, state_under_way
 from reach_mesh._tracing.trace import TraceKind, TraceNode, TraceState
 

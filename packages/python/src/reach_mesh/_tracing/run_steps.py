@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reach_mesh._caller.task_info import TaskInfo
-from reach_mesh._tracing.details import STEP
+from reach_mesh._durable.steps import STEP
 from reach_mesh._tracing.nodes import FAILED, UNDER_WAY, Parts, group_node, state_under_way, sum_usage, task_node
 from reach_mesh._tracing.polls import poll_node
 from reach_mesh._tracing.run_layout import Outline, Slot, Slots, StepOutline, place
