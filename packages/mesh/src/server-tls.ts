@@ -1,4 +1,4 @@
-import { certificatesIn, keyPairOf, keyPairSource, Renewable } from "@agent-reach/protocol";
+import { clientPemOf, keyPairSource, Renewable } from "@agent-reach/protocol";
 
 /**
  * PEM, as Node's TLS takes it. Each field follows its file, so a driver that reads them as it dials uses a renewed
@@ -24,19 +24,16 @@ export function readServerTls(
   const ca = given === undefined ? undefined : { setting, given };
   const pair = keyPairSource(named("CERT"), named("KEY"));
   if (!ca && !pair) return undefined;
-  const files = new Renewable((read) => ({
-    ca: ca && certificatesIn(ca, read(ca)).join(""),
-    pair: pair && keyPairOf(pair, read),
-  }));
+  const files = new Renewable((read) => clientPemOf({ ca, pair }, read));
   return {
     get ca() {
       return files.current().ca;
     },
     get cert() {
-      return files.current().pair?.cert;
+      return files.current().cert;
     },
     get key() {
-      return files.current().pair?.key;
+      return files.current().key;
     },
   };
 }
