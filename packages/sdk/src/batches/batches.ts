@@ -14,7 +14,7 @@ import { BatchService } from "@agent-reach/protocol/batch";
 import { v7 } from "uuid";
 import type { WaitOptions } from "../caller/handle.ts";
 import { finalStates } from "../caller/states.ts";
-import { errorOf, taskStates } from "../caller/task-info.ts";
+import { errorOf, taskStateNames } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import { currentTask } from "../connection/current-task.ts";
 import { pages } from "../connection/pages.ts";
@@ -95,12 +95,12 @@ class NamedBatch implements Batch {
 
   async *results(options: BatchResultsOptions = {}): AsyncGenerator<BatchResult, void> {
     checkOptions("results", options, { state: oneOrMore(finalState) });
-    const request = { name: this.name, states: taskStates.numbersOf(options.state) };
+    const request = { name: this.name, states: taskStateNames.numbersOf(options.state) };
     const ask = (pageToken: string) =>
       this.#connection.unary(BatchService.method.listBatchResults, { ...request, pageToken }, patienceFor(pageToken));
     for await (const { results } of pages(ask)) {
       for (const { key, taskId, state, output, error, fallbackFrom } of results) {
-        const result: BatchResult = { key, taskId, state: taskStates.nameOf(state) };
+        const result: BatchResult = { key, taskId, state: taskStateNames.nameOf(state) };
         if (output) result.output = await receive(this.#connection, this.#read, roles.output, output, { patienceMs });
         if (error) result.error = errorOf({ taskId, error });
         if (fallbackFrom) result.fallbackFrom = fallbackFrom;

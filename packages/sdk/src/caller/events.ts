@@ -7,7 +7,7 @@ import { type CurrentTask, currentTask, refuseUnderTest } from "../connection/cu
 import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import type { CallerParts } from "./pending.ts";
-import { errorOf, type FinalState, type TaskState, taskStates } from "./task-info.ts";
+import { errorOf, type FinalState, type TaskState, taskStateNames } from "./task-info.ts";
 
 /** The data of a `state` event. The last one has the task's `output` or its `error`. */
 export type StateChange<Output = unknown> =
@@ -126,5 +126,5 @@ function toTaskEvent(
 
 function toStateChange(state: wire.TaskState, outcome: wire.Outcome | undefined, output: unknown): StateChange {
   if (state === wire.TaskState.SUCCEEDED) return { state: "succeeded", output };
-  return { state: taskStates.nameOf(state), ...(outcome && { error: errorOf(outcome) }) } as StateChange;
+  return { state: taskStateNames.nameOf(state), ...(outcome && { error: errorOf(outcome) }) } as StateChange;
 }

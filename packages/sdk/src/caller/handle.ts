@@ -7,7 +7,7 @@ import { receive, roles } from "../payloads/receive.ts";
 import { abortSignal, checkOptions, flag, fraction, id, integer, text } from "../values/options.ts";
 import { followTask, type TaskEvent } from "./events.ts";
 import { type CallerParts, Pending, quietly } from "./pending.ts";
-import { type FinalState, type TaskInfo, taskStates, toTaskInfo } from "./task-info.ts";
+import { type FinalState, type TaskInfo, taskStateNames, toTaskInfo } from "./task-info.ts";
 
 export interface WaitOptions {
   /** Aborting it only stops the waiting; the task goes on. */
@@ -97,7 +97,7 @@ export class Handle implements TaskHandle {
     if (ending?.code === parkedCode) throw ending;
     const request = { id: this.id, reason: cutText(reason, maxErrorBytes) };
     const { state } = await this.#parts.connection.unary(RouterService.method.cancelTask, request);
-    return taskStates.nameOf(state) as FinalState;
+    return taskStateNames.nameOf(state) as FinalState;
   }
 
   async feedback(score: number): Promise<FeedbackReceipt | undefined> {

@@ -114,7 +114,7 @@ export interface TaskInfo<Output = unknown> {
   endedAt?: Date | undefined;
 }
 
-export const taskStates = new EnumNames<TaskState>(wire.TaskState);
+export const taskStateNames = new EnumNames<TaskState>(wire.TaskState);
 const attemptOutcomes = new EnumNames<NonNullable<AttemptInfo["outcome"]>>(wire.AttemptOutcome);
 
 export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): TaskInfo {
@@ -122,7 +122,7 @@ export function toTaskInfo(task: wire.Task, input?: unknown, output?: unknown): 
   return {
     id: task.id,
     capability: task.capability,
-    state: taskStates.nameOf(task.state),
+    state: taskStateNames.nameOf(task.state),
     selector: {
       agent: selector?.agent || undefined,
       instance: selector?.instance || undefined,

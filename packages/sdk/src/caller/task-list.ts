@@ -2,7 +2,7 @@ import { RouterService } from "@agent-reach/protocol/router";
 import type { Connection } from "../connection/connection.ts";
 import { fullPage } from "../connection/pages.ts";
 import { checkOptions, id, integer, labels, name, oneOf, oneOrMore, type Rules, text } from "../values/options.ts";
-import { type TaskInfo, type TaskState, taskStates, toTaskInfo } from "./task-info.ts";
+import { type TaskInfo, type TaskState, taskStateNames, toTaskInfo } from "./task-info.ts";
 
 /** All that is given must match. */
 export interface TaskFilter {
@@ -28,7 +28,7 @@ export interface TaskPage {
 }
 
 const filterRules: Rules<TaskFilter> = {
-  state: oneOrMore(oneOf(taskStates.names)),
+  state: oneOrMore(oneOf(taskStateNames.names)),
   capability: name,
   agent: name,
   labels,
@@ -41,7 +41,7 @@ const filterRules: Rules<TaskFilter> = {
 export async function listTasks(connection: Connection, options: TaskFilter = {}): Promise<TaskPage> {
   checkOptions("tasks", options, filterRules);
   const { state, limit, page, ...rest } = options;
-  const filter = { ...rest, states: taskStates.numbersOf(state) };
+  const filter = { ...rest, states: taskStateNames.numbersOf(state) };
   const { items, next } = await fullPage(
     { limit, page },
     (part) => connection.unary(RouterService.method.listTasks, { filter, ...part }),

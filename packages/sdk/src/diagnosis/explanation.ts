@@ -1,6 +1,6 @@
 import type { ReachError } from "@agent-reach/protocol";
 import * as wire from "@agent-reach/protocol/diagnosis";
-import { errorOf, type TaskState, taskStates, toWaitingFor, type WaitingFor } from "../caller/task-info.ts";
+import { errorOf, type TaskState, taskStateNames, toWaitingFor, type WaitingFor } from "../caller/task-info.ts";
 import type { Connection } from "../connection/connection.ts";
 import type { ReadJson } from "../values/json.ts";
 import { id as checkId } from "../values/options.ts";
@@ -72,7 +72,7 @@ function toStep(step: wire.ExplanationStep, read: ReadJson): ExplanationStep {
   return {
     id: taskId,
     capability,
-    state: taskStates.nameOf(step.state),
+    state: taskStateNames.nameOf(step.state),
     depth,
     waitingFor: waitingFor && toWaitingFor(waitingFor),
     error: error && errorOf({ taskId, error }),
