@@ -30,10 +30,10 @@ import { passOn } from "./pass-on.ts";
 import { questionRoute } from "./questions/route.ts";
 import { residentRoutes } from "./residents/routes.ts";
 import { feedbackRoute } from "./routing/feedback.ts";
-import { stepRoute } from "./rules/steps/recall.ts";
 import { scheduleRoute } from "./schedules/route.ts";
 import type { RouterOptions } from "./scope.ts";
 import { Spaces } from "./spaces.ts";
+import { stepRoute } from "./step-route.ts";
 import { welcomeOf } from "./streams/welcome.ts";
 import { readTelemetry } from "./telemetry/settings.ts";
 

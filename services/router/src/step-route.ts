@@ -13,12 +13,12 @@ import {
 import { type RecalledStepSchema, StepService } from "@agent-reach/protocol/step";
 import { type Route, route } from "@agent-reach/service-kit";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { Space } from "../../space.ts";
-import type { Spaces } from "../../spaces.ts";
-import { currentAttempt } from "../../task/attempt.ts";
-import { askedFor, type TaskRecord } from "../../task/record.ts";
-import { takeOverStep } from "../resume/steps.ts";
-import { entriesOf } from "./stored.ts";
+import { takeOverStep } from "./rules/resume/steps.ts";
+import { entriesOf } from "./rules/steps/stored.ts";
+import type { Space } from "./space.ts";
+import type { Spaces } from "./spaces.ts";
+import { currentAttempt } from "./task/attempt.ts";
+import { askedFor, type TaskRecord } from "./task/record.ts";
 
 /** An entry's id, or an error's message, with its framing. */
 const idBytes = 80;
