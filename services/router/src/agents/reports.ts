@@ -1,6 +1,7 @@
 // What an instance reports, checked and put in the router's terms.
 import {
   checkReference,
+  shortened as cut,
   isId,
   type Limits,
   maxAwaitedTasks,
@@ -17,7 +18,7 @@ import type { Result, Suspension } from "@agent-reach/protocol/agent";
 import type { Usage as UsageMessage } from "@agent-reach/protocol/task";
 import type { Offering } from "../fleet/card.ts";
 import type { Ending } from "../task/event.ts";
-import { agentsFailure, cut, failure } from "../task/failures.ts";
+import { agentsFailure, failure } from "../task/failures.ts";
 import type { Usage } from "../task/record.ts";
 
 /** Keeps the sum over a task's attempts exact. */

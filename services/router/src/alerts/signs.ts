@@ -1,13 +1,12 @@
 // Signs of trouble, which tell a look where to measure and give its alerts their examples. A healthy task leaves none,
 // so a healthy namespace never asks the hub for its totals.
-import { isBuiltIn, otherName, residentServing } from "@agent-reach/protocol";
+import { isBuiltIn, otherName, residentServing, shortened } from "@agent-reach/protocol";
 import type { RosterFollower } from "../fleet/roster-follower.ts";
 import { checkFormat } from "../format.ts";
 import { keys } from "../keys.ts";
 import type { DutyParts } from "../patrol/duty.ts";
 import type { Scope } from "../scope.ts";
 import type { Effect } from "../task/event.ts";
-import { cut } from "../task/failures.ts";
 import { askedFor, type EndedAttempt, handBacks, type TaskRecord } from "../task/record.ts";
 import { type AlertKind, thresholdOf } from "./thresholds.ts";
 
@@ -58,13 +57,13 @@ export class Signs {
 
   /** Something has asked for a capability that nobody has registered. */
   unregistered(capability: string, taskId = ""): void {
-    this.note("no_agent", otherName, { taskId, askedFor: cut(capability, maxMessageBytes) });
+    this.note("no_agent", otherName, { taskId, askedFor: shortened(capability, maxMessageBytes) });
   }
 
   async save(): Promise<void> {
     const { scope, committer } = this.#parts;
     const saving = [...this.#unsaved].map(async ([member, sign]) => {
-      const message = sign.message && cut(sign.message, maxMessageBytes);
+      const message = sign.message && shortened(sign.message, maxMessageBytes);
       const value = JSON.stringify({ v: format, ...sign, message });
       await committer.commit({
         guards: [],

@@ -1,8 +1,7 @@
-import { maxNameBytes, type Principal } from "@agent-reach/protocol";
+import { maxNameBytes, type Principal, shortened } from "@agent-reach/protocol";
 import { type AuditLine, AuditLineSchema } from "@agent-reach/protocol/audit";
 import { create } from "@bufbuild/protobuf";
 import { v7 as uuid } from "uuid";
-import { cut } from "../task/failures.ts";
 import { scrub } from "./secrets.ts";
 
 export type LineFields = Partial<Omit<AuditLine, "$typeName" | "$unknown">>;
@@ -42,8 +41,8 @@ export function actorOf({
 /** A line to store. It is bounded whatever a client has sent, and holds no token. */
 export function lineOf(atMs: number, fields: LineFields): AuditLine {
   const line = create(AuditLineSchema, { id: uuid(), atMs: BigInt(Math.round(atMs)), ...fields });
-  line.capability = cut(scrub(line.capability), maxNameBytes);
-  line.message = cut(scrub(line.message), maxMessageBytes);
+  line.capability = shortened(scrub(line.capability), maxNameBytes);
+  line.message = shortened(scrub(line.message), maxMessageBytes);
   line.argumentsJson = boundedJson(scrub(line.argumentsJson), maxJsonBytes);
   line.resultJson = boundedJson(scrub(line.resultJson), maxJsonBytes);
   return line;
@@ -52,5 +51,5 @@ export function lineOf(atMs: number, fields: LineFields): AuditLine {
 /** JSON that is too long becomes a string of its start. */
 export function boundedJson(json: string, maxBytes: number): string {
   const bytes = Buffer.byteLength(json);
-  return bytes <= maxBytes ? json : JSON.stringify(`${cut(json, maxJsonBytes / 2)} (cut: it is ${bytes} bytes)`);
+  return bytes <= maxBytes ? json : JSON.stringify(`${shortened(json, maxJsonBytes / 2)} (cut: it is ${bytes} bytes)`);
 }

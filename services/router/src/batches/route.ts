@@ -1,4 +1,4 @@
-import { checkName, maxErrorBytes, quote, ReachError } from "@agent-reach/protocol";
+import { checkName, maxErrorBytes, quote, ReachError, shortened } from "@agent-reach/protocol";
 import { BatchService } from "@agent-reach/protocol/batch";
 import { type Route, route } from "@agent-reach/service-kit";
 import { keys } from "../keys.ts";
@@ -6,7 +6,7 @@ import { beginClearing, clearPage } from "../rules/batch/chore.ts";
 import { setBatchBudget } from "../rules/budgets/batch-budget.ts";
 import type { Spaces } from "../spaces.ts";
 import type { Termination } from "../task/event.ts";
-import { cut, failure } from "../task/failures.ts";
+import { failure } from "../task/failures.ts";
 import { formatToken, parseToken, readPage, tokenAfter } from "./paging.ts";
 import { listResults } from "./results.ts";
 import { retryPage } from "./retry.ts";
@@ -35,7 +35,7 @@ export function batchRoute(spaces: Spaces): Route {
     async cancelBatch({ name, reason, pageToken }, { principal }) {
       const space = spaces.of(principal);
       await findBatch(space, name, principal, "admin");
-      const why = `its batch was canceled by ${quote(principal.identity)}${reason && `: ${cut(reason, maxErrorBytes)}`}`;
+      const why = `its batch was canceled by ${quote(principal.identity)}${reason && `: ${shortened(reason, maxErrorBytes)}`}`;
       const event: Termination = { type: "terminated", state: "canceled", error: failure("CANCELED", why, false) };
       // The last go first, so that no slot, turn or dependency that is freed lets another of them start.
       const { after } = parseToken(pageToken);

@@ -1,4 +1,5 @@
 import {
+  shortened as cut,
   type FailureData,
   frameBytes,
   fromFailure,
@@ -19,7 +20,7 @@ import { Watch } from "../progress/watch.ts";
 import { budgetsOf, budgetsOpenedBy } from "../rules/budgets/status.ts";
 import type { Space } from "../space.ts";
 import type { Spaces } from "../spaces.ts";
-import { cut, failure } from "../task/failures.ts";
+import { failure } from "../task/failures.ts";
 import { outcomeMessage, stateCodes, taskMessage } from "../task/message.ts";
 import { isFinal, type Task } from "../task/record.ts";
 import { Exchange } from "./exchange.ts";

@@ -1,6 +1,6 @@
+import { shortened } from "@agent-reach/protocol";
 import type { WaitingForSchema } from "@agent-reach/protocol/task";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { cut } from "../task/failures.ts";
 import { isFinal, maxNamedTasks, type Task } from "../task/record.ts";
 import type { Cause } from "./cause.ts";
 import { whyClaimed } from "./claimed.ts";
@@ -32,7 +32,7 @@ export async function waitsOf(parts: SurveyParts, tasks: Task[]): Promise<(Waiti
       if (isFinal(task.record.state)) return undefined;
       if (++unfinished <= maxDetailed) return waitingForMessage(await causeOf(survey, task, maxNamedTasks));
       const cause = await causeOf(survey, task, 0);
-      return waitingForMessage({ ...cause, message: cut(cause.message, maxListedBytes) });
+      return waitingForMessage({ ...cause, message: shortened(cause.message, maxListedBytes) });
     }),
   );
 }

@@ -1,8 +1,7 @@
 // What a probe's final task says of the agent.
 import { fromJson, holds, preview, renderText } from "@agent-reach/config/expressions";
 import type { Probe } from "@agent-reach/config/policies";
-import { messageOf, unpackPayload } from "@agent-reach/protocol";
-import { cut } from "../task/failures.ts";
+import { messageOf, shortened, unpackPayload } from "@agent-reach/protocol";
 import type { TaskRecord } from "../task/record.ts";
 
 export interface Verdict {
@@ -12,7 +11,7 @@ export interface Verdict {
 
 const maxMessageBytes = 1024;
 
-const failed = (message: string): Verdict => ({ passed: false, message: cut(message, maxMessageBytes) });
+const failed = (message: string): Verdict => ({ passed: false, message: shortened(message, maxMessageBytes) });
 
 /** Undefined if it says nothing, since the version that it was meant for was not put to the test. */
 export function verdictOn(record: TaskRecord, probe: Probe, input: string, output?: string): Verdict | undefined {

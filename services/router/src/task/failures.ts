@@ -1,4 +1,11 @@
-import { cutErrorText, type FailureData, maxErrorBytes, maxNameBytes, type Reason } from "@agent-reach/protocol";
+import {
+  cutErrorText,
+  type FailureData,
+  maxErrorBytes,
+  maxNameBytes,
+  type Reason,
+  shortened,
+} from "@agent-reach/protocol";
 
 /** A record keeps the error of each attempt, so those are kept short. */
 const maxAttemptErrorBytes = 1024;
@@ -15,14 +22,8 @@ export function failure(reason: Reason, message: string, retryable: boolean): Fa
   return { reason, message, retryable };
 }
 
-export function cut(text: string, maxBytes: number): string {
-  if (Buffer.byteLength(text) <= maxBytes) return text;
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - 3));
-  return `${text.slice(0, read)}...`;
-}
-
 export function briefFailure({ reason, message, retryable, code }: FailureData): FailureData {
-  return { reason, message: cut(message, maxAttemptErrorBytes), retryable, code };
+  return { reason, message: shortened(message, maxAttemptErrorBytes), retryable, code };
 }
 
 /** An agent's error as the mesh keeps it: bounded, and unable to pose as a verdict of the router. */
@@ -36,13 +37,13 @@ export function agentsFailure(reported: FailureData): FailureData {
 function bounded(reported: FailureData, causes: number): FailureData {
   const { reason, message, retryable, code, detailsJson, handlerStack, taskId, cause } = reported;
   return {
-    reason: cut(reason, maxNameBytes),
+    reason: shortened(reason, maxNameBytes),
     message: cutErrorText(message),
     retryable,
-    code: code ? cut(code, maxNameBytes) : undefined,
+    code: code ? shortened(code, maxNameBytes) : undefined,
     detailsJson: detailsJson && isSmallJson(detailsJson) ? detailsJson : undefined,
-    handlerStack: handlerStack ? cut(handlerStack, maxErrorBytes) : undefined,
-    taskId: taskId ? cut(taskId, maxNameBytes) : undefined,
+    handlerStack: handlerStack ? shortened(handlerStack, maxErrorBytes) : undefined,
+    taskId: taskId ? shortened(taskId, maxNameBytes) : undefined,
     cause: cause && causes > 0 ? bounded(cause, causes - 1) : undefined,
   };
 }

@@ -1,12 +1,11 @@
 // What a span shows of users' own text. It is redacted as a line of the audit log is.
-import { builtIn, type FailureData, webhookCapability } from "@agent-reach/protocol";
+import { builtIn, type FailureData, shortened, webhookCapability } from "@agent-reach/protocol";
 import { boundedJson } from "../audit/line.ts";
 import { redact, type Shown } from "../audit/redact.ts";
 import { RelatedSecrets } from "../audit/related-secrets.ts";
 import { redacted, scrub } from "../audit/secrets.ts";
 import { taskLine } from "../audit/task-line.ts";
 import type { Found, Lookup } from "../history/lookup.ts";
-import { cut } from "../task/failures.ts";
 import type { TaskRecord } from "../task/record.ts";
 import { messageWithoutPayloads, readMessageWithoutPayloads } from "./wording.ts";
 
@@ -26,7 +25,9 @@ export function plainContents(
 ): Shown | undefined {
   if (!error) return {};
   if (record.marks || record.markedAbove || error.cause) return undefined;
-  return { message: cut(scrub(askedFor ? error.message : messageWithoutPayloads(record, error)), maxMessageBytes) };
+  return {
+    message: shortened(scrub(askedFor ? error.message : messageWithoutPayloads(record, error)), maxMessageBytes),
+  };
 }
 
 /** For when they cannot be read. */
@@ -43,7 +44,8 @@ export async function readContents(
   const input = ended.task.input ?? (await lookup.find(record.id, { input: true })).task.input;
   const others = await new RelatedSecrets(lookup).of({ markedAbove: record.markedAbove, error });
   const words = error && (askedFor ? error.message : await readMessageWithoutPayloads(lookup, record, error));
-  const message = words && cut(redact({ input, message: words }, record.marks, others).message ?? "", maxMessageBytes);
+  const message =
+    words && shortened(redact({ input, message: words }, record.marks, others).message ?? "", maxMessageBytes);
   if (!payloads) return { message };
   const { argumentsJson, resultJson } = taskLine({ ...ended, task: { ...ended.task, input } }, others);
   const bounded = (json: string): string | undefined => boundedJson(json, maxPayloadBytes) || undefined;

@@ -1,6 +1,5 @@
-import { maxAudience, quote } from "@agent-reach/protocol";
+import { maxAudience, quote, shortened } from "@agent-reach/protocol";
 import type { Change } from "../../task/change.ts";
-import { cut } from "../../task/failures.ts";
 import type { TaskRecord } from "../../task/record.ts";
 import { leaveCache } from "../cache/rule.ts";
 import { maxExcerptBytes } from "../questions/news.ts";
@@ -41,7 +40,7 @@ function askIfNeeded(change: Change): undefined {
   const role = fallbackFrom ? ` as the fallback of ${quote(fallbackFrom)}` : "";
   record.question = {
     kind: "approval",
-    text: cut(`Let ${quote(capability)} run${role}? ${need.why}`, maxExcerptBytes),
+    text: shortened(`Let ${quote(capability)} run${role}? ${need.why}`, maxExcerptBytes),
     approvers,
     barred: requestersOf(record),
     timeoutMs,

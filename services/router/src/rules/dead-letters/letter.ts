@@ -1,8 +1,8 @@
+import { shortened } from "@agent-reach/protocol";
 import type { Write } from "@agent-reach/store";
 import { checkFormat } from "../../format.ts";
 import { keys } from "../../keys.ts";
 import type { Reader } from "../../ledger/reader.ts";
-import { cut } from "../../task/failures.ts";
 import { askedFor, gaveUpUnrun, type TaskRecord } from "../../task/record.ts";
 import { attemptsEnded } from "../parking/folding.ts";
 import { wasRefused } from "../questions/question.ts";
@@ -38,7 +38,7 @@ export function letterOf(record: TaskRecord): DeadLetter {
     taskId: id,
     capability: askedFor(record),
     reason: error?.reason ?? "",
-    message: cut(error?.message ?? "", maxMessageBytes),
+    message: shortened(error?.message ?? "", maxMessageBytes),
     agent: attempts.at(-1)?.agent,
     attempts: attemptsEnded(record),
     labels,

@@ -1,6 +1,6 @@
 // Which task of a knot fails, and what it is told.
-import { type FailureData, maxErrorBytes, quote } from "@agent-reach/protocol";
-import { cut, failure } from "../../task/failures.ts";
+import { type FailureData, maxErrorBytes, quote, shortened } from "@agent-reach/protocol";
+import { failure } from "../../task/failures.ts";
 import type { Task, TaskRecord } from "../../task/record.ts";
 import { cycleThrough } from "./graph.ts";
 import type { TaskLink } from "./links.ts";
@@ -49,7 +49,7 @@ export function deadlockError({ graph, tasks }: Knot, victimId: string): Failure
     cycle: named.map(({ record, link }) => ({ taskId: record.id, capability: record.capability, link: link.kind })),
     length: cycle.length,
   };
-  return { ...failure("DEADLOCK", cut(message, maxErrorBytes), false), detailsJson: JSON.stringify(details) };
+  return { ...failure("DEADLOCK", shortened(message, maxErrorBytes), false), detailsJson: JSON.stringify(details) };
 }
 
 /** The cycle that a task, or the child or dependency that it failed through, was failed for. */

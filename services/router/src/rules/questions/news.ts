@@ -1,7 +1,7 @@
 // Notices of questions. Each is stored by the commit that it tells of, and published afterwards by a chore.
+import { shortened } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
-import { cut } from "../../task/failures.ts";
 import { type Closing, deadlineOf, type OpenQuestion, subjectOf } from "./question.ts";
 
 /** A member of the index of news. */
@@ -42,7 +42,7 @@ export function tellOfClosing(change: Change, question: OpenQuestion, closing: C
 function tell(change: Change, event: string, question: OpenQuestion, facts: object, valueJson?: string): void {
   const { record, world } = change;
   const { id, caller: agent, chain, labels = {} } = record;
-  const text = cut(question.text, maxExcerptBytes);
+  const text = shortened(question.text, maxExcerptBytes);
   const data = JSON.stringify({
     id,
     kind: question.kind,

@@ -1,8 +1,7 @@
-import { builtIn, quote } from "@agent-reach/protocol";
+import { builtIn, quote, shortened } from "@agent-reach/protocol";
 import { keys } from "../../keys.ts";
 import type { Change } from "../../task/change.ts";
 import type { Conclusion } from "../../task/event.ts";
-import { cut } from "../../task/failures.ts";
 import type { Wait } from "../../task/record.ts";
 import type { Rule } from "../rule.ts";
 import { close, timeOut } from "./closing.ts";
@@ -15,7 +14,7 @@ export const questions: Rule = {
   admit({ record, world }, { value }) {
     if (record.capability !== builtIn.ask) return;
     const { question, approvers, timeoutMs } = checkRequest(value, world.limits.maxInlinePayloadBytes);
-    record.question = { kind: "question", text: cut(question, maxExcerptBytes), approvers, timeoutMs };
+    record.question = { kind: "question", text: shortened(question, maxExcerptBytes), approvers, timeoutMs };
   },
 
   gate: awaitAnswer,
