@@ -1,7 +1,6 @@
 // What an instance reports, checked and put in the router's terms.
 import {
   checkReference,
-  shortened as cut,
   isId,
   type Limits,
   maxAwaitedTasks,
@@ -12,6 +11,7 @@ import {
   namesBlobs,
   packPayload,
   parsePayload,
+  shortened,
   toFailure,
 } from "@agent-reach/protocol";
 import type { Result, Suspension } from "@agent-reach/protocol/agent";
@@ -29,13 +29,13 @@ export function endingOf({ result, entryIds: named }: Result, offering: Offering
   if (result.case === "released") return { outcome: "released" };
   if (result.case === "unstarted") return { outcome: "released", unstarted: true };
   if (result.case === "declined") {
-    const message = `its handler declined it${result.value && `: ${cut(result.value, maxErrorBytes)}`}`;
+    const message = `its handler declined it${result.value && `: ${shortened(result.value, maxErrorBytes)}`}`;
     return { outcome: "declined", error: failure("REJECTED", message, false) };
   }
   if (result.case === "deferred") {
     const afterMs = within(Number(result.value.afterMs), maxDurationMs);
     const message =
-      cut(result.value.message, maxErrorBytes) || `its handler asked for it to be retried in ${afterMs} ms`;
+      shortened(result.value.message, maxErrorBytes) || `its handler asked for it to be retried in ${afterMs} ms`;
     return { outcome: "deferred", afterMs, error: failure("HANDLER_FAILED", message, true) };
   }
   if (result.case === "parked") {

@@ -1,11 +1,11 @@
 import {
-  shortened as cut,
   type FailureData,
   frameBytes,
   fromFailure,
   maxErrorBytes,
   type Principal,
   ReachError,
+  shortened,
   toFailure,
   unpackPayload,
 } from "@agent-reach/protocol";
@@ -53,7 +53,10 @@ export function callerRoute(spaces: Spaces): Route {
       submitter.checkBatchSize(tasks.length);
       // However many are refused, the response must fit in a message.
       const messageBytes = Math.floor((2 * frameBytes) / tasks.length);
-      const brief = (error: FailureData): FailureData => ({ ...error, message: cut(error.message, messageBytes) });
+      const brief = (error: FailureData): FailureData => ({
+        ...error,
+        message: shortened(error.message, messageBytes),
+      });
       const specs = tasks.map(withId);
       const submit = inDependencyOrder(
         specs,
@@ -113,7 +116,7 @@ export function callerRoute(spaces: Spaces): Route {
     },
 
     async cancelTask({ id, reason }, { principal }) {
-      const why = `it was canceled by ${JSON.stringify(principal.identity)}${reason && `: ${cut(reason, maxErrorBytes)}`}`;
+      const why = `it was canceled by ${JSON.stringify(principal.identity)}${reason && `: ${shortened(reason, maxErrorBytes)}`}`;
       const { record } = await cancel(spaces.of(principal), principal, id, why);
       return { state: stateCodes[record.state] };
     },
