@@ -106,3 +106,35 @@ test("namespaces do not see each other's capabilities", async () => {
   const stranger = await join({ namespace: "别处" });
   expect((await failureOf(stranger.call("who"))).reason).toBe("UNKNOWN_CAPABILITY");
 });
+
+test("routers that are both busy keep their own tasks, and pass on what they have no slot for", async () => {
+  const { caller, host } = await scene();
+  const clients = [caller, host];
+  const [slots, lanes] = [256, 64];
+  const release = gate();
+  await Promise.all(
+    clients.map((client, side) => {
+      const work = async (holds) => (holds && side === 0 ? release.opened : null) ?? side;
+      return client.serve({ name: "worker", concurrency: slots, capabilities: { work } });
+    }),
+  );
+  // How many calls in a row each side has had answered by its own instance.
+  const streaks = [0, 0];
+  let kept = false;
+  async function callUntilKept(client, side) {
+    while (!kept) {
+      streaks[side] = (await client.call("work")) === side ? streaks[side] + 1 : 0;
+      kept ||= Math.min(...streaks) >= 1000;
+    }
+  }
+  await Promise.all(
+    clients.flatMap((client, side) => Array.from({ length: lanes }, () => callUntilKept(client, side))),
+  );
+
+  const answers = [];
+  const calls = Array.from({ length: 2 * slots }, async () => answers.push(await caller.call("work", true)));
+  await expect.poll(() => answers.length).toBeGreaterThanOrEqual(slots);
+  expect(new Set(answers)).toEqual(new Set([1]));
+  release.open(0);
+  await Promise.all(calls);
+});

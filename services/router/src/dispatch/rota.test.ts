@@ -60,7 +60,7 @@ test("a full instance is neither looked at nor queued for again until it is reca
 });
 
 test("a choice looks at a shortlist, and on a stale view a full fleet is gone through only once", () => {
-  const rota = new Rota(fleet(1000, 0, 1));
+  const rota = new Rota(fleet(1000, 1, 2));
   function looks(answer, staleMs) {
     let count = 0;
     rota.choose((item) => ++count && (answer ?? item), staleMs);
@@ -68,4 +68,11 @@ test("a choice looks at a shortlist, and on a stale view a full fleet is gone th
   }
   expect(looks()).toBe(shortlist);
   expect([looks("passed", 60_000), looks("passed", 60_000), looks("passed", 0)]).toEqual([1000, shortlist, 1000]);
+});
+
+test("in a large fleet the first idle instance is taken, and each has its turn", () => {
+  const rota = new Rota(fleet(100, 0, 2));
+  let looks = 0;
+  const names = Array.from({ length: 100 }, () => rota.choose((item) => ++looks && item).name);
+  expect([looks, new Set(names).size]).toEqual([100, 100]);
 });

@@ -75,6 +75,8 @@ function bestOf<Item, C extends Candidate>(tier: Tier<Item>, look: Look<Item, C>
   const benched: number[] = [];
   // Once it has one, it looks no further than a shortlist, however few of those can be had.
   for (let looks = 0; looks < maxLooks && (!best || looks < shortlist); looks++) {
+    // None can be less busy, and the ring gives the others their turns.
+    if (best?.load.active === 0 && items.length > shortlist) break;
     if (tier.next >= items.length) tier.next = 0;
     const found = look(items[tier.next] as Item);
     if (found === "benched") benched.push(tier.next);
