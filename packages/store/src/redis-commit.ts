@@ -17,6 +17,7 @@ class Program {
   readonly #positions = new Map<string, number>();
   readonly #prefix: string;
   #lastPut: { version: number; value: string } | undefined;
+  #lastMember: string | undefined;
 
   constructor(prefix: string, receiptKey: string) {
     this.#prefix = prefix;
@@ -25,6 +26,8 @@ class Program {
 
   append({ guards, writes, optional }: Transaction): void {
     const start = this.steps.push(0) - 1;
+    // The script may not have read the earlier transaction to its end.
+    this.#lastMember = undefined;
     for (const guard of guards) this.#guard(guard);
     if (optional) {
       this.steps.push(opcodes.optional, 0, 0, 0);
@@ -42,7 +45,7 @@ class Program {
       this.steps.push(opcodes.version, this.#key(guard.key), header, `${Math.max(0, header.length - 1)}`);
     } else if (guard.on === "claim") {
       this.guardedClaims.push(guard.id);
-      this.steps.push(opcodes.claim, 0, guard.id, `${guard.stamp}`);
+      this.steps.push(opcodes.claim, 0, this.#member(guard.id), `${guard.stamp}`);
     } else if (guard.on === "member") {
       this.steps.push(opcodes.member, this.#key(guard.index), guard.member, guard.present);
     } else if (guard.on === "score") {
@@ -83,8 +86,10 @@ class Program {
         break;
       }
       case "add":
+        steps.push(opcodes.add, this.#key(write.index), `${write.score}`, this.#member(write.member));
+        break;
       case "raise":
-        steps.push(opcodes[write.op], this.#key(write.index), `${write.score}`, write.member);
+        steps.push(opcodes.raise, this.#key(write.index), `${write.score}`, write.member);
         break;
       case "increment":
         steps.push(opcodes.increment, this.#key(write.index), write.member, `${write.by}`);
@@ -104,7 +109,7 @@ class Program {
       case "remove": {
         const index = this.#key(write.index);
         const { members } = write;
-        if (members.length === 1) steps.push(opcodes.remove, index, members[0] as string, 0);
+        if (members.length === 1) steps.push(opcodes.remove, index, this.#member(members[0] as string), 0);
         else {
           for (let from = 0; from < members.length; from += maxArguments) {
             steps.push(opcodes.removeAll, index, members.slice(from, from + maxArguments), 0);
@@ -121,12 +126,19 @@ class Program {
         break;
       }
       case "unclaim":
-        steps.push(opcodes.unclaim, this.#key(write.held), write.id, 0);
+        steps.push(opcodes.unclaim, this.#key(write.held), this.#member(write.id), 0);
     }
   }
 
   #unlistIfEmpty(index: number, listing: Listing): void {
     this.steps.push(opcodes.unlistIfEmpty, index, this.#key(listing.index), listing.member);
+  }
+
+  /** False stands for the last one again. A task's id comes several times over, and Lua hashes every byte that it is given. */
+  #member(member: string): string | false {
+    if (member === this.#lastMember) return false;
+    this.#lastMember = member;
+    return member;
   }
 
   #key(key: string): number {

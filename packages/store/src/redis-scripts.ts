@@ -176,12 +176,12 @@ local function take(queue, allowed, held, holder, meters)
 end
 
 local program, outcomes = cjson.decode(ARGV[5]), {text(now)}
-local start, transaction = 1, 0
+local start, transaction, member = 1, 0
 while program[start] do
   for at = start + 1, program[start] - 1, 4 do
     local op, key, a, b = program[at], program[at + 1], program[at + 2], program[at + 3]
     local holds = true
-    if op == ${opcodes.add} then add(key, a, b)
+    if op == ${opcodes.add} then member = b or member; add(key, a, member)
     elseif op == ${opcodes.put} then
       puts[putsLength + 1], puts[putsLength + 2], unwritten[key] = KEYS[key], ARGV[a], true
       putsLength = putsLength + 2
@@ -194,12 +194,13 @@ while program[start] do
     elseif op == ${opcodes.size} then holds = ((ceilings[key] and ceilings[key] <= a) or count(key) <= a) == b
     elseif op == ${opcodes.optional} then
       if full then outcomes[#outcomes + 1] = {transaction, -1}; break end
-    elseif op == ${opcodes.remove} then defer('ZREM', key, a)
-    elseif op == ${opcodes.claim} then holds = (claims[a] or '0') == b
+    elseif op == ${opcodes.remove} then member = a or member; defer('ZREM', key, member)
+    elseif op == ${opcodes.claim} then member = a or member; holds = (claims[member] or '0') == b
     elseif op == ${opcodes.unclaim} then
-      claims[a] = nil
-      defer('HDEL', CLAIMS, a)
-      defer('ZREM', key, a)
+      member = a or member
+      claims[member] = nil
+      defer('HDEL', CLAIMS, member)
+      defer('ZREM', key, member)
     elseif op == ${opcodes.putExpiring} then
       if unwritten[key] then flushPuts() end
       call('SET', KEYS[key], ARGV[a], 'PX', b)

@@ -9,7 +9,12 @@ export async function archiveTasks(db: Db, namespace: string, batch: readonly Ar
   if (batch.length === 0) return;
   // Two routers may archive the same tasks at once, and in different orders they could deadlock.
   const tasks = batch.toSorted((a, b) => (a.id < b.id ? -1 : 1));
-  const texts = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("text", tasks.map(of))}::text[])`;
+  const texts = (of: (task: ArchivedTask) => string) => {
+    const values = tasks.map(of);
+    // A busy mesh's batch is mostly of one capability, agent and caller.
+    if (values.every((value) => value === values[0])) return sql`${values[0]}::text`;
+    return sql`unnest(${stringArray("text", values)}::text[])`;
+  };
   const bytes = (of: (task: ArchivedTask) => string) => sql`unnest(${stringArray("bytea", tasks.map(of))}::bytea[])`;
   const numbers = (of: (task: ArchivedTask) => bigint) => sql`unnest(${int8Array(tasks.map(of))}::int8[])`;
   const blobIds = tasks.some((task) => task.blobIds.length > 0)
