@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Paces } from "../../services/router/src/dispatch/paces.ts";
+import { Post } from "../../services/router/src/mail/post.ts";
 import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
 const scene = useTwoRouters({ noAgentMs: 1_500 });
@@ -107,34 +109,34 @@ test("namespaces do not see each other's capabilities", async () => {
   expect((await failureOf(stranger.call("who"))).reason).toBe("UNKNOWN_CAPABILITY");
 });
 
-test("routers that are both busy keep their own tasks, and pass on what they have no slot for", async () => {
+test("routers of a like pace keep their own tasks, and tell the others of those they have no slot for", async () => {
+  // So that the test needs no particular speed.
+  const spies = [
+    vi.spyOn(Paces.prototype, "keeps").mockReturnValue("steadily"),
+    vi.spyOn(Post.prototype, "wakeOthers"),
+  ];
+  onTestFinished(() => {
+    for (const spy of spies) spy.mockRestore();
+  });
   const { caller, host } = await scene();
-  const clients = [caller, host];
-  const [slots, lanes] = [256, 64];
-  const release = gate();
-  await Promise.all(
-    clients.map((client, side) => {
-      const work = async (holds) => (holds && side === 0 ? release.opened : null) ?? side;
-      return client.serve({ name: "worker", concurrency: slots, capabilities: { work } });
-    }),
-  );
-  // How many calls in a row each side has had answered by its own instance.
-  const streaks = [0, 0];
-  let kept = false;
-  async function callUntilKept(client, side) {
-    while (!kept) {
-      streaks[side] = (await client.call("work")) === side ? streaks[side] + 1 : 0;
-      kept ||= Math.min(...streaks) >= 1000;
-    }
+  const [clients, slots, release] = [[caller, host], 4, gate()];
+  const instances = [];
+  // The caller's comes last, so that its router has read of both.
+  for (const side of [1, 0]) {
+    const work = async (holds) => (holds && side === 0 ? release.opened : side);
+    instances[side] = await clients[side].serve({ name: "worker", concurrency: slots, capabilities: { work } });
   }
-  await Promise.all(
-    clients.flatMap((client, side) => Array.from({ length: lanes }, () => callUntilKept(client, side))),
-  );
+  for (const [side, client] of clients.entries()) {
+    expect(await client.call("work", null, { instance: instances[1 - side].id })).toBe(1 - side);
+    const answers = [];
+    while (answers.length < 10) answers.push(await client.call("work"));
+    expect(answers).toEqual(Array(10).fill(side));
+  }
 
-  const answers = [];
-  const calls = Array.from({ length: 2 * slots }, async () => answers.push(await caller.call("work", true)));
-  await expect.poll(() => answers.length).toBeGreaterThanOrEqual(slots);
-  expect(new Set(answers)).toEqual(new Set([1]));
-  release.open(0);
-  await Promise.all(calls);
+  const holding = await caller.submitMany(Array(slots).fill({ capability: "work", input: true }));
+  for (const handle of holding) await untilState(handle, "running");
+  spies[1].mockClear();
+  expect(await caller.call("work", true)).toBe(1);
+  expect(spies[1]).toHaveBeenCalled();
+  release.open();
 });

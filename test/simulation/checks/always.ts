@@ -1,6 +1,8 @@
 // The rules under "What always holds" in docs/architecture.md, as far as the store shows them.
+
 import { orchestratorAgent } from "@agent-reach/protocol";
 import { attemptsEnded } from "../../../services/router/src/rules/parking/folding.ts";
+import { parseRecord } from "../../../services/router/src/task/record-text.ts";
 import type { Scene } from "../scene.ts";
 import { rule } from "./rule.ts";
 import { attemptsAdded, isFinal, type SeenClaim, type SeenTask } from "./witness.ts";
@@ -16,7 +18,10 @@ export function oneFinalState({ world, witness, cluster }: Scene): void {
     if (!archived) return;
     const kept = cluster.archive.get(id);
     must(isFinal(record), `${id} left the store while ${record.state}`);
-    must(kept && verdictOf(JSON.parse(kept.record)) === verdictOf(record), `history differs on ${id}: ${kept?.record}`);
+    must(
+      kept && verdictOf(parseRecord(id, kept.record)) === verdictOf(record),
+      `history differs on ${id}: ${kept?.record}`,
+    );
     must(kept?.outputJson === (output ?? ""), `history has another output for ${id}`);
   });
 }

@@ -6,6 +6,7 @@ import type { CommitResult, Transaction } from "@agent-reach/store";
 import type { Task } from "agent-reach";
 import { attemptsEnded, numbered } from "../../../services/router/src/rules/parking/folding.ts";
 import type { TaskRecord } from "../../../services/router/src/task/record.ts";
+import { parseRecord, stub } from "../../../services/router/src/task/record-text.ts";
 import type { Card } from "../load/fleet.ts";
 import type { StoreServer } from "../mesh/store-server.ts";
 import type { Call } from "../world/call.ts";
@@ -212,7 +213,7 @@ export class Witness extends EventEmitter {
     const { records, claims } = await this.#store.direct.read(this.#namespace, query);
     const [text, input, output] = records.map((stored) => stored?.value);
     const { now } = this.#world;
-    const parsed = JSON.parse(text ?? "{}");
+    const parsed = text && text !== stub ? parseRecord(id, text) : JSON.parse(text ?? "{}");
     const known = this.tasks.get(id);
     const task = known ?? { id, record: parsed, input, claims: [], request: this.#requestOf(parsed), storedAt: now };
     const [earlier, earlierClaim] = [known?.record, known?.claim];

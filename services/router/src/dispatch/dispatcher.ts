@@ -85,6 +85,19 @@ export class Dispatcher {
     this.#revisit(queue);
   }
 
+  /** A task is about to be queued for an instance here. No other replica may hear of it until it is committed. */
+  keep(queueId: string): void {
+    const queue = this.#queueOf(queueId);
+    queue.backlog.announce(true);
+    queue.woken = true;
+    this.#revisit(queue);
+  }
+
+  /** Whether the instances here, when last asked, could not take all that the queue had for them. */
+  hasUnserved(queueId: string): boolean {
+    return this.#queues.get(queueId)?.unserved === true;
+  }
+
   /** The instance may be able to take more than when it was last asked. */
   free(attachment: Attachment): void {
     recall(attachment);
@@ -206,6 +219,7 @@ export class Dispatcher {
     for (let next = line.next(); next; next = line.next()) {
       const { queue, turn } = next;
       const asked = this.#serve(queue, turn, line);
+      queue.unserved = queue.backlog.wanted > 0 && asked < turn;
       if (queue.backlog.wanted > 0) {
         if (asked === turn) line.add(queue);
         this.#leaveWaiting(queue, asked === turn);

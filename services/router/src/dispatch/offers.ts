@@ -34,9 +34,10 @@ export class Offers {
 
   /** When the task is to stay here, the take can share a call with the commit that queues it. */
   queueing(record: TaskRecord, queueId: string): void {
-    const { roster, dispatcher, paces } = this.#parts;
-    if (roster.current.match(record, queueId).soleHolder === this.#scope.replica) dispatcher.wake(queueId);
-    else if (paces.keeps(queueId)) dispatcher.wake(queueId, true);
+    const { roster, dispatcher, paces, chooser } = this.#parts;
+    const { soleHolder } = roster.current.match(record, queueId);
+    if (soleHolder === this.#scope.replica) dispatcher.wake(queueId);
+    else if (!soleHolder && paces.keeps(queueId) && !chooser.isContested(record)) dispatcher.keep(queueId);
   }
 
   queued(task: Task, queueId: string): void {
@@ -46,12 +47,12 @@ export class Offers {
       dispatcher.remember(task);
       return;
     }
-    if (!soleHolder && !chooser.isContested(task.record)) paces.count(queueId, seats);
-    const kept = paces.keeps(queueId);
+    const kept = !soleHolder && !chooser.isContested(task.record) && paces.count(queueId, seats);
     if (kept) {
       dispatcher.remember(task);
       // Its commit may have been sent before that was decided.
       if (kept === "newly") dispatcher.wake(queueId, true);
+      if (dispatcher.hasUnserved(queueId)) post.wakeOthers(queueId, 1);
       return;
     }
     const carried = task.record.inputLength > maxCarriedLength ? { ...task, input: undefined } : task;

@@ -8,6 +8,9 @@ const minPace = 200;
 /** One report may be late or lost. */
 const heardForMs = 3 * periodMs;
 
+/** Whether this replica keeps a queue's tasks, and if so whether it has only just begun to. */
+type Keeping = "newly" | "steadily" | undefined;
+
 interface Flow {
   /** In this period. */
   queued: number;
@@ -39,17 +42,17 @@ export class Paces {
     this.#scope.loops.every("telling the pace of queues", periodMs, () => this.#review());
   }
 
-  /** A task has joined a queue that has instances on other replicas. */
-  count(queueId: string, seats: readonly Seat[]): void {
+  /** A task has joined a queue that has instances on several replicas. It gives what `keeps` does. */
+  count(queueId: string, seats: readonly Seat[]): Keeping {
     const flow = this.#flows.get(queueId);
     if (flow) {
       flow.queued++;
       flow.seats = seats;
     } else this.#flows.set(queueId, { queued: 1, pace: undefined, seats, keptSince: undefined });
+    return this.keeps(queueId);
   }
 
-  /** Whether this replica keeps the queue's tasks, and if so whether it has only just begun to. */
-  keeps(queueId: string): "newly" | "steadily" | undefined {
+  keeps(queueId: string): Keeping {
     const since = this.#flows.get(queueId)?.keptSince;
     if (since === undefined) return undefined;
     return since === this.#periodBegan ? "newly" : "steadily";

@@ -46,6 +46,7 @@ export class Queue implements Contender {
   passed = 0;
   /** Another replica chose this one for a task, and has told nobody else. */
   offered = false;
+  unserved = false;
   /** Since the last sweep. */
   woken = false;
   held: Holds | undefined;
