@@ -44,3 +44,16 @@ vi.mock("../../services/registry/src/tokens/tokens.ts", () => ({ Tokens: { open:
 vi.mock("../../services/registry/src/catalog.ts", () => import("./mesh/tables.ts"));
 vi.mock("../../services/registry/src/config/versions.ts", () => import("./mesh/tables.ts"));
 vi.mock("../../services/registry/src/profiles/profiles.ts", () => import("./mesh/tables.ts"));
+
+// No simulated load is fast enough for a router to keep its own tasks, so each does for one second in every three.
+vi.mock("../../services/router/src/dispatch/paces.ts", async (original) => {
+  const { Paces } = await original<typeof import("../../services/router/src/dispatch/paces.ts")>();
+  return {
+    Paces: class extends Paces {
+      override keeps() {
+        const ms = performance.now() % 3000;
+        return ms < 2000 ? undefined : ms < 2500 ? "newly" : "steadily";
+      }
+    },
+  };
+});
