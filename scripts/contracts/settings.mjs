@@ -7,15 +7,22 @@ import { variableOf } from "../../packages/service-kit/src/settings.ts";
 const catalog = "packages/cli/src/settings.ts";
 const listed = settingGroups.flatMap(({ settings }) => Object.keys(settings));
 const limits = Object.keys(defaultLimits).map(variableOf);
-const scriptVariables = readFileSync("packages/cli/src/commands/exec.ts", "utf8").match(/(?<=^ {4})[A-Z_]+(?=:)/gm);
-/** Of a service's ready line, and of `reach exec` with its scripts' commands: nobody sets these. */
-const inner = ["REACH_ORCHESTRATOR_URL", "REACH_BRIDGE_URL", "REACH_HTTP_URL", "REACH_FENCE", "REACH_JOURNAL"];
+const foundIn = (file, pattern) => [...new Set(readFileSync(file, "utf8").match(pattern))];
+const scriptVariables = [
+  ...foundIn("packages/cli/src/commands/exec.ts", /(?<=^ {4})[A-Z_]+(?=:)/gm),
+  // A script passes these on to the commands that act as its task, and empties the fence to act as itself.
+  ...foundIn("packages/sdk/src/scripts/script-task.ts", /(?<=run\(\{.*)REACH_\w+(?=:)/g),
+];
+/** Programs that start a service learn its addresses from these. */
+const readyVariables = foundIn("packages/cli/src/commands/service.ts", /(?<=variable: "|\{ )REACH_\w+/g);
 
 export const settingsSnapshot = () => [
   "",
   ...[...new Set([...listed, ...limits])].sort().map((variable) => `reads ${variable}`),
   "",
   ...scriptVariables.toSorted().map((variable) => `gives a script ${variable}`),
+  "",
+  ...readyVariables.toSorted().map((variable) => `a ready line gives ${variable}`),
 ];
 
 function variablesInSource() {
@@ -28,7 +35,7 @@ function variablesInSource() {
 export function unlistedSettings(used = variablesInSource()) {
   const stem = (variable) => variable.replace(/_?\*?$/, "");
   const isUnder = (prefix, variable) => `${variable}_`.startsWith(`${stem(prefix)}_`);
-  const known = [...listed, ...limits, ...scriptVariables, ...inner];
+  const known = [...listed, ...limits, ...scriptVariables, ...readyVariables];
   const unlisted = used.filter(
     (variable) =>
       !variable.startsWith("REACH_TEST_") &&

@@ -58,7 +58,7 @@ function settingsOf(leaseMs, rolling) {
     REACH_DECLINE_MS: "1000",
     REACH_PARK_AFTER_MS: `${parkAfterMs}`,
     REACH_RECONCILE_MS: "10000",
-    REACH_TRANSIENT_MS: "1",
+    REACH_TRANSIENT_RETENTION_MS: "1",
     REACH_CLEAN_UP_MS: "1000",
     // Half of it must outlast the slowest plain call over HTTP, and the slowest action.
     REACH_SHUTDOWN_MS: rolling ? "12000" : "2000",

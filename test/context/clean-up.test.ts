@@ -8,7 +8,7 @@ import { configure, makeKnown } from "../support/flow-scenes.ts";
 import { runReach } from "../support/processes.ts";
 import { collect, failureOf, gate, useTwoRouters } from "../support/two-routers.ts";
 
-const setUp = useTwoRouters({ cleanUpMs: 20, transientMs: 1, partialResultMs: 1, blobGraceMs: 2000 });
+const setUp = useTwoRouters({ cleanUpMs: 20, transientRetentionMs: 1, partialResultRetentionMs: 1, blobGraceMs: 2000 });
 const eventually = (look) => expect.poll(look, { timeout: 20_000 });
 const ifFound = (read) =>
   read.then(

@@ -21,7 +21,10 @@ let bare: Awaited<ReturnType<typeof render>>;
 let full: typeof bare;
 
 beforeAll(async () => {
-  const values = { tlsSecretName: "tls", settings: { REACH_REDIS_WAIT_REPLICAS: 0, REACH_HISTORY_MS: 2_592_000_000 } };
+  const values = {
+    tlsSecretName: "tls",
+    settings: { REACH_REDIS_WAIT_REPLICAS: 0, REACH_HISTORY_RETENTION_MS: 2_592_000_000 },
+  };
   [bare, full] = await Promise.all([render({ image }, { bare: true }), render(values)]);
 });
 
@@ -71,7 +74,9 @@ test("every variable is in the manual, and a large number keeps its digits", () 
   const manual = ["settings", "deployment", "metrics"].map((page) => readFileSync(`docs/${page}.md`, "utf8")).join();
   const variables = Object.values(full.ofKind("Deployment")).flatMap((one) => Object.keys(settingsOf(one)));
   expect(variables.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
-  expect(settingsOf(full.ofKind("Deployment").router).REACH_HISTORY_MS).toBe(`${defaultLimits.historyMs}`);
+  expect(settingsOf(full.ofKind("Deployment").router).REACH_HISTORY_RETENTION_MS).toBe(
+    `${defaultLimits.historyRetentionMs}`,
+  );
 });
 
 test("every service has a budget, one owner of its replicas, and time to stop", () => {

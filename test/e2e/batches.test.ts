@@ -237,7 +237,7 @@ describe("retrying a batch", () => {
 });
 
 describe("with a short time to keep it", () => {
-  const setUp = useTwoRouters({ batchMs: 300, historyMs: 1000 });
+  const setUp = useTwoRouters({ batchRetentionMs: 300, historyRetentionMs: 1000 });
 
   test("a batch stays while any item is unfinished, even past history, and then expires", async () => {
     const { caller, serve } = await setUp();

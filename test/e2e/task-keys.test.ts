@@ -6,8 +6,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { proxyTo, resultsOf, upTo } from "../support/fault-scenes.ts";
 import { collect, failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
-const idempotencyMs = 3_000;
-const scene = useTwoRouters({ idempotencyMs, noAgentMs: 200, maxRpcTasks: 100 });
+const idempotencyRetentionMs = 3_000;
+const scene = useTwoRouters({ idempotencyRetentionMs, noAgentMs: 200, maxRpcTasks: 100 });
 
 describe("an idempotency key", () => {
   test("sent 50 times across replicas is one task; other input conflicts; after the window it is a new task", async () => {
@@ -29,7 +29,7 @@ describe("an idempotency key", () => {
       { interval: 200, timeout: 30_000 },
     );
     const [earlier, later] = await Promise.all([handles[0].get(), fresh.get()]);
-    expect(later.createdAt - earlier.endedAt).toBeGreaterThanOrEqual(idempotencyMs - 50);
+    expect(later.createdAt - earlier.endedAt).toBeGreaterThanOrEqual(idempotencyRetentionMs - 50);
     await expect.poll(() => inputs).toEqual([5, 5]);
   });
 

@@ -64,7 +64,7 @@ describe("the alert for dead letters", () => {
 });
 
 describe("a dead letter", () => {
-  const setUp = useTwoRouters({ historyMs: 500, reconcileMs: 200 });
+  const setUp = useTwoRouters({ historyRetentionMs: 500, reconcileMs: 200 });
 
   test("goes when history does", async () => {
     const { caller, fail } = await watchAlerts(setUp);

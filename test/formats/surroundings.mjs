@@ -10,10 +10,10 @@ export const meshName = "fixture_mesh";
 
 /** The longest that anything can be kept, and so how long a fixture can be opened with all that it holds. */
 const tenYears = String(3650 * 86_400_000);
-const kept = ["HISTORY", "AUDIT", "IDEMPOTENCY", "BATCH", "BUDGET", "EVENT_RETENTION"];
+const kept = ["HISTORY", "AUDIT", "IDEMPOTENCY", "BATCH", "BUDGET", "EVENT"];
 
 export const settingsOf = (outside) => ({
-  ...Object.fromEntries(kept.map((what) => [`REACH_${what}_MS`, tenYears])),
+  ...Object.fromEntries(kept.map((what) => [`REACH_${what}_RETENTION_MS`, tenYears])),
   REACH_ADMIN_TOKEN: adminToken,
   REACH_EMBEDDING_URL: `http://${outside.host}/v1`,
   REACH_EMBEDDING_MODEL: "lengths",

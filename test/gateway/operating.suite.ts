@@ -95,7 +95,7 @@ export function testOperating(scene: Scene) {
     t.expect(await get("/v1/alerts")).toEqual({ alerts: [] });
 
     const [{ id }] = await admin.agents();
-    t.expect(await check("/v1/agents/{id}/drain", id, post())).toMatchObject({ instance: id, agent: "worker" });
+    t.expect(await check("/v1/instances/{id}/drain", id, post())).toMatchObject({ instance: id, agent: "worker" });
     await t.expect.poll(async () => (await admin.agents())[0].status).toBe("gone");
   });
 
@@ -155,7 +155,7 @@ export function testOperating(scene: Scene) {
       [`/v1/dead-letters/${id}`, drop],
       ["/v1/pause", post({ everything: true })],
       ["/v1/resume", post({ capability: "refuse" })],
-      [`/v1/agents/${instance}/drain`, post()],
+      [`/v1/instances/${instance}/drain`, post()],
     ])
       t.expect(await refusalOf(reader.fetch(path, init)), path).toBe("403 PERMISSION_DENIED");
   });

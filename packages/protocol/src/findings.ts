@@ -2,7 +2,7 @@
 import manifest from "../../../package.json" with { type: "json" };
 import { type ExamineResponse, Level } from "./gen/agentreach/checkup/v1/checkup_pb.ts";
 
-export interface Finding {
+export interface DoctorFinding {
   /** With a warning the mesh works, but may lose work, or holds some back. */
   level: "ok" | "warning" | "failure";
   /**
@@ -18,7 +18,7 @@ export interface Finding {
   nextStep?: string | undefined;
 }
 
-export type Observation = Omit<Finding, "subject">;
+export type Observation = Omit<DoctorFinding, "subject">;
 
 /** A driver, as the doctor sees it. */
 export interface Examinable {
@@ -33,7 +33,7 @@ export const releaseVersion: string = manifest.version;
 export const levelCodes = { ok: Level.OK, warning: Level.WARNING, failure: Level.FAILURE } as const;
 
 /** A service's answer, led by what its version says. A level that only a newer release knows is a warning. */
-export function findingsOf(subject: string, { version, findings }: ExamineResponse): Finding[] {
+export function findingsOf(subject: string, { version, findings }: ExamineResponse): DoctorFinding[] {
   const skew = {
     level: "warning",
     message: `it runs version ${version}, and was asked by version ${releaseVersion}`,
@@ -45,7 +45,7 @@ export function findingsOf(subject: string, { version, findings }: ExamineRespon
       subject,
       ...(version === releaseVersion ? { level: "ok", message: `version ${version}` } : skew),
     },
-    ...findings.map(({ level, check, subject: own, message, nextStep }): Finding => {
+    ...findings.map(({ level, check, subject: own, message, nextStep }): DoctorFinding => {
       const named = level === Level.OK ? "ok" : level === Level.FAILURE ? "failure" : "warning";
       return { level: named, check, subject: own || subject, message, nextStep: nextStep || undefined };
     }),

@@ -34,8 +34,8 @@ export {
 export { cutErrorText, type FailureData, fromFailure, toFailure } from "./failure.ts";
 export { checkAllow, checkFenceSize, type Fence, maxAllowPatterns, outsideFences, withFences } from "./fences.ts";
 export {
+  type DoctorFinding,
   type Examinable,
-  type Finding,
   findingsOf,
   levelCodes,
   type Observation,

@@ -100,11 +100,11 @@ export const defaultLimits = {
   /** Suspended handlers in one instance, past which the one that has waited longest is parked. */
   maxSuspended: 1_000,
   /** How long an idempotency key is remembered after its task has ended, and no longer than history. */
-  idempotencyMs: 24 * 60 * 60_000,
+  idempotencyRetentionMs: 24 * 60 * 60_000,
   /** How long a named batch is kept after its last task has ended, and no longer than history. */
-  batchMs: 7 * 24 * 60 * 60_000,
+  batchRetentionMs: 7 * 24 * 60 * 60_000,
   /** How long a tree's [budget](budgets.md) is kept once nothing spends from it, and never less than `eventRetentionMs`. */
-  budgetMs: 24 * 60 * 60_000,
+  budgetRetentionMs: 24 * 60 * 60_000,
   /** The share of a capability's tasks that may fail before an [alert](alerts.md) says so. */
   failuresAlertPercent: 5,
   /** The p95 of a capability's attempts past which an alert says so. Agents' tasks can take minutes. */
@@ -152,21 +152,21 @@ export const defaultLimits = {
   /** How long an archived task's id is still known to be taken. SDKs resend a submit for 60 s, so keep it above that. */
   stubMs: 2 * 60_000,
   /** How long history keeps a final task. */
-  historyMs: 30 * 24 * 60 * 60_000,
+  historyRetentionMs: 30 * 24 * 60 * 60_000,
   /** The finest step of the [totals](totals.md). It must divide a minute. */
   totalsStepMs: 10_000,
   /** How often a router sends the context hub what it has counted. */
   totalsFlushMs: 2_000,
   /** How long the [audit log](audit.md#storage) keeps an act or a refusal. A task's line lasts as long as its history. */
-  auditMs: 365 * 24 * 60 * 60_000,
+  auditRetentionMs: 365 * 24 * 60 * 60_000,
   /** Audit lines that await the context hub, past which more are only counted. */
   maxSpooledAuditLines: 100_000,
   /** The span of time in which a caller's calls are counted, to find a [surge](audit.md#surges). */
   rateWindowMs: 60_000,
   /** How long a transient context entry is kept. */
-  transientMs: 24 * 60 * 60_000,
+  transientRetentionMs: 24 * 60 * 60_000,
   /** How long a `partial_result` that was given no retention is kept. */
-  partialResultMs: 7 * 24 * 60 * 60_000,
+  partialResultRetentionMs: 7 * 24 * 60 * 60_000,
   /** How long a blob that nothing refers to, or an upload that stands still, is kept, so that its task can follow. */
   blobGraceMs: 60 * 60_000,
   /** How often expired entries and unused blobs are removed. */

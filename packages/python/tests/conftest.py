@@ -7,7 +7,7 @@ from certificates import make_certificate
 from collector import collecting
 from meshes import dev_mesh
 
-from reach_mesh import AsyncMesh, Mesh, Tls
+from reach_mesh import AsyncMesh, Mesh, TlsOptions
 
 # To run the tests on a mesh that is there already, such as a cluster's routers.
 _GIVEN_URL = os.environ.get("REACH_TEST_URL")
@@ -52,7 +52,7 @@ def secured(tmp_path_factory):
         REACH_TOTALS_FLUSH_MS="100",
         REACH_ALERT_HOLD_MS="400",
     ) as address:
-        tls = Tls(ca=ca.cert, cert=client.cert, key=client.key)
+        tls = TlsOptions(ca=ca.cert, cert=client.cert, key=client.key)
         yield SimpleNamespace(url=address, admin_token=admin_token, tls=tls)
 
 

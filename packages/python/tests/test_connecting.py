@@ -15,7 +15,7 @@ from certificates import make_certificate
 from meshes import eventually
 from tcp_proxy import TcpProxy
 
-from reach_mesh import Mesh, ReachError, Tls
+from reach_mesh import Mesh, ReachError, TlsOptions
 from reach_mesh._connection.duplex import Duplex
 
 
@@ -38,11 +38,11 @@ def refusal(*url, **options):
         ({"name_space": "a"}, {}, 'the nearest is "namespace"'),
         ({}, {"REACH_TLS": "maybe"}, 'give "on" or "off"'),
         ({}, {"REACH_TLS_CLIENT_KEY": "secret"}, "and REACH_TLS_CLIENT_CERT is not"),
-        ({"tls": {"key": "secret"}}, {}, "must be True, False or Tls"),
-        ({"tls": Tls(ca=Path("/no/such.crt"))}, {}, 'tls.ca ("/no/such.crt") cannot be read: No such file'),
-        ({"tls": Tls(ca="-----BEGIN PRIVATE KEY-----\nsecret")}, {}, "is cut short"),
-        ({"tls": Tls(ca="-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----")}, {}, "damaged"),
-        ({"tls": Tls(server_name="router:8478")}, {}, "give no scheme or port"),
+        ({"tls": {"key": "secret"}}, {}, "must be True, False or TlsOptions"),
+        ({"tls": TlsOptions(ca=Path("/no/such.crt"))}, {}, 'tls.ca ("/no/such.crt") cannot be read: No such file'),
+        ({"tls": TlsOptions(ca="-----BEGIN PRIVATE KEY-----\nsecret")}, {}, "is cut short"),
+        ({"tls": TlsOptions(ca="-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----")}, {}, "damaged"),
+        ({"tls": TlsOptions(server_name="router:8478")}, {}, "give no scheme or port"),
     ],
 )
 def test_a_bad_setting_is_named_and_no_secret_is_shown(options, variables, message, monkeypatch):
@@ -71,7 +71,7 @@ def test_a_file_that_is_empty_cut_short_der_or_swapped_is_named_with_its_fault(t
     ]:
         wrong.write_bytes(content)
         with pytest.raises(ReachError) as caught:
-            Mesh(tls=replace(Tls(cert=pair.cert, key=pair.key), **{setting: wrong}))
+            Mesh(tls=replace(TlsOptions(cert=pair.cert, key=pair.key), **{setting: wrong}))
         assert caught.value.message.startswith(f"tls.{setting}")
         assert caught.value.message.endswith(f" {fault}")
 
@@ -145,7 +145,7 @@ def test_a_failed_handshake_names_the_setting_to_change(secured, url, tmp_path):
         (secured.url, False, "if it uses TLS, set REACH_TLS_CA"),
         (secured.url, replace(secured.tls, ca=stranger.cert), "is not trusted here"),
         (secured.url, replace(secured.tls, server_name="other"), "has a certificate for another name"),
-        (secured.url, Tls(ca=secured.tls.ca), "set REACH_TLS_CLIENT_CERT"),
+        (secured.url, TlsOptions(ca=secured.tls.ca), "set REACH_TLS_CLIENT_CERT"),
         (secured.url, replace(secured.tls, cert=stranger.cert, key=stranger.key), "REACH_TLS_CLIENT_CA signed"),
         (secured.url, replace(secured.tls, key=stranger.key), "the two that were made together"),
         (url, secured.tls, "does not use TLS"),

@@ -2,7 +2,7 @@ export type { Rights, TlsOptions, TraceContext } from "@agent-reach/protocol";
 export {
   type Budget,
   type Delivery,
-  type Finding,
+  type DoctorFinding,
   type Priority,
   ReachError,
   type ReachErrorOptions,
@@ -62,7 +62,7 @@ export type { SearchFilter, SearchPage } from "./context/search.ts";
 export type { ExportOptions, ExportSummary, ImportOptions, ImportSummary } from "./context/transfer.ts";
 export type { UnreadContent, WalkedEntry, WalkOptions } from "./context/walk.ts";
 export type { NewEntry, WriteOptions } from "./context/writer.ts";
-export type { Candidate, Choice } from "./diagnosis/choice.ts";
+export type { Candidate, RoutingChoice } from "./diagnosis/choice.ts";
 export type { Explanation, ExplanationStep } from "./diagnosis/explanation.ts";
 export type { SleepOptions } from "./durable/sleep.ts";
 export type { Mesh } from "./mesh.ts";
@@ -77,7 +77,7 @@ export type {
   TotalsOptions,
   TotalsRow,
 } from "./monitoring/monitoring.ts";
-export type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+export type { Notice, PublishOptions, PublishOutcome, SubscribeOptions, Subscription } from "./notices/notices.ts";
 export type {
   DeadLetter,
   DeadLetterFilter,
@@ -96,7 +96,7 @@ export type { Answer, AskOptions } from "./questions/ask.ts";
 export type { AnswerOptions, AnswerReceipt, Question, QuestionFilter, QuestionPage } from "./questions/questions.ts";
 export type { CapabilityInfo, CapabilityOffering, JsonSchema } from "./registry/capabilities.ts";
 export type { AgentFilter, InstanceInfo, InstanceStatus, WatchAgentsOptions } from "./registry/instances.ts";
-export type { Pairing, Performance, ProbeResult, Profile, ProfileFilter } from "./registry/profiles.ts";
+export type { ProbeResult, Profile, ProfileFigures, ProfileFilter, ProfilePairing } from "./registry/profiles.ts";
 export type { ScheduleInfo } from "./schedules/schedules.ts";
 export type {
   Ballot,

@@ -14,7 +14,7 @@ import type { Context } from "./context/context.ts";
 import type { Projects } from "./context/projects.ts";
 import type { Diagnosis } from "./diagnosis/diagnosis.ts";
 import type { Monitoring } from "./monitoring/monitoring.ts";
-import type { Notice, Published, PublishOptions, SubscribeOptions, Subscription } from "./notices/notices.ts";
+import type { Notice, PublishOptions, PublishOutcome, SubscribeOptions, Subscription } from "./notices/notices.ts";
 import type { Operations } from "./operations/operations.ts";
 import type { Planning } from "./planning/planning.ts";
 import type { Questions } from "./questions/questions.ts";
@@ -105,10 +105,10 @@ export interface Mesh
   schedules(): Promise<ScheduleInfo[]>;
 
   /** Sends a notice to the topic's subscribers. It makes no task, unless a workflow is set to start on it. */
-  publish(topic: string, data?: unknown, options?: PublishOptions): Promise<Published>;
+  publish(topic: string, data?: unknown, options?: PublishOptions): Promise<PublishOutcome>;
 
   /** Sends a notice to the `onBroadcast` of every instance. */
-  broadcast(data?: unknown, options?: PublishOptions): Promise<Published>;
+  broadcast(data?: unknown, options?: PublishOptions): Promise<PublishOutcome>;
 
   /** Every matching notice that is published after this resolves reaches `handler`, or another member of its group. */
   subscribe<Data = unknown>(

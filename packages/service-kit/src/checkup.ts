@@ -1,6 +1,6 @@
 import {
+  type DoctorFinding,
   type Examinable,
-  type Finding,
   type Limits,
   levelCodes,
   messageOf,
@@ -21,9 +21,9 @@ export function checkupRoute(
   service: string,
   drivers: Examinable[],
   limits: Limits,
-  more: (principal: Principal) => Promise<Finding[]>[] = () => [],
+  more: (principal: Principal) => Promise<DoctorFinding[]>[] = () => [],
 ): Route {
-  async function examineDriver(driver: Examinable): Promise<Finding[]> {
+  async function examineDriver(driver: Examinable): Promise<DoctorFinding[]> {
     const subject = driver.name;
     try {
       return (await inTime(driver.examine(), examinationMs(limits))).map((observed) => ({ ...observed, subject }));

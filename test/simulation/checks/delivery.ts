@@ -43,7 +43,7 @@ export function idempotencyKeys({ world, witness, network, plan }: Scene): void 
   const owners = new Map<string, SeenTask[]>();
   const ownersOf = ({ capability, idempotencyKey }) => owners.get(`${capability} ${idempotencyKey}`) ?? [];
   const isForgotten = ({ record: { error }, claims, endedAt }: SeenTask) =>
-    world.now - endedAt >= plan.limits.idempotencyMs - clockSlackMs ||
+    world.now - endedAt >= plan.limits.idempotencyRetentionMs - clockSlackMs ||
     (["NO_AGENT", "CIRCUIT_OPEN"].includes(error?.reason) && !claims.some(hasStarted));
 
   witness.on("stored", (task: SeenTask) => {

@@ -1,4 +1,4 @@
-import { type Finding, releaseVersion } from "@agent-reach/protocol";
+import { type DoctorFinding, releaseVersion } from "@agent-reach/protocol";
 import { examineMesh } from "@agent-reach/sdk/doctor";
 import type { Command } from "commander";
 import { type ClientFlags, defineClientCommand } from "../define-command.ts";
@@ -18,11 +18,11 @@ export function define(program: Command): void {
 }
 
 async function run({ url, namespace, json, strict }: ClientFlags & { strict?: boolean }): Promise<void> {
-  const findings: Finding[] = [
+  const findings: DoctorFinding[] = [
     { level: "ok", check: "version", subject: "this command", message: `version ${releaseVersion}` },
     ...(await examineMesh({ url, namespace, identity: "cli" })),
   ];
-  const count = (level: Finding["level"]): number => findings.filter((finding) => finding.level === level).length;
+  const count = (level: DoctorFinding["level"]): number => findings.filter((finding) => finding.level === level).length;
   const [failures, warnings] = [count("failure"), count("warning")];
   const ok = failures === 0 && !(strict && warnings > 0);
   if (!ok) process.exitCode = 1;

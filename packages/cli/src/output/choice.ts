@@ -1,11 +1,11 @@
-import type { Candidate, Choice } from "@agent-reach/sdk";
+import type { Candidate, RoutingChoice } from "@agent-reach/sdk";
 import { printable } from "./printable.ts";
 import { table } from "./table.ts";
 import { formatMoment } from "./times.ts";
 
 const lowestWins = ["least_active", "lowest_latency", "load"];
 
-export function describeChoice(choice: Choice): string {
+export function describeChoice(choice: RoutingChoice): string {
   const { strategy, at, candidates, omitted } = choice;
   const [first] = candidates;
   if (!first) return `Candidates ${at ? "then" : "now"}: none`;
@@ -16,7 +16,7 @@ export function describeChoice(choice: Choice): string {
   return [printable(heading), rows, ...(omitted > 0 ? [`and ${omitted} more`] : [])].join("\n");
 }
 
-function describeOnly({ agent, version, instance, note }: Candidate, { strategy, at }: Choice): string {
+function describeOnly({ agent, version, instance, note }: Candidate, { strategy, at }: RoutingChoice): string {
   const who = `${agent} ${version}${instance ? `, instance ${instance}` : ""}`;
   return `The only candidate ${at ? "was" : "now is"} ${who} (${strategy}${note ? `: ${note}` : ""})`;
 }

@@ -1,4 +1,4 @@
-import type { Performance, Profile } from "@agent-reach/sdk";
+import type { Profile, ProfileFigures } from "@agent-reach/sdk";
 import { formatCost } from "./budget.ts";
 import { type Cell, table } from "./table.ts";
 import { formatAge, formatDuration } from "./times.ts";
@@ -51,7 +51,7 @@ function verdictOf({ verified, probes }: Profile): string {
   return probes.length > 0 ? "no" : "no probe";
 }
 
-function figuresOf({ attempts, successRate, latencyMs, cost, ratings, feedback }: Performance): Cell[] {
+function figuresOf({ attempts, successRate, latencyMs, cost, ratings, feedback }: ProfileFigures): Cell[] {
   return [
     formatWeight(attempts),
     successRate === undefined ? undefined : formatShare(successRate),

@@ -3,7 +3,7 @@
 from reach_mesh._agent.failure import PermanentError, RetryAfterError
 from reach_mesh._agent.mesh_agent import MeshAgent
 from reach_mesh._agent.task import AsyncTask, Task
-from reach_mesh._connection.tls import Tls
+from reach_mesh._connection.tls import TlsOptions
 from reach_mesh._mesh import AsyncMesh, Mesh
 from reach_mesh._protocol.errors import ReachError
 from reach_mesh._values.budget import Budget
@@ -20,5 +20,5 @@ __all__ = [
     "ReachError",
     "RetryAfterError",
     "Task",
-    "Tls",
+    "TlsOptions",
 ]

@@ -44,8 +44,8 @@ from reach_mesh._context.projects import Project
 from reach_mesh._context.search import SearchPage
 from reach_mesh._context.transfer.summaries import ExportSummary, ImportSummary
 from reach_mesh._context.walk import AsyncUnreadContent, UnreadContent, UnreadFile
-from reach_mesh._diagnosis.choice import Candidate, Choice
-from reach_mesh._diagnosis.doctor import Finding
+from reach_mesh._diagnosis.choice import Candidate, RoutingChoice
+from reach_mesh._diagnosis.doctor import DoctorFinding
 from reach_mesh._diagnosis.explanation import CurrentAttempt, Explanation, ExplanationStep
 from reach_mesh._durable.ask import Answer, AskOptions
 from reach_mesh._frameworks.definition import FrameworkOptions
@@ -54,7 +54,7 @@ from reach_mesh._monitoring.queues import BreakerStatus, OldestTask, QueueStatus
 from reach_mesh._monitoring.totals import Percentiles, Totals, TotalsDimension, TotalsRow
 from reach_mesh._notices.methods import AsyncSubscription, PublishOptions, SubscribeOptions, Subscription
 from reach_mesh._notices.notice import Notice
-from reach_mesh._notices.outbox import Published
+from reach_mesh._notices.outbox import PublishOutcome
 from reach_mesh._operations.drain import DrainOutcome
 from reach_mesh._operations.find_letters import DeadLetter, DeadLetterFilter, DeadLetterPage, DeadLetterSelection
 from reach_mesh._operations.methods import AsyncDeadLetters, DeadLetters
@@ -66,7 +66,7 @@ from reach_mesh._protocol.errors import Reason
 from reach_mesh._questions.questions import AnswerReceipt, Question, QuestionKind, QuestionPage
 from reach_mesh._registry.capabilities import CapabilityInfo, CapabilityOffering, JsonSchema
 from reach_mesh._registry.instances import AgentFilter, InstanceInfo, InstanceStatus, Vitals
-from reach_mesh._registry.profiles import Pairing, Performance, ProbeResult, Profile
+from reach_mesh._registry.profiles import ProbeResult, Profile, ProfileFigures, ProfilePairing
 from reach_mesh._runtime.streams import AsyncStream, Stream
 from reach_mesh._together.options import Arbiter, DecideOptions, DecisionRule, GatherOptions
 from reach_mesh._together.results import Ballot, Decision, Gathered, MissingReply, Reply, VerdictCount
@@ -127,7 +127,6 @@ __all__ = [
     "CapabilityOffering",
     "CapabilityOptions",
     "CardOptions",
-    "Choice",
     "CloseReason",
     "Config",
     "ConfigChange",
@@ -151,6 +150,7 @@ __all__ = [
     "Decision",
     "DecisionRule",
     "Delivery",
+    "DoctorFinding",
     "DrainOutcome",
     "Duration",
     "EntryOptions",
@@ -161,7 +161,6 @@ __all__ = [
     "Fence",
     "FinalState",
     "FindOptions",
-    "Finding",
     "FoundCapability",
     "FrameworkOptions",
     "Gap",
@@ -178,19 +177,19 @@ __all__ = [
     "MissingReply",
     "Notice",
     "OldestTask",
-    "Pairing",
     "Pause",
     "PauseOutcome",
     "PauseTarget",
     "Percentiles",
-    "Performance",
     "Plan",
     "Priority",
     "ProbeResult",
     "Profile",
+    "ProfileFigures",
+    "ProfilePairing",
     "Project",
     "PublishOptions",
-    "Published",
+    "PublishOutcome",
     "Question",
     "QuestionKind",
     "QuestionPage",
@@ -201,6 +200,7 @@ __all__ = [
     "ResumeOutcome",
     "Retention",
     "Rights",
+    "RoutingChoice",
     "ScheduleInfo",
     "ScheduledRun",
     "SearchPage",

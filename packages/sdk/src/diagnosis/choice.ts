@@ -2,7 +2,7 @@ import type * as wire from "@agent-reach/protocol/diagnosis";
 import { dateIfSet } from "../values/time.ts";
 
 /** How an instance is chosen for a task, or was for its latest attempt. */
-export interface Choice {
+export interface RoutingChoice {
   /** "least_active", "lowest_latency", "load", "profile", "adaptive" or "expression". */
   strategy: string;
   /** When the choice was made. Absent if these are the candidates as they stand now. */
@@ -32,7 +32,7 @@ export interface Candidate {
   note: string;
 }
 
-export function toChoice({ strategy, atMs, candidates, omitted }: wire.Choice): Choice {
+export function toChoice({ strategy, atMs, candidates, omitted }: wire.Choice): RoutingChoice {
   return { strategy, at: dateIfSet(atMs), candidates: candidates.map(toCandidate), omitted };
 }
 

@@ -1,4 +1,4 @@
-import type { Finding } from "@agent-reach/protocol";
+import type { DoctorFinding } from "@agent-reach/protocol";
 import type { Connection } from "../connection/connection.ts";
 import { readTrace } from "../tracing/read.ts";
 import type { Trace, TraceOptions } from "../tracing/trace.ts";
@@ -14,7 +14,7 @@ export interface Diagnosis {
   trace(id: string, options?: TraceOptions): Promise<Trace>;
 
   /** Examines each of this connection's routers, and all that it relies on. A part that is down is a finding. */
-  doctor(): Promise<Finding[]>;
+  doctor(): Promise<DoctorFinding[]>;
 }
 
 export function diagnosis(connection: Connection, read: ReadJson): Diagnosis {

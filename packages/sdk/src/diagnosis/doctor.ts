@@ -1,4 +1,11 @@
-import { Channel, type Finding, findingsOf, HandshakeFailure, messageOf, ReachError } from "@agent-reach/protocol";
+import {
+  Channel,
+  type DoctorFinding,
+  findingsOf,
+  HandshakeFailure,
+  messageOf,
+  ReachError,
+} from "@agent-reach/protocol";
 import { CheckupService } from "@agent-reach/protocol/checkup";
 import type { Connection } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
@@ -10,13 +17,13 @@ type Client = Pick<Connection, "addresses" | "self" | "credentials">;
 const timeoutMs = 12_000;
 
 /** As `mesh.doctor()`, but it needs no router to be up. */
-export function examineMesh(options: ConnectOptions): Promise<Finding[]> {
+export function examineMesh(options: ConnectOptions): Promise<DoctorFinding[]> {
   const { namespace, identity, ...routers } = readSettings(options);
   return examineRouters({ ...routers, self: { namespace, identity } });
 }
 
 /** What several routers say alike is given once, and findings on one subject stand together. */
-export async function examineRouters(client: Client): Promise<Finding[]> {
+export async function examineRouters(client: Client): Promise<DoctorFinding[]> {
   const answers = await Promise.all(
     client.addresses.map((address) => outsideTask(() => examineRouter(address, client))),
   );
@@ -25,7 +32,7 @@ export async function examineRouters(client: Client): Promise<Finding[]> {
   return distinct.sort((a, b) => subjects.indexOf(a.subject) - subjects.indexOf(b.subject));
 }
 
-async function examineRouter(address: string, { self: principal, credentials }: Client): Promise<Finding[]> {
+async function examineRouter(address: string, { self: principal, credentials }: Client): Promise<DoctorFinding[]> {
   const channel = new Channel("the router", address, credentials);
   try {
     const answer = await channel.unary(CheckupService.method.examine, {}, { principal, timeoutMs });

@@ -5,7 +5,7 @@ import type { Connection } from "../connection/connection.ts";
 import type { ReadJson } from "../values/json.ts";
 import { id as checkId } from "../values/options.ts";
 import { dateIfSet, dateOf } from "../values/time.ts";
-import { type Choice, toChoice } from "./choice.ts";
+import { type RoutingChoice, toChoice } from "./choice.ts";
 
 export interface Explanation {
   id: string;
@@ -22,7 +22,7 @@ export interface Explanation {
   /** The task itself, then depth first those that it waits for. At most 50. */
   steps: ExplanationStep[];
   /** Among which instances it goes, or went, to one. Absent if it never will. */
-  choice?: Choice | undefined;
+  choice?: RoutingChoice | undefined;
 }
 
 export interface ExplanationStep {

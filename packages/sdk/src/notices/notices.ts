@@ -6,7 +6,7 @@ import { type SpanOption, traceContext } from "../telemetry/option.ts";
 import { type ReadJson, writeJson } from "../values/json.ts";
 import { callback, checkOptions, flag, integer, name, type Rules } from "../values/options.ts";
 import { currentNotice } from "./current-notice.ts";
-import { Outbox, type Published } from "./outbox.ts";
+import { Outbox, type PublishOutcome } from "./outbox.ts";
 import {
   LiveSubscription,
   maxConcurrency,
@@ -15,7 +15,7 @@ import {
   type Subscription,
 } from "./subscription.ts";
 
-export type { Notice, Published, SubscribeOptions, Subscription };
+export type { Notice, PublishOutcome, SubscribeOptions, Subscription };
 
 export interface PublishOptions extends ActOptions, SpanOption {
   /** For 24 h, the same key on the same topic publishes nothing, and gives the earlier notice's id. */
@@ -47,7 +47,7 @@ export class Notices {
   }
 
   /** Resolves once the mesh has the notice. Notices keep the order of the calls, awaited or not. */
-  async publish(topic: string, data?: unknown, options: PublishOptions = {}): Promise<Published> {
+  async publish(topic: string, data?: unknown, options: PublishOptions = {}): Promise<PublishOutcome> {
     name("the topic", topic);
     checkOptions("publish", options, publishRules);
     const json = writeJson(
@@ -69,7 +69,7 @@ export class Notices {
     return this.#outbox.send(principal, topic, json, ties);
   }
 
-  broadcast(data?: unknown, options?: PublishOptions): Promise<Published> {
+  broadcast(data?: unknown, options?: PublishOptions): Promise<PublishOutcome> {
     return this.publish(broadcastTopic, data, options);
   }
 

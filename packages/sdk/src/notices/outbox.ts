@@ -11,7 +11,7 @@ import { NoticeService } from "@agent-reach/protocol/notice";
 import type { Connection } from "../connection/connection.ts";
 import { Lanes } from "../connection/lanes.ts";
 
-export interface Published {
+export interface PublishOutcome {
   id: string;
   /** True if nothing was published, because the idempotency key was that earlier notice's. */
   duplicate: boolean;
@@ -35,7 +35,7 @@ const resendMs = defaultLimits.requestTimeoutMs;
 /** Publishes in batches, and in each publisher's order. */
 export class Outbox {
   readonly #connection: Connection;
-  readonly #lanes: Lanes<Outgoing, Published>;
+  readonly #lanes: Lanes<Outgoing, PublishOutcome>;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -52,7 +52,7 @@ export class Outbox {
     topic: string,
     json: string,
     ties: Pick<Outgoing, "idempotencyKey" | "causeId" | "detachedFrom" | "traceContext">,
-  ): Promise<Published> {
+  ): Promise<PublishOutcome> {
     const notice = { id: randomUUID(), topic, data: toPayload(json), ...ties };
     const bytes = Buffer.byteLength(json) + (ties.traceContext?.tracestate?.length ?? 0) + overheadBytes;
     return this.#lanes.add(principal, notice, bytes);
@@ -63,7 +63,7 @@ export class Outbox {
     return this.#lanes.flushed();
   }
 
-  async #publish(principal: Principal, notices: Outgoing[]): Promise<(Published | ReachError)[]> {
+  async #publish(principal: Principal, notices: Outgoing[]): Promise<(PublishOutcome | ReachError)[]> {
     const options = { principal, patienceMs: resendMs };
     const { results } = await this.#connection.unary(NoticeService.method.publish, { notices }, options);
     return notices.map(({ id }, index) => {

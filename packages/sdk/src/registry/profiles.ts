@@ -5,7 +5,7 @@ import { checkOptions, name } from "../values/options.ts";
 import { dateOf } from "../values/time.ts";
 
 /** Evidence fades, so its counts are weights and need not be whole. A figure is absent while nothing is known of it. */
-export interface Performance {
+export interface ProfileFigures {
   /** Those that say something of the agent. One that failed on its caller's bad input is not among them. */
   attempts: number;
   /** From 0 to 1. */
@@ -20,7 +20,7 @@ export interface Performance {
 }
 
 /** How it has done on work that came after one other agent's. */
-export interface Pairing extends Performance {
+export interface ProfilePairing extends ProfileFigures {
   /** That agent's name. */
   after: string;
 }
@@ -36,7 +36,7 @@ export interface ProbeResult {
 }
 
 /** How well one version of an agent has done at one capability. */
-export interface Profile extends Performance {
+export interface Profile extends ProfileFigures {
   capability: string;
   agent: string;
   agentVersion: string;
@@ -44,7 +44,7 @@ export interface Profile extends Performance {
   verified: boolean;
   probes: ProbeResult[];
   /** Those with the most evidence first. */
-  pairings: Pairing[];
+  pairings: ProfilePairing[];
   updatedAt: Date;
 }
 
@@ -69,18 +69,18 @@ function toProfile(profile: wire.Profile): Profile {
     capability,
     agent,
     agentVersion,
-    ...toPerformance(profile.performance),
+    ...toFigures(profile.performance),
     verified: profile.verified,
     probes: profile.probes.map(toProbeResult),
     pairings: profile.pairings.map((pairing) => ({
       after: pairing.upstreamAgent,
-      ...toPerformance(pairing.performance),
+      ...toFigures(pairing.performance),
     })),
     updatedAt: dateOf(profile.updatedAtMs),
   };
 }
 
-function toPerformance(performance: Partial<wire.Performance> = {}): Performance {
+function toFigures(performance: Partial<wire.Performance> = {}): ProfileFigures {
   const { attempts = 0, successRate, latencyMs, cost, ratings = 0, feedback } = performance;
   return { attempts, successRate, latencyMs, cost, ratings, feedback };
 }

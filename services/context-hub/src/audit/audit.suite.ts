@@ -70,7 +70,7 @@ export function auditSuite(hub) {
 
   test("lines past their retention are removed", async () => {
     const { store, search } = inNamespace();
-    const aged = (ms) => BigInt(Date.now() - defaultLimits.auditMs - ms);
+    const aged = (ms) => BigInt(Date.now() - defaultLimits.auditRetentionMs - ms);
     await store({ id: "a", act: "old", atMs: aged(3_600_000) }, { id: "b", act: "kept", atMs: aged(-3_600_000) });
     await expireLines(hub.db, defaultLimits, new AbortController().signal);
     expect((await search()).lines).toMatchObject([{ act: "kept" }]);

@@ -7,7 +7,7 @@ import { expireLines, storeLines } from "./store.ts";
 const maxExpiryIntervalMs = 60_000;
 
 export function auditRoute({ db, limits, loops }: Hub): Route {
-  loops.every("removing old audit lines", Math.min(limits.auditMs, maxExpiryIntervalMs), () =>
+  loops.every("removing old audit lines", Math.min(limits.auditRetentionMs, maxExpiryIntervalMs), () =>
     expireLines(db, limits, loops.signal),
   );
   return route(AuditStoreService, {

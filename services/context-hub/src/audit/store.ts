@@ -29,10 +29,14 @@ export async function storeLines(db: Db, stored: readonly StoredLine[]): Promise
 }
 
 /** By time alone, since a stranger's refusals can name any number of namespaces. */
-export async function expireLines(db: Db, { auditMs, historyMs }: Limits, signal: AbortSignal): Promise<void> {
+export async function expireLines(
+  db: Db,
+  { auditRetentionMs, historyRetentionMs }: Limits,
+  signal: AbortSignal,
+): Promise<void> {
   const kept = [
-    ["audit_lines", sql`at_ms`, auditMs],
-    ["shadowed_tasks", sql`ended_at_ms`, historyMs],
+    ["audit_lines", sql`at_ms`, auditRetentionMs],
+    ["shadowed_tasks", sql`ended_at_ms`, historyRetentionMs],
   ] as const;
   for (const [table, time, keptMs] of kept) {
     await removeInPages(db, { table, where: sql`${time} < ${nowMs} - ${keptMs}::int8`, orderBy: time }, signal);

@@ -213,9 +213,9 @@ export function entriesSuite(hub) {
     };
     const { PERMANENT, PROJECT, TRANSIENT } = Retention;
     expect(await kept({})).toEqual([PERMANENT, 0n]);
-    expect(await kept({ retention: TRANSIENT })).toEqual([TRANSIENT, defaultLimits.transientMs]);
+    expect(await kept({ retention: TRANSIENT })).toEqual([TRANSIENT, defaultLimits.transientRetentionMs]);
     expect(await kept({ retention: PROJECT, project: "p" })).toEqual([PROJECT, 0n]);
-    expect(await kept({ type: "partial_result" })).toEqual([TRANSIENT, defaultLimits.partialResultMs]);
+    expect(await kept({ type: "partial_result" })).toEqual([TRANSIENT, defaultLimits.partialResultRetentionMs]);
     expect(await kept({ type: "partial_result", retention: PERMANENT })).toEqual([PERMANENT, 0n]);
   });
 

@@ -56,7 +56,8 @@ export async function writeEntries(
 
 function checkWrite({ limits }: Hub, secret: string, writer: Principal, entry: NewEntry): Write {
   const draft = checkDraft(idFor(entry, writer, secret), entry, limits);
-  const lifetimeMs = entry.retention === Retention.TRANSIENT ? limits.transientMs : limits.partialResultMs;
+  const lifetimeMs =
+    entry.retention === Retention.TRANSIENT ? limits.transientRetentionMs : limits.partialResultRetentionMs;
   const row = Object.assign(draft, {
     author: writer.identity,
     task_id: writer.attempt?.taskId ?? "",

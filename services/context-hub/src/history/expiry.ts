@@ -2,9 +2,9 @@ import { sql } from "kysely";
 import { removeInPages } from "../remove-in-pages.ts";
 import { type Db, nowMs } from "../tables.ts";
 
-/** Removes the tasks that ended over `historyMs` ago. */
-export async function expireHistory(db: Db, historyMs: number, signal: AbortSignal): Promise<void> {
-  const cutoff = sql`${nowMs} - ${historyMs}::int8`;
+/** Removes the tasks that ended over `historyRetentionMs` ago. */
+export async function expireHistory(db: Db, historyRetentionMs: number, signal: AbortSignal): Promise<void> {
+  const cutoff = sql`${nowMs} - ${historyRetentionMs}::int8`;
   for (let namespace = await nextNamespace(db, ""); namespace; namespace = await nextNamespace(db, namespace)) {
     // A task ends after it is created, so the index of creation times leads to all of these, and they need no other.
     const where = sql`namespace = ${namespace} and created_at_ms < ${cutoff} and ended_at_ms < ${cutoff}`;

@@ -151,7 +151,7 @@ export function historySuite(hub) {
   });
 
   test("removes, in every namespace, the tasks that ended longer ago than history is kept", async () => {
-    const longAgo = now - BigInt(defaultLimits.historyMs) - 3_600_000n;
+    const longAgo = now - BigInt(defaultLimits.historyRetentionMs) - 3_600_000n;
     const old = (id) => task(id, { createdAtMs: longAgo, endedAtMs: longAgo });
     const other = { namespace: `${principal.namespace}-other` };
     await archive([task("new"), task("slow", { createdAtMs: longAgo - 1n })]);

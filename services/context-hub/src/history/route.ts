@@ -9,8 +9,8 @@ import { searchTasks } from "./search.ts";
 const maxExpiryIntervalMs = 60_000;
 
 export function historyRoute({ db, limits, loops }: Hub): Route {
-  loops.every("removing old history", Math.min(limits.historyMs, maxExpiryIntervalMs), () =>
-    expireHistory(db, limits.historyMs, loops.signal),
+  loops.every("removing old history", Math.min(limits.historyRetentionMs, maxExpiryIntervalMs), () =>
+    expireHistory(db, limits.historyRetentionMs, loops.signal),
   );
   return route(HistoryService, {
     async archiveTasks({ tasks }, { principal }) {

@@ -33,13 +33,16 @@ export const floorTo = (at: number, width: number): number => Math.floor(at / wi
 const ceilTo = (at: number, width: number): number => Math.ceil(at / width) * width;
 
 /** Finest first, and each width divides the next. Every count is added to all of them. */
-export function resolutionsOf({ totalsStepMs, historyMs }: Pick<Limits, "totalsStepMs" | "historyMs">): Resolution[] {
+export function resolutionsOf({
+  totalsStepMs,
+  historyRetentionMs,
+}: Pick<Limits, "totalsStepMs" | "historyRetentionMs">): Resolution[] {
   return [
     { widthMs: totalsStepMs, keptMs: 2 * hour },
     { widthMs: minute, keptMs: 2 * day },
-    { widthMs: hour, keptMs: historyMs },
-    { widthMs: day, keptMs: historyMs },
-  ].map(({ widthMs, keptMs }, id) => ({ id, widthMs, keptMs: Math.min(keptMs, historyMs) }));
+    { widthMs: hour, keptMs: historyRetentionMs },
+    { widthMs: day, keptMs: historyRetentionMs },
+  ].map(({ widthMs, keptMs }, id) => ({ id, widthMs, keptMs: Math.min(keptMs, historyRetentionMs) }));
 }
 
 /** The span and its step are the same with `byTime` as without, so a chart and the sums beside it agree. */

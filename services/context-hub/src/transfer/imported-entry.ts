@@ -25,7 +25,7 @@ export function toRow(entry: Entry, limits: Limits): NewRow {
     // Transient, so that it stays only while something is built on it.
     const place = { parentIds: entry.parentIds, visibleTo: { names: [] }, retention: Retention.TRANSIENT };
     const draft = checkDraft(entry.id, create(NewEntrySchema, place), limits);
-    return { ...draft, author: nobody, task_id: "", trace_id: "", tree: "", lifetimeMs: limits.transientMs };
+    return { ...draft, author: nobody, task_id: "", trace_id: "", tree: "", lifetimeMs: limits.transientRetentionMs };
   }
   const draft = checkDraft(entry.id, entry, limits);
   const createdAtMs = checkTime("the entry's time", entry.createdAtMs);

@@ -38,7 +38,7 @@ export const pauseOperations: Operation[] = [
   operation({
     id: "drainInstance",
     method: "post",
-    path: "/v1/agents/{id}/drain",
+    path: "/v1/instances/{id}/drain",
     summary: "Have an instance take no more work, finish what it has, and leave",
     replies: { 200: jsonReply("It has been told.", ref("DrainOutcome")) },
     handle: async ({ mesh, subject }) => json(await mesh.drain(subject)),

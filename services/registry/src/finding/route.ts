@@ -1,4 +1,4 @@
-import type { Finding } from "@agent-reach/protocol";
+import type { DoctorFinding } from "@agent-reach/protocol";
 import { MeaningService } from "@agent-reach/protocol/meaning";
 import { inTime, type Log, type Loops, type Route, route } from "@agent-reach/service-kit";
 import { digestBytes } from "@agent-reach/service-kit/words";
@@ -23,7 +23,7 @@ export interface MeaningParts {
 export interface Meanings {
   route: Route;
   /** It takes no longer than it is given, and says nothing if no model is set. */
-  examine(withinMs: number): Promise<Finding[]>;
+  examine(withinMs: number): Promise<DoctorFinding[]>;
 }
 
 /** With a model, this also starts embedding the capabilities of every namespace whose roster is read. */

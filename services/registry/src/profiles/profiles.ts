@@ -94,12 +94,12 @@ export class Profiles {
   }
 
   async removeOld(): Promise<void> {
-    const { profileHalfLifeMs, historyMs } = this.#limits;
+    const { profileHalfLifeMs, historyRetentionMs } = this.#limits;
     // A probe's result may outlast a short half-life.
-    const idleSince = this.#now() - Math.max(halfLivesKept * profileHalfLifeMs, historyMs);
+    const idleSince = this.#now() - Math.max(halfLivesKept * profileHalfLifeMs, historyRetentionMs);
     await this.#db.deleteFrom("registry_profiles").where("updated_at_ms", "<", idleSince).execute();
     // Its task has left history by then, and cannot be scored again.
-    const old = sql`select ctid from registry_ratings where at_ms < ${this.#now() - historyMs} limit ${removalPage}`;
+    const old = sql`select ctid from registry_ratings where at_ms < ${this.#now() - historyRetentionMs} limit ${removalPage}`;
     for (let more = true; more; ) {
       const removal = this.#db.deleteFrom("registry_ratings").where(sql<boolean>`ctid = any(array(${old}))`);
       more = (await removal.returning("at_ms").execute()).length === removalPage;

@@ -1,7 +1,7 @@
 // What a router can tell "reach doctor" besides the state of its own servers.
 import {
   alertWebhookUrl,
-  type Finding,
+  type DoctorFinding,
   findingsOf,
   HandshakeFailure,
   messageOf,
@@ -27,7 +27,7 @@ const maxListed = 20;
 /** Older repairs are only counted. */
 const recentMs = 24 * 60 * 60_000;
 
-export async function examinePeer({ principal, limits }: Scope, subject: string, peer: Peer): Promise<Finding[]> {
+export async function examinePeer({ principal, limits }: Scope, subject: string, peer: Peer): Promise<DoctorFinding[]> {
   try {
     // Longer than the peer gives its own servers, so that one of those that hangs is not blamed on the peer.
     const options = { principal, timeoutMs: Math.ceil(1.5 * examinationMs(limits)) };
@@ -55,7 +55,7 @@ export async function examineNamespace({
   controls,
   roster,
   canaries,
-}: SurveyParts & { canaries: Canaries }): Promise<Finding[]> {
+}: SurveyParts & { canaries: Canaries }): Promise<DoctorFinding[]> {
   const subject = `namespace ${quote(scope.namespace)}`;
   try {
     // A registry that does not answer has a finding of its own.

@@ -25,7 +25,7 @@ export async function publishAlert<Data extends AlertData>(
   if (isForWebhook(parts.scope, alert.data)) {
     const id = digestOf(kind, alert.key);
     const key = keys.postedAlert(id);
-    const mark = { op: "put", key, version: 1, value: '{"v":1}', ttlMs: limits.idempotencyMs } as const;
+    const mark = { op: "put", key, version: 1, value: '{"v":1}', ttlMs: limits.idempotencyRetentionMs } as const;
     const news = listing(unposted, { kind, id, status: "raised", at: store.now(), data: alert.data });
     await store.commit(namespace, [{ guards: [{ on: "version", key, version: 0 }], writes: [mark, ...news] }]);
   }

@@ -15,7 +15,7 @@ export interface Announcer extends TriggerParts {
 export interface Announcement {
   /** Users' names go in `data`, since not every name fits in a topic. */
   topic: string;
-  /** Any text. Another on this topic with the same key is dropped, whatever its data, for `idempotencyMs`. */
+  /** Any text. Another on this topic with the same key is dropped, whatever its data, for `idempotencyRetentionMs`. */
   key: string;
   /** Or its JSON text, which is published digit for digit. */
   data: object | string;

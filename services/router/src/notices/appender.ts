@@ -127,7 +127,7 @@ export class Appender {
     const writes = candidates.map((candidate) => {
       const { notice, digest } = candidate;
       if (digest === undefined) return put(candidate, reservation, idMs);
-      return put(candidate, { id: notice.id, digest, ...reservation }, Math.max(idMs, limits.idempotencyMs));
+      return put(candidate, { id: notice.id, digest, ...reservation }, Math.max(idMs, limits.idempotencyRetentionMs));
     });
     for (const { notice, origin } of candidates) if (origin) writes.push(keepHeritage(origin, notice, limits));
     const guards = [...candidates.map(unchanged), ...more];
@@ -142,7 +142,7 @@ export class Appender {
     const transactions = inLog.flatMap((candidate) => {
       const { notice, digest } = candidate;
       if (digest === undefined) return [];
-      const confirmation = put(candidate, { id: notice.id, digest, appended: true }, limits.idempotencyMs);
+      const confirmation = put(candidate, { id: notice.id, digest, appended: true }, limits.idempotencyRetentionMs);
       return [{ guards: [unchanged(candidate)], writes: [confirmation] }];
     });
     if (transactions.length > 0) await store.commit(this.#namespace, transactions).catch(() => {});

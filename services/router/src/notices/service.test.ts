@@ -179,13 +179,13 @@ test("a notice enters the log only after its runs, which a repeat starts under t
   expect(await bus.readLog(logOf("default"), 0, 10)).toHaveLength(1);
 });
 
-test("a key is remembered when the log has dropped its notice, until idempotencyMs has passed", async () => {
+test("a key is remembered when the log has dropped its notice, until idempotencyRetentionMs has passed", async () => {
   const { clock, startReplica } = await setUp();
   await startReplica().publish({ id: "first", key: "k" });
   const forgetful = startReplica({ readLog: async () => [] });
-  clock.aheadMs = defaultLimits.idempotencyMs - 60_000;
+  clock.aheadMs = defaultLimits.idempotencyRetentionMs - 60_000;
   expect(await forgetful.publish({ key: "k" })).toMatchObject([{ noticeId: "first", duplicate: true }]);
-  clock.aheadMs = defaultLimits.idempotencyMs + 1;
+  clock.aheadMs = defaultLimits.idempotencyRetentionMs + 1;
   expect(await forgetful.publish({ id: "second", key: "k", json: "2" })).toMatchObject([
     { noticeId: "second", duplicate: false },
   ]);

@@ -79,7 +79,7 @@ function answering({ who, json, value, requestId }: Reply, askedAt: number, inpu
             key,
             version: world.now,
             value: record.id,
-            ttlMs: world.limits.idempotencyMs,
+            ttlMs: world.limits.idempotencyRetentionMs,
           });
         }
         return giveAnswer(change, question, answerer, json);

@@ -80,7 +80,7 @@ export class Mender {
       const value = JSON.stringify({ v: format, counts, at: scope.store.now() });
       ({ applied } = await committer.commit({
         guards: [{ on: "version", key: keys.repairs, version }],
-        writes: [{ op: "put", key: keys.repairs, version: version + 1, value, ttlMs: scope.limits.historyMs }],
+        writes: [{ op: "put", key: keys.repairs, version: version + 1, value, ttlMs: scope.limits.historyRetentionMs }],
       }));
     }
   }

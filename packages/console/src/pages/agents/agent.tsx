@@ -94,7 +94,7 @@ function Drain({ instance: { id, name, status } }: { instance: Instance }): Reac
   const lack = useViewer().lacksIn("admin", "agents", name);
   if (status === "draining" || status === "gone") return null;
   async function run(): Promise<Done> {
-    await post(path`/agents/${id}/drain`);
+    await post(path`/instances/${id}/drain`);
     return { title: `The instance of ${name} is draining` };
   }
   const consequence =

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from reach_mesh._connection.renewal import keeping_last
-from reach_mesh._connection.tls import ClientTls, Tls, tls_from_option, tls_from_variables
+from reach_mesh._connection.tls import ClientTls, TlsOptions, tls_from_option, tls_from_variables
 from reach_mesh._protocol.errors import invalid
 from reach_mesh._protocol.limits import ANONYMOUS, DEFAULT_ADDRESS, DEFAULT_NAMESPACE
 from reach_mesh._protocol.names import check_name, quote
@@ -16,7 +16,7 @@ from reach_mesh._values.options import anything, check_options, name, one_or_mor
 class ConnectOptions(TypedDict, total=False):
     token: str | Callable[[], str] | None
     """A function is asked at each call, and must not block. By default `REACH_TOKEN`, or `REACH_TOKEN_FILE`."""
-    tls: bool | Tls | None
+    tls: bool | TlsOptions | None
     """`True` trusts the authorities that gRPC does. By default the `REACH_TLS*` variables decide."""
     namespace: str | None
     """By default `REACH_NAMESPACE`, or else the token's, or else `default`."""

@@ -45,7 +45,7 @@ def _info_in(failure: AioRpcError) -> ErrorInfo | None:
     return None
 
 
-_GIVE_CERTIFICATE = "set REACH_TLS_CLIENT_CERT and REACH_TLS_CLIENT_KEY, or Tls(cert=..., key=...)"
+_GIVE_CERTIFICATE = "set REACH_TLS_CLIENT_CERT and REACH_TLS_CLIENT_KEY, or TlsOptions(cert=..., key=...)"
 # Only while connecting: a connection that was in use and broke is reported otherwise.
 _HUNG_UP = re.compile("failed to connect to all.*(Socket closed|reset by peer|Broken pipe|End of TCP|Unwrap failed)")
 _TLS_FAULTS = {
@@ -53,11 +53,11 @@ _TLS_FAULTS = {
     "certificate has expired|not yet valid": "has a certificate that is not valid now; renew it, or correct this clock",
     "CERTIFICATE_VERIFY_FAILED": (
         "has a certificate that is not trusted here; "
-        "set REACH_TLS_CA, or Tls(ca=...), to the certificate of the authority that signed it"
+        "set REACH_TLS_CA, or TlsOptions(ca=...), to the certificate of the authority that signed it"
     ),
     "is not in peer certificate|Hostname Verification": (
         "has a certificate for another name; "
-        "call it by a name that it has, or give that as REACH_TLS_SERVER_NAME, or Tls(server_name=...)"
+        "call it by a name that it has, or give that as REACH_TLS_SERVER_NAME, or TlsOptions(server_name=...)"
     ),
     "empty address list|Failed to create security|Failed to create secure": (
         "was not called, as gRPC refuses this client's certificate and key; give the two that were made together"

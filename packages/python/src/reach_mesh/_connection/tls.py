@@ -18,7 +18,7 @@ Pem = str | bytes | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Tls:
+class TlsOptions:
     """Each certificate or key is the PEM itself, or the path of a file, which is read for each new connection."""
 
     ca: Pem | None = None
@@ -115,9 +115,9 @@ class ClientTls:
 def tls_from_option(given: object) -> ClientTls | None:
     if given is False:
         return None
-    tls = Tls() if given is True else given
-    if not isinstance(tls, Tls):
-        raise invalid('option "tls" must be True, False or Tls(ca=..., cert=..., key=..., server_name=...)')
+    tls = TlsOptions() if given is True else given
+    if not isinstance(tls, TlsOptions):
+        raise invalid('option "tls" must be True, False or TlsOptions(ca=..., cert=..., key=..., server_name=...)')
     if not isinstance(tls.server_name, str | None):
         raise invalid("tls.server_name must be a string")
     values = {"tls.ca": tls.ca, "tls.cert": tls.cert, "tls.key": tls.key}

@@ -24,7 +24,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Choice:
+class RoutingChoice:
     """How an instance is chosen for a task, or was for its latest attempt."""
 
     strategy: str
@@ -36,8 +36,8 @@ class Choice:
     """How many more there are, or were."""
 
 
-def to_choice(choice: wire.Choice) -> Choice:
-    return Choice(
+def to_choice(choice: wire.Choice) -> RoutingChoice:
+    return RoutingChoice(
         strategy=choice.strategy,
         at=time_if_set(choice.at_ms),
         candidates=[_to_candidate(candidate) for candidate in choice.candidates],

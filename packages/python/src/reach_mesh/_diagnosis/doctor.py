@@ -21,7 +21,7 @@ _levels: "EnumNames[FindingLevel, wire.Level.ValueType]" = EnumNames(wire.Level)
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class DoctorFinding:
     level: FindingLevel
     """With a warning the mesh works, but may lose work, or holds some back."""
     check: str
@@ -32,7 +32,7 @@ class Finding:
     next_step: str | None = None
 
 
-async def doctor(connection: Connection) -> list[Finding]:
+async def doctor(connection: Connection) -> list[DoctorFinding]:
     """What several routers say alike is given once, and findings on one subject stand together."""
     if connection.closed:
         raise closed_error()
@@ -42,7 +42,7 @@ async def doctor(connection: Connection) -> list[Finding]:
     return sorted(distinct, key=lambda finding: subjects.index(finding.subject))
 
 
-async def _examine(connection: Connection, router: int) -> list[Finding]:
+async def _examine(connection: Connection, router: int) -> list[DoctorFinding]:
     channel = connection.dial(router)
     try:
         answer = await channel.unary(wire.CheckupService.examine, wire.ExamineRequest(), connection.self, _TIMEOUT)
@@ -52,24 +52,26 @@ async def _examine(connection: Connection, router: int) -> list[Finding]:
         channel.close()
     subject = f"the {answer.service} at {connection.addresses[router]}"
     return [_version(subject, answer.version)] + [
-        Finding(_levels.name_of(it.level, "warning"), it.check, it.subject or subject, it.message, it.next_step or None)
+        DoctorFinding(
+            _levels.name_of(it.level, "warning"), it.check, it.subject or subject, it.message, it.next_step or None
+        )
         for it in answer.findings
     ]
 
 
-def _version(subject: str, version: str) -> Finding:
+def _version(subject: str, version: str) -> DoctorFinding:
     if version == _RELEASE:
-        return Finding("ok", "version", subject, f"version {version}")
+        return DoctorFinding("ok", "version", subject, f"version {version}")
     message = f"it runs version {version}, and was asked by version {_RELEASE}"
-    return Finding("warning", "version", subject, message, "run one version everywhere, once any upgrade is over")
+    return DoctorFinding("warning", "version", subject, message, "run one version everywhere, once any upgrade is over")
 
 
-def _failure(subject: str, error: ReachError) -> Finding:
+def _failure(subject: str, error: ReachError) -> DoctorFinding:
     if error.reason in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
         advice = 'set REACH_TOKEN to a token that was made with "--read config"'
-        return Finding("failure", "token", subject, error.message, advice)
+        return DoctorFinding("failure", "token", subject, error.message, advice)
     if isinstance(error, HandshakeFailure):
         fault, _, advice = error.message.partition("; ")
-        return Finding("failure", "tls", subject, fault, advice)
+        return DoctorFinding("failure", "tls", subject, fault, advice)
     advice = 'start it, as with "reach dev", or correct the url or REACH_URL'
-    return Finding("failure", "reachable", subject, error.message, advice)
+    return DoctorFinding("failure", "reachable", subject, error.message, advice)

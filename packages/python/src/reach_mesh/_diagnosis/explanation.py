@@ -4,7 +4,7 @@ from typing import Any
 
 from reach_mesh._caller.task_info import TaskState, WaitingFor, task_states, to_waiting_for
 from reach_mesh._core import Core
-from reach_mesh._diagnosis.choice import Choice, to_choice
+from reach_mesh._diagnosis.choice import RoutingChoice, to_choice
 from reach_mesh._protocol.errors import ReachError, from_failure
 from reach_mesh._values import options as rules
 from reach_mesh._values.json import read_json
@@ -59,7 +59,7 @@ class Explanation:
     """The ids of tasks of which each waits for the next, and the last for the first."""
     steps: list[ExplanationStep]
     """The task itself, then depth first those that it waits for. At most 50."""
-    choice: Choice | None
+    choice: RoutingChoice | None
     """`None` if no instance will ever be chosen for it."""
 
 

@@ -12,7 +12,7 @@ from reach_mesh._core import Core
 from reach_mesh._facade import Facade
 from reach_mesh._notices.notice import BROADCAST_TOPIC, DATA
 from reach_mesh._notices.notices import Notices
-from reach_mesh._notices.outbox import Published
+from reach_mesh._notices.outbox import PublishOutcome
 from reach_mesh._notices.recipient import NoticeErrorHandler, NoticeHandler, Recipient
 from reach_mesh._notices.subscription import MAX_CONCURRENCY, LiveSubscription
 from reach_mesh._protocol.errors import invalid
@@ -45,7 +45,9 @@ _PUBLISH_RULES = {"idempotency_key": rules.name, "detached": rules.flag, "trace_
 _SUBSCRIBE_RULES = {"group": rules.name, "concurrency": rules.integer(1, MAX_CONCURRENCY), "on_error": rules.callback}
 
 
-def _publishing(core: Core, topic: str, data: object, options: PublishOptions) -> Callable[[], Awaitable[Published]]:
+def _publishing(
+    core: Core, topic: str, data: object, options: PublishOptions
+) -> Callable[[], Awaitable[PublishOutcome]]:
     rules.name("the topic", topic)
     rules.check_options("publish", options, _PUBLISH_RULES)
     written = serialize(DATA, data, "INVALID_ARGUMENT")
@@ -111,11 +113,11 @@ class AsyncSubscription:
 
 
 class Noticing(Facade):
-    def publish(self, topic: str, data: object = None, **options: Unpack[PublishOptions]) -> Published:
+    def publish(self, topic: str, data: object = None, **options: Unpack[PublishOptions]) -> PublishOutcome:
         """Sends a notice to the topic's subscribers, and returns once the mesh has it."""
         return self._core.run_blocking(_publishing(self._core, topic, data, options))
 
-    def broadcast(self, data: object = None, **options: Unpack[PublishOptions]) -> Published:
+    def broadcast(self, data: object = None, **options: Unpack[PublishOptions]) -> PublishOutcome:
         """Sends a notice to the `on_broadcast` of every instance."""
         return self.publish(BROADCAST_TOPIC, data, **options)
 
@@ -129,11 +131,11 @@ class Noticing(Facade):
 
 
 class AsyncNoticing(Facade):
-    async def publish(self, topic: str, data: object = None, **options: Unpack[PublishOptions]) -> Published:
+    async def publish(self, topic: str, data: object = None, **options: Unpack[PublishOptions]) -> PublishOutcome:
         """Sends a notice to the topic's subscribers, and returns once the mesh has it."""
         return await self._core.run_async(_publishing(self._core, topic, data, options))
 
-    async def broadcast(self, data: object = None, **options: Unpack[PublishOptions]) -> Published:
+    async def broadcast(self, data: object = None, **options: Unpack[PublishOptions]) -> PublishOutcome:
         """Sends a notice to the `on_broadcast` of every instance."""
         return await self.publish(BROADCAST_TOPIC, data, **options)
 

@@ -18,7 +18,7 @@ _RESEND = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Published:
+class PublishOutcome:
     id: str
     duplicate: bool
     """True if nothing was published, because the idempotency key was that earlier notice's."""
@@ -33,7 +33,7 @@ class Outbox:
 
     async def publish(
         self, topic: str, data: JsonText, idempotency_key: str | None, detached: bool, span: TraceContext | None
-    ) -> Published:
+    ) -> PublishOutcome:
         connection = self._connection
         spec = NoticeSpec(id=str(uuid.uuid4()), topic=topic, idempotency_key=idempotency_key or "", trace_context=span)
         spec.data.json = write_json(DATA, data, connection.limits.max_inline_payload_bytes, "INVALID_ARGUMENT")
@@ -57,10 +57,10 @@ class Outbox:
     async def flushed(self) -> None:
         await self._lanes.flushed()
 
-    async def _send(self, publisher: Principal, notices: list[NoticeSpec]) -> list[Published | ReachError]:
+    async def _send(self, publisher: Principal, notices: list[NoticeSpec]) -> list[PublishOutcome | ReachError]:
         request = PublishRequest(notices=notices)
         answer = await self._connection.unary(NoticeService.publish, request, principal=publisher, patience=_RESEND)
         return [
-            from_failure(it.error) if it.HasField("error") else Published(it.notice_id or notice.id, it.duplicate)
+            from_failure(it.error) if it.HasField("error") else PublishOutcome(it.notice_id or notice.id, it.duplicate)
             for notice, it in zip(notices, answer.results, strict=True)
         ]

@@ -12,7 +12,7 @@ from reach_mesh._wire import profile_pb2 as wire
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Performance:
+class ProfileFigures:
     """Evidence fades, so its counts are weights and need not be whole. A mean is `None` while nothing is known."""
 
     attempts: float
@@ -29,7 +29,7 @@ class Performance:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Pairing(Performance):
+class ProfilePairing(ProfileFigures):
     """How an agent has done on work that came after one other agent's."""
 
     after: str
@@ -47,7 +47,7 @@ class ProbeResult:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Profile(Performance):
+class Profile(ProfileFigures):
     """How one version of an agent has done at one capability."""
 
     capability: str
@@ -56,7 +56,7 @@ class Profile(Performance):
     verified: bool
     """It has a probe's result that has not expired, and every such result is a pass."""
     probes: list[ProbeResult]
-    pairings: list[Pairing]
+    pairings: list[ProfilePairing]
     """Those with the most evidence first. They are learned only under the strategy `adaptive`."""
     updated_at: datetime
 
@@ -77,7 +77,7 @@ def _to_profile(profile: wire.Profile) -> Profile:
         agent_version=profile.performer.agent_version,
         verified=profile.verified,
         probes=[_to_probe_result(result) for result in profile.probes],
-        pairings=[Pairing(**_figures_of(it.performance), after=it.upstream_agent) for it in profile.pairings],
+        pairings=[ProfilePairing(**_figures_of(it.performance), after=it.upstream_agent) for it in profile.pairings],
         updated_at=time_of(profile.updated_at_ms),
     )
 

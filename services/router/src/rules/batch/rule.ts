@@ -36,8 +36,8 @@ export const batch: Rule = {
   },
 };
 
-export function keptMs({ batchMs, historyMs }: Limits): number {
-  return Math.min(batchMs, historyMs);
+export function keptMs({ batchRetentionMs, historyRetentionMs }: Limits): number {
+  return Math.min(batchRetentionMs, historyRetentionMs);
 }
 
 export function lengthOf({ inputLength, outputLength = 0, error }: TaskRecord): number {

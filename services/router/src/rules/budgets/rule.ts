@@ -55,7 +55,7 @@ export const budgets: Rule = {
       const id = accountIdOf(account);
       change.unlistFrom(keys.spenders(id));
       // A notice that it published can start a task for as long as the notice is kept.
-      change.setTimer(accountTimer, now + Math.max(limits.budgetMs, limits.eventRetentionMs), id);
+      change.setTimer(accountTimer, now + Math.max(limits.budgetRetentionMs, limits.eventRetentionMs), id);
     }
   },
 };

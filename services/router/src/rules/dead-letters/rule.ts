@@ -20,7 +20,7 @@ export const deadLetters: Rule = {
     const letter = letterOf(record);
     const value = JSON.stringify(letter);
     change.writes.push(
-      { op: "put", key: keys.deadLetter(record.id), version: 1, value, ttlMs: world.limits.historyMs },
+      { op: "put", key: keys.deadLetter(record.id), version: 1, value, ttlMs: world.limits.historyRetentionMs },
       { op: "append", index: keys.deadLetters, member: record.id },
       { op: "append", index: keys.untold(letter.capability), member: record.id },
     );

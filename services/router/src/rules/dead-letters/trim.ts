@@ -13,7 +13,7 @@ export async function trimDeadLetters({ scope, reader, committer }: ChoreParts):
     const oldest = async (limit: number): Promise<string[]> => {
       const { sizes, ranges } = await reader.read({ sizes: [index], ranges: [{ index, limit }] });
       const excess = (sizes[0] ?? 0) - limits.maxDeadLetters;
-      const expired = (store.now() - limits.historyMs) * 1000;
+      const expired = (store.now() - limits.historyRetentionMs) * 1000;
       return ranges.flat().flatMap(({ member, score }, place) => (place < excess || score < expired ? [member] : []));
     };
     if ((await oldest(1)).length === 0) return;

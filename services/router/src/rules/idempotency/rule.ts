@@ -63,7 +63,7 @@ export const idempotency: Rule = {
     // Its caller was told to try again, which must then run.
     if (gaveUpUnrun(record)) writes.push({ op: "delete", keys: [at] });
     else {
-      const ttlMs = Math.min(limits.idempotencyMs, limits.historyMs);
+      const ttlMs = Math.min(limits.idempotencyRetentionMs, limits.historyRetentionMs);
       writes.push({ ...entryWrite(at, record.endedAt as number, record.id, record.idempotency.inputDigest), ttlMs });
     }
   },

@@ -53,7 +53,13 @@ export const runaways: Rule = {
     const { id, runaway, error } = record;
     if (!runaway || !isRunawayError(error)) return;
     const value = JSON.stringify({ v: format, taskId: id });
-    writes.push({ op: "put", key: keys.runaway(strandOf(record)), version: 1, value, ttlMs: world.limits.historyMs });
+    writes.push({
+      op: "put",
+      key: keys.runaway(strandOf(record)),
+      version: 1,
+      value,
+      ttlMs: world.limits.historyRetentionMs,
+    });
   },
 };
 

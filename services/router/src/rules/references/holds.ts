@@ -43,7 +43,9 @@ async function releaseLetters(parts: DutyParts, page: Member[]): Promise<void> {
   const { store, limits } = parts.scope;
   const listings = page.map(({ member }) => ({ index: keys.deadLetters, member: parseHold(member).taskId }));
   const { scores } = await parts.reader.read({ scores: listings });
-  const gone = page.filter(({ score }, at) => scores[at] === undefined || score + limits.historyMs < store.now());
+  const gone = page.filter(
+    ({ score }, at) => scores[at] === undefined || score + limits.historyRetentionMs < store.now(),
+  );
   await release(parts, "letter", gone);
 }
 

@@ -21,7 +21,13 @@ export const rerun: Rule = {
     record.requestId = retryOf.requestId ?? retryOf.id;
     if (retryOf.state === "succeeded") return;
     const value = JSON.stringify({ v: format, taskId: record.id });
-    writes.push({ op: "put", key: keys.successor(retryOf.id), version: 1, value, ttlMs: world.limits.historyMs });
+    writes.push({
+      op: "put",
+      key: keys.successor(retryOf.id),
+      version: 1,
+      value,
+      ttlMs: world.limits.historyRetentionMs,
+    });
   },
 };
 
