@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { quote, ReachError } from "@agent-reach/protocol";
 import { choice } from "./fields/scalars.ts";
+import { withoutFormat } from "./file-format.ts";
 import { kinds } from "./kinds/all.ts";
 import type { Kind } from "./kinds/kind.ts";
 import { fullAllowance } from "./source/allowance.ts";
@@ -74,7 +75,9 @@ function readDocument(source: Value, report: Report): Document | undefined {
   if (source.type !== "mapping") {
     return report(source.at, `this document is ${shown(source)}; give fields, one to a line, starting with ${start}`);
   }
-  const entries: Mapping["entries"] = new Map(source.entries);
+  const readable = withoutFormat(source, report);
+  if (!readable) return undefined;
+  const entries: Mapping["entries"] = new Map(readable.entries);
   const [key, entry] = [...entries].find(([given]) => folded(given) === "kind") ?? [];
   if (key === undefined || !entry) {
     if (entries.has("openapi")) {

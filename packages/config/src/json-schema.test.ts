@@ -13,7 +13,7 @@ test("schema/config.json is what the kinds give (vitest's --update rewrites it)"
 });
 
 test("the schema takes every field, in one document or a list of them", () => {
-  const documents = parseAllDocuments(`${everyField}---\n${everyAction}`).map((document) => document.toJS());
+  const documents = parseAllDocuments(`format: 1\n${everyField}---\n${everyAction}`).map((document) => document.toJS());
   for (const value of [...documents, documents]) expect(validate(value), JSON.stringify(validate.errors)).toBe(true);
 });
 
@@ -25,6 +25,7 @@ test.each([
   workflow("b: { call: x, timeout: 5000 }"),
   workflow("b: { repeat: { steps: { c: { cal: x } }, until: true, max: 2 } }"),
   policy("approval: { approvers: [] }"),
+  policy("format: 2"),
   policy("callers: []"),
   policy("alerts: on"),
   policy("alerts: { failures: 0.05 }"),

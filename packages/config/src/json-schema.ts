@@ -1,3 +1,4 @@
+import { formatSchema } from "./file-format.ts";
 import { kinds } from "./kinds/all.ts";
 
 /** For editors. Draft 7, which all of them know. */
@@ -7,7 +8,12 @@ export function jsonSchema(): object {
     {
       description,
       ...schema,
-      properties: { $schema: { type: "string" }, kind: { const: kind }, ...(schema.properties as object) },
+      properties: {
+        $schema: { type: "string" },
+        format: formatSchema,
+        kind: { const: kind },
+        ...(schema.properties as object),
+      },
     },
   ]);
   const document = {
