@@ -1,6 +1,11 @@
 import { describe, expect, test } from "vitest";
+import { formatPauses } from "../../services/router/src/controls/pauses.ts";
+import { keys } from "../../services/router/src/keys.ts";
+import { onStoreOpened } from "../support/opened-stores.ts";
 import { failureOf, gate, untilState, useTwoRouters } from "../support/two-routers.ts";
 
+const stores = [];
+onStoreOpened((store) => stores.push(store));
 const setUp = useTwoRouters({ reconnectGraceMs: 200 });
 const stateOf = async (handle) => (await handle.get()).state;
 const targetsOf = (pauses) => pauses.map(({ target }) => target);
@@ -29,6 +34,25 @@ describe("pause and resume", () => {
     expect(await held.result()).toBe(2);
     expect(await host.resume({ capability: "work" })).toEqual({ ended: undefined, stillHeldBy: [] });
     expect(await host.pauses()).toEqual([]);
+  });
+
+  test("past 1,000 pauses only everything can be paused, until one is resumed", async () => {
+    const { caller, namespace } = await setUp();
+    // Stored at once, since each pause rewrites them all.
+    const earlier = Array.from({ length: 999 }, (_, n) => ({ kind: "capability", name: `${n}`, by: "tester", at: 1 }));
+    const put = { op: "put", key: keys.pauses, version: 1, value: formatPauses(earlier) };
+    await stores[0].commit(namespace, [{ guards: [], writes: [put] }]);
+    expect(await caller.pause({ capability: "last" })).toMatchObject({ changed: true });
+
+    expect(await failureOf(caller.pause({ agent: "worker" }))).toMatchObject({
+      reason: "TOO_LARGE",
+      message: expect.stringContaining("1000 pauses"),
+    });
+    expect(await caller.pause({ capability: "0" })).toMatchObject({ changed: false });
+    expect(await caller.pause({ everything: true })).toMatchObject({ changed: true });
+    await caller.resume({ everything: true });
+    await caller.resume({ capability: "0" });
+    expect(await caller.pause({ agent: "worker" })).toMatchObject({ changed: true });
   });
 
   test.each([{ capability: "work" }, { agent: "worker" }, { everything: true }])(

@@ -250,6 +250,30 @@ test("a budget bounds the model's tokens and the plan's steps", async () => {
   expect(asked[1].messages.at(-1).content).toContain("the plan has 2 steps, and the budget has room for 1");
 });
 
+test("a plan past 32 steps, or past 64 KiB, is sent back", async () => {
+  const text = "collect the news in capital letters, at length";
+  const steps = Array.from({ length: 33 }, (_, n) => ({ ...collect, id: `news${n}` }));
+  const asked = script(text, { steps }, shouting("x".repeat(64 * 1024)), shouting("a"));
+  expect(await caller.do(text)).toEqual({ text: "A" });
+  expect(asked[1].messages.at(-1).content).toContain("the plan has 33 steps, and the limit is 32");
+  expect(asked[2].messages.at(-1).content).toContain("too long");
+});
+
+test("while 32 replies are awaited, another request backs off, and is planned once there is room", async () => {
+  const text = "capital letters, all at once";
+  const room = gate();
+  const late = (response) => room.opened.then(() => saying(JSON.stringify(shouting("a")))(response));
+  const asked = script(text, ...Array(33).fill(late));
+  const first = Array.from({ length: 32 }, () => caller.plan(text));
+  await expect.poll(() => asked.length).toBe(32);
+  const last = await caller.submit("reach.do", { text });
+  await expect.poll(async () => (await last.get()).attempts[0]?.error?.message).toContain("32 model calls under way");
+  expect(asked).toHaveLength(32);
+  room.open();
+  await Promise.all(first);
+  expect(await last.result()).toEqual({ text: "A" });
+});
+
 test("it takes a right to call something, and a policy governs it", async () => {
   const text = "capital letters, for those who may";
   const asked = script(text, shouting("a"), shouting("b"));

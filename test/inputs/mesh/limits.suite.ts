@@ -49,6 +49,7 @@ const question = (request) =>
 const checked = (schema, value) => question({ schema, defaultJson: JSON.stringify(value), timeoutMs: 1000 });
 const workflow = (fields) =>
   apply(JSON.stringify({ kind: "Workflow", name: "w", steps: { a: { value: 1 } }, ...fields }));
+const policy = (fields) => apply(JSON.stringify({ kind: "Policy", capability: "echo", ...fields }));
 const blob = { id: sha256("").toString("hex"), size: 0 };
 
 /** What is sent, and the limit as its refusal must name it. */
@@ -67,6 +68,10 @@ const overGrpc: Record<string, [limit: RegExp, request: () => unknown[]]> = {
   "a payload's files": [
     /1000/,
     () => task({ input: { ...toPayload("null"), attachments: many(10_000, () => ({ blob })) } }),
+  ],
+  "the names of a payload's files": [
+    /262144/,
+    () => task({ input: { ...toPayload("null"), attachments: [{ blob, name: long }] } }),
   ],
   "a payload by reference": [/67108864/, () => ["StartUpload", { blob: { ...blob, size: 2 ** 32 - 1 } }]],
   "tasks in one RPC": [/10000/, () => ["Submit", { tasks: Array(20_000).fill({}) }]],
@@ -101,6 +106,8 @@ const overGrpc: Record<string, [limit: RegExp, request: () => unknown[]]> = {
   "an apply's size": [/1048576/, () => apply(long)],
   "an apply's nesting": [/128/, () => apply("[".repeat(MiB))],
   "an apply's aliases": [/1048576/, () => apply(aliases)],
+  "a policy's Limits": [/limit is 16$/, () => policy({ limits: many(1000) })],
+  "a policy's callers": [/limit is 256$/, () => policy({ callers: many(1000) })],
   "an expression's nesting": [
     /deep|limit|at most/,
     () => workflow({ output: `\${{ ${"(".repeat(100_000)}1${")".repeat(100_000)} }}` }),
