@@ -79,6 +79,7 @@ export default defineConfig({
           include: [
             "{packages,services,scripts,bench,examples,test/support}/**/*.test.ts",
             "test/inputs/parsers.test.ts",
+            "test/manual/*.test.ts",
           ],
           exclude: [...defaultExclude, needServers],
         },
