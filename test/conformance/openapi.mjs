@@ -29,7 +29,7 @@ function configOf(dictionaries) {
     entries: "/v1/context/",
     questions: "/v1/questions/",
     letters: "/v1/dead-letters/",
-    instances: "/v1/agents/",
+    instances: "/v1/instances/",
   };
   return [
     // A task that fails is a 502, 503 or 504, and the mesh has such on purpose.
