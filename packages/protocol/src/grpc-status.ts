@@ -66,7 +66,7 @@ export class NotSent extends NoAnswer {}
 const unsent = /^(No connection established|Name resolution failed|Channel closed before call|Stream refused)/;
 
 /** It says what to do, which is not to start the other side. It may still pass, as when a certificate is renewed. */
-export class HandshakeFailure extends NoAnswer {
+export class HandshakeFailure extends NotSent {
   readonly fault: string;
   readonly nextStep: string;
 

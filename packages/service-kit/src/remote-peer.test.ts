@@ -1,6 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { defaultLimits, pause, ReachError } from "@agent-reach/protocol";
 import { LeaseService } from "@agent-reach/protocol/lease";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { serveGrpc } from "./grpc-server.ts";
 import { createLog } from "./log.ts";
 import { RemotePeer } from "./remote-peer.ts";
@@ -94,4 +96,17 @@ test("a replica that is not ready is left for one that is", async () => {
   first.isReady = false;
   await expect(revisions.next()).rejects.toThrow(`the registry at ${first.address} is not ready`);
   expect(await ask()).toBe(second.name);
+});
+
+test("a replica that is gone from behind a proxy, which accepts and hangs up, is left at once", async () => {
+  const live = await startReplica("live");
+  const proxy = createServer((socket) => socket.destroy());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  // It starts with the first.
+  const random = vi.spyOn(Math, "random").mockReturnValue(0);
+  const peer = new RemotePeer("the registry", [`127.0.0.1:${proxy.address().port}`, live.address], defaultLimits, {});
+  random.mockRestore();
+  onTestFinished(() => peer.close());
+  expect((await peer.unary(getRoster, {}, options)).revision).toBe("live");
 });
