@@ -31,7 +31,7 @@ function sourceOf(what: string, argument: string): { what: string; stream: Reada
 
 function quotingFor(argument: string): string {
   const quoting = /^\s*[[{"']/.test(argument)
-    ? `put it in single quotes, as in '{"text":"hi"}'`
+    ? `put its keys in double quotes and all of it in single quotes, as in '{"text":"hi"}'`
     : `a JSON string needs double quotes of its own, as in '"hi there"'`;
   return `${quoting}, or name a file as @input.json`;
 }
