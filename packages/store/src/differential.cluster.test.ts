@@ -63,6 +63,29 @@ const range = fc.record({
 });
 const step = fc.tuple(fc.array(transaction, { maxLength: 8 }), fc.array(range, { maxLength: 3 }));
 
+// As submits and finishes are: many in a call, each of which guards on a size that those before it have moved.
+const few = fc.constantFrom("i", "j");
+const nearBound = fc.record({
+  guards: fc.array(
+    fc.oneof(
+      tagged("on", "size", { index: few, atMost: fc.integer({ min: 2, max: 4 }) }),
+      tagged("on", "size", { index: few, atLeast: fc.integer({ min: 3, max: 5 }) }),
+      tagged("on", "version", { key, version: fc.constantFrom(0, 1) }),
+    ),
+    { maxLength: 2 },
+  ),
+  writes: fc.array(
+    fc.oneof(
+      { weight: 4, arbitrary: tagged("op", "add", { index: few, member: id, score }) },
+      { weight: 2, arbitrary: tagged("op", "remove", { index: few, members: fc.array(id, { maxLength: 2 }) }) },
+      tagged("op", "put", { key, version: fc.constant(1), value: id, ttlMs: maybe(fc.constant(600_000)) }),
+      tagged("op", "delete", { keys: fc.array(key, { maxLength: 1 }) }),
+    ),
+    { maxLength: 3 },
+  ),
+});
+const crowdedStep = fc.tuple(fc.array(nearBound, { minLength: 6, maxLength: 12 }), fc.constant([]));
+
 /** Everything that can be seen, with each stamp as its rank, since the two clocks differ. */
 async function run(store, steps) {
   const namespace = randomUUID();
@@ -96,13 +119,16 @@ async function run(store, steps) {
   });
 }
 
-test("Redis and memory answer alike", async () => {
+test.each([
+  ["to any calls", step, 300],
+  ["where an index's size is near the bound of a guard", crowdedStep, 100],
+])("Redis and memory answer alike %s", async (_, each, numRuns) => {
   const mesh = `test_${randomBytes(6).toString("hex")}`;
   const redis = await openRedisStore({ url: process.env.REACH_TEST_REDIS_URL, mesh, limits: defaultLimits, warn() {} });
   const memory = await openMemoryStore();
   onTestFinished(() => Promise.all([redis.close(), memory.close()]));
-  const alike = fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 8 }), async (steps) => {
+  const alike = fc.asyncProperty(fc.array(each, { minLength: 3, maxLength: 8 }), async (steps) => {
     expect(await run(redis, steps)).toEqual(await run(memory, steps));
   });
-  await fc.assert(alike, { seed: 8478, numRuns: 300 });
+  await fc.assert(alike, { seed: 8478, numRuns });
 });

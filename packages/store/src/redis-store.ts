@@ -130,7 +130,7 @@ class RedisStore implements Store {
         throw new ReachError("UNAVAILABLE", `${connection.name} got a commit over ${lifeMs} ms late; try again`);
       }
       this.#clock.show(time + shift);
-      return decodeCommit(receipt, transactions.length);
+      return decodeCommit(receipt, transactions);
     });
   }
 
