@@ -1,5 +1,5 @@
 // Fills history and a queue with copies of a task that the mesh itself has stored, since submitting millions takes long.
-// A copy has an id and a time of its own, and its id implies its trace.
+// A copy has an id and a time of its own, and its id implies its trace. Its input is small, and so in its record.
 import { Redis } from "ioredis";
 import pg from "pg";
 
@@ -44,7 +44,7 @@ export async function copyArchived(env, { id }, count, from) {
 /** The keys are the indexes that have the original. Its score in each is its time, or else its place in the queue. */
 const copying = `
   local prefix, original, from, first, last = unpack(ARGV)
-  local record, input = redis.call('GET', prefix .. 'task:' .. original), redis.call('GET', prefix .. 'input:' .. original)
+  local record = redis.call('GET', prefix .. 'task:' .. original)
   local createdAt, place = record:match('"createdAt":(%d+)'), record:match('"place":(%d+)')
   local template = record:gsub('"createdAt":%d+', '"createdAt":%%s'):gsub('"place":%d+', '"place":%%s')
   local byTime, id = {}
@@ -52,7 +52,7 @@ const copying = `
   for n = tonumber(first), tonumber(last) do
     id = ('b0000000-0000-0000-0000-%012x'):format(n)
     local at, own = ('%.0f'):format(from + math.floor(n / ${copiesInOneMs})), ('%.0f'):format(place + n)
-    redis.call('MSET', prefix .. 'task:' .. id, template:format(at, own), prefix .. 'input:' .. id, input)
+    redis.call('SET', prefix .. 'task:' .. id, template:format(at, own))
     for i, index in ipairs(KEYS) do redis.call('ZADD', index, byTime[i] and at or own, id) end
   end
   return id`;

@@ -3,6 +3,7 @@ import { rememberingLast } from "./remembering.ts";
 /** The router's keys within a namespace. Ids are safe as they are, and every name is encoded. */
 export const keys = {
   task: (id: string): string => `task:${id}`,
+  /** Payloads that are too long to go with the record. */
   input: (id: string): string => `input:${id}`,
   output: (id: string): string => `output:${id}`,
   /** Its version is the instance's epoch. */

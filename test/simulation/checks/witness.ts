@@ -211,9 +211,10 @@ export class Witness extends EventEmitter {
   async #look(id: string): Promise<void> {
     const query = { records: [`task:${id}`, `input:${id}`, `output:${id}`], claims: [id] };
     const { records, claims } = await this.#store.direct.read(this.#namespace, query);
-    const [text, input, output] = records.map((stored) => stored?.value);
+    const [text, longInput, longOutput] = records.map((stored) => stored?.value);
     const { now } = this.#world;
     const parsed = text && text !== stub ? parseRecord(id, text) : JSON.parse(text ?? "{}");
+    const { input = longInput, output = longOutput } = parsed;
     const known = this.tasks.get(id);
     const task = known ?? { id, record: parsed, input, claims: [], request: this.#requestOf(parsed), storedAt: now };
     const [earlier, earlierClaim] = [known?.record, known?.claim];

@@ -1,4 +1,5 @@
 import type { TaskOptions } from "agent-reach";
+import { maxEnclosedLength } from "../../../services/router/src/task/record-text.ts";
 import type { Feature, Plan } from "../plan.ts";
 import type { Random } from "../world/random.ts";
 import { agentNames, regions } from "./fleet.ts";
@@ -21,6 +22,8 @@ export interface Script {
   acts: Act[];
   /** For a policy's filter. */
   region?: string;
+  /** Makes the input too long to be stored with its record. */
+  padding?: string;
   stages?: Stage[];
   children?: (Job & { awaited: boolean })[];
 }
@@ -113,6 +116,7 @@ export class Jobs {
     const capability = random.pick(["plain", "safe", "leaf1", "leaf2", depth === 0 ? "outer" : "plain"]);
     const policy = this.#plan.policies.of[capability];
     let input: Script = { name: `job${this.#made++}`, acts: this.#acts(policy?.breaker ? 0.45 : 0) };
+    if (this.#made % 4 === 0) input.padding = "x".repeat(maxEnclosedLength);
     const options = this.#options();
     if (this.#with("expressions", 0.6)) input.region = random.pick(regions);
     if (policy?.cacheMs) {

@@ -34,7 +34,8 @@ export class Launcher {
 
   /** Assigns a task that was just taken. `offered` spares the read. */
   begin(id: string, claim: Claim, offering: Offering, offered: Task | undefined): void {
-    const task = offered && { record: offered.record, version: offered.version, claim, input: offered.input };
+    const input = offered?.input ?? offered?.record.input;
+    const task = offered && { record: offered.record, version: offered.version, claim, input };
     if (
       task?.input !== undefined &&
       !this.#startsUnasked(task) &&
@@ -61,7 +62,7 @@ export class Launcher {
     this.underWay.add(stamp);
     try {
       const stored = offered ?? (await this.#parts.reader.task(id));
-      const input = stored && (stored.input ?? (await this.#parts.reader.input(stored.record)));
+      const input = stored && (stored.input ?? stored.record.input ?? (await this.#parts.reader.input(stored.record)));
       if (stored?.claim?.stamp !== stamp || input === undefined) return;
       let task: Task = { ...stored, input };
       const obstacle = this.#obstacle(task, input, stamp, offering);

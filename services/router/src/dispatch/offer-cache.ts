@@ -42,6 +42,6 @@ export class OfferCache {
   }
 }
 
-function bytesOf({ input }: Task): number {
+function bytesOf({ record, input = record.input }: Task): number {
   return recordBytes + (input?.length ?? 0);
 }

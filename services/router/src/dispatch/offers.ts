@@ -55,7 +55,8 @@ export class Offers {
       if (dispatcher.hasUnserved(queueId)) post.wakeOthers(queueId, 1);
       return;
     }
-    const carried = task.record.inputLength > maxCarriedLength ? { ...task, input: undefined } : task;
+    const { input: enclosed, inputLength } = task.record;
+    const carried = enclosed !== undefined || inputLength > maxCarriedLength ? { ...task, input: undefined } : task;
     if (soleHolder) {
       post.send(soleHolder, { type: "offer", queueId, task: carried });
       return;

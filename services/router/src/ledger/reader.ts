@@ -51,14 +51,15 @@ export class Reader {
       : undefined;
   }
 
-  /** Undefined if the task has moved to history since its record was read. */
-  async input({ id, inputLength }: TaskRecord): Promise<string | undefined> {
-    return (await this.#records.read(keys.input(id), inputLength))?.value;
+  /** It may be undefined if the task has moved to history since its record was read. */
+  async input({ id, input, inputLength }: TaskRecord): Promise<string | undefined> {
+    return input ?? (await this.#records.read(keys.input(id), inputLength))?.value;
   }
 
   /** As `input`; also undefined if the task did not succeed. */
-  async output({ id, outputLength }: TaskRecord): Promise<string | undefined> {
-    return outputLength === undefined ? undefined : (await this.#records.read(keys.output(id), outputLength))?.value;
+  async output({ id, output, outputLength }: TaskRecord): Promise<string | undefined> {
+    if (output !== undefined || outputLength === undefined) return output;
+    return (await this.#records.read(keys.output(id), outputLength))?.value;
   }
 
   /** `bytes` is a guess at its size, which bounds how many are read together. */

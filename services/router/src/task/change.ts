@@ -9,6 +9,7 @@ import { copyOf } from "./copy.ts";
 import type { Conclusion, Effect } from "./event.ts";
 import type { Excess, Facts, ScoreGuard } from "./facts.ts";
 import type { Task, TaskRecord } from "./record.ts";
+import { maxEnclosedLength } from "./record-text.ts";
 
 /** All that a decision may depend on besides the task and the event. The two views may be slightly stale. */
 export interface World {
@@ -50,7 +51,7 @@ export class Change {
     this.record = copyOf(task.record);
     this.claim = task.claim;
     this.world = world;
-    this.#input = task.input;
+    this.#input = task.input ?? task.record.input;
     this.isNew = task.version === 0;
     this.key = keys.task(task.record.id);
     this.guards = [{ on: "version", key: this.key, version: task.version }];
@@ -93,6 +94,11 @@ export class Change {
   /** Unless the task came with it, the first answer is undefined, and what is decided on that is never committed. */
   readInput(): string | undefined {
     return this.#input ?? this.lookUp(keys.input(this.record.id))?.value;
+  }
+
+  storePayload(which: "input" | "output", value: string): void {
+    if (value.length <= maxEnclosedLength) this.record[which] = value;
+    else this.writes.push({ op: "put", key: keys[which](this.record.id), version: 1, value });
   }
 
   /** Adds the task to an index that is ordered by time of creation. */

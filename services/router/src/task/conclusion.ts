@@ -15,7 +15,7 @@ export function conclude(change: Change, conclusion: Conclusion): void {
     change.output = conclusion.output;
     record.outputLength = conclusion.output.length;
     if (isPacked(conclusion.output)) record.blobIds = blobIdsIn(conclusion.output, record.blobIds);
-    change.writes.push({ op: "put", key: keys.output(record.id), version: 1, value: conclusion.output });
+    change.storePayload("output", conclusion.output);
   } else record.error = { ...conclusion.error, taskId: record.id };
   change.unlistFrom(keys.unfinished(record.capability));
   for (const rule of world.rules.settleTask) rule(change);

@@ -27,6 +27,8 @@ export function copyOf(record: TaskRecord): TaskRecord {
     queuedAt: record.queuedAt,
     inputLength: record.inputLength,
     outputLength: record.outputLength,
+    input: record.input,
+    output: record.output,
     blobIds: record.blobIds,
     labels: record.labels,
     contextId: record.contextId,

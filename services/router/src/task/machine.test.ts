@@ -18,7 +18,7 @@ import { failure } from "./failures.ts";
 import { listingOf } from "./gates.ts";
 import { admit, decide } from "./machine.ts";
 import { formatHolder, isFinal } from "./record.ts";
-import { parseRecord } from "./record-text.ts";
+import { maxEnclosedLength, parseRecord } from "./record-text.ts";
 import { queueIdOf } from "./selector.ts";
 
 const card = (version, inputSchema?) =>
@@ -203,8 +203,10 @@ test("a pause that the replica has not heard of keeps a task from its breaker's 
 });
 
 test("under any order of events, stale ones too, the store and the record agree and a final state stays", async () => {
+  const long = "1".repeat(maxEnclosedLength + 1);
   const endings = [
     success,
+    { ...success, output: long },
     thrown,
     { outcome: "released" },
     { outcome: "lost", error: failure("AGENT_LOST", "gone", true) },
@@ -246,7 +248,7 @@ test("under any order of events, stale ones too, the store and the record agree 
         ranges: [{ index: keys.timers, limit: 9 }],
       });
       const task = { record: parseRecord("t", records[0].value), version: records[0].version, claim: claims[0] };
-      return { task, sizes, timers: ranges[0], output: records[1]?.value };
+      return { task, sizes, timers: ranges[0], outputs: [task.record.output, records[1]?.value] };
     };
     await store.commit("n", [submit(spec)]);
     const seen = [await look()];
@@ -288,7 +290,8 @@ test("under any order of events, stale ones too, the store and the record agree 
         ...(record.state === "waiting" ? ["wake:t"] : []),
       ];
       expect(after.timers.map(({ member }) => member).sort()).toEqual(kinds);
-      expect(after.output).toBe(record.state === "succeeded" ? "1" : undefined);
+      const outputs = record.outputLength === 1 ? ["1", undefined] : [undefined, long];
+      expect(after.outputs).toEqual(record.state === "succeeded" ? outputs : [undefined, undefined]);
       expect(record.attempts.filter(({ outcome }) => outcome !== "released").length).toBeLessThanOrEqual(
         record.maxAttempts,
       );

@@ -13,7 +13,7 @@ import { type Conclusion, type TaskEvent, woken } from "./event.ts";
 import { passGates, wakeTimer, withdraw } from "./gates.ts";
 import { listingsOf, standingsOf } from "./listings.ts";
 import { isFinal, type Task, type TaskRecord } from "./record.ts";
-import { formatRecord } from "./record-text.ts";
+import { formatRecord, withPayloads } from "./record-text.ts";
 
 /** A replica that is pushed out of the list still learns of the ending when it polls. */
 const maxWatchers = 8;
@@ -39,7 +39,7 @@ export function admit(draft: TaskRecord, submission: Submission, world: World): 
   }
   // Accepted work cannot drain without its children.
   change.optional = !submission.parent;
-  change.writes.push({ op: "put", key: keys.input(draft.id), version: 1, value: submission.input });
+  change.storePayload("input", submission.input);
   for (const index of listingsOf(change.record)) change.listIn(index);
   change.listIn(keys.unfinished(draft.capability));
   if (failure) conclude(change, { state: "failed", error: failure });
@@ -110,7 +110,12 @@ function seal(change: Change, before: Task | undefined): Change {
     change.writes.push({ op: "add", index: keys.archive, member: record.id, score: change.world.now });
     change.effects.push({ type: "archivable", text, output: change.output });
   }
-  change.writes.push({ op: "put", key: change.key, version: (before?.version ?? 0) + 1, value: text });
+  change.writes.push({
+    op: "put",
+    key: change.key,
+    version: (before?.version ?? 0) + 1,
+    value: withPayloads(text, record),
+  });
   return change;
 }
 

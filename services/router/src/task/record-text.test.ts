@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatRecord, parseRecord } from "./record-text.ts";
+import { formatRecord, maxEnclosedLength, parseRecord, withPayloads } from "./record-text.ts";
 import { isUsualRoot, traceIdOf, usualRootOf } from "./trace-id.ts";
 
 const options = { seed: 1, numRuns: 300 };
@@ -24,6 +24,22 @@ test("a record is read as it was written, whatever its id and its trace", () => 
       const record = { v: 1, ...fields, traceId: traceIdOf(fields.rootId ?? fields.id) };
       expect(parseRecord(record.id, formatRecord(record))).toEqual(record);
       expect(isUsualRoot(record.id, record.traceId)).toBe(usualRootOf(record.traceId) === record.id);
+    }),
+    options,
+  );
+});
+
+test("payloads that are small come back with the record, whatever they hold, and are no part of its JSON", () => {
+  const lengths = fc.constantFrom(0, 1, maxEnclosedLength, maxEnclosedLength + 1);
+  const payload = fc.tuple(lengths, fc.constantFrom("\n", '"', "名", "}")).map(([length, unit]) => unit.repeat(length));
+  const enclosed = (text) => (text?.length <= maxEnclosedLength ? text : undefined);
+  fc.assert(
+    fc.property(payload, fc.option(payload, { nil: undefined }), (input, output) => {
+      const lengthsAlone = { v: 1, id: "t", caller: "a\nb", inputLength: input.length, outputLength: output?.length };
+      const record = { ...lengthsAlone, input: enclosed(input), output: enclosed(output) };
+      const read = parseRecord("t", withPayloads(formatRecord(record), record));
+      expect([read.input, read.output]).toEqual([record.input, record.output]);
+      expect(formatRecord(record)).toBe(formatRecord(lengthsAlone));
     }),
     options,
   );

@@ -92,7 +92,7 @@ export interface Membership {
 }
 
 /**
- * A task as the store keeps it, in the JSON of `formatRecord`, and as history keeps it once final. Payloads are stored apart.
+ * A task as the store keeps it, in the JSON of `formatRecord`, and as history keeps it once final.
  * Times are on the store's clock. A field that a task does not use is absent.
  */
 export interface TaskRecord extends Demand {
@@ -121,6 +121,9 @@ export interface TaskRecord extends Demand {
   /** Lengths of the payloads, so that reading many can be bounded. */
   inputLength: number;
   outputLength?: number;
+  /** Only a small payload is here, and only in the store's record; ask the `Reader` for either. */
+  input?: string | undefined;
+  output?: string | undefined;
   /** The blobs that its input and its output name. */
   blobIds?: readonly string[] | undefined;
   labels?: Readonly<Record<string, string>> | undefined;
