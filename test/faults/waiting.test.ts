@@ -74,7 +74,7 @@ describe("across replicas", () => {
 });
 
 describe("past history's retention", () => {
-  const setUp = useTwoRouters({ historyRetentionMs: 500, stubMs: 200 });
+  const setUp = useTwoRouters({ historyRetentionMs: 500, idRetentionMs: 200 });
 
   test("every way to wait on the id says that it is not found", async () => {
     const { mesh, namespace, caller, host, serve } = await setUp();

@@ -158,6 +158,8 @@ export class Scene {
     this.act(["deadLetters", "replay", [broken.id], "result", []], "mended");
     const runaway = await this.finish("recurse", 0);
     await this.read(["trace", [runaway.id]]);
+    // Too long to be stored with its record.
+    await this.leave("queued", "later", "long ".repeat(220));
     const canceled = await mesh.submit("later", "never");
     await canceled.cancel("not wanted");
     await this.read(["task", [canceled.id], "get", []]);
@@ -233,7 +235,7 @@ export class Scene {
     });
     await this.leave("waiting", "surging", "held", {}, undefined, clerk);
     await this.read(["heldCallers", []]);
-    this.act(["release", ["clerk"]], [{ capability: "surging" }]);
+    this.act(["releaseCaller", ["clerk"]], [{ capability: "surging" }]);
     await until("an alert", async () => (await mesh.alerts())[0]?.kind === "no_agent");
     await this.read(["alerts", [], 0], ["value", "message", "nextStep", "taskId"]);
     await until("a probe", async () => (await mesh.profiles({ capability: "echo" }))[0]?.verified);

@@ -80,9 +80,9 @@ export function testOutages() {
 
     expect(await operator.doctor()).toContainEqual(expect.objectContaining({ level: "warning", check: "pauses" }));
 
-    expect(await operator.release("shop")).toMatchObject([{ capability: "pay" }]);
+    expect(await operator.releaseCaller("shop")).toMatchObject([{ capability: "pay" }]);
     await Promise.all([...handles, held].map((handle) => handle.result()));
-    expect([await operator.heldCallers(), await operator.release("nobody")]).toEqual([[], []]);
+    expect([await operator.heldCallers(), await operator.releaseCaller("nobody")]).toEqual([[], []]);
     const acts = await all(operator.audit({ kind: "act" }));
     expect(acts.map(({ identity, act }) => `${identity} ${act}`).slice(0, 4)).toEqual([
       "operator ReleaseCaller",

@@ -42,7 +42,7 @@ async function untilParked(handle, number = 1) {
 }
 
 describe("after the suspended time", () => {
-  const scene = useScene({ parkAfterMs: 100, noAgentMs: 100, stubMs: 50, idempotencyRetentionMs: 50 });
+  const scene = useScene({ parkAfterMs: 100, noAgentMs: 100, idRetentionMs: 50, idempotencyRetentionMs: 50 });
 
   test("a handler is parked, holds no slot, place or memory, and spends no attempt", async () => {
     const parts = await scene();

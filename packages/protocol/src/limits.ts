@@ -149,8 +149,8 @@ export const defaultLimits = {
   maxUnarchivedTasks: 1_000_000,
   /** Dead letters of one namespace, past which the oldest are dropped. Their tasks stay in history. */
   maxDeadLetters: 100_000,
-  /** How long an archived task's id is still known to be taken. SDKs resend a submit for 60 s, so keep it above that. */
-  stubMs: 2 * 60_000,
+  /** How long the id of an archived task, or of a notice, is still known to be taken. SDKs resend for 60 s, so keep it above that. */
+  idRetentionMs: 2 * 60_000,
   /** How long history keeps a final task. */
   historyRetentionMs: 30 * 24 * 60 * 60_000,
   /** The finest step of the [totals](totals.md). It must divide a minute. */

@@ -4,7 +4,7 @@ import { readLimits } from "./settings.ts";
 
 test("a limit comes from its override, its variable or its default", () => {
   const limits = readLimits(
-    { REACH_MAX_HOPS: " 3\r", REACH_LEASE_MS: "20000", REACH_STUB_MS: "" },
+    { REACH_MAX_HOPS: " 3\r", REACH_LEASE_MS: "20000", REACH_ID_RETENTION_MS: "" },
     { leaseMs: 30_000 },
   );
   expect(limits).toEqual({ ...defaultLimits, maxHops: 3, leaseMs: 30_000 });

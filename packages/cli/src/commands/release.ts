@@ -31,7 +31,7 @@ export function define(program: Command): void {
 }
 
 async function release(mesh: Mesh, caller: string, { capability, json }: ReleaseFlags): Promise<void> {
-  const ended = await mesh.release(caller, { capability });
+  const ended = await mesh.releaseCaller(caller, { capability });
   if (json) return printJson(ended);
   for (const surge of ended) await print(`released ${shown(caller)} for ${shown(surge.capability)}`);
   if (ended.length > 0) return;

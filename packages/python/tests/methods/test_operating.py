@@ -222,7 +222,7 @@ def test_a_held_caller_is_listed_and_released(admin):
     admin.submit_many([{"capability": "work", "delay": 600}] * 100)
     [surge] = eventually(admin.held_callers)
     assert (surge.capability, surge.window, surge.calls > surge.usual_calls) == ("work", timedelta(seconds=0.2), True)
-    assert (admin.release(surge.caller, capability="work"), admin.held_callers()) == ([surge], [])
+    assert (admin.release_caller(surge.caller, capability="work"), admin.held_callers()) == ([surge], [])
 
 
 async def test_doctor_examines_each_router_and_needs_none_to_be_up(async_mesh, url, secured):

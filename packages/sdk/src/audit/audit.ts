@@ -86,5 +86,5 @@ export interface Audit {
   heldCallers(): Promise<Surge[]>;
 
   /** Lets a held caller's tasks go on, and has the mesh learn its rate afresh. It gives the surges that it ended. */
-  release(caller: string, options?: { capability?: string | undefined }): Promise<Surge[]>;
+  releaseCaller(caller: string, options?: { capability?: string | undefined }): Promise<Surge[]>;
 }

@@ -40,9 +40,9 @@ export function auditing(connection: Connection, read: ReadJson): Audit {
       return (await connection.unary(SurgeService.method.listHeldCallers, {})).surges.map(surgeOf);
     },
 
-    async release(caller, options = {}) {
+    async releaseCaller(caller, options = {}) {
       name("the caller", caller);
-      checkOptions("release", options, { capability: name });
+      checkOptions("releaseCaller", options, { capability: name });
       const request = { caller, capability: options.capability };
       return (await connection.unary(SurgeService.method.releaseCaller, request)).surges.map(surgeOf);
     },

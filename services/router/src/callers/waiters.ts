@@ -73,7 +73,7 @@ export class Waiters {
     const { loops } = this.#scope;
     loops.every("polling awaited tasks", tickMs, () => this.#poll());
     // Twice this is less than the life of a stub, so none of them is a later task with the same id.
-    loops.every("forgetting submits", this.#scope.limits.stubMs / 4, () => this.#recent.age());
+    loops.every("forgetting submits", this.#scope.limits.idRetentionMs / 4, () => this.#recent.age());
     loops.every("failing calls that have no agent", tickMs, () => {
       const calls: [string, Awaited][] = [];
       for (const entry of this.#awaited) {

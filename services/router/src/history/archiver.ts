@@ -149,7 +149,7 @@ export class Archiver {
         key: keys.task(id),
         version: version + 1,
         value: stub,
-        ttlMs: this.#scope.limits.stubMs,
+        ttlMs: this.#scope.limits.idRetentionMs,
       });
       payloads.push(keys.input(id), keys.output(id));
       if (advanceKey) payloads.push(advanceKey);

@@ -123,7 +123,7 @@ export class Appender {
   /** All or none, so that two sends of one batch cannot each hold a part and wait for the other. */
   async #reserve(candidates: Candidate[], reservation: Reservation, more: Guard[]): Promise<boolean> {
     const { store, limits } = this.#parts;
-    const idMs = limits.stubMs + limits.requestTimeoutMs;
+    const idMs = limits.idRetentionMs + limits.requestTimeoutMs;
     const writes = candidates.map((candidate) => {
       const { notice, digest } = candidate;
       if (digest === undefined) return put(candidate, reservation, idMs);

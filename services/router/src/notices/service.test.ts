@@ -139,7 +139,7 @@ test("a key outlives a router that dies before or after its append, and its noti
   await die("after", (log, body) => bus.append(log, body));
 
   // Long after the mesh has forgotten the ids.
-  clock.aheadMs = 10 * defaultLimits.stubMs;
+  clock.aheadMs = 10 * defaultLimits.idRetentionMs;
   const repeat = () => sound.publish({ key: "before" }, { key: "after" });
   expect(await repeat()).toMatchObject([
     { noticeId: "before", duplicate: false },

@@ -29,10 +29,10 @@ async def held_callers(core: Core) -> list[Surge]:
     return [_to_surge(surge) for surge in held.surges]
 
 
-async def release(core: Core, caller: str, *, capability: str | None = None) -> list[Surge]:
+async def release_caller(core: Core, caller: str, *, capability: str | None = None) -> list[Surge]:
     """Lets a held caller's tasks go on, and has the mesh learn its rate afresh. It gives the surges that it ended."""
     rules.name("the caller", caller)
-    check_arguments("release", locals(), {"capability": rules.name})
+    check_arguments("release_caller", locals(), {"capability": rules.name})
     request = wire.ReleaseCallerRequest(caller=caller, capability=capability or "")
     return [_to_surge(surge) for surge in (await core.connection.unary(SurgeService.release_caller, request)).surges]
 
