@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { outputOf, runProcess, tempFolder } from "../support/processes.ts";
@@ -6,7 +6,8 @@ import { commitAll, copyProject, writeFiles } from "../support/project-copy.ts";
 
 const TASK = "proto/agentreach/task/v1/task.proto";
 const check = (name: string, cwd: string) => runProcess("node", [resolve(`scripts/check-${name}.mjs`)], { cwd });
-const copyProtos = () => copyProject("proto", "buf.yaml", "buf.gen.yaml", "packages/protocol/src/gen");
+const copyProtos = () =>
+  copyProject("proto", "buf.yaml", "buf.gen.yaml", "scripts/generate-frame-codecs.mjs", "packages/protocol/src/gen");
 
 test("an addition passes, and a breaking change fails, both before its commit and in a clone after it", async () => {
   const project = await copyProtos();
@@ -36,6 +37,7 @@ test("an addition passes, and a breaking change fails, both before its commit an
 
 test("a proto that has changed since its code was generated fails", async () => {
   const project = await copyProtos();
+  symlinkSync(resolve("node_modules"), join(project, "node_modules"));
   expect((await check("generated", project)).code).toBe(0);
   appendFileSync(join(project, TASK), "\nmessage Added {}\n");
   expect(await check("generated", project)).toMatchObject({ code: 1, stdout: expect.stringContaining("task_pb.ts") });

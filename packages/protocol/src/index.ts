@@ -53,7 +53,7 @@ export {
   type ResponseInit,
   type ResponseOf,
 } from "./grpc-channel.ts";
-export { methodDefinition } from "./grpc-method.ts";
+export { deserializer, methodDefinition } from "./grpc-method.ts";
 export { HandshakeFailure, NoAnswer, NotSent, toStatus } from "./grpc-status.ts";
 export { isObject } from "./json-object.ts";
 export { pointerKey, pointerKeys, pointerStep, refKeys } from "./json-pointer.ts";

@@ -1,5 +1,5 @@
-import { messageOf, ReachError } from "@agent-reach/protocol";
-import { create, type DescMessage, type DescMethod, fromBinary, type Message } from "@bufbuild/protobuf";
+import { deserializer, messageOf, ReachError } from "@agent-reach/protocol";
+import { create, type DescMessage, type DescMethod, type Message } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 
 /**
@@ -13,11 +13,12 @@ const maxDepth = 100;
 const refusals = new WeakMap<object, ReachError>();
 
 /** It never throws, since grpc-js would answer `INTERNAL` with no cause. What cannot be taken is given as an empty request. */
-export function requestDecoder({ name, input }: DescMethod): (bytes: Uint8Array) => Message {
+export function requestDecoder({ name, input }: DescMethod): (bytes: Buffer) => Message {
+  const deserialize = deserializer(input);
   return (bytes) => {
     try {
       if (bytes.length <= 2 * maxParts || partsIn(input, new BinaryReader(bytes), bytes.length, 0) <= maxParts) {
-        return fromBinary(input, bytes);
+        return deserialize(bytes);
       }
       const limit = `more than the limit of ${maxParts} messages and unknown fields`;
       return refused(input, new ReachError("TOO_LARGE", `this request to ${name} holds ${limit}; send it in parts`));
