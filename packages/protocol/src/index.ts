@@ -89,6 +89,7 @@ export {
 } from "./limits.ts";
 export { checkPattern, covers, matches, matchesAny } from "./name-pattern.ts";
 export { checkId, checkName, encodeName, isId, quote, shellWord, uuidOf } from "./names.ts";
+export { PackedTexts } from "./packed-texts.ts";
 export { checkJson, checkSize, jsonOf, type Malformed, nestsTooDeep, parsePayload, toPayload } from "./payload.ts";
 export {
   checkedPlanRequest,

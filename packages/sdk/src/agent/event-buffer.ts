@@ -1,3 +1,5 @@
+import { PackedTexts } from "@agent-reach/protocol";
+
 export interface BufferedEvent {
   number: number;
   data: { case: "progressJson" | "deltaJson"; value: string };
@@ -9,7 +11,7 @@ export interface EventBudget {
   freeBytes: number;
 }
 
-/** An event's fence, number and framing on the wire, and about its cost in memory. */
+/** An event's fence, number and framing on the wire, which is more than it takes in memory. */
 const overheadBytes = 128;
 
 /** One attempt's events, from when they are emitted until the router has kept them. */
@@ -17,9 +19,11 @@ export class EventBuffer {
   /** The number of the latest event. */
   last = 0;
   readonly #budget: EventBudget;
-  readonly #events = new Map<number, BufferedEvent>();
+  readonly #events = new PackedTexts();
   #first = 1;
   #sent = 0;
+  /** Where the one after the last sent lies, unless it was dropped. */
+  #unsentAt = 0;
 
   constructor(budget: EventBudget) {
     this.#budget = budget;
@@ -31,27 +35,29 @@ export class EventBuffer {
 
   /** Past the budget the oldest give way, never the newest. Watchers see the jump in numbers as a gap. */
   add(data: BufferedEvent["data"]): void {
-    const event = { number: ++this.last, data, bytes: overheadBytes + Buffer.byteLength(data.value) };
-    this.#events.set(event.number, event);
-    this.#budget.freeBytes -= event.bytes;
+    this.last++;
+    this.#budget.freeBytes -= overheadBytes + this.#events.push(Number(data.case === "deltaJson"), data.value);
     while (this.#budget.freeBytes < 0 && this.#first < this.last) this.dropUpTo(this.#first);
   }
 
   takeUnsent(): BufferedEvent | undefined {
     if (!this.hasUnsent) return undefined;
     this.#sent = Math.max(this.#sent + 1, this.#first);
-    return this.#events.get(this.#sent);
+    const { mark, text, bytes, next } = this.#events.at(Math.max(this.#unsentAt, this.#events.start));
+    this.#unsentAt = next;
+    const data: BufferedEvent["data"] = { case: mark ? "deltaJson" : "progressJson", value: text };
+    return { number: this.#sent, data, bytes: overheadBytes + bytes };
   }
 
   dropUpTo(number: number): void {
     for (; this.#first <= Math.min(number, this.last); this.#first++) {
-      this.#budget.freeBytes += (this.#events.get(this.#first) as BufferedEvent).bytes;
-      this.#events.delete(this.#first);
+      this.#budget.freeBytes += overheadBytes + this.#events.shift();
     }
   }
 
   /** All that it holds count as unsent again. */
   rewind(): void {
     this.#sent = 0;
+    this.#unsentAt = 0;
   }
 }

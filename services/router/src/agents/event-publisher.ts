@@ -1,4 +1,4 @@
-import { messageOf, oncePerTurn } from "@agent-reach/protocol";
+import { messageOf, oncePerTurn, PackedTexts } from "@agent-reach/protocol";
 import type { Post } from "../mail/post.ts";
 import { encodeEvents, type LoggedEvent, logOf } from "../progress/log.ts";
 import type { Scope } from "../scope.ts";
@@ -16,9 +16,19 @@ const maxDeferredBytes = { attempt: 16 * 1024, instance: 16 * 1024 * 1024 };
 const eventOverheadBytes = 128;
 
 interface Deferred {
-  events: LoggedEvent[];
+  events: PackedTexts;
   bytes: number;
   since: number;
+}
+
+function pack(events: PackedTexts, { number, type, json }: LoggedEvent): void {
+  events.push(2 * number + Number(type === "delta"), json);
+}
+
+function unpack(events: PackedTexts): LoggedEvent[] {
+  return events
+    .all()
+    .map(({ mark, text }) => ({ number: mark >>> 1, type: mark & 1 ? "delta" : "progress", json: text }));
 }
 
 /**
@@ -33,8 +43,8 @@ export class EventPublisher {
   readonly #deferred = new Map<HeldAttempt, Deferred>();
   #deferredBytes = 0;
   #timer: NodeJS.Timeout | undefined;
-  /** To be appended in this turn. */
-  readonly #gathered = new Map<HeldAttempt, LoggedEvent[]>();
+  /** To be appended in this turn. It is replaced and not cleared, since an old map would keep what it had held alive. */
+  #gathered = new Map<HeldAttempt, LoggedEvent[]>();
   #unpublishedBytes = 0;
   #flushed: Promise<unknown> | undefined;
   #resolveFlushed: (appends: Promise<unknown>) => void = () => {};
@@ -58,9 +68,11 @@ export class EventPublisher {
       }
     }
     if (this.#unpublishedBytes > maxUnpublishedBytes && !this.#scope.bus.ready()) return;
-    const now = performance.now();
-    const deferred = this.#deferred.get(attempt) ?? { events: [], bytes: 0, since: now };
-    if (deferred.events.push(event) === 1) this.#deferred.set(attempt, deferred);
+    let deferred = this.#deferred.get(attempt);
+    if (!deferred) {
+      deferred = { events: new PackedTexts(), bytes: 0, since: performance.now() };
+      this.#deferred.set(attempt, deferred);
+    }
     deferred.bytes += bytes;
     this.#deferredBytes += bytes;
     const mayWait =
@@ -68,12 +80,14 @@ export class EventPublisher {
       (this.#deferred.size > 1 || deferred.since - attempt.appendedAt < appendEveryMs) &&
       deferred.bytes <= maxDeferredBytes.attempt &&
       this.#deferredBytes <= maxDeferredBytes.instance;
-    if (mayWait) this.#timer ??= setTimeout(() => this.#releaseOldest(), appendEveryMs).unref();
-    else this.release(attempt);
+    if (mayWait) {
+      pack(deferred.events, event);
+      this.#timer ??= setTimeout(() => this.#releaseOldest(), appendEveryMs).unref();
+    } else this.release(attempt, event);
   }
 
-  /** Has all its events appended in this turn. */
-  release(attempt: HeldAttempt): void {
+  /** Has all its events appended in this turn, and after them `newest`. */
+  release(attempt: HeldAttempt, newest?: LoggedEvent): void {
     const deferred = this.#deferred.get(attempt);
     if (!deferred) return;
     this.#deferred.delete(attempt);
@@ -81,9 +95,11 @@ export class EventPublisher {
     this.#flushed ??= new Promise((resolve) => {
       this.#resolveFlushed = resolve;
     });
+    const events = unpack(deferred.events);
+    if (newest) events.push(newest);
     const gathered = this.#gathered.get(attempt);
-    if (gathered) gathered.push(...deferred.events);
-    else this.#gathered.set(attempt, deferred.events);
+    if (gathered) gathered.push(...events);
+    else this.#gathered.set(attempt, events);
     // Appends keep their order, so the latest turn's settles last.
     attempt.published = this.#flushed;
     attempt.appendedAt = performance.now();
@@ -105,7 +121,7 @@ export class EventPublisher {
 
   #flush(): void {
     const appends = Promise.all([...this.#gathered].map(([attempt, events]) => this.#append(attempt, events)));
-    this.#gathered.clear();
+    this.#gathered = new Map();
     this.#resolveFlushed(appends);
     this.#flushed = undefined;
     if (this.#unpublishedBytes > maxUnpublishedBytes && this.#scope.bus.ready())
