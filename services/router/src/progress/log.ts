@@ -48,6 +48,14 @@ export function encodeEvents(attempt: number, events: LoggedEvent[], at: number)
   });
 }
 
+const headerEnds = new RegExp(String.raw`^\{"v":${format},"attempt":(\d+),.*\[(\d+),"\w+",\d+\]\]\}\n`);
+
+/** Which event a body ends with, without decoding it. Undefined for one that `encodeEvents` did not write. */
+export function lastEventIn(body: string): { attempt: number; number: number } | undefined {
+  const found = headerEnds.exec(body);
+  return found ? { attempt: Number(found[1]), number: Number(found[2]) } : undefined;
+}
+
 export function decodeEvents(body: string): { attempt: number; at: number; events: LoggedEvent[] } {
   let end = body.indexOf("\n") + 1;
   const { v, attempt, at, events } = JSON.parse(body.slice(0, end)) as Header;

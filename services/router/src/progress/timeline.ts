@@ -49,6 +49,10 @@ export class Timeline {
     return claim !== undefined || numbered(record).some(lacks);
   }
 
+  isPast(attempt: number, number: number): boolean {
+    return startOf(attempt) + number <= this.#seq;
+  }
+
   /** Adds an event as it happens. Gives false if something that comes before it is missing: the log then has both. */
   addLive(attempt: number, { number, type, json }: LoggedEvent): boolean {
     if (attempt === this.#openAttempt && number === 1) this.#addState(startOf(attempt), attempt, "running");

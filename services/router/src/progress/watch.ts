@@ -11,7 +11,7 @@ import { attemptsEnded } from "../rules/parking/folding.ts";
 import type { Scope } from "../scope.ts";
 import { bytesOfOutcome, outcomeMessage, outcomeOf, stateCodes } from "../task/message.ts";
 import { holderOf, isFinal } from "../task/record.ts";
-import { decodeEvents, logOf, type RelayedEvent } from "./log.ts";
+import { decodeEvents, lastEventIn, logOf, type RelayedEvent } from "./log.ts";
 import { Timeline, type TimelineEvent } from "./timeline.ts";
 
 export interface WatchParts {
@@ -133,6 +133,9 @@ export class Watch {
   }
 
   #hear(body: string): void {
+    // Most appends only repeat events that came ahead of the log.
+    const last = lastEventIn(body);
+    if (last && this.#timeline.isPast(last.attempt, last.number)) return;
     if (this.#liveBytes > maxLiveBytes) this.#behind = true;
     else {
       this.#live.push(body);
