@@ -10,7 +10,7 @@ import { withCurrentSpan } from "../telemetry/option.ts";
 import type { ReadJson } from "../values/json.ts";
 import { Cancellations } from "./cancellations.ts";
 import { type Draft, draftTask, type Joining, load, parentFor } from "./draft.ts";
-import { followTask, type TaskEvent } from "./events.ts";
+import { type Following, followTask, type TaskEvent } from "./events.ts";
 import { Exchange } from "./exchange.ts";
 import { Handle } from "./handle.ts";
 import { type CallerParts, isRefusal, Pending, quietly } from "./pending.ts";
@@ -90,15 +90,16 @@ export class Caller {
     options: TaskOptions | undefined,
     task?: CurrentTask,
   ): AsyncGenerator<TaskEvent, void> {
-    return this.#stream(capability, input, withCurrentSpan(options), task);
+    const spanned = withCurrentSpan(options);
+    return followTask(this.#parts, () => this.#startStream(capability, input, spanned, task));
   }
 
-  async *#stream(
+  async #startStream(
     capability: string,
     input: unknown,
     options: TaskOptions | undefined,
     task?: CurrentTask,
-  ): AsyncGenerator<TaskEvent, void> {
+  ): Promise<Following> {
     const { id, duplicate } = await this.submit(capability, input, options, task);
     const { connection, cancellations } = this.#parts;
     const parent = parentFor(task, options);
@@ -112,23 +113,16 @@ export class Caller {
     };
     // The loop's body may be busy for long, and an abort must not wait for it.
     const stopListening = signal && onAbort(signal, cancel);
-    try {
-      for await (const event of followTask(this.#parts, {
-        id,
-        after: 0,
-        needsAgent: !duplicate,
-        signal,
-        waiter: parent,
-      })) {
-        const change = event.type === "state" ? event.data : undefined;
-        final ||= change?.state === "succeeded" || change?.error !== undefined;
-        yield event;
-        if (change?.error) throw change.error;
-      }
-    } finally {
-      stopListening?.();
-      cancel();
-    }
+    const starter = {
+      sawEnd: (): void => {
+        final = true;
+      },
+      left: (): void => {
+        stopListening?.();
+        cancel();
+      },
+    };
+    return { id, after: 0, needsAgent: !duplicate, signal, waiter: parent, starter };
   }
 
   /** A task's events. Meanwhile it fails for want of an agent as a call does. */

@@ -8,6 +8,7 @@ import { receive, roles } from "../payloads/receive.ts";
 import type { ReadJson } from "../values/json.ts";
 import type { CallerParts } from "./pending.ts";
 import { errorOf, type FinalState, type TaskState, taskStateNames } from "./task-info.ts";
+import type { Feed } from "./watches.ts";
 
 /** The data of a `state` event. The last one has the task's `output` or its `error`. */
 export type StateChange<Output = unknown> =
@@ -34,16 +35,36 @@ export interface Following {
   signal: AbortSignal | undefined;
   /** The handler that is suspended while the next event is awaited. */
   waiter: CurrentTask | undefined;
+  /** Given by whoever started the task. With it, a final state that has an error is followed by throwing that. */
+  starter?: Starter;
 }
 
-/** A task's events up to its final state, each once, through any number of breaks. */
+export interface Starter {
+  /** Called before the final state is given. */
+  sawEnd(): void;
+  /** Called once, however the following ends. */
+  left(): void;
+}
+
+/**
+ * A task's events up to its final state, each once, through any number of breaks. A function is called at the first read.
+ * It is one generator with one promise, since each collection of garbage copies all that every open stream waits with.
+ */
 export async function* followTask(
   { connection, exchange, read }: CallerParts,
-  { id, after, needsAgent, signal, waiter }: Following,
+  following: Following | (() => Promise<Following>),
 ): AsyncGenerator<TaskEvent, void> {
-  refuseUnderTest(RouterService.method.watchTask.name);
-  if (signal?.aborted) throw abortedError(signal, id);
-  const feed = exchange.watches.open(id, BigInt(after), needsAgent);
+  const { id, after, needsAgent, signal, waiter, starter } =
+    typeof following === "function" ? await following() : following;
+  let feed: Feed;
+  try {
+    refuseUnderTest(RouterService.method.watchTask.name);
+    if (signal?.aborted) throw abortedError(signal, id);
+    feed = exchange.watches.open(id, BigInt(after), needsAgent);
+  } catch (error) {
+    starter?.left();
+    throw error;
+  }
   const stop = new AbortController();
   const interrupt = (reason: ReachError): void => {
     stop.abort(reason);
@@ -53,12 +74,15 @@ export async function* followTask(
   const endErrand = waiter ? undefined : currentTask(connection.namespace)?.beginErrand();
   const options = { signal: stop.signal, patienceMs: Number.POSITIVE_INFINITY };
   let alone: AsyncGenerator<{ events: wire.TaskEvent[] }, void> | undefined;
+  let ended = false;
+  let failure: ReachError | undefined;
   try {
-    for (;;) {
+    while (!ended) {
       const resume = waiter?.suspend(interrupt, id);
       let events: wire.TaskEvent[];
       try {
-        events = await (alone ? nextEvents(alone) : exchange.watches.read(feed));
+        while (!alone && !feed.isReadable) await exchange.watches.news(feed);
+        events = alone ? await nextEvents(alone) : exchange.watches.read(feed);
       } catch (error) {
         if (alone || !hasReason(error, "UNAVAILABLE")) throw error;
         // The fault may be that router's alone, and a stream of its own can go on to the next.
@@ -79,9 +103,12 @@ export async function* followTask(
           read,
           output ? await receive(connection, read, roles.output, output, options) : null,
         );
-        if (shown?.type === "state" && shown.data.error) waiter?.blameChild(shown.data.error);
+        failure = shown?.type === "state" ? shown.data.error : undefined;
+        if (failure) waiter?.blameChild(failure);
+        ended = event.outcome !== undefined;
+        if (ended) starter?.sawEnd();
         if (shown) yield shown;
-        if (event.outcome) return;
+        if (ended) break;
       }
     }
   } catch (error) {
@@ -90,8 +117,10 @@ export async function* followTask(
     stopListening?.();
     endErrand?.();
     exchange.watches.close(feed);
+    starter?.left();
     await alone?.return();
   }
+  if (starter && failure) throw failure;
 }
 
 /** A heartbeat is no result: a handler that resumed for each would never be parked, nor found in a deadlock. */

@@ -28,6 +28,10 @@ export class Feed {
     this.seq = afterSeq;
     this.needsAgent = needsAgent;
   }
+
+  get isReadable(): boolean {
+    return this.unread.length > 0 || this.standing === "over";
+  }
 }
 
 /**
@@ -62,16 +66,18 @@ export class Watches {
     return feed;
   }
 
-  /** Gives no events only when the watch is over. */
-  async read(feed: Feed): Promise<TaskEvent[]> {
-    while (feed.unread.length === 0 && feed.standing !== "over") {
-      if (feed.standing !== "sending") {
-        this.#hungry.add(feed);
-        this.#changed();
-      }
-      await new Promise<void>((resolve) => (feed.wake = resolve));
-      feed.wake = undefined;
+  /** For a feed that is not readable. Resolves when it may be. */
+  news(feed: Feed): Promise<void> {
+    if (feed.standing !== "sending") {
+      this.#hungry.add(feed);
+      this.#changed();
     }
+    return new Promise((resolve) => (feed.wake = resolve));
+  }
+
+  /** For a feed that is readable. Gives no events only when the watch is over. */
+  read(feed: Feed): TaskEvent[] {
+    feed.wake = undefined;
     const events = feed.unread;
     if (events.length === 0 && feed.error) throw feed.error;
     feed.unread = [];
