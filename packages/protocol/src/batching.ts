@@ -21,7 +21,10 @@ export function* splitBatch<T>(
 }
 
 /** Gives a function that, however often it is called within one turn of the event loop, runs `flush` once after it. */
-export function oncePerTurn(flush: () => void): () => void {
+export function oncePerTurn(
+  flush: () => void,
+  afterTurn: (run: () => void) => void = (run) => setImmediate(run),
+): () => void {
   let scheduled = false;
   const run = (): void => {
     scheduled = false;
@@ -30,6 +33,6 @@ export function oncePerTurn(flush: () => void): () => void {
   return () => {
     if (scheduled) return;
     scheduled = true;
-    setImmediate(run);
+    afterTurn(run);
   };
 }

@@ -18,13 +18,16 @@ const maxWaitsInFrame = 5_000;
 
 /** The one stream that carries all of a program's submits, waits and watches. */
 export class Exchange {
-  readonly watches: Watches = new Watches(() => outsideTask(this.#flushSoon));
+  readonly watches: Watches = new Watches(() => this.#flushSoon());
   readonly #connection: Connection;
   /** Undefined while it is closed for being idle. */
   #link: ExchangeLink | undefined;
   readonly #submissions = new Submissions();
   readonly #waits = new Waits();
-  readonly #flushSoon = oncePerTurn(() => this.#flush());
+  readonly #flushSoon = oncePerTurn(
+    () => this.#flush(),
+    (run) => outsideTask(() => setImmediate(run)),
+  );
   /** Runs only while submissions are held up. */
   #ticker: NodeJS.Timeout | undefined;
   #keepAlive = true;
@@ -49,13 +52,13 @@ export class Exchange {
   keepAlive(on: boolean): void {
     this.#keepAlive = on;
     this.#spared = false;
-    outsideTask(this.#flushSoon);
+    this.#flushSoon();
   }
 
   /** Most agents call nobody, and each connection costs its router memory and heartbeats. */
   closeUntilUsed(): void {
     this.#spared = !this.#used;
-    outsideTask(this.#flushSoon);
+    this.#flushSoon();
   }
 
   submit(draft: Draft, submitter: Submitter): Submission {
@@ -79,12 +82,12 @@ export class Exchange {
   wait(taskId: string, waiter: Waiter): void {
     if (this.#stopped) throw this.#stopped;
     this.#waits.add(taskId, waiter, false);
-    outsideTask(this.#flushSoon);
+    this.#flushSoon();
   }
 
   unwait(taskId: string, waiter: Waiter): void {
     this.#waits.remove(taskId, waiter);
-    outsideTask(this.#flushSoon);
+    this.#flushSoon();
   }
 
   close(): void {
@@ -115,7 +118,7 @@ export class Exchange {
 
   #add(draft: Draft, call: boolean, submitter: Submitter): Submission {
     if (this.#stopped) throw this.#stopped;
-    outsideTask(this.#flushSoon);
+    this.#flushSoon();
     return this.#submissions.add(draft, call, submitter, performance.now());
   }
 
