@@ -1,5 +1,6 @@
 export { type AuditKind, type AuditOutcome, auditKinds, auditOutcomes } from "./audit.ts";
 export { oncePerTurn, splitBatch } from "./batching.ts";
+export { onBeat } from "./beat.ts";
 export {
   type BudgetMeasure,
   budgetMeasures,
@@ -180,6 +181,7 @@ export {
   totalNames,
 } from "./totals.ts";
 export { spanIn, type TraceContext, traceContextOf, traceparentOf } from "./trace-context.ts";
+export { Vigil } from "./vigil.ts";
 export {
   alertWebhookUrl,
   checkedWebhookUrl,

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { type Limits, messageOf } from "@agent-reach/protocol";
+import { type Limits, messageOf, onBeat } from "@agent-reach/protocol";
 import type { Log } from "./log.ts";
 
 interface Ticker {
@@ -33,6 +33,7 @@ export class Loops {
   every(what: string, intervalMs: number, step: () => Promise<void> | void): void {
     if (this.signal.aborted) return;
     let running = false;
+    let overran = false;
     let failing = false;
     const attempt = async (): Promise<void> => {
       running = true;
@@ -46,11 +47,18 @@ export class Loops {
         failing = true;
       }
       running = false;
-    };
-    const tick = (): void => {
-      if (!running) this.run(what, attempt());
+      if (overran && !this.signal.aborted) this.#addTick(intervalMs, tick);
+      overran = false;
     };
     const isBrisk = intervalMs < this.#dozeMs;
+    const tick = (): void => {
+      if (!running) this.run(what, attempt());
+      else if (!isBrisk) {
+        // A step that follows a stream runs for days, and needs no timer until it ends.
+        overran = true;
+        this.#removeTick(intervalMs, tick);
+      }
+    };
     if (isBrisk) this.#brisk.set(tick, intervalMs);
     if (!isBrisk || !this.#dozing) this.#addTick(intervalMs, tick);
     this.signal.addEventListener("abort", () => this.#removeTick(intervalMs, tick));
@@ -103,22 +111,25 @@ export class Loops {
 
   /** Steps with one interval share a timer, so an idle router wakes no more often for having many namespaces. */
   #addTick(intervalMs: number, tick: () => void): void {
-    const { ticks, timer } = this.#tickers.get(intervalMs) ?? startTicker(intervalMs);
-    this.#tickers.set(intervalMs, { ticks: ticks.add(tick), timer });
+    const ticker = this.#tickers.get(intervalMs) ?? startTicker(intervalMs);
+    ticker.ticks.add(tick);
+    this.#tickers.set(intervalMs, ticker);
   }
 
   #removeTick(intervalMs: number, tick: () => void): void {
     const ticker = this.#tickers.get(intervalMs);
     if (!ticker?.ticks.delete(tick) || ticker.ticks.size > 0) return;
-    clearInterval(ticker.timer);
+    clearTimeout(ticker.timer);
     this.#tickers.delete(intervalMs);
   }
 }
 
 function startTicker(intervalMs: number): Ticker {
-  const ticks = new Set<() => void>();
-  const timer = setInterval(() => {
-    for (const tick of ticks) tick();
-  }, intervalMs);
-  return { ticks, timer };
+  const fire = (): void => {
+    // First, since a tick may stop the ticker.
+    ticker.timer = setTimeout(fire, onBeat(intervalMs));
+    for (const tick of ticker.ticks) tick();
+  };
+  const ticker: Ticker = { ticks: new Set(), timer: setTimeout(fire, onBeat(intervalMs)) };
+  return ticker;
 }

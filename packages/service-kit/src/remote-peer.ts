@@ -8,16 +8,20 @@ import {
   type Limits,
   NoAnswer,
   NotSent,
+  onBeat,
   type Peer,
   pause,
   ReachError,
   type RequestInit,
   type ResponseOf,
+  Vigil,
 } from "@agent-reach/protocol";
 import { Health, HealthCheckResponse_ServingStatus as ServingStatus } from "@agent-reach/protocol/health";
 import type { DescMethod } from "@bufbuild/protobuf";
 
-const probeIntervalMs = 1_000;
+const lookMs = 1_000;
+/** A call that is answered sooner shows that the replica lives, as well as a probe would. */
+const promptMs = 250;
 /** A stall of this process can spoil one probe, but not the next as well. */
 const maxUnansweredProbes = 2;
 /** While every replica is away, calls fail on the connection that there is, and dial each replica only this often. */
@@ -39,20 +43,22 @@ export class RemotePeer implements Peer {
   readonly #addresses: readonly string[];
   readonly #credentials: Credentials;
   readonly #closed = new AbortController();
-  readonly #calls = new Map<AbortController, { connection: Connection; isStream: boolean }>();
+  readonly #calls = new Map<AbortController, { connection: Connection; isStream: boolean; begunAt: number }>();
+  readonly #vigil: Vigil;
   #current: Connection;
   #round = { endsAt: 0, moves: 0 };
   /** Set from its refusal of the key until its next answer. */
   keyRefusal: ReachError | undefined;
 
   /** `role` names the other side in errors, such as "the registry". */
-  constructor(role: string, addresses: readonly string[], { requestTimeoutMs }: Limits, credentials: Credentials) {
+  constructor(role: string, addresses: readonly string[], limits: Limits, credentials: Credentials) {
     this.#credentials = credentials;
     this.#role = role;
+    this.#vigil = new Vigil(limits);
     this.#addresses = addresses;
     this.#current = this.#dial(Math.floor(Math.random() * addresses.length));
     // Half a request's time in all, which by default leaves enough of a lease to renew it on the next connection.
-    void this.#watch(Math.ceil(requestTimeoutMs / 2 / maxUnansweredProbes));
+    void this.#watch(Math.ceil(limits.requestTimeoutMs / 2 / maxUnansweredProbes));
   }
 
   async unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>> {
@@ -108,7 +114,7 @@ export class RemotePeer implements Peer {
     const abort = (): void => call.abort(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
-    this.#calls.set(call, { connection, isStream });
+    this.#calls.set(call, { connection, isStream, begunAt: performance.now() });
     return {
       channel: connection.channel,
       signal: call.signal,
@@ -118,6 +124,7 @@ export class RemotePeer implements Peer {
         this.#closeIfDone(connection);
       },
       recover: (error, tries) => {
+        this.#vigil.rouse();
         if (call.signal.aborted) throw signal?.aborted ? error : call.signal.reason;
         // It is this service's key that was refused, and its client must not take that for a word on their own token.
         if (hasReason(error, "UNAUTHENTICATED")) {
@@ -166,11 +173,12 @@ export class RemotePeer implements Peer {
     const { signal } = this.#closed;
     let unanswered = 0;
     while (!signal.aborted) {
-      if (unanswered === 0) await pause(probeIntervalMs, signal);
-      if (signal.aborted || (unanswered === 0 && this.#calls.size === 0)) continue;
+      if (unanswered === 0) await pause(onBeat(lookMs), signal);
+      if (signal.aborted || (unanswered === 0 && !this.#isProbeDue())) continue;
       const connection = this.#current;
       const health = await healthOf(connection, timeoutMs);
       unanswered = health === "silent" && connection === this.#current ? unanswered + 1 : 0;
+      if (health !== "ready") this.#vigil.rouse();
       if (health === "not ready") await this.#findReadier(connection, timeoutMs);
       if (health === "unreachable") this.#leave(connection, { answers: false });
       if (unanswered < maxUnansweredProbes || signal.aborted) continue;
@@ -179,6 +187,14 @@ export class RemotePeer implements Peer {
       for (const [call, { connection: on }] of this.#calls) if (on === connection) call.abort(silence);
       unanswered = 0;
     }
+  }
+
+  #isProbeDue(): boolean {
+    if (this.#calls.size === 0) return false;
+    const slowBefore = performance.now() - promptMs;
+    for (const { isStream, begunAt } of this.#calls.values())
+      if (!isStream && begunAt < slowBefore) this.#vigil.rouse();
+    return this.#vigil.look();
   }
 
   /** One that is not ready is kept unless another is: a registry with no Postgres still keeps leases. */
@@ -198,13 +214,20 @@ export class RemotePeer implements Peer {
   }
 }
 
-function healthOf({ channel }: Connection, ms: number): Promise<"ready" | "not ready" | "unreachable" | "silent"> {
-  const signal = AbortSignal.timeout(ms);
-  return channel.unary(Health.method.check, {}, { principal: prober, signal }).then(
-    ({ status }) => (status === ServingStatus.SERVING ? "ready" : "not ready"),
-    (error) => {
-      if (signal.aborted) return "silent";
-      return error instanceof NoAnswer ? "unreachable" : "not ready";
-    },
-  );
+async function healthOf(
+  { channel }: Connection,
+  ms: number,
+): Promise<"ready" | "not ready" | "unreachable" | "silent"> {
+  // The timer of `AbortSignal.timeout` would wake the process though the answer had come.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), ms).unref();
+  try {
+    const { status } = await channel.unary(Health.method.check, {}, { principal: prober, signal: late.signal });
+    return status === ServingStatus.SERVING ? "ready" : "not ready";
+  } catch (error) {
+    if (late.signal.aborted) return "silent";
+    return error instanceof NoAnswer ? "unreachable" : "not ready";
+  } finally {
+    clearTimeout(timer);
+  }
 }

@@ -14,6 +14,8 @@ export interface ConnectionsOptions {
   target?(): pg.ClientConfig;
   /** Makes what one connection speaks Postgres's wire protocol over. */
   dial(): Duplex;
+  /** Called when a connection that nobody has borrowed breaks. */
+  onBreak?(): void;
 }
 
 /** SQLSTATEs that blame the server rather than the query: connection, resources, shutdown or timeout, read-only. */
@@ -38,6 +40,7 @@ export class Connections {
   readonly #options: ConnectionsOptions;
   readonly #pool: pg.Pool;
   readonly #streams = new Set<Duplex>();
+  #asked = 0;
 
   constructor(options: ConnectionsOptions) {
     this.#options = options;
@@ -58,12 +61,18 @@ export class Connections {
       onConnect: (client) => this.#prepare(client),
     });
     // An idle connection that breaks is dropped, and the next query dials again.
-    this.#pool.on("error", () => {});
+    this.#pool.on("error", () => options.onBreak?.());
   }
 
   tables<Tables>(timeoutMs: number = this.#options.timeoutMs): Kysely<Tables> {
     const pool = { connect: () => this.#lend(timeoutMs), end: async () => {} };
     return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
+  }
+
+  /** How many times a connection has been asked for, and whether any is still awaited or in use. */
+  get usage(): { asked: number; busy: boolean } {
+    const { totalCount, idleCount } = this.#pool;
+    return { asked: this.#asked, busy: totalCount > idleCount };
   }
 
   /** Queries that have not ended within a moment fail. */
@@ -98,6 +107,7 @@ export class Connections {
   }
 
   async #lend(timeoutMs: number): Promise<PostgresPoolClient> {
+    this.#asked++;
     const client = await this.#pool.connect().catch((error) => {
       throw this.#outage(error);
     });

@@ -92,3 +92,11 @@ test("closing does not wait for a server that never answers", async () => {
   await database.close();
   await reading;
 });
+
+test("a black hole is noticed though nothing is asked", async () => {
+  const proxy = await proxied();
+  const { database, warnings } = await open({ url: proxy.url, requestTimeoutMs: 1_500 });
+  proxy.freeze();
+  await expect.poll(() => database.ready()).toBe(false);
+  expect(warnings.at(-1)).toMatch(/Postgres at .* is unavailable/);
+});

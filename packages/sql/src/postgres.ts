@@ -1,5 +1,5 @@
 import { Socket } from "node:net";
-import { type Limits, messageOf, pause, ReachError } from "@agent-reach/protocol";
+import { type Limits, messageOf, onBeat, pause, ReachError, Vigil } from "@agent-reach/protocol";
 import { type Kysely, sql } from "kysely";
 import { Connections } from "./connections.ts";
 import { migrate } from "./migrate.ts";
@@ -27,6 +27,7 @@ export async function openPostgres({ url, tls, mesh, limits, warn }: PostgresOpt
   const search = { ...readPostgresUrl(url, tls), timeoutMs: limits.requestTimeoutMs, signal: closing.signal };
   const { name } = search;
   let [primary] = await findPrimaries(search);
+  const vigil = new Vigil(limits);
   const connections = new Connections({
     name,
     schema: mesh,
@@ -34,6 +35,7 @@ export async function openPostgres({ url, tls, mesh, limits, warn }: PostgresOpt
     pool: { max: maxConnections, keepAlive: true, fallback_application_name: `reach:${mesh}` },
     target: () => primary.way(),
     dial: () => new Socket(),
+    onBreak: () => vigil.rouse(),
   });
   const db = connections.tables();
   await checkEncoding(db, name).catch(async (error) => {
@@ -66,12 +68,21 @@ export async function openPostgres({ url, tls, mesh, limits, warn }: PostgresOpt
     warn(`${name} has a new primary, ${primary.address}`);
     return true;
   };
+  /** Resolves after a second if any query but the probe's was begun meanwhile or is under way, and else after several. */
+  const untilProbeIsDue = async (ownAsked: number): Promise<void> => {
+    do {
+      await pause(onBeat(probeIntervalMs), closing.signal);
+      const { asked, busy } = connections.usage;
+      if (!usable || busy || asked > ownAsked) vigil.rouse();
+    } while (!vigil.look() && !closing.signal.aborted);
+  };
   const probe = async (): Promise<void> => {
     while (!closing.signal.aborted) {
       // Side by side, so that a silent server does not hold up the search.
       const moving = !usable && move();
+      const ownAsked = connections.usage.asked + 1;
       usable = await takesWrites();
-      if (!(await moving)) await pause(probeIntervalMs, closing.signal);
+      if (!(await moving)) await untilProbeIsDue(ownAsked);
     }
   };
   void probe();

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { pause, ReachError } from "@agent-reach/protocol";
+import { onBeat, pause, ReachError } from "@agent-reach/protocol";
 import type { Loops } from "@agent-reach/service-kit";
 import { sharedRun } from "@agent-reach/service-kit";
 import type { Store, Versioned, Write } from "@agent-reach/store";
@@ -81,7 +81,7 @@ export class Revisions {
         if (this.#loops.signal.aborted) throw new ReachError("UNAVAILABLE", "this registry is stopping; use another");
         watcher.wake = new AbortController();
         yield watcher.latest as string;
-        await pause(heartbeatMs, watcher.wake.signal);
+        await pause(onBeat(heartbeatMs), watcher.wake.signal);
       }
     } finally {
       this.#watchers.delete(watcher);

@@ -30,6 +30,11 @@ const consumers = () =>
   manage(async ({ streams }) =>
     (await streams.list().next()).reduce((sum, { state }) => sum + state.consumer_count, 0),
   );
+const deleteConsumer = () =>
+  manage(async ({ consumers }) => {
+    const [{ stream_name, name }] = await consumers.list("m-v1-inbox").next();
+    await consumers.delete(stream_name, name);
+  });
 const eventually = <T>(work: () => Promise<T>) => vi.waitFor(work, { timeout: 30_000, interval: 50 });
 
 async function expectInboxWorks(bus, got: string[]) {
@@ -104,12 +109,17 @@ test("a deleted consumer is made again, and goes on where it was", async () => {
   const { got } = await inboxOf(bus, "b");
   await bus.send("b", "1");
   await expect.poll(() => got).toEqual(["1"]);
-  await manage(async ({ consumers }) => {
-    const [{ stream_name, name }] = await consumers.list("m-v1-inbox").next();
-    await consumers.delete(stream_name, name);
-  });
+  await deleteConsumer();
   await bus.send("b", "2");
   await expect.poll(() => got).toEqual(["1", "2"]);
+});
+
+test("a replica that only listens makes its deleted consumer again, and misses nothing", async () => {
+  const [sender, listener] = [await open(), await open()];
+  const { got } = await inboxOf(listener, "b");
+  await deleteConsumer();
+  await sender.send("b", "1");
+  await expect.poll(() => got).toEqual(["1"]);
 });
 
 test("only inboxes cost consumers, and a dead replica's goes by itself", async () => {

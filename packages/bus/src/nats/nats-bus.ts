@@ -1,4 +1,13 @@
-import { checkId, type Limits, messageOf, type Observation, observeVersion, ReachError } from "@agent-reach/protocol";
+import {
+  checkId,
+  type Limits,
+  messageOf,
+  type Observation,
+  observeVersion,
+  onBeat,
+  ReachError,
+  Vigil,
+} from "@agent-reach/protocol";
 import type { Bus, Inbox, LogEntry, LogName } from "../bus.ts";
 import { checkBody, defaultMaxLogBytes, formatVersion, logKey } from "../format.ts";
 import type { DialOptions } from "./dial.ts";
@@ -34,7 +43,7 @@ export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
   return bus;
 }
 
-/** The server tells nobody that a stream or a consumer is gone, so each replica looks. */
+/** The server tells nobody that a stream or a consumer is gone, so each replica looks, this often while it uses the bus. */
 const repairEveryMs = 1_000;
 const advisedVersion = "2.10.23";
 
@@ -43,6 +52,7 @@ class NatsBus implements Bus {
   readonly #warn: (message: string) => void;
   readonly #inboxes: InboxStream;
   readonly #logs: Record<LogName["kind"], LogStream>;
+  readonly #vigil: Vigil;
   #timer: NodeJS.Timeout | undefined;
   #state: "sound" | "broken" | "closed" = "sound";
   #repairing = false;
@@ -53,6 +63,7 @@ class NatsBus implements Bus {
     const settings = { maxBytes: maxLogBytes, maxAgeMs: limits.eventRetentionMs, replicas };
     this.#link = link;
     this.#warn = warn;
+    this.#vigil = new Vigil(limits);
     this.#inboxes = new InboxStream(link, `${prefix}.inbox`, limits.leaseMs);
     this.#logs = {
       progress: new LogStream(link, `${prefix}.progress`, settings),
@@ -64,7 +75,7 @@ class NatsBus implements Bus {
     await this.#repairAll();
     for (const logs of Object.values(this.#logs)) await logs.applySettings();
     this.#link.onReconnect = () => void this.#maintain();
-    this.#timer = setInterval(() => void this.#maintain(), repairEveryMs).unref();
+    this.#lookLater();
   }
 
   async openInbox(replica: string, receive: (body: string) => void): Promise<Inbox> {
@@ -75,33 +86,35 @@ class NatsBus implements Bus {
   async send(replica: string, body: string): Promise<void> {
     checkId("the replica", replica);
     checkBody(body);
+    this.#vigil.rouse();
     this.#inboxes.send(replica, body);
   }
 
   async broadcast(body: string): Promise<void> {
     checkBody(body);
+    this.#vigil.rouse();
     this.#inboxes.broadcast(body);
   }
 
   async append(log: LogName, body: string): Promise<number> {
     checkBody(body);
-    return this.#logs[log.kind].append(logKey(log), body);
+    return this.#use(log).append(logKey(log), body);
   }
 
   readLog(log: LogName, after: number, limit: number): Promise<LogEntry[]> {
-    return this.#logs[log.kind].read(logKey(log), after, limit);
+    return this.#use(log).read(logKey(log), after, limit);
   }
 
   startOfLog(log: LogName): Promise<number> {
-    return this.#logs[log.kind].start();
+    return this.#use(log).start();
   }
 
   endOfLog(log: LogName): Promise<number> {
-    return this.#logs[log.kind].end();
+    return this.#use(log).end();
   }
 
   async follow(log: LogName, receive: (body: string) => void): Promise<() => void> {
-    const stop = this.#link.subscribe(this.#logs[log.kind].liveSubject(logKey(log)), (body) => receive(body));
+    const stop = this.#link.subscribe(this.#use(log).liveSubject(logKey(log)), (body) => receive(body));
     try {
       // In a cluster it is the leader's server that must have heard of the subscription.
       await (this.#link.clustered ? this.endOfLog(log) : this.#link.flush());
@@ -133,8 +146,20 @@ class NatsBus implements Bus {
 
   async close(): Promise<void> {
     this.#state = "closed";
-    clearInterval(this.#timer);
+    clearTimeout(this.#timer);
     await this.#link.close();
+  }
+
+  #use({ kind }: LogName): LogStream {
+    this.#vigil.rouse();
+    return this.#logs[kind];
+  }
+
+  #lookLater(): void {
+    this.#timer = setTimeout(() => {
+      this.#lookLater();
+      if (this.#state === "broken" || this.#vigil.look()) void this.#maintain();
+    }, onBeat(repairEveryMs)).unref();
   }
 
   async #repairAll(): Promise<void> {

@@ -1,4 +1,4 @@
-import { messageOf, pause } from "@agent-reach/protocol";
+import { messageOf, onBeat, pause } from "@agent-reach/protocol";
 
 const wellMs = 1_000;
 const unwellMs = 100;
@@ -41,7 +41,7 @@ export class Watch {
 
   async #repeat(): Promise<void> {
     while (!this.#stopped) {
-      await pause(this.fault ? unwellMs : wellMs, this.#woken.signal);
+      await pause(this.fault ? unwellMs : onBeat(wellMs), this.#woken.signal);
       if (this.#stopped) return;
       if (this.#woken.signal.aborted) this.#woken = new AbortController();
       try {

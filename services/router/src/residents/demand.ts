@@ -1,6 +1,6 @@
 // Which namespaces need a resident for a capability of the mesh's own. No configuration says so, and residents store
 // nothing, so routers keep a list for each such capability, with the time at which each namespace last had the need.
-import { allResidents, pause, type Resident, residentServing, residents } from "@agent-reach/protocol";
+import { allResidents, onBeat, pause, type Resident, residentServing, residents } from "@agent-reach/protocol";
 import type { Store } from "@agent-reach/store";
 import { directory, keys } from "../keys.ts";
 import type { Scope } from "../scope.ts";
@@ -100,7 +100,7 @@ export class DemandLists {
 
   #nextPoll(): Promise<Lists> {
     this.#poll ??= leftPending(
-      pause(pollMs).then(() => {
+      pause(onBeat(pollMs)).then(() => {
         this.#poll = undefined;
         return this.#read();
       }),
