@@ -34,6 +34,9 @@ export interface Credentials {
   tls?: ClientTls | undefined;
 }
 
+/** How long a connection outlasts its channel's first call, unless a second is made. */
+const loneCallMs = 500;
+
 /** A connection of its own to one address. */
 export class Channel implements Peer {
   readonly #address: string;
@@ -43,6 +46,8 @@ export class Channel implements Peer {
   #client: Client;
   #tlsEdition: object | undefined;
   #closed = false;
+  #calls = 0;
+  #hangUp: NodeJS.Timeout | undefined;
 
   /** `role` names the other side in errors, such as "the registry". */
   constructor(role: string, address: string, { token, tls }: Credentials = {}) {
@@ -74,10 +79,29 @@ export class Channel implements Peer {
     });
   }
 
+  #redial(): void {
+    this.#client.close();
+    this.#client = this.#dial();
+  }
+
+  #clientForCall(): Client {
+    this.#calls++;
+    clearTimeout(this.#hangUp);
+    return this.#client;
+  }
+
+  /**
+   * An agent asks one thing as it starts, and may never ask another. Its router would keep a second connection for each
+   * instance, which is most of what one costs it. A new client connects at its first call, and then stays.
+   */
+  #hangUpIfLone(): void {
+    if (this.#calls === 1 && !this.#closed) this.#hangUp = setTimeout(() => this.#redial(), loneCallMs).unref();
+  }
+
   unary<M extends DescMethod>(method: M, request: RequestInit<M>, options: CallOptions): Promise<ResponseOf<M>> {
     const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
     return new Promise((resolve, reject) => {
-      const call = this.#client.makeUnaryRequest(
+      const call = this.#clientForCall().makeUnaryRequest(
         path,
         requestSerialize,
         responseDeserialize,
@@ -86,6 +110,7 @@ export class Channel implements Peer {
         deadlineOf(options),
         (error, response) => {
           unlink();
+          this.#hangUpIfLone();
           if (error) reject(this.errorOf(error, options.signal));
           else resolve(response as ResponseOf<M>);
         },
@@ -100,7 +125,7 @@ export class Channel implements Peer {
     options: CallOptions,
   ): AsyncIterable<ResponseOf<M>> {
     const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
-    const call = this.#client.makeServerStreamRequest(
+    const call = this.#clientForCall().makeServerStreamRequest(
       path,
       requestSerialize,
       responseDeserialize,
@@ -125,7 +150,7 @@ export class Channel implements Peer {
   duplex<M extends DescMethod>(method: M, principal: Principal): ClientDuplexStream<RequestInit<M>, ResponseOf<M>> {
     const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
     const serialize = requestSerialize as (request: RequestInit<M>) => Buffer;
-    return this.#client.makeBidiStreamRequest(
+    return this.#clientForCall().makeBidiStreamRequest(
       path,
       serialize,
       responseDeserialize,
@@ -138,16 +163,14 @@ export class Channel implements Peer {
     const error = fromStatus(status, this.#name);
     if (!(error instanceof NoAnswer)) return error;
     // grpc-js would go on dialling with the certificates that it was first given.
-    if (!this.#closed && this.#tls?.edition !== this.#tlsEdition) {
-      this.#client.close();
-      this.#client = this.#dial();
-    }
+    if (!this.#closed && this.#tls?.edition !== this.#tlsEdition) this.#redial();
     const known = tlsFaultOf(status.details, this.#tls?.options);
     return known ? new HandshakeFailure(`${this.#name} ${known.fault}`, known.nextStep) : error;
   }
 
   close(): void {
     this.#closed = true;
+    clearTimeout(this.#hangUp);
     this.#client.close();
   }
 }
