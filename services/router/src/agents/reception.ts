@@ -24,6 +24,7 @@ import type { Epochs } from "./epochs.ts";
 import type { Evictions } from "./evictions.ts";
 import type { Registration } from "./leases.ts";
 import type { AgentLink, AgentStream } from "./outbox.ts";
+import { Turnstile } from "./turnstile.ts";
 
 interface Parts extends AttachmentParts {
   epochs: Epochs;
@@ -34,11 +35,18 @@ interface Parts extends AttachmentParts {
 const tickMs = 50;
 const reconcileMs = 1000;
 const maxHeld = 1_000_000;
+/**
+ * An instance that is being let in holds a call to the registry and several to the store. Thousands at once would
+ * hold them all for seconds, and none would be welcomed before the last.
+ */
+const maxOpening = 200;
+const maxOpeningMs = 1000;
 
 /** Sees instances in and out, and keeps their clocks running in between. */
 export class Reception {
   readonly #scope: Scope;
   readonly #parts: Parts;
+  readonly #turnstile = new Turnstile(maxOpening, maxOpeningMs);
 
   constructor(scope: Scope, parts: Parts) {
     this.#scope = scope;
@@ -61,9 +69,11 @@ export class Reception {
     let attachment: Attachment | undefined;
     const link: AgentLink = new Link(stream, signal, this.#scope.limits, (frame) => {
       if (attachment) return attachment.receive(frame);
-      const opening = this.#open(link, signal, principal, frame).then((opened) => {
-        attachment = opened;
-        if (link.open) opened.receive(frame);
+      const opening = this.#turnstile.pass(async () => {
+        // One that gave up waiting keeps its epoch and its lease.
+        if (!link.open) return;
+        attachment = await this.#open(link, signal, principal, frame);
+        if (link.open) attachment.receive(frame);
       });
       link.holdFor(opening.catch((error) => link.end(fromFailure(toFailure(error)))));
     });
