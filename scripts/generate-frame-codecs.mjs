@@ -1,5 +1,5 @@
-// A plugin for `buf generate`. It writes a function to encode, and one to decode, each message of the streams that every
-// task passes through. The library's own go through all messages with the same code, which V8 cannot specialise.
+// A plugin for `buf generate`. It writes a function to encode, and one to decode, each message that every task
+// passes through. The library's own go through all messages with the same code, which V8 cannot specialise.
 import { buffer } from "node:stream/consumers";
 import { create, createFileRegistry, fromBinary, ScalarType, toBinary } from "@bufbuild/protobuf";
 import { WireType } from "@bufbuild/protobuf/wire";
@@ -11,7 +11,10 @@ import {
   FileDescriptorSetSchema,
 } from "@bufbuild/protobuf/wkt";
 
-const frameNames = ["ExchangeRequest", "ExchangeResponse", "AttachRequest", "AttachResponse"];
+const frameNames = [
+  ...["ExchangeRequest", "ExchangeResponse", "AttachRequest", "AttachResponse"].map((name) => `router.v1.${name}`),
+  "history.v1.ArchiveTasksRequest",
+];
 /** Cards and vitals are rare, and go on to the registry, which may know fields that a router does not. */
 const isLeftToLibrary = (message) => message.typeName.startsWith("agentreach.registry.");
 
@@ -131,7 +134,7 @@ function importOf(message) {
 
 const request = fromBinary(CodeGeneratorRequestSchema, await buffer(process.stdin));
 const registry = createFileRegistry(create(FileDescriptorSetSchema, { file: request.protoFile }));
-const frames = frameNames.map((name) => registry.getMessage(`agentreach.router.v1.${name}`));
+const frames = frameNames.map((name) => registry.getMessage(`agentreach.${name}`));
 const reached = new Set(frames);
 for (const message of reached) {
   if (!isLeftToLibrary(message)) for (const field of message.fields) if (field.message) reached.add(field.message);

@@ -1,6 +1,7 @@
 import { create, type DescField, type DescMessage, fromBinary, ScalarType, toBinary } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { HistoryService } from "../gen/agentreach/history/v1/history_pb.ts";
 import { AgentService } from "../gen/agentreach/router/v1/agent_pb.ts";
 import { RouterService } from "../gen/agentreach/router/v1/router_pb.ts";
 import { methodDefinition } from "../grpc-method.ts";
@@ -16,8 +17,12 @@ const scalars: Partial<Record<ScalarType, fc.Arbitrary<unknown>>> = {
   [ScalarType.BOOL]: fc.boolean(),
   [ScalarType.INT32]: fc.integer(),
   [ScalarType.UINT32]: fc.integer({ min: 0, max: 2 ** 32 - 1 }),
-  [ScalarType.INT64]: fc.oneof(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(-1n, 2n ** 33n)),
-  [ScalarType.UINT64]: fc.oneof(fc.bigInt(0n, 2n ** 64n - 1n), fc.bigInt(0n, 2n ** 33n)),
+  [ScalarType.INT64]: fc.oneof(
+    fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n),
+    fc.bigInt(-1n, 2n ** 33n),
+    fc.bigInt(0n, 2n ** 54n),
+  ),
+  [ScalarType.UINT64]: fc.oneof(fc.bigInt(0n, 2n ** 64n - 1n), fc.bigInt(0n, 2n ** 33n), fc.bigInt(0n, 2n ** 54n)),
   [ScalarType.DOUBLE]: fc.oneof(fc.double(), fc.constantFrom(0, -0)),
   [ScalarType.FLOAT]: fc.float(),
 };
@@ -46,13 +51,15 @@ function initsOf(message: DescMessage, depth = 0): fc.Arbitrary<object> {
 }
 
 const exchange = methodDefinition(RouterService.method.exchange);
-const frames = [RouterService.method.exchange, AgentService.method.attach].flatMap((method) => {
-  const { requestSerialize, requestDeserialize, responseSerialize, responseDeserialize } = methodDefinition(method);
-  return [
-    { schema: method.input, encode: requestSerialize, decode: requestDeserialize },
-    { schema: method.output, encode: responseSerialize, decode: responseDeserialize },
-  ] as { schema: DescMessage; encode(init: object): Buffer; decode(bytes: Buffer): object }[];
-});
+const frames = [RouterService.method.exchange, AgentService.method.attach, HistoryService.method.archiveTasks]
+  .flatMap((method) => {
+    const { requestSerialize, requestDeserialize, responseSerialize, responseDeserialize } = methodDefinition(method);
+    return [
+      { schema: method.input, encode: requestSerialize, decode: requestDeserialize },
+      { schema: method.output, encode: responseSerialize, decode: responseDeserialize },
+    ] as { schema: DescMessage; encode(init: object): Buffer; decode(bytes: Buffer): object }[];
+  })
+  .filter(({ schema }) => schema.fields.length > 0);
 
 /** Only a card and vitals keep their unknown fields. Unlike `toEqual`, this tells a missing key from an undefined one. */
 function shown(message: object): string {

@@ -3,6 +3,7 @@ import { BinaryWriter } from "@bufbuild/protobuf/wire";
 /** Every frame is written here and then copied out, since a buffer of its own would cost more than its fields do. */
 const scratchBytes = 128 * 1024;
 const maxVarintBytes = 5;
+const maxSafe = BigInt(Number.MAX_SAFE_INTEGER);
 /** Up to this length, a loop copies a text sooner than a call into Node does. */
 const shortText = 24;
 
@@ -71,12 +72,12 @@ export class FrameWriter {
   }
 
   uint64(value: bigint): void {
-    if (value >= 0n && value <= 0xffff_ffffn) this.uint32(Number(value));
+    if (value >= 0n && value <= maxSafe) this.#wide(Number(value));
     else this.#append(this.#library.uint64(value).finish());
   }
 
   int64(value: bigint): void {
-    if (value >= 0n && value <= 0xffff_ffffn) this.uint32(Number(value));
+    if (value >= 0n && value <= maxSafe) this.#wide(Number(value));
     else this.#append(this.#library.int64(value).finish());
   }
 
@@ -123,6 +124,14 @@ export class FrameWriter {
     let rest = value;
     for (; rest > 0x7f; rest >>>= 7) this.#bytes[this.#at++] = rest | 0x80;
     this.#bytes[this.#at++] = rest;
+  }
+
+  /** A time is too large for the operators on bits. */
+  #wide(value: number): void {
+    this.#reserve(2 * maxVarintBytes);
+    let rest = value;
+    for (; rest > 0xffff_ffff; rest = Math.floor(rest / 0x80)) this.#bytes[this.#at++] = (rest % 0x80) | 0x80;
+    this.#varint(rest);
   }
 
   #append(bytes: Uint8Array): void {

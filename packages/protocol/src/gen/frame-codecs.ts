@@ -7,6 +7,7 @@ import type { ExchangeRequest, ExchangeRequestSchema } from "./agentreach/router
 import type { ExchangeResponse, ExchangeResponseSchema } from "./agentreach/router/v1/router_pb.ts";
 import type { AttachRequest, AttachRequestSchema } from "./agentreach/router/v1/agent_pb.ts";
 import type { AttachResponse, AttachResponseSchema } from "./agentreach/router/v1/agent_pb.ts";
+import type { ArchiveTasksRequest, ArchiveTasksRequestSchema } from "./agentreach/history/v1/history_pb.ts";
 import type { Hello, HelloSchema } from "./agentreach/router/v1/stream_pb.ts";
 import type { Submission, SubmissionSchema } from "./agentreach/router/v1/router_pb.ts";
 import type { Wait, WaitSchema } from "./agentreach/router/v1/router_pb.ts";
@@ -26,6 +27,7 @@ import { VitalsSchema } from "./agentreach/registry/v1/registry_pb.ts";
 import type { Assignment, AssignmentSchema } from "./agentreach/router/v1/agent_pb.ts";
 import type { Abort, AbortSchema } from "./agentreach/router/v1/agent_pb.ts";
 import type { EventsKept, EventsKeptSchema } from "./agentreach/router/v1/agent_pb.ts";
+import type { ArchivedTask, ArchivedTaskSchema } from "./agentreach/history/v1/history_pb.ts";
 import type { TaskSpec, TaskSpecSchema } from "./agentreach/task/v1/task_pb.ts";
 import type { Failure, FailureSchema } from "./agentreach/task/v1/task_pb.ts";
 import type { Payload, PayloadSchema } from "./agentreach/task/v1/task_pb.ts";
@@ -51,6 +53,7 @@ export const frameCodecs = {
   "agentreach.router.v1.ExchangeResponse": { write: writeExchangeResponse, read: readExchangeResponse },
   "agentreach.router.v1.AttachRequest": { write: writeAttachRequest, read: readAttachRequest },
   "agentreach.router.v1.AttachResponse": { write: writeAttachResponse, read: readAttachResponse },
+  "agentreach.history.v1.ArchiveTasksRequest": { write: writeArchiveTasksRequest, read: readArchiveTasksRequest },
 };
 
 function writeExchangeRequest(w: FrameWriter, m: MessageInitShape<typeof ExchangeRequestSchema>): void {
@@ -285,6 +288,27 @@ function readAttachResponse(r: FrameReader, length: number, earlier?: AttachResp
   return m;
 }
 
+function writeArchiveTasksRequest(w: FrameWriter, m: MessageInitShape<typeof ArchiveTasksRequestSchema>): void {
+  if (m.tasks) for (const item of m.tasks) {
+    const start = w.tag(10).begin();
+    writeArchivedTask(w, item);
+    w.end(start);
+  }
+}
+
+function readArchiveTasksRequest(r: FrameReader, length: number, earlier?: ArchiveTasksRequest): ArchiveTasksRequest {
+  const m: ArchiveTasksRequest = earlier ?? { $typeName: "agentreach.history.v1.ArchiveTasksRequest", tasks: [] };
+  for (const end = r.enter(length); r.pos < end; ) {
+    const tag = r.wholeTag();
+    switch (tag >>> 3) {
+      case 1: m.tasks.push(readArchivedTask(r, r.uint32())); break;
+      default: r.skipField(tag);
+    }
+  }
+  r.leave();
+  return m;
+}
+
 function writeHello(w: FrameWriter, m: MessageInitShape<typeof HelloSchema>): void {
   if (m.protocolVersion != null && m.protocolVersion !== 0) w.tag(8).uint32(m.protocolVersion);
   if (m.features) for (const item of m.features) w.tag(18).string(item);
@@ -312,16 +336,18 @@ function writeSubmission(w: FrameWriter, m: MessageInitShape<typeof SubmissionSc
     w.end(start);
   }
   if (m.call != null && m.call !== false) w.tag(24).bool(m.call);
+  if (m.series != null && m.series !== 0) w.tag(32).uint32(m.series);
 }
 
 function readSubmission(r: FrameReader, length: number, earlier?: Submission): Submission {
-  const m: Submission = earlier ?? { $typeName: "agentreach.router.v1.Submission", ref: 0, call: false };
+  const m: Submission = earlier ?? { $typeName: "agentreach.router.v1.Submission", ref: 0, call: false, series: 0 };
   for (const end = r.enter(length); r.pos < end; ) {
     const tag = r.wholeTag();
     switch (tag >>> 3) {
       case 1: m.ref = r.uint32(); break;
       case 2: m.task = readTaskSpec(r, r.uint32(), m.task); break;
       case 3: m.call = r.bool(); break;
+      case 4: m.series = r.uint32(); break;
       default: r.skipField(tag);
     }
   }
@@ -760,6 +786,60 @@ function readEventsKept(r: FrameReader, length: number, earlier?: EventsKept): E
     switch (tag >>> 3) {
       case 1: m.fence = r.string(); break;
       case 2: m.number = r.uint32(); break;
+      default: r.skipField(tag);
+    }
+  }
+  r.leave();
+  return m;
+}
+
+function writeArchivedTask(w: FrameWriter, m: MessageInitShape<typeof ArchivedTaskSchema>): void {
+  if (m.id != null && m.id !== "") w.tag(10).string(m.id);
+  if (m.capability != null && m.capability !== "") w.tag(18).string(m.capability);
+  if (m.state != null && m.state !== 0) w.tag(24).int32(m.state);
+  if (m.agent != null && m.agent !== "") w.tag(34).string(m.agent);
+  if (m.labels) for (const [key, value] of Object.entries(m.labels)) {
+    const start = w.tag(42).begin();
+    w.tag(10).string(key);
+    w.tag(18).string(value);
+    w.end(start);
+  }
+  if (m.traceId != null && m.traceId !== "") w.tag(50).string(m.traceId);
+  if (m.rootId != null && m.rootId !== "") w.tag(58).string(m.rootId);
+  if (m.createdAtMs != null && m.createdAtMs !== 0n) w.tag(64).int64(m.createdAtMs);
+  if (m.endedAtMs != null && m.endedAtMs !== 0n) w.tag(72).int64(m.endedAtMs);
+  if (m.record != null && m.record !== "") w.tag(82).string(m.record);
+  if (m.inputJson != null && m.inputJson !== "") w.tag(90).string(m.inputJson);
+  if (m.outputJson != null && m.outputJson !== "") w.tag(98).string(m.outputJson);
+  if (m.blobIds) for (const item of m.blobIds) w.tag(106).string(item);
+  if (m.owner != null && m.owner !== "") w.tag(114).string(m.owner);
+  if (m.governedBy != null && m.governedBy !== "") w.tag(122).string(m.governedBy);
+  if (m.caller != null && m.caller !== "") w.tag(130).string(m.caller);
+  if (m.tokenId != null && m.tokenId !== "") w.tag(138).string(m.tokenId);
+}
+
+function readArchivedTask(r: FrameReader, length: number, earlier?: ArchivedTask): ArchivedTask {
+  const m: ArchivedTask = earlier ?? { $typeName: "agentreach.history.v1.ArchivedTask", id: "", capability: "", state: 0, agent: "", labels: {}, traceId: "", rootId: "", createdAtMs: 0n, endedAtMs: 0n, record: "", inputJson: "", outputJson: "", blobIds: [], owner: "", governedBy: "", caller: "", tokenId: "" };
+  for (const end = r.enter(length); r.pos < end; ) {
+    const tag = r.wholeTag();
+    switch (tag >>> 3) {
+      case 1: m.id = r.string(); break;
+      case 2: m.capability = r.string(); break;
+      case 3: m.state = r.int32(); break;
+      case 4: m.agent = r.string(); break;
+      case 5: r.entry(m.labels); break;
+      case 6: m.traceId = r.string(); break;
+      case 7: m.rootId = r.string(); break;
+      case 8: m.createdAtMs = r.int64() as bigint; break;
+      case 9: m.endedAtMs = r.int64() as bigint; break;
+      case 10: m.record = r.string(); break;
+      case 11: m.inputJson = r.string(); break;
+      case 12: m.outputJson = r.string(); break;
+      case 13: m.blobIds.push(r.string()); break;
+      case 14: m.owner = r.string(); break;
+      case 15: m.governedBy = r.string(); break;
+      case 16: m.caller = r.string(); break;
+      case 17: m.tokenId = r.string(); break;
       default: r.skipField(tag);
     }
   }

@@ -10,6 +10,7 @@ import { withCurrentSpan } from "../telemetry/option.ts";
 import type { ReadJson } from "../values/json.ts";
 import { Cancellations } from "./cancellations.ts";
 import { type Draft, draftTask, type Joining, load, parentFor } from "./draft.ts";
+import type { EarlyOutputs } from "./early-outputs.ts";
 import { type Following, followTask, type TaskEvent } from "./events.ts";
 import { Exchange } from "./exchange.ts";
 import { Handle } from "./handle.ts";
@@ -71,6 +72,10 @@ export class Caller {
     if (this.#mustWait(draft)) this.#sendInTurn(draft, "submit", resolve, failed);
     else new Pending(this.#parts, draft.id, resolve, failed).submit(draft);
     return draft.bytes + (draft.cargo?.bytes ?? 0);
+  }
+
+  inSeries<Result>(send: (early: EarlyOutputs) => Promise<Result>): Promise<Result> {
+    return this.#parts.exchange.inSeries(send);
   }
 
   /** Resolves once the step is stored. */

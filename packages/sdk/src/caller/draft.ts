@@ -37,10 +37,12 @@ export interface Draft {
   cargo: Cargo | undefined;
   /** Only the entry that was asked for, and not one that is inherited, counts towards a default key. */
   askedContextId: string;
+  series: number | undefined;
 }
 
-/** The batch that an item of `submitMany` joins, if any. */
+/** What an item of `submitMany` joins: the series of its submissions, and a batch if that has a name. */
 export interface Joining {
+  series?: number | undefined;
   name?: string | undefined;
   budget?: Budget | undefined;
 }
@@ -123,6 +125,7 @@ export function draftTask(
     onStored: options?.onStored,
     cargo,
     askedContextId,
+    series: parent ? undefined : batch?.series,
   };
 }
 

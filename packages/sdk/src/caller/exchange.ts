@@ -4,6 +4,7 @@ import { type Connection, closedError } from "../connection/connection.ts";
 import { outsideTask } from "../connection/current-task.ts";
 import { Link } from "../connection/link.ts";
 import type { Draft } from "./draft.ts";
+import { EarlyOutputs } from "./early-outputs.ts";
 import { type Submission, Submissions, type Submitter } from "./submissions.ts";
 import { type Waiter, Waits } from "./waits.ts";
 import { Watches } from "./watches.ts";
@@ -15,6 +16,8 @@ const tickMs = 100;
 const idleMs = 500;
 /** With their ids at the longest, this many waits, and as many watches, stay well inside a frame. */
 const maxWaitsInFrame = 5_000;
+/** A router decodes a frame whole, and what then awaits its turn for long is costly garbage. */
+const maxSubmissionsInFrame = 128;
 
 /** The one stream that carries all of a program's submits, waits and watches. */
 export class Exchange {
@@ -24,6 +27,8 @@ export class Exchange {
   #link: ExchangeLink | undefined;
   readonly #submissions = new Submissions();
   readonly #waits = new Waits();
+  readonly #series = new Set<EarlyOutputs>();
+  #lastSeries = 0;
   readonly #flushSoon = oncePerTurn(
     () => this.#flush(),
     (run) => outsideTask(() => setImmediate(run)),
@@ -68,6 +73,18 @@ export class Exchange {
   /** Submits, and waits from the moment that the task is stored. */
   call(draft: Draft, caller: Submitter & Waiter): Submission {
     return this.#add(draft, true, caller);
+  }
+
+  /** Runs `send`, which may mark its submissions as one series. */
+  async inSeries<Result>(send: (early: EarlyOutputs) => Promise<Result>): Promise<Result> {
+    this.#lastSeries = (this.#lastSeries % 2 ** 30) + 1;
+    const early = new EarlyOutputs(this.#lastSeries);
+    this.#series.add(early);
+    try {
+      return await send(early);
+    } finally {
+      this.#series.delete(early);
+    }
   }
 
   isUnanswered(submission: Submission): boolean {
@@ -127,10 +144,12 @@ export class Exchange {
     this.#used ||= this.#isBusy;
     if (!this.#link || !this.#isKept) this.#openOnlyWhenNeeded();
     const { maxRpcTasks } = this.#connection.limits;
+    const most = Math.min(maxRpcTasks, maxSubmissionsInFrame);
     while (this.#link?.writable && (this.#submissions.hasDue || this.#waits.hasChanges)) {
-      const submissions = this.#submissions.takeDue(maxRpcTasks, performance.now()).map((submission) => {
+      const submissions = this.#submissions.takeDue(most, performance.now()).map((submission) => {
         submission.unwaitsBefore = this.#unwaitFrames;
-        return { ref: submission.ref, task: submission.draft.spec, call: submission.call };
+        const { ref, draft, call } = submission;
+        return { ref, task: draft.spec, call, series: draft.series };
       });
       const { unwaits, waits } = this.#waits.takeChanges(Math.min(maxRpcTasks - submissions.length, maxWaitsInFrame));
       if (unwaits.length > 0) this.#unwaitFrames++;
@@ -191,7 +210,9 @@ export class Exchange {
         submission.submitter.failed(fromFailure(error));
       }
     }
-    for (const outcome of outcomes) this.#waits.settle(outcome);
+    for (const outcome of outcomes) {
+      if (!this.#waits.settle(outcome)) for (const early of this.#series) early.receive(outcome);
+    }
     for (const news of watched) this.watches.receive(news);
     if (this.#submissions.hasHeld || !this.#keepAlive) this.#flushSoon();
   }

@@ -56,6 +56,7 @@ export class Handle implements TaskHandle {
   readonly #parts: CallerParts;
   readonly #detached: boolean;
   readonly #ended: boolean;
+  #outputJson: string | undefined;
 
   /** A handler that waits for a `detached` task is not suspended. */
   constructor(parts: CallerParts, taskId: string, detached: boolean, duplicate = false, ended = false) {
@@ -66,12 +67,19 @@ export class Handle implements TaskHandle {
     this.#ended = ended;
   }
 
+  /** For an output that came before it was asked for. */
+  keep(outputJson: string): void {
+    this.#outputJson = outputJson;
+  }
+
   result(options: WaitOptions = {}): Promise<unknown> {
     const waiter = this.#waiter();
     const result = new Promise((resolve, reject) => {
       id("the task's id", this.id);
       checkOptions("result", options, { signal: abortSignal });
-      new Pending(this.#parts, this.id, resolve, reject).wait(options.signal, waiter, this.#ended);
+      const json = waiter || options.signal?.aborted ? undefined : this.#outputJson;
+      if (json !== undefined) resolve(this.#parts.read(json));
+      else new Pending(this.#parts, this.id, resolve, reject).wait(options.signal, waiter, this.#ended);
     });
     return waiter ? quietly(result) : result;
   }

@@ -4,6 +4,8 @@ import { withCurrentSpan } from "../telemetry/option.ts";
 import { checkOptions, listOf, mistyped, name, type Rule, record, withDefaults } from "../values/options.ts";
 import type { Caller } from "./caller.ts";
 import { type Joining, parentFor } from "./draft.ts";
+import type { EarlyOutputs } from "./early-outputs.ts";
+import { Handle } from "./handle.ts";
 import { ItemGraph, type ItemResult } from "./item-graph.ts";
 import { dependency, type SubmitManyOptions, type TaskOptions, type TaskRequest, taskRules } from "./task-options.ts";
 
@@ -32,7 +34,12 @@ export async function submitMany(
       `the budget of submitMany is that of its batch, and it has none; ${advice}`,
     );
   }
-  const run = new Run(caller, withCurrentSpan(options) as SubmitManyOptions, task);
+  return caller.inSeries((early) =>
+    sendAll(items, new Run(caller, withCurrentSpan(options) as SubmitManyOptions, task, early)),
+  );
+}
+
+async function sendAll(items: Iterable<TaskRequest> | AsyncIterable<TaskRequest>, run: Run): Promise<ItemResult[]> {
   try {
     if (Symbol.asyncIterator in items) {
       for await (const item of items) if (!run.add(item)) await run.inFlightAtMost(windowBytes / 2);
@@ -57,15 +64,22 @@ class Run {
   readonly #defaults: TaskOptions;
   readonly #batch: Joining;
   readonly #task: CurrentTask | undefined;
+  readonly #early: EarlyOutputs;
   #bytesInFlight = 0;
   #wake = (): void => {};
   /** Set once an item has waited its whole minute in vain, so that the rest do not each wait theirs. */
   #outage: ReachError | undefined;
 
-  constructor(caller: Caller, { batch, budget, ...defaults }: SubmitManyOptions, task: CurrentTask | undefined) {
+  constructor(
+    caller: Caller,
+    { batch, budget, ...defaults }: SubmitManyOptions,
+    task: CurrentTask | undefined,
+    early: EarlyOutputs,
+  ) {
+    this.#early = early;
     this.#caller = caller;
     this.#defaults = defaults;
-    this.#batch = { name: batch, budget: budget && { ...budget } };
+    this.#batch = { name: batch, budget: budget && { ...budget }, series: early.series };
     this.#task = task;
   }
 
@@ -110,6 +124,7 @@ class Run {
         const message = `it was never sent, as an earlier item failed: ${result.message}`;
         this.#outage ??= new ReachError("UNAVAILABLE", message);
       }
+      if (result instanceof Handle) this.#early.expect(result);
       settle(result);
       this.#wake();
     };

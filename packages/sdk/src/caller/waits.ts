@@ -52,11 +52,13 @@ export class Waits {
     else this.#changed.add(taskId);
   }
 
-  settle(outcome: Outcome): void {
+  /** False if nobody had asked for it. */
+  settle(outcome: Outcome): boolean {
     const wait = this.#byTask.get(outcome.taskId);
-    if (!wait) return;
+    if (!wait) return false;
     this.#forget(outcome.taskId);
     for (const waiter of wait.waiters) waiter.ended(outcome);
+    return true;
   }
 
   /** The stream broke, and its router's waits went with it. */

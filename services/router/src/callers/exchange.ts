@@ -24,6 +24,7 @@ import { bytesOfOutcome, type Outcome, outcomeMessage } from "../task/message.ts
 import type { TaskRecord } from "../task/record.ts";
 import { Pacer } from "./pacer.ts";
 import { haltingOnOutage } from "./plan.ts";
+import type { Forward } from "./recent-submits.ts";
 import { StreamWatches, type Watched } from "./stream-watches.ts";
 import type { Stored, Submitter } from "./submitter.ts";
 import type { Waiter } from "./waiters.ts";
@@ -40,6 +41,8 @@ interface Parts extends RefusalParts, WatchParts {
 const lateAckMs = 200;
 /** Submissions in hand past which the stream is not read. */
 const maxUnansweredBytes = 16 * 1024 * 1024;
+/** Likewise for those that await their turn, which are far cheaper left as bytes. */
+const maxUnstarted = 256;
 const maxGatheredBytes = 16 * 1024 * 1024;
 const submissionBytes = 1024;
 const watchedBytes = 64;
@@ -64,6 +67,8 @@ export class Exchange {
   #outcomes: Outcome[] = [];
   #gatheredBytes = 0;
   #unansweredBytes = 0;
+  #unstarted = 0;
+  #series: { number: number; forward: Forward } | undefined;
   #lateAck: NodeJS.Timeout | undefined;
   readonly #schedule = oncePerTurn(() => this.#flush());
 
@@ -111,7 +116,7 @@ export class Exchange {
     }
     if (submissions.length > 0) this.#accept(submissions);
     if (unwaits.length + waits.length + unwatches.length + watches.length + resumes.length === 0) return;
-    this.#pacer.next(() => {
+    void this.#pacer.next(() => {
       for (const id of unwaits) this.#unwait(id);
       for (const { taskId, needsAgent } of waits) this.#wait(taskId, needsAgent);
       for (const ref of unwatches) this.#watches.stop(ref);
@@ -129,15 +134,21 @@ export class Exchange {
       .then(() => {
         this.#unansweredBytes -= bytes;
       });
+    this.#unstarted += submissions.length;
+    const started = this.#pacer.next(() => {
+      this.#unstarted -= submissions.length;
+    });
     if (this.#unansweredBytes > maxUnansweredBytes) void this.#link.holdFor(answered);
+    else if (this.#unstarted > maxUnstarted) void this.#link.holdFor(started);
   }
 
   async #submit(
-    { ref, task, call }: Submission,
+    { ref, task, call, series }: Submission,
     batchSize: number,
     store: (spec: TaskSpec) => Promise<Stored>,
   ): Promise<void> {
     const { submitter } = this.#parts;
+    const forward = series === 0 ? undefined : this.#forwardFor(series);
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
@@ -147,7 +158,7 @@ export class Exchange {
       if (ended && task.parent) this.#ended.push(ref);
       // The earlier task may be a submit, which nobody else's impatience may end.
       if (call) this.#wait(id, !duplicate, record);
-      else if (record && !ended) this.#parts.waiters.expect(id, this.#principal);
+      else if (record && !ended) this.#parts.waiters.expect(id, this.#principal, forward);
       if (!call || duplicate || task.orderingKey) this.#schedule();
       else if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
     } catch (thrown) {
@@ -157,6 +168,19 @@ export class Exchange {
       this.#refusals.push({ ref, error });
       this.#schedule();
     }
+  }
+
+  /** The client listens for a series only until its last submission is answered. */
+  #forwardFor(number: number): Forward {
+    if (this.#series?.number === number) return this.#series.forward;
+    const forward: Forward = (outcome) => {
+      const listens = this.#series?.number === number && this.#unansweredBytes > 0 && this.#link.open;
+      if (!listens || this.#patient.congested) return false;
+      this.#patient.ended(outcome);
+      return true;
+    };
+    this.#series = { number, forward };
+    return forward;
   }
 
   #wait(id: string, needsAgent: boolean, known?: TaskRecord): void {

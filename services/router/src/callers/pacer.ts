@@ -6,8 +6,6 @@ import type { Committer } from "../ledger/committer.ts";
  * batch of 10,000 holds up no other client; large enough to spread the cost of a frame and a call.
  */
 const slice = 64;
-/** The store answers in order, so every take and every result waits for the slices that were sent before it. */
-const maxUnansweredSlices = 2;
 
 /** Starts one client's submits in order, a slice in each turn of the event loop, and no faster than the store answers. */
 export class Pacer {
@@ -19,26 +17,29 @@ export class Pacer {
   }
 
   /** Runs `work` once everything before it has been started. */
-  next(work: () => void): void {
+  next(work: () => void): Promise<unknown> {
     this.#started = this.#started.then(work);
+    return this.#started;
   }
 
   /** Resolves once all have settled. `start` must not reject. */
   async each<Item, Result>(items: readonly Item[], start: (item: Item) => Promise<Result>): Promise<Result[]> {
     const results: Promise<Result>[] = [];
     this.#started = this.#started.then(async () => {
-      const sent: Promise<boolean>[] = [];
-      // Once a call has failed, the rest must not wait out an outage one slice after another.
-      let storeAnswers = true;
-      for (const item of items) {
-        if (results.push(start(item)) % slice !== 0) continue;
-        await setImmediate();
-        if (storeAnswers && sent.push(this.#committer.lastCall) > maxUnansweredSlices) {
-          storeAnswers = await (sent.shift() as Promise<boolean>);
-        }
-      }
+      for (const item of items) if (results.push(start(item)) % slice === 0) await this.#giveWay();
     });
     await this.#started;
     return Promise.all(results);
+  }
+
+  /**
+   * The store answers in order, so every take and every result would wait for the slices that were sent before it. They
+   * go first, or a queue would grow that its agents could have kept short, at a cost to every task.
+   */
+  async #giveWay(): Promise<void> {
+    await setImmediate();
+    const { unanswered, lastCall, failing } = this.#committer;
+    // The rest must not wait out an outage one slice after another.
+    if (unanswered > slice && !failing) await lastCall;
   }
 }

@@ -1,4 +1,4 @@
-import type { Principal } from "@agent-reach/protocol";
+import { ChurnMap, isPacked, type Principal } from "@agent-reach/protocol";
 import { bytesOfOutcome, type Outcome } from "../task/message.ts";
 
 const maxBytes = 48 * 1024 * 1024;
@@ -6,8 +6,12 @@ const maxBytes = 48 * 1024 * 1024;
 const entryBytes = 448;
 const maxOutcomeBytes = 16 * 1024;
 
+/** Gives a small output to its submitter unasked, or else false. */
+export type Forward = (outcome: Outcome) => boolean;
+
 export interface RecentSubmit {
   readonly principal: Principal;
+  readonly forward: Forward | undefined;
   outcome: Outcome | undefined;
   bytes: number;
 }
@@ -17,15 +21,15 @@ export interface RecentSubmit {
  * ended. A wait that follows on the same stream then needs no read, of the store or of history.
  */
 export class RecentSubmits {
-  #young = new Map<string, RecentSubmit>();
-  #old = new Map<string, RecentSubmit>();
+  #young = new ChurnMap<string, RecentSubmit>();
+  #old = new ChurnMap<string, RecentSubmit>();
   #bytes = 0;
 
   /** When it is full the newcomer is left out. */
-  add(id: string, principal: Principal): void {
+  add(id: string, principal: Principal, forward?: Forward): void {
     this.take(id);
     if (this.#bytes + entryBytes > maxBytes) return;
-    this.#young.set(id, { principal, outcome: undefined, bytes: entryBytes });
+    this.#young.set(id, { principal, forward, outcome: undefined, bytes: entryBytes });
     this.#bytes += entryBytes;
   }
 
@@ -35,7 +39,9 @@ export class RecentSubmits {
     if (!submit) return;
     const bytes = Math.max(submit.bytes, bytesOfOutcome(outcome));
     const isWhole = outcome.state !== "succeeded" || outcome.output !== undefined;
-    if (isWhole && bytes <= maxOutcomeBytes && this.#bytes + bytes - submit.bytes <= maxBytes) {
+    const isSmall = isWhole && bytes <= maxOutcomeBytes;
+    const isSent = isSmall && outcome.output !== undefined && !isPacked(outcome.output) && submit.forward?.(outcome);
+    if (isSmall && !isSent && this.#bytes + bytes - submit.bytes <= maxBytes) {
       this.#bytes += bytes - submit.bytes;
       submit.bytes = bytes;
       submit.outcome = outcome;
@@ -54,6 +60,6 @@ export class RecentSubmits {
   age(): void {
     for (const { bytes } of this.#old.values()) this.#bytes -= bytes;
     this.#old = this.#young;
-    this.#young = new Map();
+    this.#young = new ChurnMap();
   }
 }

@@ -8,7 +8,7 @@ import { type Outcome, outcomeOf } from "../task/message.ts";
 import { isFinal, type Task, type TaskRecord } from "../task/record.ts";
 import type { Demand } from "../task/selector.ts";
 import { type AwaitedCall, failHopeless, type HopelessParts } from "./hopeless-calls.ts";
-import { RecentSubmits } from "./recent-submits.ts";
+import { type Forward, RecentSubmits } from "./recent-submits.ts";
 
 export interface Waiter {
   readonly principal: Principal;
@@ -113,8 +113,8 @@ export class Waiters {
   }
 
   /** For a task that this replica has just stored, and whose submitter may come to wait for it. */
-  expect(id: string, principal: Principal): void {
-    this.#recent.add(id, principal);
+  expect(id: string, principal: Principal, forward?: Forward): void {
+    this.#recent.add(id, principal, forward);
   }
 
   remove(id: string, waiter: Waiter): void {

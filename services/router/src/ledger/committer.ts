@@ -15,8 +15,12 @@ interface Pending {
 export class Committer {
   /** Runs last in each turn, so that what it commits shares the call and sees the turn's other writes. */
   beforeFlush: () => void = () => {};
-  /** Says whether the store answered the latest call, which it does after all earlier ones. */
-  lastCall: Promise<boolean> = Promise.resolve(true);
+  /** Resolves once the latest call has been answered or has failed, which is after all earlier ones. */
+  lastCall: Promise<void> = Promise.resolve();
+  /** Whether the last call to end was one that failed. */
+  failing = false;
+  /** Transactions that have been sent, and that the store has yet to answer. */
+  unanswered = 0;
   readonly #scope: Scope;
   #pending: Pending[] = [];
   #flushing = false;
@@ -43,14 +47,17 @@ export class Committer {
     this.#pending = [];
     for (const call of splitBatch(pending, bytesOf, maxCallBytes, maxTransactions)) {
       const transactions = call.map(({ transaction }) => transaction);
+      this.unanswered += call.length;
       this.lastCall = this.#scope.store.commit(this.#scope.namespace, transactions).then(
         (results) => {
+          this.unanswered -= call.length;
           for (const [index, { resolve }] of call.entries()) resolve(results[index] as CommitResult);
-          return true;
+          this.failing = false;
         },
         (error) => {
+          this.unanswered -= call.length;
           for (const { reject } of call) reject(error);
-          return false;
+          this.failing = true;
         },
       );
     }
