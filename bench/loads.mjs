@@ -23,7 +23,7 @@ export const loads = {
   },
   bulk: {
     async measure(run, { tasks }) {
-      await run({ tasks: Math.ceil(tasks / 10) });
+      await run({ tasks });
       const result = await run({ tasks });
       const { historyLagMs, cpu } = result;
       return { tasksPerSecond: perSecond(result), historyLagMs, cpuMicroseconds: each(cpu, tasks) };

@@ -39,7 +39,7 @@ test.each(["one router", "two routers"])("a plain task costs three commits and n
     meter.items = items;
     const id = await (route === "one router" ? host : caller).call("work");
     meter.items = undefined;
-    const count = (start) => items.filter((item) => item.startsWith(start) && !item.includes("archived")).length;
+    const count = (start) => items.filter((item) => item.startsWith(start) && !item.includes("ttlMs")).length;
     const reads = count(`"task:${id}"`) + count(`"input:${id}"`) + count(`"output:${id}"`);
     costs.push(`${count(`{"op":"put","key":"task:${id}"`)} writes, ${count(`{"id":"${id}"`)} take, ${reads} reads`);
   }

@@ -47,6 +47,8 @@ export class Plan {
   readonly #prefix: string;
   readonly #uses = new Map<string, Use>();
   readonly #claims = new Use(2);
+  /** Of each guard of the transaction in hand. */
+  readonly #subjects: Use[] = [];
   #transaction = 0;
   #lastPut: { version: number; value: string } | undefined;
 
@@ -65,8 +67,13 @@ export class Plan {
   }
 
   append({ guards, writes, optional }: Transaction): void {
-    const uses = guards.map((guard) => this.#subjectOf(guard));
-    if (guards.some((guard, at) => this.#depends(guard, uses[at] as Use))) this.#beginGroup();
+    const uses = this.#subjects;
+    let depends = false;
+    for (let at = 0; at < guards.length; at++) {
+      uses[at] = this.#subjectOf(guards[at] as Guard);
+      depends ||= this.#depends(guards[at] as Guard, uses[at] as Use);
+    }
+    if (depends) this.#beginGroup();
     let owner = this.#transaction;
     for (let at = 0; at < guards.length; at++, owner += maxTransactions) {
       this.#guard(guards[at] as Guard, uses[at] as Use).owners.push(owner);
@@ -145,7 +152,9 @@ export class Plan {
   #write(write: Write): void {
     switch (write.op) {
       case "put": {
-        const repeats = write.version === this.#lastPut?.version && write.value === this.#lastPut.value;
+        const last = this.#lastPut;
+        // Stubs come by the thousand, all alike. To compare longer values would copy them.
+        const repeats = write.value.length < 64 && write.version === last?.version && write.value === last.value;
         if (!repeats) this.values.push(headerOf(write.version) + write.value);
         this.#lastPut = write;
         const use = this.#use(write.key);
@@ -160,7 +169,8 @@ export class Plan {
         }
         break;
       case "add":
-        this.#row(this.#use(write.index), "ZADD").push(`${write.score}`, write.member);
+        if (write.score === 0) this.#list(this.#use(write.index), write.member);
+        else this.#row(this.#use(write.index), "ZADD").push(`${write.score}`, write.member);
         break;
       case "remove": {
         const index = this.#use(write.index);
@@ -194,6 +204,15 @@ export class Plan {
       case "extend":
         this.#alone("extend", [write.member, write.micros], this.#use(write.index));
     }
+  }
+
+  /** Every submit lists its queue. The rows are empty, so the member is added once if any of them is left. */
+  #list(use: Use, member: string): void {
+    const { written } = use;
+    const joins = written?.cells[0] === "list" && written.cells[2] === member;
+    const column = joins ? written : this.#column(this.#writes, "list", use.position, member);
+    this.#note(use, column, 1);
+    column.owners.push(this.#transaction);
   }
 
   #unlistIfEmpty(index: Use, { index: listedIn, member }: Listing): void {

@@ -132,6 +132,7 @@ local function write(column)
     for i = 5, #column do column[i] = KEYS[column[i]] end
     call(op, unpack(column, 5))
   elseif op == 'take' then outcomes[#outcomes + 1] = {terms[1], take(key, unpack(terms, 2))}
+  elseif op == 'list' then add(key, '0', terms)
   elseif op == 'unlist' then
     if call('EXISTS', KEYS[key]) == 0 then call('ZREM', KEYS[terms[1]], terms[2]) end
   elseif op == 'append' then add(key, nextStamp(), terms[1])

@@ -213,7 +213,7 @@ export class Witness extends EventEmitter {
     const { records, claims } = await this.#store.direct.read(this.#namespace, query);
     const [text, longInput, longOutput] = records.map((stored) => stored?.value);
     const { now } = this.#world;
-    const parsed = text && text !== stub ? parseRecord(id, text) : JSON.parse(text ?? "{}");
+    const parsed = text && text !== stub ? parseRecord(id, text) : { archived: text === stub };
     const { input = longInput, output = longOutput } = parsed;
     const known = this.tasks.get(id);
     const task = known ?? { id, record: parsed, input, claims: [], request: this.#requestOf(parsed), storedAt: now };

@@ -104,8 +104,9 @@ export class Submitter {
     const reread = (stale: Submission): Promise<Submission> => this.#readRelated(draft, stale);
     if (spec.parent || draft.dependsOn) submission = await reread(submission);
     const inquirer = { scope: this.#scope, ledger, reader, lookup, roster: roster.current };
-    for (const inquire of inquiries) {
-      const reading = inquire(submission, draft, spec, inquirer);
+    // An iterator would be garbage at each step, as it must outlast an await.
+    for (let at = 0; at < inquiries.length; at++) {
+      const reading = inquiries[at]?.(submission, draft, spec, inquirer);
       if (reading) await reading;
     }
     // Any other sequel has what an earlier task of its caller's was given.

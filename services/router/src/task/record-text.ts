@@ -3,8 +3,11 @@ import { checkFormat } from "../format.ts";
 import { recordFormat, type TaskRecord } from "./record.ts";
 import { isUsualRoot, usualTraceOf } from "./trace-id.ts";
 
-/** What an archived task leaves behind for a while, so that its submit, sent again, makes no second task. */
-export const stub = JSON.stringify({ v: recordFormat, archived: true });
+/**
+ * What an archived task leaves behind for a while, so that its submit, sent again, makes no second task. Redis would try
+ * to compress a longer one at each rewrite of its file.
+ */
+export const stub = JSON.stringify({ v: recordFormat });
 
 /**
  * A payload up to this long is stored with the record, and so written again with each change of it. That costs less than
