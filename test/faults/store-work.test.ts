@@ -1,4 +1,5 @@
 // What tasks cost the store, counted and never timed.
+import { PermanentError } from "agent-reach";
 import { expect, test } from "vitest";
 import { untilArchived, upTo } from "../support/fault-scenes.ts";
 import { onStoreOpened } from "../support/opened-stores.ts";
@@ -60,6 +61,26 @@ test("the result of a task that the same connection submitted costs no read, unl
   meter.items = undefined;
   expect(outputs.map(({ length }) => length)).toEqual([10, 20, 100_000]);
   expect([own, others, large].map((id) => items.includes(`"task:${id}"`))).toEqual([false, true, true]);
+});
+
+test("a long submitMany is sent small outputs as it goes, and each handle still gives its own ending", async () => {
+  const { host, serve } = await setUp();
+  const work = (n) => (n % 100 === 1 ? Promise.reject(new PermanentError("no")) : n % 100 === 2 ? long : { n });
+  const long = "x".repeat(20_000);
+  await serve({ work }, { concurrency: 100 });
+  const handles = await host.submitMany(upTo(5000).map((input) => ({ capability: "work", input })));
+  const endingOf = (handle) => handle.result().catch(({ message }) => ({ message }));
+
+  expect(await Promise.all(handles.map(endingOf))).toEqual(
+    upTo(5000).map((n) => (n % 100 === 1 ? { message: expect.stringContaining("no") } : work(n))),
+  );
+  await host.close();
+  // Only a handle that has its output can give it now.
+  const kept = (await Promise.all(handles.map(endingOf))).filter(({ n }) => n !== undefined);
+  expect(kept.length).toBeGreaterThan(0);
+  const first = handles[kept[0].n];
+  expect(await first.result()).not.toBe(await first.result());
+  await expect(first.result({ signal: AbortSignal.abort() })).rejects.toMatchObject({ reason: "CANCELED" });
 });
 
 test("40,000 queued tasks that no instance matches add no work to the tasks that one does", async () => {

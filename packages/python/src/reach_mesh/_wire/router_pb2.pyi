@@ -248,8 +248,10 @@ class Submission(_message.Message):
     REF_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     CALL_FIELD_NUMBER: _builtins.int
+    SERIES_FIELD_NUMBER: _builtins.int
     ref: _builtins.int
     call: _builtins.bool
+    series: _builtins.int
     @_builtins.property
     def task(self) -> _task_pb2.TaskSpec: ...
     def __init__(
@@ -258,10 +260,11 @@ class Submission(_message.Message):
         ref: _builtins.int = ...,
         task: _task_pb2.TaskSpec | None = ...,
         call: _builtins.bool = ...,
+        series: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "ref", b"ref", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "ref", b"ref", "series", b"series", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
