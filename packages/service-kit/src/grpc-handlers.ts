@@ -15,7 +15,7 @@ import type { Doorkeeper } from "./access/doorkeeper.ts";
 import { permissionOf } from "./access/permissions.ts";
 import { type Arrival, Visit } from "./access/visit.ts";
 import type { Log } from "./log.ts";
-import { decoded } from "./request-decoder.ts";
+import { decoded, requestDecoder } from "./request-decoder.ts";
 import { type Call, type Duplex, type Service, serverStopping } from "./service.ts";
 
 type Stream = ServerWritableStream<unknown, unknown> | ServerDuplexStream<unknown, unknown>;
@@ -103,6 +103,7 @@ export class GrpcHandlers {
   }
 
   #duplex(method: DescMethod, handler: (stream: Duplex<unknown, unknown>, call: Call) => void): UntypedHandleCall {
+    const decode = requestDecoder(method);
     return (stream: ServerDuplexStream<unknown, unknown>) =>
       this.#open(method, stream, (call, end, close) => {
         const { signal } = call;
@@ -110,7 +111,7 @@ export class GrpcHandlers {
         const listen = (receive: (frame: unknown) => void): void =>
           void stream.on("data", (frame) => {
             try {
-              if (!signal.aborted) receive(decoded(frame));
+              if (!signal.aborted) receive(decoded(decode(frame)));
             } catch (error) {
               end(error);
             }

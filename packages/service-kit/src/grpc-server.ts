@@ -93,7 +93,10 @@ export async function serveGrpc(
       Object.fromEntries(
         descriptor.methods.map((method) => [
           method.localName,
-          { ...methodDefinition(method), requestDeserialize: requestDecoder(method) },
+          {
+            ...methodDefinition(method),
+            requestDeserialize: method.methodKind === "bidi_streaming" ? asBytes : requestDecoder(method),
+          },
         ]),
       ),
       Object.fromEntries(
@@ -146,4 +149,9 @@ function healthRoute(ready: () => boolean): Route {
       }
     },
   });
+}
+
+/** grpc-js holds sixteen frames of a stream that is not being read, so its handler decodes each as it takes it. */
+function asBytes(frame: Buffer): Buffer {
+  return frame;
 }

@@ -43,7 +43,7 @@ export class RemotePeer implements Peer {
   readonly #addresses: readonly string[];
   readonly #credentials: Credentials;
   readonly #closed = new AbortController();
-  readonly #calls = new Map<AbortController, { connection: Connection; isStream: boolean; begunAt: number }>();
+  readonly #calls = new Map<AbortController, { connection: Connection; isStream: boolean; slowAt: number }>();
   readonly #vigil: Vigil;
   #current: Connection;
   #round = { endsAt: 0, moves: 0 };
@@ -106,7 +106,7 @@ export class RemotePeer implements Peer {
 
   /** One try of a call. `recover` throws, unless no replica has begun the call and another is worth trying. */
   #begin(
-    { signal }: CallOptions,
+    { signal, timeoutMs }: CallOptions,
     isStream: boolean,
   ): { channel: Channel; signal: AbortSignal; end(): void; recover(error: unknown, tries: number): void } {
     const connection = this.#current;
@@ -114,7 +114,9 @@ export class RemotePeer implements Peer {
     const abort = (): void => call.abort(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
-    this.#calls.set(call, { connection, isStream, begunAt: performance.now() });
+    // A stream with no deadline is a watch, which is meant to last.
+    const slowAt = isStream && timeoutMs === undefined ? Number.POSITIVE_INFINITY : performance.now() + promptMs;
+    this.#calls.set(call, { connection, isStream, slowAt });
     return {
       channel: connection.channel,
       signal: call.signal,
@@ -191,9 +193,8 @@ export class RemotePeer implements Peer {
 
   #isProbeDue(): boolean {
     if (this.#calls.size === 0) return false;
-    const slowBefore = performance.now() - promptMs;
-    for (const { isStream, begunAt } of this.#calls.values())
-      if (!isStream && begunAt < slowBefore) this.#vigil.rouse();
+    const now = performance.now();
+    for (const { slowAt } of this.#calls.values()) if (slowAt < now) this.#vigil.rouse();
     return this.#vigil.look();
   }
 

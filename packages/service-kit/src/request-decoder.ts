@@ -1,5 +1,5 @@
 import { deserializer, messageOf, ReachError } from "@agent-reach/protocol";
-import type { DescMessage, DescMethod, Message } from "@bufbuild/protobuf";
+import { create, type DescMessage, type DescMethod, type Message } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 
 /**
@@ -10,29 +10,37 @@ const maxParts = 100_000;
 /** As in the decoder, which refuses what is deeper. */
 const maxDepth = 100;
 
-/**
- * What grpc-js is given for a request, which `decoded` opens. It would answer a decoder's error with `INTERNAL` and no
- * cause, and would hold sixteen decoded frames of a stream that is not being read.
- */
-export function requestDecoder({ name, input }: DescMethod): (bytes: Buffer) => () => Message {
+const refusals = new WeakMap<object, ReachError>();
+
+/** It never throws, since grpc-js would answer `INTERNAL` with no cause. What cannot be taken is given as an empty request. */
+export function requestDecoder({ name, input }: DescMethod): (bytes: Buffer) => Message {
   const deserialize = deserializer(input);
-  return (bytes) => () => {
+  return (bytes) => {
     try {
       if (bytes.length <= 2 * maxParts || partsIn(input, new BinaryReader(bytes), bytes.length, 0) <= maxParts) {
         return deserialize(bytes);
       }
+      const limit = `more than the limit of ${maxParts} messages and unknown fields`;
+      return refused(input, new ReachError("TOO_LARGE", `this request to ${name} holds ${limit}; send it in parts`));
     } catch (error) {
       const advice = "check that the client's stubs are made from this release's protos";
-      throw new ReachError("INVALID_ARGUMENT", `the bytes are no ${input.typeName} (${messageOf(error)}); ${advice}`);
+      const message = `the bytes are no ${input.typeName} (${messageOf(error)}); ${advice}`;
+      return refused(input, new ReachError("INVALID_ARGUMENT", message));
     }
-    const limit = `more than the limit of ${maxParts} messages and unknown fields`;
-    throw new ReachError("TOO_LARGE", `this request to ${name} holds ${limit}; send it in parts`);
   };
 }
 
-/** Throws for bytes that cannot be taken. */
-export function decoded(request: unknown): Message {
-  return (request as () => Message)();
+/** Throws for a request that only stands in for one. */
+export function decoded<Request>(request: Request): Request {
+  const refusal = refusals.get(request as object);
+  if (refusal) throw refusal;
+  return request;
+}
+
+function refused(input: DescMessage, refusal: ReachError): Message {
+  const standIn = create(input);
+  refusals.set(standIn, refusal);
+  return standIn;
 }
 
 const fieldTables = new Map<DescMessage, (DescMessage | "plain" | undefined)[]>();

@@ -1,8 +1,10 @@
 import { frameBytes, ReachError } from "@agent-reach/protocol";
 import { expect, test } from "vitest";
+import { EarlyOutputs } from "./early-outputs.ts";
 import { submitMany } from "./submit-many.ts";
 
 const items = Array.from({ length: 100 }, (_, input) => ({ capability: "c", input }));
+const inSeries = (send) => send(new EarlyOutputs(1));
 
 /** Answers each task, of a frame's size, a turn later. */
 function callerThat(answer) {
@@ -16,7 +18,7 @@ function callerThat(answer) {
     });
     return frameBytes;
   };
-  return { start, counts };
+  return { start, inSeries, counts };
 }
 
 test("it draws no more items than its window holds", async () => {
@@ -41,7 +43,11 @@ test("an item's option that is undefined leaves its default, and one that is nul
     return 1;
   };
   const item = { capability: "c", allow: undefined, priority: "high", context: null };
-  const [sent] = await submitMany({ start }, [item], { allow: ["search.*"], priority: "low", context: "entry" });
+  const [sent] = await submitMany({ start, inSeries }, [item], {
+    allow: ["search.*"],
+    priority: "low",
+    context: "entry",
+  });
   expect(sent).toMatchObject({ allow: ["search.*"], priority: "high", context: null });
 });
 
@@ -53,7 +59,7 @@ function recordingCaller() {
     setImmediate(() => stored({ id: `#${input}` }));
     return 1;
   };
-  return { start, sent };
+  return { start, inSeries, sent };
 }
 
 const keyed = (key, rest = {}) => ({ capability: "c", input: key, key, ...rest });

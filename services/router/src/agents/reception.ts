@@ -32,6 +32,13 @@ interface Parts extends AttachmentParts {
   timers: Timers;
 }
 
+interface Arrival {
+  welcome: ReturnType<typeof welcomeOf>;
+  /** Set where there are tokens. */
+  agent: string | undefined;
+  registration: Registration;
+}
+
 const tickMs = 50;
 const reconcileMs = 1000;
 const maxHeld = 1_000_000;
@@ -69,25 +76,21 @@ export class Reception {
     let attachment: Attachment | undefined;
     const link: AgentLink = new Link(stream, signal, this.#scope.limits, (frame) => {
       if (attachment) return attachment.receive(frame);
-      const opening = this.#turnstile.pass(async () => {
-        // One that gave up waiting keeps its epoch and its lease.
-        if (!link.open) return;
-        attachment = await this.#open(link, signal, principal, frame);
-        if (link.open) attachment.receive(frame);
-      });
+      // The epoch is raised before any wait, since that is what ends the instance's grace.
+      const opening = this.#arrive(principal, frame).then((arrival) =>
+        this.#turnstile.pass(async () => {
+          // One that gave up waiting has a lease in which to try again.
+          if (!link.open) return;
+          attachment = await this.#open(link, signal, principal, frame, arrival);
+          if (link.open) attachment.receive(frame);
+        }),
+      );
       link.holdFor(opening.catch((error) => link.end(fromFailure(toFailure(error)))));
     });
   }
 
-  async #open(
-    link: AgentLink,
-    closed: AbortSignal,
-    principal: Principal,
-    { hello, instance, drain }: AttachRequest,
-  ): Promise<Attachment> {
-    const { replica, limits } = this.#scope;
-    const { epochs, attachments } = this.#parts;
-    const welcome = welcomeOf(hello, replica, limits);
+  async #arrive(principal: Principal, { hello, instance, drain }: AttachRequest): Promise<Arrival> {
+    const welcome = welcomeOf(hello, this.#scope.replica, this.#scope.limits);
     if (!instance?.card)
       throw new ReachError("INVALID_ARGUMENT", "the first frame must hold `instance`, with its card");
     const instanceId = instance.id || uuid();
@@ -95,8 +98,19 @@ export class Reception {
     const { card, host, pid } = instance;
     await checkCard(this.#parts, principal, card);
     const agent = principal.grant && card.name;
-    const epoch = await epochs.attach(instanceId, agent);
-    const registration = { instanceId, epoch, card, host, pid, draining: drain };
+    const epoch = await this.#parts.epochs.attach(instanceId, agent);
+    return { welcome, agent, registration: { instanceId, epoch, card, host, pid, draining: drain } };
+  }
+
+  async #open(
+    link: AgentLink,
+    closed: AbortSignal,
+    principal: Principal,
+    { hello, instance }: AttachRequest,
+    { welcome, agent, registration }: Arrival,
+  ): Promise<Attachment> {
+    const { attachments } = this.#parts;
+    const { instanceId } = registration;
     let attachment: Attachment | undefined;
     try {
       attachments.get(instanceId)?.supersede();
@@ -104,7 +118,7 @@ export class Reception {
       attachment = new Attachment(this.#scope, this.#parts, { link, principal }, registration, completed);
       attachment.awaitsStart = hello?.features.includes(awaitStartFeature) === true;
       attachment.obeysRests = hello?.features.includes(restFeature) === true;
-      const over = await this.#takeOver(attachment, instance.attempts);
+      const over = await this.#takeOver(attachment, instance?.attempts ?? []);
       link.send({ welcome });
       link.welcomed = true;
       for (const fence of over) attachment.outbox.abort(fence, attemptOver);

@@ -37,6 +37,12 @@ interface Parts extends RefusalParts, WatchParts {
   counter: TaskCounter;
 }
 
+interface Series {
+  number: number;
+  unanswered: number;
+  forward: Forward;
+}
+
 /** A call's acknowledgement rides with the next frame, which is usually its outcome's, or goes alone after this. */
 const lateAckMs = 200;
 /** Submissions in hand past which the stream is not read. */
@@ -68,7 +74,7 @@ export class Exchange {
   #gatheredBytes = 0;
   #unansweredBytes = 0;
   #unstarted = 0;
-  #series: { number: number; forward: Forward } | undefined;
+  #series: Series | undefined;
   #lateAck: NodeJS.Timeout | undefined;
   readonly #schedule = oncePerTurn(() => this.#flush());
 
@@ -129,8 +135,10 @@ export class Exchange {
     const bytes = submissions.reduce((sum, { task }) => sum + submissionBytes + packPayload(task?.input).length, 0);
     this.#unansweredBytes += bytes;
     const store = haltingOnOutage((spec) => this.#parts.submitter.submit(spec, this.#principal));
+    const series = submissions.map((submission) => this.#joinSeries(submission.series));
+    let next = 0;
     const answered = this.#pacer
-      .each(submissions, (submission) => this.#submit(submission, submissions.length, store))
+      .each(submissions, (submission) => this.#submit(submission, series[next++], submissions.length, store))
       .then(() => {
         this.#unansweredBytes -= bytes;
       });
@@ -143,12 +151,12 @@ export class Exchange {
   }
 
   async #submit(
-    { ref, task, call, series }: Submission,
+    { ref, task, call }: Submission,
+    series: Series | undefined,
     batchSize: number,
     store: (spec: TaskSpec) => Promise<Stored>,
   ): Promise<void> {
     const { submitter } = this.#parts;
-    const forward = series === 0 ? undefined : this.#forwardFor(series);
     try {
       submitter.checkBatchSize(batchSize);
       if (!task) throw new ReachError("INVALID_ARGUMENT", "the submission has no task");
@@ -158,7 +166,7 @@ export class Exchange {
       if (ended && task.parent) this.#ended.push(ref);
       // The earlier task may be a submit, which nobody else's impatience may end.
       if (call) this.#wait(id, !duplicate, record);
-      else if (record && !ended) this.#parts.waiters.expect(id, this.#principal, forward);
+      else if (record && !ended) this.#parts.waiters.expect(id, this.#principal, series?.forward);
       if (!call || duplicate || task.orderingKey) this.#schedule();
       else if (this.#link.open) this.#lateAck ??= setTimeout(() => this.#acknowledgeLate(), lateAckMs);
     } catch (thrown) {
@@ -168,19 +176,25 @@ export class Exchange {
       this.#refusals.push({ ref, error });
       this.#schedule();
     }
+    if (series) series.unanswered--;
   }
 
   /** The client listens for a series only until its last submission is answered. */
-  #forwardFor(number: number): Forward {
-    if (this.#series?.number === number) return this.#series.forward;
+  #joinSeries(number: number): Series | undefined {
+    if (number === 0) return undefined;
+    if (this.#series?.number !== number) this.#series = this.#newSeries(number);
+    this.#series.unanswered++;
+    return this.#series;
+  }
+
+  #newSeries(number: number): Series {
     const forward: Forward = (outcome) => {
-      const listens = this.#series?.number === number && this.#unansweredBytes > 0 && this.#link.open;
-      if (!listens || this.#patient.congested) return false;
+      if (series.unanswered === 0 || !this.#link.open || this.#patient.congested) return false;
       this.#patient.ended(outcome);
       return true;
     };
-    this.#series = { number, forward };
-    return forward;
+    const series: Series = { number, unanswered: 0, forward };
+    return series;
   }
 
   #wait(id: string, needsAgent: boolean, known?: TaskRecord): void {

@@ -128,7 +128,7 @@ export class Archiver {
     await this.#committer.commit({ guards: [], writes: this.#removal(parcels) });
   }
 
-  /** It gives none if another replica has archived it meanwhile. */
+  /** It gives none if a payload is gone, as another replica has archived the task meanwhile. */
   async #complete({ task, text, output }: Final): Promise<Parcel | []> {
     const [input, read] = await Promise.all([
       task.input ?? this.#reader.input(task.record),

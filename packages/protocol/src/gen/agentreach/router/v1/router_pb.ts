@@ -307,7 +307,7 @@ export type Submission = Message<"agentreach.router.v1.Submission"> & {
 
   /**
    * A number, other than 0, that the client gives to a long run of submissions whose outputs it may want. While the
-   * latest such run has unanswered ones, the router may send the Outcome of one that has succeeded, with no Wait.
+   * run has unanswered ones, the router may send the Outcome of one that has succeeded, with no Wait.
    *
    * @generated from field: uint32 series = 4;
    */
