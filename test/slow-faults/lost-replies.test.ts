@@ -39,11 +39,13 @@ describe.concurrent("Duplicates", () => {
         return done;
       }
 
-      const handle = await withReplyLost("input", "queued", () => client.submit("work", "first", { maxAttempts: 1 }));
+      const handle = await withReplyLost("unfinished", "queued", () =>
+        client.submit("work", "first", { maxAttempts: 1 }),
+      );
       await withReplyLost("held", "assigned", serve);
       await expect.poll(states).toEqual(["running"]);
       const result = handle.result();
-      await withReplyLost("output", "succeeded", finish.open);
+      await withReplyLost("followers", "succeeded", finish.open);
 
       expect(await result).toBe("first");
       expect([await states(), await attemptOutcomes(handle)]).toEqual([["succeeded"], ["succeeded"]]);
