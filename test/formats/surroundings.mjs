@@ -56,6 +56,8 @@ export function capabilitiesOf(phase, { PermanentError }) {
     },
     async durable({ sleepMs, ask, call }, task) {
       const step = await task.step("phase", () => phase);
+      // Too long to be stored with its record.
+      if (call) await task.step("long", () => "long ".repeat(220));
       if (sleepMs) await task.sleep(sleepMs);
       const answer = ask ? (await task.ask(ask, { schema: { type: "string" } })).value : null;
       return { step, answer, child: call ? await task.call(call, "child") : null };

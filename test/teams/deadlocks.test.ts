@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { keys } from "../../services/router/src/keys.ts";
+import { parseRecord } from "../../services/router/src/task/record-text.ts";
 import { attemptOutcomes, upTo } from "../support/fault-scenes.ts";
 import { configure, serveOnBoth } from "../support/flow-scenes.ts";
 import { onStoreOpened } from "../support/opened-stores.ts";
@@ -372,7 +373,7 @@ async function untilWaitsAreLookedInto({ namespace }, handles) {
   const query = { records: handles.map(({ id }) => keys.task(id)), ranges: [{ index: keys.timers, limit: 100 }] };
   const outstanding = async () => {
     const { records, ranges } = await opened.store.read(namespace, query);
-    const untold = records.filter(({ value }) => !JSON.parse(value).awaiting);
+    const untold = records.filter(({ value }) => !parseRecord("any", value).awaiting);
     return [...untold, ...ranges[0].filter(({ member }) => /^(deadlock|places):/.test(member))];
   };
   await expect.poll(outstanding).toEqual([]);

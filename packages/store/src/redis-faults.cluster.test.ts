@@ -145,12 +145,18 @@ test("like writes in one call gather into a few commands", async () => {
   const store = await open();
   const submit = (_, i) => ({
     guards: [{ on: "size", index: "open", atMost: 1_000 }],
-    writes: [put(`task${i}`, 1), put(`input${i}`, 1), add("open", `${i}`, i), add("queue", `${i}`, i)],
+    writes: [
+      put(`task${i}`, 1),
+      put(`input${i}`, 1),
+      add("open", `${i}`, i + 1),
+      add("queue", `${i}`, i + 1),
+      add("queues", "queue", 0),
+    ],
   });
   await store.commit("n", Array.from({ length: 256 }, submit));
   const stats = await admin.info("commandstats");
   const calls = (name) => Number(new RegExp(`cmdstat_${name}:calls=(\\d+)`).exec(stats)[1]);
-  expect(["zcard", "mset", "zadd"].map(calls)).toEqual([1, 1, 2]);
+  expect(["zcard", "mset", "zadd"].map(calls)).toEqual([1, 1, 3]);
 });
 
 test("every key of a namespace has one hash tag, the empty namespace's too", async () => {
